@@ -1,0 +1,69 @@
+/* What all of the analyzer uses, and plugins do not get: scoped clean-up, and errors in full. */
+#ifndef TC_BASE_BASE_H
+#define TC_BASE_BASE_H
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <tracecat/error.h>
+#include <tracecat/memory.h>
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer or number");
+
+#define TC_INLINE static inline __attribute__((always_inline))
+#define TC_COLD __attribute__((cold, noinline))
+#define tc_likely(condition) __builtin_expect(!!(condition), 1)
+#define tc_unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* TC_AUTO(tc_thing) struct tc_thing *thing = ...; calls tc_thing_destroy as the scope ends. */
+#define TC_AUTO(name) __attribute__((cleanup(name##_release)))
+#define TC_DEFINE_AUTO(name)                                                                       \
+	static inline void name##_release(struct name **object)                                    \
+	{                                                                                          \
+		name##_destroy(*object);                                                           \
+	}
+/* For objects held in place: TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 }; */
+#define TC_DEFER(deinit) __attribute__((cleanup(deinit)))
+/* For a pointer from malloc, or for a TC_VEC. */
+#define TC_FREED TC_DEFER(tc_free_first_pointer)
+/* Hands an object out of its scope. */
+#define TC_TAKE(pointer)                                                                           \
+	__extension__({                                                                            \
+		__typeof__(pointer) tc_taken = (pointer);                                          \
+		(pointer) = NULL;                                                                  \
+		tc_taken;                                                                          \
+	})
+
+void tc_free_first_pointer(void *holder);
+/* For TC_DEFER on a descriptor; accepts -1. */
+void tc_close(const int *fd);
+
+/* For hashes that a recording must not be able to predict. */
+uint64_t tc_random_seed(void);
+
+_Noreturn void tc_out_of_memory(void);
+char *tc_vformat(const char *format, va_list args) TC_PRINTF(1, 0) TC_ALLOCATES;
+/* In a printf-like function: the formatted text, from malloc. */
+#define TC_FORMAT_ARGS(format)                                                                     \
+	__extension__({                                                                            \
+		va_list tc_args;                                                                   \
+		va_start(tc_args, format);                                                         \
+		char *tc_text = tc_vformat(format, tc_args);                                       \
+		va_end(tc_args);                                                                   \
+		tc_text;                                                                           \
+	})
+
+enum tc_exit {
+	TC_EXIT_DONE,
+	TC_EXIT_CANNOT_ANALYSE,
+	TC_EXIT_USAGE,
+	TC_EXIT_GATE_HELD,
+};
+
+enum tc_exit tc_error_status(const struct tc_error *err);
+/* Changes the exit status and returns the error. NULL passes through. */
+struct tc_error *tc_error_with_status(struct tc_error *err, enum tc_exit status);
+/* Adds text to the end of the message and returns the error. NULL passes through. */
+struct tc_error *tc_error_append(struct tc_error *err, const char *format, ...) TC_PRINTF(2, 3);
+TC_DEFINE_AUTO(tc_error)
+
+#endif

@@ -1,0 +1,149 @@
+#include "base/base.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <tracecat/map.h>
+
+#define FIRST_SLOTS 16
+/* Up to here a map is kept sparse: collisions cost more than the memory does. */
+#define SPARSE_SLOTS ((size_t)1 << 15)
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+
+static size_t slot_bytes(const struct tc_map *map)
+{
+	return (map->key_words + 1) * sizeof(uint64_t);
+}
+
+static struct tc_map_slot *slot_at(const struct tc_map *map, size_t index)
+{
+	return (void *)(map->slots + index * (map->key_words + 1));
+}
+
+static size_t index_of(const struct tc_map *map, const struct tc_map_slot *slot)
+{
+	const size_t words = (size_t)((const uint64_t *)(const void *)slot - map->slots);
+
+	/* Most keys are one word, and a shift is much cheaper than a division. */
+	return map->key_words == 1 ? words / 2 : words / (map->key_words + 1);
+}
+
+static void allocate(struct tc_map *map, size_t slots)
+{
+	const size_t size_bytes = slots * slot_bytes(map);
+
+	map->mask = slots - 1;
+	map->slots = tc_alloc(slots, slot_bytes(map));
+	if (size_bytes >= 4 * HUGE_PAGE_BYTES) {
+		const size_t skip = -(uintptr_t)map->slots % HUGE_PAGE_BYTES;
+
+		madvise((char *)map->slots + skip, size_bytes - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+	}
+}
+
+void tc_map_init(struct tc_map *map, uint32_t key_words)
+{
+	*map = (struct tc_map){ .key_words = key_words, .seed = tc_random_seed() };
+	allocate(map, FIRST_SLOTS);
+}
+
+void tc_map_deinit(struct tc_map *map)
+{
+	free(map->slots);
+	*map = (struct tc_map){ 0 };
+}
+
+struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
+{
+	return map->key_words == 1 ? tc_map_seek_words(map, key, 1)
+				   : tc_map_seek_words(map, key, map->key_words);
+}
+
+static void write_slot(const struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key,
+		       void *value)
+{
+	slot->value = value;
+	if (map->key_words == 1)
+		slot->key[0] = key[0];
+	else if (map->key_words)
+		memcpy(slot->key, key, map->key_words * sizeof *key);
+}
+
+static TC_COLD void grow(struct tc_map *map)
+{
+	const struct tc_map old = *map;
+
+	allocate(map, 2 * (old.mask + 1));
+	for (size_t i = 0; i <= old.mask; i++) {
+		const struct tc_map_slot *slot = slot_at(&old, i);
+
+		if (slot->value)
+			write_slot(map, tc_map_seek(map, slot->key), slot->key, slot->value);
+	}
+	free(old.slots);
+}
+
+void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value)
+{
+	const size_t quarter = map->mask / 4;
+
+	write_slot(map, slot, key, value);
+	if (++map->count > (map->mask < SPARSE_SLOTS ? quarter : 3 * quarter))
+		grow(map);
+}
+
+/* Later slots of the cluster move back over the hole, so there are no tombstones. */
+void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot)
+{
+	size_t hole = index_of(map, slot);
+
+	for (size_t at = (hole + 1) & map->mask;; at = (at + 1) & map->mask) {
+		const struct tc_map_slot *later = slot_at(map, at);
+
+		if (!later->value)
+			break;
+		const size_t home = tc_map_home(map, later->key, map->key_words);
+
+		if (((at - home) & map->mask) >= ((at - hole) & map->mask)) {
+			write_slot(map, slot_at(map, hole), later->key, later->value);
+			hole = at;
+		}
+	}
+	slot_at(map, hole)->value = NULL;
+	map->count--;
+}
+
+void tc_map_put(struct tc_map *map, const uint64_t *key, void *value)
+{
+	struct tc_map_slot *slot = tc_map_seek(map, key);
+
+	if (slot->value)
+		slot->value = value;
+	else
+		tc_map_fill(map, slot, key, value);
+}
+
+void *tc_map_take(struct tc_map *map, const uint64_t *key)
+{
+	struct tc_map_slot *slot = tc_map_seek(map, key);
+	void *value = slot->value;
+
+	if (value)
+		tc_map_clear(map, slot);
+	return value;
+}
+
+struct tc_map_slot *tc_map_next(const struct tc_map *map, const struct tc_map_slot *slot)
+{
+	for (size_t i = slot ? index_of(map, slot) + 1 : 0; map->slots && i <= map->mask; i++)
+		if (slot_at(map, i)->value)
+			return slot_at(map, i);
+	return NULL;
+}
+
+uint64_t tc_random_seed(void)
+{
+	uint64_t seed;
+
+	arc4random_buf(&seed, sizeof seed);
+	return seed;
+}

@@ -1,0 +1,116 @@
+#include "base/base.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define FIRST_BLOCK_BYTES ((size_t)1024)
+#define LARGEST_BLOCK_BYTES ((size_t)1 << 20)
+
+struct tc_arena_block {
+	struct tc_arena_block *previous;
+	char bytes[];
+};
+
+void tc_out_of_memory(void)
+{
+	fputs("tracecat: out of memory\n", stderr);
+	_exit(TC_EXIT_CANNOT_ANALYSE);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		tc_out_of_memory();
+	return memory;
+}
+
+void *tc_alloc(size_t count, size_t each_bytes)
+{
+	return checked(calloc(TC_MAX(count, 1), TC_MAX(each_bytes, 1)));
+}
+
+void *tc_resize(void *old, size_t count, size_t each_bytes)
+{
+	return checked(reallocarray(old, TC_MAX(count, 1), TC_MAX(each_bytes, 1)));
+}
+
+void tc_free_first_pointer(void *holder)
+{
+	void *memory;
+
+	memcpy(&memory, holder, sizeof memory);
+	free(memory);
+}
+
+void tc_close(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+char *tc_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *tc_format(const char *format, ...)
+{
+	return TC_FORMAT_ARGS(format);
+}
+
+void *tc_vec_grow(void *at, size_t *capacity, size_t wanted, size_t each_bytes)
+{
+	const size_t grown = TC_MAX(wanted, *capacity + *capacity / 2 + 4);
+	char *bytes = tc_resize(at, grown, each_bytes);
+
+	memset(bytes + *capacity * each_bytes, 0, (grown - *capacity) * each_bytes);
+	*capacity = grown;
+	return bytes;
+}
+
+void *tc_arena_alloc(struct tc_arena *arena, size_t size_bytes)
+{
+	if (size_bytes > SIZE_MAX / 2)
+		tc_out_of_memory();
+	size_bytes = (size_bytes + 7) & ~(size_t)7;
+	if (size_bytes > arena->left_bytes || !arena->next) {
+		const size_t usual =
+			TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
+		const size_t block_bytes = TC_MAX(size_bytes, usual);
+		struct tc_arena_block *block = tc_alloc(1, sizeof *block + block_bytes);
+
+		block->previous = arena->blocks;
+		*arena = (struct tc_arena){ block, block->bytes, block_bytes,
+					    arena->held_bytes + block_bytes };
+	}
+	arena->next += size_bytes;
+	arena->left_bytes -= size_bytes;
+	return arena->next - size_bytes;
+}
+
+void *tc_arena_copy(struct tc_arena *arena, const void *bytes, size_t size_bytes)
+{
+	void *copy = tc_arena_alloc(arena, size_bytes + 1);
+
+	return size_bytes ? memcpy(copy, bytes, size_bytes) : copy;
+}
+
+char *tc_arena_format(struct tc_arena *arena, const char *format, ...)
+{
+	TC_FREED char *text = TC_FORMAT_ARGS(format);
+
+	return tc_arena_copy(arena, text, strlen(text));
+}
+
+void tc_arena_deinit(struct tc_arena *arena)
+{
+	while (arena->blocks) {
+		struct tc_arena_block *block = arena->blocks;
+
+		arena->blocks = block->previous;
+		free(block);
+	}
+	*arena = (struct tc_arena){ 0 };
+}

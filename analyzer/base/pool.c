@@ -1,0 +1,84 @@
+#include "base/pool.h"
+
+#include <string.h>
+#include <tracecat/map.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Both maps are keyed by a hash of the content. Unequal content under one hash takes the next. */
+struct tc_pool {
+	struct tc_map texts, stacks;
+	struct tc_arena arena;
+};
+
+struct tc_pool *tc_pool_create(void)
+{
+	struct tc_pool *pool = tc_alloc(1, sizeof *pool);
+
+	tc_map_init(&pool->texts, 1);
+	tc_map_init(&pool->stacks, 1);
+	return pool;
+}
+
+void tc_pool_destroy(struct tc_pool *pool)
+{
+	if (!pool)
+		return;
+	tc_map_deinit(&pool->texts);
+	tc_map_deinit(&pool->stacks);
+	tc_arena_deinit(&pool->arena);
+	free(pool);
+}
+
+const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_bytes)
+{
+	const char *text = size_bytes ? bytes : "";
+	const size_t length = strnlen(text, size_bytes);
+
+	for (uint64_t hash = XXH3_64bits_withSeed(text, length, pool->texts.seed);; hash++) {
+		struct tc_map_slot *slot = tc_map_seek_words(&pool->texts, &hash, 1);
+		char *kept = slot->value;
+
+		if (!kept) {
+			kept = tc_arena_copy(&pool->arena, text, length);
+			tc_map_fill(&pool->texts, slot, &hash, kept);
+			return kept;
+		}
+		if (strncmp(kept, text, length) == 0 && !kept[length])
+			return kept;
+	}
+}
+
+const char *tc_pool_text(struct tc_pool *pool, const char *text)
+{
+	return tc_pool_bytes(pool, text, strlen(text));
+}
+
+const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
+{
+	TC_FREED char *text = TC_FORMAT_ARGS(format);
+
+	return tc_pool_text(pool, text);
+}
+
+struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth)
+{
+	const size_t size_bytes = depth * sizeof *frames;
+	const void *bytes = depth ? (const void *)frames : "";
+
+	for (uint64_t hash = XXH3_64bits_withSeed(bytes, size_bytes, pool->stacks.seed);; hash++) {
+		struct tc_map_slot *slot = tc_map_seek_words(&pool->stacks, &hash, 1);
+		struct tc_stack *stack = slot->value;
+
+		if (!stack) {
+			stack = tc_arena_alloc(&pool->arena, sizeof *stack + size_bytes);
+			stack->id = (uint32_t)pool->stacks.count;
+			stack->depth = depth;
+			memcpy(stack->frames, bytes, size_bytes);
+			tc_map_fill(&pool->stacks, slot, &hash, stack);
+			return stack;
+		}
+		if (stack->depth == depth && memcmp(stack->frames, bytes, size_bytes) == 0)
+			return stack;
+	}
+}

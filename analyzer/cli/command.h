@@ -1,0 +1,18 @@
+/* A command that is not an impl. Each has its own file, and a line in commands.c. */
+#ifndef TC_CLI_COMMAND_H
+#define TC_CLI_COMMAND_H
+
+#include "cli/args.h"
+
+struct tc_command {
+	const char *name;
+	const char *usage; /* what follows "tracecat NAME " */
+	const char *summary;
+	const struct tc_option_group *groups; /* ends with one that has no options */
+	bool takes_operands;
+	/* Options that the groups lack, and all after "--", are kept in order as operands. */
+	bool passes_through;
+	struct tc_error *(*run)(const struct tc_args *args);
+};
+
+#endif

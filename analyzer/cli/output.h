@@ -1,0 +1,22 @@
+/* Where a result goes: the options that every command with tables shares. */
+#ifndef TC_CLI_OUTPUT_H
+#define TC_CLI_OUTPUT_H
+
+#include "base/result.h"
+#include "cli/args.h"
+
+/* --json, --csv, -o, -n, --sort, --fail-if and the like. */
+extern const struct tc_option tc_output_options[];
+/* --flame, --folded, --pprof: for commands whose tables can have stacks. */
+extern const struct tc_option tc_stack_output_options[];
+
+/* Before the work: fails on options that clash, or on an output that would replace an input. */
+struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
+				 size_t input_count);
+/* Finishes the result, writes it wherever the options say, and prints its notes. */
+struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *result);
+
+/* "tracecat: TEXT" on standard error, with control characters other than newlines made harmless. */
+void tc_print_message(const char *text);
+
+#endif

@@ -1,0 +1,158 @@
+/* Events, their types, and the recording that they come from. All of it is in host byte order. */
+#ifndef TRACECAT_EVENT_H
+#define TRACECAT_EVENT_H
+
+#include <string.h>
+#include <tracecat/value.h>
+
+enum tc_field_layout {
+	TC_FIELD_NUMBER,     /* 1, 2, 4 or 8 bytes */
+	TC_FIELD_CHARS,	     /* a string */
+	TC_FIELD_ARRAY,	     /* numbers of `element_bytes` each; anything else counts as bytes */
+	TC_FIELD_POOL_TEXT,  /* a tc_value; in derived events only */
+	TC_FIELD_POOL_STACK, /* the same */
+};
+
+enum tc_field_place {
+	TC_PLACE_FIXED,
+	TC_PLACE_DATA_LOC, /* a 32-bit word at `offset` locates the bytes */
+	TC_PLACE_REL_LOC,
+	TC_PLACE_TAIL, /* from `offset` to the end of the payload */
+};
+
+struct tc_field {
+	const char *name;
+	const char *c_type; /* as the format spells it: "pid_t", "void *" */
+	uint32_t offset, size_bytes, element_bytes;
+	enum tc_field_layout layout;
+	enum tc_field_place place;
+	bool is_signed;
+};
+
+/* What the samples of one type hold. */
+enum tc_has {
+	TC_HAS_TIME = 1 << 0,
+	TC_HAS_TID = 1 << 1,
+	TC_HAS_CPU = 1 << 2,
+	TC_HAS_PAYLOAD = 1 << 3,
+	TC_HAS_IP = 1 << 4,
+	TC_HAS_ADDR = 1 << 5,
+	TC_HAS_STREAM_ID = 1 << 6,
+	TC_HAS_WEIGHT = 1 << 7,
+	TC_HAS_DATA_SOURCE = 1 << 8,
+	TC_HAS_CHAIN = 1 << 9,
+	TC_HAS_USER_STACK = 1 << 10,
+	TC_HAS_BRANCH_CALLS = 1 << 11, /* the branch stack is an LBR call stack */
+	TC_HAS_COUNTERS = 1 << 12,
+};
+
+enum tc_event_source {
+	TC_SOURCE_TRACEPOINT,
+	TC_SOURCE_COUNTER, /* hardware, software and other PMU events */
+	TC_SOURCE_DUMMY,   /* perf's carrier of task records */
+	TC_SOURCE_RECORD,  /* "perf:switch", made from context-switch records; not samples */
+	TC_SOURCE_ADAPTER,
+};
+
+struct tc_event_type {
+	const char *name; /* "sched:sched_switch" or "cpu-clock", without modifiers */
+	uint16_t index;
+	enum tc_event_source source;
+	uint32_t has; /* enum tc_has */
+	/* None if the samples have no payload, or if the recording lost its formats. */
+	const struct tc_field *fields;
+	uint32_t field_count;
+	const char *print_format; /* the text after "print fmt: ", or NULL */
+	bool format_missing;	  /* a tracepoint whose format is not in the recording */
+	bool thinned;		  /* not every hit was recorded */
+	bool filtered;		  /* the command line shows a kernel-side --filter */
+	bool period_is_ns;
+	uint64_t frequency_hz, period; /* as asked for; one of them is 0 */
+	uint64_t user_regs_mask;
+	uint64_t samples;
+};
+
+/* Valid during the call that it is passed to. */
+struct tc_event {
+	uint64_t time_ns;
+	uint64_t
+		position; /* tells apart the samples of one timeline, and is the same in a replay */
+	int32_t tid;	  /* a tracepoint's common_pid, else the sample's tid; -1 if unknown */
+	int32_t cpu;	  /* -1 if unknown */
+	/* As perf's pid namespace saw them: 0 outside it, -1 late in exit. See tc_task. */
+	int32_t sampled_pid, sampled_tid;
+	uint32_t size_bytes; /* with the payload and the detail; a multiple of 8 */
+	uint16_t type_index;
+	uint16_t payload_bytes;
+	/* Covers every fixed field of the type. Eight bytes can be read from any offset in it. */
+	unsigned char payload[];
+};
+
+struct tc_counter {
+	uint64_t id, value;
+	uint16_t type_index; /* UINT16_MAX if the id is unknown */
+};
+
+struct tc_branch {
+	uint64_t from, to, flags;
+};
+
+/* The rest of a sample. Present only for types that someone asked it for; absent parts are 0. */
+struct tc_detail {
+	uint64_t ip, addr, stream_id, data_source;
+	uint64_t period;       /* the type's fixed period, or 1, if the sample has none */
+	uint64_t weight;       /* the latency alone, where the sample packs several weights */
+	const uint64_t *chain; /* with perf's context markers; a deferred user part is joined */
+	const struct tc_branch *branches;
+	const uint64_t *user_regs;	 /* one for each bit of the type's user_regs_mask */
+	const unsigned char *user_stack; /* in the recorded machine's byte order */
+	const struct tc_counter *counters;
+	uint32_t chain_depth, branch_count, user_stack_bytes, counter_count;
+	uint8_t cpu_mode;      /* PERF_RECORD_MISC_KERNEL and so on */
+	uint8_t user_regs_abi; /* PERF_SAMPLE_REGS_ABI_*; 0 if there are no registers */
+};
+
+/* A stretch in which one ring buffer dropped records. */
+struct tc_gap {
+	uint64_t begin_ns, end_ns;
+	int32_t cpu; /* -1 if the buffer is not known to be one CPU's */
+};
+
+/* Texts are "" where the recording does not say. */
+struct tc_recording {
+	const char *path; /* the first input, as the user gave it */
+	const char *host, *kernel_release, *arch, *cpu_model, *perf_version;
+	const char *const *command_line;
+	uint32_t command_line_words;
+	uint32_t cpu_count, page_bytes, long_bytes;
+	uint64_t memory_bytes;
+	bool big_endian;
+	bool all_tasks;	    /* recorded by CPU, not by following chosen tasks or cgroups */
+	bool all_cpus;	    /* not limited to some CPUs */
+	bool pid_namespace; /* sampled ids differ from the ids in payloads */
+	bool has_wall_clock;
+	int64_t wall_offset_ns; /* add to a time to get nanoseconds since 1970 */
+	uint64_t first_ns, last_ns;
+	uint64_t samples, lost;
+	uint64_t lost_unplaced;	   /* of `lost`, those at unknown times, as at the very end */
+	const struct tc_gap *gaps; /* by begin_ns */
+	size_t gap_count;
+	const struct tc_event_type *const *types; /* by index */
+	uint32_t type_count;
+};
+
+TC_EXPORT const struct tc_field *tc_type_field(const struct tc_event_type *type, const char *name);
+
+/* The bytes of a string or an array. A location that leaves the payload gives none. */
+TC_EXPORT const unsigned char *tc_field_bytes(const struct tc_field *field,
+					      const struct tc_event *event, uint32_t *size_bytes);
+/* A number, or an array's element (0 past the end), extended by the field's own sign. */
+TC_EXPORT int64_t tc_field_number(const struct tc_field *field, const struct tc_event *event,
+				  uint64_t element);
+
+static inline const struct tc_detail *tc_event_detail(const struct tc_event *event)
+{
+	return (const void *)(event->payload + ((event->payload_bytes + 7U) & ~7U));
+}
+
+#endif

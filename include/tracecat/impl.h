@@ -1,0 +1,145 @@
+/*
+ * An impl turns pairs into tables. It is one constant descriptor; it never prints and has no
+ * globals. The engine makes one instance, an analysis, for each recipe and timeline.
+ */
+#ifndef TRACECAT_IMPL_H
+#define TRACECAT_IMPL_H
+
+#include <tracecat/error.h>
+#include <tracecat/machine.h>
+#include <tracecat/option.h>
+#include <tracecat/table.h>
+
+struct tc_analysis;
+
+/* One group of pairs. Rows sit in a red-black tree, in the order first seen. */
+struct tc_row {
+	uint32_t index;		     /* dense, from 0 */
+	const union tc_value *group; /* one value for each group column */
+	uint64_t data[];	     /* the impl's `row_bytes`, zeroed */
+};
+
+/* Why a start got no end that counts. */
+enum tc_fate {
+	TC_FATE_REPLACED, /* by a later start on its key */
+	TC_FATE_CANCELLED,
+	TC_FATE_ABANDONED,   /* above the start that an end unwound to */
+	TC_FATE_ACROSS_LOSS, /* it got an end, but records were lost in between */
+	TC_FATE_OPEN,	     /* when the recording ended */
+	TC_FATE_EXITED,	     /* open when the task, process or image in its key ended */
+};
+
+/* A start, an end or both. Valid during the call that it is passed to. */
+struct tc_pair {
+	uint64_t start_ns;
+	uint64_t end_ns; /* for a start with no end, when its fate was settled */
+	int64_t value;	 /* end_ns - start_ns, or --value */
+	const struct tc_event_type *start_type, *end_type; /* NULL for a missing half */
+	const struct tc_event *event; /* the one being handled; NULL once the recording is over */
+	struct tc_row *row;	      /* NULL for an orphan end */
+	void *own;		      /* the impl's `start_bytes` in this start, zeroed at first */
+	void *parent;		      /* those of the start below it, with --dup stack; or NULL */
+	bool lossy;	  /* records that it could depend on were lost since the start */
+	bool whole_chain; /* first stage to last, over legs that were reported already */
+};
+
+/* Which recipes an impl takes when the user names none. */
+enum tc_takes {
+	TC_TAKES_LATENCIES, /* every latency recipe that fits, and events paired by name */
+	TC_TAKES_RESOURCES, /* every resource recipe that fits */
+	TC_TAKES_CALLS,	    /* nested entries and returns; each -e is ENTRY,RETURN */
+	TC_TAKES_SAMPLES,   /* no pairing: -e selects events for the `sample` hook */
+};
+
+enum tc_impl_flag {
+	/* Rows and selection are settled by the start alone, and `open` is called. */
+	TC_IMPL_ROWS_AT_START = 1 << 0,
+	/* It measures time, so --worst, --heatmap and the other observers apply. */
+	TC_IMPL_TIMED = 1 << 1,
+};
+
+/* Fields are only appended. Every hook is optional; `state` is `state_bytes`, zeroed, with options
+ * set. */
+struct tc_impl {
+	size_t size_bytes;    /* sizeof(struct tc_impl) */
+	uint32_t abi_version; /* TC_ABI_VERSION */
+	const char *name;     /* the command */
+	const char *summary;
+	const struct tc_option *options;
+	enum tc_takes takes;
+	uint32_t flags;	    /* enum tc_impl_flag */
+	const char *recipe; /* the one recipe to take by default, in place of all that fit */
+	const char *by;	    /* the grouping where neither the user nor a recipe gives one */
+	size_t state_bytes, row_bytes, start_bytes;
+
+	/* With TC_TAKES_SAMPLES and no -e: whether to take this type. The default is all. */
+	bool (*accepts)(const struct tc_recording *recording, const struct tc_event_type *type);
+	struct tc_error *(*begin)(void *state, struct tc_analysis *analysis);
+	/* `row` is NULL if the start is not selected; no other hook then hears of it. */
+	void (*open)(void *state, const struct tc_pair *start);
+	void (*two)(void *state, const struct tc_pair *pair);
+	/* Starts left at the end come in no fixed order, but those on one key newest first. */
+	void (*remaining)(void *state, const struct tc_pair *start, enum tc_fate why);
+	void (*orphan)(void *state, const struct tc_pair *end);
+	void (*sample)(void *state, const struct tc_pair *sample);
+	/* After the last event, and before `report`: the time to ask for a replay. */
+	void (*settle)(void *state, struct tc_analysis *analysis);
+	struct tc_error *(*report)(void *state, struct tc_analysis *analysis);
+	/* Releases what the state and the rows hold. Called even if `begin` failed. */
+	void (*end)(void *state, struct tc_analysis *analysis);
+};
+
+#define TC_IMPL_HEADER .size_bytes = sizeof(struct tc_impl), .abi_version = TC_ABI_VERSION
+
+TC_EXPORT const struct tc_recording *tc_analysis_recording(const struct tc_analysis *analysis);
+TC_EXPORT struct tc_machine *tc_analysis_machine(const struct tc_analysis *analysis);
+TC_EXPORT struct tc_pool *tc_analysis_pool(const struct tc_analysis *analysis);
+/* The recipe's name, or with -e the command's. */
+TC_EXPORT const char *tc_analysis_name(const struct tc_analysis *analysis);
+TC_EXPORT const char *tc_analysis_summary(const struct tc_analysis *analysis);
+/* The kind of tc_pair's `value`. */
+TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
+/* A remark for standard error and JSON's "warnings". */
+TC_EXPORT void tc_analysis_note(struct tc_analysis *analysis, const char *format, ...)
+	TC_PRINTF(2, 3);
+
+/* An expression that an impl reads from each pair. */
+struct tc_want {
+	uint32_t index;
+	enum tc_kind kind;
+};
+
+/*
+ * In `begin`: asks for an expression over a pair, as --by takes them. "subject.tid", ".pid", ".cpu"
+ * and ".comm" give the pair's subject, "key" its key, "size" its size= and "first(a, b)" the first
+ * that exists. It is 0 or "" where it needs a half that is missing.
+ */
+TC_EXPORT struct tc_error *tc_analysis_want(struct tc_analysis *analysis, const char *expression,
+					    struct tc_want *want);
+TC_EXPORT union tc_value tc_pair_get(const struct tc_pair *pair, struct tc_want want);
+
+/* The group columns: how many, and each one's name and kind. */
+TC_EXPORT size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
+					   const struct tc_column **columns);
+/* The row after `row`, or the first one for NULL. */
+TC_EXPORT struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis,
+					      const struct tc_row *row);
+
+#define tc_rows_for(row, analysis)                                                                 \
+	for (struct tc_row *row = tc_analysis_next_row(analysis, NULL); row;                       \
+	     row = tc_analysis_next_row(analysis, row))
+
+struct tc_table_spec {
+	const char *name;    /* default: the analysis's */
+	const char *suffix;  /* "worst" gives NAME-worst */
+	const char *summary; /* default: the recipe's */
+	enum tc_view view;
+	bool grouped;	/* starts with the group columns */
+	bool accounted; /* has the engine's accounting as facts */
+};
+
+/* In `report`: a new table in the result. */
+TC_EXPORT struct tc_table *tc_analysis_table(struct tc_analysis *analysis,
+					     const struct tc_table_spec *spec);
+
+#endif

@@ -1,0 +1,55 @@
+/* The recorded machine as it was at the current event: tasks, mappings, stacks and symbols. */
+#ifndef TRACECAT_MACHINE_H
+#define TRACECAT_MACHINE_H
+
+#include <tracecat/event.h>
+
+struct tc_machine;
+
+/* One thread, process or program image. An id that the kernel reuses gets a new life. */
+struct tc_life {
+	uint32_t serial; /* dense, from 1, over all three sorts */
+	int32_t id;	 /* the tid or pid */
+	uint64_t end_ns; /* when it exited or was replaced; 0 while it lasts */
+};
+
+/* Lives as long as the machine, and changes as the recording goes on. */
+struct tc_task {
+	struct tc_life life;
+	const struct tc_life *process; /* survives exec; the task's own where no pid is known */
+	const struct tc_life *image;   /* the address space: ends at exec and at the last exit */
+	const char *comm;	       /* from the pool; ":TID" if the task was never named */
+};
+
+/* Never NULL: a task is made when first heard of. Tid 0 is the idle task of `cpu`. */
+TC_EXPORT const struct tc_task *tc_machine_task(struct tc_machine *machine, int32_t tid,
+						int32_t cpu);
+/* The task that the event fired in. */
+TC_EXPORT const struct tc_task *tc_machine_task_of(struct tc_machine *machine,
+						   const struct tc_event *event);
+
+/* The event's named stack. Needs its detail. Never NULL; has no frames if there is no address. */
+TC_EXPORT const struct tc_stack *tc_machine_stack(struct tc_machine *machine,
+						  const struct tc_event *event);
+
+enum tc_address_use {
+	TC_ADDRESS_CODE,
+	TC_ADDRESS_RETURN, /* names the call before it */
+	TC_ADDRESS_DATA,
+};
+
+/*
+ * Names an address of the kernel, or of the event's task: the function that is not inlined, or
+ * the variable; else "dso+0xOFFSET" or "0xADDRESS". From the pool.
+ */
+TC_EXPORT const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event *event,
+					uint64_t address, enum tc_address_use use);
+/* What is mapped at the address: a path, "[heap]", "[kernel]" or "[unknown]". From the pool. */
+TC_EXPORT const char *tc_machine_mapping(struct tc_machine *machine, const struct tc_event *event,
+					 uint64_t address);
+
+/* The name of a system call of the recorded architecture, or its number as text. From the pool. */
+TC_EXPORT const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,
+					 int64_t number);
+
+#endif

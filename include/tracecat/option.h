@@ -1,0 +1,26 @@
+/* Command-line options as data: one table gives parsing, help and completion. */
+#ifndef TRACECAT_OPTION_H
+#define TRACECAT_OPTION_H
+
+#include <tracecat/memory.h>
+
+/* The type of the member that an option sets. Options that are not given leave it alone. */
+enum tc_option_type {
+	TC_OPTION_FLAG,		 /* bool */
+	TC_OPTION_TEXT,		 /* const char * */
+	TC_OPTION_OPTIONAL_TEXT, /* const char *: "" for a bare --name, or --name=TEXT */
+	TC_OPTION_COUNT,	 /* uint64_t */
+	TC_OPTION_DURATION,	 /* int64_t nanoseconds, from "1.5ms" */
+};
+
+/* A table of options ends with one that has no name. */
+struct tc_option {
+	const char *name;
+	char letter; /* or 0 */
+	enum tc_option_type type;
+	size_t offset;	      /* of the member, in the owner's state */
+	const char *argument; /* its name in the help, such as "FILE" */
+	const char *help;
+};
+
+#endif

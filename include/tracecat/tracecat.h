@@ -1,0 +1,10 @@
+/* The whole plugin API. */
+#ifndef TRACECAT_TRACECAT_H
+#define TRACECAT_TRACECAT_H
+
+#include <tracecat/adapter.h>
+#include <tracecat/impl.h>
+#include <tracecat/map.h>
+#include <tracecat/tree.h>
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * The values of expressions and table cells. Each is one word; what it means is given apart, by a
+ * kind. Texts and stacks are interned in a pool, so equal values are equal words.
+ */
+#ifndef TRACECAT_VALUE_H
+#define TRACECAT_VALUE_H
+
+#include <tracecat/api.h>
+
+enum tc_kind {
+	TC_KIND_INT,	  /* .i, shown plainly: an id or a code */
+	TC_KIND_UINT,	  /* .u, shown plainly */
+	TC_KIND_HEX,	  /* .u, shown as 0x..., a string in JSON */
+	TC_KIND_COUNT,	  /* .i, shown with thousands separators */
+	TC_KIND_BYTES,	  /* .i */
+	TC_KIND_DURATION, /* .i nanoseconds */
+	TC_KIND_TIME,	  /* .i nanoseconds on the recording's clock, shown as seconds */
+	TC_KIND_SHARE,	  /* .i parts per million, shown as a percentage */
+	TC_KIND_TEXT,	  /* .text: any bytes but NUL */
+	TC_KIND_STACK,	  /* .stack, leaf first */
+	TC_KIND_PATH,	  /* .stack, root first */
+	TC_KIND_HIST,	  /* .hist; in tables only */
+};
+
+/* A list of names. Two with the same names are the same object. */
+struct tc_stack {
+	uint32_t id; /* dense, from 0 */
+	uint32_t depth;
+	uint32_t kernel_frames;	 /* how many frames, from the leaf, are the kernel's */
+	uint32_t runtime_frames; /* how many after those are in the C and C++ runtime libraries */
+	bool truncated;		 /* the root is missing */
+	const char *frames[];
+};
+
+union tc_value {
+	uint64_t u;
+	int64_t i;
+	const char *text;
+	const struct tc_stack *stack;
+	struct tc_hist *hist;
+};
+
+/* Outlives every analysis and table. For one thread at a time. */
+struct tc_pool;
+
+/* The text ends at `size_bytes` or at its first NUL. */
+TC_EXPORT const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_bytes);
+TC_EXPORT const char *tc_pool_text(struct tc_pool *pool, const char *text);
+TC_EXPORT const char *tc_pool_format(struct tc_pool *pool, const char *format, ...) TC_PRINTF(2, 3);
+/* The names must come from this pool. The caller may fill in what follows `depth`. */
+TC_EXPORT struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames,
+					 uint32_t depth);
+
+/* A value as people read it: "1.25 ms", "3,400", "4.00 KiB". Texts come back unchanged. */
+TC_EXPORT const char *tc_pool_human(struct tc_pool *pool, enum tc_kind kind, union tc_value value);
+
+#endif

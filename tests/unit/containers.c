@@ -1,0 +1,113 @@
+#define TC_SUITE "containers"
+#include "base/nearest.h"
+#include "base/pool.h"
+#include "support/suite.h"
+
+#include <tracecat/tracecat.h>
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return TC_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+TEST_LOOP(map_and_tree_agree_with_an_array, 3)
+{
+	enum {
+		KEYS = 3000
+	};
+	static bool present[KEYS];
+	TC_DEFER(tc_map_deinit) struct tc_map map;
+	struct tc_tree *tree = tc_tree_create(sizeof(int64_t), compare_numbers);
+	uint64_t seed = (uint64_t)_i;
+
+	memset(present, 0, sizeof present);
+	tc_map_init(&map, (uint32_t)_i + 1);
+	for (int step = 0; step < 20000; step++) {
+		const uint64_t n = tc_test_random(&seed) % KEYS;
+		const uint64_t key[] = { n << 12, n % 7, 1 };
+
+		if (tc_map_get(&map, key) != (present[n] ? &present[n] : NULL) ||
+		    !tc_tree_find(tree, &n) == present[n])
+			ck_abort_msg("step %d", step);
+		if (present[n]) {
+			tc_map_take(&map, key);
+			tc_tree_remove(tree, tc_tree_find(tree, &n));
+		} else {
+			tc_map_put(&map, key, &present[n]);
+			tc_tree_get(tree, &n);
+		}
+		present[n] = !present[n];
+	}
+	const int64_t *item = NULL;
+
+	for (int64_t n = 0; n < KEYS; n++) {
+		if (present[n]) {
+			item = tc_tree_next(tree, item);
+			ck_assert_int_eq(*item, n);
+		}
+		ck_assert_ptr_eq(tc_tree_floor(tree, &n), item);
+	}
+	ck_assert_uint_eq(map.count, tc_tree_count(tree));
+	tc_tree_destroy(tree);
+}
+
+TEST_LOOP(percentiles_are_within_one_percent_however_merged, 6)
+{
+	const size_t count = (size_t[]){ 1, 3, 9, 256, 300, 20000 }[_i];
+	TC_FREED int64_t *values = tc_alloc(count, sizeof *values);
+	struct tc_hist halves[2] = { 0 };
+	uint64_t seed = count;
+	int64_t total = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t bits = tc_test_random(&seed);
+
+		values[i] = (int64_t)(bits >> (24 + bits % 40)) * (i % 5 ? 1 : -1);
+		total += values[i];
+		tc_hist_add(&halves[i % 3 == 0], values[i]);
+	}
+	tc_hist_merge(&halves[0], &halves[1]);
+	qsort(values, count, sizeof *values, compare_numbers);
+	ck_assert_int_eq(halves[0].total, total);
+	ck_assert_int_eq(halves[0].min, values[0]);
+	for (uint32_t per_mille = 1; per_mille <= 1000; per_mille++) {
+		const int64_t exact = values[(count * per_mille + 999) / 1000 - 1];
+
+		ck_assert_int_le(llabs(tc_hist_percentile(&halves[0], per_mille) - exact),
+				 llabs(exact) / 100);
+	}
+	tc_hist_deinit(&halves[0]);
+	tc_hist_deinit(&halves[1]);
+}
+
+TEST(a_total_past_64_bits_is_flagged)
+{
+	TC_DEFER(tc_hist_deinit) struct tc_hist hist = { 0 };
+
+	tc_hist_add(&hist, INT64_MAX);
+	ck_assert(!hist.overflowed);
+	tc_hist_add(&hist, 1);
+	ck_assert(hist.overflowed);
+}
+
+TEST(equal_texts_and_stacks_are_one_object)
+{
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	const char *frames[] = { tc_pool_text(pool, "leaf"), tc_pool_text(pool, "main") };
+
+	ck_assert_ptr_eq(tc_pool_bytes(pool, "leaf\0junk", 9), frames[0]);
+	ck_assert_ptr_ne(tc_pool_bytes(pool, "leaf", 3), frames[0]);
+	ck_assert_ptr_eq(tc_pool_stack(pool, frames, 2), tc_pool_stack(pool, frames, 2));
+	ck_assert_uint_eq(tc_pool_stack(pool, frames, 1)->id, 1);
+}
+
+TEST(the_nearest_word_must_be_close)
+{
+	struct tc_nearest typo = { .word = "sched_swtich" }, stranger = { .word = "kmalloc" };
+
+	tc_nearest_offer(&typo, "sched:sched_wakeup");
+	tc_nearest_offer(&typo, "sched:sched_switch");
+	tc_nearest_offer(&stranger, "sched:sched_switch");
+	ck_assert_str_eq(typo.best, "sched:sched_switch");
+	ck_assert_ptr_null(stranger.best);
+}
