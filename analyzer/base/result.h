@@ -6,7 +6,7 @@
 
 #include <tracecat/table.h>
 
-/* Where its tables came from; summed, or widened, over every timeline. */
+/* Where its tables came from; `cpus` is the most of any timeline, and the rest are sums. */
 struct tc_provenance {
 	uint64_t recordings, samples, lost, cpus;
 	int64_t span_ns;
@@ -37,5 +37,8 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
  * overrides the order of each table that has such columns. Needed before output, and after a merge.
  */
 struct tc_error *tc_result_finish(struct tc_result *result, const char *sort);
+
+/* Drops the tables that `names` lacks: names or globs, with commas between. */
+struct tc_error *tc_result_select(struct tc_result *result, const char *names);
 
 #endif

@@ -89,6 +89,11 @@ TC_EXPORT void tc_table_add_row(struct tc_table *table, const union tc_value *gr
 TC_EXPORT void tc_table_sort_by(struct tc_table *table, const char *columns);
 /* Keeps only the first rows after sorting, in every format and after every merge. */
 TC_EXPORT void tc_table_limit(struct tc_table *table, size_t rows);
+/*
+ * Asks for a heatmap or a series as an SVG file, in place of its drawing in text. Tables with one
+ * path share the file. NULL and "" ask for nothing.
+ */
+TC_EXPORT void tc_table_draw_to(struct tc_table *table, const char *path);
 
 /* A number about the whole table: "accounting" in JSON, and the line under it in text. */
 struct tc_fact {

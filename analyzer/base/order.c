@@ -1,0 +1,261 @@
+/* Finishing a table: rows with equal keys become one, and all are put in a total order. */
+#include "base/table.h"
+
+#include <string.h>
+#include <tracecat/map.h>
+
+static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
+{
+	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
+		if (a->frames[i] != b->frames[i])
+			return strcmp(a->frames[i], b->frames[i]);
+	return TC_COMPARE(a->depth, b->depth);
+}
+
+static bool is_unsigned(enum tc_kind kind)
+{
+	return kind == TC_KIND_UINT || kind == TC_KIND_HEX;
+}
+
+int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b)
+{
+	if (a.u == b.u)
+		return 0;
+	if (kind == TC_KIND_TEXT)
+		return strcmp(a.text, b.text);
+	if (tc_kind_is_stack(kind))
+		return compare_stacks(a.stack, b.stack);
+	if (kind == TC_KIND_HIST)
+		return TC_COMPARE(a.hist->count, b.hist->count);
+	return is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
+}
+
+bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
+		      union tc_value from)
+{
+	if (kind == TC_KIND_HIST) {
+		tc_hist_merge(into->hist, from.hist);
+		return !into->hist->overflowed;
+	}
+	if (role == TC_ROLE_SUM && is_unsigned(kind))
+		return !__builtin_add_overflow(into->u, from.u, &into->u);
+	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
+		return !__builtin_add_overflow(into->i, from.i, &into->i);
+	const int order = tc_value_compare(kind, from, *into);
+
+	if (role == TC_ROLE_MIN ? order < 0 : order > 0)
+		*into = from;
+	return true;
+}
+
+static bool can_feed(const struct tc_table *table, enum tc_role role, size_t source)
+{
+	if (source == TC_NO_COLUMN)
+		return false;
+	const struct tc_column *is = &table->columns.at[source].is;
+
+	if (role == TC_ROLE_RATIO)
+		return tc_kind_is_number(is->kind) && is->role != TC_ROLE_RATIO;
+	return is->kind == TC_KIND_HIST && tc_role_is_stored(is->role);
+}
+
+static struct tc_error *link_columns(struct tc_table *table)
+{
+	tc_vec_for(column, &table->columns) {
+		const struct tc_column *is = &column->is;
+
+		if (is->labels && !tc_kind_is_number(is->kind))
+			return tc_fail("column '%s' has labels, but is not a number", is->name);
+		if (is->kind == TC_KIND_HIST && !tc_kind_is_number(is->unit))
+			return tc_fail("histogram '%s' is not of numbers", is->name);
+		if (tc_role_is_stored(is->role))
+			continue;
+		column->of = is->of ? tc_table_find(table, is->of) : TC_NO_COLUMN;
+		column->over = is->over ? tc_table_find(table, is->over) : TC_NO_COLUMN;
+		if (!tc_kind_is_number(is->kind) || !can_feed(table, is->role, column->of) ||
+		    (is->role == TC_ROLE_RATIO && !can_feed(table, is->role, column->over)))
+			return tc_fail("column '%s' has nothing to be derived from", is->name);
+	}
+	tc_vec_for(fact, &table->facts)
+		if (!tc_kind_is_number(fact->is.kind))
+			return tc_fail("fact '%s' is not a number", fact->is.name);
+	return NULL;
+}
+
+static void absorb_row(struct tc_table *table, union tc_value *into, union tc_value *from)
+{
+	tc_vec_for(column, &table->columns) {
+		const struct tc_column *is = &column->is;
+
+		if (is->role != TC_ROLE_KEY && tc_role_is_stored(is->role) &&
+		    !tc_value_combine(is->kind, is->role, &into[column->slot], from[column->slot]))
+			table->overflowed = is->name;
+	}
+	tc_table_drop_row(table, from);
+}
+
+static void combine_rows(struct tc_table *table)
+{
+	TC_FREED TC_VEC(size_t) slots = { 0 };
+	TC_DEFER(tc_map_deinit) struct tc_map seen = { 0 };
+	size_t kept = 0;
+
+	tc_vec_for(column, &table->columns)
+		if (column->is.role == TC_ROLE_KEY)
+			tc_vec_push(&slots, column->slot);
+	TC_FREED uint64_t *key = tc_alloc(slots.count, sizeof *key);
+
+	tc_map_init(&seen, (uint32_t)slots.count);
+	tc_vec_for(row, &table->rows) {
+		for (size_t i = 0; i < slots.count; i++)
+			key[i] = (*row)[slots.at[i]].u;
+		struct tc_map_slot *slot = tc_map_seek(&seen, key);
+
+		if (slot->value) {
+			absorb_row(table, slot->value, *row);
+			continue;
+		}
+		tc_map_fill(&seen, slot, key, *row);
+		table->rows.at[kept++] = *row;
+	}
+	table->rows.count = kept;
+}
+
+static struct tc_error *check_totals(struct tc_table *table)
+{
+	tc_vec_for(column, &table->columns)
+		for (size_t i = 0; column->is.kind == TC_KIND_HIST && i < table->rows.count; i++)
+			if (table->rows.at[i][column->slot].hist->overflowed)
+				table->overflowed = column->is.name;
+	if (table->overflowed)
+		return tc_fail("the total of '%s' does not fit in 64 bits", table->overflowed);
+	return NULL;
+}
+
+struct sort_key {
+	size_t column;
+	bool descending;
+};
+
+struct order {
+	const struct tc_table *table;
+	TC_VEC(struct sort_key) keys;
+};
+
+/* Most comparisons are settled by the ranks, without a look at the rows. */
+struct ranked_row {
+	uint64_t ranks[2];
+	union tc_value *row;
+};
+
+static void add_named_keys(struct order *order, const char *names)
+{
+	TC_FREED char *copy = tc_format("%s", names);
+	char *rest;
+
+	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+		const bool has_sign = *name == '+' || *name == '-';
+		const size_t column = tc_table_find_typed(order->table, name + has_sign);
+
+		if (column == TC_NO_COLUMN)
+			continue;
+		const bool is_number = tc_kind_is_number(order->table->columns.at[column].is.kind);
+
+		tc_vec_push(&order->keys,
+			    (struct sort_key){ column, has_sign ? *name == '-' : is_number });
+	}
+}
+
+/* A word that orders as the cell does. Texts give their first bytes. */
+static uint64_t rank_of(const struct order *order, struct sort_key key, const union tc_value *row)
+{
+	const enum tc_kind kind = order->table->columns.at[key.column].is.kind;
+	const union tc_value cell = tc_table_cell(order->table, row, key.column);
+	uint64_t rank = 0;
+
+	if (tc_kind_is_number(kind)) {
+		rank = is_unsigned(kind) ? cell.u : cell.u ^ (UINT64_C(1) << 63);
+	} else if (kind == TC_KIND_TEXT) {
+		for (int i = 0; i < 8 && cell.text[i]; i++)
+			rank |= (uint64_t)(unsigned char)cell.text[i] << (56 - 8 * i);
+	}
+	return key.descending ? ~rank : rank;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct ranked_row *a = left, *b = right;
+	const struct order *order = context;
+	const struct tc_table *table = order->table;
+
+	for (size_t i = 0; i < TC_COUNT_OF(a->ranks); i++)
+		if (a->ranks[i] != b->ranks[i])
+			return a->ranks[i] < b->ranks[i] ? -1 : 1;
+	tc_vec_for(key, &order->keys) {
+		const int found = tc_value_compare(table->columns.at[key->column].is.kind,
+						   tc_table_cell(table, a->row, key->column),
+						   tc_table_cell(table, b->row, key->column));
+
+		if (found)
+			return key->descending ? -found : found;
+	}
+	return 0;
+}
+
+static void sort_by_keys(struct tc_table *table, struct order *order)
+{
+	TC_FREED struct ranked_row *ranked = tc_alloc(table->rows.count, sizeof *ranked);
+	const struct sort_key *keys = order->keys.at;
+	const bool ranks_two = order->keys.count > 1 &&
+			       tc_kind_is_number(table->columns.at[keys[0].column].is.kind);
+
+	for (size_t i = 0; i < table->rows.count; i++) {
+		union tc_value *row = table->rows.at[i];
+
+		ranked[i] = (struct ranked_row){ { rank_of(order, keys[0], row),
+						   ranks_two ? rank_of(order, keys[1], row) : 0 },
+						 row };
+	}
+	qsort_r(ranked, table->rows.count, sizeof *ranked, compare_rows, order);
+	for (size_t i = 0; i < table->rows.count; i++)
+		table->rows.at[i] = ranked[i].row;
+}
+
+/* By the user's columns, then the table's own, then its keys, then whatever else it stores. */
+static void sort_rows(struct tc_table *table, const char *first)
+{
+	struct order order = { table };
+
+	add_named_keys(&order, first);
+	add_named_keys(&order, table->sort);
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (table->columns.at[i].is.role == TC_ROLE_KEY)
+			tc_vec_push(&order.keys, (struct sort_key){ i, false });
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (tc_role_is_stored(table->columns.at[i].is.role))
+			tc_vec_push(&order.keys, (struct sort_key){ i, false });
+	if (order.keys.count)
+		sort_by_keys(table, &order);
+	free(order.keys.at);
+}
+
+struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
+{
+	const enum tc_view view = table->view;
+	const bool sorts = view != TC_VIEW_STORY;
+
+	TC_TRY(link_columns(table));
+	if (view == TC_VIEW_ROWS || view == TC_VIEW_TREE || tc_view_is_picture(view))
+		combine_rows(table);
+	TC_TRY(check_totals(table));
+	/* The table's own order says which rows a limit keeps, however they are then shown. */
+	if (table->limit && table->rows.count > table->limit) {
+		if (sorts)
+			sort_rows(table, "");
+		while (table->rows.count > table->limit)
+			tc_table_drop_row(table, table->rows.at[--table->rows.count]);
+	}
+	if (sorts)
+		sort_rows(table, sort && !tc_view_is_picture(view) ? sort : "");
+	return NULL;
+}

@@ -1,0 +1,92 @@
+/* The inside of a table, for the code that merges, compares and writes results. */
+#ifndef TC_BASE_TABLE_H
+#define TC_BASE_TABLE_H
+
+#include "base/result.h"
+
+#define TC_NO_COLUMN SIZE_MAX
+
+struct tc_table_column {
+	struct tc_column is; /* its texts are from the pool */
+	size_t slot;	     /* of a stored column, in a row */
+	size_t of, over;     /* of a derived one, as column indexes, once finished */
+	size_t label_count;
+};
+
+struct tc_table_fact {
+	struct tc_fact is;
+	int64_t value;
+};
+
+/* Texts are from the pool, so equal names are equal pointers. */
+struct tc_table {
+	const char *name, *summary;
+	const char *sort;	  /* "" for the order of the keys */
+	const char *picture_path; /* or NULL */
+	enum tc_view view;
+	size_t limit; /* 0 for none */
+	size_t group_count, slot_count;
+	TC_VEC(struct tc_table_column) columns;
+	TC_VEC(struct tc_table_fact) facts;
+	TC_VEC(union tc_value *) rows; /* the stored cells; read them with tc_table_cell */
+	const char *overflowed;	       /* the first column or fact whose sum did not fit */
+	struct tc_pool *pool;
+	struct tc_arena arena;
+};
+
+void tc_table_destroy(struct tc_table *table);
+/* Releases the histograms of a row that is being dropped. */
+void tc_table_drop_row(const struct tc_table *table, union tc_value *row);
+
+static inline bool tc_role_is_stored(enum tc_role role)
+{
+	return role <= TC_ROLE_MAX;
+}
+
+static inline bool tc_kind_is_stack(enum tc_kind kind)
+{
+	return kind == TC_KIND_STACK || kind == TC_KIND_PATH;
+}
+
+static inline bool tc_kind_is_number(enum tc_kind kind)
+{
+	return kind < TC_KIND_TEXT;
+}
+
+/* Heatmaps and series. */
+static inline bool tc_view_is_picture(enum tc_view view)
+{
+	return view == TC_VIEW_HEATMAP || view == TC_VIEW_SERIES;
+}
+
+/* An index, or TC_NO_COLUMN. */
+size_t tc_table_find(const struct tc_table *table, const char *name);
+/* As people type a name: "p99" also finds "p99_ns", and "live" finds "live_bytes". */
+size_t tc_table_find_typed(const struct tc_table *table, const char *name);
+/* The first key column of stacks or paths, or TC_NO_COLUMN. */
+size_t tc_table_find_stack(const struct tc_table *table);
+/* NULL if there is none. */
+const struct tc_table_fact *tc_table_fact(const struct tc_table *table, const char *name);
+
+/* Any cell, stored or derived, of a finished table. */
+union tc_value tc_table_cell(const struct tc_table *table, const union tc_value *row,
+			     size_t column);
+/* A cell's text, if the column has texts or labels; else NULL. */
+const char *tc_column_text(const struct tc_table_column *column, union tc_value value);
+/* As tc_pool_human, with labels. */
+const char *tc_table_human(const struct tc_table *table, const union tc_value *row, size_t column);
+
+/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
+int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b);
+/* Adds a cell or a fact to another, as its role says. False if the sum does not fit. */
+bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
+		      union tc_value from);
+
+/* One table's part of tc_result_finish. Columns of `sort` that it lacks are passed over. */
+struct tc_error *tc_table_finish(struct tc_table *table, const char *sort);
+
+/* The words for these enums in saved results, by value. Each list ends with NULL. */
+extern const char *const tc_kind_names[], *const tc_role_names[], *const tc_show_names[],
+									  *const tc_view_names[];
+
+#endif

@@ -1,0 +1,112 @@
+/* CSV with the quoting of RFC 4180: one header, raw numbers, and no histograms. */
+#include "render/render.h"
+
+static bool is_formula(const char *text)
+{
+	text += strspn(text, " \n");
+	return *text && strchr("=+-@", *text);
+}
+
+void tc_write_csv_text(struct tc_writer *out, const char *text)
+{
+	/* Spreadsheets in many locales split at ";", which would start a new cell. */
+	const size_t plain_bytes = strcspn(text, ",\"\n;");
+	const bool quoted = text[plain_bytes];
+
+	if (quoted)
+		tc_write_char(out, '"');
+	if (is_formula(text))
+		tc_write_char(out, '\'');
+	tc_write_escaped_bytes(out, text, quoted ? strlen(text) : plain_bytes, TC_ESCAPE_CSV);
+	if (quoted)
+		tc_write_char(out, '"');
+}
+
+static void write_stack(struct tc_writer *out, const struct tc_stack *stack)
+{
+	tc_write_char(out, '"');
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (i)
+			tc_write_char(out, ';');
+		if (is_formula(stack->frames[i]))
+			tc_write_char(out, '\'');
+		tc_write_escaped(out, stack->frames[i], TC_ESCAPE_CSV);
+	}
+	tc_write_char(out, '"');
+}
+
+void tc_write_csv_value(struct tc_writer *out, enum tc_kind kind, union tc_value value)
+{
+	if (kind == TC_KIND_TEXT)
+		tc_write_csv_text(out, value.text);
+	else if (tc_kind_is_stack(kind))
+		write_stack(out, value.stack);
+	else if (kind == TC_KIND_HEX)
+		tc_write_hex(out, value.u);
+	else if (kind == TC_KIND_UINT)
+		tc_write_u64(out, value.u);
+	else if (kind != TC_KIND_HIST)
+		tc_write_i64(out, value.i);
+}
+
+struct header {
+	TC_VEC(const char *) names;
+	bool names_tables;
+};
+
+static bool has_name(const struct header *header, const char *name)
+{
+	tc_vec_for(other, &header->names)
+		if (strcmp(*other, name) == 0)
+			return true;
+	return false;
+}
+
+static void write_rows(struct tc_writer *out, const struct header *header,
+		       const struct tc_table *table)
+{
+	TC_FREED size_t *sources = tc_alloc(header->names.count, sizeof *sources);
+
+	for (size_t i = 0; i < header->names.count; i++)
+		sources[i] = tc_table_find(table, header->names.at[i]);
+	for (size_t row = 0; row < table->rows.count && !out->failure; row++) {
+		if (header->names_tables)
+			tc_write_csv_text(out, table->name);
+		for (size_t i = 0; i < header->names.count; i++) {
+			if (i || header->names_tables)
+				tc_write_char(out, ',');
+			if (sources[i] == TC_NO_COLUMN)
+				continue;
+			const struct tc_table_column *column = &table->columns.at[sources[i]];
+			const union tc_value cell =
+				tc_table_cell(table, table->rows.at[row], sources[i]);
+
+			if (column->is.labels)
+				tc_write_csv_text(out, tc_column_text(column, cell));
+			else
+				tc_write_csv_value(out, column->is.kind, cell);
+		}
+		tc_write_char(out, '\n');
+	}
+}
+
+void tc_render_csv(struct tc_writer *out, const struct tc_result *result)
+{
+	struct header header = { .names_tables = result->tables.count != 1 };
+
+	tc_vec_for(table, &result->tables)
+		tc_vec_for(column, &(*table)->columns)
+			if (column->is.kind != TC_KIND_HIST && !has_name(&header, column->is.name))
+				tc_vec_push(&header.names, column->is.name);
+	if (header.names_tables)
+		tc_write(out, has_name(&header, "table") ? "_table" : "table");
+	for (size_t i = 0; i < header.names.count; i++) {
+		if (i || header.names_tables)
+			tc_write_char(out, ',');
+		tc_write_csv_text(out, header.names.at[i]);
+	}
+	tc_write_char(out, '\n');
+	tc_vec_for(table, &result->tables)
+		write_rows(out, &header, *table);
+	free(header.names.at);
+}

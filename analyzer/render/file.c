@@ -1,0 +1,234 @@
+#include "render/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_LINKS 40
+
+struct tc_file {
+	struct tc_writer out;
+	char *name;	 /* for messages */
+	char *target;	 /* what the commit replaces; NULL when writing directly */
+	char *temporary; /* beside the target */
+	bool linked;	 /* the temporary name exists */
+};
+
+static struct tc_error *cannot_write(const char *path)
+{
+	return tc_fail("cannot write %s: %s", path, strerror(errno));
+}
+
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static char *folder_of(const char *path)
+{
+	TC_FREED char *copy = tc_format("%s", path);
+
+	return tc_format("%s", dirname(copy));
+}
+
+/* Unlike realpath, this follows a link to a file that is not there yet. */
+static char *follow_links(const char *path)
+{
+	char *at = tc_format("%s", path);
+
+	for (int i = 0; i < MAX_LINKS; i++) {
+		char link[PATH_MAX] = "";
+
+		if (readlink(at, link, sizeof link - 1) < 0)
+			break;
+		TC_FREED char *folder = folder_of(at);
+
+		free(at);
+		at = *link == '/' ? tc_format("%s", link) : tc_format("%s/%s", folder, link);
+	}
+	return at;
+}
+
+/* The standard stream that the path stands for, or -1. Reopening it would lose its offset. */
+static int standard_stream(const char *path)
+{
+	struct stat file, stream;
+
+	if (strcmp(path, "-") == 0)
+		return STDOUT_FILENO;
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (stat(path, &file) == 0 && fstat(fd, &stream) == 0 && same_inode(&file, &stream))
+			return fd;
+	return -1;
+}
+
+static bool is_recording(const char *path)
+{
+	TC_DEFER(tc_close) const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char magic[8];
+
+	return fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic &&
+	       (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0);
+}
+
+static bool is_part_of(const struct stat *output, const char *input)
+{
+	struct stat found;
+
+	if (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &found) : stat(input, &found))
+		return false;
+	bool same = same_inode(output, &found);
+	DIR *folder = S_ISDIR(found.st_mode) ? opendir(input) : NULL;
+
+	if (!folder)
+		return same;
+	for (const struct dirent *entry; !same && (entry = readdir(folder));)
+		same = strncmp(entry->d_name, "data", 4) == 0 &&
+		       fstatat(dirfd(folder), entry->d_name, &found, 0) == 0 &&
+		       same_inode(output, &found);
+	closedir(folder);
+	return same;
+}
+
+struct tc_error *tc_file_check(const char *path, const char *const *inputs, size_t input_count)
+{
+	struct stat old;
+
+	if (!*path)
+		return tc_fail_usage("the name of an output file is empty");
+	if (strcmp(path, "-") == 0)
+		return NULL;
+	if (stat(path, &old) != 0) {
+		if (errno != ENOENT)
+			return cannot_write(path);
+		TC_FREED char *target = follow_links(path);
+		TC_FREED char *folder = folder_of(target);
+
+		return access(folder, W_OK | X_OK) ? cannot_write(path) : NULL;
+	}
+	if (S_ISDIR(old.st_mode))
+		return tc_fail("cannot write %s: %s", path, strerror(EISDIR));
+	if (!S_ISREG(old.st_mode))
+		return NULL;
+	for (size_t i = 0; i < input_count; i++)
+		if (is_part_of(&old, inputs[i]))
+			return tc_fail_usage("will not write over %s: it is an input", path);
+	if (is_recording(path))
+		return tc_fail_usage("will not write over %s: it is a recording", path);
+	return standard_stream(path) < 0 && access(path, W_OK) ? cannot_write(path) : NULL;
+}
+
+bool tc_file_same(const char *a, const char *b)
+{
+	if (standard_stream(a) >= 0 || standard_stream(b) >= 0)
+		return standard_stream(a) == standard_stream(b);
+	TC_FREED char *a_target = follow_links(a);
+	TC_FREED char *b_target = follow_links(b);
+	TC_FREED char *a_folder = folder_of(a_target);
+	TC_FREED char *b_folder = folder_of(b_target);
+	struct stat a_stat, b_stat;
+
+	if (stat(a, &a_stat) == 0 && S_ISCHR(a_stat.st_mode))
+		return false;
+	return stat(a_folder, &a_stat) == 0 && stat(b_folder, &b_stat) == 0 &&
+	       same_inode(&a_stat, &b_stat) && strcmp(basename(a_target), basename(b_target)) == 0;
+}
+
+/* A file with no name leaves nothing behind if we are killed, but NFS and others have none. */
+static int open_temporary(struct tc_file *file, const char *path, mode_t mode)
+{
+	file->target = follow_links(path);
+	TC_FREED char *folder = folder_of(file->target);
+
+	file->temporary = tc_format("%s/.tracecat-%016" PRIx64, folder, tc_random_seed());
+	int fd = access("/proc/self/fd", X_OK)
+			 ? -1
+			 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+
+	if (fd < 0) {
+		fd = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+		file->linked = fd >= 0;
+	}
+	return fd;
+}
+
+static int open_output(struct tc_file *file, const char *path)
+{
+	const int stream = standard_stream(path);
+	struct stat old;
+
+	if (stream >= 0)
+		return fcntl(stream, F_DUPFD_CLOEXEC, 0);
+	if (stat(path, &old) != 0)
+		return open_temporary(file, path, 0666);
+	if (!S_ISREG(old.st_mode) || strncmp(path, "/dev/fd/", 8) == 0 ||
+	    strncmp(path, "/proc/", 6) == 0)
+		return open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+	const int fd = open_temporary(file, path, 0600);
+
+	/* The new file takes the old one's place. Only root can hand it to another owner. */
+	if (fd >= 0) {
+		const bool same_group = fchown(fd, old.st_uid, old.st_gid) == 0 ||
+					fchown(fd, (uid_t)-1, old.st_gid) == 0;
+
+		fchmod(fd, old.st_mode & (same_group ? 0777 : 0707));
+	}
+	return fd;
+}
+
+struct tc_error *tc_file_create(const char *path, struct tc_file **file)
+{
+	TC_TRY(tc_file_check(path, NULL, 0));
+	TC_AUTO(tc_file) struct tc_file *made = tc_alloc(1, sizeof *made);
+
+	made->name = tc_format("%s", strcmp(path, "-") == 0 ? "standard output" : path);
+	made->out = tc_writer_to(open_output(made, path));
+	if (made->out.fd < 0)
+		return cannot_write(made->name);
+	*file = TC_TAKE(made);
+	return NULL;
+}
+
+void tc_file_destroy(struct tc_file *file)
+{
+	if (!file)
+		return;
+	if (file->linked)
+		unlink(file->temporary);
+	tc_close(&file->out.fd);
+	tc_writer_deinit(&file->out);
+	free(file->name);
+	free(file->target);
+	free(file->temporary);
+	free(file);
+}
+
+struct tc_writer *tc_file_writer(struct tc_file *file)
+{
+	return &file->out;
+}
+
+struct tc_error *tc_file_commit(struct tc_file *file)
+{
+	TC_TRY(tc_writer_flush(&file->out, file->name));
+	if (!file->target)
+		return NULL;
+	TC_FREED char *handle = tc_format("/proc/self/fd/%d", file->out.fd);
+
+	if (!file->linked && linkat(AT_FDCWD, handle, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW))
+		return cannot_write(file->name);
+	file->linked = true;
+	/* Some file systems report a full disk only on close. */
+	const int closed = close(file->out.fd);
+
+	file->out.fd = -1;
+	if (closed != 0 || rename(file->temporary, file->target) != 0)
+		return cannot_write(file->name);
+	file->linked = false;
+	return NULL;
+}

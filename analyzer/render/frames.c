@@ -1,0 +1,151 @@
+#include "render/frames.h"
+
+#include <string.h>
+
+void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table)
+{
+	*reader = (struct tc_frame_reader){ table, tc_table_find_stack(table) };
+}
+
+void tc_frame_reader_deinit(struct tc_frame_reader *reader)
+{
+	free(reader->frames.at);
+}
+
+bool tc_column_is_root_frame(const struct tc_table *table, size_t column)
+{
+	const struct tc_column *is = &table->columns.at[column].is;
+
+	return is->role == TC_ROLE_KEY && !tc_kind_is_stack(is->kind) &&
+	       strcmp(is->name, "site") != 0;
+}
+
+/* A bare number would not say what it is. */
+static const char *group_name(const struct tc_table *table, const union tc_value *row,
+			      size_t column)
+{
+	const struct tc_table_column *own = &table->columns.at[column];
+	const char *text = tc_table_human(table, row, column);
+
+	if (own->is.kind == TC_KIND_TEXT || own->is.labels)
+		return text;
+	return tc_pool_format(table->pool, "%s %s", own->is.name, text);
+}
+
+static void add_frame(struct tc_frame_reader *reader, const char *name, enum tc_frame_sort sort)
+{
+	tc_vec_push(&reader->frames, (struct tc_frame){ name, sort });
+}
+
+void tc_frame_reader_read(struct tc_frame_reader *reader, const union tc_value *row)
+{
+	const struct tc_table *table = reader->table;
+	const struct tc_stack *stack = tc_table_cell(table, row, reader->column).stack;
+	const bool leaf_first = table->columns.at[reader->column].is.kind == TC_KIND_STACK;
+
+	reader->frames.count = 0;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const char *name =
+			tc_column_is_root_frame(table, i) ? group_name(table, row, i) : "";
+
+		if (*name)
+			add_frame(reader, name, TC_FRAME_GROUP);
+	}
+	if (!stack->depth) {
+		const size_t site = tc_table_find(table, "site");
+		const char *name = site == TC_NO_COLUMN ? "" : tc_table_human(table, row, site);
+
+		add_frame(reader, *name ? name : tc_pool_text(table->pool, "[no stack]"),
+			  TC_FRAME_USER);
+	}
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const uint32_t from_leaf = stack->depth - 1 - i;
+
+		add_frame(reader, stack->frames[leaf_first ? from_leaf : i],
+			  from_leaf < stack->kernel_frames ? TC_FRAME_KERNEL : TC_FRAME_USER);
+	}
+}
+
+void tc_frame_tree_init(struct tc_frame_tree *tree)
+{
+	*tree = (struct tc_frame_tree){ 0 };
+	tc_map_init(&tree->children, 2);
+	tree->root = TC_NEW(&tree->arena, struct tc_node);
+	tree->root->frame = (struct tc_frame){ "all", TC_FRAME_GROUP };
+}
+
+void tc_frame_tree_deinit(struct tc_frame_tree *tree)
+{
+	free(tree->nodes.at);
+	tc_map_deinit(&tree->children);
+	tc_arena_deinit(&tree->arena);
+}
+
+struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_frame_reader *reader,
+				   bool add)
+{
+	struct tc_node *node = tree->root;
+
+	tc_vec_for(frame, &reader->frames) {
+		const uint64_t key[] = { (uintptr_t)node, (uintptr_t)frame->name };
+		struct tc_map_slot *slot = tc_map_seek_words(&tree->children, key, 2);
+		struct tc_node *child = slot->value;
+
+		if (!child && !add)
+			return NULL;
+		if (!child) {
+			child = TC_NEW(&tree->arena, struct tc_node);
+			*child = (struct tc_node){ *frame, node, .depth = node->depth + 1 };
+			tc_map_fill(&tree->children, slot, key, child);
+			tc_vec_push(&tree->nodes, child);
+		}
+		node = child;
+	}
+	return node;
+}
+
+void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *))
+{
+	tc_vec_sort(&tree->nodes, compare);
+	for (size_t i = tree->nodes.count; i--;) {
+		struct tc_node *node = tree->nodes.at[i];
+
+		node->sibling = node->parent->child;
+		node->parent->child = node;
+	}
+}
+
+struct tc_node *tc_node_next(const struct tc_node *node, bool descend)
+{
+	if (descend && node->child)
+		return node->child;
+	while (node && !node->sibling)
+		node = node->parent;
+	return node ? node->sibling : NULL;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+	return TC_COMPARE((*(struct tc_node *const *)a)->rank, (*(struct tc_node *const *)b)->rank);
+}
+
+void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
+			   size_t row_count)
+{
+	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+
+	tc_frame_reader_init(&reader, table);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		tc_frame_reader_read(&reader, table->rows.at[i]);
+		struct tc_node *node = tc_frame_tree_find(tree, &reader, i < row_count);
+
+		if (!node || node->row)
+			continue;
+		node->row = table->rows.at[i];
+		node->rank = i + 1;
+		/* A node with no row of its own ranks as its first descendant. */
+		for (node = node->parent; node && !node->rank; node = node->parent)
+			node->rank = i + 1;
+	}
+	tc_frame_tree_link(tree, by_rank);
+}

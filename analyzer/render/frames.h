@@ -1,0 +1,66 @@
+/* A table's stacks or paths, as one tree of frames: for flame graphs and indented trees. */
+#ifndef TC_RENDER_FRAMES_H
+#define TC_RENDER_FRAMES_H
+
+#include "base/table.h"
+
+#include <tracecat/map.h>
+
+enum tc_frame_sort {
+	TC_FRAME_USER,
+	TC_FRAME_KERNEL,
+	TC_FRAME_GROUP, /* not code: the value of another key column */
+};
+
+struct tc_frame {
+	const char *name;
+	enum tc_frame_sort sort;
+};
+
+/* Reads the rows of a table that has a key of stacks or paths. */
+struct tc_frame_reader {
+	const struct tc_table *table;
+	size_t column;
+	TC_VEC(struct tc_frame)
+		frames; /* of the last row read: its other keys, then root to leaf */
+};
+
+void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table);
+void tc_frame_reader_deinit(struct tc_frame_reader *reader);
+void tc_frame_reader_read(struct tc_frame_reader *reader, const union tc_value *row);
+/* Whether a column becomes a root frame: a key that says more than the stack does. */
+bool tc_column_is_root_frame(const struct tc_table *table, size_t column);
+
+struct tc_node {
+	struct tc_frame frame;
+	struct tc_node *parent, *child, *sibling;
+	size_t depth; /* 0 for the root */
+	/* For the tree's user. */
+	int64_t weight, other_weight;
+	const union tc_value *row;
+	size_t rank;
+};
+
+struct tc_frame_tree {
+	struct tc_node *root;
+	TC_VEC(struct tc_node *) nodes; /* all but the root */
+	struct tc_map children;
+	struct tc_arena arena;
+};
+
+void tc_frame_tree_init(struct tc_frame_tree *tree);
+void tc_frame_tree_deinit(struct tc_frame_tree *tree);
+/* The node of the row last read. Missing nodes are added, or else the answer is NULL. */
+struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_frame_reader *reader,
+				   bool add);
+/* Sets `child` and `sibling`, with siblings in the order of a comparison of node pointers. */
+void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *));
+/* The next node in preorder, or NULL; past this one's children unless `descend`. */
+struct tc_node *tc_node_next(const struct tc_node *node, bool descend);
+
+/* Fills an empty tree with a table's first rows and their ancestors, linked in the table's order.
+ */
+void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
+			   size_t row_count);
+
+#endif

@@ -1,0 +1,197 @@
+/* JSON, format 1: docs/output.md describes it. One row to a line. */
+#include "render/render.h"
+
+#include <inttypes.h>
+
+void tc_write_json_text(struct tc_writer *out, const char *text)
+{
+	tc_write_char(out, '"');
+	tc_write_escaped(out, text, TC_ESCAPE_JSON);
+	tc_write_char(out, '"');
+}
+
+static void write_texts(struct tc_writer *out, const char *const *texts, size_t count)
+{
+	tc_write_char(out, '[');
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			tc_write_char(out, ',');
+		tc_write_json_text(out, texts[i]);
+	}
+	tc_write_char(out, ']');
+}
+
+/* Buckets are pairs: how far the index is past the one before, and the count. */
+static void write_histogram(struct tc_writer *out, const struct tc_hist *hist)
+{
+	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];
+	const size_t count = tc_hist_buckets(hist, buckets);
+
+	tc_write(out, "{\"total\":");
+	tc_write_i64(out, hist->total);
+	tc_write(out, ",\"min\":");
+	tc_write_i64(out, hist->min);
+	tc_write(out, ",\"max\":");
+	tc_write_i64(out, hist->max);
+	tc_write(out, ",\"buckets\":[");
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			tc_write_char(out, ',');
+		tc_write_i64(out, buckets[i].index - (i ? buckets[i - 1].index : 0));
+		tc_write_char(out, ',');
+		tc_write_i64(out, buckets[i].count);
+	}
+	tc_write(out, "]}");
+}
+
+void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_value value)
+{
+	switch (kind) {
+	case TC_KIND_UINT:
+		tc_write_u64(out, value.u);
+		break;
+	case TC_KIND_HEX:
+		tc_write_char(out, '"');
+		tc_write_hex(out, value.u);
+		tc_write_char(out, '"');
+		break;
+	case TC_KIND_TEXT:
+		tc_write_json_text(out, value.text);
+		break;
+	case TC_KIND_STACK:
+	case TC_KIND_PATH:
+		write_texts(out, value.stack->frames, value.stack->depth);
+		break;
+	case TC_KIND_HIST:
+		write_histogram(out, value.hist);
+		break;
+	default:
+		tc_write_i64(out, value.i);
+	}
+}
+
+/* A member after the first, left out if there is no text. */
+static void write_member(struct tc_writer *out, const char *name, const char *text)
+{
+	if (!text)
+		return;
+	tc_write_format(out, ",\"%s\":", name);
+	tc_write_json_text(out, text);
+}
+
+static void open_description(struct tc_writer *out, bool first, const char *name, enum tc_kind kind,
+			     enum tc_role role)
+{
+	tc_write(out, first ? "\n  {\"name\":" : ",\n  {\"name\":");
+	tc_write_json_text(out, name);
+	write_member(out, "kind", tc_kind_names[kind]);
+	write_member(out, "role", tc_role_names[role]);
+}
+
+static void write_descriptions(struct tc_writer *out, const struct tc_table *table)
+{
+	tc_write(out, ",\n \"columns\":[");
+	tc_vec_for(column, &table->columns) {
+		const struct tc_column *is = &column->is;
+
+		open_description(out, column == table->columns.at, is->name, is->kind, is->role);
+		write_member(out, "show", tc_show_names[is->show]);
+		write_member(out, "unit",
+			     is->kind == TC_KIND_HIST ? tc_kind_names[is->unit] : NULL);
+		write_member(out, "of", is->of);
+		write_member(out, "over", is->over);
+		write_member(out, "weighs", is->weighs);
+		if (is->role == TC_ROLE_PERCENTILE_OF)
+			tc_write_format(out, ",\"per_mille\":%" PRIu32, is->per_mille);
+		if (is->labels) {
+			tc_write(out, ",\"labels\":");
+			write_texts(out, is->labels, column->label_count);
+		}
+		tc_write_char(out, '}');
+	}
+	tc_write(out, "],\n \"facts\":[");
+	tc_vec_for(fact, &table->facts) {
+		open_description(out, fact == table->facts.at, fact->is.name, fact->is.kind,
+				 fact->is.role);
+		write_member(out, "phrase", fact->is.phrase);
+		write_member(out, "phrase_for_one", fact->is.phrase_for_one);
+		tc_write_char(out, '}');
+	}
+	tc_write_char(out, ']');
+}
+
+static void write_key(struct tc_writer *out, bool first, const char *name)
+{
+	if (!first)
+		tc_write_char(out, ',');
+	tc_write_json_text(out, name);
+	tc_write_char(out, ':');
+}
+
+static void write_rows(struct tc_writer *out, const struct tc_table *table)
+{
+	const struct tc_table_column *columns = table->columns.at;
+	TC_DEFER(tc_writer_deinit) struct tc_writer keys = { 0 };
+	TC_FREED size_t *key_at = tc_alloc(table->columns.count + 1, sizeof *key_at);
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		write_key(&keys, !i, columns[i].is.name);
+		key_at[i + 1] = tc_writer_held_bytes(&keys);
+	}
+	const char *key_text = tc_writer_text(&keys);
+
+	tc_write(out, ",\n \"rows\":[");
+	for (size_t row = 0; row < table->rows.count && !out->failure; row++) {
+		tc_write(out, row ? ",\n  {" : "\n  {");
+		for (size_t i = 0; i < table->columns.count; i++) {
+			const union tc_value cell = tc_table_cell(table, table->rows.at[row], i);
+
+			tc_write_bytes(out, key_text + key_at[i], key_at[i + 1] - key_at[i]);
+			if (columns[i].is.labels)
+				tc_write_json_text(out, tc_column_text(&columns[i], cell));
+			else
+				tc_write_json_value(out, columns[i].is.kind, cell);
+		}
+		tc_write_char(out, '}');
+	}
+	tc_write_char(out, ']');
+}
+
+static void write_table(struct tc_writer *out, const struct tc_table *table)
+{
+	tc_write(out, "\n{\"name\":");
+	tc_write_json_text(out, table->name);
+	write_member(out, "summary", table->summary);
+	write_member(out, "view", tc_view_names[table->view]);
+	write_member(out, "sort", table->sort);
+	tc_write_format(out, ",\"limit\":%zu", table->limit);
+	write_descriptions(out, table);
+	write_rows(out, table);
+	tc_write(out, ",\n \"accounting\":{");
+	tc_vec_for(fact, &table->facts) {
+		write_key(out, fact == table->facts.at, fact->is.name);
+		tc_write_json_value(out, fact->is.kind, (union tc_value){ .i = fact->value });
+	}
+	tc_write(out, "}}");
+}
+
+void tc_render_json(struct tc_writer *out, const struct tc_result *result)
+{
+	const struct tc_provenance *trace = &result->trace;
+
+	tc_write_format(out, "{\"format\":%d", TC_JSON_FORMAT);
+	write_member(out, "command", result->command);
+	tc_write_format(
+		out,
+		",\n\"trace\":{\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"recordings\":%" PRIu64
+		",\"cpus\":%" PRIu64 ",\"span_ns\":%" PRId64 "},\n\"tables\":[",
+		trace->samples, trace->lost, trace->recordings, trace->cpus, trace->span_ns);
+	tc_vec_for(table, &result->tables) {
+		if (table != result->tables.at)
+			tc_write_char(out, ',');
+		write_table(out, *table);
+	}
+	tc_write(out, "],\n\"warnings\":");
+	write_texts(out, (const char *const *)result->notes.texts.at, result->notes.texts.count);
+	tc_write(out, "}\n");
+}

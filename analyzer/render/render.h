@@ -1,0 +1,25 @@
+/* The formats of a whole result, which must be finished. */
+#ifndef TC_RENDER_RENDER_H
+#define TC_RENDER_RENDER_H
+
+#include "base/table.h"
+#include "render/screen.h"
+
+/* Every later release reads every earlier format. */
+#define TC_JSON_FORMAT 1
+
+void tc_render_json(struct tc_writer *out, const struct tc_result *result);
+/* Several tables share one header: a column "table", then the union of theirs. */
+void tc_render_csv(struct tc_writer *out, const struct tc_result *result);
+
+/* 0 is the default for the table, and SIZE_MAX is all. */
+struct tc_text_options {
+	size_t rows;
+	size_t depth; /* frames of each stack */
+	bool histograms;
+};
+
+void tc_render_text(struct tc_screen *screen, const struct tc_result *result,
+		    const struct tc_text_options *options);
+
+#endif

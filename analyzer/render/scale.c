@@ -1,0 +1,91 @@
+#include "render/scale.h"
+
+#include <math.h>
+#include <string.h>
+
+void tc_scale_see(struct tc_scale *scale, int64_t value)
+{
+	if (value <= 0) {
+		scale->has_floor = true;
+		return;
+	}
+	scale->least = scale->least ? TC_MIN(scale->least, value) : value;
+	scale->most = TC_MAX(scale->most, value);
+}
+
+static int64_t value_in(const struct tc_hist *hist, int32_t bucket)
+{
+	const int64_t middle = tc_hist_bucket_value(bucket);
+
+	return TC_MAX(hist->min, TC_MIN(middle, hist->max));
+}
+
+void tc_scale_see_histogram(struct tc_scale *scale, const struct tc_hist *hist)
+{
+	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];
+	const size_t count = tc_hist_buckets(hist, buckets);
+
+	for (size_t i = 0; i < count; i++)
+		tc_scale_see(scale, value_in(hist, buckets[i].index));
+}
+
+static int step_of(int64_t value, int per_decade)
+{
+	/* The nudge keeps a power of ten from rounding down into the cell below. */
+	return (int)(log10((double)TC_MAX(value, 1)) * per_decade + 1e-9);
+}
+
+void tc_scale_fit(struct tc_scale *scale, size_t room, int most_per_decade)
+{
+	for (scale->per_decade = most_per_decade;; scale->per_decade--) {
+		scale->first_step = step_of(scale->least, 1) * scale->per_decade;
+		scale->cells =
+			(size_t)(step_of(scale->most, scale->per_decade) - scale->first_step) + 1 +
+			scale->has_floor;
+		if (scale->cells <= room || scale->per_decade == 1)
+			return;
+	}
+}
+
+size_t tc_scale_cell(const struct tc_scale *scale, int64_t value)
+{
+	if (value <= 0)
+		return 0;
+	const int step = step_of(value, scale->per_decade) - scale->first_step;
+
+	return TC_MIN((size_t)TC_MAX(step, 0) + scale->has_floor, scale->cells - 1);
+}
+
+int64_t tc_scale_edge(const struct tc_scale *scale, size_t cell)
+{
+	if (scale->has_floor && !cell)
+		return 0;
+	const double step = scale->first_step + (double)(cell - scale->has_floor);
+
+	return llround(fmin(pow(10, step / scale->per_decade), 9e18));
+}
+
+int tc_scale_decade(const struct tc_scale *scale, size_t cell)
+{
+	const int step = (int)cell - scale->has_floor;
+
+	return step >= 0 && step % scale->per_decade == 0
+		       ? (scale->first_step + step) / scale->per_decade
+		       : -1;
+}
+
+int64_t tc_scale_spread(const struct tc_scale *scale, const struct tc_hist *hist, int64_t *counts)
+{
+	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];
+	const size_t count = tc_hist_buckets(hist, buckets);
+	int64_t most = 0;
+
+	memset(counts, 0, scale->cells * sizeof *counts);
+	for (size_t i = 0; i < count; i++) {
+		int64_t *cell = &counts[tc_scale_cell(scale, value_in(hist, buckets[i].index))];
+
+		*cell += buckets[i].count;
+		most = TC_MAX(most, *cell);
+	}
+	return most;
+}

@@ -1,0 +1,29 @@
+/* A logarithmic axis, cut into cells, for sparklines and heatmaps. */
+#ifndef TC_RENDER_SCALE_H
+#define TC_RENDER_SCALE_H
+
+#include "base/table.h"
+
+/* Start from all zeros, show it the values, then fit it. */
+struct tc_scale {
+	int64_t least, most; /* of the values above 0 */
+	bool has_floor;	     /* some were 0 or less: they share cell 0 */
+	int per_decade;
+	int first_step; /* of the lowest value, in cells above 1 */
+	size_t cells;
+};
+
+void tc_scale_see(struct tc_scale *scale, int64_t value);
+void tc_scale_see_histogram(struct tc_scale *scale, const struct tc_hist *hist);
+/* Takes at most `room` cells, unless one to a decade is more. Starts at a power of ten. */
+void tc_scale_fit(struct tc_scale *scale, size_t room, int most_per_decade);
+
+size_t tc_scale_cell(const struct tc_scale *scale, int64_t value);
+/* Where a cell starts; 0 for the floor. */
+int64_t tc_scale_edge(const struct tc_scale *scale, size_t cell);
+/* The power of ten at which a cell starts, or -1. */
+int tc_scale_decade(const struct tc_scale *scale, size_t cell);
+/* Fills one count for each cell, and returns the largest. */
+int64_t tc_scale_spread(const struct tc_scale *scale, const struct tc_hist *hist, int64_t *counts);
+
+#endif

@@ -1,0 +1,156 @@
+/* A result for people: for each table a title, a body that suits its view, and its facts. */
+#include "render/grid.h"
+#include "render/words.h"
+
+#define NARROWEST_TITLE 72
+
+/* `aside` ends at cell `width`, if there is room for it. */
+static void write_title(const struct tc_screen *screen, const struct tc_table *table,
+			const char *aside, size_t width)
+{
+	const size_t needed = tc_screen_measure(screen, tc_words_title(table)) + 2 + strlen(aside);
+
+	width = TC_MIN(TC_MAX(TC_MAX(width, needed), NARROWEST_TITLE), screen->width);
+	tc_screen_style(screen, TC_STYLE_BOLD);
+	const size_t at = tc_screen_put(screen, table->name, tc_screen_room(screen, 0));
+
+	tc_screen_style(screen, TC_STYLE_PLAIN);
+	if (*table->summary)
+		tc_write(screen->out, ": ");
+	if (!*aside || needed > width) {
+		const char *rest =
+			*aside ? tc_pool_format(table->pool, "%s (%s)", table->summary, aside)
+			       : table->summary;
+
+		tc_screen_wrap(screen, rest, at + 2, TC_TEXT_INDENT);
+		return;
+	}
+	tc_screen_put(screen, table->summary, SIZE_MAX);
+	tc_screen_pad(screen, width - needed + 2);
+	tc_screen_style(screen, TC_STYLE_DIM);
+	tc_write(screen->out, aside);
+	tc_screen_style(screen, TC_STYLE_PLAIN);
+	tc_write_char(screen->out, '\n');
+}
+
+static void write_paragraph(const struct tc_screen *screen, const char *text)
+{
+	tc_screen_pad(screen, *text ? TC_TEXT_INDENT : 0);
+	tc_screen_wrap(screen, text, TC_TEXT_INDENT, TC_TEXT_INDENT);
+}
+
+/* A command is never broken, so that it can be pasted. */
+static void write_story(const struct tc_screen *screen, const struct tc_table *table, size_t text)
+{
+	const size_t command = tc_table_find(table, "command");
+
+	tc_vec_for(row, &table->rows) {
+		const char *line =
+			command == TC_NO_COLUMN ? "" : tc_table_human(table, *row, command);
+
+		write_paragraph(screen, tc_table_human(table, *row, text));
+		if (!*line)
+			continue;
+		tc_screen_pad(screen, 3 * TC_TEXT_INDENT);
+		tc_screen_style(screen, TC_STYLE_ACCENT);
+		tc_screen_put(screen, line, SIZE_MAX);
+		tc_screen_style(screen, TC_STYLE_PLAIN);
+		tc_write(screen->out, row + 1 < table->rows.at + table->rows.count ? "\n\n" : "\n");
+	}
+}
+
+static void write_fields(const struct tc_screen *screen, const struct tc_table *table)
+{
+	TC_FREED TC_VEC(size_t) shown = { 0 };
+	size_t width = 0;
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		if (!tc_column_is_shown(table, i, table->rows.count))
+			continue;
+		tc_vec_push(&shown, i);
+		width = TC_MAX(width, tc_screen_measure(screen, tc_words_heading(table, i)));
+	}
+	tc_vec_for(row, &table->rows) {
+		if (row != table->rows.at)
+			tc_write_char(screen->out, '\n');
+		tc_vec_for(column, &shown) {
+			const char *value = tc_words_cell(table, *row, *column);
+			const size_t at = TC_TEXT_INDENT + width + 2;
+
+			if (!*value)
+				continue;
+			tc_screen_pad(screen, TC_TEXT_INDENT);
+			tc_screen_style(screen, TC_STYLE_DIM);
+			const size_t used =
+				tc_screen_put(screen, tc_words_heading(table, *column), width);
+
+			tc_write_char(screen->out, ':');
+			tc_screen_style(screen, TC_STYLE_PLAIN);
+			tc_screen_pad(screen, width - used + 1);
+			tc_screen_wrap(screen, value, at, at);
+		}
+	}
+}
+
+static void write_rows(const struct tc_screen *screen, const struct tc_table *table,
+		       const struct tc_text_options *options, const char *aside)
+{
+	TC_AUTO(tc_grid) struct tc_grid *grid = tc_grid_create(screen, table, options);
+
+	write_title(screen, table, aside, tc_grid_width(grid));
+	tc_write_char(screen->out, '\n');
+	const size_t left_out = table->rows.count - tc_grid_write(grid);
+
+	if (!left_out)
+		return;
+	tc_screen_pad(screen, TC_TEXT_INDENT);
+	tc_screen_style(screen, TC_STYLE_DIM);
+	tc_write_format(screen->out, "...and %s (-n)",
+			tc_words_count(table->pool, left_out, "more row"));
+	tc_screen_style(screen, TC_STYLE_PLAIN);
+	tc_write_char(screen->out, '\n');
+}
+
+static void write_table(const struct tc_screen *screen, const struct tc_table *table,
+			const struct tc_text_options *options, const char *aside)
+{
+	const char *facts = tc_words_facts(table);
+	const size_t text =
+		table->view == TC_VIEW_STORY ? tc_table_find(table, "text") : TC_NO_COLUMN;
+
+	if (!table->rows.count) {
+		write_title(screen, table, aside, 0);
+		write_paragraph(screen, tc_pool_format(table->pool, "nothing to show%s%s",
+						       *facts ? ": " : "", facts));
+		return;
+	}
+	if (text != TC_NO_COLUMN || table->view == TC_VIEW_FIELDS) {
+		write_title(screen, table, aside, 0);
+		tc_write_char(screen->out, '\n');
+		if (text != TC_NO_COLUMN)
+			write_story(screen, table, text);
+		else
+			write_fields(screen, table);
+	} else {
+		write_rows(screen, table, options, aside);
+	}
+	if (*facts) {
+		tc_write_char(screen->out, '\n');
+		write_paragraph(screen, facts);
+	}
+}
+
+void tc_render_text(struct tc_screen *screen, const struct tc_result *result,
+		    const struct tc_text_options *options)
+{
+	bool first = true;
+
+	tc_vec_for(table, &result->tables) {
+		if ((*table)->picture_path)
+			continue;
+		if (!first)
+			tc_write_char(screen->out, '\n');
+		write_table(screen, *table, options, first ? tc_words_trace(result) : "");
+		first = false;
+	}
+}
