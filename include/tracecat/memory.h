@@ -54,7 +54,7 @@ TC_EXPORT void *tc_vec_grow(void *at, size_t *capacity, size_t wanted,
 	 (void)(vec)->count++)
 /* `item` points at each element in turn. */
 #define tc_vec_for(item, vec)                                                                      \
-	for (__typeof__((vec)->at) item = (vec)->at; item && item < (vec)->at + (vec)->count;      \
+	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count;    \
 	     item++)
 #define tc_vec_sort(vec, compare)                                                                  \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)
