@@ -60,6 +60,14 @@ char *tc_format(const char *format, ...)
 	return TC_FORMAT_ARGS(format);
 }
 
+void tc_append(char **text, const char *format, ...)
+{
+	TC_FREED char *head = *text;
+	TC_FREED char *tail = TC_FORMAT_ARGS(format);
+
+	*text = tc_format("%s%s", head ? head : "", tail);
+}
+
 void *tc_vec_grow(void *at, size_t *capacity, size_t wanted, size_t each_bytes)
 {
 	const size_t grown = TC_MAX(wanted, *capacity + *capacity / 2 + 4);

@@ -2,9 +2,7 @@
 #ifndef TC_CLI_ARGS_H
 #define TC_CLI_ARGS_H
 
-#include "base/base.h"
-
-#include <tracecat/option.h>
+#include "base/options.h"
 
 /* Options under one heading in the help. */
 struct tc_option_group {
@@ -12,18 +10,10 @@ struct tc_option_group {
 	const struct tc_option *options;
 };
 
-struct tc_arg {
-	const struct tc_option *option;
-	const char *text; /* NULL for a flag */
-};
+struct tc_command;
 
-/* In the order given, so that options can repeat. Texts point into argv. */
-struct tc_args {
-	TC_VEC(struct tc_arg) options;
-	TC_VEC(const char *) operands;
-};
-
-/* Sets the members of `target` that this table's options name. Their values are checked already. */
-void tc_args_apply(const struct tc_args *args, const struct tc_option *table, void *target);
+/* argv[0] is the command's name. Sets `*help` and stops at -h or --help. */
+struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
+			       struct tc_args *args, bool *help);
 
 #endif

@@ -6,11 +6,10 @@
 #include <tracecat/value.h>
 
 enum tc_field_layout {
-	TC_FIELD_NUMBER,     /* 1, 2, 4 or 8 bytes */
-	TC_FIELD_CHARS,	     /* a string */
-	TC_FIELD_ARRAY,	     /* numbers of `element_bytes` each; anything else counts as bytes */
-	TC_FIELD_POOL_TEXT,  /* a tc_value; in derived events only */
-	TC_FIELD_POOL_STACK, /* the same */
+	TC_FIELD_NUMBER, /* 1, 2, 4 or 8 bytes */
+	TC_FIELD_CHARS,	 /* a string */
+	TC_FIELD_ARRAY,	 /* numbers of `element_bytes` each; anything else counts as bytes */
+	TC_FIELD_VALUE,	 /* a tc_value of the given kind; in derived events only */
 };
 
 enum tc_field_place {
@@ -27,6 +26,7 @@ struct tc_field {
 	enum tc_field_layout layout;
 	enum tc_field_place place;
 	bool is_signed;
+	enum tc_kind kind; /* of a TC_FIELD_VALUE */
 };
 
 /* What the samples of one type hold. */

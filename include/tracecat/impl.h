@@ -56,6 +56,8 @@ enum tc_impl_flag {
 	TC_IMPL_ROWS_AT_START = 1 << 0,
 	/* It measures time, so --worst, --heatmap and the other observers apply. */
 	TC_IMPL_TIMED = 1 << 1,
+	/* The user's --by splits the impl's own grouping further, and does not replace it. */
+	TC_IMPL_KEEPS_BY = 1 << 2,
 };
 
 /* Fields are only appended. Every hook is optional; `state` is `state_bytes`, zeroed, with options
@@ -69,7 +71,7 @@ struct tc_impl {
 	enum tc_takes takes;
 	uint32_t flags;	    /* enum tc_impl_flag */
 	const char *recipe; /* the one recipe to take by default, in place of all that fit */
-	const char *by;	    /* the grouping where neither the user nor a recipe gives one */
+	const char *by;	    /* grouping that joins the recipe's, unless the user gives --by */
 	size_t state_bytes, row_bytes, start_bytes;
 
 	/* With TC_TAKES_SAMPLES and no -e: whether to take this type. The default is all. */
@@ -78,7 +80,7 @@ struct tc_impl {
 	/* `row` is NULL if the start is not selected; no other hook then hears of it. */
 	void (*open)(void *state, const struct tc_pair *start);
 	void (*two)(void *state, const struct tc_pair *pair);
-	/* Starts left at the end come in no fixed order, but those on one key newest first. */
+	/* Starts left at the end come in no fixed order, but a stack of them newest first. */
 	void (*remaining)(void *state, const struct tc_pair *start, enum tc_fate why);
 	void (*orphan)(void *state, const struct tc_pair *end);
 	void (*sample)(void *state, const struct tc_pair *sample);

@@ -14,6 +14,8 @@
 TC_EXPORT void *tc_alloc(size_t count, size_t each_bytes) TC_ALLOCATES;
 TC_EXPORT void *tc_resize(void *old, size_t count, size_t each_bytes) TC_ALLOCATES;
 TC_EXPORT char *tc_format(const char *format, ...) TC_PRINTF(1, 2) TC_ALLOCATES;
+/* Adds to the end of a short text from malloc, which may move. NULL counts as empty. */
+TC_EXPORT void tc_append(char **text, const char *format, ...) TC_PRINTF(2, 3);
 
 /* Many small objects that die together. All zeros is an empty arena. */
 struct tc_arena {

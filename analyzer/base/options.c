@@ -1,0 +1,83 @@
+#include "base/options.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+void tc_args_deinit(struct tc_args *args)
+{
+	free(args->options.at);
+	free(args->operands.at);
+	*args = (struct tc_args){ 0 };
+}
+
+static struct tc_error *read_number(const struct tc_option *option, const char *text,
+				    uint64_t *value)
+{
+	const char *end = text;
+	enum tc_kind kind = TC_KIND_INT;
+
+	TC_TRY(tc_scan_number(&end, value, &kind));
+	if (option->type == TC_OPTION_DURATION && (*end || (kind != TC_KIND_DURATION && *value)))
+		return tc_fail_usage("'%s' is not a time with a unit, such as 1.5ms", text);
+	if (option->type == TC_OPTION_COUNT && (*end || kind != TC_KIND_INT))
+		return tc_fail_usage("'%s' is not a whole number", text);
+	return NULL;
+}
+
+struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *option, const char *text)
+{
+	uint64_t value;
+
+	if (option->type == TC_OPTION_COUNT || option->type == TC_OPTION_DURATION)
+		TC_TRY(tc_error_context(read_number(option, text, &value), "--%s", option->name));
+	tc_vec_push(&args->options, (struct tc_arg){ option, text });
+	return NULL;
+}
+
+static bool in_table(const struct tc_option *option, const struct tc_option *table)
+{
+	for (; table && table->name; table++)
+		if (table == option)
+			return true;
+	return false;
+}
+
+void tc_args_apply(const struct tc_args *args, const struct tc_option *table, void *target)
+{
+	tc_vec_for(arg, &args->options) {
+		if (!in_table(arg->option, table))
+			continue;
+		void *member = (char *)target + arg->option->offset;
+
+		switch (arg->option->type) {
+		case TC_OPTION_FLAG:
+			*(bool *)member = true;
+			break;
+		case TC_OPTION_TEXT:
+		case TC_OPTION_OPTIONAL_TEXT:
+			*(const char **)member = arg->text ? arg->text : "";
+			break;
+		case TC_OPTION_COUNT:
+		case TC_OPTION_DURATION:
+			tc_error_destroy(read_number(arg->option, arg->text, member));
+			break;
+		}
+	}
+}
+
+bool tc_args_use(const struct tc_args *args, const struct tc_option *table)
+{
+	tc_vec_for(arg, &args->options)
+		if (in_table(arg->option, table))
+			return true;
+	return false;
+}
+
+const struct tc_option *tc_option_named(const struct tc_option *table, const char *name)
+{
+	for (; table && table->name; table++)
+		if (strcmp(table->name, name) == 0)
+			return table;
+	return NULL;
+}

@@ -1,0 +1,31 @@
+/* The options that a user gave, and how they reach the structs that own them. */
+#ifndef TC_BASE_OPTIONS_H
+#define TC_BASE_OPTIONS_H
+
+#include "base/base.h"
+
+#include <tracecat/option.h>
+
+struct tc_arg {
+	const struct tc_option *option;
+	const char *text; /* NULL for a flag */
+};
+
+/* In the order given, so that options can repeat. Texts are borrowed. */
+struct tc_args {
+	TC_VEC(struct tc_arg) options;
+	TC_VEC(const char *) operands;
+};
+
+void tc_args_deinit(struct tc_args *args);
+/* Checks the text against the option's type, and appends it. */
+struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *option,
+			     const char *text);
+/* Sets the members of `target` that this table's options name. The table may be NULL. */
+void tc_args_apply(const struct tc_args *args, const struct tc_option *table, void *target);
+/* Whether any option of the table was given. */
+bool tc_args_use(const struct tc_args *args, const struct tc_option *table);
+/* NULL if the table has none of that name. */
+const struct tc_option *tc_option_named(const struct tc_option *table, const char *name);
+
+#endif
