@@ -101,6 +101,9 @@ TC_EXPORT const char *tc_analysis_name(const struct tc_analysis *analysis);
 TC_EXPORT const char *tc_analysis_summary(const struct tc_analysis *analysis);
 /* The kind of tc_pair's `value`. */
 TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
+/* The types of event that it takes, some perhaps twice; NULL past the last. */
+TC_EXPORT const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis,
+							     size_t index);
 /* A remark for standard error and JSON's "warnings". */
 TC_EXPORT void tc_analysis_note(struct tc_analysis *analysis, const char *format, ...)
 	TC_PRINTF(2, 3);
@@ -109,14 +112,18 @@ TC_EXPORT void tc_analysis_note(struct tc_analysis *analysis, const char *format
 struct tc_want {
 	uint32_t index;
 	enum tc_kind kind;
+	bool found; /* some event has it; if none does, it is the number 0 */
 };
 
 /*
  * In `begin`: asks for an expression over a pair, as --by takes them. "subject.tid", ".pid", ".cpu"
- * and ".comm" give the pair's subject, "key" its key, "size" its size= and "first(a, b)" the first
- * that exists. It is 0 or "" where it needs a half that is missing.
+ * and ".comm" give the pair's subject, "_key" the last part of its key, "_size" its size=, and
+ * "first(a, b)" the first that exists. It is 0 or "" where it needs a half that is missing.
  */
 TC_EXPORT struct tc_error *tc_analysis_want(struct tc_analysis *analysis, const char *expression,
+					    struct tc_want *want);
+/* The same for an expression that the user typed: a name that an event lacks is an error. */
+TC_EXPORT struct tc_error *tc_analysis_need(struct tc_analysis *analysis, const char *expression,
 					    struct tc_want *want);
 TC_EXPORT union tc_value tc_pair_get(const struct tc_pair *pair, struct tc_want want);
 

@@ -1,0 +1,11 @@
+/* Commands that are printed for people to paste. */
+#ifndef TC_BASE_SHELL_H
+#define TC_BASE_SHELL_H
+
+#include "base/base.h"
+
+/* Appends a space, unless the command is empty, and the word: quoted, if a shell would act on it.
+ */
+void tc_append_word(char **command, const char *word);
+
+#endif

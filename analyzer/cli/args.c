@@ -1,0 +1,122 @@
+#include "cli/args.h"
+
+#include "base/nearest.h"
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#define OPERAND 1
+#define FIRST_LONG 256
+
+/* A command's options in the forms that getopt takes. */
+struct tables {
+	TC_VEC(const struct tc_option *) options;
+	TC_VEC(struct option) longs;
+	char *letters;
+};
+
+static void tables_init(struct tables *tables, const struct tc_command *command)
+{
+	*tables = (struct tables){ .letters = tc_format("-:h") };
+	for (const struct tc_option_group *group = command->groups; group && group->options;
+	     group++) {
+		for (const struct tc_option *option = group->options; option->name; option++) {
+			const int takes = option->type == TC_OPTION_FLAG ? no_argument
+					  : option->type == TC_OPTION_OPTIONAL_TEXT
+						  ? optional_argument
+						  : required_argument;
+
+			tc_vec_push(&tables->longs,
+				    (struct option){ option->name, takes, NULL,
+						     FIRST_LONG + (int)tables->options.count });
+			tc_vec_push(&tables->options, option);
+			if (option->letter)
+				tc_append(&tables->letters, "%c%.*s", option->letter, takes, "::");
+		}
+	}
+	tc_vec_push(&tables->longs, (struct option){ "help", no_argument, NULL, 'h' });
+	tc_vec_push(&tables->longs, (struct option){ 0 });
+}
+
+static void tables_deinit(struct tables *tables)
+{
+	free(tables->options.at);
+	free(tables->longs.at);
+	free(tables->letters);
+}
+
+static const struct tc_option *option_for(const struct tables *tables, int code)
+{
+	for (size_t i = 0; i < tables->options.count; i++)
+		if (code == FIRST_LONG + (int)i || (code && code == tables->options.at[i]->letter))
+			return tables->options.at[i];
+	return NULL;
+}
+
+static struct tc_error *explain(const struct tables *tables, int code, const char *word)
+{
+	const struct tc_option *option = option_for(tables, optopt);
+	TC_FREED char *name = tc_format("%.*s", (int)strcspn(word, "="), word);
+	struct tc_nearest nearest = { .word = name + strspn(name, "-") };
+
+	if (option)
+		return code == ':' ? tc_fail_usage("%s needs %s", name, option->argument)
+				   : tc_fail_usage("%s takes no value", name);
+	if (optopt)
+		return tc_fail_usage("unknown option '-%c'", optopt);
+	tc_vec_for(each, &tables->options)
+		tc_nearest_offer(&nearest, (*each)->name);
+	return tc_nearest_hint(&nearest, "--", tc_fail_usage("unknown option '%s'", name));
+}
+
+/* Only a whole word that spells an option is the command's own; the rest is another program's. */
+static bool is_own(const struct tables *tables, const char *word)
+{
+	if (word[0] != '-' || !word[1])
+		return false;
+	if (word[1] != '-')
+		return !word[2] && word[1] != ':' && strchr(tables->letters, word[1]);
+	tc_vec_for(option, &tables->longs)
+		if (option->name && strcspn(word + 2, "=") == strlen(option->name) &&
+		    strncmp(word + 2, option->name, strlen(option->name)) == 0)
+			return true;
+	return false;
+}
+
+struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
+			       struct tc_args *args, bool *help)
+{
+	TC_DEFER(tables_deinit) struct tables tables;
+
+	tables_init(&tables, command);
+	while (optind < argc && !*help) {
+		const char *word = argv[optind];
+
+		if (command->passes_through && strcmp(word, "--") == 0)
+			break;
+		if (command->passes_through && !is_own(&tables, word)) {
+			tc_vec_push(&args->operands, argv[optind++]);
+			continue;
+		}
+		const int code = getopt_long(argc, argv, tables.letters, tables.longs.at, NULL);
+		const struct tc_option *option = option_for(&tables, code);
+
+		if (code == -1)
+			break;
+		if (code == OPERAND)
+			tc_vec_push(&args->operands, optarg);
+		else if (option)
+			TC_TRY(tc_args_add(args, option, optarg));
+		else if (code == 'h')
+			*help = true;
+		else
+			return explain(&tables, code, word);
+	}
+	while (optind < argc)
+		tc_vec_push(&args->operands, argv[optind++]);
+	if (args->operands.count && !command->takes_operands && !command->passes_through && !*help)
+		return tc_fail_usage("unexpected '%s'; a recording is given with -i",
+				     args->operands.at[0]);
+	return NULL;
+}

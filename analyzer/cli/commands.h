@@ -1,0 +1,21 @@
+/* Every command: one for each impl, then the others. */
+#ifndef TC_CLI_COMMANDS_H
+#define TC_CLI_COMMANDS_H
+
+#include "cli/command.h"
+
+struct tc_commands {
+	TC_VEC(const struct tc_command *) list;
+	struct tc_arena arena;
+};
+
+void tc_commands_init(struct tc_commands *commands);
+void tc_commands_deinit(struct tc_commands *commands);
+struct tc_error *tc_commands_find(const struct tc_commands *commands, const char *name,
+				  const struct tc_command **command);
+
+/* help.c */
+void tc_print_overview(const struct tc_commands *commands, FILE *out);
+void tc_print_help(const struct tc_command *command, FILE *out);
+
+#endif

@@ -1,0 +1,139 @@
+#include "cli/input.h"
+
+#include "cli/output.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct input_settings {
+	const char *path, *formats_from;
+	bool force;
+};
+
+#define INPUT(member) offsetof(struct input_settings, member)
+#define SYMBOLS(member) offsetof(struct tc_symbol_options, member)
+
+const struct tc_option tc_input_options[] = {
+	{ "input", 'i', TC_OPTION_TEXT, INPUT(path), "FILE",
+	  "a recording, a --threads directory, or - for standard input; may be repeated (default: "
+	  "perf.data)" },
+	{ "formats-from", 0, TC_OPTION_TEXT, INPUT(formats_from), "FILE",
+	  "take tracepoint formats from another recording of the same boot" },
+	{ "force", 'f', TC_OPTION_FLAG, INPUT(force), NULL,
+	  "accepted as in perf; a file's owner is never checked" },
+	{ 0 },
+};
+
+const struct tc_option tc_symbol_options[] = {
+	{ "kallsyms", 0, TC_OPTION_TEXT, SYMBOLS(kallsyms), "FILE",
+	  "a copy of the recorded machine's /proc/kallsyms" },
+	{ "vmlinux", 0, TC_OPTION_TEXT, SYMBOLS(vmlinux), "FILE", "the recorded kernel's image" },
+	{ "symfs", 0, TC_OPTION_TEXT, SYMBOLS(symfs), "DIR", "look for binaries under this root" },
+	{ "buildid-dir", 0, TC_OPTION_TEXT, SYMBOLS(buildid_dir), "DIR",
+	  "perf's build-id cache (default: ~/.debug)" },
+	{ "lines", 0, TC_OPTION_FLAG, SYMBOLS(lines), NULL, "add file:line to each frame" },
+	{ "no-inline", 0, TC_OPTION_FLAG, SYMBOLS(no_inline), NULL, "leave out inlined frames" },
+	{ "debuginfod", 0, TC_OPTION_FLAG, SYMBOLS(debuginfod), NULL,
+	  "fetch missing binaries from the servers in DEBUGINFOD_URLS" },
+	{ 0 },
+};
+
+static bool any_is_pipe(const char *const *paths, size_t count)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < count; i++)
+		if ((strcmp(paths[i], "-") ? stat(paths[i], &status)
+					   : fstat(STDIN_FILENO, &status)) == 0 &&
+		    S_ISFIFO(status.st_mode))
+			return true;
+	return false;
+}
+
+/* While a live pipe is read, Ctrl-C ends the recording and not the analysis. */
+static struct tc_error *open_traces(struct tc_input *input, const char *const *paths, size_t count,
+				    struct tc_trace_options options)
+{
+	sigset_t interrupt;
+
+	sigemptyset(&interrupt);
+	if (any_is_pipe(paths, count))
+		sigaddset(&interrupt, SIGINT);
+	sigprocmask(SIG_BLOCK, &interrupt, NULL);
+	TC_DEFER(tc_close) const int stop_fd = signalfd(-1, &interrupt, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	options.stop_fd = stop_fd;
+	struct tc_error *err = tc_traces_open(&input->traces, paths, count, &options);
+
+	sigtimedwait(&interrupt, NULL, &(struct timespec){ 0 });
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+	return err;
+}
+
+/* No output may replace anything that is read, which is known in full only after opening. */
+static struct tc_error *check_outputs(const struct tc_input *input, const struct tc_args *args,
+				      const char *formats_from)
+{
+	const char *const named[] = { formats_from, input->symbols.kallsyms,
+				      input->symbols.vmlinux };
+	TC_FREED TC_VEC(const char *) paths = { 0 };
+
+	for (size_t i = 0; i < TC_COUNT_OF(named); i++)
+		if (named[i])
+			tc_vec_push(&paths, named[i]);
+	tc_vec_for(arg, &args->options)
+		if (strcmp(arg->option->name, "recipe") == 0)
+			tc_vec_push(&paths, arg->text);
+	tc_vec_for(trace, &input->traces.list)
+		for (size_t i = 0; i < tc_trace_extras(*trace)->path_count; i++)
+			tc_vec_push(&paths, tc_trace_extras(*trace)->paths[i]);
+	return tc_output_check(args, paths.at, paths.count);
+}
+
+struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *args,
+			       const char *const *paths, size_t path_count,
+			       struct tc_result *result)
+{
+	struct input_settings settings = { .path = "perf.data" };
+	TC_FREED TC_VEC(const char *) given = { 0 };
+
+	*input = (struct tc_input){ 0 };
+	tc_args_apply(args, tc_input_options, &settings);
+	tc_args_apply(args, tc_symbol_options, &input->symbols);
+	tc_vec_for(arg, &args->options)
+		if (arg->option == &tc_input_options[0])
+			tc_vec_push(&given, arg->text);
+	if (!path_count) {
+		paths = given.count ? given.at : &settings.path;
+		path_count = TC_MAX(given.count, 1);
+	}
+	TC_TRY(tc_output_check(args, paths, path_count));
+	tc_progress_bar_start(&input->bar);
+	TC_TRY(open_traces(input, paths, path_count,
+			   (struct tc_trace_options){ settings.formats_from, &result->notes,
+						      &input->bar.progress }));
+	return check_outputs(input, args, settings.formats_from);
+}
+
+void tc_input_deinit(struct tc_input *input)
+{
+	tc_progress_bar_stop(&input->bar);
+	tc_traces_deinit(&input->traces);
+}
+
+struct tc_result *tc_result_for_trace(const struct tc_result *whole, const struct tc_trace *trace)
+{
+	const struct tc_recording *recording = tc_trace_recording(trace);
+	struct tc_result *result = tc_result_create(whole->command, whole->pool);
+
+	result->trace = (struct tc_provenance){
+		.recordings = 1,
+		.samples = recording->samples,
+		.lost = recording->lost,
+		.cpus = recording->cpu_count,
+		.span_ns = (int64_t)(recording->last_ns - recording->first_ns),
+	};
+	return result;
+}

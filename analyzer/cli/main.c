@@ -1,0 +1,49 @@
+/* Finds the command, runs it, and turns its error into a message and an exit status. */
+#include "cli/analyse.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+#include <locale.h>
+#include <string.h>
+
+static bool is_any(const char *word, const char *a, const char *b, const char *c)
+{
+	return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
+}
+
+static struct tc_error *dispatch(int argc, char **argv)
+{
+	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
+	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
+	const struct tc_command *command = NULL;
+	bool help = argc > 1 && is_any(argv[1], "help", "--help", "-h");
+
+	tc_commands_init(&commands);
+	if (argc < 2 + help) {
+		tc_print_overview(&commands, help ? stdout : stderr);
+		return help ? NULL : tc_fail_usage("a command is missing");
+	}
+	if (is_any(argv[1], "version", "--version", "-v")) {
+		puts("tracecat " TC_VERSION);
+		return NULL;
+	}
+	TC_TRY(tc_commands_find(&commands, argv[1 + help], &command));
+	if (!help)
+		TC_TRY(tc_args_parse(command, argc - 1, argv + 1, &args, &help));
+	if (!help)
+		return command->impl ? tc_run_impl(command->impl, &args) : command->run(&args);
+	tc_print_help(command, stdout);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "");
+	TC_AUTO(tc_error) struct tc_error *err = dispatch(argc, argv);
+
+	if (!err && fflush(stdout))
+		err = tc_fail("standard output: %m");
+	if (err)
+		tc_print_message(tc_error_message(err));
+	return (int)tc_error_status(err);
+}

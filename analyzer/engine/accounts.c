@@ -1,0 +1,116 @@
+/* What became of every start and end, as facts under a table and as notes. */
+#include "engine/analysis.h"
+
+/* A leg is suspect if it had this many starts and ends, and paired under a tenth of them. */
+#define ENOUGH_TO_JUDGE 10
+
+static void add_count(struct tc_table *table, const char *name, int64_t value, const char *phrase,
+		      const char *phrase_for_one)
+{
+	tc_table_add_fact(
+		table,
+		&(struct tc_fact){ name, TC_KIND_COUNT, TC_ROLE_SUM, phrase, phrase_for_one },
+		value);
+}
+
+static void add_longest(struct tc_table *table, const char *name, int64_t value_ns,
+			const char *phrase)
+{
+	tc_table_add_fact(table, &(struct tc_fact){ name, TC_KIND_DURATION, TC_ROLE_MAX, phrase },
+			  value_ns);
+}
+
+void tc_accounts_add_facts(const struct tc_analysis *analysis, struct tc_table *table)
+{
+	const struct tc_accounts *accounts = &analysis->accounts;
+	const int64_t *fates = accounts->by_fate;
+	uint64_t starts = 0, ends = 0;
+
+	if (analysis->request->impl->takes == TC_TAKES_SAMPLES) {
+		add_count(table, "starts", accounts->paired, NULL, NULL);
+		add_count(table, "unselected", accounts->unselected, "{} not selected", NULL);
+		return;
+	}
+	for (uint32_t i = 0; i < analysis->leg_count; i++) {
+		starts += analysis->legs[i].starts;
+		ends += analysis->legs[i].ends;
+	}
+	add_count(table, "starts", (int64_t)starts, NULL, NULL);
+	add_count(table, "ends", (int64_t)ends, NULL, NULL);
+	add_count(table, "paired", accounts->paired, "{} paired", NULL);
+	add_count(table, "chains", accounts->chains, "{} whole chains", "{} whole chain");
+	add_count(table, "open", fates[TC_FATE_OPEN] + fates[TC_FATE_EXITED], NULL, NULL);
+	add_count(table, "open_at_end", fates[TC_FATE_OPEN], "{} still open", NULL);
+	add_longest(table, "oldest_open_ns", accounts->oldest_open_ns, "(oldest {})");
+	add_count(table, "open_at_exit", fates[TC_FATE_EXITED], "{} open at exit", NULL);
+	add_count(table, "across_loss", fates[TC_FATE_ACROSS_LOSS], "{} set aside for lost records",
+		  NULL);
+	add_longest(table, "longest_across_loss_ns", accounts->longest_across_loss_ns,
+		    "(longest {})");
+	add_count(table, "replaced", fates[TC_FATE_REPLACED], "{} replaced by a later start", NULL);
+	add_count(table, "ignored", accounts->ignored, "{} repeated starts ignored",
+		  "{} repeated start ignored");
+	add_count(table, "cancelled", fates[TC_FATE_CANCELLED], "{} cancelled", NULL);
+	add_count(table, "abandoned", fates[TC_FATE_ABANDONED], "{} abandoned", NULL);
+	add_count(table, "orphan_ends", accounts->orphan_ends, "{} ends without a start",
+		  "{} end without a start");
+	add_count(table, "unselected", accounts->unselected, "{} not selected", NULL);
+	add_count(table, "unselected_ends", accounts->unselected_ends, NULL, NULL);
+}
+
+static const char *human_count(const struct tc_analysis *analysis, uint64_t count)
+{
+	return tc_pool_human(tc_analysis_pool(analysis), TC_KIND_COUNT,
+			     (union tc_value){ .u = count });
+}
+
+static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg)
+{
+	const uint64_t possible = TC_MIN(leg->starts, leg->ends);
+	const struct tc_binding *start = tc_first_binding(analysis, leg, TC_STEP_OPEN);
+	const struct tc_binding *end = tc_first_binding(analysis, leg, TC_STEP_CLOSE);
+
+	if (possible < ENOUGH_TO_JUDGE || leg->closed >= possible / 10)
+		return;
+	TC_FREED char *shared = tc_type_list_fields(start->event.type, end->event.type);
+
+	tc_analysis_note(analysis,
+			 "%s: only %s of %s starts found an end, though there are %s ends: is '%s' "
+			 "the right key?%s%s",
+			 analysis->recipe->name, human_count(analysis, leg->closed),
+			 human_count(analysis, leg->starts), human_count(analysis, leg->ends),
+			 start->key_terms.at[0].name, *shared ? " Both events have: " : "", shared);
+}
+
+void tc_accounts_add_notes(struct tc_analysis *analysis)
+{
+	const struct tc_accounts *accounts = &analysis->accounts;
+	const struct tc_recording *recording = analysis->run->recording;
+	const char *name = analysis->recipe->name;
+	int64_t selected = accounts->paired + accounts->ignored;
+
+	for (uint32_t i = 0; i < analysis->leg_count; i++)
+		note_poor_key(analysis, &analysis->legs[i]);
+	for (size_t i = 0; i < TC_COUNT_OF(accounts->by_fate); i++)
+		selected += accounts->by_fate[i];
+	if (accounts->unselected && !selected)
+		tc_analysis_note(analysis, "%s: the selection matches nothing", name);
+	if (analysis->recipe->all_tasks && !recording->all_tasks)
+		tc_analysis_note(
+			analysis,
+			"%s: only some tasks were recorded, so ends that fire in other tasks "
+			"are missing; record with -a",
+			name);
+	if (accounts->by_fate[TC_FATE_ACROSS_LOSS] && !analysis->recipe->resource)
+		tc_analysis_note(
+			analysis,
+			"pairs that span lost records are set aside, and long ones are the "
+			"likeliest to; --keep-lossy counts them, and a larger buffer (perf "
+			"record -m) avoids the loss");
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->event.type->filtered && (*binding)->step == TC_STEP_CLOSE)
+			tc_analysis_note(
+				analysis,
+				"%s was recorded with a --filter, so starts may lack their ends",
+				(*binding)->event.type->name);
+}

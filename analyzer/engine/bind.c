@@ -1,0 +1,365 @@
+/* Tying a recipe's rules to a recording's events: legs, filters and keys. */
+#include "engine/analysis.h"
+
+/* A recording with every system call has some 750; the rest is room for other globs. */
+#define MAX_BINDINGS 8192
+
+/* The index that "key" or "key2" names, or -1. */
+static int key_part_named(const struct tc_binding *binding, const char *name)
+{
+	const int count = (int)binding->key_terms.count;
+
+	if (strncmp(name, "key", 3) != 0 || (name[3] && name[4]))
+		return -1;
+	const int part = name[3] ? name[3] - '1' : count - 1;
+
+	return part >= 0 && part < count ? part : -1;
+}
+
+static bool carries_size(const struct tc_binding *binding)
+{
+	return binding->analysis->carries_size && binding->step == TC_STEP_OPEN &&
+	       binding->leg_index > 0;
+}
+
+/* "size", "stem" or "event", where the rule supplies that name and no field hides it; else "". */
+static const char *rule_name(const struct tc_binding *binding, const char *name)
+{
+	const char *bare = name + (*name == '_');
+
+	if (strcmp(bare, "size") == 0)
+		return binding->event.rule->size || carries_size(binding) ? bare : "";
+	if (strcmp(bare, "stem") == 0 || strcmp(bare, "event") == 0)
+		return tc_type_field(binding->event.type, name) ? "" : bare;
+	return "";
+}
+
+static bool names_key(const struct tc_binding *binding, const char *name)
+{
+	return key_part_named(binding, name + (*name == '_')) >= 0 &&
+	       !tc_type_field(binding->event.type, name);
+}
+
+bool tc_binding_has_name(const struct tc_binding *binding, const char *name)
+{
+	return tc_terms_find(binding->event.rule->sets, name) || *rule_name(binding, name) ||
+	       names_key(binding, name) || tc_type_has_name(binding->event.type, name);
+}
+
+const struct tc_binding *tc_first_binding(const struct tc_analysis *analysis,
+					  const struct tc_leg *leg, enum tc_step step)
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->leg == leg && (*binding)->step == step)
+			return *binding;
+	return NULL;
+}
+
+static struct tc_scope bare_scope(const struct tc_binding *binding)
+{
+	const struct tc_run *run = binding->analysis->run;
+	const struct tc_event_type *type = binding->event.type;
+
+	return (struct tc_scope){ run->world, type, run->routes.at[type->index].detail };
+}
+
+static struct tc_error *binding_hook(const struct tc_scope *scope, const struct tc_node *node,
+				     const struct tc_op **out)
+{
+	const struct tc_binding *binding = scope->context;
+	const struct tc_match *event = &binding->event;
+	const struct tc_scope bare = bare_scope(binding);
+
+	if (node->type != TC_NODE_NAME)
+		return NULL;
+	const struct tc_node *set = tc_terms_find(event->rule->sets, node->text);
+	const char *own = rule_name(binding, node->text);
+
+	if (set)
+		return tc_compile(&bare, set, out);
+	if (names_key(binding, node->text)) {
+		const int part = key_part_named(binding, node->text + (*node->text == '_'));
+
+		/* NULL while the key itself is compiled, so that it cannot refer to itself. */
+		*out = binding->key[part];
+	} else if (strcmp(own, "size") == 0 && event->rule->size) {
+		return tc_compile(&bare, event->rule->size, out);
+	} else if (strcmp(own, "size") == 0) {
+		*out = tc_op_variable(scope->world, TC_KIND_INT,
+				      &binding->analysis->carried_size[binding->leg_index]);
+	} else if (*own) {
+		const char *name = event->rule->alias ? event->rule->alias : event->type->name;
+
+		*out = tc_op_text(scope->world, *own == 's' ? event->stem : name);
+	}
+	return NULL;
+}
+
+struct tc_scope tc_binding_scope(const struct tc_binding *binding)
+{
+	struct tc_scope scope = bare_scope(binding);
+
+	scope.hook = binding_hook;
+	scope.context = binding;
+	return scope;
+}
+
+static struct tc_error *explain_unrecorded(const char *name, const struct tc_event_type *type)
+{
+	static const struct {
+		const char *name, *option;
+	} recorded_on_request[] = { { "cpu", "--sample-cpu" },
+				    { "addr", "-d" },
+				    { "weight", "-W" } };
+
+	for (size_t i = 0; i < TC_COUNT_OF(recorded_on_request); i++)
+		if (strcmp(name + (*name == '_'), recorded_on_request[i].name) == 0)
+			return tc_fail("%s was recorded without its %s; record with %s", type->name,
+				       recorded_on_request[i].name, recorded_on_request[i].option);
+	if (strncmp(name, "name(", strlen("name(")) == 0)
+		return tc_fail("%s: the print format of %s has no names for that field", name,
+			       type->name);
+	if (type->source == TC_SOURCE_TRACEPOINT && !(type->has & TC_HAS_PAYLOAD))
+		return tc_fail("%s was recorded without its raw payload, so it has no field '%s'",
+			       type->name, name);
+	return NULL;
+}
+
+struct tc_error *tc_explain_missing_name(const char *name, const struct tc_binding *binding,
+					 const struct tc_binding *other)
+{
+	const struct tc_event_type *type = binding->event.type;
+	const struct tc_terms lets = binding->analysis->recipe->lets;
+	struct tc_nearest nearest = { .word = name };
+	TC_FREED char *fields = tc_type_list_fields(type, NULL);
+
+	TC_TRY(explain_unrecorded(name, type));
+	for (size_t i = 0; i < lets.count; i++)
+		tc_nearest_offer(&nearest, lets.at[i].name);
+	for (size_t i = 0; i < binding->event.rule->sets.count; i++)
+		tc_nearest_offer(&nearest, binding->event.rule->sets.at[i].name);
+	tc_type_offer_names(type, &nearest);
+	if (other)
+		tc_type_offer_names(other->event.type, &nearest);
+	struct tc_error *err = other && other->event.type != type
+				       ? tc_fail("neither %s nor %s has '%s'", type->name,
+						 other->event.type->name, name)
+				       : tc_fail("%s has no '%s'", type->name, name);
+
+	if (nearest.best && strcmp(nearest.best, name) != 0)
+		return tc_nearest_hint(&nearest, "", err);
+	return *fields ? tc_error_append(err, "\nThe fields of %s are: %s", type->name, fields)
+		       : err;
+}
+
+static bool mentions_side(const struct tc_node *node)
+{
+	for (uint32_t i = 0; i < node->operand_count; i++)
+		if (mentions_side(node->operands[i]))
+			return true;
+	return node->side != TC_SIDE_BARE;
+}
+
+static struct tc_error *compile_on_event(const struct tc_binding *binding,
+					 const struct tc_node *node, const struct tc_op **out)
+{
+	const struct tc_scope scope = tc_binding_scope(binding);
+	const char *event = binding->event.type->name;
+
+	if (mentions_side(node))
+		return tc_fail_usage("%s: a filter or a key sees one event, so it has no start. or "
+				     "end.; --where sees both",
+				     event);
+	TC_TRY(tc_error_context(tc_compile(&scope, node, out), "%s", event));
+	return tc_op_is_missing(*out) ? tc_explain_missing_name((*out)->data, binding, NULL) : NULL;
+}
+
+static struct tc_error *compile_binding(struct tc_binding *binding)
+{
+	const struct tc_rule *rule = binding->event.rule;
+	const struct tc_op *filter = NULL, *size = NULL;
+
+	for (size_t i = 0; i < binding->key_terms.count; i++) {
+		const struct tc_op *part = NULL;
+
+		TC_TRY(compile_on_event(binding, binding->key_terms.at[i].value, &part));
+		binding->key[i] = part;
+	}
+	if (rule->filter)
+		TC_TRY(compile_on_event(binding, rule->filter, &filter));
+	if (rule->size)
+		TC_TRY(compile_on_event(binding, rule->size, &size));
+	if ((filter && !tc_kind_is_number(filter->kind)) ||
+	    (size && !tc_kind_is_number(size->kind)))
+		return tc_fail_usage("%s: a filter or a size cannot be a text",
+				     binding->event.type->name);
+	binding->filter = tc_test_of(filter);
+	return rule->match ? compile_on_event(binding, rule->match, &binding->match) : NULL;
+}
+
+static struct tc_error *add_binding(struct tc_analysis *analysis, const struct tc_match *event,
+				    enum tc_step step, uint32_t leg_index)
+{
+	struct tc_binding *binding = TC_NEW(&analysis->arena, struct tc_binding);
+	const struct tc_rule *rule = event->rule;
+
+	if (analysis->bindings.count == MAX_BINDINGS)
+		return tc_fail("the rules match more than %d events", MAX_BINDINGS);
+	*binding = (struct tc_binding){
+		.analysis = analysis,
+		.leg = &analysis->legs[leg_index],
+		.leg_index = leg_index,
+		.index = (uint32_t)analysis->bindings.count,
+		.end_index = step == TC_STEP_CLOSE ? ++analysis->end_count : 0,
+		.step = step,
+		.event = *event,
+	};
+	if (step == TC_STEP_OPEN && rule->next_key.count)
+		binding->key_terms = rule->next_key;
+	else if (step != TC_STEP_SAMPLE)
+		binding->key_terms = rule->key.count ? rule->key : analysis->recipe->key;
+	tc_vec_push(&analysis->bindings, binding);
+	return compile_binding(binding);
+}
+
+static struct tc_error *bind_event(struct tc_analysis *analysis, const struct tc_match *event)
+{
+	const struct tc_rule *rule = event->rule;
+
+	if (analysis->request->impl->takes == TC_TAKES_SAMPLES)
+		return add_binding(analysis, event, TC_STEP_SAMPLE, 0);
+	TC_TRY(tc_check_pairable(analysis->run, event->type));
+	if (rule->role != TC_RULE_STAGE) {
+		for (uint32_t leg = 0; leg < analysis->leg_count; leg++)
+			TC_TRY(add_binding(analysis, event, TC_STEP_CANCEL, leg));
+		return NULL;
+	}
+	if (rule->stage || analysis->recipe->cycle)
+		TC_TRY(add_binding(analysis, event, TC_STEP_CLOSE,
+				   (rule->stage ? rule->stage : analysis->leg_count) - 1));
+	return rule->stage < analysis->leg_count
+		       ? add_binding(analysis, event, TC_STEP_OPEN, rule->stage)
+		       : NULL;
+}
+
+/* A tid in one event may be a plain int in another; a pid compared with anything else is a number.
+ */
+static enum tc_identity shared_identity(enum tc_identity a, enum tc_identity b)
+{
+	if (a == b)
+		return a;
+	return TC_MIN(a, b) == TC_IDENTITY_NONE && TC_MAX(a, b) == TC_IDENTITY_TASK
+		       ? TC_IDENTITY_TASK
+		       : TC_IDENTITY_NONE;
+}
+
+static struct tc_error *check_keys_agree(const struct tc_binding *a, const struct tc_binding *b)
+{
+	const char *a_name = a->event.type->name, *b_name = b->event.type->name;
+
+	if (a->key_terms.count != b->key_terms.count)
+		return tc_fail_usage("the key of %s has %zu part(s), but that of %s has %zu",
+				     a_name, a->key_terms.count, b_name, b->key_terms.count);
+	for (size_t i = 0; i < a->key_terms.count; i++)
+		if (!tc_kinds_agree(a->key[i]->kind, b->key[i]->kind))
+			return tc_fail_usage("'%s' of %s can never equal '%s' of %s: one is a text",
+					     a->key_terms.at[i].name, a_name,
+					     b->key_terms.at[i].name, b_name);
+	return NULL;
+}
+
+static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc_leg *leg)
+{
+	const struct tc_binding *first = NULL;
+
+	tc_vec_for(each, &analysis->bindings) {
+		const struct tc_binding *binding = *each;
+
+		if (binding->leg != leg)
+			continue;
+		first = first ? first : binding;
+		TC_TRY(check_keys_agree(first, binding));
+		leg->key_parts = (uint32_t)binding->key_terms.count;
+		for (uint32_t i = 0; i < leg->key_parts; i++)
+			leg->identities[i] = binding == first
+						     ? binding->key[i]->identity
+						     : shared_identity(leg->identities[i],
+								       binding->key[i]->identity);
+	}
+	for (uint32_t i = 0; i < leg->key_parts; i++)
+		leg->by_cpu |= leg->identities[i] == TC_IDENTITY_CPU;
+	leg->by_task = leg->key_parts == 1 && leg->identities[0] == TC_IDENTITY_TASK;
+	tc_map_init(&leg->map, leg->key_parts);
+	return NULL;
+}
+
+/* Whether every end is a return probe, or is tied to its start by a stem. */
+static bool ends_are(const struct tc_analysis *analysis, bool (*test)(const struct tc_match *end))
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->step == TC_STEP_CLOSE && !test(&(*binding)->event))
+			return false;
+	return true;
+}
+
+static bool is_return(const struct tc_match *end)
+{
+	const char *suffix = strstr(end->type->name, TC_RETURN_SUFFIX);
+
+	return suffix && !suffix[strlen(TC_RETURN_SUFFIX)];
+}
+
+static bool has_stem(const struct tc_match *end)
+{
+	return end->rule->stem || end->rule->stem_prefix;
+}
+
+static bool starts_have_returns(const struct tc_analysis *analysis)
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->step == TC_STEP_OPEN &&
+		    !tc_partner_type(analysis->run, (*binding)->event.type, "", TC_RETURN_SUFFIX))
+			return false;
+	return ends_are(analysis, is_return);
+}
+
+/* On a stack, an end unwinds to the start that it matches: by match=, or else by their stems. */
+static struct tc_error *settle_dup(struct tc_analysis *analysis)
+{
+	const bool calls = starts_have_returns(analysis);
+	const bool by_stem = calls || ends_are(analysis, has_stem);
+	size_t with_match = 0, without = 0;
+
+	analysis->dup = analysis->recipe->dup ? analysis->recipe->dup
+			: calls		      ? TC_DUP_STACK
+					      : TC_DUP_LAST;
+	tc_vec_for(each, &analysis->bindings) {
+		struct tc_binding *binding = *each;
+
+		if (binding->match && analysis->dup != TC_DUP_STACK)
+			return tc_fail_usage("match= needs --dup stack");
+		if (!binding->match && by_stem && analysis->dup == TC_DUP_STACK)
+			binding->match = tc_op_text(analysis->run->world, binding->event.stem);
+		if (binding->step != TC_STEP_CANCEL)
+			++*(binding->match ? &with_match : &without);
+	}
+	return with_match && without ? tc_fail_usage("match= is needed on every stage, or on none")
+				     : NULL;
+}
+
+struct tc_error *tc_analysis_bind(struct tc_analysis *analysis, const struct tc_matches *matches)
+{
+	const struct tc_recipe *recipe = analysis->recipe;
+	const bool pairs = analysis->request->impl->takes != TC_TAKES_SAMPLES;
+
+	analysis->leg_count = pairs ? recipe->stage_count - !recipe->cycle : 1;
+	analysis->legs =
+		tc_arena_alloc(&analysis->arena, analysis->leg_count * sizeof *analysis->legs);
+	tc_vec_for(match, &matches->list)
+		analysis->carries_size |= match->rule->size && analysis->leg_count > 1;
+	tc_vec_for(match, &matches->list)
+		TC_TRY(bind_event(analysis, match));
+	for (uint32_t i = 0; i < analysis->leg_count; i++)
+		TC_TRY(settle_leg(analysis, &analysis->legs[i]));
+	return pairs ? settle_dup(analysis) : NULL;
+}

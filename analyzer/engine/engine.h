@@ -1,0 +1,70 @@
+/* The two-event engine, as commands see it: requests go in, tables come out. */
+#ifndef TC_ENGINE_ENGINE_H
+#define TC_ENGINE_ENGINE_H
+
+#include "base/options.h"
+#include "base/result.h"
+#include "engine/recipe.h"
+#include "machine/machine.h"
+
+#include <tracecat/impl.h>
+
+/* -e, --filter or --cancel, whose order matters. */
+struct tc_typed_rule {
+	enum {
+		TC_TYPED_EVENTS,
+		TC_TYPED_FILTER,
+		TC_TYPED_CANCEL,
+	} type;
+	const char *text;
+};
+
+/* Lists with commas between, as typed; NULL selects everything. */
+struct tc_selection_request {
+	const char *pids, *tids, *cpus, *comms, *times;
+	const char *where;
+};
+
+/* A second impl that hears of the same pairs as an analysis's own, and shares its rows. */
+struct tc_observer {
+	const struct tc_impl *impl;
+	const void *state; /* if not NULL, each instance's state starts as a copy of this */
+};
+
+/* One impl to run. Texts are borrowed, and NULL where the user gave none. */
+struct tc_request {
+	const struct tc_impl *impl;
+	const void *state;	    /* as for an observer */
+	const struct tc_args *args; /* sets the options of the impl and its observers */
+	TC_VEC(struct tc_observer) observers;
+	TC_VEC(const char *) recipes;
+	TC_VEC(struct tc_typed_rule) rules;
+	const char *key, *dup, *by, *value;
+	bool cycle, per_key, keep_lossy;
+	bool optional; /* it is no error if nothing in the recording fits */
+	struct tc_selection_request selection;
+};
+
+void tc_request_deinit(struct tc_request *request);
+/* Finds the mistakes that need no recording, before a long read. */
+struct tc_error *tc_request_check(const struct tc_request *request);
+
+/* Runs every request in one pass over a timeline, and adds their tables to the result. */
+struct tc_error *tc_engine_run(const struct tc_trace *trace,
+			       const struct tc_symbol_options *symbols,
+			       const struct tc_request *requests, size_t request_count,
+			       struct tc_result *result);
+
+/* One analysis that a recording can answer. */
+struct tc_offer {
+	const struct tc_impl *impl;
+	const char *name, *summary;
+	const char *arguments; /* that choose it alone, quoted for a shell */
+};
+
+/* Calls back for each, in the order of the impls. The offer is valid during the call. */
+struct tc_error *tc_engine_survey(const struct tc_trace *trace, struct tc_pool *pool,
+				  void (*found)(void *context, const struct tc_offer *offer),
+				  void *context);
+
+#endif

@@ -1,0 +1,247 @@
+#include "engine/events.h"
+
+#include "engine/host.h"
+
+#include <fnmatch.h>
+
+const char *tc_short_name(const struct tc_event_type *type)
+{
+	const char *colon = strchr(type->name, ':');
+
+	return colon ? colon + 1 : type->name;
+}
+
+static bool ends_with(const char *text, const char *ending)
+{
+	return strlen(text) >= strlen(ending) &&
+	       strcmp(strchr(text, 0) - strlen(ending), ending) == 0;
+}
+
+const struct tc_event_type *tc_partner_type(const struct tc_run *run,
+					    const struct tc_event_type *type, const char *from,
+					    const char *to)
+{
+	if (!ends_with(type->name, from))
+		return NULL;
+	TC_FREED char *name =
+		tc_format("%.*s%s", (int)(strlen(type->name) - strlen(from)), type->name, to);
+
+	tc_vec_for(route, &run->routes)
+		if (strcmp(route->type->name, name) == 0)
+			return route->type;
+	return NULL;
+}
+
+char *tc_type_pattern(const struct tc_event_type *type)
+{
+	char *pattern = tc_format("%s", type->name);
+
+	for (char *at = pattern; (at = strpbrk(at, "/,%*[\\\"'(){} \t"));)
+		*at++ = '?';
+	return pattern;
+}
+
+static bool is_named(const struct tc_event_type *type, const char *pattern)
+{
+	/* A subsystem that is all wildcard would take derived events on top of their sources. */
+	if (type->source == TC_SOURCE_DUMMY ||
+	    (type->source == TC_SOURCE_ADAPTER && (!strchr(pattern, ':') || *pattern == '*')))
+		return false;
+	return strcmp(pattern, type->name) == 0 || fnmatch(pattern, type->name, 0) == 0 ||
+	       (!strchr(pattern, ':') && fnmatch(pattern, tc_short_name(type), 0) == 0);
+}
+
+/* The stem, after the subsystem and its colon if `qualified`. */
+static const char *stem_of(const struct tc_run *run, const struct tc_rule *rule,
+			   const struct tc_event_type *type, bool qualified)
+{
+	const char *name = tc_short_name(type);
+	const char *suffix = rule->stem_suffix ? rule->stem_suffix : TC_RETURN_SUFFIX;
+	const size_t end = strlen(name) - (ends_with(name, suffix) ? strlen(suffix) : 0);
+	const size_t begin = TC_MIN(rule->stem_prefix ? strlen(rule->stem_prefix) : 0, end);
+
+	if (rule->stem)
+		return tc_pool_text(run->world->pool, rule->stem);
+	return tc_pool_format(run->world->pool, "%.*s%.*s",
+			      qualified ? (int)(name - type->name) : 0, type->name,
+			      (int)(end - begin), name + begin);
+}
+
+/* The same event recorded twice over, or named twice over, must not count twice. */
+static bool repeats(const struct tc_match *earlier, const struct tc_rule *rule,
+		    const struct tc_event_type *type)
+{
+	const struct tc_rule *other = earlier->rule;
+
+	if (other->role != rule->role || other->stage != rule->stage)
+		return false;
+	if (earlier->type == type)
+		return !other->filter && !other->key.count && !rule->filter && !rule->key.count;
+	return other == rule && type->source == TC_SOURCE_TRACEPOINT && !type->filtered &&
+	       !earlier->type->filtered && strcmp(earlier->type->name, type->name) == 0;
+}
+
+static void match_rule(const struct tc_run *run, const struct tc_rule *rule, struct tc_matches *out)
+{
+	tc_vec_for(route, &run->routes) {
+		bool fresh = is_named(route->type, rule->pattern);
+
+		for (size_t i = 0; fresh && i < out->list.count; i++)
+			fresh = !repeats(&out->list.at[i], rule, route->type);
+		if (fresh)
+			tc_vec_push(&out->list,
+				    (struct tc_match){ rule, route->type,
+						       stem_of(run, rule, route->type, true) });
+	}
+}
+
+static void keep_if(struct tc_matches *matches, const bool *keep)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < matches->list.count; i++)
+		if (keep[i])
+			matches->list.at[kept++] = matches->list.at[i];
+	matches->list.count = kept;
+}
+
+static void drop_lone_stems(struct tc_matches *matches)
+{
+	TC_DEFER(tc_map_deinit) struct tc_map present;
+	TC_FREED bool *keep = tc_alloc(matches->list.count, sizeof *keep);
+	uint64_t stages = 0;
+
+	tc_map_init(&present, 2);
+	tc_vec_for(match, &matches->list) {
+		if (match->rule->role == TC_RULE_STAGE && match->rule->stem_prefix)
+			tc_map_put(&present,
+				   (uint64_t[]){ (uintptr_t)match->stem, match->rule->stage },
+				   match);
+		stages = TC_MAX(stages, match->rule->stage + 1);
+	}
+	for (size_t i = 0; i < matches->list.count; i++) {
+		const struct tc_match *match = &matches->list.at[i];
+
+		keep[i] = true;
+		for (uint64_t stage = 0; match->rule->stem_prefix && stage < stages; stage++)
+			keep[i] &= tc_map_get(&present, (uint64_t[]){ (uintptr_t)match->stem,
+								      stage }) != NULL;
+	}
+	keep_if(matches, keep);
+}
+
+/* An else line counts only if the lines before it matched nothing. */
+static void drop_unused_fallbacks(const struct tc_recipe *recipe, struct tc_matches *matches)
+{
+	TC_FREED uint32_t *chosen = tc_alloc(recipe->line_count + 1, sizeof *chosen);
+	TC_FREED bool *keep = tc_alloc(matches->list.count, sizeof *keep);
+
+	for (size_t i = 0; i < matches->list.count; i++) {
+		const struct tc_rule *rule = matches->list.at[i].rule;
+
+		if (!chosen[rule->first_line])
+			chosen[rule->first_line] = rule->line;
+		keep[i] = chosen[rule->first_line] == rule->line;
+	}
+	keep_if(matches, keep);
+}
+
+void tc_match_events(const struct tc_run *run, const struct tc_recipe *recipe,
+		     struct tc_matches *matches)
+{
+	*matches = (struct tc_matches){ 0 };
+	tc_vec_for(rule, &recipe->rules)
+		match_rule(run, rule, matches);
+	drop_lone_stems(matches);
+	drop_unused_fallbacks(recipe, matches);
+	tc_vec_for(match, &matches->list)
+		match->stem = stem_of(run, match->rule, match->type, false);
+}
+
+static bool recorded(const struct tc_run *run, const char *pattern)
+{
+	tc_vec_for(route, &run->routes)
+		if (is_named(route->type, pattern))
+			return true;
+	return false;
+}
+
+const char *tc_missing_event(const struct tc_run *run, const struct tc_recipe *recipe,
+			     const struct tc_matches *matches)
+{
+	uint64_t filled = 0;
+
+	tc_vec_for(match, &matches->list)
+		if (match->rule->role == TC_RULE_STAGE)
+			filled |= UINT64_C(1) << match->rule->stage;
+	/* A recipe lists events of many kernels, but an event that was typed is meant to be there.
+	 */
+	tc_vec_for(rule, &recipe->rules)
+		if ((!recipe->text || rule->typed) && !recorded(run, rule->pattern))
+			return rule->pattern;
+	tc_vec_for(rule, &recipe->rules)
+		if (rule->role == TC_RULE_STAGE && !(filled >> rule->stage & 1))
+			return rule->pattern;
+	tc_vec_for(patterns, &recipe->needs) {
+		size_t i = 0;
+
+		while (i < patterns->count && !recorded(run, patterns->at[i]))
+			i++;
+		if (i == patterns->count)
+			return patterns->at[0];
+	}
+	return NULL;
+}
+
+static struct tc_error *lost_formats(const struct tc_run *run)
+{
+	return tc_fail(
+		"%s has lost its tracepoint formats, as when perf is killed or the file is cut "
+		"short.\nGive --formats-from FILE, with any recording of the same events from the "
+		"same boot.",
+		run->recording->path);
+}
+
+struct tc_error *tc_explain_missing_event(const struct tc_run *run, const struct tc_recipe *recipe,
+					  const char *pattern)
+{
+	struct tc_nearest nearest = { .word = pattern };
+
+	tc_vec_for(route, &run->routes) {
+		if (route->type->format_missing)
+			return lost_formats(run);
+		tc_nearest_offer(&nearest, route->type->name);
+	}
+	if (!recipe->text) {
+		struct tc_error *err =
+			tc_fail("%s has no event '%s'", run->recording->path, pattern);
+
+		return nearest.best
+			       ? tc_nearest_hint(&nearest, "", err)
+			       : tc_error_append(err, "; tracecat info lists those that it has");
+	}
+	TC_FREED char *command = tc_recipe_record_command(recipe);
+	struct tc_error *err = tc_fail("%s cannot answer '%s': it has no %s", run->recording->path,
+				       recipe->name, pattern);
+
+	return command ? tc_error_append(err, "\nRecord with: %s", command) : err;
+}
+
+struct tc_error *tc_check_pairable(const struct tc_run *run, const struct tc_event_type *type)
+{
+	const struct tc_host *host = run->routes.at[type->index].host;
+
+	for (size_t i = 0; host && tc_host_input(host, i); i++)
+		TC_TRY(tc_check_pairable(run, tc_host_input(host, i)));
+	if (type->format_missing && type->has & TC_HAS_PAYLOAD)
+		return lost_formats(run);
+	if (type->thinned)
+		return tc_fail(
+			"%s was thinned by a frequency or a period, so most of its hits are "
+			"missing and cannot be paired.\nRecord every hit: leave out -F, -c and "
+			"period=.",
+			type->name);
+	if (!(type->has & TC_HAS_TIME))
+		return tc_fail("%s was recorded without times; record with -T", type->name);
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* Adapters at work: their derived types, and the events that feed them. */
+#ifndef TC_ENGINE_HOST_H
+#define TC_ENGINE_HOST_H
+
+#include "engine/run.h"
+
+/* Offers the recording to every adapter, which adds routes for what it can derive. */
+void tc_hosts_create(struct tc_run *run);
+void tc_hosts_destroy(struct tc_run *run);
+/* Once the analyses have their actions: feeds each adapter whose events are in use. */
+void tc_hosts_connect(struct tc_run *run);
+void tc_hosts_tell(struct tc_run *run, const struct tc_event *record, struct tc_task_change change);
+void tc_hosts_settle(struct tc_run *run);
+
+/* The recorded type at `index` among those that the adapter reads; NULL past the last. */
+const struct tc_event_type *tc_host_input(const struct tc_host *host, size_t index);
+
+#endif

@@ -1,0 +1,289 @@
+/*
+ * Expressions over pairs. The start's event is gone when its end comes, so each part of an
+ * expression that reads the start alone is worked out when it opens, and saved.
+ */
+#include "engine/analysis.h"
+
+enum reads {
+	READS_START = 1 << 0,
+	READS_END = 1 << 1,
+};
+
+struct sides {
+	const struct tc_binding *start, *end;
+	bool start_at_hand;
+};
+
+static unsigned reads_of(const struct tc_node *node, const struct tc_binding *start)
+{
+	unsigned reads = 0;
+
+	if (tc_node_is_name(node)) {
+		const bool bare_in_start = node->side == TC_SIDE_BARE && start &&
+					   tc_binding_has_name(start, node->text);
+
+		reads = node->side == TC_SIDE_START || bare_in_start ? READS_START : READS_END;
+	}
+	for (uint32_t i = 0; i < node->operand_count; i++)
+		reads |= reads_of(node->operands[i], start);
+	return reads;
+}
+
+static const struct tc_op *saved_value(const struct tc_binding *start, const struct tc_node *node)
+{
+	tc_vec_for(value, &start->saved_values)
+		if (value->node == node)
+			return value->op;
+	return NULL;
+}
+
+static const char *first_name(const struct tc_node *node)
+{
+	const char *name = tc_node_is_name(node) ? node->text : NULL;
+
+	for (uint32_t i = 0; !name && i < node->operand_count; i++)
+		name = first_name(node->operands[i]);
+	return name;
+}
+
+static struct tc_error *pair_hook(const struct tc_scope *scope, const struct tc_node *node,
+				  const struct tc_op **out)
+{
+	const struct sides *sides = scope->context;
+	const unsigned reads = reads_of(node, sides->start);
+	const struct tc_binding *binding = reads == READS_START ? sides->start : sides->end;
+
+	if (reads != READS_START && reads != READS_END)
+		return node->type == TC_NODE_ELEMENT
+			       ? tc_fail_usage("an array and its index must come from one event")
+			       : NULL;
+	if (binding && (reads == READS_END || sides->start_at_hand)) {
+		const struct tc_scope event = tc_binding_scope(binding);
+
+		return tc_compile(&event, node, out);
+	}
+	if (binding)
+		*out = saved_value(binding, node);
+	else if (tc_node_is_name(node) || node->type == TC_NODE_CALL)
+		*out = node->type == TC_NODE_CALL && strcmp(node->text, "first") == 0
+			       ? NULL
+			       : tc_op_missing(scope->world, first_name(node));
+	return NULL;
+}
+
+static struct tc_error *compile_pair(const struct tc_analysis *analysis, const struct sides *sides,
+				     const struct tc_node *tree, const struct tc_op **out)
+{
+	const struct tc_scope scope = { analysis->run->world, .hook = pair_hook, .context = sides };
+
+	return tc_compile(&scope, tree, out);
+}
+
+static bool settled_at_start(const struct tc_analysis *analysis,
+			     const struct tc_expression *expression)
+{
+	return analysis->rows_at_start && expression->use <= TC_USE_SELECT;
+}
+
+/* A half that is absent explains a missing name; between two that are there, it is a mistake. */
+static struct tc_error *check_found(const struct tc_analysis *analysis, const struct sides *sides,
+				    const struct tc_expression *expression, const struct tc_op *op)
+{
+	const bool complete = sides->start ? sides->end || settled_at_start(analysis, expression)
+					   : sides->end && sides->end->step == TC_STEP_SAMPLE;
+
+	if (!tc_op_is_missing(op) || expression->use == TC_USE_WANT || !complete)
+		return NULL;
+	const struct tc_binding *one = sides->start ? sides->start : sides->end;
+	const struct tc_binding *other = sides->end;
+
+	/* The name has a side, and the other half has it: so the half that lacks it is to blame. */
+	if (other && tc_binding_has_name(one, op->data))
+		one = other;
+	else if (other && tc_binding_has_name(other, op->data))
+		other = NULL;
+	return tc_explain_missing_name(op->data, one, other);
+}
+
+static struct tc_error *compile_checked(const struct tc_analysis *analysis,
+					const struct sides *sides,
+					const struct tc_expression *expression,
+					const struct tc_op **out)
+{
+	struct tc_error *err = compile_pair(analysis, sides, expression->tree, out);
+
+	err = err ? err : check_found(analysis, sides, expression, *out);
+	if (!err && expression->known && !tc_op_is_missing(*out) &&
+	    !tc_kinds_agree((*out)->kind, expression->kind))
+		err = tc_fail("it is a text for some events and a number for others");
+	return tc_error_context(err, "%s", expression->name);
+}
+
+static struct tc_error *try_sides(const struct tc_analysis *analysis,
+				  const struct tc_binding *start, const struct tc_binding *end,
+				  struct tc_expression *expression)
+{
+	const struct tc_op *op = NULL;
+
+	TC_TRY(compile_checked(analysis, &(struct sides){ start, end, true }, expression, &op));
+	if (!expression->known && !tc_op_is_missing(op)) {
+		expression->kind = op->kind;
+		expression->known = true;
+	}
+	return NULL;
+}
+
+static bool hears_of_orphans(const struct tc_analysis *analysis,
+			     const struct tc_expression *expression)
+{
+	tc_vec_for(consumer, &analysis->consumers)
+		if (consumer->impl->orphan && expression->use >= TC_USE_NEED)
+			return true;
+	return expression->use == TC_USE_SELECT;
+}
+
+/* Each start is tried with one end and each end with one start, which also asks for their detail.
+ */
+static struct tc_error *try_binding(const struct tc_analysis *analysis,
+				    const struct tc_binding *binding,
+				    struct tc_expression *expression)
+{
+	const bool at_start = settled_at_start(analysis, expression);
+
+	if (binding->step == TC_STEP_OPEN)
+		return try_sides(analysis, binding,
+				 at_start ? NULL
+					  : tc_first_binding(analysis, binding->leg, TC_STEP_CLOSE),
+				 expression);
+	if (binding->step == TC_STEP_CLOSE && !at_start)
+		TC_TRY(try_sides(analysis, tc_first_binding(analysis, binding->leg, TC_STEP_OPEN),
+				 binding, expression));
+	if (binding->step == TC_STEP_SAMPLE ||
+	    (binding->step == TC_STEP_CLOSE && hears_of_orphans(analysis, expression)))
+		return try_sides(analysis, NULL, binding, expression);
+	return NULL;
+}
+
+struct tc_error *tc_analysis_add_expression(struct tc_analysis *analysis,
+					    struct tc_expression expression)
+{
+	TC_TRY(tc_recipe_expand(analysis->recipe, expression.tree, &analysis->arena,
+				&expression.tree));
+	tc_vec_for(binding, &analysis->bindings)
+		TC_TRY(try_binding(analysis, *binding, &expression));
+	tc_vec_push(&analysis->expressions, expression);
+	return NULL;
+}
+
+static bool same_tree(const struct tc_node *a, const struct tc_node *b)
+{
+	if (a->type != b->type || a->operation != b->operation || a->number != b->number ||
+	    a->kind != b->kind || a->operand_count != b->operand_count ||
+	    (a->text && strcmp(a->text, b->text) != 0))
+		return false;
+	for (uint32_t i = 0; i < a->operand_count; i++)
+		if (!same_tree(a->operands[i], b->operands[i]))
+			return false;
+	return true;
+}
+
+static struct tc_error *save_value(struct tc_binding *start, const struct tc_node *node,
+				   const struct tc_op **out)
+{
+	const struct tc_scope scope = tc_binding_scope(start);
+
+	tc_vec_for(earlier, &start->saved_values) {
+		*out = earlier->op;
+		if (same_tree(earlier->node, node))
+			return NULL;
+	}
+	TC_TRY(tc_compile(&scope, node, out));
+	const struct tc_op *op = *out;
+
+	if (tc_op_is_constant(op) || tc_op_is_missing(op))
+		return NULL;
+	const bool is_time =
+		op->form == TC_OP_LOAD && op->load.offset == offsetof(struct tc_event, time_ns);
+
+	if (!is_time)
+		tc_vec_push(&start->saves, op);
+	*out = tc_op_saved(scope.world, op->kind, is_time ? 0 : (uint32_t)start->saves.count);
+	return NULL;
+}
+
+static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node)
+{
+	struct tc_saved_value value = { node };
+
+	if (reads_of(node, start) != READS_START) {
+		for (uint32_t i = 0; i < node->operand_count; i++)
+			TC_TRY(save_parts(start, node->operands[i]));
+		return NULL;
+	}
+	TC_TRY(save_value(start, node, &value.op));
+	tc_vec_push(&start->saved_values, value);
+	return NULL;
+}
+
+struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
+{
+	struct tc_start_layout *layout = &analysis->layout;
+	const size_t own_bytes = analysis->request->impl->start_bytes;
+	uint32_t words = 1;
+	bool matches = false;
+
+	tc_vec_for(each, &analysis->bindings) {
+		struct tc_binding *binding = *each;
+		const bool opens = binding->step == TC_STEP_OPEN;
+
+		tc_vec_for(expression, &analysis->expressions)
+			if (opens && !settled_at_start(analysis, expression))
+				TC_TRY(save_parts(binding, expression->tree));
+		words = TC_MAX(words, 1 + (uint32_t)binding->saves.count);
+		matches |= binding->match != NULL;
+		binding->plans =
+			tc_arena_alloc(&analysis->arena, (1 + (opens ? analysis->end_count : 0)) *
+								 sizeof *binding->plans);
+	}
+	layout->match = matches ? words : 0;
+	words += matches ? 2 : 0;
+	layout->origin = analysis->recipe->stage_count > 2 && analysis->leg_count > 1 ? words++ : 0;
+	layout->own = words;
+	layout->size_bytes = sizeof(struct tc_start) + words * sizeof(uint64_t) + own_bytes;
+	return NULL;
+}
+
+struct tc_plan *tc_plan_create(const struct tc_binding *start, const struct tc_binding *end,
+			       bool start_at_hand)
+{
+	struct tc_analysis *analysis = (start ? start : end)->analysis;
+	struct tc_run *run = analysis->run;
+	const struct sides sides = { start, end, start_at_hand };
+	struct tc_plan *plan = tc_arena_alloc(
+		&analysis->arena, sizeof *plan + analysis->expressions.count * sizeof *plan->ops);
+
+	plan->start_type = start ? start->event.type : NULL;
+	plan->end_type = end ? end->event.type : NULL;
+	plan->constant_group = true;
+	for (size_t i = 0; i < analysis->expressions.count; i++) {
+		const struct tc_expression *expression = &analysis->expressions.at[i];
+		const struct tc_op *op = NULL;
+
+		if (start && !start_at_hand && settled_at_start(analysis, expression))
+			continue;
+		TC_AUTO(tc_error)
+		struct tc_error *err = compile_checked(analysis, &sides, expression, &op);
+		const bool found = !err && !tc_op_is_missing(op);
+
+		if (!run->failure)
+			run->failure = TC_TAKE(err);
+		/* A selector that cannot be worked out is left NULL, and selects nothing. */
+		if (found || expression->use != TC_USE_SELECT)
+			plan->ops[i] = found ? op : tc_op_blank(run->world, expression->kind);
+		if (expression->use == TC_USE_GROUP)
+			plan->constant_group &= tc_op_is_constant(plan->ops[i]);
+		if (expression->use == TC_USE_VALUE)
+			plan->value = plan->ops[i];
+	}
+	return plan;
+}

@@ -1,0 +1,188 @@
+/* One pass over a timeline: set up, route every event, report. */
+#include "engine/run.h"
+
+#include "base/shell.h"
+#include "engine/analysis.h"
+#include "engine/choose.h"
+#include "engine/host.h"
+#include "engine/registry.h"
+
+void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
+{
+	tc_vec_push(&run->routes,
+		    (struct tc_route){ .type = type,
+				       .detail = TC_NEW(&run->world->arena, struct tc_detail_need),
+				       .host = host });
+}
+
+static struct tc_error *run_init(struct tc_run *run, const struct tc_trace *trace,
+				 const struct tc_symbol_options *symbols, struct tc_result *result)
+{
+	*run = (struct tc_run){ trace, tc_trace_recording(trace), result };
+	TC_TRY(tc_machine_create(trace, symbols, result->pool, &result->notes, &run->machine));
+	run->tasks = tc_machine_task_cache(run->machine);
+	run->world = tc_alloc(1, sizeof *run->world);
+	run->world->recording = run->recording;
+	run->world->machine = run->machine;
+	run->world->pool = result->pool;
+	tc_losses_init(&run->losses, run->recording);
+	for (uint32_t i = 0; i < run->recording->type_count; i++)
+		tc_run_add_route(run, run->recording->types[i], NULL);
+	tc_hosts_create(run);
+	return NULL;
+}
+
+static void drop_analyses(struct tc_run *run)
+{
+	tc_vec_for(analysis, &run->analyses)
+		tc_analysis_destroy(*analysis);
+	run->analyses.count = 0;
+}
+
+static void run_deinit(struct tc_run *run)
+{
+	drop_analyses(run);
+	free(run->analyses.at);
+	tc_hosts_destroy(run);
+	tc_vec_for(route, &run->routes)
+		free(route->actions.at);
+	free(run->routes.at);
+	tc_losses_deinit(&run->losses);
+	if (run->world)
+		tc_arena_deinit(&run->world->arena);
+	free(run->world);
+	tc_machine_destroy(run->machine);
+	tc_error_destroy(run->failure);
+}
+
+static void learn_task(const void *machine, const struct tc_event *event)
+{
+	tc_machine_task_of((struct tc_machine *)machine, event);
+}
+
+/* Gives every route its actions, and returns what the reader must deliver for them. */
+static uint8_t *connect_routes(struct tc_run *run)
+{
+	uint8_t *delivery = tc_alloc(run->routes.count, sizeof *delivery);
+
+	/* Only samples show which task in the namespace is which outside it. */
+	for (uint32_t i = 0; run->recording->pid_namespace && i < run->recording->type_count; i++)
+		tc_vec_push(&run->routes.at[i].actions,
+			    (struct tc_action){ learn_task, run->machine });
+	tc_vec_for(analysis, &run->analyses)
+		tc_matcher_connect(*analysis);
+	tc_hosts_connect(run);
+	tc_vec_for(route, &run->routes) {
+		route->detail->settled = true;
+		if (route->actions.count)
+			delivery[route->type->index] =
+				route->detail->wanted ? TC_DELIVER_DETAIL : TC_DELIVER_EVENT;
+	}
+	return delivery;
+}
+
+static void route_batch(struct tc_run *run, struct tc_batch batch)
+{
+	const struct tc_route *routes = run->routes.at;
+
+	for (const unsigned char *at = batch.begin; at < batch.end;) {
+		const struct tc_event *event = (const void *)at;
+
+		at += event->size_bytes;
+		if (tc_likely(event->type_index < TC_RECORD_FIRST))
+			tc_route_send(&routes[event->type_index], event);
+		else
+			tc_hosts_tell(run, event, tc_machine_apply(run->machine, event));
+	}
+}
+
+static struct tc_error *route_events(struct tc_run *run)
+{
+	TC_FREED uint8_t *delivery = connect_routes(run);
+	const struct tc_read_plan plan = { delivery };
+	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	struct tc_batch batch = { 0 };
+
+	TC_TRY(tc_reader_create(run->trace, &plan, &reader));
+	do {
+		TC_TRY(tc_reader_next(reader, &batch));
+		route_batch(run, batch);
+	} while (batch.begin != batch.end && !run->failure);
+	return TC_TAKE(run->failure);
+}
+
+static struct tc_error *report(struct tc_run *run)
+{
+	tc_hosts_settle(run);
+	tc_vec_for(analysis, &run->analyses) {
+		tc_matcher_finish(*analysis);
+		tc_accounts_add_notes(*analysis);
+		tc_vec_for(consumer, &(*analysis)->consumers)
+			if (consumer->impl->settle)
+				consumer->impl->settle(consumer->state, *analysis);
+	}
+	TC_TRY(TC_TAKE(run->failure));
+	tc_vec_for(analysis, &run->analyses)
+		tc_vec_for(consumer, &(*analysis)->consumers)
+			if (consumer->impl->report)
+				TC_TRY(consumer->impl->report(consumer->state, *analysis));
+	tc_machine_settle(run->machine);
+	return NULL;
+}
+
+struct tc_error *tc_engine_run(const struct tc_trace *trace,
+			       const struct tc_symbol_options *symbols,
+			       const struct tc_request *requests, size_t request_count,
+			       struct tc_result *result)
+{
+	TC_DEFER(run_deinit) struct tc_run run = { 0 };
+
+	TC_TRY(run_init(&run, trace, symbols, result));
+	for (size_t i = 0; i < request_count; i++)
+		TC_TRY(tc_choose_analyses(&run, &requests[i]));
+	TC_TRY(route_events(&run));
+	return report(&run);
+}
+
+/* The options that choose this analysis and no other. */
+static char *arguments_for(const struct tc_analysis *analysis)
+{
+	const struct tc_impl *impl = analysis->request->impl;
+	char *arguments = tc_alloc(1, 1);
+
+	if (impl->recipe || impl->takes == TC_TAKES_SAMPLES)
+		return arguments;
+	if (analysis->recipe->text) {
+		tc_append(&arguments, "-r %s", analysis->recipe->name);
+		return arguments;
+	}
+	tc_vec_for(rule, &analysis->recipe->rules) {
+		tc_append_word(&arguments, "-e");
+		tc_append_word(&arguments, rule->pattern);
+	}
+	return arguments;
+}
+
+struct tc_error *tc_engine_survey(const struct tc_trace *trace, struct tc_pool *pool,
+				  void (*found)(void *context, const struct tc_offer *offer),
+				  void *context)
+{
+	TC_AUTO(tc_result) struct tc_result *unused = tc_result_create("", pool);
+	struct tc_request request = { .optional = true };
+	TC_DEFER(run_deinit) struct tc_run run = { 0 };
+
+	TC_TRY(run_init(&run, trace, &(struct tc_symbol_options){ 0 }, unused));
+	for (size_t i = 0; (request.impl = tc_impl_at(i)); i++) {
+		/* An impl that refuses the recording is simply not on offer. */
+		tc_error_destroy(tc_choose_analyses(&run, &request));
+		tc_vec_for(each, &run.analyses) {
+			const struct tc_recipe *recipe = (*each)->recipe;
+			TC_FREED char *arguments = arguments_for(*each);
+
+			found(context, &(struct tc_offer){ request.impl, recipe->name,
+							   recipe->summary, arguments });
+		}
+		drop_analyses(&run);
+	}
+	return NULL;
+}

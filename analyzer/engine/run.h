@@ -1,0 +1,48 @@
+/* One timeline being analysed: what its analyses and adapters share. */
+#ifndef TC_ENGINE_RUN_H
+#define TC_ENGINE_RUN_H
+
+#include "engine/engine.h"
+#include "engine/losses.h"
+#include "expr/compile.h"
+
+/* Something to do with each event of one type. */
+struct tc_action {
+	void (*run)(const void *context, const struct tc_event *event);
+	const void *context;
+};
+
+/* A type of event, recorded or derived, and where its events go. */
+struct tc_route {
+	TC_VEC(struct tc_action) actions;
+	const struct tc_event_type *type;
+	struct tc_detail_need *detail;
+	struct tc_host *host; /* of a derived type */
+};
+
+struct tc_run {
+	const struct tc_trace *trace;
+	const struct tc_recording *recording;
+	struct tc_result *result;
+	struct tc_machine *machine;
+	const struct tc_task_cache *tasks;
+	struct tc_expr_world *world;
+	struct tc_losses losses;
+	TC_VEC(struct tc_route) routes; /* by type index */
+	TC_VEC(struct tc_host *) hosts;
+	TC_VEC(struct tc_analysis *) analyses;
+	struct tc_error *failure; /* the first one met while events flow */
+};
+
+void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host);
+
+TC_INLINE void tc_route_send(const struct tc_route *route, const struct tc_event *event)
+{
+	for (size_t i = 0; i < route->actions.count; i++)
+		route->actions.at[i].run(route->actions.at[i].context, event);
+}
+
+/* Why a type's samples cannot be paired, or NULL if they can. */
+struct tc_error *tc_check_pairable(const struct tc_run *run, const struct tc_event_type *type);
+
+#endif
