@@ -5,9 +5,11 @@
 #include "engine/registry.h"
 
 extern const struct tc_command tc_info_command;
+extern const struct tc_command tc_record_command;
 
 static const struct tc_command *const others[] = {
 	&tc_info_command,
+	&tc_record_command,
 };
 
 void tc_commands_init(struct tc_commands *commands)

@@ -1,0 +1,298 @@
+/* Merges what several recipes and the user ask of perf into one command. */
+#include "cli/record.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define DEFAULT_FREQUENCY "999"
+#define DEFAULT_STACK_BYTES 8192UL
+/* Each CPU's buffer: what is wanted, and what perf grants anyone. */
+#define BUFFER_BYTES (8UL << 20)
+#define DWARF_BUFFER_BYTES (32UL << 20)
+#define LEAST_BUFFER_BYTES (512UL << 10)
+#define MEMORY_SHARE 32
+
+void tc_record_plan_deinit(struct tc_record_plan *plan)
+{
+	free(plan->events.at);
+	free(plan->options.at);
+}
+
+static const char *task_limit(const struct tc_perf_options *user)
+{
+	const char *const limits[][2] = {
+		{ user->pids, "-p" },
+		{ user->tids, "-t" },
+		{ user->uid, "-u" },
+		{ user->cgroup, "-G" },
+		{ user->per_thread, "--per-thread" },
+	};
+
+	for (size_t i = 0; i < TC_COUNT_OF(limits); i++)
+		if (limits[i][0])
+			return limits[i][1];
+	return NULL;
+}
+
+struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const char *recipe,
+					    const struct tc_perf_options *line)
+{
+	if (line->all_cpus && task_limit(plan->user))
+		return tc_fail_usage(
+			"%s needs the events of all tasks, and %s would lose some\nRecord "
+			"without it, and select tasks in the analysis with -p, -t or --comm.",
+			recipe, task_limit(plan->user));
+	plan->all_cpus |= line->all_cpus != NULL;
+	if (line->pages)
+		plan->pages = TC_MAX(plan->pages, strtoul(line->pages, NULL, 10));
+	for (size_t i = 0; i < line->others.count; i++) {
+		const char *word = line->others.at[i];
+		bool has_value = i + 1 < line->others.count && line->others.at[i + 1][0] != '-';
+		bool repeated =
+			word[0] == '-' && !has_value && tc_word_list_has(&plan->options, word);
+
+		/* It binds to the event before it, so it is written with the events. */
+		if (!repeated && strcmp(word, "--exclude-perf") != 0)
+			tc_vec_push(&plan->options, word);
+	}
+	return NULL;
+}
+
+/* 0 unless the call graph is DWARF's. */
+static uint64_t stack_bytes(const char *call_graph)
+{
+	if (!call_graph || strncmp(call_graph, "dwarf", strlen("dwarf")) != 0)
+		return 0;
+	const char *size = strchr(call_graph, ',');
+
+	return size ? strtoul(size + 1, NULL, 10) : DEFAULT_STACK_BYTES;
+}
+
+void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_event event)
+{
+	tc_vec_for(known, &plan->events) {
+		if (strcmp(known->name, event.name) != 0)
+			continue;
+		if (!known->call_graph ||
+		    stack_bytes(event.call_graph) > stack_bytes(known->call_graph))
+			known->call_graph = event.call_graph;
+		if (!known->filter || !event.filter)
+			known->filter = NULL;
+		else if (strcmp(known->filter, event.filter) != 0)
+			known->filter = tc_arena_format(plan->arena, "(%s) || (%s)", known->filter,
+							event.filter);
+		return;
+	}
+	tc_vec_push(&plan->events, event);
+}
+
+/* Globs are expanded, so that no event is recorded twice under two spellings. */
+static size_t add_tracepoint(struct tc_record_plan *plan, struct tc_planned_event event)
+{
+	const char *folder = tc_arena_format(plan->arena, "%s/events/", plan->tracefs);
+	const char *colon = strchr(event.name, ':');
+	glob_t found = { 0 };
+
+	if (!colon || strchr(event.name, '/') || access(folder, R_OK | X_OK)) {
+		tc_record_plan_add_event(plan, event);
+		return 1;
+	}
+	glob(tc_arena_format(plan->arena, "%s%.*s/%s/id", folder, (int)(colon - event.name),
+			     event.name, colon + 1),
+	     0, NULL, &found);
+	size_t count = found.gl_pathc;
+
+	for (size_t i = 0; i < count; i++) {
+		char *name = tc_arena_format(plan->arena, "%s", found.gl_pathv[i] + strlen(folder));
+
+		*strrchr(name, '/') = '\0';
+		*strchr(name, '/') = ':';
+		event.name = name;
+		tc_record_plan_add_event(plan, event);
+	}
+	globfree(&found);
+	return count;
+}
+
+size_t tc_record_plan_add_tracepoints(struct tc_record_plan *plan,
+				      const struct tc_perf_options *line)
+{
+	size_t count = 0;
+
+	tc_vec_for(listed, &line->events) {
+		char *rest = tc_arena_format(plan->arena, "%s", listed->name);
+		/* Commas also part an event's terms and a group's members. */
+		const char *separators = strpbrk(rest, "/{") ? "" : ",";
+		struct tc_planned_event event = { .filter = listed->filter,
+						  .call_graph = tc_perf_call_graph(line) };
+
+		while ((event.name = strsep(&rest, separators)))
+			count += add_tracepoint(plan, event);
+	}
+	return count;
+}
+
+static bool has_pmu_file(struct tc_record_plan *plan, const char *pmu, const char *file)
+{
+	const char *sysfs = getenv("SYSFS_PATH"); /* as perf does */
+
+	return !access(tc_arena_format(plan->arena, "%s/bus/event_source/devices/%s/%s",
+				       sysfs ? sysfs : "/sys", pmu, file),
+		       F_OK);
+}
+
+static void add_counter(struct tc_record_plan *plan, const char *name)
+{
+	tc_record_plan_add_event(plan, (struct tc_planned_event){ .name = name, .sampled = true });
+}
+
+bool tc_record_plan_add_memory_events(struct tc_record_plan *plan)
+{
+	static const char *const pmus[] = { "cpu", "cpu_core", "cpu_atom" };
+	size_t before = plan->events.count;
+
+	tc_vec_push(&plan->options, "--data");
+	tc_vec_push(&plan->options, "--weight");
+	for (size_t i = 0; i < TC_COUNT_OF(pmus); i++) {
+		const char *pmu = pmus[i];
+		const char *loads =
+			tc_arena_format(plan->arena, "%s/mem-loads%s/", pmu,
+					has_pmu_file(plan, pmu, "format/ldlat") ? ",ldlat=30" : "");
+
+		/* Some Intel cores sample loads only in a group that this event leads. */
+		if (has_pmu_file(plan, pmu, "events/mem-loads-aux"))
+			add_counter(plan, tc_arena_format(plan->arena, "{%s/mem-loads-aux/,%s}:P",
+							  pmu, loads));
+		else if (has_pmu_file(plan, pmu, "events/mem-loads"))
+			add_counter(plan, tc_arena_format(plan->arena, "%sP", loads));
+		if (has_pmu_file(plan, pmu, "events/mem-stores"))
+			add_counter(plan, tc_arena_format(plan->arena, "%s/mem-stores/P", pmu));
+	}
+	if (has_pmu_file(plan, "ibs_op", "type"))
+		add_counter(plan, "ibs_op//");
+	if (plan->events.count > before)
+		return true;
+	add_counter(plan, "cpu/mem-loads/P");
+	add_counter(plan, "cpu/mem-stores/P");
+	return false;
+}
+
+/* The call graph that every event wants, which one option can then ask for; or NULL. */
+static const char *common_call_graph(const struct tc_record_plan *plan)
+{
+	const char *first = plan->events.count ? plan->events.at[0].call_graph : NULL;
+
+	tc_vec_for(event, &plan->events)
+		if (!first || !event->call_graph || strcmp(event->call_graph, first) != 0)
+			return NULL;
+	return plan->user->frame_pointers || plan->user->events.count ? NULL : first;
+}
+
+static const char *with_terms(struct tc_arena *arena, const struct tc_planned_event *event,
+			      const char *call_graph, bool every_hit)
+{
+	const char *terms = "";
+
+	if (strchr(event->name, '/'))
+		return event->name;
+	if (stack_bytes(call_graph))
+		terms = tc_arena_format(arena, ",call-graph=dwarf,stack-size=%lu",
+					stack_bytes(call_graph));
+	else if (call_graph)
+		terms = tc_arena_format(arena, ",call-graph=%s", call_graph);
+	if (every_hit)
+		terms = tc_arena_format(arena, "%s,period=1", terms);
+	return *terms ? tc_arena_format(arena, "%s/%s/", event->name, terms + 1) : event->name;
+}
+
+/* Recording perf's own writes makes more to write. Only events that pair by task can do without. */
+static bool feeds_on_perf(const char *name)
+{
+	return strstr(name, "syscalls:") ||
+	       !strncmp(name, "probe_tracecat", strlen("probe_tracecat"));
+}
+
+static bool records_perf(const struct tc_record_plan *plan)
+{
+	const struct tc_perf_options *user = plan->user;
+
+	return plan->all_cpus || user->all_cpus || user->cpus ||
+	       (!user->command.count && !task_limit(user));
+}
+
+static void push_option(struct tc_word_list *argv, const char *option, const char *value)
+{
+	tc_vec_push(argv, option);
+	tc_vec_push(argv, value);
+}
+
+static void push_events(const struct tc_record_plan *plan, bool has_rate, struct tc_word_list *argv)
+{
+	const char *common = plan->user->call_graph ? NULL : common_call_graph(plan);
+
+	if (common)
+		push_option(argv, "--call-graph", common);
+	tc_vec_for(event, &plan->events) {
+		const char *call_graph =
+			common || plan->user->call_graph ? NULL : event->call_graph;
+
+		/* -F and -c would apply to tracepoints too, and thinned events cannot be paired. */
+		push_option(
+			argv, "-e",
+			with_terms(plan->arena, event, call_graph, has_rate && !event->sampled));
+		if (event->filter)
+			push_option(argv, "--filter", event->filter);
+		if (records_perf(plan) && feeds_on_perf(event->name))
+			tc_vec_push(argv, "--exclude-perf");
+	}
+}
+
+/* As much as is wanted, within a share of memory or what the user may lock; a power of two. */
+static uint64_t buffer_pages(const struct tc_record_plan *plan)
+{
+	uint64_t page_bytes = sysconf(_SC_PAGESIZE), cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	uint64_t budget_bytes = sysconf(_SC_PHYS_PAGES) * page_bytes / MEMORY_SHARE;
+	uint64_t wanted_bytes = TC_MAX(BUFFER_BYTES, plan->pages * page_bytes);
+	uint64_t bytes = LEAST_BUFFER_BYTES;
+	struct rlimit lockable;
+
+	tc_vec_for(event, &plan->events)
+		if (stack_bytes(plan->user->call_graph ? plan->user->call_graph
+						       : event->call_graph))
+			wanted_bytes = TC_MAX(wanted_bytes, DWARF_BUFFER_BYTES);
+	if (geteuid() && !getrlimit(RLIMIT_MEMLOCK, &lockable))
+		budget_bytes = TC_MIN(budget_bytes, lockable.rlim_cur);
+	while (bytes * 2 <= TC_MIN(wanted_bytes, budget_bytes / cpus))
+		bytes *= 2;
+	return bytes / page_bytes;
+}
+
+struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
+					  struct tc_word_list *argv)
+{
+	const struct tc_perf_options *user = plan->user;
+	bool user_has_rate = user->frequency || user->period, has_counter = false;
+
+	tc_vec_for(event, &plan->events)
+		has_counter |= event->sampled;
+	if (!has_counter && !user->events.count &&
+	    (user->frequency || (user->period && strcmp(user->period, "1") != 0)))
+		return tc_fail_usage("%s applies to cpu and mem only: pairing needs every event",
+				     user->frequency ? "-F" : "-c");
+	if (plan->all_cpus && !user->all_cpus)
+		tc_vec_push(argv, "-a");
+	if (!user->pages && !user->per_thread)
+		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
+	if (has_counter && !user_has_rate)
+		push_option(argv, "-F", DEFAULT_FREQUENCY);
+	/* Otherwise perf notes only the files that samples hit, and not those further up a stack.
+	 */
+	if (!user->build_ids)
+		tc_vec_push(argv, "--buildid-all");
+	tc_vec_for(word, &plan->options)
+		tc_vec_push(argv, *word);
+	push_events(plan, has_counter || user_has_rate, argv);
+	return NULL;
+}
