@@ -65,6 +65,11 @@ size_t tc_table_find(const struct tc_table *table, const char *name);
 size_t tc_table_find_typed(const struct tc_table *table, const char *name);
 /* The first key column of stacks or paths, or TC_NO_COLUMN. */
 size_t tc_table_find_stack(const struct tc_table *table);
+static inline bool tc_table_is_story(const struct tc_table *table)
+{
+	return table->view == TC_VIEW_STORY && tc_table_find(table, "text") != TC_NO_COLUMN;
+}
+
 /* NULL if there is none. */
 const struct tc_table_fact *tc_table_fact(const struct tc_table *table, const char *name);
 

@@ -1,9 +1,10 @@
 #include "cli/output.h"
 
 #include "render/file.h"
+#include "render/picture.h"
 #include "render/render.h"
+#include "render/stacks.h"
 
-#include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
+	FORMAT_HTML,
 };
 
 struct output {
@@ -96,9 +98,39 @@ static struct tc_error *read_options(const struct tc_args *args, struct output *
 		output->format = FORMAT_JSON;
 	else if (output->csv || ends_with(output->path, ".csv"))
 		output->format = FORMAT_CSV;
+	else if (ends_with(output->path, ".html") || ends_with(output->path, ".htm"))
+		output->format = FORMAT_HTML;
+	else if (ends_with(output->path, ".svg"))
+		return tc_fail_usage("-o writes tables; for a picture use --flame FILE, "
+				     "--heatmap=FILE or --chart=FILE");
+	if (output->weigh && !output->flame && !output->folded && !output->pprof)
+		return tc_fail_usage("--weigh goes with --flame, --folded or --pprof");
 	output->text.histograms = output->hist;
 	TC_TRY(parse_amount("-n", output->rows, &output->text.rows));
 	return parse_amount("--depth", output->depth, &output->text.depth);
+}
+
+/* Options of impls and of other commands count too, so that a bad path fails before the work. */
+static bool names_output(const struct tc_arg *arg)
+{
+	static const char *const names[] = { "output",	"flame", "folded", "pprof",
+					     "heatmap", "chart", "pairs",  "timeline" };
+
+	if (!arg->text || (!*arg->text && arg->option->type == TC_OPTION_OPTIONAL_TEXT))
+		return false;
+	for (size_t i = 0; i < TC_COUNT_OF(names); i++)
+		if (strcmp(arg->option->name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Then the tables give way, as they would spoil it. */
+static bool takes_standard_output(const struct tc_args *args)
+{
+	tc_vec_for(arg, &args->options)
+		if (names_output(arg) && tc_file_same(arg->text, "-"))
+			return true;
+	return false;
 }
 
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
@@ -107,7 +139,84 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 	struct output output;
 
 	TC_TRY(read_options(args, &output));
-	return output.path ? tc_file_check(output.path, inputs, input_count) : NULL;
+	tc_vec_for(arg, &args->options) {
+		if (!names_output(arg))
+			continue;
+		TC_TRY(tc_file_check(arg->text, inputs, input_count));
+		for (const struct tc_arg *other = args->options.at; other < arg; other++)
+			if (other->option != arg->option && names_output(other) &&
+			    tc_file_same(other->text, arg->text))
+				return tc_fail_usage("--%s and --%s would both write %s",
+						     other->option->name, arg->option->name,
+						     arg->text);
+	}
+	if (!output.path && output.format != FORMAT_TEXT && takes_standard_output(args))
+		return tc_fail_usage("two outputs would share standard output; add -o FILE");
+	if (output.pprof && tc_file_same(output.pprof, "-") && isatty(STDOUT_FILENO))
+		return tc_fail_usage("a pprof profile is binary; give --pprof a file");
+	return NULL;
+}
+
+static bool is_first_with_path(const struct tc_result *result, struct tc_table *const *table)
+{
+	for (struct tc_table *const *other = result->tables.at; other < table; other++)
+		if ((*other)->picture_path == (*table)->picture_path)
+			return false;
+	return (*table)->picture_path;
+}
+
+static struct tc_error *write_pictures(const struct tc_result *result)
+{
+	tc_vec_for(table, &result->tables) {
+		TC_AUTO(tc_file) struct tc_file *file = NULL;
+
+		if (!is_first_with_path(result, table))
+			continue;
+		TC_TRY(tc_file_create((*table)->picture_path, &file));
+		tc_render_pictures(tc_file_writer(file), result, (*table)->picture_path);
+		TC_TRY(tc_file_commit(file));
+	}
+	return NULL;
+}
+
+static struct tc_error *render_flame(struct tc_writer *out, const struct tc_profile *profile)
+{
+	TC_DEFER(tc_flame_deinit) struct tc_flame flame;
+
+	tc_flame_init(&flame, profile);
+	TC_TRY(tc_flame_add(&flame, profile));
+	tc_render_flame(out, &flame);
+	return NULL;
+}
+
+static struct tc_error *write_profiles(const struct output *output, struct tc_result *result)
+{
+	enum {
+		FLAME,
+		FOLDED,
+		PPROF
+	};
+	const char *const paths[] = { output->flame, output->folded, output->pprof };
+	struct tc_profile profile = { 0 };
+
+	for (size_t i = 0; i < TC_COUNT_OF(paths); i++) {
+		TC_AUTO(tc_file) struct tc_file *file = NULL;
+
+		if (!paths[i])
+			continue;
+		if (!profile.table)
+			TC_TRY(tc_profile_choose(result, output->weigh, &profile));
+		TC_TRY(tc_file_create(paths[i], &file));
+		if (i == FLAME)
+			TC_TRY(render_flame(tc_file_writer(file), &profile));
+		else if (i == FOLDED)
+			tc_render_folded(tc_file_writer(file), &profile);
+		else
+			TC_TRY(tc_render_pprof(tc_file_writer(file), &profile,
+					       result->trace.span_ns));
+		TC_TRY(tc_file_commit(file));
+	}
+	return NULL;
 }
 
 static struct tc_error *write_tables(const struct output *output, const struct tc_result *result)
@@ -121,6 +230,8 @@ static struct tc_error *write_tables(const struct output *output, const struct t
 		tc_render_json(out, result);
 	} else if (output->format == FORMAT_CSV) {
 		tc_render_csv(out, result);
+	} else if (output->format == FORMAT_HTML) {
+		TC_TRY(tc_render_page(out, result));
 	} else {
 		struct tc_screen screen = tc_screen_detect(out);
 
@@ -134,10 +245,13 @@ struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *r
 	struct output output;
 
 	TC_TRY(read_options(args, &output));
+	TC_TRY(tc_result_finish(result, output.sort));
+	TC_TRY(write_pictures(result));
 	if (output.tables)
 		TC_TRY(tc_result_select(result, output.tables));
-	TC_TRY(tc_result_finish(result, output.sort));
-	TC_TRY(write_tables(&output, result));
+	TC_TRY(write_profiles(&output, result));
+	if (output.path || !takes_standard_output(args))
+		TC_TRY(write_tables(&output, result));
 	tc_vec_for(note, &result->notes.texts)
 		tc_print_message(*note);
 	return NULL;

@@ -16,16 +16,12 @@ const char *tc_bars_block(const struct tc_screen *screen, size_t eighths)
 	return (screen->utf8 ? blocks : letters)[eighths];
 }
 
-static const char *tick_label(struct tc_pool *pool, enum tc_kind unit, int decade)
+static const char *without_space(struct tc_pool *pool, const char *label)
 {
-	static const char *const times[] = { "ns", "us", "ms", "s", "ks", "Ms", "Gs" };
-	static const char *const sizes[] = { "B", "kB", "MB", "GB", "TB", "PB", "EB" };
-	static const char *const plain[] = { "", "k", "M", "G", "T", "P", "E" };
-	const char *const *units = unit == TC_KIND_DURATION ? times
-				   : unit == TC_KIND_BYTES  ? sizes
-							    : plain;
+	const char *space = strchr(label, ' ');
 
-	return tc_pool_format(pool, "%.*s%s", decade % 3 + 1, "100", units[decade / 3]);
+	return space ? tc_pool_format(pool, "%.*s%s", (int)(space - label), label, space + 1)
+		     : label;
 }
 
 /* Writes the label if it fits with a space on each side. */
@@ -50,7 +46,8 @@ const char *tc_bars_axis(struct tc_pool *pool, const struct tc_scale *scale, enu
 			const int decade = tc_scale_decade(scale, cell);
 
 			if (decade >= 0 && (decade % 3 == 0) == whole)
-				place(line, room, cell, tick_label(pool, unit, decade));
+				place(line, room, cell,
+				      without_space(pool, tc_scale_label(scale, pool, unit, cell)));
 		}
 	}
 	while (room && line[room - 1] == ' ')

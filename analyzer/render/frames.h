@@ -22,7 +22,7 @@ struct tc_frame_reader {
 	const struct tc_table *table;
 	size_t column;
 	TC_VEC(struct tc_frame)
-		frames; /* of the last row read: its other keys, then root to leaf */
+	frames; /* of the last row read: its other keys, then root to leaf */
 };
 
 void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table);

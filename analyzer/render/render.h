@@ -12,6 +12,9 @@ void tc_render_json(struct tc_writer *out, const struct tc_result *result);
 /* Several tables share one header: a column "table", then the union of theirs. */
 void tc_render_csv(struct tc_writer *out, const struct tc_result *result);
 
+/* One HTML page that loads nothing, of less than 5 MB. */
+struct tc_error *tc_render_page(struct tc_writer *out, const struct tc_result *result);
+
 /* 0 is the default for the table, and SIZE_MAX is all. */
 struct tc_text_options {
 	size_t rows;

@@ -74,6 +74,24 @@ int tc_scale_decade(const struct tc_scale *scale, size_t cell)
 		       : -1;
 }
 
+const char *tc_scale_label(const struct tc_scale *scale, struct tc_pool *pool, enum tc_kind unit,
+			   size_t cell)
+{
+	static const char *const times[] = { " ns", " us", " ms", " s", " ks", " Ms", " Gs" };
+	static const char *const sizes[] = { " B", " kB", " MB", " GB", " TB", " PB", " EB" };
+	static const char *const plain[] = { "", "k", "M", "G", "T", "P", "E" };
+	const char *const *units = unit == TC_KIND_DURATION ? times
+				   : unit == TC_KIND_BYTES  ? sizes
+							    : plain;
+	const int decade = tc_scale_decade(scale, cell);
+
+	if (scale->has_floor && !cell)
+		return "<= 0";
+	return decade < 0
+		       ? ""
+		       : tc_pool_format(pool, "%.*s%s", decade % 3 + 1, "100", units[decade / 3]);
+}
+
 int64_t tc_scale_spread(const struct tc_scale *scale, const struct tc_hist *hist, int64_t *counts)
 {
 	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];

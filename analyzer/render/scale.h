@@ -23,6 +23,9 @@ size_t tc_scale_cell(const struct tc_scale *scale, int64_t value);
 int64_t tc_scale_edge(const struct tc_scale *scale, size_t cell);
 /* The power of ten at which a cell starts, or -1. */
 int tc_scale_decade(const struct tc_scale *scale, size_t cell);
+/* For a cell that starts at a power of ten, and for the floor; else "". From the pool. */
+const char *tc_scale_label(const struct tc_scale *scale, struct tc_pool *pool, enum tc_kind unit,
+			   size_t cell);
 /* Fills one count for each cell, and returns the largest. */
 int64_t tc_scale_spread(const struct tc_scale *scale, const struct tc_hist *hist, int64_t *counts);
 

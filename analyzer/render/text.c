@@ -1,5 +1,6 @@
 /* A result for people: for each table a title, a body that suits its view, and its facts. */
 #include "render/grid.h"
+#include "render/picture.h"
 #include "render/words.h"
 
 #define NARROWEST_TITLE 72
@@ -40,9 +41,9 @@ static void write_paragraph(const struct tc_screen *screen, const char *text)
 }
 
 /* A command is never broken, so that it can be pasted. */
-static void write_story(const struct tc_screen *screen, const struct tc_table *table, size_t text)
+static void write_story(const struct tc_screen *screen, const struct tc_table *table)
 {
-	const size_t command = tc_table_find(table, "command");
+	const size_t text = tc_table_find(table, "text"), command = tc_table_find(table, "command");
 
 	tc_vec_for(row, &table->rows) {
 		const char *line =
@@ -93,12 +94,8 @@ static void write_fields(const struct tc_screen *screen, const struct tc_table *
 }
 
 static void write_rows(const struct tc_screen *screen, const struct tc_table *table,
-		       const struct tc_text_options *options, const char *aside)
+		       struct tc_grid *grid)
 {
-	TC_AUTO(tc_grid) struct tc_grid *grid = tc_grid_create(screen, table, options);
-
-	write_title(screen, table, aside, tc_grid_width(grid));
-	tc_write_char(screen->out, '\n');
 	const size_t left_out = table->rows.count - tc_grid_write(grid);
 
 	if (!left_out)
@@ -115,25 +112,28 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 			const struct tc_text_options *options, const char *aside)
 {
 	const char *facts = tc_words_facts(table);
-	const size_t text =
-		table->view == TC_VIEW_STORY ? tc_table_find(table, "text") : TC_NO_COLUMN;
 
-	if (!table->rows.count) {
+	if (table->picture_path || !table->rows.count) {
 		write_title(screen, table, aside, 0);
-		write_paragraph(screen, tc_pool_format(table->pool, "nothing to show%s%s",
-						       *facts ? ": " : "", facts));
+		write_paragraph(screen, table->rows.count
+						? tc_pool_format(table->pool, "drawn in %s",
+								 table->picture_path)
+						: tc_pool_format(table->pool, "nothing to show%s%s",
+								 *facts ? ": " : "", facts));
 		return;
 	}
-	if (text != TC_NO_COLUMN || table->view == TC_VIEW_FIELDS) {
-		write_title(screen, table, aside, 0);
-		tc_write_char(screen->out, '\n');
-		if (text != TC_NO_COLUMN)
-			write_story(screen, table, text);
-		else
-			write_fields(screen, table);
-	} else {
-		write_rows(screen, table, options, aside);
-	}
+	TC_AUTO(tc_grid) struct tc_grid *grid = tc_grid_create(screen, table, options);
+	const bool has_grid = !tc_table_is_story(table) && table->view != TC_VIEW_FIELDS;
+
+	write_title(screen, table, aside, has_grid ? tc_grid_width(grid) : 0);
+	tc_write_char(screen->out, '\n');
+	if (tc_table_is_story(table))
+		write_story(screen, table);
+	else if (table->view == TC_VIEW_FIELDS)
+		write_fields(screen, table);
+	else if (!tc_view_is_picture(table->view) ||
+		 !tc_picture_write_text(screen, table, options->rows))
+		write_rows(screen, table, grid);
 	if (*facts) {
 		tc_write_char(screen->out, '\n');
 		write_paragraph(screen, facts);
@@ -143,14 +143,11 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 void tc_render_text(struct tc_screen *screen, const struct tc_result *result,
 		    const struct tc_text_options *options)
 {
-	bool first = true;
-
 	tc_vec_for(table, &result->tables) {
-		if ((*table)->picture_path)
-			continue;
+		const bool first = table == result->tables.at;
+
 		if (!first)
 			tc_write_char(screen->out, '\n');
 		write_table(screen, *table, options, first ? tc_words_trace(result) : "");
-		first = false;
 	}
 }

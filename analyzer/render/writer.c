@@ -25,8 +25,7 @@ static void drain(struct tc_writer *out)
 		else if (errno != EINTR)
 			out->failure = errno;
 	}
-	out->left_bytes += tc_writer_held_bytes(out);
-	out->next = out->start;
+	tc_writer_clear(out);
 }
 
 void tc_writer_make_room(struct tc_writer *out, size_t size_bytes)
@@ -56,6 +55,12 @@ const char *tc_writer_text(struct tc_writer *out)
 {
 	*tc_writer_reserve(out, 1) = '\0';
 	return out->start;
+}
+
+void tc_writer_move(struct tc_writer *out, struct tc_writer *from)
+{
+	tc_write_bytes(out, tc_writer_text(from), tc_writer_held_bytes(from));
+	tc_writer_clear(from);
 }
 
 char *tc_put_digits(char *at, uint64_t value, unsigned digits)

@@ -39,6 +39,15 @@ static inline size_t tc_writer_held_bytes(const struct tc_writer *out)
 	return (size_t)((uintptr_t)out->next - (uintptr_t)out->start);
 }
 
+static inline void tc_writer_clear(struct tc_writer *out)
+{
+	out->left_bytes += tc_writer_held_bytes(out);
+	out->next = out->start;
+}
+
+/* Writes what a writer in memory holds, and clears that. */
+void tc_writer_move(struct tc_writer *out, struct tc_writer *from);
+
 void tc_writer_make_room(struct tc_writer *out, size_t size_bytes);
 
 /* Room for `size_bytes`. Fill some of it, and give the end to tc_writer_advance. */

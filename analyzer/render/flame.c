@@ -1,0 +1,245 @@
+/*
+ * Flame graphs. Each frame is a nested viewport, placed in percent, so the picture takes any width
+ * and clips its own labels with no script; flame.js adds zoom and search.
+ */
+#include "render/markup.h"
+#include "render/stacks.h"
+#include "render/words.h"
+
+#include <math.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define FRAME_PX 18
+#define TITLE_PX 30
+#define CONTROLS_PX 34
+#define STATUS_PX 28
+#define MARGIN_PERCENT 1
+#define FILE_FRAMES 20000
+#define DEEPEST 300
+#define NARROWEST_LABELLED_PERCENT 2.0
+
+void tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile)
+{
+	*flame = (struct tc_flame){
+		.pool = profile->table->pool,
+		.title = tc_words_title(profile->table),
+		.weight = profile->weight,
+	};
+	tc_frame_tree_init(&flame->tree);
+}
+
+void tc_flame_deinit(struct tc_flame *flame)
+{
+	tc_frame_tree_deinit(&flame->tree);
+}
+
+static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile *profile,
+				 bool baseline)
+{
+	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+
+	tc_frame_reader_init(&reader, profile->table);
+	tc_vec_for(row, &profile->table->rows) {
+		const int64_t weight =
+			tc_table_cell(profile->table, *row, profile->weight.column).i;
+
+		if (weight <= 0)
+			continue;
+		tc_frame_reader_read(&reader, *row);
+		for (struct tc_node *node = tc_frame_tree_find(&flame->tree, &reader, true); node;
+		     node = node->parent) {
+			int64_t *sum = baseline ? &node->other_weight : &node->weight;
+
+			if (__builtin_add_overflow(*sum, weight, sum))
+				return tc_fail("the total of '%s' does not fit in 64 bits",
+					       profile->weight.name);
+		}
+	}
+	return NULL;
+}
+
+struct tc_error *tc_flame_add(struct tc_flame *flame, const struct tc_profile *profile)
+{
+	return add_rows(flame, profile, false);
+}
+
+struct tc_error *tc_flame_add_baseline(struct tc_flame *flame, const struct tc_profile *profile)
+{
+	flame->compares = true;
+	return add_rows(flame, profile, true);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp((*(struct tc_node *const *)a)->frame.name,
+		      (*(struct tc_node *const *)b)->frame.name);
+}
+
+static size_t count_wider(const struct tc_frame_tree *tree, int64_t weight)
+{
+	size_t count = 0;
+
+	tc_vec_for(node, &tree->nodes)
+		count += (*node)->weight > weight;
+	return count;
+}
+
+static void keep_wider(struct tc_flame *flame, int64_t weight)
+{
+	struct tc_frame_tree *tree = &flame->tree;
+	size_t kept = 0;
+
+	tc_vec_for(node, &tree->nodes) {
+		if ((*node)->weight > weight && (*node)->depth <= DEEPEST)
+			tree->nodes.at[kept++] = *node;
+		else
+			flame->hidden_frames += (*node)->weight > 0;
+	}
+	tree->nodes.count = kept;
+}
+
+/* Keeps the widest frames, whose parents are at least as wide. Returns the height in frames. */
+static size_t prune(struct tc_flame *flame, size_t most_frames)
+{
+	struct tc_frame_tree *tree = &flame->tree;
+	int64_t cut = tree->root->weight / 1000000;
+	size_t depth = 0;
+
+	keep_wider(flame, cut);
+	while (count_wider(tree, cut) > most_frames)
+		cut += TC_MIN(cut / 2 + 1, tree->root->weight - cut);
+	keep_wider(flame, cut);
+	tc_frame_tree_link(tree, by_name);
+	tc_vec_for(node, &tree->nodes)
+		depth = TC_MAX(depth, (*node)->depth);
+	return depth + 1;
+}
+
+static uint32_t rgb(double red, double green, double blue)
+{
+	return (uint32_t)red << 16 | (uint32_t)green << 8 | (uint32_t)blue;
+}
+
+static uint32_t colour_of(const struct tc_flame *flame, const struct tc_node *node)
+{
+	if (flame->compares) {
+		const double now = (double)node->weight, before = (double)node->other_weight;
+		const double fade = 150 * fabs(now - before) / fmax(now, before);
+
+		return now > before ? rgb(238 + fade / 10, 238 - fade, 238 - fade)
+				    : rgb(238 - fade, 238 - fade * 0.6, 238 + fade / 10);
+	}
+	/* By name, so that a function looks the same in every graph. */
+	const uint32_t hash = XXH32(node->frame.name, strlen(node->frame.name), 0);
+	const double tone = (hash & 255) / 255.0, light = (hash >> 8 & 255) / 255.0;
+
+	if (node->frame.sort == TC_FRAME_GROUP)
+		return rgb(208 + 14 * light, 212 + 14 * light, 218 + 14 * light);
+	if (node->frame.sort == TC_FRAME_KERNEL)
+		return rgb(130 + 40 * light, 185 + 30 * tone, 228 + 20 * light);
+	return rgb(244 + 10 * light, 150 + 62 * tone, 88 + 40 * light);
+}
+
+static const char *amount(const struct tc_flame *flame, int64_t weight)
+{
+	const enum tc_kind kind = flame->weight.kind;
+
+	if (kind == TC_KIND_DURATION || kind == TC_KIND_BYTES)
+		return tc_words_number(flame->pool, kind, weight);
+	return tc_pool_format(flame->pool, "%s %s",
+			      tc_words_number(flame->pool, TC_KIND_COUNT, weight),
+			      flame->weight.name);
+}
+
+/* A node's rank holds the weight to the left of its next child. */
+static void write_frame(struct tc_writer *out, const struct tc_flame *flame, struct tc_node *node,
+			size_t y_px)
+{
+	const double total = (double)flame->tree.root->weight;
+	const double percent = 100 * ((double)node->weight / total);
+
+	node->rank = node->parent ? node->parent->rank : 0;
+	if (node->parent)
+		node->parent->rank += (size_t)node->weight;
+	tc_write_format(out, "<svg x=\"%.9g%%\" y=\"%zu\" width=\"%.7g%%\" height=\"%d\">",
+			100 * ((double)node->rank / total), y_px, percent, FRAME_PX);
+	tc_write_markup(out, "<title>{}\n{}, {}", node->frame.name, amount(flame, node->weight),
+			tc_words_number(flame->pool, TC_KIND_SHARE, llround(percent * 1e4)));
+	if (flame->compares)
+		tc_write_markup(out, "; was {}", amount(flame, node->other_weight));
+	tc_write_format(out, "</title><rect width=\"100%%\" height=\"%d\" fill=\"#%06x\"/>",
+			FRAME_PX, colour_of(flame, node));
+	if (percent >= NARROWEST_LABELLED_PERCENT)
+		tc_write_markup(out, "<text x=\"4\" y=\"13\">{}</text>", node->frame.name);
+	tc_write(out, "</svg>\n");
+}
+
+static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
+{
+	bool has_kernel = false;
+
+	if (flame->subtitle) {
+		tc_write_name(out, flame->subtitle);
+		return;
+	}
+	tc_vec_for(node, &flame->tree.nodes)
+		has_kernel |= (*node)->frame.sort == TC_FRAME_KERNEL;
+	tc_write_markup(out, "Width is {}: {} in all.", flame->weight.name,
+			tc_words_number(flame->pool, flame->weight.kind, flame->tree.root->weight));
+	if (flame->compares)
+		tc_write(out, " Red grew, blue shrank.");
+	else if (has_kernel)
+		tc_write(out, " Blue is the kernel.");
+	if (flame->hidden_frames)
+		tc_write_markup(out, " Too narrow or deep to draw: {}.",
+				tc_words_count(flame->pool, flame->hidden_frames, "frame"));
+}
+
+static size_t height_px(size_t levels)
+{
+	return CONTROLS_PX + levels * FRAME_PX + STATUS_PX;
+}
+
+static void write_graph(struct tc_writer *out, struct tc_flame *flame, size_t levels)
+{
+	struct tc_node *root = flame->tree.root;
+
+	tc_write(out, "<text class=\"caption\" y=\"18\">");
+	write_caption(out, flame);
+	tc_write(out, "</text>\n<g class=\"frames\">\n");
+	for (struct tc_node *node = root->weight ? root : NULL; node;
+	     node = tc_node_next(node, true))
+		write_frame(out, flame, node, CONTROLS_PX + (levels - 1 - node->depth) * FRAME_PX);
+	tc_write_format(out, "</g>\n<text class=\"status\" y=\"%zu\"></text>\n</svg>\n",
+			height_px(levels) - 9);
+}
+
+void tc_flame_write_element(struct tc_writer *out, struct tc_flame *flame, size_t most_frames)
+{
+	const size_t levels = prune(flame, most_frames);
+
+	tc_write_format(out, "<svg class=\"picture flame\" width=\"100%%\" height=\"%zu\">\n",
+			height_px(levels));
+	write_graph(out, flame, levels);
+}
+
+void tc_render_flame(struct tc_writer *out, struct tc_flame *flame)
+{
+	const size_t levels = prune(flame, FILE_FRAMES), whole_px = TITLE_PX + height_px(levels);
+	/* As an image it has this width; in a window, the script gives it all there is. */
+	TC_FREED char *attributes =
+		tc_format("class=\"picture\" width=\"1200\" height=\"%zu\"", whole_px);
+
+	tc_svg_open(out, attributes);
+	tc_write_format(out, "<text class=\"title\" x=\"%d%%\" y=\"24\">", MARGIN_PERCENT);
+	tc_write_name(out, flame->title);
+	tc_write_format(out,
+			"</text>\n<svg class=\"flame\" x=\"%d%%\" y=\"%d\" width=\"%d%%\" "
+			"height=\"%zu\">\n",
+			MARGIN_PERCENT, TITLE_PX, 100 - 2 * MARGIN_PERCENT, height_px(levels));
+	write_graph(out, flame, levels);
+	tc_write_format(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
+			(const char *)tc_flame_js);
+}

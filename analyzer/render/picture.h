@@ -1,0 +1,18 @@
+/* Drawings of heatmap and series tables. Each returns false, having written nothing, if it cannot.
+ */
+#ifndef TC_RENDER_PICTURE_H
+#define TC_RENDER_PICTURE_H
+
+#include "base/table.h"
+#include "render/screen.h"
+
+/* `most_lines` is for a series; 0 is the default. */
+bool tc_picture_write_text(const struct tc_screen *screen, const struct tc_table *table,
+			   size_t most_lines);
+/* An SVG element for a page. */
+bool tc_picture_write_element(struct tc_writer *out, const struct tc_table *table,
+			      size_t most_columns);
+/* A whole SVG file: each table that is to be drawn to the path, one under another. */
+void tc_render_pictures(struct tc_writer *out, const struct tc_result *result, const char *path);
+
+#endif
