@@ -2,7 +2,7 @@
 "use strict";
 (() => {
 	const SVG = "http://www.w3.org/2000/svg", HTML = "http://www.w3.org/1999/xhtml";
-	const NARROWEST_LABELLED_PX = 24;
+	const LETTER_PX = 6.65, SHORTEST_LABEL = 3;
 	const HINT = "Click a frame to zoom in, and Escape to zoom out.";
 
 	function add(parent, namespace, tag, attributes) {
@@ -26,14 +26,14 @@
 	}
 
 	function place(frame, x, width, graphPx) {
-		const { element } = frame;
-		const labelled = width * graphPx / 100 >= NARROWEST_LABELLED_PX;
+		const { element, name } = frame;
+		const room = Math.floor((width * graphPx / 100 - 5) / LETTER_PX);
 		element.setAttribute("x", x + "%");
 		element.setAttribute("width", width + "%");
-		if (!labelled)
-			element.querySelector("text")?.remove();
-		else if (!element.querySelector("text"))
-			add(element, SVG, "text", { x: 4, y: 13 }).textContent = frame.name;
+		element.querySelector("text")?.remove();
+		if (room >= SHORTEST_LABEL)
+			add(element, SVG, "text", { x: 4, y: 13 }).textContent =
+				name.length > room ? name.slice(0, room - 1) + "…" : name;
 	}
 
 	function zoom(graph, frames, target) {

@@ -12,7 +12,8 @@
 #define UNDER_ROW_INDENT 6
 #define NARROWEST_TEXT 8
 #define NARROW_SPARKLINE 14
-#define WIDE_SPARKLINE 28
+#define USUAL_SPARKLINE 21
+#define WIDE_SPARKLINE 32
 #define DEEPEST_INDENT 16
 
 struct line {
@@ -121,7 +122,7 @@ static void add_field(struct tc_grid *grid, size_t column, enum content content)
 		}
 	}
 	if (content == SPARKLINES)
-		fit_sparkline(grid, &field, NARROW_SPARKLINE);
+		fit_sparkline(grid, &field, USUAL_SPARKLINE);
 	tc_vec_push(&grid->fields, field);
 }
 
@@ -185,6 +186,9 @@ static void fit_fields(struct tc_grid *grid)
 	size_t longest = width;
 
 	drop_fields(grid, TC_SHOW_IF_WIDE);
+	tc_vec_for(field, &grid->fields)
+		if (field->content == SPARKLINES && tc_grid_width(grid) > width)
+			fit_sparkline(grid, field, NARROW_SPARKLINE);
 	if (grid->screen->bounded) {
 		drop_fields(grid, TC_SHOW_OFTEN);
 		while (longest > NARROWEST_TEXT && width_with_texts_of(grid, longest) > width)

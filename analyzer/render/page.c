@@ -111,10 +111,11 @@ static void write_part(struct page *page, struct part part)
 	TC_DEFER(tc_writer_deinit) struct tc_writer draft = { 0 };
 	/* Most parts are small, so each may take twice an even share. */
 	const size_t fair_bytes =
-		TC_MAX(2 * bytes_left(page) / (page->parts_left-- + 1), SMALLEST_SHARE_BYTES);
+		TC_MAX(2 * bytes_left(page) / (page->parts_left + 1), SMALLEST_SHARE_BYTES);
 	const size_t share_bytes =
 		TC_MIN(TC_MIN(fair_bytes, LARGEST_SHARE_BYTES), bytes_left(page));
 
+	page->parts_left--;
 	for (size_t detail = MOST_ROWS; detail; detail /= 2) {
 		if (part.flame)
 			tc_flame_write_element(&draft, part.flame, detail * FRAMES_PER_ROW);

@@ -147,6 +147,10 @@ static bool write_heatmap(struct canvas *canvas, const struct tc_table *table, s
 		if (*label && !(map.scale.has_floor && cell == 1))
 			write_level(canvas, (double)cell / (double)map.scale.cells, label);
 	}
+	if (map.scale.cells < 2 * (size_t)map.scale.per_decade)
+		write_level(canvas, 1,
+			    tc_words_number(canvas->pool, map.unit,
+					    tc_scale_edge(&map.scale, map.scale.cells)));
 	for (size_t shade = 0; shade < map.shade_count; shade++) {
 		tc_write_format(canvas->out, "<g class=\"cells\" fill=\"%s\">\n", shades[shade]);
 		for (size_t i = 0; i < map.scale.cells * map.time.columns; i++)

@@ -116,9 +116,13 @@ static bool write_heatmap(struct canvas *canvas, const struct tc_table *table)
 	canvas->stretch = canvas->room / map.time.columns;
 	for (size_t cell = map.scale.cells; cell--;) {
 		const int64_t *counts = &map.counts[cell * map.time.columns];
+		const char *label = tc_scale_label(&map.scale, canvas->pool, map.unit, cell);
 		size_t blank = 0;
 
-		write_margin(canvas, tc_scale_label(&map.scale, canvas->pool, map.unit, cell));
+		if (!*label && cell + 1 == map.scale.cells)
+			label = tc_words_number(canvas->pool, map.unit,
+						tc_scale_edge(&map.scale, cell));
+		write_margin(canvas, label);
 		for (size_t i = 0; i < map.time.columns; i++) {
 			if (!counts[i]) {
 				blank += canvas->stretch;

@@ -16,9 +16,15 @@ static void add_weight(struct tc_weights *weights, const struct tc_table *table,
 static void add_weights_in_role(struct tc_weights *weights, const struct tc_table *table,
 				enum tc_role role)
 {
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->columns.at[i].is.role == role)
-			add_weight(weights, table, i, tc_words_heading(table, i));
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct tc_column *is = &table->columns.at[i].is;
+		const bool is_time =
+			role == TC_ROLE_TOTAL_OF && is->kind == TC_KIND_DURATION && !weights->count;
+
+		if (is->role == role)
+			add_weight(weights, table, i,
+				   is_time ? "time" : tc_words_heading(table, i));
+	}
 }
 
 struct tc_weights tc_table_weights(const struct tc_table *table)
