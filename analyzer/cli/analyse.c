@@ -5,6 +5,8 @@
 #include "cli/output.h"
 #include "engine/registry.h"
 
+#include <unistd.h>
+
 #define REQUEST(member) offsetof(struct tc_request, member)
 /* For options that add to the rules. These tables are read by tc_request_init alone. */
 #define IN_ORDER REQUEST(rules)
@@ -163,6 +165,8 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 	TC_DEFER(tc_input_deinit) struct tc_input input;
 
 	TC_TRY(tc_input_init(&input, args, paths, path_count, result));
+	if (requests->streams && isatty(STDOUT_FILENO))
+		tc_progress_bar_stop(&input.bar);
 	tc_vec_for(trace, &input.traces.list) {
 		TC_AUTO(tc_result) struct tc_result *part = tc_result_for_trace(result, *trace);
 

@@ -5,10 +5,12 @@
 #include "engine/registry.h"
 
 extern const struct tc_command tc_info_command;
+extern const struct tc_command tc_dump_command;
 extern const struct tc_command tc_record_command;
 
 static const struct tc_command *const others[] = {
 	&tc_info_command,
+	&tc_dump_command,
 	&tc_record_command,
 };
 

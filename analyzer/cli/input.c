@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "cli/output.h"
+#include "render/file.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -89,6 +90,9 @@ static struct tc_error *check_outputs(const struct tc_input *input, const struct
 	tc_vec_for(trace, &input->traces.list)
 		for (size_t i = 0; i < tc_trace_extras(*trace)->path_count; i++)
 			tc_vec_push(&paths, tc_trace_extras(*trace)->paths[i]);
+	tc_vec_for(arg, &args->options)
+		if (strcmp(arg->option->name, "output") == 0)
+			TC_TRY(tc_file_check(arg->text, paths.at, paths.count));
 	return tc_output_check(args, paths.at, paths.count);
 }
 

@@ -67,6 +67,8 @@ struct tc_binding {
 	struct tc_analysis *analysis;
 	TC_VEC(const struct tc_op *) saves; /* fill saved[1] and on */
 	const struct tc_op *match;
+	const struct tc_binding
+		*earlier; /* for samples: another rule for this type, which has first pick */
 	/* Of a start, by the end's `end_index`; of an end or a sample, [0] is for it alone. */
 	struct tc_plan **plans;
 	struct tc_plan *opening_plan; /* for the start while its event is at hand */

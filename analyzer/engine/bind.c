@@ -218,6 +218,9 @@ static struct tc_error *add_binding(struct tc_analysis *analysis, const struct t
 		binding->key_terms = rule->next_key;
 	else if (step != TC_STEP_SAMPLE)
 		binding->key_terms = rule->key.count ? rule->key : analysis->recipe->key;
+	tc_vec_for(earlier, &analysis->bindings)
+		if (step == TC_STEP_SAMPLE && (*earlier)->event.type == event->type)
+			binding->earlier = *earlier;
 	tc_vec_push(&analysis->bindings, binding);
 	return compile_binding(binding);
 }

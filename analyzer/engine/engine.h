@@ -41,6 +41,7 @@ struct tc_request {
 	TC_VEC(struct tc_typed_rule) rules;
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;
+	bool streams;  /* the impl writes while events flow */
 	bool optional; /* it is no error if nothing in the recording fits */
 	struct tc_selection_request selection;
 };

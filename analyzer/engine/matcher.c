@@ -513,6 +513,10 @@ static void take_sample(const void *context, const struct tc_event *event)
 
 	if (!tc_test_holds(&binding->filter, event))
 		return;
+	for (const struct tc_binding *earlier = binding->earlier; earlier;
+	     earlier = earlier->earlier)
+		if (tc_test_holds(&earlier->filter, event))
+			return;
 	describe_alone(binding, event, &live);
 	live.pair.start_type = live.pair.end_type;
 	live.pair.row = row_for(analysis, &live);

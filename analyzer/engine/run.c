@@ -107,7 +107,7 @@ static struct tc_error *route_events(struct tc_run *run)
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
 		route_batch(run, batch);
-	} while (batch.begin != batch.end && !run->failure);
+	} while (batch.begin != batch.end && !run->failure && !run->stopped);
 	return TC_TAKE(run->failure);
 }
 

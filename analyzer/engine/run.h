@@ -31,6 +31,7 @@ struct tc_run {
 	TC_VEC(struct tc_route) routes; /* by type index */
 	TC_VEC(struct tc_host *) hosts;
 	TC_VEC(struct tc_analysis *) analyses;
+	bool stopped;		  /* nobody wants the rest of the events */
 	struct tc_error *failure; /* the first one met while events flow */
 };
 
