@@ -61,24 +61,48 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 	return tc_pool_text(pool, text);
 }
 
-struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth)
+/* The stack's slot, or else the empty one where it would go under `hash`. */
+static struct tc_map_slot *seek_stack(const struct tc_pool *pool, const char *const *frames,
+				      uint32_t depth, uint64_t *hash)
 {
 	const size_t size_bytes = depth * sizeof *frames;
 	const void *bytes = depth ? (const void *)frames : "";
 
-	for (uint64_t hash = XXH3_64bits_withSeed(bytes, size_bytes, pool->stacks.seed);; hash++) {
-		struct tc_map_slot *slot = tc_map_seek_words(&pool->stacks, &hash, 1);
-		struct tc_stack *stack = slot->value;
+	for (*hash = XXH3_64bits_withSeed(bytes, size_bytes, pool->stacks.seed);; ++*hash) {
+		struct tc_map_slot *slot = tc_map_seek_words(&pool->stacks, hash, 1);
+		const struct tc_stack *stack = slot->value;
 
-		if (!stack) {
-			stack = tc_arena_alloc(&pool->arena, sizeof *stack + size_bytes);
-			stack->id = (uint32_t)pool->stacks.count;
-			stack->depth = depth;
-			memcpy(stack->frames, bytes, size_bytes);
-			tc_map_fill(&pool->stacks, slot, &hash, stack);
-			return stack;
-		}
-		if (stack->depth == depth && memcmp(stack->frames, bytes, size_bytes) == 0)
-			return stack;
+		if (!stack || (stack->depth == depth && !memcmp(stack->frames, bytes, size_bytes)))
+			return slot;
 	}
+}
+
+struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth)
+{
+	uint64_t hash;
+	struct tc_map_slot *slot = seek_stack(pool, frames, depth, &hash);
+	struct tc_stack *stack = slot->value;
+
+	if (stack)
+		return stack;
+	stack = tc_arena_alloc(&pool->arena, sizeof *stack + depth * sizeof *frames);
+	stack->id = (uint32_t)pool->stacks.count;
+	stack->depth = depth;
+	if (depth)
+		memcpy(stack->frames, frames, depth * sizeof *frames);
+	tc_map_fill(&pool->stacks, slot, &hash, stack);
+	return stack;
+}
+
+size_t tc_pool_stack_count(const struct tc_pool *pool)
+{
+	return pool->stacks.count;
+}
+
+struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,
+				     uint32_t depth)
+{
+	uint64_t hash;
+
+	return seek_stack(pool, frames, depth, &hash)->value;
 }

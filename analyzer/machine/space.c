@@ -9,30 +9,56 @@ struct tc_space *tc_space_share(struct tc_space *space)
 	return space;
 }
 
+static struct tc_space *create(uint64_t version)
+{
+	struct tc_space *space = tc_alloc(1, sizeof *space);
+
+	space->users = 1;
+	space->code_version = space->version = version;
+	return space;
+}
+
 void tc_space_leave(struct tc_space **space)
 {
-	struct tc_space *left = TC_TAKE(*space);
+	for (struct tc_space *left = TC_TAKE(*space); left && --left->users == 0;) {
+		struct tc_space *before_exec = left->before_exec;
 
-	if (left && --left->users == 0) {
 		free(left->mappings.at);
 		free(left);
+		left = before_exec;
 	}
+}
+
+void tc_space_exec(struct tc_space **space, uint64_t version)
+{
+	struct tc_space *old = *space;
+	struct tc_space *fresh = create(version);
+
+	if (old) {
+		fresh->before_exec = create(old->version);
+		tc_vec_for(mapping, &old->mappings)
+			if (mapping->executable)
+				tc_vec_push(&fresh->before_exec->mappings, *mapping);
+	}
+	tc_space_leave(space);
+	*space = fresh;
 }
 
 static struct tc_space *make_private(struct tc_space **space, uint64_t version)
 {
 	struct tc_space *shared = *space;
 
-	if (shared && shared->users == 1)
-		return *space;
-	struct tc_space *own = tc_alloc(1, sizeof *own);
+	if (!shared)
+		return *space = create(version);
+	if (shared->users == 1)
+		return shared;
+	struct tc_space *own = create(shared->code_version);
 
-	own->users = 1;
-	own->code_version = shared ? shared->code_version : version;
-	if (shared)
-		tc_vec_for(mapping, &shared->mappings)
-			tc_vec_push(&own->mappings, *mapping);
-	tc_space_leave(space);
+	own->is_32_bit = shared->is_32_bit;
+	own->before_exec = tc_space_share(shared->before_exec);
+	tc_vec_for(mapping, &shared->mappings)
+		tc_vec_push(&own->mappings, *mapping);
+	shared->users--;
 	return *space = own;
 }
 

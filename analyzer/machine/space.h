@@ -18,15 +18,20 @@ struct tc_space {
 	/* Equal versions have equal mappings; the first, equal executable ones. Never 0. */
 	uint64_t code_version, version;
 	uint32_t users;
+	bool is_32_bit; /* on a 64-bit kernel */
+	/* The code of the image before, where a task still is until its execve returns. */
+	struct tc_space *before_exec;
 	TC_VEC(struct tc_mapping)
-		mappings; /* apart, and highest first, as the kernel allots them */
+	mappings; /* apart, and highest first, as the kernel allots them */
 };
 
 struct tc_space *tc_space_share(struct tc_space *space);
 /* Gives up one share, and leaves NULL. */
 void tc_space_leave(struct tc_space **space);
 
-/* Replaces what the mapping overlaps. `version` must never have been used before. */
+/* Replaces the space with an empty one. `version` must never have been used before. */
+void tc_space_exec(struct tc_space **space, uint64_t version);
+/* Replaces what the mapping overlaps. The same holds for `version`. */
 void tc_space_map(struct tc_space **space, const struct tc_mapping *mapping, uint64_t version);
 /* Valid until the space changes. NULL if nothing is mapped there. */
 const struct tc_mapping *tc_space_find(const struct tc_space *space, uint64_t address);

@@ -333,7 +333,6 @@ static struct tc_thread *apply_exec(struct tc_tasks *tasks, struct tc_thread *th
 			end_thread(tasks, other, time_ns);
 	}
 	end_life(process->image, time_ns);
-	tc_space_leave(&process->space);
 	begin_image(tasks, process);
 	thread->task.image = process->image;
 	return thread;

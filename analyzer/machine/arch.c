@@ -1,0 +1,98 @@
+#include "machine/arch.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <seccomp.h>
+#include <string.h>
+
+#define X32_SYSCALL_BIT 0x40000000
+
+static const struct tc_register_set x86_64_registers = {
+	.count = 17,
+	.word_bytes = 8,
+	.stack_pointer = 7,
+	.frame_pointer = 6,
+	.perf_pc = 8,
+	.perf_number = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
+	.code_mask = UINT64_MAX,
+};
+
+static const struct tc_register_set i386_registers = {
+	.count = 9,
+	.word_bytes = 4,
+	.stack_pointer = 4,
+	.frame_pointer = 5,
+	.perf_pc = 8,
+	.perf_number = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
+	.code_mask = UINT32_MAX,
+};
+
+static const struct tc_register_set arm64_registers = {
+	.count = 32,
+	.word_bytes = 8,
+	.stack_pointer = 31,
+	.frame_pointer = 29,
+	.link = 30,
+	.perf_pc = 32,
+	.perf_number = { 0,  1,	 2,  3,	 4,  5,	 6,  7,	 8,  9,	 10, 11, 12, 13, 14, 15,
+			 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
+	.code_mask = ((uint64_t)1 << 48) - 1,
+};
+
+enum {
+	I386,
+	ARM,
+	S390
+};
+
+static const struct tc_arch arches[] = {
+	[I386] = { "i[3-6]86", EM_386, SCMP_ARCH_X86, false, &i386_registers },
+	[ARM] = { "arm@(|v*)", EM_ARM, SCMP_ARCH_ARM },
+	[S390] = { "s390", EM_S390, SCMP_ARCH_S390 },
+	{ "x86_64", EM_X86_64, SCMP_ARCH_X86_64, true, &x86_64_registers, &arches[I386] },
+	{ "@(aarch64*|arm64)", EM_AARCH64, SCMP_ARCH_AARCH64, true, &arm64_registers,
+	  &arches[ARM] },
+	{ "s390x", EM_S390, SCMP_ARCH_S390X, false, NULL, &arches[S390] },
+	{ "ppc", EM_PPC, SCMP_ARCH_PPC },
+	{ "ppc64", EM_PPC64, SCMP_ARCH_PPC64, true },
+	{ "ppc64le", EM_PPC64, SCMP_ARCH_PPC64LE, true },
+	{ "riscv64", EM_RISCV, SCMP_ARCH_RISCV64, true },
+	{ "*" },
+};
+
+/* Numbered alike on all of the architectures above, and newer than some releases of libseccomp. */
+#define FIRST_NEW_SYSCALL 451
+static const char *const new_syscalls[] = {
+	"cachestat",	     "fchmodat2",	  "map_shadow_stack", "futex_wake",
+	"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
+	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+	"setxattrat",	     "getxattrat",	  "listxattrat",      "removexattrat",
+	"open_tree_attr",    "file_getattr",	  "file_setattr",     "listns",
+	"rseq_slice_yield",  "fchroot",
+};
+
+const struct tc_arch *tc_arch_named(const char *name)
+{
+	size_t at = 0;
+
+	while (at < TC_COUNT_OF(arches) - 1 && fnmatch(arches[at].pattern, name, FNM_EXTMATCH) != 0)
+		at++;
+	return &arches[at];
+}
+
+char *tc_arch_syscall(const struct tc_arch *arch, int64_t number)
+{
+	const bool is_x86_64 = arch->elf_machine == EM_X86_64;
+
+	/* libseccomp gives negative numbers of its own to calls that an architecture lacks. */
+	if (!arch->seccomp_token || number < 0 || number > INT32_MAX)
+		return NULL;
+	if (number >= FIRST_NEW_SYSCALL &&
+	    number < FIRST_NEW_SYSCALL + (int64_t)TC_COUNT_OF(new_syscalls))
+		return tc_format("%s", new_syscalls[number - FIRST_NEW_SYSCALL]);
+	if (is_x86_64 && (number == 335 || number == 336))
+		return tc_format("%s", number == 335 ? "uretprobe" : "uprobe");
+	return seccomp_syscall_resolve_num_arch(
+		is_x86_64 && (number & X32_SYSCALL_BIT) ? SCMP_ARCH_X32 : arch->seccomp_token,
+		(int)number);
+}

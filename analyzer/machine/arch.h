@@ -1,0 +1,34 @@
+/* What differs between the architectures that a recording can come from. */
+#ifndef TC_MACHINE_ARCH_H
+#define TC_MACHINE_ARCH_H
+
+#include "base/base.h"
+
+#define TC_MAX_REGISTERS 32
+
+/* What unwinding needs. Registers go by their DWARF numbers. */
+struct tc_register_set {
+	uint8_t count, word_bytes;
+	uint8_t stack_pointer, frame_pointer;
+	uint8_t link; /* holds the return address after a call; 0 if the stack does */
+	uint8_t perf_pc;
+	uint8_t perf_number[TC_MAX_REGISTERS]; /* the bit in a sample's register mask */
+	uint64_t code_mask;		       /* takes the signature off a return address */
+};
+
+struct tc_arch {
+	const char *pattern; /* matches what uname calls it */
+	uint16_t elf_machine;
+	uint32_t seccomp_token;			 /* 0 if libseccomp does not know it */
+	bool kernel_has_top_bit;		 /* in all of its addresses, and no task has */
+	const struct tc_register_set *registers; /* or NULL */
+	const struct tc_arch *compat;		 /* of its 32-bit tasks, or NULL */
+};
+
+/* Never NULL: an unknown architecture is all zeros. */
+const struct tc_arch *tc_arch_named(const char *name);
+
+/* From malloc; NULL if the call has no name. */
+char *tc_arch_syscall(const struct tc_arch *arch, int64_t number);
+
+#endif

@@ -1,0 +1,317 @@
+#include "machine/names.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+
+#define PLACE_KEY_WORDS 2
+#define MAX_CACHED_PLACES ((size_t)1 << 20)
+#define MAX_FILES_IN_NOTE 3
+
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_trace *trace,
+			       const struct tc_symbol_options *options, struct tc_pool *pool,
+			       struct tc_notes *notes)
+{
+	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
+	tc_map_init(&names->places, PLACE_KEY_WORDS);
+	TC_TRY(tc_finder_init(&names->finder, trace, options));
+	tc_binaries_init(&names->binaries, &names->finder, tc_trace_extras(trace), pool);
+	return tc_kernel_init(&names->kernel, &names->binaries, trace, options, notes);
+}
+
+void tc_names_deinit(struct tc_names *names)
+{
+	tc_arena_deinit(&names->arena);
+	tc_map_deinit(&names->places);
+	tc_kernel_deinit(&names->kernel);
+	tc_binaries_deinit(&names->binaries);
+	tc_finder_deinit(&names->finder);
+}
+
+void tc_names_forget(struct tc_names *names)
+{
+	if (!names->places.count)
+		return;
+	tc_arena_deinit(&names->arena);
+	tc_map_deinit(&names->places);
+	tc_map_init(&names->places, PLACE_KEY_WORDS);
+}
+
+/* Without a version, parameters or Rust's hash. */
+static const char *readable(struct tc_pool *pool, const char *symbol)
+{
+	const char *name = tc_pool_bytes(pool, symbol, strcspn(symbol + 1, "@") + 1);
+
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return name;
+	/* Rust's older names are valid C++ names too. */
+	TC_FREED char *plain = rust_demangle(name, DMGL_NO_OPTS);
+
+	if (!plain)
+		plain = cplus_demangle_v3(name, DMGL_NO_OPTS);
+	return plain ? tc_pool_text(pool, plain) : name;
+}
+
+/* The address of an instruction that is sure to be in the function meant. */
+static uint64_t inside(const struct tc_location *location)
+{
+	return location->address - (location->use == TC_ADDRESS_RETURN);
+}
+
+static bool is_one_of(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+			return true;
+	return false;
+}
+
+static const char *kernel_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	static const char *const padding[] = { "__pfx_", "__cfi_", NULL };
+	const bool is_data = location->use == TC_ADDRESS_DATA;
+	const char *name = tc_kernel_symbol(&names->kernel, inside(location), is_data);
+
+	/* No call is in the padding before a function, so the address is that function's start. */
+	if (name && location->use == TC_ADDRESS_RETURN && is_one_of(name, padding))
+		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
+	names->unnamed_in_kernel += !name && !is_data;
+	return name ? readable(names->pool, name) : NULL;
+}
+
+/* Gives the program that the location is in, and the address that it was linked at. */
+static struct tc_program *program_at(struct tc_names *names, const struct tc_location *location,
+				     uint64_t *address)
+{
+	struct tc_binary *binary = location->mapping->binary;
+	const uint64_t offset = tc_mapping_offset(location->mapping, inside(location));
+
+	tc_binary_search(binary, &names->finder);
+	return binary->program && tc_program_address(binary->program, offset, address)
+		       ? binary->program
+		       : NULL;
+}
+
+static const char *user_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	uint64_t address;
+	struct tc_program *program = program_at(names, location, &address);
+	struct tc_binary *binary = location->mapping->binary;
+	const struct tc_symbol *symbol;
+
+	if (binary->kind == TC_BINARY_ANONYMOUS) {
+		/* Of the functions that were compiled to one place, this gives the latest. */
+		symbol = tc_symtab_cover(&binary->jit.symbols, inside(location));
+		return symbol ? tc_pool_text(names->pool, symbol->name) : NULL;
+	}
+	if (!program || !(symbol = tc_symtab_find(tc_program_symbols(program), address)))
+		return NULL;
+	const char *name = readable(names->pool, symbol->name);
+
+	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
+}
+
+static const char *unnamed(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+	const uint64_t address = location->address;
+
+	if (location->in_kernel) {
+		mapping = tc_space_find(names->kernel.space, inside(location));
+		if (mapping && mapping->binary->kind == TC_BINARY_MODULE)
+			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
+					      address - mapping->start);
+	} else if (mapping) {
+		mapping->binary->unnamed += location->use != TC_ADDRESS_DATA;
+		if (mapping->binary->kind == TC_BINARY_FILE)
+			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
+					      tc_mapping_offset(mapping, address));
+	}
+	return tc_pool_format(names->pool, "0x%" PRIx64, address);
+}
+
+static const char *symbol_at(struct tc_names *names, const struct tc_location *location)
+{
+	if (location->in_kernel)
+		return kernel_symbol(names, location);
+	return location->mapping ? user_symbol(names, location) : NULL;
+}
+
+const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	const char *name = symbol_at(names, location);
+
+	return name ? name : unnamed(names, location);
+}
+
+static size_t scopes_at(struct tc_names *names, const struct tc_location *location,
+			struct tc_scope found[TC_MAX_INLINE_DEPTH])
+{
+	const bool with_lines = names->options->lines;
+	struct tc_program *program;
+	uint64_t address;
+
+	if (names->options->no_inline && !with_lines)
+		return 0;
+	if (location->in_kernel)
+		return tc_kernel_scopes(&names->kernel, inside(location), with_lines, found);
+	if (location->mapping && (program = program_at(names, location, &address)))
+		return tc_program_scopes(program, address, with_lines, found);
+	return 0;
+}
+
+static enum tc_place_role role_of(struct tc_names *names, const struct tc_location *location,
+				  const char *symbol)
+{
+	static const char *const trampolines[] = { "arch_rethook_trampoline",
+						   "kretprobe_trampoline", "__kretprobe_trampoline",
+						   "return_to_handler", NULL };
+	static const char *const entries[] = { "asm_sysvec_", "asm_common_interrupt", "asm_exc_",
+					       "el1h_64_irq", "el1h_64_sync",	      NULL };
+	const struct tc_mapping *mapping = location->mapping;
+
+	if (!location->in_kernel) {
+		if (mapping && strcmp(mapping->binary->name, "[uprobes]") == 0)
+			return TC_PLACE_TRAMPOLINE;
+		return mapping && mapping->binary->is_runtime ? TC_PLACE_RUNTIME : TC_PLACE_PLAIN;
+	}
+	if (location->use == TC_ADDRESS_RETURN) {
+		const char *next = tc_kernel_symbol(&names->kernel, location->address, false);
+
+		if (next && is_one_of(next, trampolines) && (!symbol || strcmp(next, symbol) != 0))
+			return TC_PLACE_TRAMPOLINE;
+	}
+	return symbol && is_one_of(symbol, entries) ? TC_PLACE_INTERRUPT_ENTRY : TC_PLACE_PLAIN;
+}
+
+static const char *with_line(struct tc_pool *pool, const char *name, const struct tc_scope *scope)
+{
+	if (!scope->file || scope->line <= 0)
+		return name;
+	return tc_pool_format(pool, "%s (%s:%d)", name, basename(scope->file), scope->line);
+}
+
+static struct tc_place *look_up(struct tc_names *names, const struct tc_location *location)
+{
+	const char *symbol = symbol_at(names, location);
+	struct tc_scope scopes[TC_MAX_INLINE_DEPTH];
+	size_t depth = scopes_at(names, location, scopes);
+
+	if (!depth)
+		scopes[depth++] = (struct tc_scope){ 0 };
+	if (names->options->no_inline)
+		depth = 1;
+	struct tc_place *place =
+		tc_arena_alloc(&names->arena, sizeof *place + depth * sizeof *place->frames);
+
+	place->role = role_of(names, location, symbol);
+	for (size_t i = depth; i--;) {
+		const char *name = i ? NULL : symbol;
+
+		if (!name && scopes[i].name && scopes[i].name[0])
+			name = readable(names->pool, scopes[i].name);
+		if (!name && !i)
+			name = unnamed(names, location);
+		if (name)
+			place->frames[place->depth++] = with_line(names->pool, name, &scopes[i]);
+	}
+	return place;
+}
+
+const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+	/* A binary is aligned to 8 bytes, which leaves room for the rest. */
+	const uint64_t key[PLACE_KEY_WORDS] = {
+		(uintptr_t)(mapping ? mapping->binary : NULL) | location->in_kernel << 2 |
+			location->use,
+		mapping ? tc_mapping_offset(mapping, location->address) : location->address,
+	};
+	struct tc_place *place = tc_map_seek_words(&names->places, key, PLACE_KEY_WORDS)->value;
+
+	if (tc_likely(place))
+		return place;
+	if (names->places.count == MAX_CACHED_PLACES)
+		tc_names_forget(names);
+	place = look_up(names, location);
+	tc_map_put(&names->places, key, place);
+	return place;
+}
+
+enum lack {
+	LACKS_FILE,
+	LACKS_RIGHT_FILE,
+	LACKS_SYMBOLS,
+	LACKS_JIT_MAP,
+	LACKS_NOTHING,
+};
+
+static enum lack lack_of(const struct tc_binary *binary)
+{
+	if (!binary->unnamed)
+		return LACKS_NOTHING;
+	if (binary->kind == TC_BINARY_ANONYMOUS)
+		return binary->file.code_bytes && !binary->jit.text ? LACKS_JIT_MAP : LACKS_NOTHING;
+	if (binary->kind != TC_BINARY_FILE)
+		return LACKS_NOTHING;
+	if (binary->program)
+		return LACKS_SYMBOLS;
+	return binary->refused ? LACKS_RIGHT_FILE : LACKS_FILE;
+}
+
+static int by_most_unnamed(const void *a, const void *b)
+{
+	const struct tc_binary *left = *(struct tc_binary *const *)a;
+	const struct tc_binary *right = *(struct tc_binary *const *)b;
+
+	if (left->unnamed != right->unnamed)
+		return TC_COMPARE(right->unnamed, left->unnamed);
+	return strcmp(left->name, right->name);
+}
+
+static const char *explain_files(const struct tc_names *names, struct tc_arena *arena,
+				 enum lack lack)
+{
+	static const char *const advice[] = {
+		[LACKS_FILE] = "not found: give a copy of the recorded machine's files to --symfs, "
+			       "or unpack its `perf archive` in ~/.debug",
+		[LACKS_RIGHT_FILE] = "found, but not the build that was recorded: give that build "
+				     "to --symfs",
+		[LACKS_SYMBOLS] = "stripped: install debug symbols, or use --debuginfod",
+		[LACKS_JIT_MAP] = "no perf-PID.map: put it in tmp/ under --symfs",
+	};
+	TC_FREED TC_VEC(struct tc_binary *) lacking = { 0 };
+	const char *list = "";
+
+	for (size_t i = 0; i < names->binaries.all.count; i++)
+		if (lack_of(names->binaries.all.at[i]) == lack)
+			tc_vec_push(&lacking, names->binaries.all.at[i]);
+	if (!lacking.count)
+		return "";
+	tc_vec_sort(&lacking, by_most_unnamed);
+	for (size_t i = 0; i < TC_MIN(lacking.count, MAX_FILES_IN_NOTE); i++)
+		list = lack == LACKS_JIT_MAP
+			       ? tc_arena_format(arena, "%s, JIT code of pid %d", list,
+						 lacking.at[i]->pid)
+			       : tc_arena_format(arena, "%s, %s", list, lacking.at[i]->name);
+	if (lacking.count > MAX_FILES_IN_NOTE)
+		list = tc_arena_format(arena, "%s and %zu more", list,
+				       lacking.count - MAX_FILES_IN_NOTE);
+	return tc_arena_format(arena, "; %s (%s)", list + 2, advice[lack]);
+}
+
+void tc_names_explain(const struct tc_names *names)
+{
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	const struct tc_kernel *kernel = &names->kernel;
+	const char *text = "";
+
+	if (names->unnamed_in_kernel && !tc_kernel_has_symbols(kernel))
+		text = "; the kernel (give a copy of the recorded machine's /proc/kallsyms to "
+		       "--kallsyms, or use --vmlinux)";
+	else if (names->unnamed_in_kernel && (!kernel->kallsyms.text || kernel->kallsyms_shift))
+		text = "; kernel modules (they need --kallsyms from the boot that was recorded)";
+	for (enum lack lack = 0; lack < LACKS_NOTHING; lack++)
+		text = tc_arena_format(&arena, "%s%s", text, explain_files(names, &arena, lack));
+	if (text[0])
+		tc_note(names->notes, "some addresses have no names, in %s", text + 2);
+}

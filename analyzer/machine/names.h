@@ -1,0 +1,58 @@
+/* From addresses to the names of frames. Each place is looked up once. */
+#ifndef TC_MACHINE_NAMES_H
+#define TC_MACHINE_NAMES_H
+
+#include "machine/kernel.h"
+
+enum tc_place_role {
+	TC_PLACE_PLAIN,
+	TC_PLACE_RUNTIME,	  /* in a C or C++ runtime library */
+	TC_PLACE_TRAMPOLINE,	  /* a return probe put it in place of a return address */
+	TC_PLACE_INTERRUPT_ENTRY, /* the next address in a chain is not a return address */
+};
+
+/* Names are from the pool. */
+struct tc_place {
+	enum tc_place_role role;
+	uint32_t depth;
+	const char *frames[]; /* innermost first */
+};
+
+struct tc_names {
+	const struct tc_symbol_options *options;
+	struct tc_pool *pool;
+	struct tc_notes *notes;
+	struct tc_finder finder;
+	struct tc_binaries binaries;
+	struct tc_kernel kernel;
+	struct tc_map places;
+	struct tc_arena arena;
+	uint64_t unnamed_in_kernel;
+};
+
+/* `options` must outlive it. On failure, tc_names_deinit is still needed. */
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_trace *trace,
+			       const struct tc_symbol_options *options, struct tc_pool *pool,
+			       struct tc_notes *notes);
+void tc_names_deinit(struct tc_names *names);
+
+/* Call when the kernel's mappings change. */
+void tc_names_forget(struct tc_names *names);
+
+/* Where an address is: in the kernel, in a task's mapping, or nowhere that is known. */
+struct tc_location {
+	uint64_t address;
+	enum tc_address_use use;
+	bool in_kernel;
+	const struct tc_mapping *mapping;
+};
+
+/* With inlined functions and lines, as the options ask. Valid until the next call. */
+const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location);
+/* The one name of tc_machine_symbol. Not cached. */
+const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
+
+/* The note on what got no name, if anything did. */
+void tc_names_explain(const struct tc_names *names);
+
+#endif
