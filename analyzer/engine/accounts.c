@@ -85,7 +85,6 @@ static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg
 void tc_accounts_add_notes(struct tc_analysis *analysis)
 {
 	const struct tc_accounts *accounts = &analysis->accounts;
-	const struct tc_recording *recording = analysis->run->recording;
 	const char *name = analysis->recipe->name;
 	int64_t selected = accounts->paired + accounts->ignored;
 
@@ -95,7 +94,7 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 		selected += accounts->by_fate[i];
 	if (accounts->unselected && !selected)
 		tc_analysis_note(analysis, "%s: the selection matches nothing", name);
-	if (analysis->recipe->all_tasks && !recording->all_tasks)
+	if (analysis->misses_ends)
 		tc_analysis_note(
 			analysis,
 			"%s: only some tasks were recorded, so ends that fire in other tasks "

@@ -180,6 +180,15 @@ static struct tc_error *add_value(struct tc_analysis *analysis)
 	return NULL;
 }
 
+static struct tc_error *add_final(struct tc_analysis *analysis)
+{
+	if (!analysis->recipe->final)
+		return NULL;
+	analysis->final = (struct tc_want){ (uint32_t)analysis->expressions.count, .found = true };
+	return add_number(analysis,
+			  (struct tc_expression){ "final", analysis->recipe->final, TC_USE_RARE });
+}
+
 static void add_consumer(struct tc_analysis *analysis, const struct tc_impl *impl,
 			 const void *model)
 {
@@ -218,11 +227,13 @@ struct tc_error *tc_analysis_create(struct tc_run *run, const struct tc_request 
 	analysis->request = request;
 	analysis->recipe = recipe;
 	analysis->rows_at_start = request->impl->flags & TC_IMPL_ROWS_AT_START;
+	analysis->misses_ends = tc_misses_ends(run, recipe, matches);
 	analysis->keep_lossy = request->keep_lossy;
 	TC_TRY(tc_analysis_bind(analysis, matches));
 	TC_TRY(add_groups(analysis));
 	TC_TRY(add_selectors(analysis));
 	TC_TRY(add_value(analysis));
+	TC_TRY(add_final(analysis));
 	if (analysis->carries_size)
 		TC_TRY(tc_analysis_want(analysis, "start._size", &analysis->size));
 	TC_TRY(begin_consumers(analysis));
@@ -329,6 +340,14 @@ size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
 {
 	*columns = analysis->group_columns.at;
 	return analysis->group_count;
+}
+
+bool tc_analysis_groups_by(const struct tc_analysis *analysis, const char *name)
+{
+	tc_vec_for(column, &analysis->group_columns)
+		if (strcmp(column->name, name) == 0)
+			return true;
+	return false;
 }
 
 struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const struct tc_row *row)

@@ -87,6 +87,7 @@ enum tc_expression_use {
 	TC_USE_VALUE,
 	TC_USE_NEED,
 	TC_USE_WANT, /* may be missing */
+	TC_USE_RARE, /* seldom asked for, so a start saves its operands, and does not work it out */
 };
 
 /* An expression over a pair. */
@@ -135,6 +136,8 @@ struct tc_analysis {
 	TC_VEC(struct tc_consumer) consumers; /* the impl, then its observers */
 	enum tc_dup dup;
 	bool rows_at_start, keep_lossy;
+	bool misses_ends;
+	bool unasked;	      /* one of all the recipes that fit, so not shown if nothing started */
 	bool tells_remaining; /* some consumer has that hook, so such starts need rows */
 
 	struct tc_leg *legs;
@@ -156,6 +159,7 @@ struct tc_analysis {
 	struct tc_selection selection;
 	TC_VEC(struct tc_column) group_columns;
 	enum tc_kind unit;
+	struct tc_want final;
 
 	struct tc_tree *rows;
 	struct tc_map row_by_group;

@@ -63,6 +63,20 @@ static struct tc_scope bare_scope(const struct tc_binding *binding)
 	return (struct tc_scope){ run->world, type, run->routes.at[type->index].detail };
 }
 
+/* The sets before it were written out when it was read, so it sees none of them. */
+static struct tc_error *compile_set(const struct tc_binding *binding, const struct tc_node *set,
+				    const struct tc_op **out)
+{
+	struct tc_binding inner = *binding;
+	struct tc_rule rule = *binding->event.rule;
+
+	rule.sets.count = 0;
+	inner.event.rule = &rule;
+	const struct tc_scope scope = tc_binding_scope(&inner);
+
+	return tc_compile(&scope, set, out);
+}
+
 static struct tc_error *binding_hook(const struct tc_scope *scope, const struct tc_node *node,
 				     const struct tc_op **out)
 {
@@ -76,7 +90,7 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 	const char *own = rule_name(binding, node->text);
 
 	if (set)
-		return tc_compile(&bare, set, out);
+		return compile_set(binding, set, out);
 	if (names_key(binding, node->text)) {
 		const int part = key_part_named(binding, node->text + (*node->text == '_'));
 

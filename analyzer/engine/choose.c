@@ -46,7 +46,12 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 		if (claimed)
 			claimed[match->type->index] = true;
 	}
+	if (claimed && !recipe->resource && tc_misses_ends(run, recipe, &matches))
+		return tc_fail("only some tasks were recorded, and the ends of %s fire in others. "
+			       "Record with -a, or give -r %s for the pairs that are there.",
+			       recipe->name, recipe->name);
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
+	analysis->unasked = claimed != NULL;
 	tc_vec_push(&run->analyses, analysis);
 	return NULL;
 }

@@ -4,17 +4,30 @@
 
 #include <fnmatch.h>
 
+static const char *after_colon(const char *name)
+{
+	const char *colon = strchr(name, ':');
+
+	return colon ? colon + 1 : name;
+}
+
 const char *tc_short_name(const struct tc_event_type *type)
 {
-	const char *colon = strchr(type->name, ':');
-
-	return colon ? colon + 1 : type->name;
+	return after_colon(type->name);
 }
 
 static bool ends_with(const char *text, const char *ending)
 {
 	return strlen(text) >= strlen(ending) &&
 	       strcmp(strchr(text, 0) - strlen(ending), ending) == 0;
+}
+
+static const struct tc_event_type *type_named(const struct tc_run *run, const char *name)
+{
+	tc_vec_for(route, &run->routes)
+		if (strcmp(route->type->name, name) == 0)
+			return route->type;
+	return NULL;
 }
 
 const struct tc_event_type *tc_partner_type(const struct tc_run *run,
@@ -26,10 +39,7 @@ const struct tc_event_type *tc_partner_type(const struct tc_run *run,
 	TC_FREED char *name =
 		tc_format("%.*s%s", (int)(strlen(type->name) - strlen(from)), type->name, to);
 
-	tc_vec_for(route, &run->routes)
-		if (strcmp(route->type->name, name) == 0)
-			return route->type;
-	return NULL;
+	return type_named(run, name);
 }
 
 char *tc_type_pattern(const struct tc_event_type *type)
@@ -51,9 +61,31 @@ static bool is_named(const struct tc_event_type *type, const char *pattern)
 	       (!strchr(pattern, ':') && fnmatch(pattern, tc_short_name(type), 0) == 0);
 }
 
-/* The stem, after the subsystem and its colon if `qualified`. */
+/*
+ * The type under the name that its stem comes from. perf probe calls the further sites of a
+ * function f_1, f_2 and so on, whether they are entries or returns.
+ */
+static struct tc_event_type as_first_site(const struct tc_run *run,
+					  const struct tc_event_type *type)
+{
+	struct tc_event_type first = *type;
+	const char *number = strrchr(tc_short_name(type), '_');
+	const bool returns = tc_type_field(type, "__probe_func");
+
+	if (!number || !number[1] || number[1 + strspn(number + 1, "0123456789")] ||
+	    !(returns || tc_type_field(type, "__probe_ip")))
+		return first;
+	if (!tc_partner_type(run, type, number, "") ||
+	    tc_partner_type(run, type, "", TC_RETURN_SUFFIX))
+		return first;
+	first.name = tc_pool_format(run->world->pool, "%.*s%s", (int)(number - type->name),
+				    type->name, returns ? TC_RETURN_SUFFIX : "");
+	return first;
+}
+
+/* The stem, after the subsystem and its colon. */
 static const char *stem_of(const struct tc_run *run, const struct tc_rule *rule,
-			   const struct tc_event_type *type, bool qualified)
+			   const struct tc_event_type *type)
 {
 	const char *name = tc_short_name(type);
 	const char *suffix = rule->stem_suffix ? rule->stem_suffix : TC_RETURN_SUFFIX;
@@ -62,8 +94,7 @@ static const char *stem_of(const struct tc_run *run, const struct tc_rule *rule,
 
 	if (rule->stem)
 		return tc_pool_text(run->world->pool, rule->stem);
-	return tc_pool_format(run->world->pool, "%.*s%.*s",
-			      qualified ? (int)(name - type->name) : 0, type->name,
+	return tc_pool_format(run->world->pool, "%.*s%.*s", (int)(name - type->name), type->name,
 			      (int)(end - begin), name + begin);
 }
 
@@ -84,14 +115,15 @@ static bool repeats(const struct tc_match *earlier, const struct tc_rule *rule,
 static void match_rule(const struct tc_run *run, const struct tc_rule *rule, struct tc_matches *out)
 {
 	tc_vec_for(route, &run->routes) {
-		bool fresh = is_named(route->type, rule->pattern);
+		const struct tc_event_type named =
+			rule->stem_prefix ? as_first_site(run, route->type) : *route->type;
+		bool fresh = is_named(&named, rule->pattern);
 
 		for (size_t i = 0; fresh && i < out->list.count; i++)
 			fresh = !repeats(&out->list.at[i], rule, route->type);
 		if (fresh)
-			tc_vec_push(&out->list,
-				    (struct tc_match){ rule, route->type,
-						       stem_of(run, rule, route->type, true) });
+			tc_vec_push(&out->list, (struct tc_match){ rule, route->type,
+								   stem_of(run, rule, &named) });
 	}
 }
 
@@ -146,6 +178,38 @@ static void drop_unused_fallbacks(const struct tc_recipe *recipe, struct tc_matc
 	keep_if(matches, keep);
 }
 
+/* A stem keeps its subsystem only to tell it from the same stem in another: a function of another
+ * binary. */
+static void shorten_stems(const struct tc_run *run, struct tc_matches *matches)
+{
+	TC_FREED const char **stems = tc_alloc(matches->list.count, sizeof *stems);
+
+	for (size_t i = 0; i < matches->list.count; i++) {
+		const struct tc_match *match = &matches->list.at[i];
+
+		stems[i] = tc_pool_text(run->world->pool, after_colon(match->stem));
+	}
+	TC_DEFER(tc_map_deinit) struct tc_map owners;
+
+	tc_map_init(&owners, 1);
+	for (size_t i = 0; i < matches->list.count; i++) {
+		const struct tc_match *match = &matches->list.at[i];
+		const char *owner = tc_map_get(&owners, &(uint64_t){ (uintptr_t)stems[i] });
+
+		if (match->rule->stem_prefix)
+			tc_map_put(&owners, &(uint64_t){ (uintptr_t)stems[i] },
+				   (void *)(!owner || owner == match->stem ? match->stem : ""));
+	}
+	for (size_t i = 0; i < matches->list.count; i++) {
+		struct tc_match *match = &matches->list.at[i];
+
+		if (!match->rule->stem &&
+		    (!match->rule->stem_prefix ||
+		     tc_map_get(&owners, &(uint64_t){ (uintptr_t)stems[i] }) == match->stem))
+			match->stem = stems[i];
+	}
+}
+
 void tc_match_events(const struct tc_run *run, const struct tc_recipe *recipe,
 		     struct tc_matches *matches)
 {
@@ -154,8 +218,7 @@ void tc_match_events(const struct tc_run *run, const struct tc_recipe *recipe,
 		match_rule(run, rule, matches);
 	drop_lone_stems(matches);
 	drop_unused_fallbacks(recipe, matches);
-	tc_vec_for(match, &matches->list)
-		match->stem = stem_of(run, match->rule, match->type, false);
+	shorten_stems(run, matches);
 }
 
 static bool recorded(const struct tc_run *run, const char *pattern)
@@ -179,9 +242,6 @@ const char *tc_missing_event(const struct tc_run *run, const struct tc_recipe *r
 	tc_vec_for(rule, &recipe->rules)
 		if ((!recipe->text || rule->typed) && !recorded(run, rule->pattern))
 			return rule->pattern;
-	tc_vec_for(rule, &recipe->rules)
-		if (rule->role == TC_RULE_STAGE && !(filled >> rule->stage & 1))
-			return rule->pattern;
 	tc_vec_for(patterns, &recipe->needs) {
 		size_t i = 0;
 
@@ -190,6 +250,9 @@ const char *tc_missing_event(const struct tc_run *run, const struct tc_recipe *r
 		if (i == patterns->count)
 			return patterns->at[0];
 	}
+	tc_vec_for(rule, &recipe->rules)
+		if (rule->role == TC_RULE_STAGE && !(filled >> rule->stage & 1))
+			return rule->pattern;
 	return NULL;
 }
 
@@ -225,6 +288,16 @@ struct tc_error *tc_explain_missing_event(const struct tc_run *run, const struct
 				       recipe->name, pattern);
 
 	return command ? tc_error_append(err, "\nRecord with: %s", command) : err;
+}
+
+bool tc_misses_ends(const struct tc_run *run, const struct tc_recipe *recipe,
+		    const struct tc_matches *matches)
+{
+	/* A task's own context-switch records stand in for what other tasks would have told. */
+	tc_vec_for(match, &matches->list)
+		if (match->rule->stage && match->type->source == TC_SOURCE_RECORD)
+			return false;
+	return recipe->all_tasks && !run->recording->all_tasks;
 }
 
 struct tc_error *tc_check_pairable(const struct tc_run *run, const struct tc_event_type *type)

@@ -24,6 +24,10 @@ const char *tc_missing_event(const struct tc_run *run, const struct tc_recipe *r
 struct tc_error *tc_explain_missing_event(const struct tc_run *run, const struct tc_recipe *recipe,
 					  const char *pattern);
 
+/* Whether the recipe's ends fire in tasks that were not recorded. */
+bool tc_misses_ends(const struct tc_run *run, const struct tc_recipe *recipe,
+		    const struct tc_matches *matches);
+
 /* Without the subsystem. */
 const char *tc_short_name(const struct tc_event_type *type);
 /* The type named as `type` is, with the ending `from` changed to `to`; or NULL. */

@@ -190,6 +190,15 @@ static void tell_remaining(struct tc_analysis *analysis, const struct tc_pair *p
 			consumer->impl->remaining(consumer->state, pair, why);
 }
 
+static void pass_over(struct tc_analysis *analysis, const struct tc_pair *pair)
+{
+	const struct tc_consumer *consumer = analysis->consumers.at;
+
+	analysis->accounts.unselected++;
+	if (analysis->rows_at_start && consumer->impl->unselected)
+		consumer->impl->unselected(consumer->state, pair);
+}
+
 /* Settles a start that gets no end. `event` is what displaced it, if anything did. */
 static void retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc_start *start,
 		   enum tc_fate why, const struct tc_event *event, uint64_t end_ns)
@@ -198,6 +207,9 @@ static void retire(struct tc_analysis *analysis, const struct tc_leg *leg, struc
 
 	why = start->withdrawn ? TC_FATE_CANCELLED : why;
 	describe(analysis, start, NULL, event, end_ns, &live);
+	if (why == TC_FATE_OPEN && analysis->final.found &&
+	    tc_pair_get(&live.pair, analysis->final).u)
+		why = TC_FATE_EXITED;
 	if (analysis->rows_at_start)
 		live.pair.row = start->row;
 	else if (analysis->tells_remaining)
@@ -208,7 +220,7 @@ static void retire(struct tc_analysis *analysis, const struct tc_leg *leg, struc
 								 : is_selected(analysis, &live))
 		tell_remaining(analysis, &live.pair, why);
 	else
-		analysis->accounts.unselected++;
+		pass_over(analysis, &live.pair);
 	release(analysis, start);
 }
 
@@ -229,7 +241,8 @@ TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 		analysis->carried_size[end->leg_index + 1] = tc_pair_get(pair, analysis->size).u;
 	pair->row = analysis->rows_at_start ? start->row : row_for(analysis, &live);
 	if (tc_unlikely(!pair->row)) {
-		analysis->accounts.unselected += leg != NULL;
+		if (leg)
+			pass_over(analysis, pair);
 	} else if (tc_unlikely(pair->lossy && !analysis->keep_lossy)) {
 		if (leg)
 			tell_remaining(analysis, pair, TC_FATE_ACROSS_LOSS);
@@ -262,7 +275,7 @@ static void orphan(const struct tc_binding *binding, const struct tc_event *even
 	struct tc_live_pair live;
 
 	describe_alone(binding, event, &live);
-	if (!is_selected(analysis, &live)) {
+	if (binding->event.rule->ignores_orphans || !is_selected(analysis, &live)) {
 		analysis->accounts.unselected_ends++;
 		return;
 	}
@@ -466,6 +479,22 @@ static void link_start(const struct tc_binding *binding, const struct tc_event *
 	}
 }
 
+/* An end that was lost would shift every later pair of a queue by one, so a loss empties it. */
+static void drain_across_loss(const struct tc_binding *binding, const struct tc_event *event)
+{
+	struct tc_analysis *analysis = binding->analysis;
+
+	for (struct place place;;) {
+		find_place(binding, event, binding->leg->by_task, &place);
+		const struct tc_start *newest = *place.starts;
+
+		if (!newest || !lost_since(analysis, binding->leg, newest->next, event->time_ns))
+			return;
+		retire(analysis, binding->leg, take(binding, event, &place, false),
+		       TC_FATE_ACROSS_LOSS, event, event->time_ns);
+	}
+}
+
 TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_event *event,
 			  bool by_task, bool plain)
 {
@@ -474,6 +503,9 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 
 	if (!tc_test_holds(&binding->filter, event))
 		return;
+	if (!plain && analysis->dup == TC_DUP_QUEUE && analysis->run->recording->gap_count &&
+	    !analysis->keep_lossy)
+		drain_across_loss(binding, event);
 	find_place(binding, event, by_task, &place);
 	struct tc_start *previous = *place.starts;
 

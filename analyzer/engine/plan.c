@@ -92,7 +92,7 @@ static struct tc_error *check_found(const struct tc_analysis *analysis, const st
 	const bool complete = sides->start ? sides->end || settled_at_start(analysis, expression)
 					   : sides->end && sides->end->step == TC_STEP_SAMPLE;
 
-	if (!tc_op_is_missing(op) || expression->use == TC_USE_WANT || !complete)
+	if (!tc_op_is_missing(op) || expression->use >= TC_USE_WANT || !complete)
 		return NULL;
 	const struct tc_binding *one = sides->start ? sides->start : sides->end;
 	const struct tc_binding *other = sides->end;
@@ -211,13 +211,13 @@ static struct tc_error *save_value(struct tc_binding *start, const struct tc_nod
 	return NULL;
 }
 
-static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node)
+static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node, bool rare)
 {
 	struct tc_saved_value value = { node };
 
-	if (reads_of(node, start) != READS_START) {
+	if (reads_of(node, start) != READS_START || (rare && node->type == TC_NODE_BINARY)) {
 		for (uint32_t i = 0; i < node->operand_count; i++)
-			TC_TRY(save_parts(start, node->operands[i]));
+			TC_TRY(save_parts(start, node->operands[i], rare));
 		return NULL;
 	}
 	TC_TRY(save_value(start, node, &value.op));
@@ -238,7 +238,8 @@ struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
 
 		tc_vec_for(expression, &analysis->expressions)
 			if (opens && !settled_at_start(analysis, expression))
-				TC_TRY(save_parts(binding, expression->tree));
+				TC_TRY(save_parts(binding, expression->tree,
+						  expression->use == TC_USE_RARE));
 		words = TC_MAX(words, 1 + (uint32_t)binding->saves.count);
 		matches |= binding->match != NULL;
 		binding->plans =

@@ -48,7 +48,8 @@ struct tc_rule {
 	const struct tc_node *filter, *size, *match;
 	struct tc_terms key, next_key, sets;
 	const char *alias;
-	bool typed; /* added to a recipe by an option */
+	bool ignores_orphans; /* an end that also fires where there was no start */
+	bool typed;	      /* added to a recipe by an option */
 };
 
 enum tc_dup {
@@ -70,7 +71,9 @@ struct tc_recipe {
 	uint32_t stage_count, line_count;
 	TC_VEC(struct tc_rule) rules;
 	struct tc_terms key, by, lets;
+	struct tc_terms sets; /* for every rule */
 	const struct tc_node *value;
+	const struct tc_node *final;   /* holds for a start that ends its task, as exit() does */
 	TC_VEC(struct tc_texts) needs; /* of each list of globs, one must be in the recording */
 	TC_VEC(const char *) record;   /* the words of its record lines: perf's arguments */
 	struct tc_arena arena;

@@ -159,6 +159,11 @@ static struct tc_error *read_value(struct parser *parser, const char *rest)
 	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->value);
 }
 
+static struct tc_error *read_final(struct parser *parser, const char *rest)
+{
+	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->final);
+}
+
 static struct tc_error *read_needs(struct parser *parser, const char *rest)
 {
 	tc_vec_push(&parser->recipe->needs, tc_split(rest, ',', &parser->recipe->arena));
@@ -201,6 +206,7 @@ static const struct keyword {
 	{ "cycle", read_cycle, true },
 	{ "by", read_by },
 	{ "value", read_value, true },
+	{ "final", read_final, true },
 };
 
 static struct tc_error *read_line(struct parser *parser, char *line, bool seen[])

@@ -107,7 +107,9 @@ static struct tc_error *add_filter(struct tc_rule *rule, const char *text, struc
 
 static struct tc_error *add_part(struct tc_rule *rule, const char *part, struct tc_arena *arena)
 {
-	static const char *const names[] = { "key", "nextkey", "size", "match", "alias" };
+	static const char *const names[] = {
+		"key", "nextkey", "size", "match", "alias", "orphans"
+	};
 	const char *value = NULL;
 	const char *name = tc_split_assignment(part, arena, &value);
 	struct tc_nearest nearest = { .word = name };
@@ -125,6 +127,10 @@ static struct tc_error *add_part(struct tc_rule *rule, const char *part, struct 
 	if (strcmp(name, "alias") == 0) {
 		rule->alias = value;
 		return NULL;
+	}
+	if (strcmp(name, "orphans") == 0) {
+		rule->ignores_orphans = true;
+		return strcmp(value, "ignore") ? tc_fail_usage("orphans= takes only ignore") : NULL;
 	}
 	for (size_t i = 0; i < TC_COUNT_OF(names); i++)
 		tc_nearest_offer(&nearest, names[i]);
@@ -172,9 +178,11 @@ struct tc_error *tc_recipe_add_rules(struct tc_recipe *recipe, enum tc_rule_role
 		recipe->stage_count = TC_MAX(recipe->stage_count, stage + 1);
 	for (size_t i = 0; i < events.count; i++) {
 		const struct tc_texts parts = tc_split(events.at[i], '/', arena);
-		struct tc_rule rule = {
-			.role = role, .stage = stage, .line = line, .first_line = line
-		};
+		struct tc_rule rule = { .role = role,
+					.stage = stage,
+					.line = line,
+					.first_line = line,
+					.sets = recipe->sets };
 
 		if (i + 1 < events.count && parts.count > 1 && *parts.at[parts.count - 1])
 			return tc_fail_usage("a comma in '%s' starts another event: write a key of "
@@ -207,13 +215,22 @@ static struct tc_error *add_named(const char *assignment, struct tc_arena *arena
 		return tc_fail_usage("expected NAME = EXPRESSION");
 	if (tc_terms_find(*terms, name))
 		return tc_fail_usage("'%s' is defined twice", name);
-	return add_term(name, value, arena, terms);
+	struct tc_terms longer = *terms;
+
+	TC_TRY(add_term(name, value, arena, &longer));
+	struct tc_term term = longer.at[terms->count];
+
+	/* It sees only the names before it, so none can refer to itself. */
+	TC_TRY(tc_recipe_expand(&(struct tc_recipe){ .lets = *terms }, term.value, arena,
+				&term.value));
+	tc_terms_add(terms, term, arena);
+	return NULL;
 }
 
 struct tc_error *tc_recipe_add_set(struct tc_recipe *recipe, const char *assignment)
 {
 	if (!recipe->rules.count)
-		return tc_fail_usage("set belongs after a line of events");
+		return add_named(assignment, &recipe->arena, &recipe->sets);
 	struct tc_terms sets = recipe->rules.at[recipe->rules.count - 1].sets;
 
 	TC_TRY(add_named(assignment, &recipe->arena, &sets));
@@ -225,15 +242,7 @@ struct tc_error *tc_recipe_add_set(struct tc_recipe *recipe, const char *assignm
 
 struct tc_error *tc_recipe_add_let(struct tc_recipe *recipe, const char *assignment)
 {
-	struct tc_terms lets = recipe->lets;
-
-	TC_TRY(add_named(assignment, &recipe->arena, &lets));
-	struct tc_term let = lets.at[recipe->lets.count];
-
-	/* It sees only the lets before it, so none can refer to itself. */
-	TC_TRY(tc_recipe_expand(recipe, let.value, &recipe->arena, &let.value));
-	tc_terms_add(&recipe->lets, let, &recipe->arena);
-	return NULL;
+	return add_named(assignment, &recipe->arena, &recipe->lets);
 }
 
 static struct tc_error *expand_subject(const struct tc_node *node, struct tc_arena *arena,

@@ -111,6 +111,17 @@ static struct tc_error *route_events(struct tc_run *run)
 	return TC_TAKE(run->failure);
 }
 
+/* A recipe that merely could have applied gets no table, unless no other had a start either. */
+static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis)
+{
+	if (!analysis->unasked || analysis->legs->starts)
+		return false;
+	tc_vec_for(other, &run->analyses)
+		if ((*other)->request == analysis->request && (*other)->legs->starts)
+			return true;
+	return false;
+}
+
 static struct tc_error *report(struct tc_run *run)
 {
 	tc_hosts_settle(run);
@@ -124,7 +135,7 @@ static struct tc_error *report(struct tc_run *run)
 	TC_TRY(TC_TAKE(run->failure));
 	tc_vec_for(analysis, &run->analyses)
 		tc_vec_for(consumer, &(*analysis)->consumers)
-			if (consumer->impl->report)
+			if (consumer->impl->report && !is_idle(run, *analysis))
 				TC_TRY(consumer->impl->report(consumer->state, *analysis));
 	tc_machine_settle(run->machine);
 	return NULL;

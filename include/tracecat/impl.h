@@ -77,7 +77,7 @@ struct tc_impl {
 	/* With TC_TAKES_SAMPLES and no -e: whether to take this type. The default is all. */
 	bool (*accepts)(const struct tc_recording *recording, const struct tc_event_type *type);
 	struct tc_error *(*begin)(void *state, struct tc_analysis *analysis);
-	/* `row` is NULL if the start is not selected; no other hook then hears of it. */
+	/* `row` is NULL if the start is not selected; only `unselected` then hears of it. */
 	void (*open)(void *state, const struct tc_pair *start);
 	void (*two)(void *state, const struct tc_pair *pair);
 	/* Starts left at the end come in no fixed order, but a stack of them newest first. */
@@ -89,6 +89,8 @@ struct tc_impl {
 	struct tc_error *(*report)(void *state, struct tc_analysis *analysis);
 	/* Releases what the state and the rows hold. Called even if `begin` failed. */
 	void (*end)(void *state, struct tc_analysis *analysis);
+	/* With TC_IMPL_ROWS_AT_START: an unselected start is over. It may have had no end. */
+	void (*unselected)(void *state, const struct tc_pair *pair);
 };
 
 #define TC_IMPL_HEADER .size_bytes = sizeof(struct tc_impl), .abi_version = TC_ABI_VERSION
@@ -130,6 +132,8 @@ TC_EXPORT union tc_value tc_pair_get(const struct tc_pair *pair, struct tc_want 
 /* The group columns: how many, and each one's name and kind. */
 TC_EXPORT size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
 					   const struct tc_column **columns);
+/* Whether one of them has this name, which a grouped table then cannot use for its own. */
+TC_EXPORT bool tc_analysis_groups_by(const struct tc_analysis *analysis, const char *name);
 /* The row after `row`, or the first one for NULL. */
 TC_EXPORT struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis,
 					      const struct tc_row *row);
