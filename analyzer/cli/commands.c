@@ -6,11 +6,13 @@
 
 extern const struct tc_command tc_info_command;
 extern const struct tc_command tc_dump_command;
+extern const struct tc_command tc_recipes_command;
 extern const struct tc_command tc_record_command;
 
 static const struct tc_command *const others[] = {
 	&tc_info_command,
 	&tc_dump_command,
+	&tc_recipes_command,
 	&tc_record_command,
 };
 

@@ -1,0 +1,211 @@
+/*
+ * Follows block requests from insertion to issue. A queued request grows at either end as others
+ * merge into it, so no field of the two events is a key: the issued range covers the inserted ones.
+ */
+#include <tracecat/tracecat.h>
+
+enum step {
+	STEP_INSERT,
+	STEP_ISSUE,
+	STEP_MERGE,
+	STEPS,
+};
+
+enum op {
+	OP_READ,
+	OP_WRITE,
+	OP_FLUSH,
+	OP_DISCARD,
+	OP_OTHER,
+	OPS,
+};
+
+struct input {
+	const struct tc_field *dev, *sector, *nr_sector, *rwbs;
+	enum step step;
+};
+
+struct request {
+	uint64_t dev;
+	enum op op;
+	uint64_t sector, sectors, id;
+};
+
+struct queues {
+	struct tc_host *host;
+	struct input inputs[STEPS];
+	const struct tc_event_type *outputs[STEPS];
+	const char *op_names[OPS];
+	struct tc_tree *queued;
+	uint64_t last_id;
+};
+
+static int compare_requests(const void *left, const void *right)
+{
+	const struct request *a = left, *b = right;
+	const uint64_t keys[][2] = { { a->dev, b->dev },
+				     { a->op, b->op },
+				     { a->sector, b->sector },
+				     { a->sectors, b->sectors },
+				     { a->id, b->id } };
+
+	for (size_t i = 0; i < TC_COUNT_OF(keys); i++)
+		if (keys[i][0] != keys[i][1])
+			return TC_COMPARE(keys[i][0], keys[i][1]);
+	return 0;
+}
+
+static bool listen_to(struct queues *queues, const char *name, enum step step)
+{
+	const struct tc_recording *recording = tc_host_recording(queues->host);
+	struct input *input = &queues->inputs[step];
+
+	for (uint32_t i = 0; i < recording->type_count; i++) {
+		const struct tc_event_type *type = recording->types[i];
+
+		if (strcmp(type->name, name) != 0)
+			continue;
+		*input = (struct input){ tc_type_field(type, "dev"), tc_type_field(type, "sector"),
+					 tc_type_field(type, "nr_sector"),
+					 tc_type_field(type, "rwbs"), step };
+		if (!input->dev || !input->sector || !input->nr_sector || !input->rwbs)
+			return false;
+		tc_host_listen(queues->host, type, input, false);
+		return true;
+	}
+	return false;
+}
+
+static void bind(void *state, struct tc_host *host)
+{
+	static const char *const names[] = { "request:insert", "request:issue", "request:merge" };
+	static const char *const ops[] = { "read", "write", "flush", "discard", "other" };
+	static const struct tc_derived_field fields[] = {
+		{ "request", TC_KIND_UINT }, { "dev", TC_KIND_INT },	   { "op", TC_KIND_TEXT },
+		{ "sector", TC_KIND_UINT },  { "nr_sector", TC_KIND_INT },
+	};
+	struct queues *queues = state;
+
+	queues->host = host;
+	if (!listen_to(queues, "block:block_rq_insert", STEP_INSERT) ||
+	    !listen_to(queues, "block:block_rq_issue", STEP_ISSUE))
+		return;
+	listen_to(queues, "block:block_rq_merge", STEP_MERGE);
+	for (enum step step = 0; step < STEPS; step++)
+		queues->outputs[step] =
+			tc_host_declare(host, names[step], fields, TC_COUNT_OF(fields));
+	for (enum op op = 0; op < OPS; op++)
+		queues->op_names[op] = tc_pool_text(tc_host_pool(host), ops[op]);
+	queues->queued = tc_tree_create(sizeof(struct request), compare_requests);
+}
+
+/* `rwbs` is an F if a flush comes first, the operation's letter, and then flags. */
+static enum op op_of(const struct input *input, const struct tc_event *event)
+{
+	uint32_t size_bytes;
+	const unsigned char *rwbs = tc_field_bytes(input->rwbs, event, &size_bytes);
+
+	switch (size_bytes < 2 ? 0 : rwbs[rwbs[0] == 'F' && rwbs[1] == 'W']) {
+	case 'R':
+		return OP_READ;
+	case 'W':
+		return OP_WRITE;
+	case 'F':
+		return OP_FLUSH;
+	case 'D':
+		return OP_DISCARD;
+	default:
+		return OP_OTHER;
+	}
+}
+
+static void emit(struct queues *queues, enum step step, const struct tc_event *cause,
+		 const struct request *request)
+{
+	tc_host_emit(queues->host, queues->outputs[step], cause,
+		     (union tc_value[]){ { request->id },
+					 { request->dev },
+					 { .text = queues->op_names[request->op] },
+					 { request->sector },
+					 { request->sectors } });
+}
+
+/* The first queued request after `after`, in the tree's order, that lies within `range`. */
+static struct request *next_within(const struct queues *queues, const struct request *range,
+				   const struct request *after)
+{
+	struct request *next = tc_tree_floor(queues->queued, after);
+
+	while ((next = tc_tree_next(queues->queued, next)) && next->dev == range->dev &&
+	       next->op == range->op && next->sector - range->sector < TC_MAX(range->sectors, 1)) {
+		if (next->sectors <= range->sectors - (next->sector - range->sector))
+			return next;
+		/* The others that start at this sector are no shorter. */
+		next = tc_tree_floor(queues->queued,
+				     &(struct request){ next->dev, next->op, next->sector,
+							UINT64_MAX, UINT64_MAX });
+	}
+	return NULL;
+}
+
+/* Takes the queued requests that make up a range, and returns the oldest's id; or 0 for none. */
+static uint64_t take_range(struct queues *queues, const struct tc_event *event,
+			   const struct request *range)
+{
+	struct request rest = *range, oldest = { 0 };
+	struct request *part = next_within(queues, range, range);
+
+	/* One that fills the range did not merge, whatever else is queued for those sectors. */
+	if (!part || part->sectors != range->sectors)
+		part = next_within(queues, &rest,
+				   &(struct request){ rest.dev, rest.op, rest.sector });
+	while (part) {
+		const struct request taken = *part;
+
+		tc_tree_remove(queues->queued, part);
+		if (oldest.id)
+			emit(queues, STEP_MERGE, event, taken.id < oldest.id ? &oldest : &taken);
+		if (!oldest.id || taken.id < oldest.id)
+			oldest = taken;
+		rest.sectors -= taken.sector + taken.sectors - rest.sector;
+		rest.sector = taken.sector + taken.sectors;
+		part = rest.sectors
+			       ? next_within(queues, &rest,
+					     &(struct request){ rest.dev, rest.op, rest.sector })
+			       : NULL;
+	}
+	return oldest.id;
+}
+
+static void sample(void *state, const struct tc_event *event, void *tag)
+{
+	struct queues *queues = state;
+	const struct input *input = tag;
+	struct request request = { (uint64_t)tc_field_number(input->dev, event, 0),
+				   op_of(input, event),
+				   (uint64_t)tc_field_number(input->sector, event, 0),
+				   (uint64_t)tc_field_number(input->nr_sector, event, 0) };
+
+	if (input->step == STEP_INSERT) {
+		/* An empty write only asks for a flush, and is never issued itself. */
+		if (!request.sectors && request.op == OP_WRITE)
+			return;
+		request.id = ++queues->last_id;
+		tc_tree_get(queues->queued, &request);
+	} else if (input->step == STEP_ISSUE || request.op == OP_DISCARD) {
+		/* Only discards merge without touching, so only their merges need this event. */
+		request.id = take_range(queues, event, &request);
+	}
+	if (request.id)
+		emit(queues, input->step, event, &request);
+}
+
+static void end(void *state)
+{
+	tc_tree_destroy(((struct queues *)state)->queued);
+}
+
+const struct tc_adapter tc_block_queue_adapter = {
+	TC_ADAPTER_HEADER, .name = "block-queue", .state_bytes = sizeof(struct queues),
+	.bind = bind,	   .sample = sample,	  .end = end,
+};

@@ -1,0 +1,86 @@
+/*
+ * The call tree that call and call-delay share: one node for each path of functions, and at each
+ * node the calls of each row. Work and memory for a call do not depend on its depth.
+ */
+#ifndef TC_PLUGINS_CALL_TREE_H
+#define TC_PLUGINS_CALL_TREE_H
+
+#include <tracecat/tracecat.h>
+
+/* From this depth on, recursion is folded whether or not the user asked. */
+#define TC_CALL_FOLD_DEPTH 128
+
+struct tc_function {
+	const char *name;
+	bool in_kernel;
+	/* Sets of functions, a bit for each. Past 64 they share bits, which only hides doubts. */
+	uint64_t bit;
+	uint64_t callees; /* seen within a call of this one that went on to return */
+	int64_t returned, abandoned;
+	int64_t nested; /* entered while an earlier call of it was open */
+};
+
+/* The calls of one row at one node. */
+struct tc_calls {
+	struct tc_call_node *node;
+	const struct tc_row *row;
+	int64_t entries, abandoned, open, recursive;
+	int64_t self_ns;
+	/* Time in calls that returned, less that in deeper ones of this node, or of this function.
+	 */
+	int64_t node_ns, function_ns;
+	struct tc_hist times;
+};
+
+struct tc_call_node {
+	struct tc_call_node *parent; /* NULL for the root, which has no function */
+	struct tc_function *function;
+	uint32_t depth;
+	struct tc_call_edge *last_edge;
+	struct tc_calls *last_calls;
+	/* Set by tc_call_tree_settle. */
+	bool doubtful; /* its calls may have been over while they seemed open */
+	const struct tc_stack *path;
+};
+
+/* An open call's place among those of its thread that must not count the same time twice. */
+struct tc_nesting {
+	struct tc_nesting *outer;
+	int64_t inner_ns;
+};
+
+/* An open call: the impl's bytes in a start. */
+struct tc_frame {
+	struct tc_call_node *node;
+	struct tc_calls *calls;	     /* NULL if it is not selected */
+	const struct tc_frame *base; /* the thread's outermost frame */
+	uint64_t callees;
+	int64_t callees_ns;
+	struct tc_nesting of_function, of_node;
+};
+
+/* The impl's state. */
+struct tc_call_tree {
+	bool fold_recursion;
+	struct tc_want name;
+	struct tc_call_node root;
+	struct tc_map functions; /* by name */
+	struct tc_map innermost; /* a tc_nesting, by base frame, row, and function or node */
+	struct tc_tree *edges, *calls;
+	TC_VEC(struct tc_call_node *) nodes; /* parents first */
+	struct tc_arena arena;
+};
+
+/* Entries while the function was open already, unless that is only for want of its returns. */
+int64_t tc_calls_recursive(const struct tc_calls *calls);
+
+/* The hooks of an impl. */
+struct tc_error *tc_call_tree_begin(void *state, struct tc_analysis *analysis);
+void tc_call_tree_open(void *state, const struct tc_pair *start);
+void tc_call_tree_two(void *state, const struct tc_pair *pair);
+void tc_call_tree_remaining(void *state, const struct tc_pair *start, enum tc_fate why);
+void tc_call_tree_unselected(void *state, const struct tc_pair *pair);
+void tc_call_tree_settle(void *state, struct tc_analysis *analysis);
+void tc_call_tree_end(void *state, struct tc_analysis *analysis);
+
+#endif
