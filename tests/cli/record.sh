@@ -1,0 +1,283 @@
+# tracecat record, against a made-up tracefs and a perf that only logs its arguments.
+
+# machine EVENT...: a kernel with the scheduler's and the raw system call events, and these.
+machine() {
+	local event
+	for event in sched:sched_{switch,wakeup,wakeup_new} raw_syscalls:sys_{enter,exit} "$@"; do
+		mkdir -p "tracefs/events/${event/://}" && : >"tracefs/events/${event/://}/id"
+	done
+	echo 'p:probe_other/malloc /lib/other.so:0x10' >tracefs/uprobe_events
+	: >tracefs/kprobe_events
+	mkdir -p bin sysfs
+	cat >bin/perf <<-'END'
+		#!/bin/bash
+		printf '%s\n' "$@" >arguments
+		cat tracefs/?probe_events >probes-while-recording
+		eval "${PERF_DOES:-}"
+	END
+	chmod +x bin/perf
+	export PATH=$PWD/bin:$PATH TRACEFS_PATH=tracefs SYSFS_PATH=sysfs
+}
+
+# plan ARGUMENT...: perf's arguments in a dry run, less those that every run has.
+plan() {
+	tracecat record --dry-run "$@" | sed -En 's/^perf record //p' |
+		sed -E 's/-o perf.data //; s/-m [0-9]+ //; s/--buildid-all //; s/probe_tracecat_[0-9a-f]+/G/g'
+}
+
+# probes ARGUMENT...: the probes of a dry run, without their group and offsets.
+probes() {
+	tracecat record --dry-run "$@" |
+		sed -En "s|^echo '(.*):probe_tracecat_[0-9a-f]+/(.*)' >>.*|\1 \2|p" | sed -E 's/:0x[0-9a-f]+//'
+}
+
+recipe() { printf 'summary test\nrecord %s\nstart a:a\nend a:b\n' "$2" >"$1.recipe"; }
+
+program() {
+	cat >program.c <<-'END'
+		int parse(void) { return 1; }
+		int print(void) { return 2; }
+		int also_print(void) __attribute__((alias("print")));
+		int main(void) { return parse() + print(); }
+	END
+	${CC:-cc} -no-pie -o "${1:-program}" program.c
+}
+
+wait_for() {
+	for _ in {1..200}; do [[ -e $1 ]] && return; sleep 0.05; done
+	fail "$1 did not appear"
+}
+
+# Every probe of ours must have been removed, and no other.
+all_probes_removed() {
+	local added removed
+	added=$(sed -En 's/^[pr][0-9]*:(probe_tracecat[^ ]*) .*/\1/p' tracefs/?probe_events | sort -u)
+	removed=$(sed -n 's/^-://p' tracefs/?probe_events | sort)
+	has "$added" probe_tracecat
+	same "$removed" "$added"
+	has "$(cat tracefs/uprobe_events)" '^p:probe_other/malloc'
+}
+
+test_a_recipe_gives_events_and_scope() {
+	machine
+	same "$(plan runq -- sleep 1)" \
+		'-a -e sched:sched_switch -e sched:sched_wakeup -e sched:sched_wakeup_new -- sleep 1'
+	same "$(plan syscall -p 1)" '-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit -p 1'
+	[[ ! -e arguments ]] || fail 'a dry run ran perf'
+}
+
+test_every_built_in_recipe_can_be_recorded() {
+	local file
+	for file in "$SOURCE"/plugins/recipes/*.recipe; do
+		has "$(TRACEFS_PATH=absent plan "$(basename "$file" .recipe)" \
+			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" '-e [a-zG_]+:'
+	done
+}
+
+test_arguments_reach_perf_as_they_are() {
+	machine
+	tracecat record -o 'a b.data' syscall -k mono -z --synth no -- echo '$(touch x); *' '' --dry-run -h
+	same "$(tail -n 13 arguments | tr '\n' '|')" \
+		'-o|a b.data|-k|mono|-z|--synth|no|--|echo|$(touch x); *||--dry-run|-h|'
+	[[ ! -e x ]] || fail 'a shell saw the arguments'
+	mv arguments direct
+	tracecat record --dry-run -o 'a b.data' syscall -k mono -z --synth no -- \
+		echo '$(touch x); *' '' --dry-run -h | grep ^perf | sh
+	cmp arguments direct
+}
+
+test_recipes_share_events_and_keep_their_own_stacks() {
+	machine a:one a:two a:three
+	recipe plain '-e a:one,a:three'
+	recipe frames '-g -e a:t*'
+	recipe deep '-a --call-graph dwarf,2048 -e a:two'
+	same "$(plan ./frames.recipe -- x)" '--call-graph fp -e a:three -e a:two -- x'
+	same "$(plan ./plain.recipe ./deep.recipe ./frames.recipe -- x)" \
+		'-a -e a:one -e a:three/call-graph=fp/ -e a:two/call-graph=dwarf,stack-size=2048/ -- x'
+	same "$(plan ./deep.recipe -g -- x)" '-a -e a:two/call-graph=dwarf,stack-size=2048/ -g -- x'
+	same "$(plan ./deep.recipe --call-graph lbr -- x)" '-a -e a:two --call-graph lbr -- x'
+}
+
+test_filters_of_a_shared_event_are_widened() {
+	machine a:one
+	recipe low '-e a:one --filter x<1'
+	recipe high '-e a:one --filter x>9'
+	recipe all '-e a:one'
+	same "$(plan ./low.recipe ./high.recipe -- x)" "-e a:one --filter '(x<1) || (x>9)' -- x"
+	same "$(plan ./low.recipe ./all.recipe -- x)" '-e a:one -- x'
+}
+
+test_events_that_the_kernel_lacks_are_dropped() {
+	machine a:one
+	recipe some '-e a:one,a:one_node'
+	recipe none '-e b:one,b:two'
+	same "$(plan ./some.recipe -- x)" '-e a:one -- x'
+	refuses 1 'none of its events' record ./some.recipe ./none.recipe -- x
+}
+
+test_perf_is_left_out_of_system_calls_alone() {
+	machine
+	has "$(plan offcpu syscall -- x)" \
+		'sched_switch[^ ]* -e .*sys_enter --exclude-perf -e raw_syscalls:sys_exit --exclude-perf -- x'
+	has "$(plan syscall)" 'sys_exit --exclude-perf$'
+	has "$(plan syscall -ga -- x)" 'sys_exit --exclude-perf -ga'
+}
+
+test_options_that_would_spoil_pairing_are_refused() {
+	machine
+	refuses 2 'runq needs the events of all tasks, and -p' record runq -gp1
+	refuses 2 'and -G would' record runq --cgroup web
+	refuses 2 '-F applies to cpu and mem only' record syscall -F 99
+	refuses 2 '-c applies' record syscall --count=7
+	refuses 2 'goes after --' record runq sleep 1
+	refuses 2 "did you mean 'runq'" record runk
+	refuses 2 'name what to record' record -a
+	refuses 2 '-o needs a value' record runq -o -- x
+}
+
+test_a_frequency_does_not_thin_tracepoints() {
+	machine
+	same "$(plan cpu -- x)" '-F 999 --call-graph fp -e cycles -- x'
+	same "$(plan cpu syscall -F 49 -- x)" \
+		'-e cycles/call-graph=fp/ -e raw_syscalls:sys_enter/period=1/ -e raw_syscalls:sys_exit/period=1/ -F 49 -- x'
+}
+
+test_mem_takes_the_events_of_this_cpu() {
+	machine
+	local pmus=sysfs/bus/event_source/devices
+	has "$(plan mem -- x 2>&1)" 'offers no sampling of loads and stores'
+	mkdir -p $pmus/cpu/{events,format} && touch $pmus/cpu/{events/mem-{loads,stores},format/ldlat}
+	same "$(plan mem -F 500 -- x)" \
+		'--data --weight -e cpu/mem-loads,ldlat=30/P -e cpu/mem-stores/P -F 500 -- x'
+	touch $pmus/cpu/events/mem-loads-aux
+	has "$(plan mem -- x)" "-e '\{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/\}:P'"
+	rm -r $pmus/cpu && mkdir $pmus/ibs_op && touch $pmus/ibs_op/type
+	same "$(plan mem -- x)" '-F 999 --data --weight -e ibs_op// -- x'
+}
+
+test_the_buffer_is_a_power_of_two_unless_given() {
+	machine
+	local pages
+	pages=$(tracecat record --dry-run runq | sed -En 's/^perf .* -m ([0-9]+) .*/\1/p')
+	((pages * $(getconf PAGESIZE) >= 512 * 1024 && !(pages & (pages - 1)))) || fail "$pages pages"
+	same "$(tracecat record --dry-run runq -m 4 | grep -o '^perf.*' | grep -o -- ' -m [0-9]*')" ' -m 4'
+}
+
+test_paused_makes_a_control_pipe_for_the_run() {
+	machine
+	PERF_DOES='stat -c "%F %a" run.control >pipe' tracecat record runq --paused -o run 2>stderr
+	same "$(cat pipe)" 'fifo 600'
+	has "$(tr '\n' ' ' <arguments)" '--delay=-1 --control=fifo:run.control '
+	[[ ! -e run.control ]] || fail 'the pipe was left'
+	has "$(plan syscall --paused --control fd:7 -p 1)" '^--delay=-1 -e .* --control fd:7'
+	echo mine >run.control
+	refuses 1 'run.control: File exists' record runq --paused -o run
+	same "$(cat run.control)" mine
+}
+
+test_functions_are_probed_at_their_file_offsets() {
+	machine && program
+	same "$(probes --function 'program:p*,also_print' --function vfs_read,f.isra.0 | sort)" "$(sort <<-END
+		p parse program
+		r parse__return program
+		p print program
+		r print__return program
+		p vfs_read vfs_read
+		r4096 vfs_read__return vfs_read
+		p f_isra_0 f.isra.0
+		r4096 f_isra_0__return f.isra.0
+	END
+	)"
+	local offset
+	offset=$(objdump -dF program | sed -En 's/.* <parse> \(File Offset: (.*)\):/\1/p')
+	has "$(tracecat record --dry-run func --function program:parse)" "/parse program:$offset'"
+	refuses 1 "no function 'absent'" record --function program:absent
+	refuses 1 'not an ELF' record --function program.c:parse
+	refuses 2 'not the name of a kernel function' record --function $'f\n-:other/probe'
+	refuses 2 'func needs --function' record func
+}
+
+test_heap_probes_the_allocator_of_the_command() {
+	machine
+	echo 'void *malloc(unsigned long size) { return 0; } void free(void *block) {}' >own.c
+	echo 'void *malloc(unsigned long); int main(void) { return !malloc(1); }' >user.c
+	${CC:-cc} -shared -fPIC -o libown.so own.c && ${CC:-cc} -o user user.c "$PWD/libown.so"
+	local found
+	found=$(probes heap -- ./user)
+	has "$found" "^p malloc $PWD/libown.so size=%[a-z0-9]+:u64$"
+	has "$found" '^p realloc /.*libc.so.6 ptr=%[a-z0-9]+ size=%[a-z0-9]+:u64$'
+	has "$found" '^r calloc__return /.*libc.so.6 ptr=\$retval$'
+	lacks "$found" free__return
+	same "$(probes --allocator libown.so | cut -d' ' -f2 | xargs)" 'malloc malloc__return free'
+	has "$(probes heap -p $$)" "^p malloc /proc/$$/root/.*libc"
+	has "$(plan heap -- ./user)" '--call-graph [^ ]+ -e G:malloc -e G:malloc__return -e G:free '
+	refuses 1 'found no malloc' record --allocator user
+}
+
+test_probes_are_removed_after_a_run() {
+	machine && program 'my program'
+	tracecat record heap --function 'my program:parse' --function vfs_read -- true
+	has "$(cat probes-while-recording)" '^p:probe_tracecat_[0-9a-f]+/parse /proc/self/fd/[0-9]+:0x'
+	lacks "$(cat probes-while-recording)" '^-:'
+	all_probes_removed
+}
+
+test_probes_are_removed_when_perf_fails() {
+	machine
+	PERF_DOES='exit 9' refuses 1 'ended with status 9' record heap -- true
+	all_probes_removed
+	rm bin/perf
+	(PATH=$BUILD; tracecat record heap -- true) 2>stderr && fail 'it ran without perf'
+	has "$(cat stderr)" 'cannot run perf'
+	all_probes_removed
+}
+
+test_probes_are_removed_when_a_later_one_fails() {
+	machine && rm tracefs/kprobe_events
+	refuses 1 'cannot add probes' record heap --function vfs_read -- true
+	[[ ! -e arguments ]] || fail 'perf ran without its probes'
+	all_probes_removed
+}
+
+test_a_signal_lets_perf_finish_and_removes_the_probes() {
+	machine
+	local signal
+	for signal in INT TERM QUIT; do
+		rm -f ready finished
+		PERF_DOES='trap ": >finished; exit" INT TERM; : >ready; while :; do sleep 0.05; done' \
+			env --default-signal tracecat record heap &
+		wait_for ready
+		kill -$signal $! && wait $!
+		[[ -e finished ]] || fail "perf did not hear of SIG$signal"
+		all_probes_removed
+	done
+}
+
+# Whether they can be kept depends on the user, so each outcome is checked where it applies.
+symbols_kept() {
+	if grep -qv '^0* ' /proc/kallsyms 2>/dev/null; then
+		same "$(stat -c %a "$1")" "$2"
+		same "$(head -n 9 "$1")" "$(head -n 9 /proc/kallsyms)"
+	else
+		has "$(cat stderr)" 'symbols were not kept'
+		[[ ! -e $1 ]] || fail "$1 is left, with nothing or the wrong thing in it"
+	fi
+}
+
+test_symbols_are_kept_as_privately_as_the_recording() {
+	machine
+	echo earlier >perf.data && echo 'earlier symbols' >perf.data.kallsyms
+	PERF_DOES='exit 1' refuses 1 'status 1' record runq
+	same "$(cat perf.data.kallsyms)" 'earlier symbols'
+	PERF_DOES='mv perf.data{,.old}; umask 077; echo new >perf.data' tracecat record runq 2>stderr
+	symbols_kept perf.data.kallsyms 600
+	same "$(cat perf.data.old.kallsyms)" 'earlier symbols'
+	PERF_DOES='mkdir -m 750 many' tracecat record runq --threads -omany/ 2>stderr
+	symbols_kept many.kallsyms 640
+	PERF_DOES='umask 077; echo x >"p[1].2027010214174179"' \
+		tracecat record runq --switch-output=1s --output='p[1]' 2>stderr
+	symbols_kept 'p[1].kallsyms' 600
+	PERF_DOES='echo stream' tracecat record runq -o - >stream
+	same "$(cat stream)" stream
+	[[ ! -e ./-.kallsyms ]] || fail 'symbols were kept for a pipe'
+}
