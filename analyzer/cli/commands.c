@@ -4,6 +4,7 @@
 #include "cli/analyse.h"
 #include "engine/registry.h"
 
+extern const struct tc_command tc_complete_command;
 extern const struct tc_command tc_info_command;
 extern const struct tc_command tc_dump_command;
 extern const struct tc_command tc_recipes_command;
@@ -14,6 +15,7 @@ static const struct tc_command *const others[] = {
 	&tc_dump_command,
 	&tc_recipes_command,
 	&tc_record_command,
+	&tc_complete_command,
 };
 
 void tc_commands_init(struct tc_commands *commands)
