@@ -42,6 +42,15 @@ AC_SUBST([DEP_LIBS], ["$($PKG_CONFIG --libs $linked) -liberty -lm"])
 AS_IF([$PKG_CONFIG --exists check], [tests=yes], [tests="no: install check (Debian) or check-devel (Fedora)"])
 AC_SUBST([CHECK_LIBS], ["$($PKG_CONFIG --silence-errors --libs check)"])
 
+AC_ARG_ENABLE([man], [AS_HELP_STRING([--disable-man], [build no man pages (default: if scdoc is there)])],
+	      [], [enable_man=auto])
+AS_IF([test "$enable_man" != no], [AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])])
+AS_IF([test -n "$SCDOC" && test "$cross_compiling" != yes], [man=yes],
+      [test "$enable_man" = no], [man=no],
+      [test "$enable_man" = yes], [AC_MSG_ERROR([man pages need scdoc and a native build.
+Install scdoc (Debian or Fedora), or pass --disable-man.])],
+      [SCDOC= man="no: they need scdoc and a native build"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
 	      [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
@@ -52,4 +61,5 @@ AC_MSG_NOTICE([
   prefix              $prefix
   compiler            $CC $CFLAGS
   warnings as errors  $enable_werror
+  man pages           $man
   tests               $tests])
