@@ -9,7 +9,8 @@ const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "byt
 const char *const tc_role_names[] = { "key",	  "sum",	   "min",    "max",
 				      "count_of", "total_of",	   "min_of", "mean_of",
 				      "max_of",	  "percentile_of", "ratio",  NULL };
-const char *const tc_show_names[] = { "always", "often", "if_wide", "if_nonzero", "never", NULL };
+const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_nonzero",
+				      "never",	"picks_rows", NULL };
 const char *const tc_view_names[] = { "rows",	 "list",   "story",  "tree",
 				      "heatmap", "series", "fields", NULL };
 

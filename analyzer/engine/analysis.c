@@ -335,6 +335,12 @@ struct tc_error *tc_analysis_need(struct tc_analysis *analysis, const char *expr
 	return add_want(analysis, expression, TC_USE_NEED, want);
 }
 
+struct tc_error *tc_analysis_want_at_open(struct tc_analysis *analysis, const char *expression,
+					  struct tc_want *want)
+{
+	return add_want(analysis, expression, TC_USE_WANT_AT_OPEN, want);
+}
+
 size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
 				 const struct tc_column **columns)
 {

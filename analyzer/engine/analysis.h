@@ -66,7 +66,7 @@ struct tc_binding {
 	struct tc_leg *leg;
 	struct tc_analysis *analysis;
 	TC_VEC(const struct tc_op *) saves; /* fill saved[1] and on */
-	const struct tc_op *match;
+	const struct tc_op *match, *size;
 	const struct tc_binding
 		*earlier; /* for samples: another rule for this type, which has first pick */
 	/* Of a start, by the end's `end_index`; of an end or a sample, [0] is for it alone. */
@@ -88,6 +88,7 @@ enum tc_expression_use {
 	TC_USE_NEED,
 	TC_USE_WANT, /* may be missing */
 	TC_USE_RARE, /* seldom asked for, so a start saves its operands, and does not work it out */
+	TC_USE_WANT_AT_OPEN,
 };
 
 /* An expression over a pair. */

@@ -207,7 +207,10 @@ static struct tc_error *compile_binding(struct tc_binding *binding)
 	    (size && !tc_kind_is_number(size->kind)))
 		return tc_fail_usage("%s: a filter or a size cannot be a text",
 				     binding->event.type->name);
+	if (rule->role == TC_RULE_SHRINK && !size)
+		return tc_fail_usage("%s: shrink needs a size=", binding->event.type->name);
 	binding->filter = tc_test_of(filter);
+	binding->size = size;
 	return rule->match ? compile_on_event(binding, rule->match, &binding->match) : NULL;
 }
 

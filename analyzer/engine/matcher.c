@@ -385,6 +385,20 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 		release_one(analysis, start);
 }
 
+static void shrink_start(const struct tc_binding *binding, const struct tc_event *event,
+			 struct tc_start *start)
+{
+	const struct tc_consumer *consumer = binding->analysis->consumers.at;
+	struct tc_live_pair live;
+
+	if (!binding->analysis->rows_at_start || !start->row || !consumer->impl->shrink)
+		return;
+	describe(binding->analysis, start, NULL, event, event->time_ns, &live);
+	live.pair.row = start->row;
+	live.pair.value = tc_eval(binding->size, event, NULL).i;
+	consumer->impl->shrink(consumer->state, &live.pair);
+}
+
 TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_event *event,
 			    bool by_task, bool plain)
 {
@@ -397,11 +411,17 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 
 	if (tc_likely(!start))
 		return;
-	if (binding->event.rule->role == TC_RULE_WITHDRAW)
-		(binding->analysis->dup == TC_DUP_QUEUE ? start->next : start)->withdrawn = true;
+	const enum tc_rule_role role = binding->event.rule->role;
+	struct tc_start *first = binding->analysis->dup == TC_DUP_QUEUE ? start->next : start;
+
+	if (role == TC_RULE_WITHDRAW)
+		first->withdrawn = true;
+	else if (role == TC_RULE_SHRINK)
+		shrink_start(binding, event, first);
 	else
 		retire(binding->analysis, binding->leg, take(binding, event, &place, plain),
-		       TC_FATE_CANCELLED, event, event->time_ns);
+		       role == TC_RULE_DISPLACE ? TC_FATE_REPLACED : TC_FATE_CANCELLED, event,
+		       event->time_ns);
 }
 
 static void describe_opening(const struct tc_binding *binding, const struct tc_event *event,
@@ -599,31 +619,35 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 }
 
 static void retire_key(struct tc_analysis *analysis, const struct tc_leg *leg,
-		       struct tc_start *start, uint64_t exit_ns)
+		       struct tc_start *start, const struct tc_life *owner)
 {
+	const uint64_t exit_ns = owner ? owner->end_ns : 0;
 	const uint64_t last_ns = analysis->run->recording->last_ns;
+	const enum tc_fate why = !exit_ns	   ? TC_FATE_OPEN
+				 : owner->replaced ? TC_FATE_CANCELLED
+						   : TC_FATE_EXITED;
 
 	if (analysis->dup == TC_DUP_QUEUE)
 		start = TC_TAKE(start->next);
 	while (start) {
 		struct tc_start *next = analysis->dup > TC_DUP_FIRST ? start->next : NULL;
 
-		retire(analysis, leg, start, exit_ns ? TC_FATE_EXITED : TC_FATE_OPEN, NULL,
+		retire(analysis, leg, start, why, NULL,
 		       TC_MAX(start->saved[0], exit_ns ? exit_ns : last_ns));
 		start = next;
 	}
 }
 
-static uint64_t exit_time_ns(const struct tc_leg *leg, const uint64_t *key)
+static const struct tc_life *ended_owner(const struct tc_leg *leg, const uint64_t *key)
 {
 	for (uint32_t i = 0; i < leg->key_parts; i++) {
 		const struct tc_life *life;
 
 		memcpy(&life, &key[i], sizeof life);
 		if (leg->identities[i] >= TC_IDENTITY_TASK && life->end_ns)
-			return life->end_ns;
+			return life;
 	}
-	return 0;
+	return NULL;
 }
 
 void tc_matcher_finish(struct tc_analysis *analysis)
@@ -633,9 +657,9 @@ void tc_matcher_finish(struct tc_analysis *analysis)
 
 		tc_vec_for(slot, &leg->tasks)
 			if (slot->starts)
-				retire_key(analysis, leg, slot->starts, slot->life->end_ns);
+				retire_key(analysis, leg, slot->starts, slot->life);
 		tc_map_for(slot, &leg->map)
-			retire_key(analysis, leg, slot->value, exit_time_ns(leg, slot->key));
+			retire_key(analysis, leg, slot->value, ended_owner(leg, slot->key));
 	}
 }
 

@@ -82,7 +82,8 @@ static struct tc_error *compile_pair(const struct tc_analysis *analysis, const s
 static bool settled_at_start(const struct tc_analysis *analysis,
 			     const struct tc_expression *expression)
 {
-	return analysis->rows_at_start && expression->use <= TC_USE_SELECT;
+	return expression->use == TC_USE_WANT_AT_OPEN ||
+	       (analysis->rows_at_start && expression->use <= TC_USE_SELECT);
 }
 
 /* A half that is absent explains a missing name; between two that are there, it is a mistake. */
@@ -137,7 +138,8 @@ static bool hears_of_orphans(const struct tc_analysis *analysis,
 			     const struct tc_expression *expression)
 {
 	tc_vec_for(consumer, &analysis->consumers)
-		if (consumer->impl->orphan && expression->use >= TC_USE_NEED)
+		if (consumer->impl->orphan &&
+		    (expression->use == TC_USE_NEED || expression->use == TC_USE_WANT))
 			return true;
 	return expression->use == TC_USE_SELECT;
 }

@@ -30,6 +30,8 @@ enum tc_rule_role {
 	TC_RULE_STAGE,
 	TC_RULE_CANCEL,
 	TC_RULE_WITHDRAW, /* cancels, unless the end comes all the same */
+	TC_RULE_DISPLACE, /* shows that the start's end went unseen, as a second start does */
+	TC_RULE_SHRINK,	  /* gives back its size= of the start, which stays open */
 };
 
 /* One alternative of a stage, or one event that cancels. */

@@ -114,6 +114,16 @@ static struct tc_error *read_withdraw(struct parser *parser, const char *rest)
 	return tc_recipe_add_rules(parser->recipe, TC_RULE_WITHDRAW, 0, rest);
 }
 
+static struct tc_error *read_displace(struct parser *parser, const char *rest)
+{
+	return tc_recipe_add_rules(parser->recipe, TC_RULE_DISPLACE, 0, rest);
+}
+
+static struct tc_error *read_shrink(struct parser *parser, const char *rest)
+{
+	return tc_recipe_add_rules(parser->recipe, TC_RULE_SHRINK, 0, rest);
+}
+
 static struct tc_error *read_else(struct parser *parser, const char *rest)
 {
 	struct tc_recipe *recipe = parser->recipe;
@@ -198,6 +208,8 @@ static const struct keyword {
 	{ "end", read_end },
 	{ "cancel", read_cancel },
 	{ "withdraw", read_withdraw },
+	{ "displace", read_displace },
+	{ "shrink", read_shrink },
 	{ "else", read_else },
 	{ "set", read_set },
 	{ "let", read_let },

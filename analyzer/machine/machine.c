@@ -136,6 +136,11 @@ const struct tc_task *tc_machine_task(struct tc_machine *machine, int32_t tid, i
 	return &tc_tasks_get(&machine->tasks, tid ? tid : tc_idle_id(cpu))->task;
 }
 
+uint32_t tc_machine_ended_images(const struct tc_machine *machine)
+{
+	return machine->tasks.deaths + machine->tasks.execs;
+}
+
 const struct tc_task *tc_machine_task_of(struct tc_machine *machine, const struct tc_event *event)
 {
 	return &tc_tasks_of(&machine->tasks, event)->task;

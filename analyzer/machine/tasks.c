@@ -333,6 +333,8 @@ static struct tc_thread *apply_exec(struct tc_tasks *tasks, struct tc_thread *th
 			end_thread(tasks, other, time_ns);
 	}
 	end_life(process->image, time_ns);
+	process->image->replaced = true;
+	tasks->execs++;
 	begin_image(tasks, process);
 	thread->task.image = process->image;
 	return thread;

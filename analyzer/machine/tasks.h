@@ -37,7 +37,7 @@ struct tc_tasks {
 	struct tc_arena arena;
 	TC_VEC(struct tc_process *) processes;
 	struct tc_process *dead[TC_DEAD_PROCESSES_KEPT];
-	uint32_t deaths, lives;
+	uint32_t deaths, execs, lives;
 };
 
 void tc_tasks_init(struct tc_tasks *tasks, const struct tc_recording *recording,

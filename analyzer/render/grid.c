@@ -57,9 +57,28 @@ static const char *tree_label(const struct tc_table *table, const struct tc_node
 	return tc_pool_format(table->pool, "%*s%s", indent, "", node->frame.name);
 }
 
+static bool is_picked(const struct tc_table *table, const union tc_value *row)
+{
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (table->columns.at[i].is.show == TC_SHOW_PICKS_ROWS &&
+		    !tc_table_cell(table, row, i).u)
+			return false;
+	return true;
+}
+
+size_t tc_grid_picked_rows(const struct tc_table *table)
+{
+	size_t count = 0;
+
+	tc_vec_for(row, &table->rows)
+		count += is_picked(table, *row);
+	return count;
+}
+
 static void choose_lines(struct tc_grid *grid, bool as_tree)
 {
 	const struct tc_table *table = grid->table;
+	const size_t picked = tc_grid_picked_rows(table);
 	const bool tall = grid->stacks.count || grid->options->histograms;
 	const size_t usual = as_tree ? DEFAULT_TREE_ROWS : tall ? DEFAULT_TALL_ROWS : DEFAULT_ROWS;
 	size_t count = grid->options->rows ? grid->options->rows
@@ -67,11 +86,12 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 					   : usual;
 
 	/* The line that says that one row was left out could have been that row. */
-	if (count > table->rows.count || (!grid->options->rows && count + 1 == table->rows.count))
-		count = table->rows.count;
+	if (count > picked || (!grid->options->rows && count + 1 == picked))
+		count = picked;
 	if (!as_tree) {
-		for (size_t i = 0; i < count; i++)
-			tc_vec_push(&grid->lines, (struct line){ table->rows.at[i] });
+		for (size_t i = 0; grid->lines.count < count; i++)
+			if (is_picked(table, table->rows.at[i]))
+				tc_vec_push(&grid->lines, (struct line){ table->rows.at[i] });
 		return;
 	}
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
@@ -352,7 +372,7 @@ size_t tc_grid_write(struct tc_grid *grid)
 		tall = line->row && write_under_row(grid, line->row);
 		shown += line->row != NULL;
 	}
-	if (tall && shown < grid->table->rows.count)
+	if (tall && shown < tc_grid_picked_rows(grid->table))
 		tc_write_char(out, '\n');
 	return shown;
 }

@@ -96,7 +96,7 @@ static void write_fields(const struct tc_screen *screen, const struct tc_table *
 static void write_rows(const struct tc_screen *screen, const struct tc_table *table,
 		       struct tc_grid *grid)
 {
-	const size_t left_out = table->rows.count - tc_grid_write(grid);
+	const size_t left_out = tc_grid_picked_rows(table) - tc_grid_write(grid);
 
 	if (!left_out)
 		return;
@@ -113,9 +113,9 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 {
 	const char *facts = tc_words_facts(table);
 
-	if (table->picture_path || !table->rows.count) {
+	if (table->picture_path || !tc_grid_picked_rows(table)) {
 		write_title(screen, table, aside, 0);
-		write_paragraph(screen, table->rows.count
+		write_paragraph(screen, tc_grid_picked_rows(table)
 						? tc_pool_format(table->pool, "drawn in %s",
 								 table->picture_path)
 						: tc_pool_format(table->pool, "nothing to show%s%s",

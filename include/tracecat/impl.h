@@ -21,8 +21,8 @@ struct tc_row {
 
 /* Why a start got no end that counts. */
 enum tc_fate {
-	TC_FATE_REPLACED, /* by a later start on its key */
-	TC_FATE_CANCELLED,
+	TC_FATE_REPLACED,    /* by a later start on its key */
+	TC_FATE_CANCELLED,   /* by a rule, or by an exec that replaced the image in its key */
 	TC_FATE_ABANDONED,   /* above the start that an end unwound to */
 	TC_FATE_ACROSS_LOSS, /* it got an end, but records were lost in between */
 	TC_FATE_OPEN,	     /* when the recording ended */
@@ -91,6 +91,8 @@ struct tc_impl {
 	void (*end)(void *state, struct tc_analysis *analysis);
 	/* With TC_IMPL_ROWS_AT_START: an unselected start is over. It may have had no end. */
 	void (*unselected)(void *state, const struct tc_pair *pair);
+	/* With TC_IMPL_ROWS_AT_START: a `shrink` rule gave back `value` of the start's size. */
+	void (*shrink)(void *state, const struct tc_pair *start);
 };
 
 #define TC_IMPL_HEADER .size_bytes = sizeof(struct tc_impl), .abi_version = TC_ABI_VERSION
@@ -106,6 +108,16 @@ TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
 /* The types of event that it takes, some perhaps twice; NULL past the last. */
 TC_EXPORT const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis,
 							     size_t index);
+/* Whether its pairs are allocations and releases, rather than operations. */
+TC_EXPORT bool tc_analysis_is_resource(const struct tc_analysis *analysis);
+/* Why ends may be missing from the recording, as in "only some CPUs were recorded"; or NULL. */
+TC_EXPORT const char *tc_analysis_blind_spot(const struct tc_analysis *analysis);
+/* The times at which a start can be selected: the recording's span, narrowed by --time. */
+TC_EXPORT void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *first_ns,
+				uint64_t *last_ns);
+/* The process or image in the key of a start at this event; NULL if keys have neither. */
+TC_EXPORT const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
+						  const struct tc_event *event);
 /* A remark for standard error and JSON's "warnings". */
 TC_EXPORT void tc_analysis_note(struct tc_analysis *analysis, const char *format, ...)
 	TC_PRINTF(2, 3);
@@ -127,6 +139,9 @@ TC_EXPORT struct tc_error *tc_analysis_want(struct tc_analysis *analysis, const 
 /* The same for an expression that the user typed: a name that an event lacks is an error. */
 TC_EXPORT struct tc_error *tc_analysis_need(struct tc_analysis *analysis, const char *expression,
 					    struct tc_want *want);
+/* As tc_analysis_want, for a value that only `open` reads, so that starts need not keep it. */
+TC_EXPORT struct tc_error *tc_analysis_want_at_open(struct tc_analysis *analysis,
+						    const char *expression, struct tc_want *want);
 TC_EXPORT union tc_value tc_pair_get(const struct tc_pair *pair, struct tc_want want);
 
 /* The group columns: how many, and each one's name and kind. */

@@ -11,6 +11,7 @@ struct tc_life {
 	uint32_t serial; /* dense, from 1, over all three sorts */
 	int32_t id;	 /* the tid or pid */
 	uint64_t end_ns; /* when it exited or was replaced; 0 while it lasts */
+	bool replaced;	 /* an image that ended in an exec */
 };
 
 /* Lives as long as the machine, and changes as the recording goes on. */
@@ -27,6 +28,9 @@ TC_EXPORT const struct tc_task *tc_machine_task(struct tc_machine *machine, int3
 /* The task that the event fired in. */
 TC_EXPORT const struct tc_task *tc_machine_task_of(struct tc_machine *machine,
 						   const struct tc_event *event);
+
+/* How many images have ended so far, by exec or exit. */
+TC_EXPORT uint32_t tc_machine_ended_images(const struct tc_machine *machine);
 
 /* The event's named stack. Needs its detail. Never NULL; has no frames if there is no address. */
 TC_EXPORT const struct tc_stack *tc_machine_stack(struct tc_machine *machine,

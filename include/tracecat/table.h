@@ -34,6 +34,7 @@ enum tc_show {
 	TC_SHOW_IF_WIDE,
 	TC_SHOW_IF_NONZERO, /* always, unless every cell is 0 or empty */
 	TC_SHOW_NEVER,
+	TC_SHOW_PICKS_ROWS, /* always, and text leaves out the rows in which it is 0 */
 };
 
 struct tc_column {

@@ -1,0 +1,84 @@
+/* How much of what an analysis pairs the recording and the selection cover. */
+#include "engine/analysis.h"
+#include "engine/host.h"
+
+static bool key_has(const struct tc_analysis *analysis, enum tc_identity identity)
+{
+	for (uint32_t i = 0; i < analysis->legs->key_parts; i++)
+		if (analysis->legs->identities[i] == identity)
+			return true;
+	return false;
+}
+
+bool tc_analysis_is_resource(const struct tc_analysis *analysis)
+{
+	return analysis->recipe->resource;
+}
+
+const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
+					const struct tc_event *event)
+{
+	if (key_has(analysis, TC_IDENTITY_IMAGE))
+		return tc_machine_task_of(analysis->run->machine, event)->image;
+	if (key_has(analysis, TC_IDENTITY_PROCESS))
+		return tc_machine_task_of(analysis->run->machine, event)->process;
+	return NULL;
+}
+
+static bool follows_some_threads(const struct tc_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->command_line_words; i++) {
+		const char *word = recording->command_line[i];
+
+		if (strcmp(word, "--") == 0)
+			break;
+		if (strncmp(word, "-t", 2) == 0 || strncmp(word, "--tid", strlen("--tid")) == 0 ||
+		    strcmp(word, "--no-inherit") == 0 || strcmp(word, "--per-thread") == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_filtered(const struct tc_run *run, const struct tc_event_type *type)
+{
+	const struct tc_host *host = run->routes.at[type->index].host;
+
+	for (size_t i = 0; host && tc_host_input(host, i); i++)
+		if (tc_host_input(host, i)->filtered)
+			return true;
+	return type->filtered;
+}
+
+const char *tc_analysis_blind_spot(const struct tc_analysis *analysis)
+{
+	const struct tc_recording *recording = analysis->run->recording;
+	const bool by_thread = key_has(analysis, TC_IDENTITY_TASK);
+	const bool by_process =
+		key_has(analysis, TC_IDENTITY_PROCESS) || key_has(analysis, TC_IDENTITY_IMAGE);
+
+	if (!recording->all_cpus && !analysis->legs->by_cpu)
+		return "only some CPUs were recorded";
+	if (analysis->misses_ends || (!recording->all_tasks && !by_thread && !by_process))
+		return "only some tasks were recorded";
+	if (!recording->all_tasks && !by_thread && follows_some_threads(recording))
+		return "only some threads were recorded";
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->step == TC_STEP_CLOSE &&
+		    is_filtered(analysis->run, (*binding)->event.type))
+			return "the events were recorded with a --filter";
+	return NULL;
+}
+
+void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *first_ns, uint64_t *last_ns)
+{
+	const struct tc_recording *recording = analysis->run->recording;
+	struct tc_range asked = { 0, UINT64_MAX };
+
+	if (analysis->selection.uses[TC_SELECT_TIME])
+		asked = (struct tc_range){ UINT64_MAX, 0 };
+	tc_vec_for(range, &analysis->selection.ranges[TC_SELECT_TIME])
+		asked = (struct tc_range){ TC_MIN(asked.first, range->first),
+					   TC_MAX(asked.last, range->last) };
+	*first_ns = TC_MAX(asked.first, recording->first_ns);
+	*last_ns = TC_MAX(*first_ns, TC_MIN(asked.last, recording->last_ns));
+}

@@ -1,0 +1,362 @@
+/*
+ * File descriptors, from raw or per-call system call events. An open is dated at its exit and a
+ * close at its entry, so that reuse of the number by another thread is in order.
+ */
+#include "fd_table.h"
+
+#define BAD_DESCRIPTOR (-9) /* EBADF */
+#define ENTRY_PREFIX "syscalls:sys_enter_"
+#define EXIT_PREFIX "syscalls:sys_exit_"
+
+struct call {
+	const struct tc_fd_call *is;
+	const char *name; /* from the pool */
+	bool has_entry, has_exit;
+	int64_t hidden, maybe_hidden;
+};
+
+enum moment {
+	ENTRY,
+	EXIT,
+	PATH, /* a probe on the kernel's getname, as perf trace uses */
+};
+
+struct input {
+	const struct tc_event_type *type;
+	enum moment moment;
+	struct call *call;			  /* NULL for the raw events, which have an `id` */
+	const struct tc_field *id, *value, *path; /* `value` is the result, or the first argument */
+};
+
+/* The call that a thread is in. */
+struct thread {
+	const struct call *call;
+	uint32_t arguments[TC_FD_ARGUMENTS];
+	const char *path;
+	bool closed; /* at its entry */
+};
+
+struct state {
+	struct tc_host *host;
+	struct tc_machine *machine;
+	const char *no_path;
+	TC_VEC(struct call) calls;
+	TC_VEC(struct input) inputs;
+	struct tc_map call_by_name, threads;
+	struct tc_fd_tables tables;
+	struct tc_arena arena;
+};
+
+static struct call *call_named(const struct state *state, const char *pooled_name)
+{
+	return tc_map_seek_words(&state->call_by_name, &(uint64_t){ (uintptr_t)pooled_name }, 1)
+		->value;
+}
+
+static const struct tc_field *first_text(const struct tc_event_type *type)
+{
+	for (uint32_t i = 0; i < type->field_count; i++)
+		if (type->fields[i].layout == TC_FIELD_CHARS)
+			return &type->fields[i];
+	return NULL;
+}
+
+static const char *after(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+static bool read_type(const struct state *state, const struct tc_event_type *type,
+		      struct input *input)
+{
+	const char *entered = after(type->name, ENTRY_PREFIX),
+		   *left = after(type->name, EXIT_PREFIX);
+	const bool raw_entry = strcmp(type->name, "raw_syscalls:sys_enter") == 0;
+
+	*input = (struct input){ type, entered || raw_entry ? ENTRY : EXIT,
+				 .path = first_text(type) };
+	if (raw_entry || strcmp(type->name, "raw_syscalls:sys_exit") == 0) {
+		input->id = tc_type_field(type, "id");
+		input->value = tc_type_field(type, raw_entry ? "args" : "ret");
+		return input->id && input->value;
+	}
+	if (!entered && !left) {
+		input->moment = PATH;
+		return input->path && strstr(type->name, "getname");
+	}
+	const struct tc_field *number = tc_type_field(type, "__syscall_nr");
+
+	number = number ? number : tc_type_field(type, "nr");
+	input->call = call_named(state,
+				 tc_pool_text(tc_host_pool(state->host), entered ? entered : left));
+	input->value = left ? tc_type_field(type, "ret") : number ? number + 1 : NULL;
+	return input->call && input->value;
+}
+
+/* Each call is taken from one event only, though the recording may have it raw and by name. */
+static bool claim(struct state *state, const struct input *input)
+{
+	bool claimed = input->moment == PATH;
+
+	tc_vec_for(call, &state->calls) {
+		bool *has = input->moment == ENTRY ? &call->has_entry : &call->has_exit;
+
+		if (input->moment != PATH && (!input->call || input->call == call) && !*has)
+			claimed = *has = true;
+	}
+	return claimed;
+}
+
+static void choose_inputs(struct state *state, bool raw)
+{
+	const struct tc_recording *recording = tc_host_recording(state->host);
+	struct input input;
+
+	for (uint32_t i = 0; i < recording->type_count; i++)
+		if (read_type(state, recording->types[i], &input) && (input.id != NULL) == raw &&
+		    claim(state, &input))
+			tc_vec_push(&state->inputs, input);
+}
+
+static void bind(void *opaque, struct tc_host *host)
+{
+	struct state *state = opaque;
+	bool opens = false, closes = false;
+
+	state->host = host;
+	state->machine = tc_host_machine(host);
+	state->no_path = tc_pool_text(tc_host_pool(host), "");
+	tc_map_init(&state->call_by_name, 1);
+	for (size_t i = 0; tc_fd_call_at(i); i++)
+		tc_vec_push(&state->calls, (struct call){ tc_fd_call_at(i),
+							  tc_pool_text(tc_host_pool(host),
+								       tc_fd_call_at(i)->name) });
+	tc_vec_for(call, &state->calls)
+		tc_map_put(&state->call_by_name, &(uint64_t){ (uintptr_t)call->name }, call);
+	choose_inputs(state, true);
+	choose_inputs(state, false);
+	tc_vec_for(call, &state->calls) {
+		const enum tc_fd_effect effect = call->is->outcome.effect;
+
+		opens |= call->has_exit && ((effect >= TC_FD_OPENS && effect <= TC_FD_OVERWRITES) ||
+					    (call->has_entry && call->is->decide));
+		closes |= call->has_entry && effect == TC_FD_CLOSES;
+	}
+	if (!opens || !closes)
+		return;
+	tc_vec_for(input, &state->inputs)
+		tc_host_listen(host, input->type, input, input->moment != PATH);
+	tc_map_init(&state->threads, 1);
+	tc_fd_tables_init(&state->tables, host);
+}
+
+static const char *path_in(const struct state *state, const struct input *input,
+			   const struct tc_event *event)
+{
+	uint32_t size_bytes = 0;
+	const unsigned char *bytes =
+		input->path ? tc_field_bytes(input->path, event, &size_bytes) : NULL;
+
+	return size_bytes ? tc_pool_bytes(tc_host_pool(state->host), bytes, size_bytes)
+			  : state->no_path;
+}
+
+static void enter(struct state *state, struct thread *thread, const struct input *input,
+		  const struct tc_event *event, const struct call *call)
+{
+	const struct tc_field *end = input->type->fields + input->type->field_count;
+
+	*thread = (struct thread){ call, .path = path_in(state, input, event) };
+	for (size_t i = 0; i < TC_FD_ARGUMENTS && (input->id || input->value + i < end); i++)
+		thread->arguments[i] =
+			(uint32_t)(input->id ? tc_field_number(input->value, event, i)
+					     : tc_field_number(input->value + i, event, 0));
+	const uint32_t *arguments = thread->arguments;
+	const enum tc_fd_effect effect = tc_fd_call_outcome(call->is, arguments).effect;
+
+	if (effect == TC_FD_CLOSES_RANGE || effect == TC_FD_FLAGS_RANGE)
+		tc_fd_close_range(&state->tables, event, arguments[0], arguments[1],
+				  effect == TC_FD_FLAGS_RANGE);
+	if (effect != TC_FD_CLOSES || arguments[0] > INT32_MAX)
+		return;
+	const struct tc_descriptor *known = tc_fd_find(&state->tables, event, arguments[0]);
+
+	/* Of a number that is not known to be open, only the result says what the call meant. */
+	thread->closed = (known && known->open) || !call->has_exit;
+	if (thread->closed)
+		tc_fd_close(&state->tables, event, arguments[0], false);
+}
+
+static void finish_close(struct state *state, const struct tc_event *event, uint32_t number,
+			 int64_t result)
+{
+	const struct tc_descriptor *known = tc_fd_find(&state->tables, event, number);
+
+	/* If it is open now, another thread has got the number since. */
+	if (!known || !known->open)
+		tc_fd_close(&state->tables, event, number, result == BAD_DESCRIPTOR);
+}
+
+/* `entry` is NULL if that was not recorded. */
+static void finish_open(struct state *state, const struct thread *entry, const char *path,
+			const struct tc_event *event, const struct call *call, uint32_t number)
+{
+	const struct tc_fd_outcome outcome =
+		tc_fd_call_outcome(call->is, entry ? entry->arguments : NULL);
+	struct tc_descriptor opened = { number, true, outcome.on_exec, path };
+
+	if (outcome.effect != TC_FD_OPENS && entry) {
+		const struct tc_descriptor *source =
+			tc_fd_find(&state->tables, event, entry->arguments[0]);
+
+		if (outcome.effect == TC_FD_OVERWRITES && entry->arguments[0] == number)
+			return;
+		opened.path = source && source->open ? source->path : state->no_path;
+	}
+	const struct tc_descriptor *target = tc_fd_find(&state->tables, event, number);
+
+	if (outcome.effect == TC_FD_OVERWRITES && target && target->open)
+		tc_fd_close(&state->tables, event, number, false);
+	tc_fd_open(&state->tables, event, call->name, opened);
+}
+
+static void leave(struct state *state, const struct thread *thread, const struct tc_event *event,
+		  struct call *call, int64_t result)
+{
+	const struct thread *entry = thread->call == call ? thread : NULL;
+	const struct tc_fd_outcome outcome =
+		tc_fd_call_outcome(call->is, entry ? entry->arguments : NULL);
+
+	if (outcome.effect == TC_FD_CLOSES && entry && !entry->closed)
+		finish_close(state, event, entry->arguments[0], result);
+	if (result < 0 || result > INT32_MAX)
+		return;
+	call->hidden += outcome.effect == TC_FD_HIDES;
+	call->maybe_hidden += outcome.effect == TC_FD_MAY_HIDE;
+	if (outcome.effect >= TC_FD_OPENS && outcome.effect <= TC_FD_OVERWRITES)
+		finish_open(state, entry, thread->path, event, call, (uint32_t)result);
+	if (outcome.effect == TC_FD_FLAGS && entry) {
+		struct tc_descriptor *known =
+			tc_fd_find(&state->tables, event, entry->arguments[0]);
+
+		if (known)
+			known->on_exec = outcome.on_exec;
+	}
+}
+
+static struct thread *thread_of(struct state *state, const struct tc_event *event)
+{
+	const uint64_t serial = tc_machine_task_of(state->machine, event)->life.serial;
+	struct thread *thread = tc_map_seek_words(&state->threads, &serial, 1)->value;
+
+	if (!thread) {
+		thread = TC_NEW(&state->arena, struct thread);
+		thread->path = state->no_path;
+		tc_map_put(&state->threads, &serial, thread);
+	}
+	return thread;
+}
+
+static void sample(void *opaque, const struct tc_event *event, void *tag)
+{
+	struct state *state = opaque;
+	const struct input *input = tag;
+	struct call *call = input->call;
+
+	if (input->moment == PATH) {
+		struct thread *thread = thread_of(state, event);
+
+		/* Without an entry, the name may be one that some other call looked up. */
+		if (thread->call && !*thread->path)
+			thread->path = path_in(state, input, event);
+		return;
+	}
+	if (!call)
+		call = call_named(state, tc_machine_syscall(state->machine, event,
+							    tc_field_number(input->id, event, 0)));
+	if (!call)
+		return;
+	struct thread *thread = thread_of(state, event);
+
+	if (input->moment == ENTRY) {
+		enter(state, thread, input, event, call);
+		return;
+	}
+	if (thread->call != call)
+		thread->path = state->no_path;
+	leave(state, thread, event, call, tc_field_number(input->value, event, 0));
+	thread->call = NULL;
+}
+
+static void exec(void *opaque, const struct tc_event *at, const struct tc_task *task)
+{
+	tc_fd_exec(&((struct state *)opaque)->tables, at);
+}
+
+static const char *human(const struct state *state, int64_t count)
+{
+	return tc_pool_human(tc_host_pool(state->host), TC_KIND_COUNT,
+			     (union tc_value){ .i = count });
+}
+
+static void note_hidden(const struct state *state, bool surely)
+{
+	char *list = NULL;
+
+	tc_vec_for(call, &state->calls) {
+		const int64_t count = surely ? call->hidden : call->maybe_hidden;
+
+		if (count)
+			tc_append(&list, "%s%s (%s)", list ? ", " : "", call->name,
+				  human(state, count));
+	}
+	if (list)
+		tc_host_note(
+			state->host,
+			"fd: these calls %s descriptors whose numbers are not in the recording, "
+			"so leaks of those do not show: %s",
+			surely ? "made" : "may have made", list);
+	free(list);
+}
+
+static void settle(void *opaque)
+{
+	const struct state *state = opaque;
+
+	note_hidden(state, true);
+	note_hidden(state, false);
+	if (state->tables.forgotten)
+		tc_host_note(
+			state->host,
+			"fd: left out %s that an exec may have closed, as the recording does not "
+			"have the flags that they were opened with",
+			human(state, state->tables.forgotten));
+	tc_vec_for(input, &state->inputs) {
+		const struct call *call = input->call;
+		const enum tc_fd_effect effect = call ? call->is->outcome.effect : TC_FD_NOTHING;
+
+		if (call && !call->has_exit && input->type->samples && effect != TC_FD_NOTHING &&
+		    effect != TC_FD_CLOSES)
+			tc_host_note(state->host,
+				     "fd: what %s opens does not show without " EXIT_PREFIX "%s",
+				     call->name, call->name);
+	}
+}
+
+static void end(void *opaque)
+{
+	struct state *state = opaque;
+
+	free(state->calls.at);
+	free(state->inputs.at);
+	tc_map_deinit(&state->call_by_name);
+	tc_map_deinit(&state->threads);
+	tc_fd_tables_deinit(&state->tables);
+	tc_arena_deinit(&state->arena);
+}
+
+const struct tc_adapter tc_fd_adapter = {
+	TC_ADAPTER_HEADER, .name = "fd",     .state_bytes = sizeof(struct state),
+	.bind = bind,	   .sample = sample, .exec = exec,
+	.settle = settle,  .end = end,
+};

@@ -1,0 +1,148 @@
+/* The constants are the recorded kernel's: the same everywhere but on Alpha, PA-RISC and SPARC. */
+#include "fd_calls.h"
+
+#define OPEN_CLOEXEC 02000000
+#define BIT(number) (UINT64_C(1) << (number))
+
+static struct tc_fd_outcome outcome(enum tc_fd_effect effect, bool close_on_exec)
+{
+	return (struct tc_fd_outcome){ effect, close_on_exec ? TC_FD_CLOSED : TC_FD_KEPT };
+}
+
+static struct tc_fd_outcome decide_fcntl(const uint32_t *arguments)
+{
+	enum {
+		DUPFD = 0,
+		SETFD = 2,
+		DUPFD_CLOEXEC = 1030
+	};
+
+	if (arguments[1] == DUPFD || arguments[1] == DUPFD_CLOEXEC)
+		return outcome(TC_FD_COPIES, arguments[1] == DUPFD_CLOEXEC);
+	return outcome(arguments[1] == SETFD ? TC_FD_FLAGS : TC_FD_NOTHING, arguments[2] & 1);
+}
+
+static struct tc_fd_outcome decide_ioctl(const uint32_t *arguments)
+{
+	enum {
+		NCLEX = 0x5450,
+		CLEX = 0x5451
+	};
+
+	return outcome(arguments[1] == NCLEX || arguments[1] == CLEX ? TC_FD_FLAGS : TC_FD_NOTHING,
+		       arguments[1] == CLEX);
+}
+
+static struct tc_fd_outcome decide_close_range(const uint32_t *arguments)
+{
+	enum {
+		CLOEXEC = 4
+	};
+
+	return outcome(arguments[2] & CLOEXEC ? TC_FD_FLAGS_RANGE : TC_FD_CLOSES_RANGE, true);
+}
+
+/* Any descriptor but -1 is one that exists, and gets a new mask. */
+static struct tc_fd_outcome decide_signalfd(const uint32_t *arguments)
+{
+	return outcome(arguments[0] == UINT32_MAX ? TC_FD_OPENS : TC_FD_NOTHING, false);
+}
+
+/* The socket calls of 32-bit kernels, whose own arguments are in memory. */
+static struct tc_fd_outcome decide_socketcall(const uint32_t *arguments)
+{
+	enum {
+		SOCKET = 1,
+		ACCEPT = 5,
+		SOCKETPAIR = 8,
+		ACCEPT4 = 18
+	};
+
+	if (arguments[0] == SOCKET || arguments[0] == ACCEPT || arguments[0] == ACCEPT4)
+		return (struct tc_fd_outcome){ TC_FD_OPENS, TC_FD_UNKNOWN };
+	return outcome(arguments[0] == SOCKETPAIR ? TC_FD_HIDES : TC_FD_NOTHING, false);
+}
+
+/* The commands that create, load, attach or get an object return a descriptor for it. */
+static struct tc_fd_outcome decide_bpf(const uint32_t *arguments)
+{
+	const uint64_t opening = BIT(0) | BIT(5) | BIT(7) | BIT(13) | BIT(14) | BIT(17) | BIT(18) |
+				 BIT(19) | BIT(28) | BIT(30) | BIT(32) | BIT(33) | BIT(36);
+
+	return outcome(arguments[0] < 64 && opening & BIT(arguments[0]) ? TC_FD_OPENS
+									: TC_FD_NOTHING,
+		       true);
+}
+
+/* With a flag, it returns a version instead. */
+static struct tc_fd_outcome decide_landlock(const uint32_t *arguments)
+{
+	return outcome(arguments[2] ? TC_FD_NOTHING : TC_FD_OPENS, true);
+}
+
+static const struct tc_fd_call calls[] = {
+	{ "close", { TC_FD_CLOSES } },
+	{ "close_range", { TC_FD_NOTHING }, .decide = decide_close_range },
+	{ "open", { TC_FD_OPENS }, 1, OPEN_CLOEXEC },
+	{ "openat", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
+	{ "openat2", { TC_FD_OPENS, TC_FD_UNKNOWN } },
+	{ "open_by_handle_at", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
+	{ "open_tree", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
+	{ "creat", { TC_FD_OPENS } },
+	{ "socket", { TC_FD_OPENS }, 1, OPEN_CLOEXEC },
+	{ "accept", { TC_FD_OPENS } },
+	{ "accept4", { TC_FD_OPENS }, 3, OPEN_CLOEXEC },
+	{ "socketcall", { TC_FD_MAY_HIDE }, .decide = decide_socketcall },
+	{ "dup", { TC_FD_COPIES } },
+	{ "dup2", { TC_FD_OVERWRITES } },
+	{ "dup3", { TC_FD_OVERWRITES }, 2, OPEN_CLOEXEC },
+	{ "fcntl", { TC_FD_MAY_HIDE }, .decide = decide_fcntl },
+	{ "fcntl64", { TC_FD_MAY_HIDE }, .decide = decide_fcntl },
+	{ "ioctl", { TC_FD_NOTHING }, .decide = decide_ioctl },
+	{ "eventfd", { TC_FD_OPENS } },
+	{ "eventfd2", { TC_FD_OPENS }, 1, OPEN_CLOEXEC },
+	{ "epoll_create", { TC_FD_OPENS } },
+	{ "epoll_create1", { TC_FD_OPENS }, 0, OPEN_CLOEXEC },
+	{ "timerfd_create", { TC_FD_OPENS }, 1, OPEN_CLOEXEC },
+	{ "signalfd", { TC_FD_OVERWRITES }, .decide = decide_signalfd },
+	{ "signalfd4", { TC_FD_OVERWRITES }, 3, OPEN_CLOEXEC, decide_signalfd },
+	{ "inotify_init", { TC_FD_OPENS } },
+	{ "inotify_init1", { TC_FD_OPENS }, 0, OPEN_CLOEXEC },
+	{ "fanotify_init", { TC_FD_OPENS }, 0, 1 },
+	{ "memfd_create", { TC_FD_OPENS }, 1, 1 },
+	{ "memfd_secret", { TC_FD_OPENS }, 0, OPEN_CLOEXEC },
+	{ "userfaultfd", { TC_FD_OPENS }, 0, OPEN_CLOEXEC },
+	{ "perf_event_open", { TC_FD_OPENS }, 4, 8 },
+	{ "mq_open", { TC_FD_OPENS, TC_FD_CLOSED } },
+	{ "pidfd_open", { TC_FD_OPENS, TC_FD_CLOSED } },
+	{ "pidfd_getfd", { TC_FD_OPENS, TC_FD_CLOSED } },
+	{ "io_uring_setup", { TC_FD_OPENS, TC_FD_CLOSED } },
+	{ "fsopen", { TC_FD_OPENS }, 1, 1 },
+	{ "fsmount", { TC_FD_OPENS }, 1, 1 },
+	{ "fspick", { TC_FD_OPENS }, 2, 1 },
+	{ "bpf", { TC_FD_MAY_HIDE }, .decide = decide_bpf },
+	{ "landlock_create_ruleset", { TC_FD_MAY_HIDE }, .decide = decide_landlock },
+	{ "pipe", { TC_FD_HIDES } },
+	{ "pipe2", { TC_FD_HIDES } },
+	{ "socketpair", { TC_FD_HIDES } },
+	{ "recvmsg", { TC_FD_MAY_HIDE } },
+	{ "recvmmsg", { TC_FD_MAY_HIDE } },
+	{ "io_uring_enter", { TC_FD_MAY_HIDE } },
+};
+
+const struct tc_fd_call *tc_fd_call_at(size_t index)
+{
+	return index < TC_COUNT_OF(calls) ? &calls[index] : NULL;
+}
+
+struct tc_fd_outcome tc_fd_call_outcome(const struct tc_fd_call *call, const uint32_t *arguments)
+{
+	struct tc_fd_outcome result =
+		arguments && call->decide ? call->decide(arguments) : call->outcome;
+
+	if (call->flag && !arguments)
+		result.on_exec = TC_FD_UNKNOWN;
+	else if (call->flag && arguments[call->flags_argument] & call->flag)
+		result.on_exec = TC_FD_CLOSED;
+	return result;
+}

@@ -1,0 +1,333 @@
+/*
+ * The heap of a process: entry and return probes on allocators become heap:alloc and heap:free. An
+ * allocation is dated at its return and a free at its entry, so reuse by another thread is in
+ * order.
+ */
+#include "heap_probe.h"
+
+#define DEEPEST_CALL 8
+#define REGS_ABI_32 1
+
+struct place {
+	const struct tc_heap_probe *probe;
+	uint64_t address;
+};
+
+/* The probes that one call by the program has passed, outermost first. */
+struct chain {
+	struct place places[DEEPEST_CALL];
+	uint32_t depth;
+};
+
+struct thread {
+	const struct tc_life *image;
+	struct chain calls, frees;
+	/* Of the outermost call. `old` is the block that realloc has yet to give up. */
+	uint64_t size, old, out, inner_result;
+	uint64_t last_freed;
+};
+
+struct state {
+	struct tc_host *host;
+	struct tc_machine *machine;
+	const struct tc_event_type *alloc, *free;
+	TC_VEC(struct tc_heap_probe) probes;
+	struct tc_map threads;
+	struct tc_map moving;	    /* by image and old block, the thread that is in realloc */
+	struct tc_map unseen_until; /* by image, the time of its last allocation with no address */
+	int64_t addressless, unreturned, unentered;
+	bool sizeless;
+	struct tc_arena arena;
+};
+
+static const struct tc_derived_field alloc_fields[] = {
+	{ "ptr", TC_KIND_HEX },
+	{ "size", TC_KIND_BYTES },
+	{ "call_site", TC_KIND_HEX },
+};
+
+static const struct tc_derived_field free_fields[] = {
+	{ "ptr", TC_KIND_HEX },
+	{ "unseen_until", TC_KIND_TIME },
+};
+
+static bool is_free(const struct tc_heap_probe *probe)
+{
+	return probe->function->action >= TC_HEAP_FREES;
+}
+
+static bool is_usable(const struct state *state, const struct tc_heap_probe *probe)
+{
+	tc_vec_for(other, &state->probes) {
+		if (other < probe && strcmp(other->type->name, probe->type->name) == 0)
+			return false;
+	}
+	tc_vec_for(other, &state->probes)
+		if (other->function == probe->function && other->is_return != probe->is_return)
+			return true;
+	return is_free(probe);
+}
+
+static void bind(void *opaque, struct tc_host *host)
+{
+	struct state *state = opaque;
+	const struct tc_recording *recording = tc_host_recording(host);
+	bool allocates = false, frees = false;
+
+	for (uint32_t i = 0; i < recording->type_count; i++) {
+		struct tc_heap_probe probe;
+
+		if (tc_heap_probe_init(&probe, recording->types[i]))
+			tc_vec_push(&state->probes, probe);
+	}
+	tc_vec_for(probe, &state->probes) {
+		if (!is_usable(state, probe))
+			continue;
+		*(is_free(probe) ? &frees : &allocates) = true;
+		state->sizeless |= !is_free(probe) && !probe->is_return && !probe->size;
+		tc_host_listen(host, probe->type, probe, probe->status);
+	}
+	if (!allocates || !frees)
+		return;
+	state->host = host;
+	state->machine = tc_host_machine(host);
+	state->alloc = tc_host_declare(host, "heap:alloc", alloc_fields, TC_COUNT_OF(alloc_fields));
+	state->free = tc_host_declare(host, "heap:free", free_fields, TC_COUNT_OF(free_fields));
+	tc_map_init(&state->threads, 1);
+	tc_map_init(&state->moving, 2);
+	tc_map_init(&state->unseen_until, 1);
+}
+
+static uint64_t value_of(const struct tc_field *field, const struct tc_event *event)
+{
+	const uint64_t value = field ? (uint64_t)tc_field_number(field, event, 0) : 0;
+
+	return field && field->size_bytes == 4 ? (uint32_t)value : value;
+}
+
+static void emit_free(struct state *state, const struct thread *thread,
+		      const struct tc_event *event, uint64_t pointer)
+{
+	const uint64_t *unseen_ns =
+		tc_map_get(&state->unseen_until, &(uint64_t){ thread->image->serial });
+
+	tc_host_emit(state->host, state->free, event,
+		     (union tc_value[]){ { pointer }, { unseen_ns ? *unseen_ns : 0 } });
+}
+
+static void mark_unseen(struct state *state, const struct thread *thread, uint64_t now_ns)
+{
+	const uint64_t image = thread->image->serial;
+	uint64_t *unseen_ns = tc_map_get(&state->unseen_until, &image);
+
+	if (!unseen_ns) {
+		unseen_ns = TC_NEW(&state->arena, uint64_t);
+		tc_map_put(&state->unseen_until, &image, unseen_ns);
+	}
+	*unseen_ns = now_ns;
+}
+
+/* Returns the block that the thread's realloc had, or 0. */
+static uint64_t stop_moving(struct state *state, struct thread *thread)
+{
+	const uint64_t old = thread->old;
+
+	if (old)
+		tc_map_take(&state->moving, (uint64_t[]){ thread->image->serial, old });
+	thread->old = 0;
+	return old;
+}
+
+static bool has_passed(const struct chain *chain, struct place place)
+{
+	for (uint32_t i = 0; i < chain->depth; i++)
+		if (chain->places[i].probe == place.probe &&
+		    chain->places[i].address == place.address)
+			return true;
+	return chain->depth == DEEPEST_CALL;
+}
+
+/* A delete calls other deletes and then free; a free may pass a probe on its stub first. */
+static void enter_free(struct state *state, struct thread *thread, const struct tc_event *event,
+		       struct place place)
+{
+	const uint64_t pointer = value_of(place.probe->pointer, event);
+	struct chain *frees = &thread->frees;
+
+	if (!pointer || (thread->calls.depth && pointer == thread->old))
+		return;
+	if (!frees->depth || pointer != thread->last_freed || has_passed(frees, place) ||
+	    place.probe->function->action >
+		    frees->places[frees->depth - 1].probe->function->action) {
+		frees->depth = 0;
+		emit_free(state, thread, event, pointer);
+	}
+	frees->places[frees->depth++] = place;
+	thread->last_freed = pointer;
+}
+
+/*
+ * A call within another asks for at least as much, and only until one has succeeded. Anything else
+ * shows that the outer call is over: it threw, or its return was lost.
+ */
+static void enter_allocator(struct state *state, struct thread *thread,
+			    const struct tc_event *event, struct place place)
+{
+	const struct tc_heap_probe *probe = place.probe;
+	struct chain *calls = &thread->calls;
+	uint64_t size = value_of(probe->size, event);
+
+	if (probe->count && __builtin_mul_overflow(size, value_of(probe->count, event), &size))
+		size = UINT64_MAX;
+	if (calls->depth && ((probe->size && size < thread->size) || thread->inner_result ||
+			     has_passed(calls, place))) {
+		state->unreturned++;
+		mark_unseen(state, thread, event->time_ns);
+		stop_moving(state, thread);
+		calls->depth = 0;
+	}
+	if (!calls->depth) {
+		thread->size = size;
+		thread->old = value_of(probe->pointer, event);
+		thread->out = value_of(probe->out, event);
+		thread->inner_result = 0;
+		if (thread->old)
+			tc_map_put(&state->moving,
+				   (uint64_t[]){ thread->image->serial, thread->old }, thread);
+	}
+	calls->places[calls->depth++] = place;
+	thread->frees.depth = 0;
+}
+
+/* The block that a call gave; 0 if it failed, or if the address is not to be had. */
+static uint64_t result_of(struct state *state, const struct thread *thread,
+			  const struct tc_event *event, const struct tc_heap_probe *probe)
+{
+	if (probe->status && (uint32_t)value_of(probe->status, event))
+		return 0;
+	if (probe->pointer)
+		return value_of(probe->pointer, event);
+	if (thread->inner_result || thread->calls.depth)
+		return thread->inner_result;
+	const uint64_t stored =
+		tc_heap_read_stack(tc_host_recording(state->host), event, thread->out,
+				   tc_event_detail(event)->user_regs_abi == REGS_ABI_32 ? 4 : 8);
+
+	if (!stored) {
+		state->addressless++;
+		mark_unseen(state, thread, event->time_ns);
+	}
+	return stored;
+}
+
+static void leave_allocator(struct state *state, struct thread *thread,
+			    const struct tc_event *event, struct place place)
+{
+	struct chain *calls = &thread->calls;
+	uint32_t depth = calls->depth;
+
+	while (depth && calls->places[depth - 1].probe->function != place.probe->function)
+		depth--;
+	if (!depth) {
+		state->unentered++;
+		mark_unseen(state, thread, event->time_ns);
+		return;
+	}
+	calls->depth = depth - 1;
+	const uint64_t pointer = thread->inner_result =
+		result_of(state, thread, event, place.probe);
+
+	if (calls->depth)
+		return;
+	const uint64_t old = stop_moving(state, thread);
+
+	/* A realloc that fails keeps its block; one to no bytes frees it, and may return NULL. */
+	if (old && (pointer || !thread->size))
+		emit_free(state, thread, event, old);
+	if (!pointer)
+		return;
+	struct thread *mover =
+		tc_map_get(&state->moving, (uint64_t[]){ thread->image->serial, pointer });
+
+	/* Another thread's realloc has given this block up, and has yet to return. */
+	if (mover)
+		emit_free(state, thread, event, stop_moving(state, mover));
+	tc_host_emit(state->host, state->alloc, event,
+		     (union tc_value[]){ { pointer }, { thread->size }, { place.address } });
+}
+
+static void sample(void *opaque, const struct tc_event *event, void *tag)
+{
+	struct state *state = opaque;
+	const struct tc_heap_probe *probe = tag;
+	const struct place place = { probe, value_of(probe->address, event) };
+	const struct tc_task *task = tc_machine_task_of(state->machine, event);
+	const uint64_t serial = task->life.serial;
+	struct thread *thread = tc_map_get(&state->threads, &serial);
+
+	if (!thread) {
+		thread = TC_NEW(&state->arena, struct thread);
+		tc_map_put(&state->threads, &serial, thread);
+	}
+	if (thread->image != task->image) {
+		stop_moving(state, thread);
+		*thread = (struct thread){ task->image };
+	}
+	if (is_free(probe))
+		enter_free(state, thread, event, place);
+	else if (probe->is_return)
+		leave_allocator(state, thread, event, place);
+	else
+		enter_allocator(state, thread, event, place);
+}
+
+static void note_calls(const struct state *state, int64_t count, const char *what)
+{
+	if (count)
+		tc_host_note(state->host, "heap: left out %s call%s %s",
+			     tc_pool_human(tc_host_pool(state->host), TC_KIND_COUNT,
+					   (union tc_value){ .i = count }),
+			     count == 1 ? "" : "s", what);
+}
+
+static void settle(void *opaque)
+{
+	const struct state *state = opaque;
+
+	note_calls(state, state->addressless,
+		   "of posix_memalign, which returns its address in memory; with --call-graph "
+		   "dwarf, the recording has it when it is on the stack");
+	note_calls(state, state->unreturned, "with no return: it threw, or the record was lost");
+	note_calls(state, state->unentered, "with no entry");
+	if (state->sizeless)
+		tc_host_note(state->host, "heap: some probes do not record the size, so their "
+					  "blocks count as 0 bytes");
+	tc_vec_for(probe, &state->probes) {
+		bool covered = is_usable(state, probe);
+
+		tc_vec_for(other, &state->probes)
+			covered |= other->function == probe->function && is_usable(state, other);
+		if (!covered)
+			tc_host_note(
+				state->host,
+				"heap: left out %s, as its %s was not recorded with its values",
+				probe->type->name, probe->is_return ? "entry" : "return");
+	}
+}
+
+static void end(void *opaque)
+{
+	struct state *state = opaque;
+
+	free(state->probes.at);
+	tc_map_deinit(&state->threads);
+	tc_map_deinit(&state->moving);
+	tc_map_deinit(&state->unseen_until);
+	tc_arena_deinit(&state->arena);
+}
+
+const struct tc_adapter tc_heap_adapter = {
+	TC_ADAPTER_HEADER, .name = "heap",   .state_bytes = sizeof(struct state),
+	.bind = bind,	   .sample = sample, .settle = settle,
+	.end = end,
+};

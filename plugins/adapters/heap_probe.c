@@ -1,0 +1,144 @@
+#include "heap_probe.h"
+
+#include <fnmatch.h>
+
+static const struct tc_heap_function functions[] = {
+	{ "malloc", "s" },
+	{ "calloc", "ns" },
+	{ "realloc", "ps" },
+	{ "reallocarray", "pns" },
+	{ "@(aligned_alloc|memalign)", "as" },
+	{ "?(p)valloc", "s" },
+	{ "posix_memalign", "oas", TC_HEAP_STORES },
+	{ "_Zn[wa][mj]?(St*|RK*)", "s" },
+	{ "@(free|cfree|free_sized|free_aligned_sized)", "p", TC_HEAP_FREES },
+	{ "_Zd[la]Pv*([a-zA-Z0-9])?(_val_t*|_t)", "p", TC_HEAP_DELETES },
+};
+
+static bool matches(const char *glob, const char *name)
+{
+	return fnmatch(glob, name, FNM_EXTMATCH) == 0;
+}
+
+/* perf probe numbers the further places of one function, before or after "__return". */
+static const struct tc_heap_function *find_function(const char *name)
+{
+	const struct tc_heap_function *found = NULL;
+
+	for (size_t i = 0; !found && i < TC_COUNT_OF(functions); i++) {
+		char *glob = tc_format("*:?(__libc_|__GI___libc_|je_|tc_|mi_)%s"
+				       "?(_+([0-9]))?(?(_)_ret?(urn))?(_+([0-9]))",
+				       functions[i].name);
+
+		found = matches(glob, name) ? &functions[i] : NULL;
+		free(glob);
+	}
+	return found;
+}
+
+/* The field with one of these names, or else the probe's own argument number `position`. */
+static const struct tc_field *find_argument(const struct tc_event_type *type, const char *names,
+					    size_t position)
+{
+	const struct tc_field *placed = NULL;
+	size_t seen = 0;
+
+	for (uint32_t i = 0; i < type->field_count; i++) {
+		const struct tc_field *field = &type->fields[i];
+
+		if (field->layout != TC_FIELD_NUMBER || matches("@(common|__probe)_*", field->name))
+			continue;
+		if (matches(names, field->name))
+			return field;
+		if (seen++ == position)
+			placed = field;
+	}
+	return placed;
+}
+
+static bool find_arguments(struct tc_heap_probe *probe)
+{
+	const char *letters = probe->function->arguments;
+	const struct {
+		char letter;
+		const char *names;
+		const struct tc_field **field;
+	} roles[] = {
+		{ 'p', "@(ptr|?(old)mem)", &probe->pointer },
+		{ 'n', "@(nmemb|n|count)", &probe->count },
+		{ 's', "@(?(elem_)size|bytes)", &probe->size },
+		{ 'o', "memptr", &probe->out },
+	};
+
+	for (size_t i = 0; i < TC_COUNT_OF(roles); i++) {
+		const char *letter = strchr(letters, roles[i].letter);
+
+		if (!letter)
+			continue;
+		*roles[i].field =
+			find_argument(probe->type, roles[i].names, (size_t)(letter - letters));
+		for (size_t other = 0; other < TC_COUNT_OF(roles); other++)
+			if (other != i && *roles[other].field == *roles[i].field && *roles[i].field)
+				return false;
+	}
+	/* Blocks can be counted without their sizes, but not followed without their addresses. */
+	return probe->pointer || !strchr(letters, 'p');
+}
+
+bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type *type)
+{
+	const struct tc_field *caller = tc_type_field(type, "__probe_ret_ip");
+
+	*probe = (struct tc_heap_probe){ type, NULL, caller,
+					 caller ? caller : tc_type_field(type, "__probe_ip") };
+	if (!probe->address || !(probe->function = find_function(type->name)))
+		return false;
+	if (!probe->is_return)
+		return find_arguments(probe);
+	if (probe->function->action == TC_HEAP_STORES) {
+		probe->status = find_argument(type, "@(ret|status)", 0);
+		probe->pointer = tc_type_field(type, "ptr");
+		probe->pointer = probe->pointer == probe->status ? NULL : probe->pointer;
+		return probe->status;
+	}
+	probe->pointer = find_argument(type, "@(ptr|ret|retval)", 0);
+	return probe->pointer && probe->function->action == TC_HEAP_ALLOCATES;
+}
+
+/* As numbered in each architecture's asm/perf_regs.h; -1 if unknown. */
+static int stack_register(const char *arch)
+{
+	static const struct {
+		const char *prefix;
+		int number;
+	} registers[] = { { "x86", 7 },	     { "i386", 7 },   { "i686", 7 },
+			  { "aarch64", 31 }, { "arm64", 31 }, { "arm", 13 },
+			  { "s390", 15 },    { "ppc", 1 },    { "riscv", 2 } };
+
+	for (size_t i = 0; i < TC_COUNT_OF(registers); i++)
+		if (strncmp(arch, registers[i].prefix, strlen(registers[i].prefix)) == 0)
+			return registers[i].number;
+	return -1;
+}
+
+uint64_t tc_heap_read_stack(const struct tc_recording *recording, const struct tc_event *event,
+			    uint64_t address, uint32_t size_bytes)
+{
+	const struct tc_detail *detail = tc_event_detail(event);
+	const uint64_t mask = recording->types[event->type_index]->user_regs_mask;
+	const int number = stack_register(recording->arch);
+	uint64_t value = 0;
+
+	if (number < 0 || !detail->user_regs_abi || !(mask >> number & 1) ||
+	    detail->user_stack_bytes < size_bytes)
+		return 0;
+	const uint64_t offset =
+		address -
+		detail->user_regs[__builtin_popcountll(mask & ((UINT64_C(1) << number) - 1))];
+
+	for (uint32_t i = 0; offset <= detail->user_stack_bytes - size_bytes && i < size_bytes; i++)
+		value = value << 8 |
+			detail->user_stack[offset +
+					   (recording->big_endian ? i : size_bytes - 1 - i)];
+	return value;
+}

@@ -1,0 +1,37 @@
+/* Recognising probes on allocators, however their events and arguments were named. */
+#ifndef TC_PLUGINS_HEAP_PROBE_H
+#define TC_PLUGINS_HEAP_PROBE_H
+
+#include <tracecat/tracecat.h>
+
+enum tc_heap_action {
+	TC_HEAP_ALLOCATES,
+	TC_HEAP_STORES, /* allocates, stores the address through an argument, returns a status */
+	TC_HEAP_FREES,
+	TC_HEAP_DELETES, /* frees, by way of other deletes and then free */
+};
+
+struct tc_heap_function {
+	const char *name; /* a glob */
+	/* A letter for each argument: pointer, number of elements, size, alignment, out. */
+	const char *arguments;
+	enum tc_heap_action action;
+};
+
+/* Fields that the probe does not have are NULL. */
+struct tc_heap_probe {
+	const struct tc_event_type *type;
+	const struct tc_heap_function *function;
+	bool is_return;
+	const struct tc_field *address; /* of the probe; for a return, of the caller */
+	const struct tc_field *pointer, *count, *size, *out, *status;
+};
+
+/* Whether the type is a probe on an allocator, with the values that are needed from it. */
+bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type *type);
+
+/* Reads a pointer from the stack that was copied into a sample; 0 if it is not in there. */
+uint64_t tc_heap_read_stack(const struct tc_recording *recording, const struct tc_event *event,
+			    uint64_t address, uint32_t size_bytes);
+
+#endif

@@ -1,0 +1,190 @@
+/*
+ * Pages. A block of 2^order pages may be split and freed in pieces, so this keeps, for each page in
+ * use, the order of its block. Blocks are aligned to their size, which gives the block's first
+ * page. mm_page_free_batched is not read: it repeats a free that mm_page_free has reported.
+ */
+#include <tracecat/tracecat.h>
+
+#define LARGEST_ORDER 20
+#define CHUNK_BITS 6
+#define CHUNK_PAGES (1U << CHUNK_BITS)
+
+struct input {
+	const struct tc_field *pfn, *order;
+};
+
+struct block {
+	uint64_t pfn;
+	uint32_t order;
+};
+
+struct state {
+	struct tc_host *host;
+	struct input alloc_input, free_input;
+	const struct tc_event_type *alloc, *free, *trim, *overlap;
+	uint64_t page_bytes, failed_pfn;
+	struct tc_map chunks; /* a byte for each page: 0, or its block's order plus 1 */
+	struct tc_map split;  /* by block, how many pages a split one still has */
+	struct tc_arena arena;
+};
+
+static const struct tc_derived_field fields[] = {
+	{ "pfn", TC_KIND_HEX },
+	{ "order", TC_KIND_INT },
+	{ "bytes", TC_KIND_BYTES },
+};
+
+static bool listen_to(struct tc_host *host, const char *name, struct input *input)
+{
+	const struct tc_recording *recording = tc_host_recording(host);
+
+	for (uint32_t i = 0; i < recording->type_count; i++) {
+		const struct tc_event_type *type = recording->types[i];
+
+		if (strcmp(type->name, name) != 0)
+			continue;
+		*input = (struct input){ tc_type_field(type, "pfn"), tc_type_field(type, "order") };
+		if (!input->pfn || !input->order)
+			continue;
+		tc_host_listen(host, type, input, false);
+		return true;
+	}
+	return false;
+}
+
+static void bind(void *opaque, struct tc_host *host)
+{
+	struct state *state = opaque;
+
+	if (!listen_to(host, "kmem:mm_page_alloc", &state->alloc_input) ||
+	    !listen_to(host, "kmem:mm_page_free", &state->free_input))
+		return;
+	state->host = host;
+	state->page_bytes = tc_host_recording(host)->page_bytes;
+	state->failed_pfn = state->alloc_input.pfn->size_bytes == 4 ? UINT32_MAX : UINT64_MAX;
+	state->alloc = tc_host_declare(host, "page:alloc", fields, TC_COUNT_OF(fields));
+	state->free = tc_host_declare(host, "page:free", fields, TC_COUNT_OF(fields));
+	state->trim = tc_host_declare(host, "page:trim", fields, TC_COUNT_OF(fields));
+	state->overlap = tc_host_declare(host, "page:overlap", fields, TC_COUNT_OF(fields));
+	tc_map_init(&state->chunks, 1);
+	tc_map_init(&state->split, 2);
+}
+
+static void emit(const struct state *state, const struct tc_event_type *type,
+		 const struct tc_event *event, struct block block, uint64_t pages)
+{
+	tc_host_emit(state->host, type, event,
+		     (union tc_value[]){
+			     { block.pfn }, { block.order }, { pages * state->page_bytes } });
+}
+
+static uint64_t pages_of(struct block block)
+{
+	return UINT64_C(1) << block.order;
+}
+
+static uint8_t *mark_of(struct state *state, uint64_t pfn)
+{
+	const uint64_t index = pfn >> CHUNK_BITS;
+	uint8_t *chunk = tc_map_seek_words(&state->chunks, &index, 1)->value;
+
+	if (!chunk) {
+		chunk = tc_arena_alloc(&state->arena, CHUNK_PAGES);
+		tc_map_put(&state->chunks, &index, chunk);
+	}
+	return chunk + pfn % CHUNK_PAGES;
+}
+
+/* Gives the pages of `range` that have the mark `from` the mark `to`, and counts them. */
+static uint64_t remark(struct state *state, struct block range, uint32_t from, uint32_t to)
+{
+	uint64_t count = 0;
+
+	for (uint64_t done = 0; done < pages_of(range); done += CHUNK_PAGES) {
+		uint8_t *marks = mark_of(state, range.pfn + done);
+
+		for (uint64_t i = 0; i < TC_MIN(pages_of(range), CHUNK_PAGES); i++) {
+			count += marks[i] == from;
+			marks[i] = marks[i] == from ? (uint8_t)to : marks[i];
+		}
+	}
+	return count;
+}
+
+/* Takes `range`, which holds the block or lies within it, from the block. */
+static void take_from(struct state *state, const struct tc_event *event, struct block block,
+		      struct block range, const struct tc_event_type *ending)
+{
+	const uint64_t key[] = { block.pfn, block.order };
+	const uint64_t taken =
+		remark(state, range.order < block.order ? range : block, block.order + 1, 0);
+	uint64_t *left = tc_map_get(&state->split, key);
+
+	if (taken == (left ? *left : pages_of(block))) {
+		free(tc_map_take(&state->split, key));
+		emit(state, ending, event, block, taken);
+		return;
+	}
+	if (!left) {
+		left = tc_alloc(1, sizeof *left);
+		*left = pages_of(block);
+		tc_map_put(&state->split, key, left);
+	}
+	*left -= taken;
+	emit(state, state->trim, event, block, taken);
+}
+
+/* Takes the range from every block that has some of it. Returns whether any had. */
+static bool vacate(struct state *state, const struct tc_event *event, struct block range,
+		   const struct tc_event_type *ending)
+{
+	const uint8_t *mark = NULL;
+	bool any = false;
+
+	for (uint64_t i = 0; i < pages_of(range); i++) {
+		mark = i % CHUNK_PAGES ? mark + 1 : mark_of(state, range.pfn + i);
+		if (!*mark)
+			continue;
+		struct block block = { .order = *mark - 1U };
+
+		block.pfn = (range.pfn + i) & -pages_of(block);
+		take_from(state, event, block, range, ending);
+		any = true;
+	}
+	return any;
+}
+
+static void sample(void *opaque, const struct tc_event *event, void *tag)
+{
+	struct state *state = opaque;
+	const struct input *input = tag;
+	const struct block range = { (uint64_t)tc_field_number(input->pfn, event, 0),
+				     (uint32_t)tc_field_number(input->order, event, 0) };
+
+	if (range.pfn == state->failed_pfn || range.order > LARGEST_ORDER ||
+	    range.pfn % pages_of(range))
+		return;
+	if (input == &state->alloc_input) {
+		vacate(state, event, range, state->overlap);
+		remark(state, range, 0, range.order + 1);
+		emit(state, state->alloc, event, range, pages_of(range));
+	} else if (!vacate(state, event, range, state->free)) {
+		emit(state, state->free, event, range, pages_of(range));
+	}
+}
+
+static void end(void *opaque)
+{
+	struct state *state = opaque;
+
+	tc_map_for(slot, &state->split)
+		free(slot->value);
+	tc_map_deinit(&state->split);
+	tc_map_deinit(&state->chunks);
+	tc_arena_deinit(&state->arena);
+}
+
+const struct tc_adapter tc_page_adapter = {
+	TC_ADAPTER_HEADER, .name = "page",   .state_bytes = sizeof(struct state),
+	.bind = bind,	   .sample = sample, .end = end,
+};

@@ -1,0 +1,324 @@
+/* pair: what was never given back, by site, with a verdict on whether that is a leak. */
+#include "pair_growth.h"
+#include "pair_list.h"
+#include "pair_twice.h"
+
+/* From the least likely leak to the likeliest. */
+enum verdict {
+	RELEASED,
+	UNCERTAIN,
+	RECENT,
+	LEVELLED_OFF,
+	HELD_AT_EXIT,
+	ONE_OFF,
+	MAY_BE_GROWING,
+	GROWING,
+};
+
+static const char *const verdicts[] = { "released",	  "uncertain",	  "recent",
+					"levelled off",	  "held at exit", "one-off",
+					"may be growing", "growing",	  NULL };
+
+/* Growth has to last for one of so many parts of the recording; less, if an exit cut it short. */
+#define PARTS_OF_GROWTH 4
+#define PARTS_OF_GROWTH_TO_EXIT 10
+/* What is younger than one of so many parts of the recording has had no time to be released. */
+#define PARTS_OF_RECENT 20
+
+struct site {
+	int64_t allocs, alloc_bytes, released;
+	uint64_t last_ns; /* of an allocation */
+	struct tc_growth growth;
+	int64_t unseen_frees;
+	/* Of the leftovers that are old enough. */
+	int64_t count, bytes, at_exit, lossy, oldest_ns;
+	const char *path;
+	uint64_t held_until_ns;
+	bool doubted; /* its releases may be missing from the recording */
+};
+
+struct state {
+	bool listing, free_stacks;
+	int64_t older_than_ns;
+	bool resource;
+	uint64_t first_ns, last_ns;
+	struct tc_want size, path;
+	struct tc_twice *twice;
+	struct tc_list list;
+	int64_t too_young;
+};
+
+static struct site *site_of(const struct tc_row *row)
+{
+	return (void *)row->data;
+}
+
+static int64_t *bytes_of(const struct tc_pair *pair)
+{
+	return pair->own;
+}
+
+static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+
+	if (state->older_than_ns < 0)
+		return tc_fail_usage("--older-than cannot be negative");
+	state->resource = tc_analysis_is_resource(analysis);
+	state->listing |= !state->resource;
+	tc_analysis_span(analysis, &state->first_ns, &state->last_ns);
+	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
+	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
+	state->path.found &= state->path.kind == TC_KIND_TEXT;
+	TC_TRY(tc_twice_create(analysis, state->free_stacks, &state->twice));
+	return state->listing ? tc_list_init(&state->list, analysis) : NULL;
+}
+
+/* A start weighs one more than its bytes, so that those with no size count too. */
+static void change_level(const struct state *state, const struct tc_pair *pair, int64_t change)
+{
+	tc_growth_add(&site_of(pair->row)->growth, TC_MIN(pair->end_ns, state->last_ns), change);
+}
+
+static void open_start(void *opaque, const struct tc_pair *start)
+{
+	const struct state *state = opaque;
+
+	if (!start->row)
+		return;
+	struct site *site = site_of(start->row);
+	const int64_t bytes = *bytes_of(start) = tc_start_size(start, state->size);
+
+	if (!site->allocs++)
+		site->growth.first_ns = start->start_ns;
+	site->alloc_bytes = tc_add_bytes(site->alloc_bytes, bytes);
+	site->last_ns = start->start_ns;
+	change_level(state, start, tc_add_bytes(bytes, 1));
+}
+
+static void shrink(void *state, const struct tc_pair *start)
+{
+	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, *bytes_of(start)));
+
+	*bytes_of(start) -= bytes;
+	change_level(state, start, -bytes);
+}
+
+static void two(void *opaque, const struct tc_pair *pair)
+{
+	const struct state *state = opaque;
+
+	site_of(pair->row)->released++;
+	change_level(state, pair, -*bytes_of(pair) - 1);
+	if (state->twice && pair->end_type)
+		tc_twice_see(state->twice, pair);
+}
+
+static void orphan(void *opaque, const struct tc_pair *end)
+{
+	const struct state *state = opaque;
+
+	if (state->twice)
+		tc_twice_see(state->twice, end);
+}
+
+static void count_leftover(struct state *state, const struct tc_pair *start, bool at_exit)
+{
+	struct site *site = site_of(start->row);
+	const int64_t age_ns = (int64_t)(start->end_ns - start->start_ns);
+
+	site->held_until_ns = TC_MAX(site->held_until_ns, start->end_ns);
+	if (age_ns < state->older_than_ns) {
+		state->too_young++;
+		return;
+	}
+	site->count++;
+	site->bytes = tc_add_bytes(site->bytes, *bytes_of(start));
+	site->at_exit += at_exit;
+	site->lossy += start->lossy;
+	site->oldest_ns = TC_MAX(site->oldest_ns, age_ns);
+	if (state->path.found) {
+		const char *path = tc_pair_get(start, state->path).text;
+
+		if (!site->path || strcmp(path, site->path) > 0)
+			site->path = path;
+	}
+	if (state->listing)
+		tc_list_add(&state->list, start, *bytes_of(start), at_exit);
+}
+
+static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
+{
+	struct state *state = opaque;
+	struct site *site = site_of(start->row);
+
+	if (why == TC_FATE_OPEN || why == TC_FATE_EXITED) {
+		count_leftover(state, start, why == TC_FATE_EXITED);
+	} else if (why == TC_FATE_ACROSS_LOSS) {
+		two(state, start);
+	} else {
+		const bool unseen = why == TC_FATE_REPLACED && state->resource;
+
+		site->unseen_frees += unseen;
+		/* A loss explains a missing release without casting doubt on later ones. */
+		site->doubted |= unseen && !start->lossy;
+		change_level(state, start, -*bytes_of(start) - 1);
+	}
+}
+
+/* A release that went unseen casts doubt on its site, by whatever path that was reached. */
+static void spread_doubt(struct tc_analysis *analysis)
+{
+	const int column = tc_group_index(analysis, "site", TC_KIND_TEXT);
+	const char *blind_spot = tc_analysis_blind_spot(analysis);
+	struct tc_map doubted;
+
+	tc_map_init(&doubted, 1);
+	tc_rows_for(row, analysis)
+		if (column >= 0 && site_of(row)->doubted)
+			tc_map_put(&doubted, &row->group[column].u, row);
+	tc_rows_for(row, analysis)
+		site_of(row)->doubted |=
+			blind_spot || (column >= 0 && tc_map_get(&doubted, &row->group[column].u));
+	tc_map_deinit(&doubted);
+	if (blind_spot)
+		tc_analysis_note(analysis, "%s: all that is left is uncertain, because %s",
+				 tc_analysis_name(analysis), blind_spot);
+}
+
+static bool is_doubted(const struct tc_row *row)
+{
+	return site_of(row)->doubted;
+}
+
+static int64_t count_uncertain(const struct site *site)
+{
+	return site->doubted ? site->count : site->lossy;
+}
+
+static enum verdict judge(const struct state *state, struct site *site)
+{
+	const bool exited = site->at_exit == site->count;
+	const bool uncertain = 2 * count_uncertain(site) > site->count;
+	const uint64_t span_ns = state->last_ns - state->first_ns;
+	const uint64_t first_ns = site->growth.first_ns;
+	const uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
+
+	if (!site->count)
+		return RELEASED;
+	if (until_ns - first_ns >= span_ns / (exited ? PARTS_OF_GROWTH_TO_EXIT : PARTS_OF_GROWTH) &&
+	    tc_growth_is_steady(&site->growth, until_ns))
+		return uncertain ? MAY_BE_GROWING : GROWING;
+	if (uncertain)
+		return UNCERTAIN;
+	if (site->last_ns - first_ns > span_ns / PARTS_OF_GROWTH && site->count > 1)
+		return LEVELLED_OFF;
+	if (exited)
+		return HELD_AT_EXIT;
+	return (uint64_t)site->oldest_ns < span_ns / PARTS_OF_RECENT ? RECENT : ONE_OFF;
+}
+
+static void add_columns(const struct state *state, struct tc_table *table)
+{
+	const bool sized = state->size.found;
+	const enum tc_show of_resources = state->resource ? TC_SHOW_PICKS_ROWS : TC_SHOW_NEVER;
+	const struct tc_column columns[] = {
+		{ "verdict", TC_KIND_INT, TC_ROLE_MAX, of_resources, .labels = verdicts },
+		{ "bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO,
+		  .weighs = sized ? "inuse_space" : NULL },
+		{ "count", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_PICKS_ROWS,
+		  .weighs = "inuse_objects" },
+		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "frees", .over = "allocs" },
+		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
+		{ "at_exit", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_WIDE },
+		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_WIDE },
+		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER },
+		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_NEVER,
+		  .weighs = sized ? "alloc_space" : NULL },
+		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER, .weighs = "alloc_objects" },
+		{ "path", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
+	};
+
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns) - !state->path.found);
+	tc_table_sort_by(table, state->resource ? "verdict,bytes,count" : "oldest_ns,count");
+}
+
+static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+	struct tc_table *table = tc_analysis_table(
+		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
+	int64_t bytes = 0, uncertain = 0;
+
+	spread_doubt(analysis);
+	add_columns(state, table);
+	tc_rows_for(row, analysis) {
+		struct site *site = site_of(row);
+
+		tc_table_add_row(table, row->group,
+				 (union tc_value[]){ { judge(state, site) },
+						     { .i = site->bytes },
+						     { .i = site->count },
+						     { .i = site->oldest_ns },
+						     { .i = count_uncertain(site) },
+						     { .i = site->at_exit },
+						     { .i = site->unseen_frees },
+						     { .i = site->released },
+						     { .i = site->alloc_bytes },
+						     { .i = site->allocs },
+						     { .text = site->path } });
+		bytes = tc_add_bytes(bytes, site->bytes);
+		uncertain += count_uncertain(site);
+		if (site->alloc_bytes == INT64_MAX || bytes == INT64_MAX)
+			return tc_fail("%s: the sizes add up to more than 64 bits hold",
+				       tc_analysis_name(analysis));
+	}
+	tc_add_total(table, "too_young", TC_KIND_COUNT, "{} hidden by --older-than",
+		     state->too_young);
+	tc_add_total(table, "uncertain", TC_KIND_COUNT, "{} uncertain", uncertain);
+	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", bytes);
+	tc_twice_report(state->twice);
+	if (state->listing)
+		tc_list_report(&state->list, is_doubted);
+	return NULL;
+}
+
+static void end(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+
+	tc_twice_destroy(state->twice);
+	tc_list_deinit(&state->list);
+}
+
+static const struct tc_option options[] = {
+	{ "older-than", 0, TC_OPTION_DURATION, offsetof(struct state, older_than_ns), "TIME",
+	  "leave out what has been held for less than this" },
+	{ "list", 0, TC_OPTION_FLAG, offsetof(struct state, listing), NULL,
+	  "also list each one that is left, with its time, task and key" },
+	{ "free-stacks", 0, TC_OPTION_FLAG, offsetof(struct state, free_stacks), NULL,
+	  "show whole stacks of double frees in a large kernel recording too" },
+	{ 0 },
+};
+
+const struct tc_impl tc_pair_impl = {
+	TC_IMPL_HEADER,
+	.name = "pair",
+	.summary = "what was never released, likeliest leak first",
+	.options = options,
+	.takes = TC_TAKES_RESOURCES,
+	.flags = TC_IMPL_ROWS_AT_START,
+	.by = TC_RESOURCE_BY,
+	.state_bytes = sizeof(struct state),
+	.row_bytes = sizeof(struct site),
+	.start_bytes = sizeof(int64_t),
+	.begin = begin,
+	.open = open_start,
+	.two = two,
+	.remaining = remaining,
+	.orphan = orphan,
+	.report = report,
+	.end = end,
+	.shrink = shrink,
+};

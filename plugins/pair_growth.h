@@ -1,0 +1,33 @@
+/*
+ * Whether what a site holds keeps rising. A leak raises the floor under the ups and downs of normal
+ * use, so this keeps the lowest level in each of a few steps of time, which widen as time passes.
+ */
+#ifndef TC_PLUGINS_PAIR_GROWTH_H
+#define TC_PLUGINS_PAIR_GROWTH_H
+
+#include "resource.h"
+
+#define TC_GROWTH_STEPS 16
+
+/* All zeros but for `first_ns` is a level of 0. */
+struct tc_growth {
+	uint64_t first_ns;
+	int64_t level;
+	uint32_t step_bits, step;
+	int64_t lowest[TC_GROWTH_STEPS];
+};
+
+/* Moves on to the step of a time that is not before `first_ns`. */
+void tc_growth_advance(struct tc_growth *growth, uint64_t now_ns);
+/* Whether the floor rose in many steps, and was still rising in the later half of the time. */
+bool tc_growth_is_steady(struct tc_growth *growth, uint64_t last_ns);
+
+static inline void tc_growth_add(struct tc_growth *growth, uint64_t now_ns, int64_t change)
+{
+	if ((now_ns - growth->first_ns) >> growth->step_bits != growth->step)
+		tc_growth_advance(growth, now_ns);
+	growth->level = tc_add_bytes(growth->level, change);
+	growth->lowest[growth->step] = TC_MIN(growth->lowest[growth->step], growth->level);
+}
+
+#endif
