@@ -158,6 +158,8 @@ static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = tc_recipe_create(impl->name);
 	TC_FREED struct tc_matches matches = { 0 };
 	struct tc_analysis *analysis = NULL;
+	const struct tc_event_type *other = NULL;
+	size_t others = 0;
 
 	recipe->summary = impl->summary;
 	TC_TRY(tc_recipe_add_rules(recipe, TC_RULE_STAGE, 0, "*"));
@@ -170,9 +172,14 @@ static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc
 				    (struct tc_match){
 					    recipe->rules.at, type,
 					    tc_pool_text(run->world->pool, tc_short_name(type)) });
+		else if (type->samples && !others++)
+			other = type;
 	}
 	if (!matches.list.count)
 		return request->optional ? NULL : tc_explain_no_fit(run, impl);
+	if (other && !request->optional)
+		tc_note(&run->result->notes, "took %s, and left out %s%s (-e chooses events)",
+			matches.list.at->type->name, other->name, others > 1 ? " and others" : "");
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	tc_vec_push(&run->analyses, analysis);
 	return NULL;

@@ -1,0 +1,148 @@
+/* flame: the stacks of any event's samples, each with its weight. */
+#include <tracecat/tracecat.h>
+
+#define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
+
+struct flame {
+	const char *weight_text; /* or NULL, for the period */
+	struct tc_want weight;
+	enum tc_kind unit;
+};
+
+struct totals {
+	uint64_t samples, weight;
+};
+
+static const struct tc_option options[] = {
+	{ "weight", 0, TC_OPTION_TEXT, offsetof(struct flame, weight_text), "EXPR",
+	  "weigh each sample by this, in place of its period" },
+	{ 0 },
+};
+
+static int merit(const struct tc_event_type *type)
+{
+	if (!type->samples || type->source == TC_SOURCE_DUMMY)
+		return 0;
+	return 1 + (type->source == TC_SOURCE_COUNTER) + (type->has & HAS_STACKS ? 2 : 0);
+}
+
+/* A hybrid processor counts one event on each sort of core: cpu_core/cycles/, cpu_atom/cycles/. */
+static bool are_twins(const struct tc_event_type *a, const struct tc_event_type *b)
+{
+	const char *a_event = strchr(a->name, '/'), *b_event = strchr(b->name, '/');
+	const size_t family_bytes = strcspn(a->name, "_/") + 1;
+
+	if (a->source != TC_SOURCE_COUNTER || b->source != TC_SOURCE_COUNTER)
+		return false;
+	if (!a_event || !b_event)
+		return strcmp(a->name, b->name) == 0;
+	return strcmp(a_event, b_event) == 0 && strncmp(a->name, b->name, family_bytes) == 0;
+}
+
+/* One event: the first with stacks, and a profile rather than a tracepoint. */
+static bool accepts(const struct tc_recording *recording, const struct tc_event_type *type)
+{
+	const struct tc_event_type *best = recording->types[0];
+
+	for (uint32_t i = 1; i < recording->type_count; i++)
+		if (merit(recording->types[i]) > merit(best))
+			best = recording->types[i];
+	return merit(type) && (type == best || are_twins(type, best));
+}
+
+static enum tc_kind unit_of_periods(struct tc_analysis *analysis)
+{
+	const struct tc_event_type *type;
+	size_t count = 0, in_ns = 0;
+
+	for (; (type = tc_analysis_event_type(analysis, count)); count++)
+		in_ns += type->period_is_ns;
+	if (in_ns && in_ns < count)
+		tc_analysis_note(analysis, "the weights add nanoseconds to counts of other events; "
+					   "--weight 1 counts each sample once");
+	return in_ns == count ? TC_KIND_DURATION : TC_KIND_COUNT;
+}
+
+static struct tc_error *begin(void *state, struct tc_analysis *analysis)
+{
+	struct flame *flame = state;
+	const struct tc_event_type *type;
+
+	for (size_t i = 0; (type = tc_analysis_event_type(analysis, i)); i++) {
+		if (type->samples && !(type->has & HAS_STACKS) &&
+		    type->source != TC_SOURCE_ADAPTER) {
+			tc_analysis_note(
+				analysis,
+				"%s was recorded without -g, so its stacks have no callers",
+				type->name);
+			break;
+		}
+	}
+	if (!flame->weight_text) {
+		flame->unit = unit_of_periods(analysis);
+		return tc_analysis_want(analysis, "_period", &flame->weight);
+	}
+	TC_TRY(tc_error_context(tc_analysis_need(analysis, flame->weight_text, &flame->weight),
+				"--weight"));
+	const enum tc_kind kind = flame->weight.kind;
+
+	if (kind == TC_KIND_TEXT || kind == TC_KIND_STACK || kind == TC_KIND_PATH)
+		return tc_fail_usage("--weight %s is not a number", flame->weight_text);
+	flame->unit = kind == TC_KIND_DURATION || kind == TC_KIND_BYTES ? kind : TC_KIND_COUNT;
+	return NULL;
+}
+
+static void sample(void *state, const struct tc_pair *pair)
+{
+	const struct flame *flame = state;
+	struct totals *totals = (void *)pair->row->data;
+
+	totals->samples++;
+	totals->weight += tc_pair_get(pair, flame->weight).u;
+}
+
+static struct tc_error *report(void *state, struct tc_analysis *analysis)
+{
+	const struct flame *flame = state;
+	const char *event = tc_analysis_event_type(analysis, 0)->name;
+	const char *summary =
+		tc_pool_format(tc_analysis_pool(analysis), "%s%s, weighed by %s", event,
+			       tc_analysis_event_type(analysis, 1) ? " and others" : "",
+			       flame->weight_text ? flame->weight_text : "period");
+	struct tc_table *table = tc_analysis_table(
+		analysis,
+		&(struct tc_table_spec){
+			.name = "stacks", .summary = summary, .grouped = true, .accounted = true });
+	const struct tc_column columns[] = {
+		{ "weight", flame->unit, TC_ROLE_SUM, .weighs = "weight" },
+		{ "samples", TC_KIND_COUNT, TC_ROLE_SUM, .weighs = "samples" },
+	};
+
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
+	tc_table_sort_by(table, "weight,samples");
+	tc_rows_for(row, analysis) {
+		const struct totals *totals = (const void *)row->data;
+
+		if (totals->samples)
+			tc_table_add_row(table, row->group,
+					 (union tc_value[]){ { .u = totals->weight },
+							     { .u = totals->samples } });
+	}
+	return NULL;
+}
+
+const struct tc_impl tc_flame_impl = {
+	TC_IMPL_HEADER,
+	.name = "flame",
+	.summary = "the stacks of any event, by weight",
+	.options = options,
+	.takes = TC_TAKES_SAMPLES,
+	.flags = TC_IMPL_KEEPS_BY,
+	.by = "stack=_stack",
+	.state_bytes = sizeof(struct flame),
+	.row_bytes = sizeof(struct totals),
+	.accepts = accepts,
+	.begin = begin,
+	.sample = sample,
+	.report = report,
+};
