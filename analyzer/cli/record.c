@@ -107,9 +107,7 @@ static struct tc_error *add_recipe(struct job *job, const char *name)
 	tc_vec_for(word, &recipe->record)
 		tc_vec_push(&words, tc_arena_format(&job->arena, "%s", *word));
 	TC_TRY(tc_error_context(tc_perf_options_parse(&line, words.at, words.count), "%s", name));
-	if (recipe->all_tasks)
-		line.all_cpus = "";
-	TC_TRY(tc_record_plan_add_options(&job->plan, name, &line));
+	TC_TRY(tc_record_plan_add_options(&job->plan, name, recipe->all_tasks, &line));
 	if (!strcmp(name, "heap") || !strcmp(name, "func"))
 		return add_probes(job, name, tc_perf_call_graph(&line));
 	if (!line.events.count)
@@ -169,7 +167,6 @@ static struct tc_error *plan_pause(struct job *job, struct tc_record_run *run)
 	return NULL;
 }
 
-/* The user's options come last, so that they win, and so that -G finds events before it. */
 static struct tc_error *plan_run(struct job *job, struct tc_record_run *run)
 {
 	char *output = tc_arena_format(&job->arena, "%s",
@@ -188,8 +185,6 @@ static struct tc_error *plan_run(struct job *job, struct tc_record_run *run)
 	if (job->choices.paused)
 		TC_TRY(plan_pause(job, run));
 	TC_TRY(tc_record_plan_arguments(&job->plan, &job->argv));
-	tc_vec_for(word, &job->user.words)
-		tc_vec_push(&job->argv, *word);
 	if (job->user.command.count)
 		tc_vec_push(&job->argv, "--");
 	tc_vec_for(word, &job->user.command)

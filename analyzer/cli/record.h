@@ -31,7 +31,9 @@ struct tc_perf_options {
 	const char *output, *call_graph, *pages, *frequency, *period, *delay, *control;
 	const char *pids, *tids, *uid, *cgroup, *cpus;
 	const char *all_cpus, *frame_pointers, *per_thread, *build_ids; /* "" if given */
-	struct tc_word_list others; /* of `words`, those that no member above stands for */
+	struct tc_word_list others;   /* of `words`, those that no member above stands for */
+	struct tc_word_list rateless; /* `words` without -F and -c */
+	bool rate_is_bundled;	      /* as in -gF99 */
 };
 
 struct tc_error *tc_perf_options_parse(struct tc_perf_options *options, const char *const *words,
@@ -102,6 +104,7 @@ struct tc_record_plan {
 void tc_record_plan_deinit(struct tc_record_plan *plan);
 /* Takes the scope, the buffer size and the other options of a recipe's line. */
 struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const char *recipe,
+					    bool needs_all_tasks,
 					    const struct tc_perf_options *line);
 /* Adds an event as it is named. One that is there already gets what both want. */
 void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_event event);
@@ -112,7 +115,7 @@ size_t tc_record_plan_add_tracepoints(struct tc_record_plan *plan,
 bool tc_record_plan_add_memory_events(struct tc_record_plan *plan);
 /* The call graph that a line asks for, or NULL. */
 const char *tc_perf_call_graph(const struct tc_perf_options *options);
-/* Appends the plan's part of perf record's arguments. */
+/* Appends perf record's options: the plan's, and then the user's. */
 struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 					  struct tc_word_list *argv);
 

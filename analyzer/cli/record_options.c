@@ -152,9 +152,13 @@ struct tc_error *tc_perf_options_parse(struct tc_perf_options *options, const ch
 			value = words[next++];
 		}
 		bool stored = option && store(options, option, value ? value : "");
+		bool is_rate = option && (option->letter == 'F' || option->letter == 'c');
 
+		options->rate_is_bundled |= is_rate && !strchr("-Fc", words[first][1]);
 		for (size_t i = first; i < next; i++) {
 			tc_vec_push(&options->words, words[i]);
+			if (!is_rate)
+				tc_vec_push(&options->rateless, words[i]);
 			if (!stored)
 				tc_vec_push(&options->others, words[i]);
 		}
@@ -171,6 +175,7 @@ void tc_perf_options_deinit(struct tc_perf_options *options)
 	free(options->command.at);
 	free(options->events.at);
 	free(options->others.at);
+	free(options->rateless.at);
 }
 
 const char *tc_perf_call_graph(const struct tc_perf_options *options)

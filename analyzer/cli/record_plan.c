@@ -37,14 +37,15 @@ static const char *task_limit(const struct tc_perf_options *user)
 }
 
 struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const char *recipe,
+					    bool needs_all_tasks,
 					    const struct tc_perf_options *line)
 {
-	if (line->all_cpus && task_limit(plan->user))
+	if (needs_all_tasks && task_limit(plan->user))
 		return tc_fail_usage(
 			"%s needs the events of all tasks, and %s would lose some\nRecord "
 			"without it, and select tasks in the analysis with -p, -t or --comm.",
 			recipe, task_limit(plan->user));
-	plan->all_cpus |= line->all_cpus != NULL;
+	plan->all_cpus |= needs_all_tasks || (line->all_cpus && !task_limit(plan->user));
 	if (line->pages)
 		plan->pages = TC_MAX(plan->pages, strtoul(line->pages, NULL, 10));
 	for (size_t i = 0; i < line->others.count; i++) {
@@ -190,21 +191,25 @@ static const char *common_call_graph(const struct tc_record_plan *plan)
 	return plan->user->frame_pointers || plan->user->events.count ? NULL : first;
 }
 
+/* `rate` is a term for counters, or NULL. */
 static const char *with_terms(struct tc_arena *arena, const struct tc_planned_event *event,
-			      const char *call_graph, bool every_hit)
+			      const char *call_graph, const char *rate)
 {
-	const char *terms = "";
+	const char *name = event->name, *last_slash = strrchr(name, '/'), *terms = "";
 
-	if (strchr(event->name, '/'))
-		return event->name;
 	if (stack_bytes(call_graph))
 		terms = tc_arena_format(arena, ",call-graph=dwarf,stack-size=%lu",
 					stack_bytes(call_graph));
 	else if (call_graph)
 		terms = tc_arena_format(arena, ",call-graph=%s", call_graph);
-	if (every_hit)
-		terms = tc_arena_format(arena, "%s,period=1", terms);
-	return *terms ? tc_arena_format(arena, "%s/%s/", event->name, terms + 1) : event->name;
+	if (rate && event->sampled)
+		terms = tc_arena_format(arena, "%s,%s", terms, rate);
+	if (!*terms)
+		return name;
+	if (!last_slash)
+		return tc_arena_format(arena, "%s/%s/", name, terms + 1);
+	return tc_arena_format(arena, "%.*s%s%s", (int)(last_slash - name), name,
+			       terms + (last_slash > name && last_slash[-1] == '/'), last_slash);
 }
 
 /* Recording perf's own writes makes more to write. Only events that pair by task can do without. */
@@ -218,7 +223,7 @@ static bool records_perf(const struct tc_record_plan *plan)
 {
 	const struct tc_perf_options *user = plan->user;
 
-	return plan->all_cpus || user->all_cpus || user->cpus ||
+	return plan->all_cpus || user->all_cpus || user->cpus || user->cgroup || user->uid ||
 	       (!user->command.count && !task_limit(user));
 }
 
@@ -228,7 +233,8 @@ static void push_option(struct tc_word_list *argv, const char *option, const cha
 	tc_vec_push(argv, value);
 }
 
-static void push_events(const struct tc_record_plan *plan, bool has_rate, struct tc_word_list *argv)
+static void push_events(const struct tc_record_plan *plan, const char *rate,
+			struct tc_word_list *argv)
 {
 	const char *common = plan->user->call_graph ? NULL : common_call_graph(plan);
 
@@ -238,10 +244,7 @@ static void push_events(const struct tc_record_plan *plan, bool has_rate, struct
 		const char *call_graph =
 			common || plan->user->call_graph ? NULL : event->call_graph;
 
-		/* -F and -c would apply to tracepoints too, and thinned events cannot be paired. */
-		push_option(
-			argv, "-e",
-			with_terms(plan->arena, event, call_graph, has_rate && !event->sampled));
+		push_option(argv, "-e", with_terms(plan->arena, event, call_graph, rate));
 		if (event->filter)
 			push_option(argv, "--filter", event->filter);
 		if (records_perf(plan) && feeds_on_perf(event->name))
@@ -269,30 +272,59 @@ static uint64_t buffer_pages(const struct tc_record_plan *plan)
 	return bytes / page_bytes;
 }
 
+/*
+ * perf applies -F and -c to tracepoints too, and thinned events cannot be paired. So beside
+ * tracepoints the rate becomes a term of each counter; otherwise `*term` is NULL.
+ */
+static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_word_list *argv,
+				  const char **term)
+{
+	const struct tc_perf_options *user = plan->user;
+	bool has_counter = false, has_tracepoint = false;
+
+	tc_vec_for(event, &plan->events) {
+		has_counter |= event->sampled;
+		has_tracepoint |= !event->sampled;
+	}
+	*term = NULL;
+	if (!has_counter && (user->frequency || (user->period && strcmp(user->period, "1") != 0)))
+		return tc_fail_usage(
+			"%s applies to cpu and mem only: pairing needs every event\nGive "
+			"an event of your own its rate as in -e cycles/freq=99/.",
+			user->frequency ? "-F" : "-c");
+	if (!has_tracepoint && !user->frequency && !user->period)
+		push_option(argv, "-F", DEFAULT_FREQUENCY);
+	if (!has_counter || !has_tracepoint)
+		return NULL;
+	if (user->rate_is_bundled)
+		return tc_fail_usage("beside recipes, write -F or -c apart from other options");
+	*term = user->period
+			? tc_arena_format(plan->arena, "period=%s", user->period)
+			: tc_arena_format(plan->arena, "freq=%s",
+					  user->frequency ? user->frequency : DEFAULT_FREQUENCY);
+	return NULL;
+}
+
 struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 					  struct tc_word_list *argv)
 {
 	const struct tc_perf_options *user = plan->user;
-	bool user_has_rate = user->frequency || user->period, has_counter = false;
+	const char *rate_term;
 
-	tc_vec_for(event, &plan->events)
-		has_counter |= event->sampled;
-	if (!has_counter && !user->events.count &&
-	    (user->frequency || (user->period && strcmp(user->period, "1") != 0)))
-		return tc_fail_usage("%s applies to cpu and mem only: pairing needs every event",
-				     user->frequency ? "-F" : "-c");
-	if (plan->all_cpus && !user->all_cpus)
+	TC_TRY(plan_rate(plan, argv, &rate_term));
+	/* perf follows a cgroup by CPU. */
+	if ((plan->all_cpus || user->cgroup) && !user->all_cpus)
 		tc_vec_push(argv, "-a");
 	if (!user->pages && !user->per_thread)
 		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
-	if (has_counter && !user_has_rate)
-		push_option(argv, "-F", DEFAULT_FREQUENCY);
-	/* Otherwise perf notes only the files that samples hit, and not those further up a stack.
-	 */
+	/* Otherwise perf notes only the files that samples hit, not those further up a stack. */
 	if (!user->build_ids)
 		tc_vec_push(argv, "--buildid-all");
 	tc_vec_for(word, &plan->options)
 		tc_vec_push(argv, *word);
-	push_events(plan, has_counter || user_has_rate, argv);
+	push_events(plan, rate_term, argv);
+	/* The user's options come last, so that they win, and so that -G finds events before it. */
+	tc_vec_for(word, rate_term ? &user->rateless : &user->words)
+		tc_vec_push(argv, *word);
 	return NULL;
 }

@@ -98,6 +98,14 @@ test_recipes_share_events_and_keep_their_own_stacks() {
 	same "$(plan ./deep.recipe --call-graph lbr -- x)" '-a -e a:two --call-graph lbr -- x'
 }
 
+test_a_scope_that_is_only_a_default_gives_way() {
+	machine a:one
+	recipe wide '-a -e a:one'
+	same "$(plan ./wide.recipe -- x)" '-a -e a:one -- x'
+	same "$(plan ./wide.recipe -p 1)" '-e a:one -p 1'
+	same "$(plan ./wide.recipe -G web -- x)" '-a -e a:one -G web -- x'
+}
+
 test_filters_of_a_shared_event_are_widened() {
 	machine a:one
 	recipe low '-e a:one --filter x<1'
@@ -139,7 +147,10 @@ test_a_frequency_does_not_thin_tracepoints() {
 	machine
 	same "$(plan cpu -- x)" '-F 999 --call-graph fp -e cycles -- x'
 	same "$(plan cpu syscall -F 49 -- x)" \
-		'-e cycles/call-graph=fp/ -e raw_syscalls:sys_enter/period=1/ -e raw_syscalls:sys_exit/period=1/ -F 49 -- x'
+		'-e cycles/call-graph=fp,freq=49/ -e raw_syscalls:sys_enter -e raw_syscalls:sys_exit -- x'
+	has "$(plan mem syscall -c7 -z -- x)" 'mem-loads,period=7/P .*sys_exit -z -- x'
+	has "$(plan cpu syscall -- x)" '^-e cycles/call-graph=fp,freq=999/ '
+	refuses 2 'apart from other options' record cpu syscall -gF49
 }
 
 test_mem_takes_the_events_of_this_cpu() {
@@ -153,6 +164,7 @@ test_mem_takes_the_events_of_this_cpu() {
 	has "$(plan mem -- x)" "-e '\{cpu/mem-loads-aux/,cpu/mem-loads,ldlat=30/\}:P'"
 	rm -r $pmus/cpu && mkdir $pmus/ibs_op && touch $pmus/ibs_op/type
 	same "$(plan mem -- x)" '-F 999 --data --weight -e ibs_op// -- x'
+	has "$(plan mem runq -- x)" ' -e ibs_op/freq=999/ '
 }
 
 test_the_buffer_is_a_power_of_two_unless_given() {
@@ -193,7 +205,7 @@ test_functions_are_probed_at_their_file_offsets() {
 	has "$(tracecat record --dry-run func --function program:parse)" "/parse program:$offset'"
 	refuses 1 "no function 'absent'" record --function program:absent
 	refuses 1 'not an ELF' record --function program.c:parse
-	refuses 2 'not the name of a kernel function' record --function $'f\n-:other/probe'
+	refuses 2 'not the name of a kernel function' record --function $'f\np other'
 	refuses 2 'func needs --function' record func
 }
 
