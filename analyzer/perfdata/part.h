@@ -1,0 +1,30 @@
+/* One input, read through once: a file, a pipe, or a directory with its data.N files. */
+#ifndef TC_PERFDATA_PART_H
+#define TC_PERFDATA_PART_H
+
+#include "perfdata/scan.h"
+
+struct tc_part {
+	const char *path; /* as the user gave it */
+	struct tc_header header;
+	TC_VEC(struct tc_segment) segments;
+	TC_VEC(const char *) files;
+	const char *kcore_dir;
+	uint64_t size_bytes, preamble_end;
+	struct tc_scan scan;
+	bool cut_short; /* records are missing at the end */
+};
+
+/* Reads the header and the records that lead up to the first sample. Errors name the path. */
+struct tc_error *tc_part_create(const char *path, const struct tc_trace_options *options,
+				struct tc_part **part);
+void tc_part_destroy(struct tc_part *part);
+TC_DEFINE_AUTO(tc_part)
+
+/* Pass one. */
+struct tc_error *tc_part_scan(struct tc_part *part, const struct tc_trace_options *options);
+
+/* The path as messages show it. */
+const char *tc_part_label(const struct tc_part *part);
+
+#endif

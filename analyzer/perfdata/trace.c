@@ -1,0 +1,260 @@
+/* Opens the inputs, and sorts them into timelines. */
+#include "perfdata/scope.h"
+#include "perfdata/timeline.h"
+
+#define USUAL_PAGE_BYTES 4096
+
+struct parts {
+	TC_VEC(struct tc_part *) list; /* NULL once a trace has taken it */
+};
+
+static void parts_deinit(struct parts *parts)
+{
+	tc_vec_for(part, &parts->list)
+		tc_part_destroy(*part);
+	free(parts->list.at);
+}
+
+static void trace_destroy(struct tc_trace *trace)
+{
+	tc_vec_for(part, &trace->parts)
+		tc_part_destroy(*part);
+	free(trace->parts.at);
+	free(trace->segments.at);
+	free(trace->gaps.at);
+	free(trace->built_files.at);
+	free(trace->paths.at);
+	tc_scan_deinit(&trace->scan);
+	tc_formats_deinit(&trace->formats);
+	tc_arena_deinit(&trace->arena);
+	free(trace);
+}
+
+void tc_traces_deinit(struct tc_traces *traces)
+{
+	tc_vec_for(trace, &traces->list)
+		trace_destroy(*trace);
+	free(traces->list.at);
+	*traces = (struct tc_traces){ 0 };
+}
+
+const struct tc_recording *tc_trace_recording(const struct tc_trace *trace)
+{
+	return &trace->recording;
+}
+
+const struct tc_trace_extras *tc_trace_extras(const struct tc_trace *trace)
+{
+	return &trace->extras;
+}
+
+static bool same_command(const struct tc_recording *a, const struct tc_recording *b)
+{
+	if (strcmp(a->host, b->host) != 0 || a->command_line_words != b->command_line_words)
+		return false;
+	for (uint32_t i = 0; i < a->command_line_words; i++)
+		if (strcmp(a->command_line[i], b->command_line[i]) != 0)
+			return false;
+	return true;
+}
+
+static bool is_bare(const struct tc_header *header)
+{
+	return header->unfinished || header->truncated;
+}
+
+static bool same_session(const struct tc_header *a, const struct tc_header *b)
+{
+	if (a->swap != b->swap || !tc_attrs_equal(&a->attrs, &b->attrs) ||
+	    (a->kernel_address && b->kernel_address && a->kernel_address != b->kernel_address))
+		return false;
+	/* The part that perf was writing when it was killed has no command line. */
+	if (is_bare(a) != is_bare(b))
+		return tc_scope_is_rotated(is_bare(a) ? b : a);
+	return same_command(&a->facts, &b->facts);
+}
+
+static bool follows(const struct tc_part *earlier, const struct tc_part *later)
+{
+	const struct tc_scan *a = &earlier->scan, *b = &later->scan;
+
+	if (!a->last_ns || !b->last_ns || a->last_ns <= b->first_ns)
+		return true;
+	/* While perf copies one buffer the others fill, so real parts overlap a little. */
+	return tc_scope_is_rotated(&earlier->header) && a->last_ns < b->last_ns;
+}
+
+static bool same_input(const struct tc_part *a, const struct tc_part *b)
+{
+	const struct tc_file *ours = &a->segments.at[0].file, *theirs = &b->segments.at[0].file;
+
+	return ours->device == theirs->device && ours->inode == theirs->inode;
+}
+
+static bool same_content(const struct tc_part *a, const struct tc_part *b)
+{
+	if (!a->scan.last_ns || a->scan.first_ns != b->scan.first_ns ||
+	    a->scan.last_ns != b->scan.last_ns || !same_session(&a->header, &b->header))
+		return false;
+	for (size_t i = 0; i < a->scan.types.count; i++)
+		if (a->scan.types.at[i].samples != b->scan.types.at[i].samples)
+			return false;
+	return true;
+}
+
+static struct tc_error *open_parts(struct parts *parts, const char *const *paths, size_t count,
+				   const struct tc_trace_options *options)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct tc_part *part = NULL;
+
+		for (size_t j = 0; j < i; j++)
+			if (strcmp(paths[i], paths[j]) == 0)
+				return tc_fail(
+					"%s is given twice, which would count everything twice",
+					paths[i]);
+		TC_TRY(tc_part_create(paths[i], options, &part));
+		tc_vec_push(&parts->list, part);
+		TC_TRY(tc_part_scan(part, options));
+		for (size_t j = 0; j < i; j++)
+			if (same_input(parts->list.at[j], part) ||
+			    same_content(parts->list.at[j], part))
+				return tc_fail("%s and %s are the same recording, which would "
+					       "count everything twice",
+					       paths[j], paths[i]);
+	}
+	return NULL;
+}
+
+/* Puts the part at its place in time, if it is one of the trace's. */
+static bool adopt(struct tc_trace *trace, struct tc_part *part)
+{
+	size_t place = 0;
+
+	if (!same_session(trace->header, &part->header))
+		return false;
+	tc_vec_for(other, &trace->parts) {
+		const bool is_earlier = (*other)->scan.start_ns <= part->scan.start_ns;
+
+		if (!(is_earlier ? follows(*other, part) : follows(part, *other)))
+			return false;
+		place += is_earlier;
+	}
+	tc_vec_push(&trace->parts, part);
+	memmove(trace->parts.at + place + 1, trace->parts.at + place,
+		(trace->parts.count - 1 - place) * sizeof part);
+	trace->parts.at[place] = part;
+	if (is_bare(trace->header))
+		trace->header = &part->header;
+	return true;
+}
+
+static const char *describe_container(struct tc_trace *trace)
+{
+	const struct tc_part *part = trace->parts.at[0];
+	const char *wrapper = part->segments.at[0].file.wrapper;
+	const char *form = part->header.is_pipe ? "pipe format" : "file format";
+	struct tc_arena *arena = &trace->arena;
+	bool compressed = false;
+
+	tc_vec_for(segment, &trace->segments)
+		compressed |= segment->unpacked;
+	if (part->segments.count > 1)
+		form = tc_arena_format(arena, "directory of %zu data files",
+				       part->segments.count - 1);
+	return tc_arena_format(arena, "%s%s%s%s%s%s%s", form,
+			       compressed ? ", compressed with zstd" : "",
+			       part->header.attrs.backward ? ", overwritten buffers" : "",
+			       part->header.from_simpleperf ? ", from simpleperf" : "",
+			       wrapper ? ", packed with " : "", wrapper ? wrapper : "",
+			       trace->parts.count > 1 ? tc_arena_format(arena, ", in %zu parts",
+									trace->parts.count)
+						      : "");
+}
+
+static void gather_extras(struct tc_trace *trace)
+{
+	struct tc_trace_extras *extras = &trace->extras;
+
+	*extras = (struct tc_trace_extras){
+		.container = describe_container(trace),
+		.unknown_records = trace->scan.unknown_records,
+		.unknown_features = trace->header->unknown_features,
+		.throttles = trace->scan.throttle_count,
+		.saved_comms = trace->formats.saved_comms.at,
+		.saved_comm_count = trace->formats.saved_comms.count,
+		.kallsyms =
+			trace->formats.kallsyms ? trace->formats.kallsyms : trace->header->kallsyms,
+		.kcore_dir = trace->parts.at[0]->kcore_dir,
+	};
+	tc_vec_for(part, &trace->parts) {
+		extras->size_bytes += (*part)->size_bytes;
+		tc_vec_for(file, &(*part)->header.built_files)
+			tc_vec_push(&trace->built_files, *file);
+		tc_vec_for(path, &(*part)->files)
+			tc_vec_push(&trace->paths, *path);
+	}
+	extras->built_files = trace->built_files.at;
+	extras->built_file_count = trace->built_files.count;
+	extras->paths = trace->paths.at;
+	extras->path_count = trace->paths.count;
+}
+
+static uint32_t long_bytes_of(const char *arch)
+{
+	return !*arch || strstr(arch, "64") || strcmp(arch, "s390x") == 0 ? 8 : 4;
+}
+
+static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_options *options)
+{
+	struct tc_recording *recording = &trace->recording;
+	const char *path = recording->path;
+
+	*recording = trace->header->facts;
+	recording->path = path;
+	TC_TRY(tc_trace_join_parts(trace, options->notes));
+	TC_TRY(tc_trace_load_formats(trace, options));
+	tc_trace_make_types(trace, options->notes);
+	recording->page_bytes =
+		trace->formats.page_bytes ? trace->formats.page_bytes : USUAL_PAGE_BYTES;
+	recording->long_bytes = trace->formats.long_bytes ? trace->formats.long_bytes
+							  : long_bytes_of(recording->arch);
+	gather_extras(trace);
+	return NULL;
+}
+
+static struct tc_error *open_traces(struct tc_traces *traces, const char *const *paths,
+				    size_t count, const struct tc_trace_options *options)
+{
+	TC_DEFER(parts_deinit) struct parts parts = { 0 };
+
+	TC_TRY(open_parts(&parts, paths, count, options));
+	tc_vec_for(part, &parts.list) {
+		tc_vec_for(trace, &traces->list)
+			if (*part && adopt(*trace, *part))
+				*part = NULL;
+		if (!*part)
+			continue;
+		struct tc_trace *trace = tc_alloc(1, sizeof *trace);
+
+		trace->header = &(*part)->header;
+		trace->recording.path = (*part)->path;
+		trace->progress = options->progress;
+		tc_vec_push(&trace->parts, TC_TAKE(*part));
+		tc_vec_push(&traces->list, trace);
+	}
+	tc_vec_for(trace, &traces->list)
+		TC_TRY(build(*trace, options));
+	return NULL;
+}
+
+struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *paths, size_t count,
+				const struct tc_trace_options *options)
+{
+	*traces = (struct tc_traces){ 0 };
+	struct tc_error *err = open_traces(traces, paths, count, options);
+
+	if (err)
+		tc_traces_deinit(traces);
+	return err;
+}

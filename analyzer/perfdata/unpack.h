@@ -1,0 +1,18 @@
+/* Undoing `perf record -z`, which packs records into the chunks of one endless zstd stream. */
+#ifndef TC_PERFDATA_UNPACK_H
+#define TC_PERFDATA_UNPACK_H
+
+#include "perfdata/walk.h"
+
+/* How the records of a segment came to an end. */
+struct tc_ending {
+	enum tc_walk_end how;
+	uint64_t offset, unread_bytes;
+	bool split_record; /* the compressed stream stops inside a record */
+};
+
+/* Replaces the segment's file by a spool with every record plain, in the same order. */
+struct tc_error *tc_segment_unpack(struct tc_segment *segment, bool swap,
+				   struct tc_progress *progress, struct tc_ending *ending);
+
+#endif
