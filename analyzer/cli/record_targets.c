@@ -367,8 +367,7 @@ static void list_linked(struct tc_arena *arena, const char *program, struct tc_w
 	int ends[2];
 	pid_t child;
 
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses as
-	// numbers
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval gives the address as a number
 	if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC))
 		return;
 	const char *argv[] = { loader.dli_fname, "--list", program, NULL };

@@ -156,6 +156,17 @@ static bool try_kallsyms_file(struct tc_kernel *kernel, int fd, enum trust trust
 	return try_kallsyms(kernel, tc_listing_read(fd), trust);
 }
 
+/* The parts that --switch-output names NAME.TIMESTAMP share NAME.kallsyms. */
+static int open_kept(const char *recording)
+{
+	const int fd = tc_open_regular("%s.kallsyms", recording);
+	const char *dot = strrchr(recording, '.');
+
+	if (fd >= 0 || !dot || strspn(dot + 1, "0123456789") != strlen("YYYYmmddHHMMSScc"))
+		return fd;
+	return tc_open_regular("%.*s.kallsyms", (int)(dot - recording), recording);
+}
+
 static bool find_kallsyms(struct tc_kernel *kernel)
 {
 	const char *named = kernel->options->kallsyms;
@@ -168,8 +179,7 @@ static bool find_kallsyms(struct tc_kernel *kernel)
 	       (kcore_dir &&
 		try_kallsyms_file(kernel, tc_open_regular("%s/kallsyms", kcore_dir), SAME_BOOT)) ||
 	       (embedded && try_kallsyms(kernel, tc_format("%s", embedded), SAME_BOOT)) ||
-	       (beside && try_kallsyms_file(kernel, tc_open_regular("%s.kallsyms", beside),
-					    SAME_BOOT_IF_IN_PLACE)) ||
+	       (beside && try_kallsyms_file(kernel, open_kept(beside), SAME_BOOT_IF_IN_PLACE)) ||
 	       try_kallsyms_file(kernel, tc_find_live_kallsyms(&kernel->build_id),
 				 SAME_BOOT_IF_IN_PLACE) ||
 	       try_kallsyms_file(kernel, tc_find_cached_kallsyms(kernel->finder, &kernel->build_id),

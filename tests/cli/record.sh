@@ -293,3 +293,11 @@ test_symbols_are_kept_as_privately_as_the_recording() {
 	same "$(cat stream)" stream
 	[[ ! -e ./-.kallsyms ]] || fail 'symbols were kept for a pipe'
 }
+
+test_the_analysis_finds_the_kept_symbols() {
+	cp "$DATA/offcpu.data" run.data.2027010214174179
+	local stacks=(delay -r offcpu --by stack --json -i run.data.2027010214174179)
+	lacks "$(tracecat "${stacks[@]}")" '"__schedule"'
+	cp "$DATA/kallsyms" run.data.kallsyms
+	has "$(tracecat "${stacks[@]}")" '"__schedule"'
+}
