@@ -167,7 +167,9 @@ static struct tc_location locate(struct tc_machine *machine, const struct tc_spa
 	if (!in_kernel && !mapping && !machine->names.finder.arch->kernel_has_top_bit)
 		in_kernel = address >= machine->names.kernel.start ||
 			    tc_space_find(machine->names.kernel.space, address);
-	return (struct tc_location){ address, use, in_kernel, in_kernel ? NULL : mapping };
+	return (struct tc_location){ address, use, in_kernel, in_kernel ? NULL : mapping,
+				     use == TC_ADDRESS_DATA ? tc_space_code_below(space, address)
+							    : NULL };
 }
 
 const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event *event,

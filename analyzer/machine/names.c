@@ -110,6 +110,25 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
 }
 
+/* Variables that start as zeros are not in the file, so they go by where the program's code is. */
+static const char *variable(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *code = location->code_below, *own = location->mapping;
+	uint64_t origin;
+
+	if (!code || (own && own->binary->kind == TC_BINARY_FILE && own->binary != code->binary))
+		return NULL;
+	tc_binary_search(code->binary, &names->finder);
+	struct tc_program *program = code->binary->program;
+
+	if (!program || !tc_program_code_origin(program, &origin))
+		return NULL;
+	const struct tc_symbol *symbol = tc_symtab_find(
+		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
+
+	return symbol ? readable(names->pool, symbol->name) : NULL;
+}
+
 static const char *unnamed(struct tc_names *names, const struct tc_location *location)
 {
 	const struct tc_mapping *mapping = location->mapping;
@@ -133,7 +152,9 @@ static const char *symbol_at(struct tc_names *names, const struct tc_location *l
 {
 	if (location->in_kernel)
 		return kernel_symbol(names, location);
-	return location->mapping ? user_symbol(names, location) : NULL;
+	const char *name = variable(names, location);
+
+	return name || !location->mapping ? name : user_symbol(names, location);
 }
 
 const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location)

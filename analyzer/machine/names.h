@@ -45,6 +45,7 @@ struct tc_location {
 	enum tc_address_use use;
 	bool in_kernel;
 	const struct tc_mapping *mapping;
+	const struct tc_mapping *code_below; /* for data only */
 };
 
 /* With inlined functions and lines, as the options ask. Valid until the next call. */

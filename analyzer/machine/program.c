@@ -8,6 +8,7 @@
 
 struct segment {
 	uint64_t file_offset, size_bytes, address;
+	bool is_code;
 };
 
 struct tc_program {
@@ -29,7 +30,7 @@ static void read_segments(struct tc_program *program)
 		if (header.p_type == PT_LOAD)
 			tc_vec_push(&program->segments,
 				    (struct segment){ header.p_offset, header.p_filesz,
-						      header.p_vaddr });
+						      header.p_vaddr, header.p_flags & PF_X });
 }
 
 /* A debug file has lost its offsets. The code can still be placed, if it was mapped whole. */
@@ -47,7 +48,7 @@ static void place_code(struct tc_program *program, const struct tc_file_identity
 		    pages * page_bytes == file->code_bytes)
 			tc_vec_push(&program->segments,
 				    (struct segment){ file->code_offset + slack, header.p_memsz,
-						      header.p_vaddr });
+						      header.p_vaddr, header.p_flags & PF_X });
 	}
 	if (program->segments.count > 1)
 		program->segments.count = 0;
@@ -103,6 +104,19 @@ bool tc_program_address(const struct tc_program *program, uint64_t file_offset, 
 		}
 	}
 	return false;
+}
+
+bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin)
+{
+	size_t found = 0;
+
+	tc_vec_for(segment, &program->segments) {
+		if (segment->is_code) {
+			*origin = segment->address - segment->file_offset;
+			found++;
+		}
+	}
+	return found == 1;
 }
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program)

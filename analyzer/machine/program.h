@@ -17,6 +17,8 @@ void tc_program_destroy(struct tc_program *program);
 
 /* False if no segment loads that byte of the file. */
 bool tc_program_address(const struct tc_program *program, uint64_t file_offset, uint64_t *address);
+/* The address that offset 0 would have, going by the one segment of code. False without one. */
+bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
 /* As tc_scopes_at. */

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* How many mappings a program has, at most, from its code to its last variable. */
+#define MAX_SEGMENTS 16
+
 struct tc_space *tc_space_share(struct tc_space *space)
 {
 	if (space)
@@ -123,4 +126,17 @@ const struct tc_mapping *tc_space_find(const struct tc_space *space, uint64_t ad
 	return at < space->mappings.count && address < space->mappings.at[at].end
 		       ? &space->mappings.at[at]
 		       : NULL;
+}
+
+const struct tc_mapping *tc_space_code_below(const struct tc_space *space, uint64_t address)
+{
+	if (!space)
+		return NULL;
+	const size_t first = first_not_above(space, address);
+	const size_t past = TC_MIN(space->mappings.count, first + MAX_SEGMENTS);
+
+	for (size_t at = first; at < past; at++)
+		if (space->mappings.at[at].executable)
+			return &space->mappings.at[at];
+	return NULL;
 }

@@ -35,5 +35,7 @@ void tc_space_exec(struct tc_space **space, uint64_t version);
 void tc_space_map(struct tc_space **space, const struct tc_mapping *mapping, uint64_t version);
 /* Valid until the space changes. NULL if nothing is mapped there. */
 const struct tc_mapping *tc_space_find(const struct tc_space *space, uint64_t address);
+/* The executable mapping of the program that could have a variable at the address, or NULL. */
+const struct tc_mapping *tc_space_code_below(const struct tc_space *space, uint64_t address);
 
 #endif

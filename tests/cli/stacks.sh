@@ -1,0 +1,192 @@
+# Stacks, where their names come from, flame and mem.
+
+# samples FRAME ARGUMENT...: how many of flame's samples have a frame of that name.
+samples() {
+	query "[.tables[0].rows[] | select(.stack | index(\"$1\")) | .samples] | add // 0" flame "${@:2}"
+}
+
+top_stack() { query '.tables[0].rows[0].stack | join(" < ")' flame "$@"; }
+
+burn=$DATA/symfs/lab/bin/burn
+burn_id=421c31ed930c9a5c31c6dd2331ed6fa31dce1dd1
+kernel_id=0c14d4b5e5cca372502877399b82633f0045e983
+
+# place FILE PATH: copies the file, with the folders that it needs.
+place() { install -D -m 644 "$1" "$2"; }
+
+burn_is_named() { same "$(samples app::Engine::simulate -i "$DATA/cpu.data" "$@")" 152; }
+burn_is_not_named() { same "$(samples app::Engine::simulate -i "$DATA/cpu.data" "$@")" 0; }
+sleeps() { samples do_nanosleep -e sched:sched_switch "$@"; }
+
+test_frame_pointer_stacks_have_demangled_and_inlined_frames() {
+	same "$(top_stack -i "$DATA/cpu.data" --symfs "$DATA/symfs")" \
+		'mix < app::Engine::simulate < frame < main < libc.so.6+0x2724a'
+	burn_is_named --symfs "$DATA/symfs"
+	same "$(samples 'app::Codec<int>::encode' -i "$DATA/cpu.data" --symfs "$DATA/symfs")" 71
+	same "$(samples checksum -i "$DATA/cpu.data" --symfs "$DATA/symfs")" 26
+}
+
+test_no_inline_and_lines() {
+	same "$(samples mix -i "$DATA/cpu.data" --symfs "$DATA/symfs" --no-inline)" 0
+	has "$(top_stack -i "$DATA/cpu.data" --symfs "$DATA/symfs" --lines)" \
+		'^mix \(burn.cc:(9|10)\) < app::Engine::simulate \(burn.cc:14\) < frame \(burn.cc:23\) < main \(burn.cc:30\)'
+	has "$(top_stack -i "$DATA/cpu.data" --symfs "$DATA/symfs" --lines --no-inline)" \
+		'^app::Engine::simulate \(burn.cc:14\) < frame'
+}
+
+test_dwarf_stacks_end_where_a_file_is_missing() {
+	same "$(top_stack -i "$DATA/cpu-dwarf.data" --symfs "$DATA/symfs")" \
+		'mix < app::Engine::simulate < frame < main < libc.so.6+0x2724a < [truncated]'
+	same "$(samples app::Engine::simulate -i "$DATA/cpu-dwarf.data" --symfs "$DATA/symfs")" 114
+}
+
+test_arm64_stacks_unwind_on_any_host() {
+	has "$(top_stack -i "$DATA/arm64-dwarf.data" --symfs "$DATA/symfs")" \
+		'^mix < simulate < frame < main < libc.so.6\+0x'
+}
+
+test_without_files_frames_are_offsets_and_one_note_says_why() {
+	has "$(top_stack -i "$DATA/cpu.data")" '^burn\+0x1[0-9a-f]{3} < burn\+0x'
+	same "$(query '.warnings | length' flame -i "$DATA/cpu.data")" 1
+	has "$(query '.warnings[0]' flame -i "$DATA/cpu.data")" '--kallsyms.*burn.*--symfs'
+}
+
+test_another_build_gives_no_names() {
+	place "$DATA/symfs/lab/bin/burn-nofp" root/lab/bin/burn
+	burn_is_not_named --symfs root
+	has "$(query '.warnings[]' flame -i "$DATA/cpu.data" --symfs root)" \
+		'burn \(found, but not the build that was recorded'
+	same "$(samples main -i "$DATA/buildid-mmap.data" --symfs root)" 0
+	has "$(top_stack -i "$DATA/buildid-mmap.data" --symfs "$DATA/symfs")" 'simulate < frame < main'
+}
+
+test_a_pipe_or_a_cut_file_in_place_of_a_program_is_passed_over() {
+	mkdir -p root/lab/bin && mkfifo root/lab/bin/burn
+	burn_is_not_named --symfs root
+	rm root/lab/bin/burn && head -c 5000 "$burn" >root/lab/bin/burn
+	burn_is_not_named --symfs root
+}
+
+test_the_build_id_cache_in_both_layouts() {
+	place "$burn" "new/.build-id/${burn_id:0:2}/${burn_id:2}/elf"
+	place "$burn" "old/.build-id/${burn_id:0:2}/${burn_id:2}"
+	place "$DATA/kallsyms" "new/.build-id/${kernel_id:0:2}/${kernel_id:2}/kallsyms"
+	burn_is_named --buildid-dir new
+	burn_is_named --buildid-dir old
+	mkdir home && mv new home/.debug
+	HOME=$PWD/home burn_is_named
+	same "$(HOME=$PWD/home sleeps -i "$DATA/offcpu.data")" \
+		"$(sleeps -i "$DATA/offcpu.data" --kallsyms "$DATA/kallsyms")"
+}
+
+test_files_beside_the_recording() {
+	cp "$DATA/cpu.data" "$DATA/offcpu.data" .
+	place "$burn" cpu.data.symfs/lab/bin/burn
+	same "$(samples checksum -i cpu.data)" 26
+	same "$(sleeps -i offcpu.data)" 0
+	cp "$DATA/kallsyms" offcpu.data.kallsyms
+	same "$(sleeps -i offcpu.data)" SLEEPS
+	sed -i 's/^ffffffff8/ffffffff9/' offcpu.data.kallsyms
+	same "$(sleeps -i offcpu.data)" 0
+}
+
+test_separate_debug_files() {
+	mkdir -p root/lab/bin
+	objcopy --only-keep-debug "$burn" burn.debug
+	objcopy --strip-all --add-gnu-debuglink=burn.debug "$burn" root/lab/bin/burn
+	burn_is_not_named --symfs root
+	has "$(query '.warnings[]' flame -i "$DATA/cpu.data" --symfs root)" 'burn \(stripped'
+
+	objcopy --only-keep-debug "$DATA/symfs/lab/bin/burn-nofp" root/lab/bin/burn.debug
+	burn_is_not_named --symfs root
+	cp burn.debug root/lab/bin/
+	has "$(top_stack -i "$DATA/cpu.data" --symfs root)" '^mix < app::Engine::simulate'
+
+	rm root/lab/bin/burn.debug
+	place burn.debug "root/usr/lib/debug/.build-id/${burn_id:0:2}/${burn_id:2}.debug"
+	burn_is_named --symfs root
+	rm root/lab/bin/burn
+	burn_is_named --symfs root
+}
+
+test_symbols_that_are_compressed_into_a_stripped_file() {
+	mkdir -p root/lab/bin
+	objcopy --only-keep-debug "$burn" mini && objcopy --strip-debug mini && xz mini
+	objcopy --strip-all --add-section .gnu_debugdata=mini.xz "$burn" root/lab/bin/burn
+	burn_is_named --symfs root
+}
+
+test_debuginfod_only_on_request() {
+	place "$burn" "server/buildid/$burn_id/executable"
+	refuses 2 DEBUGINFOD_URLS flame -i "$DATA/cpu.data" --debuginfod
+	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache
+	burn_is_not_named
+	[[ ! -e cache ]] || fail 'debuginfod was used unasked'
+	if PATH=$PATH:/sbin ldconfig -p | grep libdebuginfod.so.1; then
+		burn_is_named --debuginfod
+	else
+		refuses 1 libdebuginfod flame -i "$DATA/cpu.data" --debuginfod
+	fi
+}
+
+test_kallsyms_from_another_boot_or_as_it_was_saved() {
+	sed 's/^ffffffff8/ffffffff9/' "$DATA/kallsyms" >moved
+	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$DATA/kallsyms"; } >windows
+	gzip <"$DATA/kallsyms" >packed
+	tac "$DATA/kallsyms" >unsorted
+	for file in "$DATA/kallsyms" moved windows packed unsorted; do
+		same "$(sleeps -i "$DATA/offcpu.data" --kallsyms "$file")" SLEEPS
+	done
+}
+
+test_kallsyms_that_cannot_be_right_is_not_used() {
+	sed 's/^ffffffff83601d32 T _etext/ffffffff83602d32 T _etext/' "$DATA/kallsyms" >other
+	sed 's/^[0-9a-f]*/0000000000000000/' "$DATA/kallsyms" >hidden
+	same "$(sleeps -i "$DATA/offcpu.data" --kallsyms other)" 0
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --kallsyms other)" 'another size'
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --kallsyms hidden)" 'as root'
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --vmlinux "$burn")" 'its build-id'
+}
+
+test_named_files_must_exist() {
+	refuses 1 '--kallsyms none: No such file' flame -i "$DATA/cpu.data" --kallsyms none
+	refuses 1 '--symfs .*Not a directory' flame -i "$DATA/cpu.data" --symfs "$DATA/kallsyms"
+	refuses 1 'not an ELF file' flame -i "$DATA/cpu.data" --vmlinux "$DATA/kallsyms"
+}
+
+test_jit_code() {
+	has "$(top_stack -i "$DATA/jit.data" --symfs "$DATA/symfs")" '^LazyCompile:\*hot app.js:10 < '
+	has "$(query '.warnings[]' flame -i "$DATA/jit.data")" 'JIT code of pid 177'
+}
+
+test_32_bit_tasks_have_their_own_system_calls() {
+	same "$(query '[.tables[0].rows[] | select(.comm == "compat32") | [.syscall, .count]] | sort' \
+		delay -r syscall --by comm,syscall -i "$DATA/syscall-32bit.data")" '[["close",3],["getpid",5]]'
+}
+
+test_flame_takes_one_event_unless_told() {
+	local total='[.tables[0].rows[].samples] | add'
+
+	same "$(query "$total" flame -i "$DATA/offcpu.data")" SWITCHES
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data")" 'took sched:sched_switch, and left out'
+	same "$(query "$total" flame -i "$DATA/offcpu.data" -e 'sched:*')" \
+		"$(query .trace.samples info -i "$DATA/offcpu.data")"
+}
+
+test_flame_weights_and_splits() {
+	local rows='.tables[0].rows'
+
+	same "$(query "$rows | all(.weight == .samples * 1001001)" flame -i "$DATA/cpu.data")" true
+	same "$(query "$rows | all(.weight == .samples * 3)" flame -i "$DATA/cpu.data" --weight 3)" true
+	same "$(query "$rows | [(map(.cpu) | unique), all(.stack | length > 0)]" \
+		flame -i "$DATA/offcpu.data" --by cpu)" '[[0,1,2,3],true]'
+	refuses 2 'not a number' flame -i "$DATA/cpu.data" --weight comm
+	refuses 2 nonsense flame -i "$DATA/cpu.data" --weight nonsense
+}
+
+test_mem_does_not_make_up_levels() {
+	same "$(query '.tables[0].rows | map([.level, .result, .tlb_misses])' mem -i "$DATA/faults.data")" \
+		'[["unknown","unknown",0]]'
+	has "$(query '.tables[1].rows[].mapping' mem -i "$DATA/faults.data" --by mapping)" '^\[heap\]$'
+	refuses 1 'perf mem record' mem -i "$DATA/cpu.data" -e cpu-clock
+}
