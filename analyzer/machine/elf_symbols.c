@@ -220,9 +220,6 @@ Elf *tc_elf_open_embedded(Elf *elf)
 
 	if (fd < 0 || write(fd, data->d_buf, data->d_size) != (ssize_t)data->d_size)
 		return NULL;
-	Elf *embedded = dwelf_elf_begin(fd);
-
-	if (embedded && elf_cntl(embedded, ELF_C_FDREAD) != 0)
-		elf_end(TC_TAKE(embedded));
-	return embedded;
+	/* The result is in memory, and outlives the descriptor. */
+	return dwelf_elf_begin(fd);
 }

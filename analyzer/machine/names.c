@@ -74,7 +74,6 @@ static const char *kernel_symbol(struct tc_names *names, const struct tc_locatio
 	/* No call is in the padding before a function, so the address is that function's start. */
 	if (name && location->use == TC_ADDRESS_RETURN && is_one_of(name, padding))
 		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
-	names->unnamed_in_kernel += !name && !is_data;
 	return name ? readable(names->pool, name) : NULL;
 }
 
@@ -133,14 +132,18 @@ static const char *unnamed(struct tc_names *names, const struct tc_location *loc
 {
 	const struct tc_mapping *mapping = location->mapping;
 	const uint64_t address = location->address;
+	const bool is_code = location->use != TC_ADDRESS_DATA;
 
 	if (location->in_kernel) {
 		mapping = tc_space_find(names->kernel.space, inside(location));
-		if (mapping && mapping->binary->kind == TC_BINARY_MODULE)
+		names->unnamed_in_kernel |= is_code;
+		if (mapping && mapping->binary->kind == TC_BINARY_MODULE) {
+			names->unnamed_in_modules |= is_code;
 			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
 					      address - mapping->start);
+		}
 	} else if (mapping) {
-		mapping->binary->unnamed += location->use != TC_ADDRESS_DATA;
+		mapping->binary->unnamed += is_code;
 		if (mapping->binary->kind == TC_BINARY_FILE)
 			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
 					      tc_mapping_offset(mapping, address));
@@ -279,18 +282,22 @@ static enum lack lack_of(const struct tc_binary *binary)
 	return binary->refused ? LACKS_RIGHT_FILE : LACKS_FILE;
 }
 
+/* The binaries of one name that lack the same thing. */
+struct lacking {
+	const char *name;
+	uint64_t unnamed;
+};
+
 static int by_most_unnamed(const void *a, const void *b)
 {
-	const struct tc_binary *left = *(struct tc_binary *const *)a;
-	const struct tc_binary *right = *(struct tc_binary *const *)b;
+	const struct lacking *left = a, *right = b;
 
 	if (left->unnamed != right->unnamed)
 		return TC_COMPARE(right->unnamed, left->unnamed);
 	return strcmp(left->name, right->name);
 }
 
-static const char *explain_files(const struct tc_names *names, struct tc_arena *arena,
-				 enum lack lack)
+static void explain_files(const struct tc_names *names, enum lack lack, char **text)
 {
 	static const char *const advice[] = {
 		[LACKS_FILE] = "not found: give a copy of the recorded machine's files to --symfs, "
@@ -300,39 +307,48 @@ static const char *explain_files(const struct tc_names *names, struct tc_arena *
 		[LACKS_SYMBOLS] = "stripped: install debug symbols, or use --debuginfod",
 		[LACKS_JIT_MAP] = "no perf-PID.map: put it in tmp/ under --symfs",
 	};
-	TC_FREED TC_VEC(struct tc_binary *) lacking = { 0 };
-	const char *list = "";
+	TC_FREED TC_VEC(struct lacking) list = { 0 };
+	TC_DEFER(tc_map_deinit) struct tc_map by_name;
 
-	for (size_t i = 0; i < names->binaries.all.count; i++)
-		if (lack_of(names->binaries.all.at[i]) == lack)
-			tc_vec_push(&lacking, names->binaries.all.at[i]);
-	if (!lacking.count)
-		return "";
-	tc_vec_sort(&lacking, by_most_unnamed);
-	for (size_t i = 0; i < TC_MIN(lacking.count, MAX_FILES_IN_NOTE); i++)
-		list = lack == LACKS_JIT_MAP
-			       ? tc_arena_format(arena, "%s, JIT code of pid %d", list,
-						 lacking.at[i]->pid)
-			       : tc_arena_format(arena, "%s, %s", list, lacking.at[i]->name);
-	if (lacking.count > MAX_FILES_IN_NOTE)
-		list = tc_arena_format(arena, "%s and %zu more", list,
-				       lacking.count - MAX_FILES_IN_NOTE);
-	return tc_arena_format(arena, "; %s (%s)", list + 2, advice[lack]);
+	tc_map_init(&by_name, 1);
+	tc_vec_reserve(&list, names->binaries.all.count);
+	tc_vec_for(each, &names->binaries.all) {
+		const struct tc_binary *binary = *each;
+
+		if (lack_of(binary) != lack)
+			continue;
+		const char *name =
+			lack == LACKS_JIT_MAP
+				? tc_pool_format(names->pool, "JIT code of pid %d", binary->pid)
+				: tc_pool_text(names->pool, binary->name);
+		const uint64_t key = (uintptr_t)name;
+		struct lacking *entry = tc_map_get(&by_name, &key);
+
+		if (!entry)
+			tc_map_put(&by_name, &key, entry = &list.at[list.count++]);
+		*entry = (struct lacking){ name, entry->unnamed + binary->unnamed };
+	}
+	tc_vec_sort(&list, by_most_unnamed);
+	for (size_t i = 0; i < TC_MIN(list.count, MAX_FILES_IN_NOTE); i++)
+		tc_append(text, "%s %s", i ? "," : ";", list.at[i].name);
+	if (list.count > MAX_FILES_IN_NOTE)
+		tc_append(text, " and %zu more", list.count - MAX_FILES_IN_NOTE);
+	if (list.count)
+		tc_append(text, " (%s)", advice[lack]);
 }
 
 void tc_names_explain(const struct tc_names *names)
 {
-	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	const struct tc_kernel *kernel = &names->kernel;
-	const char *text = "";
+	TC_FREED char *text = NULL;
 
 	if (names->unnamed_in_kernel && !tc_kernel_has_symbols(kernel))
-		text = "; the kernel (give a copy of the recorded machine's /proc/kallsyms to "
-		       "--kallsyms, or use --vmlinux)";
-	else if (names->unnamed_in_kernel && (!kernel->kallsyms.text || kernel->kallsyms_shift))
-		text = "; kernel modules (they need --kallsyms from the boot that was recorded)";
+		tc_append(&text, "; the kernel (give a copy of the recorded machine's "
+				 "/proc/kallsyms to --kallsyms, or use --vmlinux)");
+	else if (names->unnamed_in_modules)
+		tc_append(&text, "; kernel modules (they need --kallsyms from the recorded boot)");
 	for (enum lack lack = 0; lack < LACKS_NOTHING; lack++)
-		text = tc_arena_format(&arena, "%s%s", text, explain_files(names, &arena, lack));
-	if (text[0])
+		explain_files(names, lack, &text);
+	if (text)
 		tc_note(names->notes, "some addresses have no names, in %s", text + 2);
 }

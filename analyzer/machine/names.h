@@ -27,7 +27,7 @@ struct tc_names {
 	struct tc_kernel kernel;
 	struct tc_map places;
 	struct tc_arena arena;
-	uint64_t unnamed_in_kernel;
+	bool unnamed_in_kernel, unnamed_in_modules;
 };
 
 /* `options` must outlive it. On failure, tc_names_deinit is still needed. */
