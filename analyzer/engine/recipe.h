@@ -107,7 +107,7 @@ struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct t
 struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_recipe **recipe);
 /* A built-in recipe, or else a file. */
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe);
-/* In order of name; NULL past the last. */
+/* NULL past the last. */
 const char *tc_builtin_recipe_name(size_t index);
 /* "perf record ...", quoted for a shell; NULL if the recipe has no record line. */
 char *tc_recipe_record_command(const struct tc_recipe *recipe);

@@ -1,0 +1,35 @@
+# The manual's examples run, and its links lead somewhere.
+pages=("$SOURCE"/README "$SOURCE"/docs/*.md)
+
+test_examples_run() {
+	cp -r "$DATA"/. .
+	ran=0
+	for page in "${pages[@]}"; do
+		while read -r command; do
+			status=0
+			bash -c "$command" </dev/null >stdout 2>stderr || status=$?
+			# 3 is a gate that held, which the examples of gates show.
+			[[ $status == 0 || ($status == 3 && $command == *--fail-if*) ]] ||
+				fail "$page: $command: exit $status: $(cat stderr)"
+			ran=$((ran + 1))
+		done < <(sed -n '/^```console/,/^```$/{:more; /\\$/{N; s/\\\n//; b more}; s/^\$ //p}' "$page")
+	done
+	((ran > 20))
+}
+
+test_the_example_recipe_runs() {
+	sed -n '/^```recipe/,/^```$/{/^```/!p}' "$SOURCE/docs/recipes.md" >mine.recipe
+	same "$(query '.tables[0] | [.name, .accounting.paired > 1000]' delay -i "$DATA/sched.data" -r mine.recipe)" \
+		'["mine",true]'
+}
+
+test_links_lead_somewhere() {
+	for page in "${pages[@]}"; do
+		for target in $(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page" || true); do
+			[[ -e $(dirname "$page")/$target ]] || fail "$page: no $target"
+		done
+	done
+	for page in "$SOURCE"/docs/*.md; do
+		has "$(cat "$SOURCE/README")" "docs/$(basename "$page")"
+	done
+}
