@@ -45,9 +45,9 @@ static const char *scaled(struct tc_pool *pool, int64_t value, double step,
 	double size = (double)size_of(value);
 	size_t unit = 0;
 
-	for (; size >= 999.5 && units[unit + 1]; unit++)
+	for (; size >= step - 0.5 && units[unit + 1]; unit++)
 		size /= step;
-	if (size >= 999.5)
+	if (size >= step - 0.5)
 		return tc_pool_format(pool, "%s%s %s", sign_of(value),
 				      with_separators(pool, (int64_t)(size + 0.5)), units[unit]);
 	return tc_pool_format(pool, "%s%.*f %s", sign_of(value), unit ? decimals_for(size) : 0,

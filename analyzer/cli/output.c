@@ -5,6 +5,7 @@
 #include "render/render.h"
 #include "render/stacks.h"
 
+#include <signal.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -245,6 +246,9 @@ struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *r
 	struct output output;
 
 	TC_TRY(read_options(args, &output));
+	/* A reader that leaves early must not cost the notes, nor a size limit its message. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	TC_TRY(tc_result_finish(result, output.sort));
 	TC_TRY(write_pictures(result));
 	if (output.tables)

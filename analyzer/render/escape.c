@@ -73,26 +73,21 @@ static char *put_code(char *at, const char *prefix, uint32_t code, int digits)
 	return at;
 }
 
-static bool is_json(enum tc_escape how)
-{
-	return how == TC_ESCAPE_JSON || how == TC_ESCAPE_SCRIPT;
-}
-
 static const char *replacement(uint32_t code, enum tc_escape how)
 {
 	switch (code) {
 	case '\\':
-		return is_json(how) ? "\\\\" : "\\";
+		return how == TC_ESCAPE_JSON ? "\\\\" : "\\";
 	case '"':
-		return is_json(how) ? "\\\"" : how == TC_ESCAPE_CSV ? "\"\"" : "&quot;";
+		return how == TC_ESCAPE_JSON ? "\\\"" : how == TC_ESCAPE_CSV ? "\"\"" : "&quot;";
 	case '\n':
-		return is_json(how) ? "\\n" : how == TC_ESCAPE_CSV ? "\n" : NULL;
+		return how == TC_ESCAPE_JSON ? "\\n" : how == TC_ESCAPE_CSV ? "\n" : NULL;
 	case '<':
-		return is_json(how) ? "\\u003c" : "&lt;";
+		return "&lt;";
 	case '>':
-		return is_json(how) ? "\\u003e" : "&gt;";
+		return "&gt;";
 	case '&':
-		return is_json(how) ? "\\u0026" : "&amp;";
+		return "&amp;";
 	case '\'':
 		return "&#39;";
 	case ';':
@@ -111,14 +106,15 @@ static char *put_special(char *at, const char **text, size_t size_bytes, enum tc
 
 	*text += TC_MAX(length, 1);
 	if (!length || escaped_byte(from, size_bytes))
-		return put_code(at, is_json(how) ? "\\\\x" : "\\x", (unsigned char)*from, 2);
+		return put_code(at, how == TC_ESCAPE_JSON ? "\\\\x" : "\\x", (unsigned char)*from,
+				2);
 	const char *other = replacement(code, how);
 
 	if (other)
 		return stpcpy(at, other);
 	if (!is_unsafe(code) && how != TC_ESCAPE_ASCII)
 		return mempcpy(at, from, length);
-	if (is_json(how))
+	if (how == TC_ESCAPE_JSON)
 		return put_code(at, "\\u", code, 4);
 	for (size_t i = 0; i < length; i++)
 		at = put_code(at, "\\x", (unsigned char)from[i], 2);
@@ -130,7 +126,6 @@ void tc_write_escaped_bytes(struct tc_writer *out, const char *text, size_t size
 {
 	static const uint64_t punctuation[] = {
 		[TC_ESCAPE_JSON] = BIT('"'),
-		[TC_ESCAPE_SCRIPT] = BIT('"') | BIT('<') | BIT('>') | BIT('&'),
 		[TC_ESCAPE_CSV] = BIT('"'),
 		[TC_ESCAPE_MARKUP] = BIT('"') | BIT('<') | BIT('>') | BIT('&') | BIT('\''),
 		[TC_ESCAPE_FRAME] = BIT(';'),

@@ -14,7 +14,6 @@ enum tc_escape {
 	TC_ESCAPE_TERMINAL, /* control and bidirectional characters become \xNN */
 	TC_ESCAPE_ASCII,    /* and so does all that is not ASCII */
 	TC_ESCAPE_JSON,	    /* the inside of a string */
-	TC_ESCAPE_SCRIPT,   /* the same, within a script element of a page or a picture */
 	TC_ESCAPE_CSV,	    /* the inside of a quoted cell */
 	TC_ESCAPE_MARKUP,   /* text or an attribute's value, in HTML and SVG */
 	TC_ESCAPE_FRAME,    /* as for a terminal, and ";" becomes ":" */

@@ -1,6 +1,7 @@
 #include "render/grid.h"
 
 #include "render/bars.h"
+#include "render/excerpt.h"
 #include "render/frames.h"
 #include "render/words.h"
 
@@ -8,7 +9,7 @@
 #define DEFAULT_ROWS 20
 #define DEFAULT_TREE_ROWS 40
 #define DEFAULT_TALL_ROWS 8 /* with a stack or a histogram under each */
-#define DEFAULT_DEPTH 6
+
 #define UNDER_ROW_INDENT 6
 #define NARROWEST_TEXT 8
 #define NARROW_SPARKLINE 14
@@ -46,6 +47,33 @@ struct tc_grid {
 	TC_VEC(size_t) stacks; /* the columns that go under each row */
 	size_t owed_cells;     /* spaces that are written only if something follows */
 };
+
+static const char *site_of(const struct tc_table *table, const union tc_value *row)
+{
+	const size_t site = tc_table_find(table, "site");
+
+	return site == TC_NO_COLUMN ? NULL : tc_table_human(table, row, site);
+}
+
+/* Without call chains a stack is one frame, which needs no line of its own. */
+static bool is_shallow(const struct tc_table *table, size_t column)
+{
+	tc_vec_for(row, &table->rows)
+		if (tc_table_cell(table, *row, column).stack->depth > 1)
+			return false;
+	return true;
+}
+
+/* One frame beside a site is the site again, or the allocator. */
+static bool has_field(const struct tc_table *table, size_t column)
+{
+	const enum tc_kind kind = table->columns.at[column].is.kind;
+
+	if (kind == TC_KIND_HIST || !tc_column_is_shown(table, column, table->rows.count))
+		return false;
+	return !tc_kind_is_stack(kind) ||
+	       (is_shallow(table, column) && tc_table_find(table, "site") == TC_NO_COLUMN);
+}
 
 static const char *tree_label(const struct tc_table *table, const struct tc_node *node)
 {
@@ -155,11 +183,12 @@ static void choose_fields(struct tc_grid *grid, bool as_tree)
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct tc_column *is = &table->columns.at[i].is;
 
-		if (tc_kind_is_number(is->kind) || is->kind == TC_KIND_TEXT)
-			if (tc_column_is_shown(table, i, table->rows.count) &&
-			    !(as_tree && tc_column_is_root_frame(table, i)))
-				add_field(grid, i,
-					  is->kind == TC_KIND_TEXT || is->labels ? TEXTS : NUMBERS);
+		if (as_tree &&
+		    (tc_column_is_root_frame(table, i) || i == tc_table_find_stack(table)))
+			continue;
+		if (has_field(table, i))
+			add_field(grid, i,
+				  tc_kind_is_number(is->kind) && !is->labels ? NUMBERS : TEXTS);
 	}
 	for (size_t i = 0; i < table->columns.count && !grid->options->histograms; i++)
 		if (table->columns.at[i].is.kind == TC_KIND_HIST &&
@@ -233,7 +262,7 @@ struct tc_grid *tc_grid_create(const struct tc_screen *screen, const struct tc_t
 	*grid = (struct tc_grid){ screen, table, options };
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (tc_kind_is_stack(table->columns.at[i].is.kind) && i != path &&
-		    tc_column_is_shown(table, i, table->rows.count))
+		    !is_shallow(table, i) && tc_column_is_shown(table, i, table->rows.count))
 			tc_vec_push(&grid->stacks, i);
 	choose_lines(grid, path != TC_NO_COLUMN);
 	choose_fields(grid, path != TC_NO_COLUMN);
@@ -271,28 +300,6 @@ static void write_cell(struct tc_grid *grid, const struct field *field, const ch
 	grid->owed_cells += field->width - used + GAP;
 }
 
-static void write_stack(const struct tc_grid *grid, const struct tc_stack *stack)
-{
-	const struct tc_screen *screen = grid->screen;
-	size_t depth = grid->options->depth ? grid->options->depth : DEFAULT_DEPTH;
-
-	if (depth > stack->depth || (!grid->options->depth && depth + 1 == stack->depth))
-		depth = stack->depth;
-	for (size_t i = 0; i < depth; i++) {
-		tc_screen_pad(screen, UNDER_ROW_INDENT);
-		tc_screen_put(screen, stack->frames[i], tc_screen_room(screen, UNDER_ROW_INDENT));
-		tc_write_char(screen->out, '\n');
-	}
-	if (depth == stack->depth)
-		return;
-	tc_screen_pad(screen, UNDER_ROW_INDENT);
-	tc_screen_style(screen, TC_STYLE_DIM);
-	tc_write_format(screen->out, "...%s (--depth)",
-			tc_words_count(grid->table->pool, stack->depth - depth, "more frame"));
-	tc_screen_style(screen, TC_STYLE_PLAIN);
-	tc_write_char(screen->out, '\n');
-}
-
 static void write_caption(const struct tc_grid *grid, size_t column)
 {
 	tc_screen_pad(grid->screen, UNDER_ROW_INDENT - GAP);
@@ -313,7 +320,8 @@ static bool write_under_row(const struct tc_grid *grid, const union tc_value *ro
 
 		if (stack->depth && grid->stacks.count > 1)
 			write_caption(grid, *column);
-		write_stack(grid, stack);
+		tc_excerpt_write(grid->screen, table->pool, stack, site_of(table, row),
+				 grid->options->depth, UNDER_ROW_INDENT);
 		any |= stack->depth > 0;
 	}
 	for (size_t i = 0; i < table->columns.count && grid->options->histograms; i++) {

@@ -47,6 +47,29 @@
 		}
 	}
 
+	// A table that would scroll sideways starts without its least important columns.
+	function tighten(sheet) {
+		const extras = Array.from(sheet.querySelectorAll("th.extra"), heading => heading.cellIndex);
+		const button = document.createElement("button");
+		const hide = hidden => {
+			for (const row of sheet.querySelector("table").rows)
+				extras.forEach(index => row.cells[index].hidden = hidden);
+		};
+
+		if (!extras.length)
+			return;
+		hide(true);
+		button.className = "more";
+		button.textContent = "Show all columns";
+		button.addEventListener("click", () => {
+			hide(false);
+			button.remove();
+		});
+		sheet.after(button);
+	}
+
+	Array.from(document.querySelectorAll(".sheet"))
+		.filter(sheet => sheet.scrollWidth > sheet.clientWidth).forEach(tighten);
 	document.addEventListener("click", ({ target }) => {
 		if (target.matches("th > button"))
 			sort(target.parentElement);

@@ -1,7 +1,6 @@
 #include "render/screen.h"
 
 #include <langinfo.h>
-#include <locale.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -28,7 +27,7 @@ struct tc_screen tc_screen_detect(struct tc_writer *out)
 		.bounded = width > 0,
 		.colour = terminal && !(no_colour && *no_colour) &&
 			  !(term && strcmp(term, "dumb") == 0),
-		.utf8 = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
+		.utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
 	};
 }
 

@@ -12,7 +12,7 @@ struct tc_screen {
 	bool utf8;
 };
 
-/* From the writer's descriptor, the locale, COLUMNS, NO_COLOR and TERM. Sets LC_CTYPE. */
+/* From the writer's descriptor, the locale, COLUMNS, NO_COLOR and TERM. */
 struct tc_screen tc_screen_detect(struct tc_writer *out);
 
 enum tc_style {

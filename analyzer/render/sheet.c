@@ -93,7 +93,10 @@ static void write_head(const struct sheet *sheet)
 		if (is->kind == TC_KIND_HIST)
 			write_axis(sheet, field);
 		else
-			tc_write_markup(sheet->out, heading, is_numeric(is) ? "number" : "name",
+			tc_write_markup(sheet->out, heading,
+					!is_numeric(is)		      ? "name"
+					: is->show == TC_SHOW_IF_WIDE ? "number extra"
+								      : "number",
 					tc_words_heading(sheet->table, field->column));
 	}
 	tc_write(sheet->out, "</tr></thead>\n");
