@@ -106,8 +106,8 @@ struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_f
 
 void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *))
 {
-	tc_vec_sort(&tree->nodes, compare);
 	tree->root->child = NULL;
+	tc_vec_sort(&tree->nodes, compare);
 	tc_vec_for(node, &tree->nodes)
 		(*node)->child = NULL;
 	for (size_t i = tree->nodes.count; i--;) {
