@@ -196,9 +196,11 @@ static void choose_fields(struct tc_grid *grid, bool as_tree)
 			add_field(grid, i, SPARKLINES);
 }
 
+/* A command that was cut could not be pasted. */
 static bool can_shorten(const struct field *field)
 {
-	return field->content == TEXTS || field->content == TREE_LABELS;
+	return field->content == TREE_LABELS ||
+	       (field->content == TEXTS && strcmp(field->heading, "command") != 0);
 }
 
 static size_t width_with_texts_of(const struct tc_grid *grid, size_t longest)
@@ -338,12 +340,37 @@ static bool write_under_row(const struct tc_grid *grid, const union tc_value *ro
 	return any;
 }
 
+/* Words in the last column go on below, where a name would be cut. */
+static bool wrap_cell(struct tc_grid *grid, const struct field *field, const char *text)
+{
+	const size_t at = tc_grid_width(grid) - field->width;
+
+	if (field + 1 != grid->fields.at + grid->fields.count || field->content != TEXTS ||
+	    tc_screen_measure(grid->screen, text) <= field->width || strchr(text, '\n') ||
+	    *text == ' ')
+		return false;
+	for (const char *word = text; *word; word += strspn(word, " ")) {
+		const size_t length = strcspn(word, " ");
+
+		if (length > field->width)
+			return false;
+		word += length;
+	}
+	pay_spaces(grid);
+	tc_screen_wrap(grid->screen, text, at, at);
+	return true;
+}
+
 static void write_line(struct tc_grid *grid, const struct line *line)
 {
 	grid->owed_cells = TC_TEXT_INDENT;
 	tc_vec_for(field, &grid->fields) {
 		if (field->content != SPARKLINES || !line->row) {
-			write_cell(grid, field, cell_text(grid, field, line));
+			const char *text = cell_text(grid, field, line);
+
+			if (wrap_cell(grid, field, text))
+				return;
+			write_cell(grid, field, text);
 			continue;
 		}
 		const struct tc_hist *hist =

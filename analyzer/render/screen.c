@@ -119,7 +119,7 @@ size_t tc_screen_room(const struct tc_screen *screen, size_t used)
 
 static void wrap_line(const struct tc_screen *screen, char *line, size_t at, size_t indent)
 {
-	const size_t width = TC_MIN(screen->width, WIDEST_PROSE);
+	const size_t width = TC_MIN(screen->width, indent + WIDEST_PROSE);
 
 	for (bool first = true; line; first = false) {
 		const char *word = strsep(&line, " ");

@@ -75,11 +75,18 @@ const char *tc_words_facts(const struct tc_table *table)
 	return tc_pool_text(table->pool, tc_writer_text(&text));
 }
 
+/* Among columns, "_bytes" tells "alloc_bytes" from "allocs". */
+static bool is_needless(const struct tc_table *table, const char *unit)
+{
+	return strcmp(unit, "_ns") == 0 || strcmp(unit, "_ppm") == 0 ||
+	       (strcmp(unit, "_bytes") == 0 && table->view == TC_VIEW_FIELDS);
+}
+
 const char *tc_words_heading(const struct tc_table *table, size_t column)
 {
 	const char *name = table->columns.at[column].is.name, *unit = strrchr(name, '_');
 
-	if (!unit || unit == name || (strcmp(unit, "_ns") != 0 && strcmp(unit, "_ppm") != 0))
+	if (!unit || unit == name || !is_needless(table, unit))
 		return name;
 	const char *stem = tc_pool_bytes(table->pool, name, (size_t)(unit - name));
 

@@ -1,0 +1,59 @@
+# The page and the pictures, driven in headless Chromium.
+
+offcpu=(delay -i "$DATA/offcpu.data" -r offcpu --by comm,stack --symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms")
+
+# drive FILE STEPS: runs the steps in a copy of the file. Any console line but "ok: ..." fails.
+drive() {
+	local flags=(--headless --disable-background-networking --disable-component-update --disable-sync
+		--no-first-run --disable-gpu --disable-quic --user-data-dir="$(mktemp -d -p "$PWD")"
+		--window-size=1400,900 --enable-logging=stderr --dump-dom)
+	((EUID)) || flags+=(--no-sandbox)
+	{
+		head -n -1 "$1"
+		echo '<script>//<![CDATA['
+		cat "$SOURCE/tests/cli/browser.js"
+		echo "$2; check('finished', true);"$'\n''//]]></script>'
+		tail -n 1 "$1"
+	} >"driven-$1"
+	timeout 120 chromium "${flags[@]}" "file://$PWD/driven-$1" >dom 2>log || fail "$(cat log)"
+	has "$(cat log)" 'CONSOLE.*"ok: finished"'
+	same "$(grep CONSOLE log | grep -v '] "ok: ')" ''
+	lacks "$(cat dom)" '<parsererror'
+}
+
+test_the_page_sorts_and_zooms() {
+	tracecat "${offcpu[@]}" -o page.html
+	lacks "$(cat page.html)" '(src|href)="[^#]|url\(|@import'
+	drive page.html 'checkSorting(all("table")[0], "count"); checkFlame(all(".flame")[0])'
+}
+
+test_a_flame_graph_zooms_and_searches() {
+	tracecat "${offcpu[@]}" --flame flame.svg >/dev/null
+	drive flame.svg 'checkFlame(all(".flame")[0])'
+}
+
+test_a_call_tree_folds_and_keeps_its_shape_when_sorted() {
+	tracecat call-delay -i "$DATA/calls.data" -o page.html
+	drive page.html '
+		const table = all(".node")[0].closest("table"), rows = () => all("tbody tr", table);
+		const parentOf = row => rows().slice(0, rows().indexOf(row)).findLast(
+			other => Number(other.dataset.depth) < Number(row.dataset.depth));
+		const parents = new Map(rows().map(row => [row, parentOf(row)])), order = rows();
+		click(heading(table, "path"));
+		click(heading(table, "path"));
+		check("the order changes", rows().some((row, i) => row !== order[i]));
+		check("rows keep their parents", rows().every(row => parentOf(row) === parents.get(row)));
+		const fold = table.querySelector(".node button");
+		click(fold);
+		check("children fold away", fold.closest("tr").nextElementSibling.hidden);
+		click(fold);
+		check("and come back", rows().every(row => !row.hidden))'
+}
+
+test_a_name_with_markup_stays_text() {
+	tracecat delay -i "$DATA/syscalls.data" -r syscall --by comm,stack -o page.html --flame flame.svg
+	local name='`echo <b>,"é"`'
+	drive page.html "check('in a cell', all('td').some(cell => cell.textContent === $name));
+		check('and not as an element', !all('main b').length)"
+	drive flame.svg "check('in a tooltip', all('title').some(tip => tip.textContent.startsWith($name)))"
+}

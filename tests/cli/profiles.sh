@@ -1,0 +1,54 @@
+# Folded stacks and pprof, against the same run's JSON.
+
+offcpu=(delay -i "$DATA/offcpu.data" -r offcpu --by comm,stack --symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms")
+
+# folded_from_json COLUMN
+folded_from_json() {
+	query ".tables[0].rows[] | select(.$1 > 0) | \"\(.comm);\(.stack | reverse | join(\";\")) \(.$1)\"" "${offcpu[@]}"
+}
+
+# decode FILE: the default type, each type with its unit, then the samples folded by their first value.
+decode() {
+	gzip -dc "$1" | protoc --proto_path="$SOURCE/tests/cli" --decode=Profile profile.proto | awk '
+		/^[a-z]* \{/ { message = $1; types += message == "type"; samples += message == "sample" }
+		/^text: / { text[texts++] = substr($0, 8, length($0) - 8) }
+		/^default_type: / { default_type = $2 }
+		$1 == "id:" { id = $2 }
+		message == "type" && /^  / { type[types, $1] = $2 }
+		message == "function" && $1 == "name:" { name[id] = $2 }
+		message == "location" && $1 == "function:" { function_at[id] = $2 }
+		message == "sample" && $1 == "location:" { stack[samples] = $2 " " stack[samples] }
+		message == "sample" && $1 == "value:" && !(samples in value) { value[samples] = $2 }
+		END {
+			printf "%s:", text[default_type]
+			for (i = 1; i <= types; i++)
+				printf " %s/%s", text[type[i, "name:"]], text[type[i, "unit:"]]
+			for (i = 1; i <= samples; i++) {
+				depth = split(stack[i], at)
+				for (k = 1; k <= depth; k++)
+					printf "%s%s", (k > 1 ? ";" : "\n"), text[name[function_at[at[k]]]]
+				printf " %s", value[i]
+			}
+			print ""
+		}'
+}
+
+test_folded_stacks_match_the_table() {
+	has "$(folded_from_json total_ns)" ';schedule;__schedule'
+	same "$(tracecat "${offcpu[@]}" --folded -)" "$(folded_from_json total_ns)"
+	same "$(tracecat "${offcpu[@]}" --folded - --weigh count)" "$(folded_from_json count)"
+}
+
+test_protoc_reads_the_same_stacks_from_pprof() {
+	tracecat "${offcpu[@]}" --pprof out.pb.gz --weigh count >/dev/null
+	decode out.pb.gz >decoded
+	same "$(head -1 decoded)" 'count: time/nanoseconds count/count'
+	same "$(tail -n +2 decoded)" "$(folded_from_json total_ns)"
+}
+
+test_an_export_needs_stacks_and_a_known_weight() {
+	refuses 2 'add --by stack' delay -i "$DATA/sched.data" -r runq --flame out.svg
+	refuses 2 "did you mean 'time'" "${offcpu[@]}" --flame out.svg --weigh tiem
+	refuses 2 'share standard output' "${offcpu[@]}" --folded - --json
+	[[ ! -e out.svg ]] || fail 'a file was left'
+}
