@@ -154,13 +154,10 @@ static void write_area(const struct canvas *canvas, const struct tc_line *line, 
 		       size_t lines)
 {
 	const struct tc_screen *screen = canvas->screen;
-	const char *last =
-		tc_words_number(canvas->pool, line->kind, line->points[columns - 1].last);
-	TC_FREED char *ending = tc_format(", ending at %s", last);
 
 	tc_screen_pad(screen, MARGIN_CELLS);
-	tc_screen_put(screen, line->name, tc_screen_room(screen, MARGIN_CELLS + strlen(ending)));
-	tc_write_format(screen->out, "%s\n", ending);
+	tc_screen_put(screen, line->name, tc_screen_room(screen, MARGIN_CELLS));
+	tc_write_char(screen->out, '\n');
 	for (size_t level = lines; level--;) {
 		const int64_t edge = level ? line->most : line->least;
 		size_t end = columns;

@@ -9,6 +9,7 @@
 #define WIDEST_PROSE 100
 #define NARROWEST 20
 #define WIDEST 1000
+#define LONGEST_UNIT 5
 
 struct tc_screen tc_screen_detect(struct tc_writer *out)
 {
@@ -117,12 +118,25 @@ size_t tc_screen_room(const struct tc_screen *screen, size_t used)
 	return screen->width > used + NARROWEST / 2 ? screen->width - used : NARROWEST / 2;
 }
 
+/* A number stays with a short word after it, which may be its unit. */
+static const char *next_word(char **line)
+{
+	char *word = strsep(line, " ");
+
+	if (*line && *word && strspn(word, "0123456789.,") == strlen(word) &&
+	    strcspn(*line, " ") <= LONGEST_UNIT) {
+		(*line)[-1] = ' ';
+		strsep(line, " ");
+	}
+	return word;
+}
+
 static void wrap_line(const struct tc_screen *screen, char *line, size_t at, size_t indent)
 {
 	const size_t width = TC_MIN(screen->width, indent + WIDEST_PROSE);
 
 	for (bool first = true; line; first = false) {
-		const char *word = strsep(&line, " ");
+		const char *word = next_word(&line);
 
 		if (!first && at + 1 + tc_screen_measure(screen, word) > width) {
 			tc_write_char(screen->out, '\n');

@@ -41,7 +41,8 @@ test_folded_stacks_match_the_table() {
 
 test_protoc_reads_the_same_stacks_from_pprof() {
 	tracecat "${offcpu[@]}" --pprof out.pb.gz --weigh count >/dev/null
-	decode out.pb.gz >decoded
+	# protoc writes quotes and bytes past ASCII as C escapes.
+	printf '%b\n' "$(decode out.pb.gz | sed 's/\\"/"/g')" >decoded
 	same "$(head -1 decoded)" 'count: time/nanoseconds count/count'
 	same "$(tail -n +2 decoded)" "$(folded_from_json total_ns)"
 }

@@ -181,7 +181,7 @@ TEST(a_spike_shows_in_a_chart)
 	const struct tc_table *table = add_timed(result, TC_VIEW_SERIES);
 	const char *text = text_of(result, 52, (struct tc_text_options){ 0 });
 
-	assert_has(text, "value, ending at 1.00 us\n    1.00 s +                    #\n");
+	assert_has(text, "value\n    1.00 s +                    #\n");
 	ck_assert(tc_picture_write_element(&out, table, 100));
 	assert_has(tc_writer_text(&out), "value: 1.00 s</title>");
 }
