@@ -54,8 +54,12 @@ static bool same_column(const struct tc_table_column *a, const struct tc_table_c
 	       (a->is.kind != TC_KIND_HIST || a->is.unit == b->is.unit);
 }
 
-static struct tc_error *check_agreement(const struct tc_table *a, const struct tc_table *b)
+struct tc_error *tc_table_check_agreement(const struct tc_table *a, const struct tc_table *b)
 {
+	if (a->method != b->method)
+		return tc_fail("one was made with %s, and the other with %s",
+			       a->method ? a->method : "the default options",
+			       b->method ? b->method : "the default options");
 	for (size_t i = 0; i < a->columns.count && i < b->columns.count; i++) {
 		const struct tc_table_column *left = &a->columns.at[i], *right = &b->columns.at[i];
 
@@ -84,16 +88,23 @@ static void absorb_table(struct tc_table *into, struct tc_table *from)
 		into->overflowed = from->overflowed;
 }
 
-/* Among the first `count` tables. A series whose lines differ stays a chart of its own. */
+static int64_t step_ns_of(const struct tc_table *table)
+{
+	const struct tc_table_fact *step = tc_table_fact(table, "step_ns");
+
+	return step ? step->value : 0;
+}
+
+/* Among the first `count` tables. One whose step in time or whose lines differ stays apart. */
 static struct tc_table *counterpart(const struct tc_result *result, size_t count,
 				    const struct tc_table *table)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct tc_table *other = result->tables.at[i];
 
-		if (other->name != table->name)
+		if (other->name != table->name || step_ns_of(other) != step_ns_of(table))
 			continue;
-		TC_AUTO(tc_error) struct tc_error *differs = check_agreement(other, table);
+		TC_AUTO(tc_error) struct tc_error *differs = tc_table_check_agreement(other, table);
 
 		if (!differs || table->view != TC_VIEW_SERIES)
 			return other;
@@ -113,9 +124,36 @@ static struct tc_error *merge_provenance(struct tc_provenance *into,
 	return NULL;
 }
 
+static int compare_tables(const void *left, const void *right)
+{
+	const struct tc_table *a = *(struct tc_table *const *)left;
+	const struct tc_table *b = *(struct tc_table *const *)right;
+	int order = a->name == b->name ? TC_COMPARE(step_ns_of(a), step_ns_of(b))
+				       : strcmp(a->name, b->name);
+
+	for (size_t i = 0; !order && i < a->columns.count && i < b->columns.count; i++)
+		order = strcmp(a->columns.at[i].is.name, b->columns.at[i].is.name);
+	return order ? order : TC_COMPARE(a->columns.count, b->columns.count);
+}
+
+static int compare_notes(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* Whether the order of the tables can stay, and still not depend on which result came first. */
+static bool tables_line_up(const struct tc_result *a, const struct tc_result *b)
+{
+	for (size_t i = 0; i < a->tables.count && i < b->tables.count; i++)
+		if (compare_tables(&a->tables.at[i], &b->tables.at[i]))
+			return false;
+	return a->tables.count == b->tables.count || !a->tables.count || !b->tables.count;
+}
+
 struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 {
 	const size_t earlier = into->tables.count;
+	const bool lined_up = tables_line_up(into, from);
 
 	if (into->pool != from->pool)
 		return tc_fail("results can be merged only if they share a pool");
@@ -123,7 +161,7 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 		const struct tc_table *other = counterpart(into, earlier, *table);
 
 		if (other)
-			TC_TRY(tc_error_context(check_agreement(other, *table),
+			TC_TRY(tc_error_context(tc_table_check_agreement(other, *table),
 						"cannot add up the tables '%s'", other->name));
 	}
 	TC_TRY(merge_provenance(&into->trace, &from->trace));
@@ -140,6 +178,10 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 	from->tables.count = 0;
 	tc_vec_for(note, &from->notes.texts)
 		tc_note(&into->notes, "%s", *note);
+	if (!lined_up)
+		tc_vec_sort(&into->tables, compare_tables);
+	if (into->trace.recordings > 1)
+		tc_vec_sort(&into->notes.texts, compare_notes);
 	return NULL;
 }
 

@@ -22,6 +22,7 @@ struct tc_table_fact {
 struct tc_table {
 	const char *name, *summary;
 	const char *sort;	  /* "" for the order of the keys */
+	const char *method;	  /* the options that shaped its numbers, or NULL for none */
 	const char *picture_path; /* or NULL */
 	enum tc_view view;
 	size_t limit; /* 0 for none */
@@ -46,11 +47,6 @@ static inline bool tc_role_is_stored(enum tc_role role)
 static inline bool tc_kind_is_stack(enum tc_kind kind)
 {
 	return kind == TC_KIND_STACK || kind == TC_KIND_PATH;
-}
-
-static inline bool tc_kind_is_number(enum tc_kind kind)
-{
-	return kind < TC_KIND_TEXT;
 }
 
 /* Heatmaps and series. */
@@ -86,6 +82,9 @@ int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b);
 /* Adds a cell or a fact to another, as its role says. False if the sum does not fit. */
 bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
 		      union tc_value from);
+
+/* Fails, saying why, unless the two have the same columns and method. */
+struct tc_error *tc_table_check_agreement(const struct tc_table *a, const struct tc_table *b);
 
 /* One table's part of tc_result_finish. Columns of `sort` that it lacks are passed over. */
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort);

@@ -1,6 +1,7 @@
 #include "cli/analyse.h"
 
 #include "base/pool.h"
+#include "cli/exports.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/registry.h"
@@ -79,6 +80,8 @@ const struct tc_command *tc_impl_command(const struct tc_impl *impl, struct tc_a
 	tc_vec_push(&groups, (struct tc_option_group){ "Symbols", tc_symbol_options });
 	tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_output_options });
 	tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_stack_output_options });
+	if (!samples)
+		tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_export_options });
 	tc_vec_push(&groups, (struct tc_option_group){ 0 });
 	*command = (struct tc_command){
 		.name = impl->name,
@@ -167,6 +170,10 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 	TC_TRY(tc_input_init(&input, args, paths, path_count, result));
 	if (requests->streams && isatty(STDOUT_FILENO))
 		tc_progress_bar_stop(&input.bar);
+	for (size_t i = 0; input.traces.list.count > 1 && i < request_count; i++)
+		tc_vec_for(trace, &input.traces.list)
+			if (requests[i].previews)
+				TC_TRY(tc_engine_preview(*trace, &requests[i], result->pool));
 	tc_vec_for(trace, &input.traces.list) {
 		TC_AUTO(tc_result) struct tc_result *part = tc_result_for_trace(result, *trace);
 
@@ -181,9 +188,12 @@ struct tc_error *tc_run_impl(const struct tc_impl *impl, const struct tc_args *a
 	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
 	TC_AUTO(tc_result) struct tc_result *result = tc_result_create(impl->name, pool);
+	TC_DEFER(tc_exports_deinit) struct tc_exports exports = { 0 };
 	TC_DEFER(tc_request_deinit) struct tc_request request;
 
 	TC_TRY(tc_request_init(&request, impl, args, &arena));
+	TC_TRY(tc_exports_init(&exports, args, &request));
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
+	TC_TRY(tc_exports_commit(&exports));
 	return tc_output_write(args, result);
 }

@@ -120,3 +120,12 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 				     args->operands.at[0]);
 	return NULL;
 }
+
+const char *tc_option_value_at(char *const *words, const char *option)
+{
+	const size_t length = strlen(option);
+
+	if (strncmp(*words, option, length) != 0)
+		return NULL;
+	return !words[0][length] ? words[1] : words[0][length] == '=' ? *words + length + 1 : NULL;
+}

@@ -16,4 +16,7 @@ struct tc_command;
 struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
 			       struct tc_args *args, bool *help);
 
+/* For an option that is needed before parsing: its value, if the words start with it; else NULL. */
+const char *tc_option_value_at(char *const *words, const char *option);
+
 #endif

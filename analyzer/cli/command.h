@@ -9,6 +9,8 @@ struct tc_command {
 	const char *usage;		      /* what follows "tracecat NAME " */
 	const char *summary;		      /* NULL hides the command */
 	const struct tc_option_group *groups; /* ends with one that has no options */
+	/* Optional: the groups, with what this command line adds to them. */
+	const struct tc_option_group *(*groups_for)(int argc, char **argv, struct tc_arena *arena);
 	bool takes_operands;
 	/* Options that the groups lack, and all after "--", are kept in order as operands. */
 	bool passes_through;

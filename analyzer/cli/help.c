@@ -34,7 +34,9 @@ void tc_print_overview(const struct tc_commands *commands, FILE *out)
 	tc_vec_for(command, &commands->list)
 		if ((*command)->summary)
 			print_entry(out, (*command)->name, (*command)->summary);
-	fputs("\n'tracecat COMMAND --help' lists a command's options.\n", out);
+	fputs("\n'tracecat COMMAND --help' lists a command's options.\n"
+	      "--plugin FILE.so, anywhere before --, adds a command or events.\n",
+	      out);
 }
 
 static void print_option(FILE *out, const struct tc_option *option)

@@ -2,6 +2,7 @@
 #include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/plugins.h"
 
 #include <locale.h>
 #include <string.h>
@@ -28,6 +29,11 @@ static struct tc_error *dispatch(int argc, char **argv)
 		return NULL;
 	}
 	TC_TRY(tc_commands_find(&commands, argv[1 + help], &command));
+	struct tc_command extended = *command;
+
+	if (command->groups_for)
+		extended.groups = command->groups_for(argc, argv, &commands.arena);
+	command = &extended;
 	if (!help)
 		TC_TRY(tc_args_parse(command, argc - 1, argv + 1, &args, &help));
 	if (!help)
@@ -39,8 +45,10 @@ static struct tc_error *dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "");
-	TC_AUTO(tc_error) struct tc_error *err = dispatch(argc, argv);
+	TC_AUTO(tc_error) struct tc_error *err = tc_plugins_load(&argc, argv);
 
+	if (!err)
+		err = dispatch(argc, argv);
 	if (!err && fflush(stdout))
 		err = tc_fail("standard output: %m");
 	if (err)

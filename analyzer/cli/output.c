@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include "cli/compare.h"
+#include "cli/gate.h"
 #include "render/file.h"
 #include "render/picture.h"
 #include "render/render.h"
@@ -18,7 +20,7 @@ enum format {
 
 struct output {
 	bool json, csv, hist;
-	const char *path, *rows, *depth, *sort, *tables;
+	const char *path, *rows, *depth, *sort, *tables, *gate;
 	const char *flame, *folded, *pprof, *weigh;
 	/* Worked out from those. */
 	enum format format;
@@ -40,6 +42,8 @@ const struct tc_option tc_output_options[] = {
 	{ "depth", 0, TC_OPTION_TEXT, AT(depth), "N",
 	  "frames of each stack to show; 0 or 'all' for all" },
 	{ "hist", 0, TC_OPTION_FLAG, AT(hist), NULL, "draw a log-scale histogram under each row" },
+	{ "fail-if", 0, TC_OPTION_TEXT, AT(gate), "EXPR",
+	  "exit with 3 if this holds for any row, such as 'p99 > 5ms'; may be repeated" },
 	{ 0 },
 };
 
@@ -155,7 +159,7 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 		return tc_fail_usage("two outputs would share standard output; add -o FILE");
 	if (output.pprof && tc_file_same(output.pprof, "-") && isatty(STDOUT_FILENO))
 		return tc_fail_usage("a pprof profile is binary; give --pprof a file");
-	return NULL;
+	return tc_gates_check(args);
 }
 
 static bool is_first_with_path(const struct tc_result *result, struct tc_table *const *table)
@@ -186,6 +190,11 @@ static struct tc_error *render_flame(struct tc_writer *out, const struct tc_prof
 
 	tc_flame_init(&flame, profile);
 	TC_TRY(tc_flame_add(&flame, profile));
+	struct tc_profile old = *profile;
+
+	old.weight.column = tc_compare_old_column(profile->table, profile->weight.column);
+	if (old.weight.column != TC_NO_COLUMN)
+		TC_TRY(tc_flame_add_baseline(&flame, &old));
 	tc_render_flame(out, &flame);
 	return NULL;
 }
@@ -253,10 +262,13 @@ struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *r
 	TC_TRY(write_pictures(result));
 	if (output.tables)
 		TC_TRY(tc_result_select(result, output.tables));
+	TC_AUTO(tc_error) struct tc_error *verdict = NULL;
+
+	TC_TRY(tc_gates_judge(args, result, &verdict));
 	TC_TRY(write_profiles(&output, result));
 	if (output.path || !takes_standard_output(args))
 		TC_TRY(write_tables(&output, result));
 	tc_vec_for(note, &result->notes.texts)
 		tc_print_message(*note);
-	return NULL;
+	return TC_TAKE(verdict);
 }

@@ -1,6 +1,9 @@
 /* An analysis's life, and what impls can ask of it. */
 #include "engine/analysis.h"
 
+#include "base/table.h"
+#include "engine/choose.h"
+
 static int compare_rows(const void *a, const void *b)
 {
 	return TC_COMPARE(((const struct tc_row *)a)->index, ((const struct tc_row *)b)->index);
@@ -294,6 +297,20 @@ const char *tc_analysis_summary(const struct tc_analysis *analysis)
 	return analysis->recipe->summary;
 }
 
+struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
+{
+	const struct tc_leg *leg = analysis->legs;
+
+	return (struct tc_pairing){
+		.key_parts = leg->key_parts,
+		.of_calls = analysis->request->impl->takes == TC_TAKES_CALLS,
+		.in_turn = analysis->leg_count == 1 && analysis->dup != TC_DUP_QUEUE &&
+			   leg->key_parts == 1 && (leg->by_task || leg->by_cpu),
+		.by_cpu = leg->by_cpu,
+		.nests = analysis->dup == TC_DUP_STACK,
+	};
+}
+
 enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis)
 {
 	return analysis->unit;
@@ -370,6 +387,7 @@ struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc
 		spec->summary ? spec->summary : analysis->recipe->summary, spec->view,
 		analysis->group_columns.at, spec->grouped ? analysis->group_count : 0);
 
+	table->method = tc_request_method(analysis->request, analysis->recipe, table->pool);
 	if (spec->accounted)
 		tc_accounts_add_facts(analysis, table);
 	return table;

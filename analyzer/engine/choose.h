@@ -16,4 +16,8 @@ struct tc_error *tc_request_overlay(const struct tc_request *request, struct tc_
 /* The error for a recording that nothing fits, with its events and a command to try. */
 struct tc_error *tc_explain_no_fit(const struct tc_run *run, const struct tc_impl *impl);
 
+/* The options that change what the recipe's tables measure, as typed; NULL if there are none. */
+const char *tc_request_method(const struct tc_request *request, const struct tc_recipe *recipe,
+			      struct tc_pool *pool);
+
 #endif

@@ -43,8 +43,20 @@ struct tc_request {
 	bool cycle, per_key, keep_lossy;
 	bool streams;  /* the impl writes while events flow */
 	bool optional; /* it is no error if nothing in the recording fits */
+	/* Of several timelines, each gets tc_engine_preview before the first is read. */
+	bool previews;
 	struct tc_selection_request selection;
 };
+
+/* How an analysis ties ends to starts. */
+struct tc_pairing {
+	uint32_t key_parts;
+	bool of_calls;
+	bool in_turn; /* the key is one task or CPU, whose pairs follow each other or nest */
+	bool by_cpu, nests;
+};
+
+struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis);
 
 void tc_request_deinit(struct tc_request *request);
 /* Finds the mistakes that need no recording, before a long read. */
@@ -55,6 +67,10 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 			       const struct tc_symbol_options *symbols,
 			       const struct tc_request *requests, size_t request_count,
 			       struct tc_result *result);
+
+/* Begins and ends the analyses that a run would make, with no events. */
+struct tc_error *tc_engine_preview(const struct tc_trace *trace, const struct tc_request *request,
+				   struct tc_pool *pool);
 
 /* One analysis that a recording can answer. */
 struct tc_offer {

@@ -27,9 +27,34 @@ static const struct tc_adapter *const adapters[] = {
 	NULL,
 };
 
+#define BUILT_IN(list) (TC_COUNT_OF(list) - 1)
+
+/* Loaded code belongs to the whole process, and so does this. It is filled as main starts. */
+static struct {
+	TC_VEC(const struct tc_impl *) impls;
+	TC_VEC(const struct tc_adapter *) adapters;
+	struct tc_arena arena;
+} loaded;
+
+struct tc_error *tc_registry_add(const struct tc_impl *impl, const struct tc_adapter *adapter)
+{
+	for (size_t i = 0; adapter && tc_adapter_at(i); i++)
+		if (strcmp(tc_adapter_at(i)->name, adapter->name) == 0)
+			return tc_fail("there is an adapter named '%s' already", adapter->name);
+	if (impl)
+		tc_vec_push(&loaded.impls, tc_arena_copy(&loaded.arena, impl, sizeof *impl));
+	if (adapter)
+		tc_vec_push(&loaded.adapters,
+			    tc_arena_copy(&loaded.arena, adapter, sizeof *adapter));
+	return NULL;
+}
+
 const struct tc_impl *tc_impl_at(size_t index)
 {
-	return index < TC_COUNT_OF(impls) ? impls[index] : NULL;
+	if (index < BUILT_IN(impls))
+		return impls[index];
+	index -= BUILT_IN(impls);
+	return index < loaded.impls.count ? loaded.impls.at[index] : NULL;
 }
 
 const struct tc_impl *tc_observer_at(size_t index)
@@ -39,7 +64,10 @@ const struct tc_impl *tc_observer_at(size_t index)
 
 const struct tc_adapter *tc_adapter_at(size_t index)
 {
-	return index < TC_COUNT_OF(adapters) ? adapters[index] : NULL;
+	if (index < BUILT_IN(adapters))
+		return adapters[index];
+	index -= BUILT_IN(adapters);
+	return index < loaded.adapters.count ? loaded.adapters.at[index] : NULL;
 }
 
 const struct tc_impl *tc_impl_named(const char *name)

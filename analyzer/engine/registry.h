@@ -13,4 +13,7 @@ const struct tc_adapter *tc_adapter_at(size_t index);
 
 const struct tc_impl *tc_impl_named(const char *name);
 
+/* Copies a plugin's descriptors, of which one may be NULL. Only before any analysis is made. */
+struct tc_error *tc_registry_add(const struct tc_impl *impl, const struct tc_adapter *adapter);
+
 #endif

@@ -144,3 +144,49 @@ struct tc_error *tc_request_check(const struct tc_request *request)
 	}
 	return tc_selection_init(&selection, &request->selection, 0, 0);
 }
+
+static void add_option(char **method, const char *name, const char *text)
+{
+	if (!text)
+		return;
+	tc_append_word(method, name);
+	tc_append_word(method, text);
+}
+
+/* In the order of their table, and without those that only name a picture. */
+static void add_impl_options(char **method, const struct tc_request *request)
+{
+	for (const struct tc_option *own = request->impl->options; own && own->name; own++) {
+		const struct tc_arg *last = NULL;
+
+		tc_vec_for(arg, &request->args->options)
+			last = arg->option == own ? arg : last;
+		if (!last || (own->argument && strstr(own->argument, "FILE")))
+			continue;
+		tc_append(method, "%s--%s", **method ? " " : "", own->name);
+		if (last->text)
+			tc_append_word(method, last->text);
+	}
+}
+
+/* A selection is left out, since hosts differ in their pids, and so is what the columns tell. */
+const char *tc_request_method(const struct tc_request *request, const struct tc_recipe *recipe,
+			      struct tc_pool *pool)
+{
+	static const char *const rule_options[] = { "-e", "--filter", "--cancel" };
+	TC_FREED char *method = tc_alloc(1, 1);
+
+	tc_vec_for(rule, &request->rules)
+		if (!recipe->text || rule->type == TC_TYPED_CANCEL)
+			add_option(&method, rule_options[rule->type], rule->text);
+	add_option(&method, "-k", request->key);
+	add_option(&method, "--dup", request->dup);
+	if (request->cycle)
+		tc_append_word(&method, "--cycle");
+	add_option(&method, "--value", request->value);
+	if (request->by && strchr(request->by, '='))
+		add_option(&method, "--by", request->by);
+	if (request->args)
+		add_impl_options(&method, request);
+	return *method ? tc_pool_text(pool, method) : NULL;
+}

@@ -155,6 +155,16 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	return report(&run);
 }
 
+struct tc_error *tc_engine_preview(const struct tc_trace *trace, const struct tc_request *request,
+				   struct tc_pool *pool)
+{
+	TC_AUTO(tc_result) struct tc_result *unused = tc_result_create("", pool);
+	TC_DEFER(run_deinit) struct tc_run run = { 0 };
+
+	TC_TRY(run_init(&run, trace, &(struct tc_symbol_options){ 0 }, unused));
+	return tc_choose_analyses(&run, request);
+}
+
 /* The options that choose this analysis and no other. */
 static char *arguments_for(const struct tc_analysis *analysis)
 {

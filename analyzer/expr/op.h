@@ -97,11 +97,6 @@ static inline bool tc_op_is_missing(const struct tc_op *op)
 	return op->form == TC_OP_MISSING;
 }
 
-static inline bool tc_kind_is_number(enum tc_kind kind)
-{
-	return kind < TC_KIND_TEXT;
-}
-
 /* Whether one column or key can hold values of both kinds. */
 static inline bool tc_kinds_agree(enum tc_kind a, enum tc_kind b)
 {

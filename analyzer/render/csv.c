@@ -1,7 +1,7 @@
 /* CSV with the quoting of RFC 4180: one header, raw numbers, and no histograms. */
 #include "render/render.h"
 
-static bool is_formula(const char *text)
+bool tc_csv_is_formula(const char *text)
 {
 	text += strspn(text, " \n");
 	return *text && strchr("=+-@", *text);
@@ -15,7 +15,7 @@ void tc_write_csv_text(struct tc_writer *out, const char *text)
 
 	if (quoted)
 		tc_write_char(out, '"');
-	if (is_formula(text))
+	if (tc_csv_is_formula(text))
 		tc_write_char(out, '\'');
 	tc_write_escaped_bytes(out, text, quoted ? strlen(text) : plain_bytes, TC_ESCAPE_CSV);
 	if (quoted)
@@ -28,7 +28,7 @@ static void write_stack(struct tc_writer *out, const struct tc_stack *stack)
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		if (i)
 			tc_write_char(out, ';');
-		if (is_formula(stack->frames[i]))
+		if (tc_csv_is_formula(stack->frames[i]))
 			tc_write_char(out, '\'');
 		tc_write_escaped(out, stack->frames[i], TC_ESCAPE_CSV);
 	}

@@ -103,6 +103,8 @@ static void write_descriptions(struct tc_writer *out, const struct tc_table *tab
 		write_member(out, "weighs", is->weighs);
 		if (is->role == TC_ROLE_PERCENTILE_OF)
 			tc_write_format(out, ",\"per_mille\":%" PRIu32, is->per_mille);
+		if (is->is_change)
+			tc_write(out, ",\"change\":true");
 		if (is->labels) {
 			tc_write(out, ",\"labels\":");
 			write_texts(out, is->labels, column->label_count);
@@ -162,6 +164,7 @@ static void write_table(struct tc_writer *out, const struct tc_table *table)
 	tc_write(out, "\n{\"name\":");
 	tc_write_json_text(out, table->name);
 	write_member(out, "summary", table->summary);
+	write_member(out, "method", table->method);
 	write_member(out, "view", tc_view_names[table->view]);
 	write_member(out, "sort", table->sort);
 	tc_write_format(out, ",\"limit\":%zu", table->limit);

@@ -100,6 +100,14 @@ const char *tc_words_cell(const struct tc_table *table, const union tc_value *ro
 	if (own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
 	    !tc_table_cell(table, row, own->of).hist->count)
 		return "-";
+	if (own->is.is_change && tc_kind_is_number(own->is.kind)) {
+		const int64_t change = tc_table_cell(table, row, column).i;
+
+		if (change >= 0)
+			return change ? tc_pool_format(table->pool, "+%s",
+						       tc_table_human(table, row, column))
+				      : "-";
+	}
 	return tc_table_human(table, row, column);
 }
 

@@ -36,6 +36,9 @@ struct tc_adapter {
 
 #define TC_ADAPTER_HEADER .size_bytes = sizeof(struct tc_adapter), .abi_version = TC_ABI_VERSION
 
+/* A plugin defines this, or tc_plugin_impl, or both. */
+extern TC_EXPORT const struct tc_adapter tc_plugin_adapter;
+
 struct tc_derived_field {
 	const char *name;
 	enum tc_kind kind;

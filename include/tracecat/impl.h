@@ -58,6 +58,7 @@ enum tc_impl_flag {
 	TC_IMPL_TIMED = 1 << 1,
 	/* The user's --by splits the impl's own grouping further, and does not replace it. */
 	TC_IMPL_KEEPS_BY = 1 << 2,
+	TC_IMPL_FLAGS_END = 1 << 3, /* past the last */
 };
 
 /* Fields are only appended. Every hook is optional; `state` is `state_bytes`, zeroed, with options
@@ -96,6 +97,9 @@ struct tc_impl {
 };
 
 #define TC_IMPL_HEADER .size_bytes = sizeof(struct tc_impl), .abi_version = TC_ABI_VERSION
+
+/* A plugin defines this, or tc_plugin_adapter, or both. */
+extern TC_EXPORT const struct tc_impl tc_plugin_impl;
 
 TC_EXPORT const struct tc_recording *tc_analysis_recording(const struct tc_analysis *analysis);
 TC_EXPORT struct tc_machine *tc_analysis_machine(const struct tc_analysis *analysis);

@@ -50,6 +50,7 @@ struct tc_column {
 	/* The column can weigh a stack in a flame graph, under this name. The first is the default.
 	 */
 	const char *weighs;
+	bool is_change; /* text shows its sign */
 };
 
 enum tc_view {

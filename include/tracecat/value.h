@@ -22,6 +22,11 @@ enum tc_kind {
 	TC_KIND_HIST,	  /* .hist; in tables only */
 };
 
+static inline bool tc_kind_is_number(enum tc_kind kind)
+{
+	return kind < TC_KIND_TEXT;
+}
+
 /* A list of names. Two with the same names are the same object. */
 struct tc_stack {
 	uint32_t id; /* dense, from 0 */

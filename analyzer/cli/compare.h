@@ -1,0 +1,24 @@
+/* Comparing two results row by row, into tables like any other. docs/fleets.md has the rules. */
+#ifndef TC_CLI_COMPARE_H
+#define TC_CLI_COMPARE_H
+
+#include "base/table.h"
+
+/* A result, which gives up its histograms, and what notes call it. */
+struct tc_compared {
+	struct tc_result *result;
+	const char *name;
+	bool saved;
+};
+
+/*
+ * Adds a table to `into` for each one that can be compared. Unless `keep_ids`, rows that differ
+ * only in their pid or tid are first added up, since no two runs share those.
+ */
+struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compared *new,
+			    bool keep_ids, struct tc_result *into);
+
+/* For a column of NEW's in such a table, OLD's; else TC_NO_COLUMN. */
+size_t tc_compare_old_column(const struct tc_table *table, size_t column);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Saved results: reading back what tc_render_json wrote. They are untrusted input, and may have
+ * been through an editor or jq. Only stored cells are read; derived ones are worked out again.
+ */
+#ifndef TC_RENDER_SAVED_H
+#define TC_RENDER_SAVED_H
+
+#include "base/result.h"
+
+#define TC_SAVED_MAX_MIB 256
+#define TC_SAVED_MAX_BYTES ((size_t)TC_SAVED_MAX_MIB << 20)
+
+struct json_object;
+
+/*
+ * Merges every result in a stream, whether they follow each other or are in an array, into one
+ * that is made for the first if `*sum` is NULL. The caller destroys it, after a failure too.
+ */
+struct tc_error *tc_saved_read(FILE *in, struct tc_pool *pool, struct tc_result **sum);
+/* The same for a file, or standard input for "-". Errors name it. */
+struct tc_error *tc_saved_read_path(const char *path, struct tc_pool *pool, struct tc_result **sum);
+/* Whether the path is a regular file that starts as JSON does. */
+bool tc_saved_is_at(const char *path);
+
+/* saved_result.c: one parsed result, checked and finished. */
+struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
+				 struct tc_result **result);
+
+#endif
