@@ -2,40 +2,48 @@
 #include "base/base.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <tracecat/hist.h>
 #include <tracecat/value.h>
-
-#define NS_PER_S 1000000000
 
 static uint64_t size_of(int64_t value)
 {
 	return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
-static const char *sign_of(int64_t value)
-{
-	return value < 0 ? "-" : "";
-}
+/* How to write an integer as a number with a point. */
+struct style {
+	int decimals;
+	bool separators;
+	const char *unit;
+};
 
-static const char *with_separators(struct tc_pool *pool, int64_t value)
+/* By hand, as a table can have millions of cells. */
+static const char *number(struct tc_pool *pool, bool negative, uint64_t digits, struct style style)
 {
-	char text[32], *at = text + sizeof text;
-	uint64_t left = size_of(value);
+	char text[48], *const end = text + 32, *at = end;
 
-	for (int digits = 0; left || !digits; digits++, left /= 10) {
-		if (digits && digits % 3 == 0)
+	stpcpy(end, style.unit ? style.unit : "");
+	for (int place = -style.decimals; digits || place <= 0; place++, digits /= 10) {
+		if (!place && style.decimals)
+			*--at = '.';
+		else if (style.separators && place > 0 && place % 3 == 0)
 			*--at = ',';
-		*--at = (char)('0' + left % 10);
+		*--at = (char)('0' + digits % 10);
 	}
-	if (value < 0)
+	if (negative)
 		*--at = '-';
-	return tc_pool_bytes(pool, at, (size_t)(text + sizeof text - at));
+	return tc_pool_text(pool, at);
 }
 
-static int decimals_for(double size)
+static const char *rounded(struct tc_pool *pool, bool negative, double size, const char *unit)
 {
-	return size < 9.995 ? 2 : size < 99.95;
+	const int decimals = size < 9.995 ? 2 : size < 99.95;
+	const double digits = size * (decimals == 2 ? 100 : decimals ? 10 : 1);
+
+	return number(pool, negative, (uint64_t)llround(digits),
+		      (struct style){ decimals, size >= 9999.5, unit });
 }
 
 /* `units` ends with NULL, and each is `step` times the one before. */
@@ -43,28 +51,22 @@ static const char *scaled(struct tc_pool *pool, int64_t value, double step,
 			  const char *const *units)
 {
 	double size = (double)size_of(value);
-	size_t unit = 0;
 
-	for (; size >= step - 0.5 && units[unit + 1]; unit++)
+	if (size < step)
+		return number(pool, value < 0, size_of(value), (struct style){ .unit = *units });
+	for (; size >= step - 0.5 && units[1]; units++)
 		size /= step;
-	if (size >= step - 0.5)
-		return tc_pool_format(pool, "%s%s %s", sign_of(value),
-				      with_separators(pool, (int64_t)(size + 0.5)), units[unit]);
-	return tc_pool_format(pool, "%s%.*f %s", sign_of(value), unit ? decimals_for(size) : 0,
-			      size, units[unit]);
+	return rounded(pool, value < 0, size, *units);
 }
 
 /* Only none reads as 0%, and only all as 100%. */
 static const char *share(struct tc_pool *pool, int64_t ppm)
 {
-	const double percent = (double)size_of(ppm) / 1e4;
-
-	if (ppm > 0 && ppm < 100)
-		return tc_pool_text(pool, "<0.01%");
+	if (ppm >= 0 && ppm < 100)
+		return tc_pool_text(pool, ppm ? "<0.01%" : "0%");
 	if (ppm > 999000 && ppm < 1000000)
 		return tc_pool_text(pool, ">99.9%");
-	return tc_pool_format(pool, "%s%.*f%%", sign_of(ppm), ppm ? decimals_for(percent) : 0,
-			      percent);
+	return rounded(pool, ppm < 0, (double)size_of(ppm) / 1e4, "%");
 }
 
 static const char *joined(struct tc_pool *pool, const struct tc_stack *stack, const char *between)
@@ -83,26 +85,27 @@ static const char *joined(struct tc_pool *pool, const struct tc_stack *stack, co
 
 const char *tc_pool_human(struct tc_pool *pool, enum tc_kind kind, union tc_value value)
 {
-	static const char *const times[] = { "ns", "us", "ms", "s", NULL };
-	static const char *const sizes[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", NULL };
+	static const char *const times[] = { " ns", " us", " ms", " s", NULL };
+	static const char *const sizes[] = { " B",   " KiB", " MiB", " GiB",
+					     " TiB", " PiB", " EiB", NULL };
 
 	switch (kind) {
 	case TC_KIND_INT:
-		return tc_pool_format(pool, "%" PRId64, value.i);
+		return number(pool, value.i < 0, size_of(value.i), (struct style){ 0 });
 	case TC_KIND_UINT:
-		return tc_pool_format(pool, "%" PRIu64, value.u);
+		return number(pool, false, value.u, (struct style){ 0 });
 	case TC_KIND_HEX:
 		return tc_pool_format(pool, "0x%" PRIx64, value.u);
 	case TC_KIND_COUNT:
-		return with_separators(pool, value.i);
+		return number(pool, value.i < 0, size_of(value.i),
+			      (struct style){ .separators = true });
 	case TC_KIND_BYTES:
 		return scaled(pool, value.i, 1024, sizes);
 	case TC_KIND_DURATION:
 		return scaled(pool, value.i, 1000, times);
 	case TC_KIND_TIME:
-		return tc_pool_format(pool, "%s%" PRIu64 ".%06" PRIu64, sign_of(value.i),
-				      size_of(value.i) / NS_PER_S,
-				      size_of(value.i) % NS_PER_S / 1000);
+		return number(pool, value.i < 0, size_of(value.i) / 1000,
+			      (struct style){ .decimals = 6 });
 	case TC_KIND_SHARE:
 		return share(pool, value.i);
 	case TC_KIND_STACK:
@@ -110,7 +113,8 @@ const char *tc_pool_human(struct tc_pool *pool, enum tc_kind kind, union tc_valu
 	case TC_KIND_PATH:
 		return joined(pool, value.stack, " > ");
 	case TC_KIND_HIST:
-		return tc_pool_format(pool, "%s values", with_separators(pool, value.hist->count));
+		return number(pool, false, size_of(value.hist->count),
+			      (struct style){ 0, true, " values" });
 	case TC_KIND_TEXT:
 		break;
 	}

@@ -38,7 +38,9 @@ void tc_screen_wrap(const struct tc_screen *screen, const char *text, size_t at,
 
 static inline void tc_screen_pad(const struct tc_screen *screen, size_t cells)
 {
-	tc_write_repeat(screen->out, " ", cells);
+	char *at = tc_writer_reserve(screen->out, cells);
+
+	tc_writer_advance(screen->out, (char *)memset(at, ' ', cells) + cells);
 }
 
 #endif
