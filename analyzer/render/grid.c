@@ -158,20 +158,29 @@ static void add_field(struct tc_grid *grid, size_t column, enum content content)
 			       tc_words_heading(table, column) };
 
 	field.width = tc_screen_measure(grid->screen, field.heading);
-	tc_vec_for(line, &grid->lines) {
-		if (content != SPARKLINES) {
-			const size_t width =
-				tc_screen_measure(grid->screen, cell_text(grid, &field, line));
+	tc_vec_push(&grid->fields, field);
+}
 
-			field.width = TC_MAX(field.width, width);
-		} else if (line->row) {
-			tc_scale_see_histogram(&field.scale,
-					       tc_table_cell(table, line->row, column).hist);
+/* Row by row: sorted rows lie all over memory. */
+static void measure_fields(struct tc_grid *grid)
+{
+	tc_vec_for(line, &grid->lines) {
+		tc_vec_for(field, &grid->fields) {
+			if (field->content != SPARKLINES) {
+				const size_t width = tc_screen_measure(
+					grid->screen, cell_text(grid, field, line));
+
+				field->width = TC_MAX(field->width, width);
+			} else if (line->row) {
+				tc_scale_see_histogram(
+					&field->scale,
+					tc_table_cell(grid->table, line->row, field->column).hist);
+			}
 		}
 	}
-	if (content == SPARKLINES)
-		fit_sparkline(grid, &field, USUAL_SPARKLINE);
-	tc_vec_push(&grid->fields, field);
+	tc_vec_for(field, &grid->fields)
+		if (field->content == SPARKLINES)
+			fit_sparkline(grid, field, USUAL_SPARKLINE);
 }
 
 static void choose_fields(struct tc_grid *grid, bool as_tree)
@@ -268,6 +277,7 @@ struct tc_grid *tc_grid_create(const struct tc_screen *screen, const struct tc_t
 			tc_vec_push(&grid->stacks, i);
 	choose_lines(grid, path != TC_NO_COLUMN);
 	choose_fields(grid, path != TC_NO_COLUMN);
+	measure_fields(grid);
 	fit_fields(grid);
 	return grid;
 }

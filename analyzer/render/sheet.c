@@ -12,6 +12,7 @@
 #define HISTOGRAM_HEIGHT_PX 18
 #define PX_PER_LABEL 42
 #define DEEPEST_STACK 64
+#define SUMMARY_FRAMES 4
 
 struct field {
 	size_t column;
@@ -131,8 +132,14 @@ static void write_stack(const struct sheet *sheet, const struct tc_stack *stack)
 				stack->depth ? stack->frames[0] : "");
 		return;
 	}
-	tc_write_markup(out, "<td class=\"stack\"><details><summary>{} <i>‹ {}</i></summary>",
-			stack->frames[0], stack->frames[1]);
+	/* Stacks that enter the kernel differ most in who called it. */
+	const uint32_t first = stack->kernel_frames < stack->depth ? stack->kernel_frames : 0;
+
+	tc_write_markup(out, "<td class=\"stack\"><details><summary><i>{}</i>{}<i>",
+			first ? "… ‹ " : "", stack->frames[first]);
+	for (uint32_t i = first + 1; i < stack->depth && i < first + SUMMARY_FRAMES; i++)
+		tc_write_markup(out, " ‹ {}", stack->frames[i]);
+	tc_write(out, "</i></summary>");
 	for (uint32_t i = 0; i < stack->depth && i < DEEPEST_STACK; i++)
 		tc_write_markup(out, "{}<br>", stack->frames[i]);
 	if (stack->depth > DEEPEST_STACK)
