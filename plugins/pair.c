@@ -11,19 +11,22 @@ enum verdict {
 	LEVELLED_OFF,
 	HELD_AT_EXIT,
 	ONE_OFF,
+	STOPPED_GROWING,
 	MAY_BE_GROWING,
 	GROWING,
 };
 
-static const char *const verdicts[] = { "released",	  "uncertain",	  "recent",
-					"levelled off",	  "held at exit", "one-off",
-					"may be growing", "growing",	  NULL };
+static const char *const verdicts[] = {
+	"released", "uncertain",       "recent",	 "levelled off", "held at exit",
+	"one-off",  "stopped growing", "may be growing", "growing",	 NULL
+};
 
-/* Growth has to last for one of so many parts of the recording; less, if an exit cut it short. */
-#define PARTS_OF_GROWTH 4
-#define PARTS_OF_GROWTH_TO_EXIT 10
-/* What is younger than one of so many parts of the recording has had no time to be released. */
-#define PARTS_OF_RECENT 20
+/* Shares of the recording's length, in percent. */
+#define LEAST_GROWTH 25
+#define LEAST_PAST_GROWTH 10 /* that an exit cut short, or that stopped */
+#define LEAST_LOAD 40	     /* for growth that ends only because the load does */
+#define LEAST_LOAD_TO_EXIT 25
+#define MOST_RECENT 5
 
 struct site {
 	int64_t allocs, alloc_bytes, released;
@@ -34,7 +37,9 @@ struct site {
 	int64_t count, bytes, at_exit, lossy, oldest_ns;
 	const char *path;
 	uint64_t held_until_ns;
-	bool doubted; /* its releases may be missing from the recording */
+	uint64_t load_until_ns; /* the last allocation of the rows that began before this one
+				   stopped */
+	bool doubted;		/* its releases may be missing from the recording */
 };
 
 struct state {
@@ -84,6 +89,8 @@ static void open_start(void *opaque, const struct tc_pair *start)
 {
 	const struct state *state = opaque;
 
+	if (state->twice)
+		tc_twice_see_start(state->twice, start);
 	if (!start->row)
 		return;
 	struct site *site = site_of(start->row);
@@ -196,29 +203,80 @@ static int64_t count_uncertain(const struct site *site)
 	return site->doubted ? site->count : site->lossy;
 }
 
+/* Rows come in the order of their first allocation. */
+static void find_loads(struct tc_analysis *analysis)
+{
+	struct load {
+		uint64_t first_ns, last_ns;
+	};
+	TC_VEC(struct load) loads = { 0 };
+	uint64_t last_ns = 0;
+
+	tc_rows_for(row, analysis) {
+		last_ns = TC_MAX(last_ns, site_of(row)->last_ns);
+		tc_vec_push(&loads, (struct load){ site_of(row)->growth.first_ns, last_ns });
+	}
+	tc_rows_for(row, analysis) {
+		size_t low = row->index;
+
+		for (size_t high = loads.count; high - low > 1;) {
+			const size_t middle = low + (high - low) / 2;
+
+			*(loads.at[middle].first_ns < site_of(row)->last_ns ? &low : &high) =
+				middle;
+		}
+		site_of(row)->load_until_ns = low < loads.count ? loads.at[low].last_ns : 0;
+	}
+	free(loads.at);
+}
+
+static bool lasts(const struct state *state, uint64_t length_ns, uint32_t percent)
+{
+	return length_ns >= (state->last_ns - state->first_ns) / 100 * percent;
+}
+
 static enum verdict judge(const struct state *state, struct site *site)
 {
 	const bool exited = site->at_exit == site->count;
 	const bool uncertain = 2 * count_uncertain(site) > site->count;
-	const uint64_t span_ns = state->last_ns - state->first_ns;
-	const uint64_t first_ns = site->growth.first_ns;
-	const uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
+	const uint64_t first_ns = site->growth.first_ns, active_ns = site->last_ns - first_ns;
+	uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
+	/* If nothing from the earlier half is left, it may be a backlog that is being worked off.
+	 */
+	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - first_ns) / 2;
 
 	if (!site->count)
 		return RELEASED;
-	if (until_ns - first_ns >= span_ns / (exited ? PARTS_OF_GROWTH_TO_EXIT : PARTS_OF_GROWTH) &&
+	if (lasts(state, site->load_until_ns - first_ns, exited ? LEAST_LOAD_TO_EXIT : LEAST_LOAD))
+		until_ns = TC_MIN(until_ns, site->load_until_ns);
+	if (lasts(state, until_ns - first_ns, exited ? LEAST_PAST_GROWTH : LEAST_GROWTH) &&
 	    tc_growth_is_steady(&site->growth, until_ns))
-		return uncertain ? MAY_BE_GROWING : GROWING;
+		return uncertain || backlog ? MAY_BE_GROWING : GROWING;
 	if (uncertain)
 		return UNCERTAIN;
-	if (site->last_ns - first_ns > span_ns / PARTS_OF_GROWTH && site->count > 1)
+	if (lasts(state, active_ns, LEAST_PAST_GROWTH) &&
+	    tc_growth_is_steady(&site->growth, site->last_ns))
+		return STOPPED_GROWING;
+	if (active_ns && lasts(state, active_ns, LEAST_GROWTH) && site->allocs > 2)
 		return LEVELLED_OFF;
 	if (exited)
 		return HELD_AT_EXIT;
-	return (uint64_t)site->oldest_ns < span_ns / PARTS_OF_RECENT ? RECENT : ONE_OFF;
+	return lasts(state, (uint64_t)site->oldest_ns, MOST_RECENT) ? ONE_OFF : RECENT;
 }
 
-static void add_columns(const struct state *state, struct tc_table *table)
+/* Among rows that are simply held, size says more than the verdict does. */
+static uint64_t rank_of(enum verdict verdict)
+{
+	return verdict > LEVELLED_OFF && verdict < STOPPED_GROWING ? LEVELLED_OFF : verdict;
+}
+
+/* A narrow terminal drops such a column, and any leaves it out if it is all zeros. */
+static enum tc_show if_any(int64_t total)
+{
+	return total ? TC_SHOW_OFTEN : TC_SHOW_IF_NONZERO;
+}
+
+static void add_columns(const struct state *state, const struct site *total, struct tc_table *table)
 {
 	const bool sized = state->size.found;
 	const enum tc_show of_resources = state->resource ? TC_SHOW_PICKS_ROWS : TC_SHOW_NEVER;
@@ -230,18 +288,39 @@ static void add_columns(const struct state *state, struct tc_table *table)
 		  .weighs = "inuse_objects" },
 		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "frees", .over = "allocs" },
 		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
-		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
-		{ "at_exit", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_WIDE },
-		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_WIDE },
+		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->lossy) },
+		{ "at_exit", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->at_exit) },
+		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->unseen_frees) },
 		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER },
 		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_NEVER,
 		  .weighs = sized ? "alloc_space" : NULL },
 		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER, .weighs = "alloc_objects" },
+		{ "rank", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_NEVER },
 		{ "path", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
 	};
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns) - !state->path.found);
-	tc_table_sort_by(table, state->resource ? "verdict,bytes,count" : "oldest_ns,count");
+	tc_table_sort_by(table, state->resource ? "rank,bytes,count" : "oldest_ns,count");
+}
+
+static void add_row(const struct state *state, const struct tc_row *row, struct tc_table *table)
+{
+	struct site *site = site_of(row);
+	const enum verdict verdict = judge(state, site);
+
+	tc_table_add_row(table, row->group,
+			 (union tc_value[]){ { verdict },
+					     { .i = site->bytes },
+					     { .i = site->count },
+					     { .i = site->oldest_ns },
+					     { .i = count_uncertain(site) },
+					     { .i = site->at_exit },
+					     { .i = site->unseen_frees },
+					     { .i = site->released },
+					     { .i = site->alloc_bytes },
+					     { .i = site->allocs },
+					     { rank_of(verdict) },
+					     { .text = site->path } });
 }
 
 static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
@@ -249,36 +328,31 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	struct state *state = opaque;
 	struct tc_table *table = tc_analysis_table(
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
-	int64_t bytes = 0, uncertain = 0;
+	struct site total = { 0 };
 
 	spread_doubt(analysis);
-	add_columns(state, table);
+	find_loads(analysis);
 	tc_rows_for(row, analysis) {
-		struct site *site = site_of(row);
+		const struct site *site = site_of(row);
 
-		tc_table_add_row(table, row->group,
-				 (union tc_value[]){ { judge(state, site) },
-						     { .i = site->bytes },
-						     { .i = site->count },
-						     { .i = site->oldest_ns },
-						     { .i = count_uncertain(site) },
-						     { .i = site->at_exit },
-						     { .i = site->unseen_frees },
-						     { .i = site->released },
-						     { .i = site->alloc_bytes },
-						     { .i = site->allocs },
-						     { .text = site->path } });
-		bytes = tc_add_bytes(bytes, site->bytes);
-		uncertain += count_uncertain(site);
-		if (site->alloc_bytes == INT64_MAX || bytes == INT64_MAX)
-			return tc_fail("%s: the sizes add up to more than 64 bits hold",
-				       tc_analysis_name(analysis));
+		total.alloc_bytes = tc_add_bytes(total.alloc_bytes, site->alloc_bytes);
+		total.bytes = tc_add_bytes(total.bytes, site->bytes);
+		total.lossy += count_uncertain(site);
+		total.at_exit += site->at_exit;
+		total.unseen_frees += site->unseen_frees;
 	}
+	if (total.alloc_bytes == INT64_MAX)
+		return tc_fail("%s: the sizes add up to more than 64 bits hold",
+			       tc_analysis_name(analysis));
+	add_columns(state, &total, table);
+	tc_rows_for(row, analysis)
+		add_row(state, row, table);
 	tc_add_total(table, "too_young", TC_KIND_COUNT, "{} hidden by --older-than",
 		     state->too_young);
-	tc_add_total(table, "uncertain", TC_KIND_COUNT, "{} uncertain", uncertain);
-	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", bytes);
-	tc_twice_report(state->twice);
+	tc_add_total(table, "uncertain", TC_KIND_COUNT, "{} uncertain", total.lossy);
+	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", total.bytes);
+	if (state->twice)
+		tc_twice_report(state->twice);
 	if (state->listing)
 		tc_list_report(&state->list, is_doubted);
 	return NULL;

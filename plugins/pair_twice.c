@@ -5,6 +5,8 @@
 #define RECENT_BITS 12
 /* Past this many ends, naming the stack of each would double the time of a run. */
 #define MOST_ENDS_WITH_STACKS 250000
+/* Events are switched on and off one by one, so this part at each end of a recording lacks some. */
+#define PARTS_OF_EDGE 20
 
 struct release {
 	uint64_t key, time_ns;
@@ -13,20 +15,31 @@ struct release {
 	union tc_value place; /* its stack, or else its site */
 };
 
+/* Numbers count the starts and ends of all threads. */
+struct thread {
+	const struct tc_life *life;
+	bool leads;
+	uint64_t last_start, last_end, ends;
+};
+
 /* The second frees of one path, after the first frees of one other. */
 struct suspect {
 	struct release first, second; /* the earliest case */
 	const char *site;
 	int64_t count;
+	const struct thread *thread; /* only where threads have a cache */
+	uint64_t number;
+	bool echo; /* of the thread's first free, from the same place */
 };
 
 struct tc_twice {
 	struct tc_analysis *analysis;
-	struct tc_want key, site, place, unseen_until;
+	struct tc_want key, site, place, unseen_until, thread_cache;
 	bool owned;
 	size_t gaps_begun;
-	uint64_t lost_until_ns;
-	struct tc_map suspects;
+	uint64_t lost_until_ns, events, edge_events;
+	struct tc_map suspects, threads;
+	struct tc_map frees_the_unseen; /* a set of sites */
 	struct tc_arena arena;
 	struct release recent[1 << RECENT_BITS];
 };
@@ -55,7 +68,11 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stack
 	twice->analysis = analysis;
 	twice->unseen_until = unseen_until;
 	twice->owned = true;
-	tc_map_init(&twice->suspects, 3);
+	twice->edge_events = count_samples(analysis) / PARTS_OF_EDGE;
+	tc_map_init(&twice->suspects, 5);
+	tc_map_init(&twice->threads, 1);
+	tc_map_init(&twice->frees_the_unseen, 1);
+	TC_TRY(tc_analysis_want(analysis, "thread_cache", &twice->thread_cache));
 	TC_TRY(tc_analysis_want(analysis, "end._key", &twice->key));
 	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)",
 				&twice->site));
@@ -68,6 +85,8 @@ void tc_twice_destroy(struct tc_twice *twice)
 	if (!twice)
 		return;
 	tc_map_deinit(&twice->suspects);
+	tc_map_deinit(&twice->threads);
+	tc_map_deinit(&twice->frees_the_unseen);
 	tc_arena_deinit(&twice->arena);
 	free(twice);
 }
@@ -85,11 +104,39 @@ static uint64_t lost_until_ns(struct tc_twice *twice, uint64_t now_ns)
 	return twice->lost_until_ns;
 }
 
-static void suspect(struct tc_twice *twice, const struct release *first,
-		    const struct release *second, const struct tc_pair *end)
+static struct thread *thread_of(struct tc_twice *twice, const struct tc_event *event)
 {
-	const uint64_t key[] = { (uintptr_t)first->row, first->place.u, second->place.u };
+	const struct tc_task *task =
+		tc_machine_task_of(tc_analysis_machine(twice->analysis), event);
+	const uint64_t serial = task->life.serial;
 
+	struct thread *thread = tc_map_get(&twice->threads, &serial);
+
+	if (!thread) {
+		thread = TC_NEW(&twice->arena, struct thread);
+		*thread = (struct thread){ &task->life, task->life.id == task->process->id };
+		tc_map_put(&twice->threads, &serial, thread);
+	}
+	return thread;
+}
+
+void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start)
+{
+	twice->events++;
+	if (twice->thread_cache.found)
+		thread_of(twice, start->event)->last_start = twice->events;
+}
+
+static void suspect(struct tc_twice *twice, const struct release *first,
+		    const struct release *second, const struct tc_pair *end,
+		    const struct thread *thread)
+{
+	const bool echo = thread && thread->ends == 2 && first->place.u == second->place.u;
+	const uint64_t key[] = { (uintptr_t)first->row, first->place.u, second->place.u,
+				 (uintptr_t)thread, echo };
+
+	if (!first->owner && (!first->row || twice->events <= twice->edge_events))
+		return;
 	if (tc_pair_get(end, twice->unseen_until).u >= first->time_ns ||
 	    lost_until_ns(twice, second->time_ns) > first->time_ns)
 		return;
@@ -97,7 +144,9 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 
 	if (!found) {
 		found = TC_NEW(&twice->arena, struct suspect);
-		*found = (struct suspect){ *first, *second, tc_pair_get(end, twice->site).text };
+		*found = (struct suspect){ *first, *second, tc_pair_get(end, twice->site).text,
+					   0,	   thread,  twice->events,
+					   echo };
 		tc_map_put(&twice->suspects, key, found);
 	}
 	found->count++;
@@ -105,6 +154,7 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 
 void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
 {
+	struct thread *thread = twice->thread_cache.found ? thread_of(twice, end->event) : NULL;
 	const struct release now = {
 		tc_pair_get(end, twice->key).u,
 		end->end_ns,
@@ -116,10 +166,38 @@ void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
 	struct release *last = &twice->recent[mixed * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
 
 	twice->owned = now.owner;
-	if (!now.row && last->time_ns && last->key == now.key && last->owner == now.owner)
-		suspect(twice, last, &now, end);
-	else
-		*last = now;
+	twice->events++;
+	if (thread) {
+		thread->last_end = twice->events;
+		thread->ends++;
+	}
+	if (!now.row && last->time_ns && last->key == now.key && last->owner == now.owner) {
+		suspect(twice, last, &now, end, thread);
+		return;
+	}
+	*last = now;
+	if (!now.row && !now.owner)
+		tc_map_put(&twice->frees_the_unseen,
+			   (uint64_t[]){ tc_pair_get(end, twice->site).u }, twice);
+}
+
+static bool is_innocent(const struct tc_twice *twice, const struct suspect *suspect)
+{
+	const struct thread *thread = suspect->thread;
+
+	/* Code that frees what was never seen gets objects with no event, as from a bulk
+	 * allocation. */
+	if (!suspect->first.owner)
+		return twice->events - suspect->number < twice->edge_events ||
+		       tc_map_get(&twice->frees_the_unseen,
+				  &(uint64_t){ (uintptr_t)suspect->site });
+	/* glibc aborts on a real one. Its own come as it sets up a thread's cache, or empties it.
+	 */
+	if (!thread ||
+	    (suspect->first.row && suspect->number == TC_MAX(thread->last_start, thread->last_end)))
+		return false;
+	return suspect->echo ||
+	       (!thread->leads && thread->life->end_ns && suspect->number > thread->last_start);
 }
 
 static union tc_value as_stack(const struct tc_twice *twice, union tc_value place)
@@ -130,12 +208,10 @@ static union tc_value as_stack(const struct tc_twice *twice, union tc_value plac
 							&place.text, 1) };
 }
 
-void tc_twice_report(struct tc_twice *twice)
+static struct tc_table *add_table(const struct tc_twice *twice)
 {
-	if (!twice || !twice->suspects.count)
-		return;
 	struct tc_analysis *analysis = twice->analysis;
-	const int stack = tc_group_index(analysis, "stack", TC_KIND_STACK);
+	const char *name = tc_analysis_name(analysis);
 	const struct tc_column columns[] = {
 		{ "site", TC_KIND_TEXT },
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM },
@@ -154,10 +230,26 @@ void tc_twice_report(struct tc_twice *twice)
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "+time_ns");
+	tc_analysis_note(analysis, "%s: something %s released twice: see %s-double-frees%s", name,
+			 twice->owned ? "was" : "may have been", name,
+			 twice->place.kind == TC_KIND_TEXT
+				 ? ", and add --free-stacks for whole stacks"
+				 : "");
+	return table;
+}
+
+void tc_twice_report(struct tc_twice *twice)
+{
+	const int stack = tc_group_index(twice->analysis, "stack", TC_KIND_STACK);
+	struct tc_table *table = NULL;
+
 	tc_map_for(slot, &twice->suspects) {
 		const struct suspect *each = slot->value;
 		const struct tc_row *row = each->first.row;
 
+		if (is_innocent(twice, each))
+			continue;
+		table = table ? table : add_table(twice);
 		tc_table_add_row(
 			table, NULL,
 			(union tc_value[]){
@@ -171,9 +263,4 @@ void tc_twice_report(struct tc_twice *twice)
 				{ .stack = row && stack >= 0 ? row->group[stack].stack : NULL },
 			});
 	}
-	tc_analysis_note(
-		analysis, "%s: something was released twice; see the table %s-double-frees%s",
-		tc_analysis_name(analysis), tc_analysis_name(analysis),
-		twice->place.kind == TC_KIND_TEXT ? ", and add --free-stacks for whole stacks"
-						  : "");
 }

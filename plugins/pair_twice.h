@@ -14,6 +14,7 @@ struct tc_twice;
 struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stacks,
 				 struct tc_twice **twice);
 void tc_twice_destroy(struct tc_twice *twice);
+void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start);
 /* Takes each end, in order. One without a start has no row. */
 void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end);
 /* Adds the table NAME-double-frees, if there are any. */

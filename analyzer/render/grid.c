@@ -273,7 +273,8 @@ struct tc_grid *tc_grid_create(const struct tc_screen *screen, const struct tc_t
 	*grid = (struct tc_grid){ screen, table, options };
 	for (size_t i = 0; i < table->columns.count; i++)
 		if (tc_kind_is_stack(table->columns.at[i].is.kind) && i != path &&
-		    !is_shallow(table, i) && tc_column_is_shown(table, i, table->rows.count))
+		    !options->no_stacks && !is_shallow(table, i) &&
+		    tc_column_is_shown(table, i, table->rows.count))
 			tc_vec_push(&grid->stacks, i);
 	choose_lines(grid, path != TC_NO_COLUMN);
 	choose_fields(grid, path != TC_NO_COLUMN);

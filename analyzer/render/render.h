@@ -20,6 +20,7 @@ struct tc_text_options {
 	size_t rows;
 	size_t depth; /* frames of each stack */
 	bool histograms;
+	bool no_stacks;
 };
 
 void tc_render_text(struct tc_screen *screen, const struct tc_result *result,

@@ -4,6 +4,8 @@
 #include "render/words.h"
 
 #define NARROWEST_TITLE 72
+#define OVERVIEW_ROWS 12
+#define DETAILED_ROWS 3
 
 /* `aside` ends at cell `width`, if there is room for it. */
 static void write_title(const struct tc_screen *screen, const struct tc_table *table,
@@ -108,6 +110,30 @@ static void write_rows(const struct tc_screen *screen, const struct tc_table *ta
 	tc_write_char(screen->out, '\n');
 }
 
+/* A table of findings opens with a line for each, which its stacks would push off the screen. */
+static bool needs_overview(const struct tc_table *table, const struct tc_text_options *options)
+{
+	const size_t stack = tc_table_find_stack(table);
+	bool picks = false;
+
+	tc_vec_for(column, &table->columns)
+		picks |= column->is.show == TC_SHOW_PICKS_ROWS;
+	return picks && !options->rows && !options->depth && stack != TC_NO_COLUMN &&
+	       tc_column_is_shown(table, stack, table->rows.count) &&
+	       tc_grid_picked_rows(table) > DETAILED_ROWS + 1;
+}
+
+static void write_details(const struct tc_screen *screen, const struct tc_table *table)
+{
+	const struct tc_text_options options = { DETAILED_ROWS };
+	TC_AUTO(tc_grid) struct tc_grid *grid = tc_grid_create(screen, table, &options);
+
+	tc_write_char(screen->out, '\n');
+	write_paragraph(screen, "The first stacks (-n for more):");
+	tc_write_char(screen->out, '\n');
+	tc_grid_write(grid);
+}
+
 static void write_table(const struct tc_screen *screen, const struct tc_table *table,
 			const struct tc_text_options *options, const char *aside)
 {
@@ -122,7 +148,10 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 								 *facts ? ": " : "", facts));
 		return;
 	}
-	TC_AUTO(tc_grid) struct tc_grid *grid = tc_grid_create(screen, table, options);
+	const struct tc_text_options brief = { OVERVIEW_ROWS, .no_stacks = true };
+	const bool overview = needs_overview(table, options);
+	TC_AUTO(tc_grid)
+	struct tc_grid *grid = tc_grid_create(screen, table, overview ? &brief : options);
 	const bool has_grid = !tc_table_is_story(table) && table->view != TC_VIEW_FIELDS;
 
 	write_title(screen, table, aside, has_grid ? tc_grid_width(grid) : 0);
@@ -138,6 +167,8 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 		tc_write_char(screen->out, '\n');
 		write_paragraph(screen, facts);
 	}
+	if (overview)
+		write_details(screen, table);
 }
 
 void tc_render_text(struct tc_screen *screen, const struct tc_result *result,

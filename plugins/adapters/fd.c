@@ -319,10 +319,23 @@ static void note_hidden(const struct state *state, bool surely)
 	free(list);
 }
 
+static void note_frame_pointers(const struct state *state)
+{
+	tc_vec_for(input, &state->inputs) {
+		if ((input->type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK)) == TC_HAS_CHAIN) {
+			tc_host_note(state->host, "fd: stacks from frame pointers often lack the "
+						  "function that called libc, and site is then its "
+						  "caller; record with --call-graph dwarf");
+			return;
+		}
+	}
+}
+
 static void settle(void *opaque)
 {
 	const struct state *state = opaque;
 
+	note_frame_pointers(state);
 	note_hidden(state, true);
 	note_hidden(state, false);
 	if (state->tables.forgotten)

@@ -24,6 +24,7 @@ struct thread {
 	struct chain calls, frees;
 	/* Of the outermost call. `old` is the block that realloc has yet to give up. */
 	uint64_t size, old, out, inner_result;
+	uint64_t arguments[2];
 	uint64_t last_freed;
 };
 
@@ -166,27 +167,54 @@ static void enter_free(struct state *state, struct thread *thread, const struct 
 	thread->last_freed = pointer;
 }
 
+static uint64_t argument_of(const struct tc_heap_probe *probe, const struct tc_event *event,
+			    size_t index)
+{
+	const char letter = probe->function->arguments[index];
+
+	return value_of(letter == 'p'	? probe->pointer
+			: letter == 'n' ? probe->count
+			: letter == 's' ? probe->size
+					: NULL,
+			event);
+}
+
 /*
- * A call within another asks for at least as much, and only until one has succeeded. Anything else
- * shows that the outer call is over: it threw, or its return was lost.
+ * Whether the thread's outermost call is over though no return was seen: it threw, or the record
+ * was lost. A call within another asks for at least as much, and only until one has succeeded.
  */
+static bool has_left(const struct state *state, const struct thread *thread, struct place place,
+		     uint64_t size)
+{
+	const bool can_vanish = thread->calls.places[0].probe->function->throws ||
+				tc_host_recording(state->host)->lost;
+
+	return thread->inner_result || has_passed(&thread->calls, place) ||
+	       (can_vanish && place.probe->size && size < thread->size);
+}
+
 static void enter_allocator(struct state *state, struct thread *thread,
 			    const struct tc_event *event, struct place place)
 {
 	const struct tc_heap_probe *probe = place.probe;
+	const uint64_t arguments[] = { argument_of(probe, event, 0), argument_of(probe, event, 1) };
 	struct chain *calls = &thread->calls;
 	uint64_t size = value_of(probe->size, event);
 
 	if (probe->count && __builtin_mul_overflow(size, value_of(probe->count, event), &size))
 		size = UINT64_MAX;
-	if (calls->depth && ((probe->size && size < thread->size) || thread->inner_result ||
-			     has_passed(calls, place))) {
+	/* perf probe also probes linker stubs, and can take one for another function's. */
+	const bool after_stub = calls->depth == 1 && calls->places[0].probe != probe &&
+				memcmp(arguments, thread->arguments, sizeof arguments) == 0;
+
+	if (calls->depth && !after_stub && has_left(state, thread, place, size)) {
 		state->unreturned++;
 		mark_unseen(state, thread, event->time_ns);
-		stop_moving(state, thread);
 		calls->depth = 0;
 	}
-	if (!calls->depth) {
+	if (!calls->depth || after_stub) {
+		stop_moving(state, thread);
+		memcpy(thread->arguments, arguments, sizeof arguments);
 		thread->size = size;
 		thread->old = value_of(probe->pointer, event);
 		thread->out = value_of(probe->out, event);

@@ -10,7 +10,7 @@ static const struct tc_heap_function functions[] = {
 	{ "@(aligned_alloc|memalign)", "as" },
 	{ "?(p)valloc", "s" },
 	{ "posix_memalign", "oas", TC_HEAP_STORES },
-	{ "_Zn[wa][mj]?(St*|RK*)", "s" },
+	{ "_Zn[wa][mj]?(St*|RK*)", "s", .throws = true },
 	{ "@(free|cfree|free_sized|free_aligned_sized)", "p", TC_HEAP_FREES },
 	{ "_Zd[la]Pv*([a-zA-Z0-9])?(_val_t*|_t)", "p", TC_HEAP_DELETES },
 };

@@ -16,6 +16,7 @@ struct tc_heap_function {
 	/* A letter for each argument: pointer, number of elements, size, alignment, out. */
 	const char *arguments;
 	enum tc_heap_action action;
+	bool throws;
 };
 
 /* Fields that the probe does not have are NULL. */
