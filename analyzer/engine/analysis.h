@@ -62,18 +62,20 @@ struct tc_saved_value {
 /* One type of event in one role on one leg. */
 struct tc_binding {
 	struct tc_test filter;
+	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
+	struct tc_load task_key;
+	const struct tc_task_cache *tasks;
 	const struct tc_op *key[TC_MAX_KEY_PARTS];
 	struct tc_leg *leg;
 	struct tc_analysis *analysis;
 	TC_VEC(const struct tc_op *) saves; /* fill saved[1] and on */
 	const struct tc_op *match, *size;
 	const struct tc_binding
-		*earlier; /* for samples: another rule for this type, which has first pick */
-	/* Of a start, by the end's `end_index`; of an end or a sample, [0] is for it alone. */
-	struct tc_plan **plans;
+		*earlier;	/* for samples: another rule for this type, which has first pick */
+	struct tc_plan **plans; /* of an end: by the index of the start's binding */
+	struct tc_plan *lone_plan;    /* without the other half */
 	struct tc_plan *opening_plan; /* for the start while its event is at hand */
 	uint32_t index;
-	uint32_t end_index; /* from 1 */
 	enum tc_step step;
 	uint32_t leg_index;
 	struct tc_match event;
@@ -144,7 +146,6 @@ struct tc_analysis {
 	struct tc_leg *legs;
 	uint32_t leg_count;
 	TC_VEC(struct tc_binding *) bindings;
-	uint32_t end_count;
 	struct tc_start_layout layout;
 	struct tc_start *spare_starts;
 

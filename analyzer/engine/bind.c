@@ -227,7 +227,6 @@ static struct tc_error *add_binding(struct tc_analysis *analysis, const struct t
 		.leg = &analysis->legs[leg_index],
 		.leg_index = leg_index,
 		.index = (uint32_t)analysis->bindings.count,
-		.end_index = step == TC_STEP_CLOSE ? ++analysis->end_count : 0,
 		.step = step,
 		.event = *event,
 	};
@@ -291,6 +290,7 @@ static struct tc_error *check_keys_agree(const struct tc_binding *a, const struc
 static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc_leg *leg)
 {
 	const struct tc_binding *first = NULL;
+	bool loaded = true;
 
 	tc_vec_for(each, &analysis->bindings) {
 		const struct tc_binding *binding = *each;
@@ -300,6 +300,7 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 		first = first ? first : binding;
 		TC_TRY(check_keys_agree(first, binding));
 		leg->key_parts = (uint32_t)binding->key_terms.count;
+		loaded &= leg->key_parts && binding->key[0]->form == TC_OP_LOAD;
 		for (uint32_t i = 0; i < leg->key_parts; i++)
 			leg->identities[i] = binding == first
 						     ? binding->key[i]->identity
@@ -308,7 +309,7 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 	}
 	for (uint32_t i = 0; i < leg->key_parts; i++)
 		leg->by_cpu |= leg->identities[i] == TC_IDENTITY_CPU;
-	leg->by_task = leg->key_parts == 1 && leg->identities[0] == TC_IDENTITY_TASK;
+	leg->by_task = loaded && leg->key_parts == 1 && leg->identities[0] == TC_IDENTITY_TASK;
 	tc_map_init(&leg->map, leg->key_parts);
 	return NULL;
 }

@@ -32,7 +32,9 @@ TC_INLINE void find_place(const struct tc_binding *binding, const struct tc_even
 	struct tc_leg *leg = binding->leg;
 
 	if (by_task) {
-		const struct tc_life *life = life_of(run, binding->key[0], TC_IDENTITY_TASK, event);
+		const int32_t tid = (int32_t)tc_load(&binding->task_key, event);
+		const struct tc_life *life =
+			&tc_cached_task(run->machine, binding->tasks, tid, event->cpu)->life;
 
 		if (tc_unlikely(life->serial >= leg->tasks.count)) {
 			tc_vec_reserve(&leg->tasks, (size_t)life->serial + 1);
@@ -90,12 +92,25 @@ TC_INLINE void release(struct tc_analysis *analysis, struct tc_start *start)
 	release_one(analysis, start);
 }
 
-TC_INLINE struct tc_plan *plan_for(const struct tc_binding *start, const struct tc_binding *end)
+TC_INLINE struct tc_plan *lone_plan(const struct tc_binding *binding)
 {
-	struct tc_plan **plan = start ? &start->plans[end ? end->end_index : 0] : end->plans;
+	const bool opens = binding->step == TC_STEP_OPEN;
+
+	if (tc_unlikely(!binding->lone_plan))
+		binding->analysis->bindings.at[binding->index]->lone_plan =
+			tc_plan_create(opens ? binding : NULL, opens ? NULL : binding, false);
+	return binding->lone_plan;
+}
+
+TC_INLINE struct tc_plan *plan_for(const struct tc_analysis *analysis, const struct tc_start *start,
+				   const struct tc_binding *end)
+{
+	if (!end)
+		return lone_plan(analysis->bindings.at[start->binding]);
+	struct tc_plan **plan = &end->plans[start->binding];
 
 	if (tc_unlikely(!*plan))
-		*plan = tc_plan_create(start, end, false);
+		*plan = tc_plan_create(analysis->bindings.at[start->binding], end, false);
 	return *plan;
 }
 
@@ -156,7 +171,7 @@ TC_INLINE void describe(const struct tc_analysis *analysis, struct tc_start *sta
 			const struct tc_binding *end, const struct tc_event *event, uint64_t end_ns,
 			struct tc_live_pair *live)
 {
-	struct tc_plan *plan = plan_for(analysis->bindings.at[start->binding], end);
+	struct tc_plan *plan = plan_for(analysis, start, end);
 	const bool nested = analysis->dup == TC_DUP_STACK && start->next;
 
 	*live = (struct tc_live_pair){
@@ -264,7 +279,7 @@ TC_INLINE void describe_alone(const struct tc_binding *binding, const struct tc_
 	*live = (struct tc_live_pair){
 		.pair = { event->time_ns, event->time_ns, .end_type = binding->event.type,
 			  .event = event },
-		.plan = plan_for(NULL, binding),
+		.plan = lone_plan(binding),
 		.event = event,
 	};
 }
@@ -607,9 +622,12 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 
 	for (enum tc_step step = TC_STEP_CLOSE; step <= TC_STEP_SAMPLE; step++) {
 		tc_vec_for(each, &analysis->bindings) {
-			const struct tc_binding *binding = *each;
+			struct tc_binding *binding = *each;
 			const int variant = !plain ? 2 : !binding->leg->by_task;
 
+			binding->tasks = analysis->run->tasks;
+			if (binding->leg->by_task)
+				binding->task_key = binding->key[0]->load;
 			if (binding->step == step)
 				tc_vec_push(&analysis->run->routes.at[binding->event.type->index]
 						     .actions,

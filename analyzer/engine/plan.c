@@ -244,9 +244,10 @@ struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
 						  expression->use == TC_USE_RARE));
 		words = TC_MAX(words, 1 + (uint32_t)binding->saves.count);
 		matches |= binding->match != NULL;
-		binding->plans =
-			tc_arena_alloc(&analysis->arena, (1 + (opens ? analysis->end_count : 0)) *
-								 sizeof *binding->plans);
+		if (binding->step == TC_STEP_CLOSE)
+			binding->plans =
+				tc_arena_alloc(&analysis->arena,
+					       analysis->bindings.count * sizeof *binding->plans);
 	}
 	layout->match = matches ? words : 0;
 	words += matches ? 2 : 0;

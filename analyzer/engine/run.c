@@ -7,6 +7,8 @@
 #include "engine/host.h"
 #include "engine/registry.h"
 
+#define PREFETCH_BYTES 2048
+
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
 {
 	tc_vec_push(&run->routes,
@@ -88,6 +90,10 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 	for (const unsigned char *at = batch.begin; at < batch.end;) {
 		const struct tc_event *event = (const void *)at;
 
+		/* The other core wrote these, and fetching a line from it takes many events' time.
+		 */
+		__builtin_prefetch(at + PREFETCH_BYTES);
+		__builtin_prefetch(at + PREFETCH_BYTES + 64);
 		at += event->size_bytes;
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
 			tc_route_send(&routes[event->type_index], event);

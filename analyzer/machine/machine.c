@@ -133,7 +133,11 @@ const struct tc_task_cache *tc_machine_task_cache(const struct tc_machine *machi
 
 const struct tc_task *tc_machine_task(struct tc_machine *machine, int32_t tid, int32_t cpu)
 {
-	return &tc_tasks_get(&machine->tasks, tid ? tid : tc_idle_id(cpu))->task;
+	const int64_t id = tid ? tid : tc_idle_id(cpu);
+	const size_t at = (uint64_t)id % TC_TASK_CACHE_SLOTS;
+
+	return machine->tasks.cache.slots[at].id == id ? machine->tasks.cache.slots[at].task
+						       : &tc_tasks_get(&machine->tasks, id)->task;
 }
 
 uint32_t tc_machine_ended_images(const struct tc_machine *machine)
