@@ -138,6 +138,28 @@ static bool takes_standard_output(const struct tc_args *args)
 	return false;
 }
 
+/* Symbols, recipes and plugins are inputs too. */
+static bool names_input(const struct tc_arg *arg)
+{
+	const char *argument = arg->option->argument;
+
+	return arg->text && argument && !names_output(arg) &&
+	       (strstr(argument, "FILE") || strstr(argument, "RECIPE"));
+}
+
+static struct tc_error *check_against_options(const struct tc_args *args, const struct tc_arg *arg)
+{
+	tc_vec_for(other, &args->options) {
+		if (names_input(other))
+			TC_TRY(tc_file_check(arg->text, &other->text, 1));
+		else if (other->option != arg->option && names_output(other) &&
+			 tc_file_same(other->text, arg->text))
+			return tc_fail_usage("--%s and --%s would both write %s", arg->option->name,
+					     other->option->name, arg->text);
+	}
+	return NULL;
+}
+
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count)
 {
@@ -148,12 +170,7 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 		if (!names_output(arg))
 			continue;
 		TC_TRY(tc_file_check(arg->text, inputs, input_count));
-		for (const struct tc_arg *other = args->options.at; other < arg; other++)
-			if (other->option != arg->option && names_output(other) &&
-			    tc_file_same(other->text, arg->text))
-				return tc_fail_usage("--%s and --%s would both write %s",
-						     other->option->name, arg->option->name,
-						     arg->text);
+		TC_TRY(check_against_options(args, arg));
 	}
 	if (!output.path && output.format != FORMAT_TEXT && takes_standard_output(args))
 		return tc_fail_usage("two outputs would share standard output; add -o FILE");

@@ -125,6 +125,8 @@ struct tc_error *tc_file_check(const char *path, const char *const *inputs, size
 
 bool tc_file_same(const char *a, const char *b)
 {
+	if (strcmp(a, "/dev/null") == 0 || strcmp(b, "/dev/null") == 0)
+		return false;
 	if (standard_stream(a) >= 0 || standard_stream(b) >= 0)
 		return standard_stream(a) == standard_stream(b);
 	TC_FREED char *a_target = follow_links(a);
@@ -133,8 +135,6 @@ bool tc_file_same(const char *a, const char *b)
 	TC_FREED char *b_folder = folder_of(b_target);
 	struct stat a_stat, b_stat;
 
-	if (stat(a, &a_stat) == 0 && S_ISCHR(a_stat.st_mode))
-		return false;
 	return stat(a_folder, &a_stat) == 0 && stat(b_folder, &b_stat) == 0 &&
 	       same_inode(&a_stat, &b_stat) && strcmp(basename(a_target), basename(b_target)) == 0;
 }

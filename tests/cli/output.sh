@@ -66,6 +66,8 @@ test_an_input_is_never_written_over() {
 	done
 	refuses 2 'it is an input' delay -i - -o hard <in.data
 	refuses 2 'it is a recording' delay -i "$DATA/sched.data" -o in.data
+	cp "$DATA/kallsyms" symbols
+	refuses 2 'it is an input' delay -i in.data --kallsyms symbols -o symbols
 	cmp in.data "$DATA/sched.data"
 }
 
