@@ -83,12 +83,16 @@ static struct tc_error *add_probes(struct job *job, const char *recipe, const ch
 			TC_TRY(tc_probes_want_functions(&job->probes, *functions));
 	}
 	for (size_t i = first; i < job->probes.list.count; i++) {
-		const char *name = tc_arena_format(&job->arena, "%s:%s", job->probes.group,
-						   job->probes.list.at[i].event);
+		const char *probe = job->probes.list.at[i].event;
+		struct tc_planned_event event = {
+			.name = tc_arena_format(&job->arena, "%s:%s", job->probes.group, probe),
+			.call_graph = call_graph,
+		};
 
-		tc_record_plan_add_event(
-			&job->plan,
-			(struct tc_planned_event){ .name = name, .call_graph = call_graph });
+		/* Its result is in memory, mostly the caller's frame, which a stack copy has. */
+		if (!strcmp(recipe, "heap") && !strcmp(probe, "posix_memalign__return"))
+			event.call_graph = "dwarf,4096";
+		tc_record_plan_add_event(&job->plan, event);
 	}
 	return NULL;
 }

@@ -222,7 +222,7 @@ test_heap_probes_the_allocator_of_the_command() {
 	lacks "$found" free__return
 	same "$(probes --allocator libown.so | cut -d' ' -f2 | xargs)" 'malloc malloc__return free'
 	has "$(probes heap -p $$)" "^p malloc /proc/$$/root/.*libc"
-	has "$(plan heap -- ./user)" '--call-graph [^ ]+ -e G:malloc -e G:malloc__return -e G:free '
+	has "$(plan heap -- ./user)" '^-e G:malloc/call-graph=fp/ .*G:posix_memalign__return/call-graph=dwarf'
 	refuses 1 'found no malloc' record --allocator user
 }
 
