@@ -90,6 +90,7 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 	TC_DEFER(tables_deinit) struct tables tables;
 
 	tables_init(&tables, command);
+	optind = 1;
 	while (optind < argc && !*help) {
 		const char *word = argv[optind];
 

@@ -4,17 +4,13 @@
 
 #include "base/table.h"
 #include "render/writer.h"
+#include "support/analyse.h"
 
 #define MEMORY(name) TC_DEFER(tc_writer_deinit) struct tc_writer name = { 0 }
 #define CELLS(...) ((const union tc_value[]){ __VA_ARGS__ })
 #define COLUMNS(...)                                                                               \
 	(const struct tc_column[]){ __VA_ARGS__ },                                                 \
 		TC_COUNT_OF(((const struct tc_column[]){ __VA_ARGS__ }))
-
-/* An empty result with a pool of its own. */
-struct tc_result *tc_test_result_create(void);
-void tc_test_result_release(struct tc_result **result);
-#define TEST_RESULT(name) TC_AUTO(tc_test_result) struct tc_result *name = tc_test_result_create()
 
 /* A table of durations, grouped by one column: "comm" for text, else "stack" or "path". */
 struct tc_table *tc_test_spread(struct tc_result *result, const char *name, enum tc_kind key);
