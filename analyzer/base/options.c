@@ -25,6 +25,25 @@ static struct tc_error *read_number(const struct tc_option *option, const char *
 	return NULL;
 }
 
+struct tc_error *tc_parse_amount(const char *text, enum tc_kind kind, int64_t *value)
+{
+	const char *end = text + (*text == '-');
+	enum tc_kind found = TC_KIND_INT;
+	uint64_t size = 0;
+
+	TC_TRY(tc_scan_number(&end, &size, &found));
+	const bool bare = found == TC_KIND_INT || found == TC_KIND_HEX;
+
+	if (kind == TC_KIND_DURATION && (*end || (found != kind && size)))
+		return tc_fail_usage("'%s' is not a time with a unit, such as 1.5ms", text);
+	if (*end || size > INT64_MAX || (!bare && found != kind))
+		return tc_fail_usage("'%s' is not %s", text,
+				     kind == TC_KIND_BYTES ? "a size, such as 4KiB"
+							   : "a plain number");
+	*value = *text == '-' ? -(int64_t)size : (int64_t)size;
+	return NULL;
+}
+
 struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *option, const char *text)
 {
 	uint64_t value;

@@ -242,7 +242,7 @@ static void sort_rows(struct tc_table *table, const char *first)
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 {
 	const enum tc_view view = table->view;
-	const bool sorts = view != TC_VIEW_STORY;
+	const bool sorts = view != TC_VIEW_STORY || *table->sort;
 
 	TC_TRY(link_columns(table));
 	if (view == TC_VIEW_ROWS || view == TC_VIEW_TREE || tc_view_is_picture(view))
@@ -256,6 +256,7 @@ struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 			tc_table_drop_row(table, table->rows.at[--table->rows.count]);
 	}
 	if (sorts)
-		sort_rows(table, sort && !tc_view_is_picture(view) ? sort : "");
+		sort_rows(table,
+			  sort && view != TC_VIEW_STORY && !tc_view_is_picture(view) ? sort : "");
 	return NULL;
 }

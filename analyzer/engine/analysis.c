@@ -316,6 +316,32 @@ enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis)
 	return analysis->unit;
 }
 
+bool tc_analysis_measures_time(const struct tc_analysis *analysis)
+{
+	return !analysis->recipe->value;
+}
+
+struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis)
+{
+	struct tc_key_shape shape = { 0 };
+
+	for (uint32_t i = 0; i < analysis->leg_count; i++)
+		shape.parts = TC_MAX(shape.parts, analysis->legs[i].key_parts);
+	for (uint32_t part = 0; part < shape.parts; part++) {
+		enum tc_identity identity = analysis->legs->identities[part];
+
+		for (uint32_t i = 1; i < analysis->leg_count; i++)
+			if (analysis->legs[i].identities[part] != identity)
+				identity = TC_IDENTITY_NONE;
+		shape.has_cpu |= identity == TC_IDENTITY_CPU;
+		if (identity == TC_IDENTITY_TASK && !shape.has_thread) {
+			shape.has_thread = true;
+			shape.thread_part = part;
+		}
+	}
+	return shape;
+}
+
 const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis, size_t index)
 {
 	return index < analysis->bindings.count ? analysis->bindings.at[index]->event.type : NULL;

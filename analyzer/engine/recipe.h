@@ -7,9 +7,11 @@
 
 #include "expr/syntax.h"
 
+#include <tracecat/impl.h>
+
 #define TC_RECIPE_FORMAT 1
 #define TC_RECIPE_MAX_BYTES (64 << 10)
-#define TC_MAX_KEY_PARTS 4
+#define TC_MAX_KEY_PARTS TC_KEY_PARTS
 #define TC_MAX_STAGES 32
 #define TC_MAX_RULES 512
 #define TC_MAX_TERMS 32 /* of a grouping, and of named expressions */

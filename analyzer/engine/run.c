@@ -6,6 +6,7 @@
 #include "engine/choose.h"
 #include "engine/host.h"
 #include "engine/registry.h"
+#include "engine/replay.h"
 
 #define PREFETCH_BYTES 2048
 
@@ -45,6 +46,7 @@ static void run_deinit(struct tc_run *run)
 {
 	drop_analyses(run);
 	free(run->analyses.at);
+	tc_replays_destroy(run->replays);
 	tc_hosts_destroy(run);
 	tc_vec_for(route, &run->routes)
 		free(route->actions.at);
@@ -128,7 +130,7 @@ static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis
 	return false;
 }
 
-static struct tc_error *report(struct tc_run *run)
+static struct tc_error *report(struct tc_run *run, const struct tc_symbol_options *symbols)
 {
 	tc_hosts_settle(run);
 	tc_vec_for(analysis, &run->analyses) {
@@ -139,12 +141,13 @@ static struct tc_error *report(struct tc_run *run)
 				consumer->impl->settle(consumer->state, *analysis);
 	}
 	TC_TRY(TC_TAKE(run->failure));
+	TC_TRY(tc_replays_fill(run, symbols));
 	tc_vec_for(analysis, &run->analyses)
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->report && !is_idle(run, *analysis))
 				TC_TRY(consumer->impl->report(consumer->state, *analysis));
 	tc_machine_settle(run->machine);
-	return NULL;
+	return TC_TAKE(run->failure);
 }
 
 struct tc_error *tc_engine_run(const struct tc_trace *trace,
@@ -158,7 +161,7 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	for (size_t i = 0; i < request_count; i++)
 		TC_TRY(tc_choose_analyses(&run, &requests[i]));
 	TC_TRY(route_events(&run));
-	return report(&run);
+	return report(&run, symbols);
 }
 
 struct tc_error *tc_engine_preview(const struct tc_trace *trace, const struct tc_request *request,

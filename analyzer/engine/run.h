@@ -32,6 +32,7 @@ struct tc_run {
 	TC_VEC(struct tc_host *) hosts;
 	TC_VEC(struct tc_analysis *) analyses;
 	bool stopped;		  /* nobody wants the rest of the events */
+	struct tc_replays *replays; /* or NULL */
 	struct tc_error *failure; /* the first one met while events flow */
 };
 

@@ -118,23 +118,9 @@ size_t tc_screen_room(const struct tc_screen *screen, size_t used)
 	return screen->width > used + NARROWEST / 2 ? screen->width - used : NARROWEST / 2;
 }
 
-/* A number stays with a short word after it, which may be its unit. */
-static const char *next_word(char **line)
+static void wrap_line(const struct tc_screen *screen, char *line, size_t at, size_t indent,
+		      size_t width)
 {
-	char *word = strsep(line, " ");
-
-	if (*line && *word && strspn(word, "0123456789.,") == strlen(word) &&
-	    strcspn(*line, " ") <= LONGEST_UNIT) {
-		(*line)[-1] = ' ';
-		strsep(line, " ");
-	}
-	return word;
-}
-
-static void wrap_line(const struct tc_screen *screen, char *line, size_t at, size_t indent)
-{
-	const size_t width = TC_MIN(screen->width, indent + WIDEST_PROSE);
-
 	for (bool first = true; line; first = false) {
 		const char *word = next_word(&line);
 
@@ -149,6 +135,17 @@ static void wrap_line(const struct tc_screen *screen, char *line, size_t at, siz
 	}
 }
 
+/* Where the last of the columns near the start of a line begins; 0 if it has no columns. */
+static size_t margin_of(const char *line)
+{
+	size_t margin = 0;
+
+	for (size_t i = strspn(line, " ") + 1; i < strnlen(line, NARROWEST); i++)
+		if (line[i] == ' ' && line[i - 1] == ' ')
+			margin = i + 1;
+	return margin;
+}
+
 void tc_screen_wrap(const struct tc_screen *screen, const char *text, size_t at, size_t indent)
 {
 	TC_FREED char *copy = tc_format("%s", text);
@@ -158,10 +155,12 @@ void tc_screen_wrap(const struct tc_screen *screen, const char *text, size_t at,
 
 		if (line != copy && *line)
 			tc_screen_pad(screen, at = indent);
-		if (*line == ' ')
+		if (*line == ' ' && !margin_of(line))
 			tc_screen_put(screen, line, SIZE_MAX);
+		else if (*line == ' ')
+			wrap_line(screen, line, at, at + margin_of(line), screen->width);
 		else
-			wrap_line(screen, line, at, indent);
+			wrap_line(screen, line, at, indent, TC_MIN(screen->width, indent + WIDEST_PROSE));
 		tc_write_char(screen->out, '\n');
 	}
 }

@@ -32,7 +32,8 @@ size_t tc_screen_put(const struct tc_screen *screen, const char *text, size_t ro
 size_t tc_screen_room(const struct tc_screen *screen, size_t used);
 /*
  * Goes on from cell `at`, breaks at spaces, starts later lines at `indent` and ends the last. A
- * line of the text that starts with a space, such as a command, is not broken.
+ * line of the text that starts with a space, such as a command, is not broken; unless
+ * it has columns, with two spaces between, and can go on under the last.
  */
 void tc_screen_wrap(const struct tc_screen *screen, const char *text, size_t at, size_t indent);
 

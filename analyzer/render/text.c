@@ -50,15 +50,19 @@ static void write_story(const struct tc_screen *screen, const struct tc_table *t
 	tc_vec_for(row, &table->rows) {
 		const char *line =
 			command == TC_NO_COLUMN ? "" : tc_table_human(table, *row, command);
+		const char *prose = tc_table_human(table, *row, text);
+		const bool last = row + 1 == table->rows.at + table->rows.count;
 
-		write_paragraph(screen, tc_table_human(table, *row, text));
+		write_paragraph(screen, prose);
+		if (!*line && !last && (command != TC_NO_COLUMN || strchr(prose, '\n')))
+			tc_write_char(screen->out, '\n');
 		if (!*line)
 			continue;
 		tc_screen_pad(screen, 3 * TC_TEXT_INDENT);
 		tc_screen_style(screen, TC_STYLE_ACCENT);
 		tc_screen_put(screen, line, SIZE_MAX);
 		tc_screen_style(screen, TC_STYLE_PLAIN);
-		tc_write(screen->out, row + 1 < table->rows.at + table->rows.count ? "\n\n" : "\n");
+		tc_write(screen->out, last ? "\n" : "\n\n");
 	}
 }
 

@@ -109,6 +109,19 @@ TC_EXPORT const char *tc_analysis_name(const struct tc_analysis *analysis);
 TC_EXPORT const char *tc_analysis_summary(const struct tc_analysis *analysis);
 /* The kind of tc_pair's `value`. */
 TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
+/* Whether that value is the time from start to end, and not a --value. */
+TC_EXPORT bool tc_analysis_measures_time(const struct tc_analysis *analysis);
+
+#define TC_KEY_PARTS 4
+
+/* What the keys of all its legs have in common. Parts are "_key1" and so on in expressions. */
+struct tc_key_shape {
+	uint32_t parts;
+	uint32_t thread_part; /* from 0, if `has_thread` */
+	bool has_thread, has_cpu;
+};
+
+TC_EXPORT struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis);
 /* The types of event that it takes, some perhaps twice; NULL past the last. */
 TC_EXPORT const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis,
 							     size_t index);

@@ -2,7 +2,9 @@
 #ifndef TRACECAT_OPTION_H
 #define TRACECAT_OPTION_H
 
+#include <tracecat/error.h>
 #include <tracecat/memory.h>
+#include <tracecat/value.h>
 
 /* The type of the member that an option sets. Options that are not given leave it alone. */
 enum tc_option_type {
@@ -22,5 +24,8 @@ struct tc_option {
 	const char *argument; /* its name in the help, such as "FILE" */
 	const char *help;
 };
+
+/* For an option whose unit depends on the analysis: reads "1.5ms", "4KiB" or "-3" as that kind. */
+TC_EXPORT struct tc_error *tc_parse_amount(const char *text, enum tc_kind kind, int64_t *value);
 
 #endif

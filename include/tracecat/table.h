@@ -57,7 +57,10 @@ enum tc_view {
 	TC_VIEW_ROWS,
 	/* Rows are never combined; merging keeps them all, up to the table's limit. */
 	TC_VIEW_LIST,
-	/* As a list, but in the order added, and text shows only the column "text", as prose. */
+	/*
+	 * As a list, but in the order added unless it has a sort of its own, and text shows only
+	 * the column "text", as prose. Lines that start with a space keep their layout.
+	 */
 	TC_VIEW_STORY,
 	/* Text indents rows by their TC_KIND_PATH key, and sorts siblings. */
 	TC_VIEW_TREE,

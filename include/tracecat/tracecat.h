@@ -5,6 +5,7 @@
 #include <tracecat/adapter.h>
 #include <tracecat/impl.h>
 #include <tracecat/map.h>
+#include <tracecat/replay.h>
 #include <tracecat/tree.h>
 
 #endif

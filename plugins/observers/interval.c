@@ -1,0 +1,118 @@
+/* --interval: the distribution of each row, for each stretch of the recording. */
+#include <tracecat/tracecat.h>
+
+#define MAX_ROWS 1000000
+
+struct cell {
+	const struct tc_row *row;
+	uint64_t time_ns;
+	struct tc_hist values;
+};
+
+struct intervals {
+	int64_t step_ns;
+	struct tc_map cells;	      /* by time and row */
+	TC_VEC(struct cell *) latest; /* by row: spares most pairs the division and the map */
+	struct tc_arena arena;
+	bool overflowed;
+};
+
+static const struct tc_option options[] = {
+	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct intervals, step_ns), "TIME",
+	  "also a table for each interval of this length, such as 100ms" },
+	{ 0 },
+};
+
+static struct tc_error *begin(void *state, struct tc_analysis *analysis)
+{
+	struct intervals *intervals = state;
+
+	tc_map_init(&intervals->cells, 2);
+	return intervals->step_ns > 0 ? NULL : tc_fail_usage("--interval must be above 0");
+}
+
+static struct cell *find_cell(struct intervals *intervals, const struct tc_pair *pair)
+{
+	const uint64_t time_ns = pair->start_ns - pair->start_ns % (uint64_t)intervals->step_ns;
+	const uint64_t key[] = { time_ns, pair->row->index };
+	struct cell *cell = tc_map_get(&intervals->cells, key);
+
+	if (cell)
+		return cell;
+	if (intervals->cells.count == MAX_ROWS) {
+		intervals->overflowed = true;
+		return NULL;
+	}
+	cell = TC_NEW(&intervals->arena, struct cell);
+	*cell = (struct cell){ pair->row, time_ns };
+	tc_map_put(&intervals->cells, key, cell);
+	return cell;
+}
+
+static void two(void *state, const struct tc_pair *pair)
+{
+	struct intervals *intervals = state;
+
+	tc_vec_reserve(&intervals->latest, (size_t)pair->row->index + 1);
+	struct cell **cell = &intervals->latest.at[pair->row->index];
+
+	if (!*cell || pair->start_ns - (*cell)->time_ns >= (uint64_t)intervals->step_ns)
+		*cell = find_cell(intervals, pair);
+	if (*cell)
+		tc_hist_add(&(*cell)->values, pair->value);
+}
+
+static struct tc_error *report(void *state, struct tc_analysis *analysis)
+{
+	struct intervals *intervals = state;
+	struct tc_pool *pool = tc_analysis_pool(analysis);
+	const char *step =
+		tc_pool_human(pool, TC_KIND_DURATION, (union tc_value){ .i = intervals->step_ns });
+
+	if (intervals->overflowed)
+		return tc_fail_usage("--interval %s makes over a million rows: give a longer one, "
+				     "fewer groups (--by) or a part of the recording (--time)",
+				     step);
+	const struct tc_column *groups;
+	const size_t count = tc_analysis_group_columns(analysis, &groups);
+	struct tc_table *table = tc_analysis_table(
+		analysis,
+		&(struct tc_table_spec){
+			.suffix = "intervals",
+			.summary = tc_pool_format(pool, "what started in each %s", step) });
+	union tc_value *cells = tc_arena_alloc(&intervals->arena, (count + 2) * sizeof *cells);
+
+	tc_table_add_column(table, &(struct tc_column){ "interval_ns", TC_KIND_TIME });
+	tc_table_add_columns(table, groups, count);
+	tc_table_add_spread(table, tc_analysis_unit(analysis));
+	tc_table_sort_by(table, "+interval_ns,count");
+	/* Text shows every row of a table with a limit, and a timeline must not stop short. */
+	tc_table_limit(table, INT32_MAX);
+	tc_map_for(slot, &intervals->cells) {
+		struct cell *cell = slot->value;
+
+		cells[0].u = cell->time_ns;
+		memcpy(cells + 1, cell->row->group, count * sizeof *cells);
+		cells[count + 1].hist = &cell->values;
+		tc_table_add_row(table, NULL, cells);
+	}
+	return NULL;
+}
+
+static void end(void *state, struct tc_analysis *analysis)
+{
+	struct intervals *intervals = state;
+
+	tc_map_for(slot, &intervals->cells)
+		tc_hist_deinit(&((struct cell *)slot->value)->values);
+	tc_map_deinit(&intervals->cells);
+	free(intervals->latest.at);
+	tc_arena_deinit(&intervals->arena);
+}
+
+const struct tc_impl tc_interval_observer = {
+	TC_IMPL_HEADER,	    .name = "interval",
+	.options = options, .state_bytes = sizeof(struct intervals),
+	.begin = begin,	    .two = two,
+	.report = report,   .end = end,
+};

@@ -1,0 +1,277 @@
+#include "listing.h"
+
+enum column {
+	START,
+	DURATION,
+	VALUE,
+	TID,
+	COMM,
+	CPU,
+	/* The analysis's group columns go here. */
+	FATE,
+	CULPRIT,
+	CULPRIT_TIME,
+	RUNNING_TIME,
+	WAITING_TIME,
+	BLOCKED_TIME,
+	BLOCKED_IN,
+	WOKEN_BY,
+	CAUSE,
+	START_EVENT,
+	END_EVENT,
+	START_STACK,
+	END_STACK,
+	BLOCKED_STACK,
+	COLUMNS,
+};
+
+static const struct tc_column columns[COLUMNS] = {
+	{ "start_ns", TC_KIND_TIME },
+	{ "duration_ns", TC_KIND_DURATION },
+	{ "value" },
+	{ "tid", TC_KIND_INT },
+	{ "comm", TC_KIND_TEXT },
+	{ "cpu", TC_KIND_INT },
+	{ "fate", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
+	{ "culprit", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
+	{ "culprit_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
+	{ "running_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
+	{ "waiting_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
+	{ "blocked_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
+	{ "blocked_in", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "woken_by", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "cause", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "start_event", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "end_event", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "start_stack", TC_KIND_STACK, .show = TC_SHOW_NEVER },
+	{ "end_stack", TC_KIND_STACK, .show = TC_SHOW_NEVER },
+	{ "blocked_stack", TC_KIND_STACK, .show = TC_SHOW_NEVER },
+};
+
+struct listing {
+	const struct listing_spec *spec;
+	struct tc_pool *pool;
+	enum tc_kind unit;
+	bool measures_time;
+	const struct tc_column *groups;
+	size_t group_count;
+	struct tc_table *numbers, *stories;
+};
+
+/* A group such as "comm" is there already, and a stack is in the story. */
+static bool adds_group(const struct tc_column *group)
+{
+	for (size_t i = 0; i < COLUMNS; i++)
+		if (strcmp(group->name, columns[i].name) == 0)
+			return false;
+	return group->kind <= TC_KIND_TEXT;
+}
+
+static bool has_column(const struct listing *listing, enum column column)
+{
+	return column == VALUE ? listing->unit != TC_KIND_DURATION
+			       : column != FATE || listing->spec->unfinished;
+}
+
+static void add_columns(const struct listing *listing)
+{
+	for (enum column i = 0; i < COLUMNS; i++) {
+		struct tc_column column = columns[i];
+
+		for (size_t j = 0; i == FATE && j < listing->group_count; j++)
+			if (adds_group(&listing->groups[j]))
+				tc_table_add_column(listing->numbers,
+						    &(struct tc_column){ listing->groups[j].name,
+									 listing->groups[j].kind,
+									 .show = TC_SHOW_OFTEN });
+		if (i == VALUE)
+			column.kind = listing->unit;
+		if (has_column(listing, i))
+			tc_table_add_column(listing->numbers, &column);
+	}
+}
+
+/* What took the time: "read", "dev 8:0, op write". */
+static const char *name_operation(const struct listing *listing, const struct outlier *outlier)
+{
+	const char *name = "";
+
+	for (size_t i = 0; i < listing->group_count; i++) {
+		const struct tc_column *group = &listing->groups[i];
+
+		if (!adds_group(group) || strcmp(group->name, "pid") == 0)
+			continue;
+		const char *value =
+			tc_pool_human(listing->pool, group->kind, outlier->row->group[i]);
+
+		if (strcmp(group->name, "end") == 0 && *name)
+			name = *value ? tc_pool_format(listing->pool, "%s to %s", name, value)
+				      : name;
+		else if (strstr(" syscall function name start ",
+				tc_pool_format(listing->pool, " %s ", group->name)))
+			name = tc_pool_format(listing->pool, "%s%s%s", name, *name ? ", " : "",
+					      value);
+		else
+			name = tc_pool_format(listing->pool, "%s%s%s %s", name, *name ? ", " : "",
+					      group->name, value);
+	}
+	return detail_escape(listing->pool, *name ? name : outlier->what);
+}
+
+static const char *fate_of(const struct outlier *outlier)
+{
+	if (outlier->finished)
+		return "";
+	if (outlier->fate == TC_FATE_ACROSS_LOSS)
+		return "across_loss";
+	return outlier->lossy ? "uncertain" : outlier->fate == TC_FATE_OPEN ? "open" : "exited";
+}
+
+/* The first sentence, which says who did what, when, and for how long. */
+static char *headline(const struct listing *listing, const struct outlier *outlier,
+		      const struct cause *cause, const union tc_value *cells)
+{
+	struct tc_pool *pool = listing->pool;
+	const char *when = tc_pool_human(pool, TC_KIND_TIME, cells[START]);
+	const char *amount =
+		tc_pool_human(pool, listing->unit, (union tc_value){ .i = outlier->value });
+	const char *task = tc_pool_format(pool, "%s (tid %d)",
+					  detail_escape(pool, cells[COMM].text), (int)cells[TID].i);
+	const char *what = name_operation(listing, outlier);
+	char *text = tc_format("At %s, ", when);
+
+	/* Only a key that is a thread makes the pair that thread's own. */
+	if (outlier->thread > 0)
+		what = tc_pool_format(pool, "%s in %s", what, task);
+	if (cause->waits_for_cpu)
+		tc_append(&text, "%s waited %s for a CPU.", task, amount);
+	else if (cause->leaves_cpu && outlier->end.type)
+		tc_append(&text, "%s was off its CPU for %s.", task, amount);
+	else if (outlier->end.type)
+		tc_append(&text, "%s %s %s.", what, listing->measures_time ? "took" : "measured",
+			  amount);
+	else
+		tc_append(&text, "%s%s, and %s %s later when %s.",
+			  cause->leaves_cpu || cause->joins_queue ? task : what,
+			  cause->joins_queue  ? " began to wait for a CPU"
+			  : cause->leaves_cpu ? " left its CPU"
+					      : " began",
+			  cause->leaves_cpu || cause->joins_queue ? "had not run again"
+								  : "had not ended",
+			  amount,
+			  outlier->fate == TC_FATE_OPEN ? "the recording stopped"
+							: "its task exited");
+	if (outlier->lossy)
+		tc_append(&text, outlier->end.type ? " Records were lost meanwhile, so its two "
+						     "ends may not belong together."
+						   : " Its end may be among the lost records.");
+	return text;
+}
+
+/* Fills in the cells of one end's event and stack. */
+static void read_end(struct tc_pool *pool, const struct outlier_end *end, union tc_value *event,
+		     union tc_value *stack)
+{
+	const struct tc_moment *moment = outlier_moment(end);
+
+	event->text = moment ? tc_pool_format(pool, "%s %s", moment->type->name,
+					      tc_replay_describe(end->replay))
+			     : "";
+	stack->stack = moment && moment->stack ? moment->stack : tc_pool_stack(pool, NULL, 0);
+}
+
+static void fill_cells(const struct listing *listing, const struct outlier *outlier,
+		       const struct cause *cause, union tc_value *cells)
+{
+	cells[START].u = outlier->start.time_ns;
+	cells[DURATION].i =
+		listing->unit == TC_KIND_DURATION ? outlier->value : outlier_elapsed_ns(outlier);
+	cells[VALUE].i = outlier->value;
+	/* With typed rules the subject is the waker, but the wait is the woken task's. */
+	cells[TID].i = cause->comm ? outlier->thread : outlier->tid;
+	cells[COMM].text = cause->comm ? cause->comm : outlier->comm;
+	cells[CPU].i = cause->waits_for_cpu ? outlier->end.cpu : outlier->cpu;
+	cells[FATE].text = fate_of(outlier);
+	cells[CULPRIT].text = cause->culprit;
+	cells[CULPRIT_TIME].i = cause->culprit_ns;
+	cells[RUNNING_TIME].i = cause->running_ns;
+	cells[WAITING_TIME].i = cause->waiting_ns;
+	cells[BLOCKED_TIME].i = cause->blocked_ns;
+	cells[BLOCKED_IN].text = cause->blocked_in;
+	cells[WOKEN_BY].text = cause->woken_by;
+	cells[BLOCKED_STACK].stack =
+		cause->blocked_stack ? cause->blocked_stack : tc_pool_stack(listing->pool, NULL, 0);
+	read_end(listing->pool, &outlier->start, &cells[START_EVENT], &cells[START_STACK]);
+	read_end(listing->pool, &outlier->end, &cells[END_EVENT], &cells[END_STACK]);
+}
+
+static void add_numbers(const struct listing *listing, const struct outlier *outlier,
+			const union tc_value *cells)
+{
+	TC_VEC(union tc_value) row = { 0 };
+
+	for (enum column i = 0; i < COLUMNS; i++) {
+		for (size_t j = 0; i == FATE && j < listing->group_count; j++)
+			if (adds_group(&listing->groups[j]))
+				tc_vec_push(&row, outlier->row->group[j]);
+		if (has_column(listing, i))
+			tc_vec_push(&row, cells[i]);
+	}
+	tc_table_add_row(listing->numbers, NULL, row.at);
+	free(row.at);
+}
+
+static void add_outlier(const struct listing *listing, const struct outlier *outlier)
+{
+	const struct cause cause = cause_find(listing->spec->scheduler, outlier);
+	union tc_value cells[COLUMNS] = { 0 };
+
+	fill_cells(listing, outlier, &cause, cells);
+	char *story = headline(listing, outlier, &cause, cells);
+
+	tc_append(&story, "%s", cause.text ? cause.text : "");
+	cells[CAUSE].text = story;
+	add_numbers(listing, outlier, cells);
+	detail_add_events(&story, listing->pool, outlier,
+			  cause.blocked_stack == cells[START_STACK].stack ? NULL
+									  : cause.blocked_stack);
+	tc_table_add_row(
+		listing->stories, NULL,
+		(union tc_value[]){ cells[START], cells[VALUE], cells[TID], { .text = story } });
+	free(story);
+	free(cause.text);
+}
+
+struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_spec *spec)
+{
+	struct listing listing = { spec, tc_analysis_pool(analysis), tc_analysis_unit(analysis),
+				   tc_analysis_measures_time(analysis) };
+	const struct tc_column measure = listing.unit == TC_KIND_DURATION
+						 ? columns[DURATION]
+						 : (struct tc_column){ "value", listing.unit };
+	const struct tc_column story_columns[] = {
+		columns[START], measure, columns[TID], { "text", TC_KIND_TEXT }
+	};
+	const char *order = tc_pool_format(listing.pool, "%s%s,+start_ns,+tid",
+					   spec->ascending ? "+" : "", measure.name);
+
+	listing.group_count = tc_analysis_group_columns(analysis, &listing.groups);
+	listing.numbers =
+		tc_analysis_table(analysis, &(struct tc_table_spec){ NULL, spec->suffix,
+								     spec->summary, TC_VIEW_LIST });
+	add_columns(&listing);
+	tc_table_sort_by(listing.numbers, order);
+	tc_table_limit(listing.numbers, spec->limit);
+	if (!tc_tree_count(spec->outliers))
+		return listing.numbers;
+	listing.stories = tc_analysis_table(
+		analysis,
+		&(struct tc_table_spec){ NULL, tc_pool_format(listing.pool, "%s-why", spec->suffix),
+					 "what happened in each", TC_VIEW_STORY });
+	tc_table_add_columns(listing.stories, story_columns, TC_COUNT_OF(story_columns));
+	tc_table_sort_by(listing.stories, order);
+	tc_table_limit(listing.stories, spec->limit);
+	tc_tree_for(const struct outlier, outlier, spec->outliers)
+		add_outlier(&listing, outlier);
+	return listing.numbers;
+}
