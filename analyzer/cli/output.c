@@ -160,6 +160,15 @@ static struct tc_error *check_against_options(const struct tc_args *args, const 
 	return NULL;
 }
 
+bool tc_output_is_text(const struct tc_args *args)
+{
+	struct output output;
+
+	/* tc_output_check reports any mistake. */
+	tc_error_destroy(read_options(args, &output));
+	return output.format == FORMAT_TEXT;
+}
+
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count)
 {

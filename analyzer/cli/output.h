@@ -13,6 +13,8 @@ extern const struct tc_option tc_stack_output_options[];
 /* Before the work: fails on options that clash, or on an output that would replace an input. */
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count);
+/* Whether the tables go out as text. */
+bool tc_output_is_text(const struct tc_args *args);
 /* Finishes the result, writes it wherever the options say, and prints its notes. */
 struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *result);
 

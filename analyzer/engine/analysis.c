@@ -406,8 +406,14 @@ struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const st
 
 struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc_table_spec *spec)
 {
-	TC_FREED char *name = tc_format("%s%s%s", spec->name ? spec->name : analysis->recipe->name,
-					spec->suffix ? "-" : "", spec->suffix ? spec->suffix : "");
+	if (!analysis->table_name)
+		analysis->table_name = tc_arena_format(
+			&analysis->arena, "%s",
+			spec->name && !spec->suffix ? spec->name : analysis->recipe->name);
+	const char *suffix = spec->suffix ? spec->suffix : analysis->request->suffix;
+	const char *stem = spec->suffix ? analysis->table_name : analysis->recipe->name;
+	TC_FREED char *name = tc_format("%s%s%s", spec->name ? spec->name : stem, suffix ? "-" : "",
+					suffix ? suffix : "");
 	struct tc_table *table = tc_result_add_table(
 		analysis->run->result, name,
 		spec->summary ? spec->summary : analysis->recipe->summary, spec->view,

@@ -167,6 +167,7 @@ struct tc_analysis {
 	struct tc_map row_by_group;
 	struct tc_row *new_row; /* scratch */
 
+	const char *table_name; /* of its first table, which those with a suffix follow */
 	struct tc_accounts accounts;
 	struct tc_arena arena;
 };

@@ -50,6 +50,8 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 		return tc_fail("only some tasks were recorded, and the ends of %s fire in others. "
 			       "Record with -a, or give -r %s for the pairs that are there.",
 			       recipe->name, recipe->name);
+	if (request->suits && !request->suits(run->recording, recipe->name))
+		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	analysis->unasked = claimed != NULL;
 	tc_vec_push(&run->analyses, analysis);
@@ -180,6 +182,8 @@ static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc
 	if (other && !request->optional)
 		tc_note(&run->result->notes, "took %s, and left out %s%s (-e chooses events)",
 			matches.list.at->type->name, other->name, others > 1 ? " and others" : "");
+	if (request->suits && !request->suits(run->recording, recipe->name))
+		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	tc_vec_push(&run->analyses, analysis);
 	return NULL;

@@ -45,6 +45,10 @@ struct tc_request {
 	bool optional; /* it is no error if nothing in the recording fits */
 	/* Of several timelines, each gets tc_engine_preview before the first is read. */
 	bool previews;
+	/* Or NULL: narrows down what fits. An impl that takes samples has its own name as recipe.
+	 */
+	bool (*suits)(const struct tc_recording *recording, const char *recipe);
+	const char *suffix; /* or NULL: for tables that have none, where names would clash */
 	struct tc_selection_request selection;
 };
 

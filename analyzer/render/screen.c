@@ -118,6 +118,19 @@ size_t tc_screen_room(const struct tc_screen *screen, size_t used)
 	return screen->width > used + NARROWEST / 2 ? screen->width - used : NARROWEST / 2;
 }
 
+/* A number stays with a short word after it, which may be its unit. */
+static const char *next_word(char **line)
+{
+	char *word = strsep(line, " ");
+
+	if (*line && *word && strspn(word, "0123456789.,") == strlen(word) &&
+	    strcspn(*line, " ") <= LONGEST_UNIT) {
+		(*line)[-1] = ' ';
+		strsep(line, " ");
+	}
+	return word;
+}
+
 static void wrap_line(const struct tc_screen *screen, char *line, size_t at, size_t indent,
 		      size_t width)
 {
@@ -160,7 +173,8 @@ void tc_screen_wrap(const struct tc_screen *screen, const char *text, size_t at,
 		else if (*line == ' ')
 			wrap_line(screen, line, at, at + margin_of(line), screen->width);
 		else
-			wrap_line(screen, line, at, indent, TC_MIN(screen->width, indent + WIDEST_PROSE));
+			wrap_line(screen, line, at, indent,
+				  TC_MIN(screen->width, indent + WIDEST_PROSE));
 		tc_write_char(screen->out, '\n');
 	}
 }

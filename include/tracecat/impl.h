@@ -176,7 +176,7 @@ TC_EXPORT struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis
 
 struct tc_table_spec {
 	const char *name;    /* default: the analysis's */
-	const char *suffix;  /* "worst" gives NAME-worst */
+	const char *suffix;  /* "worst" gives NAME-worst; NAME then defaults to the first table's */
 	const char *summary; /* default: the recipe's */
 	enum tc_view view;
 	bool grouped;	/* starts with the group columns */

@@ -1,6 +1,8 @@
 /* --worst, --than and --lower: keeps the most extreme pairs, and asks for a replay of each. */
 #include "listing.h"
 
+#include <fnmatch.h>
+
 #define MAX_LISTED 10000
 #define USUALLY_LISTED 10
 #define UNFINISHED_LISTED 3
@@ -38,6 +40,8 @@ struct ranking {
 	struct tc_tree *tree;	 /* of struct outlier, the mildest first */
 	struct outlier *mildest; /* once the tree is full */
 	int64_t offered;
+	/* With --notable, the worst of each row waits here until the end. */
+	TC_VEC(struct outlier *) by_row;
 };
 
 struct beyond {
@@ -46,7 +50,7 @@ struct beyond {
 
 struct worst {
 	uint64_t count;
-	const char *than_text, *lower_text, *detail;
+	const char *than_text, *lower_text, *detail, *idle_rows;
 	int64_t before_ns, after_ns;
 
 	int64_t than, lower;
@@ -57,6 +61,7 @@ struct worst {
 	struct ranking highest, lowest, unfinished;
 	TC_VEC(struct beyond) by_row;
 	struct scheduler scheduler;
+	struct tc_arena arena;
 };
 
 #define AT(member) offsetof(struct worst, member)
@@ -73,6 +78,9 @@ static const struct tc_option options[] = {
 	{ "before", 0, TC_OPTION_DURATION, AT(before_ns), "TIME",
 	  "start that detail this much earlier" },
 	{ "after", 0, TC_OPTION_DURATION, AT(after_ns), "TIME", "end it this much later" },
+	/* For report: one case of each row, but none of those where "RECIPE COLUMN=VALUE" matches.
+	 */
+	{ "notable", 0, TC_OPTION_TEXT, AT(idle_rows), "GLOB" },
 	{ 0 },
 };
 
@@ -93,6 +101,12 @@ static int compare_outliers(const void *left, const void *right)
 static struct ranking ranking_of(size_t limit)
 {
 	return (struct ranking){ limit, tc_tree_create(sizeof(struct outlier), compare_outliers) };
+}
+
+static void ranking_deinit(struct ranking *ranking)
+{
+	tc_tree_destroy(ranking->tree);
+	free(ranking->by_row.at);
 }
 
 static struct tc_error *read_scope(struct worst *worst)
@@ -187,7 +201,18 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 	return outlier;
 }
 
-static void admit(const struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
+static void insert(struct ranking *ranking, const struct outlier *outlier)
+{
+	if (ranking->mildest && compare_outliers(outlier, ranking->mildest) < 0)
+		return;
+	if (ranking->mildest)
+		tc_tree_remove(ranking->tree, ranking->mildest);
+	tc_tree_get(ranking->tree, outlier);
+	if (tc_tree_count(ranking->tree) == ranking->limit)
+		ranking->mildest = tc_tree_next(ranking->tree, NULL);
+}
+
+static void admit(struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
 		  int64_t rank, enum tc_fate fate)
 {
 	struct outlier outlier = outlier_of(worst, pair);
@@ -196,20 +221,29 @@ static void admit(const struct worst *worst, struct ranking *ranking, const stru
 	outlier.serial = (uint64_t)ranking->offered;
 	outlier.finished = ranking != &worst->unfinished;
 	outlier.fate = fate;
-	if (ranking->mildest && compare_outliers(&outlier, ranking->mildest) < 0)
+	if (!worst->idle_rows) {
+		insert(ranking, &outlier);
 		return;
-	if (ranking->mildest)
-		tc_tree_remove(ranking->tree, ranking->mildest);
-	tc_tree_get(ranking->tree, &outlier);
-	if (tc_tree_count(ranking->tree) == ranking->limit)
-		ranking->mildest = tc_tree_next(ranking->tree, NULL);
+	}
+	tc_vec_reserve(&ranking->by_row, (size_t)pair->row->index + 1);
+	ranking->by_row.count = ranking->by_row.capacity;
+	struct outlier **best = &ranking->by_row.at[pair->row->index];
+
+	if (!*best)
+		*best = tc_arena_copy(&worst->arena, &outlier, sizeof outlier);
+	else if (compare_outliers(&outlier, *best) > 0)
+		**best = outlier;
 }
 
-static inline void offer(const struct worst *worst, struct ranking *ranking,
-			 const struct tc_pair *pair, int64_t rank, enum tc_fate fate)
+static inline void offer(struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
+			 int64_t rank, enum tc_fate fate)
 {
+	const struct outlier *bar = pair->row->index < ranking->by_row.count
+					    ? ranking->by_row.at[pair->row->index]
+					    : ranking->mildest;
+
 	ranking->offered++;
-	if (!ranking->mildest || rank >= ranking->mildest->rank)
+	if (!bar || rank >= bar->rank)
 		admit(worst, ranking, pair, rank, fate);
 }
 
@@ -299,9 +333,40 @@ static void ask_for(const struct worst *worst, struct tc_analysis *analysis,
 	}
 }
 
+static bool is_idle(const struct worst *worst, struct tc_analysis *analysis,
+		    const struct tc_row *row)
+{
+	const struct tc_column *groups;
+	const size_t count = tc_analysis_group_columns(analysis, &groups);
+	bool idle = false;
+
+	for (size_t i = 0; i < count && !idle; i++) {
+		if (groups[i].kind != TC_KIND_TEXT)
+			continue;
+		char *cell = tc_format("%s %s=%s", tc_analysis_name(analysis), groups[i].name,
+				       row->group[i].text);
+
+		idle = fnmatch(worst->idle_rows, cell, FNM_EXTMATCH) == 0;
+		free(cell);
+	}
+	return idle;
+}
+
+static void rank_rows(const struct worst *worst, struct tc_analysis *analysis,
+		      struct ranking *ranking)
+{
+	tc_vec_for(best, &ranking->by_row)
+		if (*best && !is_idle(worst, analysis, (*best)->row))
+			insert(ranking, *best);
+}
+
 static void settle(void *state, struct tc_analysis *analysis)
 {
 	struct worst *worst = state;
+
+	rank_rows(worst, analysis, &worst->highest);
+	rank_rows(worst, analysis, &worst->lowest);
+	rank_rows(worst, analysis, &worst->unfinished);
 	const struct outlier *bar =
 		worst->than_text ? NULL : tc_tree_next(worst->highest.tree, NULL);
 
@@ -391,6 +456,8 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	if (worst->than_text)
 		highest = tc_pool_format(pool, "%s above %s", highest,
 					 human_value(analysis, worst->than));
+	if (worst->idle_rows)
+		highest = "the longest case of each of the worst rows, but for waits by design";
 	if (worst->lists_highest)
 		report_ranking(worst, analysis, &worst->highest,
 			       (struct listing_spec){ "worst", highest });
@@ -415,9 +482,10 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct worst *worst = state;
 
-	tc_tree_destroy(worst->highest.tree);
-	tc_tree_destroy(worst->lowest.tree);
-	tc_tree_destroy(worst->unfinished.tree);
+	ranking_deinit(&worst->highest);
+	ranking_deinit(&worst->lowest);
+	ranking_deinit(&worst->unfinished);
+	tc_arena_deinit(&worst->arena);
 	free(worst->by_row.at);
 	scheduler_deinit(&worst->scheduler);
 }

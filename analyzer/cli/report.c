@@ -1,0 +1,214 @@
+/* tracecat report: every analysis that fits, in one pass, opening with the findings. */
+#include "cli/report.h"
+
+#include "base/pool.h"
+#include "base/table.h"
+#include "cli/analyse.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "engine/registry.h"
+
+#include <fnmatch.h>
+
+#define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
+#define WORST_CASES "5"
+#define BRIEF_ROWS "5"
+#define BRIEF_FRAMES "3"
+
+/* Rows that take long by design, as "RECIPE COLUMN=VALUE". They are no incidents. */
+static const char idle_rows[] =
+	"@(offcpu state=!([DR]*)|kvm reason=*@(HLT|hlt|WF[xIE]|WAIT|Wait|wait)*|"
+	"syscall syscall=@(?(p)poll*|*select*|epoll_?(p)wait*|*sleep*|"
+	"pause|futex*|wait*|*sigsuspend|rt_sigtimedwait*|accept*|read?(v)|recv*|msgrcv|sem*op*|"
+	"mq_timedreceive*|io_?(p)getevents*|io_uring_enter|restart_syscall|vfork|socketcall|ipc))";
+
+/* Left to the impls that say more of them. */
+static bool suits_delay(const struct tc_recording *recording, const char *recipe)
+{
+	return strcmp(recipe, "syscall") != 0 && strcmp(recipe, "func") != 0;
+}
+
+static bool has_switch_stacks(const struct tc_recording *recording, const char *recipe)
+{
+	for (uint32_t i = 0; i < recording->type_count; i++)
+		if (recording->types[i]->has & HAS_STACKS &&
+		    strcmp(recording->types[i]->name, "sched:sched_switch") == 0)
+			return true;
+	return false;
+}
+
+/* The stacks of tracepoints are in the tables of what they pair. */
+static bool has_profile(const struct tc_recording *recording, const char *recipe)
+{
+	for (uint32_t i = 0; i < recording->type_count; i++)
+		if (recording->types[i]->source == TC_SOURCE_COUNTER &&
+		    recording->types[i]->samples)
+			return true;
+	return false;
+}
+
+/* How an impl takes part, where that is not simply with all that fits it. */
+static const struct part {
+	const char *impl;
+	bool (*suits)(const struct tc_recording *recording, const char *recipe);
+	const char *recipe, *by, *suffix;
+	bool left_out, long_form; /* the second: not for the terminal */
+} parts[] = {
+	{ "delay", suits_delay },
+	{ "delay", has_switch_stacks, "offcpu", "comm,stack", "stacks", .long_form = true },
+	{ "call", .left_out = true }, /* call-delay has its columns too */
+	{ "kmemprof", .suffix = "profile", .long_form = true },
+	{ "flame", has_profile },
+};
+
+struct report {
+	struct tc_args args; /* the user's, and those that switch on all there is to see */
+	bool brief;
+	TC_VEC(struct tc_request) requests;
+	struct tc_arena arena;
+};
+
+static void report_deinit(struct report *report)
+{
+	tc_vec_for(request, &report->requests)
+		tc_request_deinit(request);
+	free(report->requests.at);
+	tc_args_deinit(&report->args);
+	tc_arena_deinit(&report->arena);
+}
+
+/* Does nothing if the table lacks the option. */
+static void switch_on(struct report *report, const struct tc_option *table, const char *name,
+		      const char *text)
+{
+	const struct tc_option *option = tc_option_named(table, name);
+
+	if (option)
+		tc_vec_push(&report->args.options, (struct tc_arg){ option, text });
+}
+
+static bool is_given(const struct tc_args *args, const char *name)
+{
+	tc_vec_for(arg, &args->options)
+		if (strcmp(arg->option->name, name) == 0)
+			return true;
+	return false;
+}
+
+static void choose_options(struct report *report, const struct tc_args *args)
+{
+	report->brief =
+		tc_output_is_text(args) && !is_given(args, "table") && !is_given(args, "fail-if");
+	if (report->brief) {
+		switch_on(report, tc_output_options, "rows", BRIEF_ROWS);
+		switch_on(report, tc_output_options, "depth", BRIEF_FRAMES);
+	}
+	for (size_t i = 0; tc_observer_at(i); i++) {
+		switch_on(report, tc_observer_at(i)->options, "worst", WORST_CASES);
+		switch_on(report, tc_observer_at(i)->options, "notable", idle_rows);
+		if (!report->brief)
+			switch_on(report, tc_observer_at(i)->options, "heatmap", "");
+	}
+	for (size_t i = 0; !report->brief && tc_impl_at(i); i++)
+		switch_on(report, tc_impl_at(i)->options, "chart", "");
+	tc_vec_for(arg, &args->options)
+		tc_vec_push(&report->args.options, *arg);
+}
+
+static struct tc_error *add_request(struct report *report, const struct tc_impl *impl,
+				    const struct part *part)
+{
+	if (part->left_out || (part->long_form && report->brief))
+		return NULL;
+	tc_vec_push(&report->requests, (struct tc_request){ 0 });
+	struct tc_request *request = &report->requests.at[report->requests.count - 1];
+
+	if (part->recipe) {
+		struct tc_impl *narrowed = tc_arena_copy(&report->arena, impl, sizeof *impl);
+
+		/* A second view of one recipe needs no second set of worst cases. */
+		narrowed->recipe = part->recipe;
+		narrowed->flags &= ~(uint32_t)TC_IMPL_TIMED;
+		impl = narrowed;
+	}
+	TC_TRY(tc_request_init(request, impl, &report->args, &report->arena));
+	request->optional = true;
+	request->suits = part->suits;
+	request->by = part->by;
+	request->suffix = part->suffix;
+	return NULL;
+}
+
+static struct tc_error *add_requests(struct report *report, const struct tc_impl *impl)
+{
+	bool listed = false;
+
+	for (size_t i = 0; i < TC_COUNT_OF(parts); i++) {
+		if (strcmp(parts[i].impl, impl->name) != 0)
+			continue;
+		listed = true;
+		TC_TRY(add_request(report, impl, &parts[i]));
+	}
+	return listed ? NULL : add_request(report, impl, &(struct part){ 0 });
+}
+
+/* The terminal gets the main table of each analysis, and nobody an empty list of cases. */
+static bool is_kept(const struct report *report, const struct tc_table *table)
+{
+	if (strcmp(table->name, "findings") == 0)
+		return true;
+	if (report->brief)
+		return table->rows.count && tc_table_fact(table, "starts");
+	return table->rows.count || tc_table_fact(table, "starts");
+}
+
+static void drop_tables(const struct report *report, struct tc_result *result)
+{
+	size_t kept = 0;
+
+	tc_vec_for(table, &result->tables) {
+		if (is_kept(report, *table))
+			result->tables.at[kept++] = *table;
+		else
+			tc_table_destroy(*table);
+	}
+	result->tables.count = kept;
+}
+
+static struct tc_error *run(const struct tc_args *args)
+{
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("report", pool);
+	TC_DEFER(report_deinit) struct report report = { 0 };
+
+	choose_options(&report, args);
+	for (size_t i = 0; tc_impl_at(i); i++)
+		TC_TRY(add_requests(&report, tc_impl_at(i)));
+	TC_TRY(tc_analyse(&report.args, NULL, 0, report.requests.at, report.requests.count,
+			  result));
+	if (!result->tables.count) {
+		struct tc_error *err =
+			tc_fail("no analysis fits the recording; tracecat info says "
+				"what it holds, and tracecat recipes what to record");
+
+		tc_vec_for(note, &result->notes.texts)
+			err = tc_error_append(err, "\n%s", *note);
+		return err;
+	}
+	TC_TRY(tc_result_finish(result, NULL));
+	tc_findings_add(result, args);
+	drop_tables(&report, result);
+	return tc_output_write(&report.args, result);
+}
+
+const struct tc_command tc_report_command = {
+	.name = "report",
+	.usage = "[-i FILE]... [-o FILE.html] [OPTION]...",
+	.summary = "everything that a recording can answer, with what matters most first",
+	.groups = (const struct tc_option_group[]){ { "Input", tc_input_options },
+						    { "Selection", tc_selection_options },
+						    { "Symbols", tc_symbol_options },
+						    { "Output", tc_output_options },
+						    { 0 } },
+	.run = run,
+};
