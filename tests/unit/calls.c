@@ -1,0 +1,160 @@
+#define TC_SUITE "calls"
+#include "support/answers.h"
+
+#include <ctype.h>
+
+#define ENTRY_FIELDS "unsigned long __probe_ip"
+#define RETURN_FIELDS "unsigned long __probe_func; unsigned long __probe_ret_ip"
+
+static const char *const user_probes[] = { "probe_x:a", "probe_x:a__return",
+					   "probe_x:b", "probe_x:b__return",
+					   "probe_x:c", "probe_x:c__return" };
+static const char *const kernel_probes[] = {
+	"probe:a", "probe:a__return", "probe:b", "probe:b__return", "probe:c", "probe:c__return"
+};
+
+/* Six events: the entry and the return of the functions that scripts call a, b and c. */
+static struct tc_writer *probe_writer(const char *const *names)
+{
+	struct tc_writer *writer = tc_writer_create(NULL);
+
+	for (size_t i = 0; i < TC_COUNT_OF(user_probes); i++)
+		tc_writer_tracepoint(writer, names[i], i % 2 ? RETURN_FIELDS : ENTRY_FIELDS);
+	return writer;
+}
+
+#define PROBE_WRITER(name, probes) TC_AUTO(tc_writer) struct tc_writer *name = probe_writer(probes)
+
+/* "a" enters a, and "A" returns from it, 10 ns after the step before. Returns the next time. */
+static uint64_t play(struct tc_writer *writer, uint64_t time_ns, int32_t tid, int32_t cpu,
+		     const char *script)
+{
+	for (; *script; script++, time_ns += 10)
+		TC_WRITE(writer, 2 * (tolower(*script) - 'a') + !!isupper(*script),
+			 .time_ns = time_ns, .tid = tid, .cpu = cpu);
+	return time_ns;
+}
+
+static const char *played(struct tc_writer *writer, const char *script)
+{
+	play(writer, 100, 1, 0, script);
+	return tc_writer_finish(writer);
+}
+
+TEST(self_time_leaves_out_callees)
+{
+	PROBE_WRITER(w, user_probes);
+
+	assert_answer(played(w, "abcCBcCA"), "call-delay", "path total_ns self_ns",
+		      "a 70 30, a>b 30 20, a>b>c 10 10, a>c 10 10");
+}
+
+TEST(each_thread_and_each_idle_task_has_a_stack)
+{
+	PROBE_WRITER(w, kernel_probes);
+
+	play(w, 100, 0, 0, "abBA");
+	play(w, 101, 0, 1, "acCA");
+	play(w, 102, 7, 2, "bB");
+	assert_answer(tc_writer_finish(w), "call", "path count recursive",
+		      "a 2 0, a>b 1 0, a>c 1 0, b 1 0");
+}
+
+TEST(a_return_unwinds_to_its_entry_and_one_without_changes_nothing)
+{
+	PROBE_WRITER(w, user_probes);
+
+	assert_answer(played(w, "aCbcCAc"), "call-delay",
+		      "path count abandoned open self_ns ; orphan_ends",
+		      "a 1 0 0 40, a>b 1 1 0 0, a>b>c 1 0 0 10, c 1 0 1 0 ; 1");
+}
+
+TEST(mutual_recursion_counts_once)
+{
+	PROBE_WRITER(w, user_probes);
+	const char *path = played(w, "ababcCBABA");
+
+	assert_answer(path, "call-delay --table functions", "function count total_ns self_ns",
+		      "a 2 90 40, b 2 70 40, c 1 10 10");
+	assert_answer(path, "call-delay --fold-recursion", "path count recursive total_ns self_ns",
+		      "a 2 1 90 40, a>b 2 1 70 40, a>b>c 1 0 10 10");
+}
+
+TEST(inner_calls_count_when_the_outermost_never_returns)
+{
+	PROBE_WRITER(w, user_probes);
+	const char *path = played(w, "aaaAAaA");
+
+	assert_answer(path, "call-delay --table functions", "function total_ns", "a 40");
+	assert_answer(path, "call", "path count", "a 1, a>a 2, a>a>a 1");
+}
+
+TEST(an_unselected_call_is_still_a_parent_and_takes_its_own_time)
+{
+	PROBE_WRITER(w, user_probes);
+
+	assert_answer(played(w, "abcCBA"), "call-delay --where function!='b'",
+		      "path total_ns self_ns", "a 50 20, a>b>c 10 10");
+}
+
+TEST(deep_recursion_has_a_bounded_tree)
+{
+	enum {
+		DEPTH = 100000
+	};
+	PROBE_WRITER(w, user_probes);
+	uint64_t time_ns = 100;
+
+	for (int i = 0; i < 2 * DEPTH; i++)
+		time_ns = play(w, time_ns, 1, 0, i < DEPTH ? "a" : "A");
+	const char *path = tc_writer_finish(w);
+	TC_FREED char *counts = tc_test_answer(path, "call", "count");
+
+	assert_answer(path, "call-delay --table functions", "count total_ns self_ns",
+		      "100000 1999990 1999990");
+	ck_assert_uint_eq(strlen(counts), 127 * strlen("1, ") + strlen("99873"));
+	ck_assert_str_eq(strrchr(counts, ' '), " 99873");
+}
+
+TEST_LOOP(missing_returns_pile_up_without_nesting_later_calls, 2)
+{
+	PROBE_WRITER(w, _i ? kernel_probes : user_probes);
+	uint64_t time_ns = play(w, 100, 1, 0, "acCA");
+
+	for (int i = 0; i < 50000; i++)
+		time_ns = play(w, time_ns, 1, 0, "abB");
+	play(w, time_ns, 1, 0, "acCA");
+	assert_answer(tc_writer_finish(w), "call-delay", "path count open recursive total_ns",
+		      "a 50002 50000 0 60, a>c 2 0 0 20, b 50000 0 0 500000");
+}
+
+TEST(a_call_that_is_running_at_the_end_keeps_its_callees)
+{
+	PROBE_WRITER(w, kernel_probes);
+
+	assert_answer(played(w, "aAabBc"), "call", "path count open", "a 2 1, a>b 1 0, a>c 1 1");
+}
+
+static const struct {
+	const char *probes[TC_COUNT_OF(user_probes)], *wanted;
+} namings[] = {
+	{ { "probe:f", "probe:f__return", "probe:f_1", "probe:f_2", "probe:g_1",
+	    "probe:g_1__return" },
+	  "f 2, g_1 1" },
+	{ { "probe:f", "probe:f__return", "probe:f_1", "probe:f_1__return", "probe:g",
+	    "probe:g_1" },
+	  "f 1, f_1 1, g 1" },
+	{ { "probe_x:f", "probe_x:f__return", "probe_y:f", "probe_y:f__return", "probe_y:g",
+	    "probe_y:g__return" },
+	  "g 1, probe_x:f 1, probe_y:f 1" },
+	{ { "fprobes:f__entry", "fprobes:f__exit", "kprobes:p_g_0", "kprobes:r_g_0", "probe:h",
+	    "probe:i__return" },
+	  "f 1, g 1" },
+};
+
+TEST_LOOP(functions_are_found_by_name, TC_COUNT_OF(namings))
+{
+	PROBE_WRITER(w, namings[_i].probes);
+
+	assert_answer(played(w, "aAbBcC"), "call-delay", "path returned", namings[_i].wanted);
+}
