@@ -15,7 +15,6 @@ struct tc_attr {
 	bool has_tail; /* something follows the payload */
 	uint16_t index;
 	uint32_t format_bytes; /* what a payload must cover; 0 without a format */
-	uint32_t cpu_count;    /* the recording's, which no sample may reach */
 
 	uint32_t type;
 	uint64_t config, period, frequency_hz;

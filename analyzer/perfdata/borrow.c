@@ -130,7 +130,6 @@ struct tc_error *tc_trace_load_formats(struct tc_trace *trace,
 		const struct tc_format *format = tc_formats_find(&trace->formats, attr);
 		const struct tc_type_tally *tally = &trace->scan.types.at[attr->index];
 
-		attr->cpu_count = trace->recording.cpu_count;
 		if (!format || !(attr->sample_type & PERF_SAMPLE_RAW))
 			continue;
 		if (tally->shortest_bytes < format->fixed_bytes)

@@ -5,6 +5,30 @@
 #define WORD sizeof(uint64_t)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+void tc_decoder_init(struct tc_decoder *decoder, const struct tc_trace *trace,
+		     const struct tc_read_plan *plan)
+{
+	*decoder = (struct tc_decoder){ trace, plan,
+					tc_alloc(UINT16_MAX + 1, sizeof *decoder->shortcuts),
+					trace->recording.cpu_count };
+	tc_vec_for(attr, &trace->header->attrs.list) {
+		const uint64_t has = attr->sample_type;
+
+		if (!trace->header->swap && plan->delivery[attr->index] == TC_DELIVER_EVENT &&
+		    attr->is_tracepoint && attr->tid_at && attr->cpu_at && has & PERF_SAMPLE_RAW &&
+		    !(has & PERF_SAMPLE_READ) && attr->format_bytes <= UINT16_MAX)
+			decoder->shortcuts[attr->index] =
+				(struct tc_shortcut){ TC_MAX(attr->format_bytes, TC_COMMON_BYTES),
+						      attr->tid_at, attr->cpu_at, attr->fixed_bytes,
+						      has & PERF_SAMPLE_CALLCHAIN };
+	}
+}
+
+void tc_decoder_deinit(struct tc_decoder *decoder)
+{
+	free(decoder->shortcuts);
+}
+
 static void swap_elements(unsigned char *bytes, size_t size_bytes, size_t each_bytes)
 {
 	for (; each_bytes > 1 && size_bytes >= each_bytes;
@@ -157,8 +181,19 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	struct tc_sample_tail tail;
 	struct tc_sample sample;
 
-	if (!tc_decode_sample(attr, record, size_bytes, swap, event, &sample))
+	if (tc_sample_parse(attr, record, size_bytes, swap, &sample) ||
+	    sample.payload_bytes < attr->format_bytes)
 		return tc_fail_changed();
+	const uint32_t payload_bytes = attr->is_tracepoint ? sample.payload_bytes : 0;
+	const uint32_t cpu = tc_sample_half(record, attr->cpu_at, 0, swap);
+
+	event->sampled_pid = tc_sample_half(record, attr->tid_at, 0, swap);
+	event->sampled_tid = tc_sample_half(record, attr->tid_at, 1, swap);
+	event->tid = payload_bytes >= TC_COMMON_BYTES
+			     ? (int32_t)tc_load32(sample.payload + TC_COMMON_PID_AT, swap)
+			     : event->sampled_tid;
+	event->cpu = cpu < trace->recording.cpu_count ? (int32_t)cpu : -1;
+	tc_put_payload(event, sample.payload, payload_bytes);
 	if (swap)
 		swap_payload(&trace->types[event->type_index], event);
 	if (!with_detail)
@@ -191,13 +226,16 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	return NULL;
 }
 
-struct tc_error *tc_decode(const struct tc_trace *trace, const struct tc_read_plan *plan,
-			   const unsigned char *record, size_t size_bytes, struct tc_event *event)
+struct tc_error *tc_decode(const struct tc_decoder *decoder, const struct tc_entry *entry,
+			   const unsigned char *record, struct tc_event *event)
 {
+	const struct tc_trace *trace = decoder->trace;
+	const size_t size_bytes = entry->size_bytes;
 	const struct tc_header *header = trace->header;
-	const bool with_detail = event->type_index < TC_RECORD_FIRST &&
-				 plan->delivery[event->type_index] == TC_DELIVER_DETAIL;
+	const bool with_detail = entry->type_index < TC_RECORD_FIRST &&
+				 decoder->plan->delivery[entry->type_index] == TC_DELIVER_DETAIL;
 
+	event->type_index = entry->type_index;
 	if (event->type_index < header->attrs.list.count)
 		return header->swap
 			       ? decode_sample(trace, with_detail, record, size_bytes, true, event)

@@ -8,35 +8,75 @@
 /* A record with its counters widened, and a second record's worth of deferred chain. */
 #define TC_MAX_EVENT_BYTES ((size_t)5 * (TC_MAX_RECORD_BYTES + 1))
 
-/* Any record. The event's time, position and type are set already. */
-struct tc_error *tc_decode(const struct tc_trace *trace, const struct tc_read_plan *plan,
-			   const unsigned char *record, size_t size_bytes, struct tc_event *event);
+/* For the usual sample: a tracepoint's, in host byte order, with a task and a CPU, and no detail.
+ */
+struct tc_shortcut {
+	uint16_t least_bytes; /* of the payload */
+	uint8_t tid_at, cpu_at;
+	uint8_t fixed_bytes; /* 0 if the type's samples are not the usual */
+	bool has_chain;
+	uint8_t padding[2];
+};
 
-/* A sample without its detail, and with its payload as it is. False if it does not fit. */
-TC_INLINE bool tc_decode_sample(const struct tc_attr *attr, const unsigned char *record,
-				size_t size_bytes, bool swap, struct tc_event *event,
-				struct tc_sample *sample)
+struct tc_decoder {
+	const struct tc_trace *trace;
+	const struct tc_read_plan *plan;
+	struct tc_shortcut *shortcuts; /* for every possible type_index */
+	uint32_t cpu_count;
+};
+
+void tc_decoder_init(struct tc_decoder *decoder, const struct tc_trace *trace,
+		     const struct tc_read_plan *plan);
+void tc_decoder_deinit(struct tc_decoder *decoder);
+
+/* Fills in all but the event's time and position, from any record. */
+struct tc_error *tc_decode(const struct tc_decoder *decoder, const struct tc_entry *entry,
+			   const unsigned char *record, struct tc_event *event);
+
+/* Returns the event's size. Most payloads take one block, so there is no length to predict. */
+TC_INLINE size_t tc_put_payload(struct tc_event *event, const unsigned char *payload,
+				size_t size_bytes)
 {
-	if (tc_unlikely(tc_sample_parse(attr, record, size_bytes, swap, sample) ||
-			sample->payload_bytes < attr->format_bytes))
-		return false;
-	const uint32_t payload_bytes = attr->is_tracepoint ? sample->payload_bytes : 0;
-	const int32_t sampled_pid = tc_sample_half(record, attr->tid_at, 0, swap);
-	const int32_t sampled_tid = tc_sample_half(record, attr->tid_at, 1, swap);
-	const uint32_t cpu = tc_sample_half(record, attr->cpu_at, 0, swap);
+	const size_t event_bytes = sizeof *event + ((size_bytes + 7) & ~(size_t)7);
 
-	event->tid = payload_bytes >= TC_COMMON_BYTES
-			     ? (int32_t)tc_load32(sample->payload + TC_COMMON_PID_AT, swap)
-			     : sampled_tid;
-	event->cpu = cpu < attr->cpu_count ? (int32_t)cpu : -1;
-	event->sampled_pid = sampled_pid;
-	event->sampled_tid = sampled_tid;
-	event->payload_bytes = payload_bytes;
-	event->size_bytes = sizeof *event + ((payload_bytes + 7U) & ~7U);
-	memcpy(event->payload, sample->payload, TC_COPY_BYTES);
-	for (size_t done = TC_COPY_BYTES; done < payload_bytes; done += TC_COPY_BYTES / 2)
-		memcpy(event->payload + done, sample->payload + done, TC_COPY_BYTES / 2);
-	return true;
+	memcpy(event->payload, payload, TC_COPY_BYTES);
+	for (size_t done = TC_COPY_BYTES; tc_unlikely(done < size_bytes); done += TC_COPY_BYTES)
+		memcpy(event->payload + done, payload + done, TC_COPY_BYTES);
+	event->payload_bytes = size_bytes;
+	event->size_bytes = event_bytes;
+	return event_bytes;
+}
+
+/* The same as tc_decode, but quicker. Returns the event's size, or 0 if the record is not usual. */
+TC_INLINE size_t tc_decode_usual(const struct tc_decoder *decoder, const struct tc_entry *entry,
+				 const unsigned char *record, struct tc_event *event)
+{
+	const struct tc_shortcut *shortcut = &decoder->shortcuts[entry->type_index];
+	size_t at = shortcut->fixed_bytes;
+
+	if (!at)
+		return 0;
+	/* The fixed part and the word after it lie within the slack of the record's buffer. */
+	if (shortcut->has_chain) {
+		at += (1 + (uint16_t)tc_load64(record + at, false)) * sizeof(uint64_t);
+		if (tc_unlikely(at > entry->size_bytes))
+			return 0;
+	}
+	const unsigned char *payload = record + at + sizeof(uint32_t);
+	const size_t payload_bytes = tc_load32(record + at, false);
+	const uint32_t cpu = tc_load32(record + shortcut->cpu_at, false);
+
+	if (tc_unlikely(at + sizeof(uint32_t) + payload_bytes > entry->size_bytes ||
+			payload_bytes < shortcut->least_bytes || cpu >= decoder->cpu_count))
+		return 0;
+	const uint64_t ids = tc_load64(record + shortcut->tid_at, false);
+
+	event->sampled_pid = (int32_t)(ids >> (TC_HOST_IS_BIG_ENDIAN ? 32 : 0));
+	event->sampled_tid = (int32_t)(ids >> (TC_HOST_IS_BIG_ENDIAN ? 0 : 32));
+	event->type_index = entry->type_index;
+	event->tid = (int32_t)tc_load32(payload + TC_COMMON_PID_AT, false);
+	event->cpu = (int32_t)cpu;
+	return tc_put_payload(event, payload, payload_bytes);
 }
 
 #endif

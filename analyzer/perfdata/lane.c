@@ -241,10 +241,12 @@ struct tc_error *tc_lane_refill(struct tc_lane *lane, struct tc_feed *feed)
 		if (trusted_ns || feed->plan->window_count)
 			count = drop_unwanted_times(feed, trusted_ns, count);
 	}
-	reserve(&lane->entries, count);
+	reserve(&lane->entries, count + 2);
+	if (count)
+		memcpy(lane->entries.at, feed->listed.at, count * sizeof *lane->next);
+	lane->entries.at[count] = lane->entries.at[count + 1] =
+		(struct tc_entry){ TC_END_OF_LANE_NS };
 	lane->next = lane->entries.at;
-	lane->end = count ? mempcpy(lane->entries.at, feed->listed.at, count * sizeof *lane->next)
-			  : lane->next;
 	return NULL;
 }
 

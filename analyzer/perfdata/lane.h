@@ -5,7 +5,8 @@
 #include "perfdata/timeline.h"
 
 /* Payloads are copied in whole blocks, so buffers have this much to spare at their end. */
-#define TC_COPY_BYTES 64
+#define TC_COPY_BYTES 80
+#define TC_END_OF_LANE_NS UINT64_MAX
 
 struct tc_entry {
 	uint64_t time_ns;
@@ -19,7 +20,8 @@ struct tc_entries {
 };
 
 struct tc_lane {
-	const struct tc_entry *next, *end; /* equal when the run is over */
+	const struct tc_entry *next; /* two with TC_END_OF_LANE_NS follow the last */
+	uint64_t upcoming_key;	     /* the merge's */
 	unsigned char *buffer;
 	uint64_t position; /* of the buffer's first byte */
 	const struct tc_run *run;

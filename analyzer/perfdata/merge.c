@@ -1,16 +1,18 @@
 /*
- * The lanes are the leaves of a tournament tree, in the order that their runs were written, so a
- * tie goes to the left. Which CPU has the next record cannot be predicted, so the climb from a leaf
- * has no branches. A run joins when the timeline reaches it, and the tree is then built anew.
+ * The lanes are the leaves of a tournament tree, in the order that their runs were written. A key
+ * is a time, counted from a base, above the lane's number, so one comparison also settles ties.
+ * Which CPU has the next record cannot be predicted, so the climb from a leaf has no branches. The
+ * tree is built anew when a run joins, and when the times get too far from the base.
  */
 #include "perfdata/merge.h"
 
-#define NEVER (UINT64_MAX - 1)
+#include "perfdata/bounds.h"
 
-struct node {
-	uint64_t time_ns;
-	uint64_t lane;
-};
+#define LANE_BITS 17
+#define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
+#define FAR_KEY (FAR_NS << LANE_BITS)
+
+_Static_assert(2 * TC_MAX_OVERLAPPING_RUNS < 1U << LANE_BITS, "runs that end meet runs that begin");
 
 struct tc_merge {
 	struct tc_feed feed;
@@ -19,9 +21,11 @@ struct tc_merge {
 	/* Those from `count` to `made` are idle, and keep their buffers for another run. */
 	TC_VEC(struct tc_lane) lanes;
 	size_t made;
-	TC_VEC(struct node) tree; /* the root is at 1, and the leaves start at `leaves` */
+	TC_VEC(uint64_t) tree; /* the root is at 1, and the leaves start at `leaves` */
 	size_t leaves;
-	bool *plain; /* for each type that has an attr: tc_decode_sample does it all */
+	uint64_t base_ns;     /* TC_END_OF_LANE_NS when all is done */
+	uint64_t joining_key; /* where the next run comes in */
+	struct tc_decoder decoder;
 };
 
 /* The lower goes first when times are equal. */
@@ -29,7 +33,7 @@ static uint64_t rank_of(const struct tc_trace *trace, const struct tc_run *run)
 {
 	const struct tc_segment *segment = &trace->segments.at[run->segment];
 	/* A dump is newest first, but for the records without a time that perf adds to it. */
-	const bool newest_first = trace->header->attrs.backward && run->min_ns != run->lead_ns;
+	const bool newest_first = trace->header->attrs.backward && run->max_ns != run->lead_ns;
 
 	return segment->position * 2 + (newest_first ? 2 * segment->end - run->begin : run->begin);
 }
@@ -43,29 +47,53 @@ static int by_start(const void *left, const void *right, void *trace)
 				      : TC_COMPARE(rank_of(trace, a), rank_of(trace, b));
 }
 
-static struct node leaf_of(const struct tc_lane *lane, size_t index)
+TC_INLINE uint64_t key_of(uint64_t time_ns, uint64_t base_ns, uint64_t lane)
 {
-	return (struct node){ lane->next != lane->end ? lane->next->time_ns : NEVER, index };
+	return TC_MIN(time_ns - base_ns, FAR_NS) << LANE_BITS | lane;
+}
+
+/* The key of the lane's next entry. It also works out that of the one after, ahead of its need. */
+TC_INLINE uint64_t enter(struct tc_lane *lane, uint64_t base_ns, uint64_t index)
+{
+	lane->upcoming_key = key_of(lane->next[1].time_ns, base_ns, index);
+	return key_of(lane->next->time_ns, base_ns, index);
+}
+
+static const struct tc_run *next_run(const struct tc_merge *merge)
+{
+	return merge->started < merge->waiting.count ? merge->waiting.at[merge->started] : NULL;
 }
 
 static void build_tree(struct tc_merge *merge)
 {
+	const struct tc_trace *trace = merge->feed.trace;
+	const struct tc_run *next = next_run(merge);
+	size_t written_before = 0;
+
+	merge->base_ns = next ? next->min_ns : TC_END_OF_LANE_NS;
+	tc_vec_for(lane, &merge->lanes) {
+		merge->base_ns = TC_MIN(merge->base_ns, lane->next->time_ns);
+		written_before += next && rank_of(trace, lane->run) < rank_of(trace, next);
+	}
+	merge->joining_key = next ? key_of(next->min_ns, merge->base_ns, written_before) : FAR_KEY;
+	merge->joining_key = TC_MIN(merge->joining_key, FAR_KEY);
 	for (merge->leaves = 1; merge->leaves < merge->lanes.count;)
 		merge->leaves *= 2;
 	tc_vec_reserve(&merge->tree, 2 * merge->leaves);
-	struct node *tree = merge->tree.at;
+	uint64_t *tree = merge->tree.at;
 
 	for (size_t i = 0; i < merge->leaves; i++)
-		tree[merge->leaves + i] = i < merge->lanes.count ? leaf_of(&merge->lanes.at[i], i)
-								 : (struct node){ NEVER };
+		tree[merge->leaves + i] =
+			i < merge->lanes.count && merge->base_ns != TC_END_OF_LANE_NS
+				? enter(&merge->lanes.at[i], merge->base_ns, i)
+				: FAR_KEY;
 	for (size_t i = merge->leaves - 1; i; i--)
-		tree[i] = tree[2 * i + (tree[2 * i + 1].time_ns < tree[2 * i].time_ns)];
+		tree[i] = TC_MIN(tree[2 * i], tree[2 * i + 1]);
 }
 
 struct tc_merge *tc_merge_create(const struct tc_trace *trace, const struct tc_read_plan *plan)
 {
 	struct tc_merge *merge = tc_alloc(1, sizeof *merge);
-	const size_t attr_count = trace->header->attrs.list.count;
 	uint64_t total_bytes = 0;
 
 	tc_feed_init(&merge->feed, trace, plan);
@@ -77,9 +105,7 @@ struct tc_merge *tc_merge_create(const struct tc_trace *trace, const struct tc_r
 		}
 	qsort_r(merge->waiting.at, merge->waiting.count, sizeof *merge->waiting.at, by_start,
 		(void *)trace);
-	merge->plain = tc_alloc(UINT16_MAX + 1, sizeof *merge->plain);
-	for (size_t i = 0; i < attr_count; i++)
-		merge->plain[i] = !trace->header->swap && plan->delivery[i] == TC_DELIVER_EVENT;
+	tc_decoder_init(&merge->decoder, trace, plan);
 	build_tree(merge);
 	tc_progress_begin(trace->progress, "analysing", total_bytes);
 	return merge;
@@ -95,7 +121,7 @@ void tc_merge_destroy(struct tc_merge *merge)
 	free(merge->waiting.at);
 	free(merge->lanes.at);
 	free(merge->tree.at);
-	free(merge->plain);
+	tc_decoder_deinit(&merge->decoder);
 	free(merge);
 }
 
@@ -117,81 +143,63 @@ static struct tc_error *start_run(struct tc_merge *merge)
 	struct tc_lane *lanes = merge->lanes.at;
 
 	for (size_t i = 0; i < merge->lanes.count; i++)
-		if (lanes[i].next != lanes[i].end && live++ != i)
+		if (lanes[i].next->time_ns != TC_END_OF_LANE_NS && live++ != i)
 			exchange(&lanes[live - 1], &lanes[i]);
 	merge->lanes.count = live + 1;
+	if (live >= 1U << LANE_BITS)
+		return tc_fail_changed();
 	merge->made = TC_MAX(merge->made, live + 1);
 	TC_TRY(tc_lane_start(&lanes[live], &merge->feed, run));
 	for (; live && rank_of(trace, lanes[live - 1].run) > rank_of(trace, run); live--)
 		exchange(&lanes[live - 1], &lanes[live]);
-	build_tree(merge);
 	return NULL;
 }
 
-/* The time from which the leading lane must wait for the next run to join. */
-static uint64_t horizon(const struct tc_merge *merge)
-{
-	const struct tc_trace *trace = merge->feed.trace;
-
-	if (merge->started == merge->waiting.count)
-		return NEVER;
-	const struct tc_run *next = merge->waiting.at[merge->started];
-
-	/* It loses a tie to lanes that were all written before it. That bounds the lanes when the
-	 * clock stands still. */
-	tc_vec_for(lane, &merge->lanes)
-		if (lane->next != lane->end && rank_of(trace, lane->run) > rank_of(trace, next))
-			return next->min_ns;
-	return next->min_ns + 1;
-}
-
-/* Puts a leaf's new time in the tree, and returns the winner. */
-TC_INLINE struct node climb(struct node *tree, size_t place, struct node best)
+/* Puts a leaf's new key in the tree, and returns the winner. */
+TC_INLINE uint64_t climb(uint64_t *tree, size_t place, uint64_t key)
 {
 	for (; place > 1; place /= 2) {
-		const struct node rival = tree[place ^ 1];
-		const uint64_t beaten = -(uint64_t)(rival.time_ns < best.time_ns + (place & 1));
+		const uint64_t rival = tree[place ^ 1];
 
-		tree[place] = best;
-		best.time_ns = TC_MIN(best.time_ns, rival.time_ns);
-		best.lane ^= (best.lane ^ rival.lane) & beaten;
+		tree[place] = key;
+		key = TC_MIN(key, rival);
 	}
-	return best;
+	return key;
 }
 
 /* The loop that pass two spends its time in. */
-static struct tc_error *drain(struct tc_merge *merge, uint64_t until_ns, unsigned char **cursor,
+static struct tc_error *drain(struct tc_merge *merge, unsigned char **cursor,
 			      const unsigned char *limit)
 {
-	const struct tc_attr *const attrs = merge->feed.trace->header->attrs.list.at;
-	const bool *const plain = merge->plain;
-	struct tc_lane *const lanes = merge->lanes.at;
-	struct node *const tree = merge->tree.at;
-	const size_t leaves = merge->leaves;
+	const uint64_t base_ns = merge->base_ns;
 	unsigned char *out = *cursor;
-	struct node best = tree[1];
+	uint64_t key = merge->tree.at[1];
 
-	while (best.time_ns < until_ns && out < limit) {
-		struct tc_lane *lane = &lanes[best.lane];
-		const struct tc_entry entry = *lane->next++;
-		const unsigned char *record = lane->buffer + entry.at;
+	while (key < merge->joining_key && out < limit) {
+		const size_t index = key & ((1U << LANE_BITS) - 1);
+		struct tc_lane *lane = &merge->lanes.at[index];
+		const struct tc_entry *entry = lane->next++;
+		const unsigned char *record = lane->buffer + entry->at;
 		struct tc_event *event = (void *)out;
-		struct tc_sample sample;
 
-		event->time_ns = entry.time_ns;
-		event->position = lane->position + entry.at;
-		event->type_index = entry.type_index;
-		if (!plain[entry.type_index] ||
-		    tc_unlikely(!tc_decode_sample(&attrs[entry.type_index], record,
-						  entry.size_bytes, false, event, &sample)))
-			TC_TRY(tc_decode(merge->feed.trace, merge->feed.plan, record,
-					 entry.size_bytes, event));
-		out += event->size_bytes;
-		if (tc_unlikely(lane->next == lane->end))
+		key = lane->upcoming_key;
+		lane->upcoming_key = key_of(entry[2].time_ns, base_ns, index);
+		event->time_ns = entry->time_ns;
+		event->position = lane->position + entry->at;
+		size_t size_bytes = tc_decode_usual(&merge->decoder, entry, record, event);
+
+		if (tc_unlikely(!size_bytes)) {
+			TC_TRY(tc_decode(&merge->decoder, entry, record, event));
+			size_bytes = event->size_bytes;
+		}
+		out += size_bytes;
+		if (tc_unlikely(entry[1].time_ns == TC_END_OF_LANE_NS)) {
 			TC_TRY(tc_lane_refill(lane, &merge->feed));
-		best = climb(tree, leaves + best.lane, leaf_of(lane, best.lane));
+			key = enter(lane, base_ns, index);
+		}
+		key = climb(merge->tree.at, merge->leaves + index, key);
 	}
-	tree[1] = best;
+	merge->tree.at[1] = key;
 	*cursor = out;
 	return NULL;
 }
@@ -199,10 +207,13 @@ static struct tc_error *drain(struct tc_merge *merge, uint64_t until_ns, unsigne
 struct tc_error *tc_merge_fill(struct tc_merge *merge, unsigned char **out,
 			       const unsigned char *limit)
 {
-	for (;;) {
-		TC_TRY(drain(merge, horizon(merge), out, limit));
-		if (*out >= limit || merge->started == merge->waiting.count)
-			return NULL;
-		TC_TRY(start_run(merge));
+	while (merge->base_ns != TC_END_OF_LANE_NS) {
+		TC_TRY(drain(merge, out, limit));
+		if (*out >= limit)
+			break;
+		if (merge->joining_key < FAR_KEY)
+			TC_TRY(start_run(merge));
+		build_tree(merge);
 	}
+	return NULL;
 }

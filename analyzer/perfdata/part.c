@@ -279,7 +279,7 @@ static void note_damage(const struct tc_part *part, struct tc_notes *notes)
 	if (part->scan.strays)
 		tc_note(notes,
 			"%s: %" PRIu64 " samples belong to no event that the recording describes, "
-				       "and were skipped",
+			"and were skipped",
 			label, part->scan.strays);
 	if (part->scan.aux_records)
 		tc_note(notes,

@@ -109,12 +109,20 @@ static void take_time(struct scanner *scanner, const struct tc_record *record, u
 	struct tc_scan *scan = &scanner->scan;
 
 	scan->cpu_count = TC_MAX(scan->cpu_count, (uint32_t)(cpu + 1));
-	if (!tc_is_time(time_ns)) {
-		place_in_run(scanner, record->offset,
-			     scanner->attrs->backward ? 0 : scanner->previous_ns);
-		return;
+	time_ns = tc_is_time(time_ns) ? time_ns : 0;
+	if (!scanner->attrs->backward ||
+	    (!time_ns && record->type != PERF_RECORD_SAMPLE && !tc_sideband_type(record))) {
+		place_in_run(scanner, record->offset, time_ns ? time_ns : scanner->previous_ns);
+	} else {
+		/* What perf adds to a dump is not newest first, so it gets runs of its own. */
+		if (!time_ns != !scanner->previous_ns) {
+			end_run(scanner, record->offset);
+			begin_run(scanner, record->offset);
+		}
+		place_in_run(scanner, record->offset, time_ns);
 	}
-	place_in_run(scanner, record->offset, time_ns);
+	if (!time_ns)
+		return;
 	scan->start_ns = TC_MIN(scan->start_ns, time_ns);
 	const int32_t index = buffer_of(scanner, cpu, id);
 
@@ -122,6 +130,8 @@ static void take_time(struct scanner *scanner, const struct tc_record *record, u
 		return;
 	tc_vec_reserve(&scan->buffers, index + 1UL);
 	scan->buffers.count = TC_MAX(scan->buffers.count, index + 1UL);
+	if (!scanner->by_thread)
+		scan->cpu_count = TC_MAX(scan->cpu_count, index + 1U);
 	struct tc_buffer *buffer = &scan->buffers.at[index];
 
 	buffer->last_ns = time_ns;

@@ -131,7 +131,7 @@ static bool adopt(struct tc_trace *trace, struct tc_part *part)
 {
 	size_t place = 0;
 
-	if (!same_session(trace->header, &part->header))
+	if (!part->header.attrs.ids.count || !same_session(trace->header, &part->header))
 		return false;
 	tc_vec_for(other, &trace->parts) {
 		const bool is_earlier = (*other)->scan.start_ns <= part->scan.start_ns;

@@ -389,6 +389,13 @@ static void put_feature(struct tc_writer *writer, int feature)
 			put_ids(writer, i);
 		}
 		break;
+	case PACKING:
+		put(out, 0, 4); /* version */
+		put(out, 1, 4); /* zstd */
+		put(out, 1, 4); /* level */
+		put(out, 1, 4); /* ratio */
+		put(out, 2 * FLUSH_BYTES, 4);
+		break;
 	case CLOCK:
 		put(out, 1, 4); /* version */
 		put(out, 1, 4); /* CLOCK_MONOTONIC */
@@ -402,7 +409,7 @@ static void put_feature(struct tc_writer *writer, int feature)
 static uint64_t features_of(const struct tc_writer *writer)
 {
 	return 1U << FORMATS | 1U << HOST | 1U << RELEASE | 1U << ARCH | 1U << CPUS |
-	       1U << COMMAND_LINE | 1U << NAMES |
+	       1U << COMMAND_LINE | 1U << NAMES | (uint64_t)writer->options.compressed << PACKING |
 	       (uint64_t) !!writer->options.wall_offset_ns << CLOCK;
 }
 
