@@ -12,7 +12,7 @@ struct release {
 	uint64_t key, time_ns;
 	const struct tc_life *owner;
 	const struct tc_row *row;
-	union tc_value place; /* its stack, or else its site */
+	union tc_value place; /* its stack, or else the address of its caller */
 };
 
 /* Numbers count the starts and ends of all threads. */
@@ -74,10 +74,8 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stack
 	tc_map_init(&twice->frees_the_unseen, 1);
 	TC_TRY(tc_analysis_want(analysis, "thread_cache", &twice->thread_cache));
 	TC_TRY(tc_analysis_want(analysis, "end._key", &twice->key));
-	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)",
-				&twice->site));
-	twice->place = twice->site;
-	return stacks ? tc_analysis_want(analysis, "end.stack", &twice->place) : NULL;
+	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)", &twice->site));
+	return tc_analysis_want(analysis, stacks ? "end.stack" : "end.call_site", &twice->place);
 }
 
 void tc_twice_destroy(struct tc_twice *twice)
@@ -127,6 +125,15 @@ void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start)
 		thread_of(twice, start->event)->last_start = twice->events;
 }
 
+static union tc_value as_stack(const struct tc_twice *twice, const struct tc_event *event, union tc_value place)
+{
+	if (twice->place.kind == TC_KIND_STACK)
+		return place;
+	const char *site = tc_machine_symbol(tc_analysis_machine(twice->analysis), event, place.u, TC_ADDRESS_RETURN);
+
+	return (union tc_value){ .stack = tc_pool_stack(tc_analysis_pool(twice->analysis), &site, twice->place.found) };
+}
+
 static void suspect(struct tc_twice *twice, const struct release *first,
 		    const struct release *second, const struct tc_pair *end,
 		    const struct thread *thread)
@@ -147,6 +154,8 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 		*found = (struct suspect){ *first, *second, tc_pair_get(end, twice->site).text,
 					   0,	   thread,  twice->events,
 					   echo };
+		found->first.place = as_stack(twice, end->event, first->place);
+		found->second.place = as_stack(twice, end->event, second->place);
 		tc_map_put(&twice->suspects, key, found);
 	}
 	found->count++;
@@ -200,20 +209,11 @@ static bool is_innocent(const struct tc_twice *twice, const struct suspect *susp
 	       (!thread->leads && thread->life->end_ns && suspect->number > thread->last_start);
 }
 
-static union tc_value as_stack(const struct tc_twice *twice, union tc_value place)
-{
-	if (twice->place.kind != TC_KIND_TEXT)
-		return place;
-	return (union tc_value){ .stack = tc_pool_stack(tc_analysis_pool(twice->analysis),
-							&place.text, 1) };
-}
-
 static struct tc_table *add_table(const struct tc_twice *twice)
 {
 	struct tc_analysis *analysis = twice->analysis;
 	const char *name = tc_analysis_name(analysis);
 	const struct tc_column columns[] = {
-		{ "site", TC_KIND_TEXT },
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM },
 		{ "time_ns", TC_KIND_TIME, TC_ROLE_MAX },
 		{ "pid", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
@@ -232,7 +232,7 @@ static struct tc_table *add_table(const struct tc_twice *twice)
 	tc_table_sort_by(table, "+time_ns");
 	tc_analysis_note(analysis, "%s: something %s released twice: see %s-double-frees%s", name,
 			 twice->owned ? "was" : "may have been", name,
-			 twice->place.kind == TC_KIND_TEXT
+			 twice->place.kind != TC_KIND_STACK
 				 ? ", and add --free-stacks for whole stacks"
 				 : "");
 	return table;
@@ -253,13 +253,12 @@ void tc_twice_report(struct tc_twice *twice)
 		tc_table_add_row(
 			table, NULL,
 			(union tc_value[]){
-				{ .text = each->site },
 				{ .i = each->count },
 				{ each->second.time_ns },
 				{ .i = each->first.owner ? each->first.owner->id : 0 },
 				{ each->first.key },
-				as_stack(twice, each->first.place),
-				as_stack(twice, each->second.place),
+				each->first.place,
+				each->second.place,
 				{ .stack = row && stack >= 0 ? row->group[stack].stack : NULL },
 			});
 	}
