@@ -36,8 +36,8 @@ struct tc_twice {
 	struct tc_analysis *analysis;
 	struct tc_want key, site, place, unseen_until, thread_cache;
 	bool owned;
-	size_t gaps_begun;
-	uint64_t lost_until_ns, events, edge_events;
+	struct tc_loss_cursor losses;
+	uint64_t events, edge_events;
 	struct tc_map suspects, threads;
 	struct tc_map frees_the_unseen; /* a set of sites */
 	struct tc_arena arena;
@@ -74,7 +74,8 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stack
 	tc_map_init(&twice->frees_the_unseen, 1);
 	TC_TRY(tc_analysis_want(analysis, "thread_cache", &twice->thread_cache));
 	TC_TRY(tc_analysis_want(analysis, "end._key", &twice->key));
-	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)", &twice->site));
+	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)",
+				&twice->site));
 	return tc_analysis_want(analysis, stacks ? "end.stack" : "end.call_site", &twice->place);
 }
 
@@ -87,19 +88,6 @@ void tc_twice_destroy(struct tc_twice *twice)
 	tc_map_deinit(&twice->frees_the_unseen);
 	tc_arena_deinit(&twice->arena);
 	free(twice);
-}
-
-static uint64_t lost_until_ns(struct tc_twice *twice, uint64_t now_ns)
-{
-	const struct tc_recording *recording = tc_analysis_recording(twice->analysis);
-
-	while (twice->gaps_begun < recording->gap_count &&
-	       recording->gaps[twice->gaps_begun].begin_ns < now_ns) {
-		const struct tc_gap *gap = &recording->gaps[twice->gaps_begun++];
-
-		twice->lost_until_ns = TC_MAX(twice->lost_until_ns, gap->end_ns);
-	}
-	return twice->lost_until_ns;
 }
 
 static struct thread *thread_of(struct tc_twice *twice, const struct tc_event *event)
@@ -125,13 +113,16 @@ void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start)
 		thread_of(twice, start->event)->last_start = twice->events;
 }
 
-static union tc_value as_stack(const struct tc_twice *twice, const struct tc_event *event, union tc_value place)
+static union tc_value as_stack(const struct tc_twice *twice, const struct tc_event *event,
+			       union tc_value place)
 {
 	if (twice->place.kind == TC_KIND_STACK)
 		return place;
-	const char *site = tc_machine_symbol(tc_analysis_machine(twice->analysis), event, place.u, TC_ADDRESS_RETURN);
+	const char *site = tc_machine_symbol(tc_analysis_machine(twice->analysis), event, place.u,
+					     TC_ADDRESS_RETURN);
 
-	return (union tc_value){ .stack = tc_pool_stack(tc_analysis_pool(twice->analysis), &site, twice->place.found) };
+	return (union tc_value){ .stack = tc_pool_stack(tc_analysis_pool(twice->analysis), &site,
+							twice->place.found) };
 }
 
 static void suspect(struct tc_twice *twice, const struct release *first,
@@ -145,7 +136,8 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 	if (!first->owner && (!first->row || twice->events <= twice->edge_events))
 		return;
 	if (tc_pair_get(end, twice->unseen_until).u >= first->time_ns ||
-	    lost_until_ns(twice, second->time_ns) > first->time_ns)
+	    tc_lost_until_ns(&twice->losses, tc_analysis_recording(twice->analysis),
+			     second->time_ns) > first->time_ns)
 		return;
 	struct suspect *found = tc_map_get(&twice->suspects, key);
 

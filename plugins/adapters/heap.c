@@ -3,6 +3,7 @@
  * allocation is dated at its return and a free at its entry, so reuse by another thread is in
  * order.
  */
+#include "../resource.h"
 #include "heap_probe.h"
 
 #define DEEPEST_CALL 8
@@ -26,6 +27,7 @@ struct thread {
 	uint64_t size, old, out, inner_result;
 	uint64_t arguments[2];
 	uint64_t last_freed;
+	uint64_t entered_ns;
 };
 
 struct state {
@@ -37,6 +39,7 @@ struct state {
 	struct tc_map moving;	    /* by image and old block, the thread that is in realloc */
 	struct tc_map unseen_until; /* by image, the time of its last allocation with no address */
 	int64_t addressless, unreturned, unentered;
+	struct tc_loss_cursor losses;
 	bool sizeless;
 	struct tc_arena arena;
 };
@@ -183,14 +186,15 @@ static uint64_t argument_of(const struct tc_heap_probe *probe, const struct tc_e
  * Whether the thread's outermost call is over though no return was seen: it threw, or the record
  * was lost. A call within another asks for at least as much, and only until one has succeeded.
  */
-static bool has_left(const struct state *state, const struct thread *thread, struct place place,
-		     uint64_t size)
+static bool has_left(struct state *state, const struct thread *thread, struct place place,
+		     uint64_t size, uint64_t now_ns)
 {
-	const bool can_vanish = thread->calls.places[0].probe->function->throws ||
-				tc_host_recording(state->host)->lost;
+	const bool throws = thread->calls.places[0].probe->function->throws;
 
 	return thread->inner_result || has_passed(&thread->calls, place) ||
-	       (can_vanish && place.probe->size && size < thread->size);
+	       (throws && place.probe->size && size < thread->size) ||
+	       tc_lost_until_ns(&state->losses, tc_host_recording(state->host), now_ns) >
+		       thread->entered_ns;
 }
 
 static void enter_allocator(struct state *state, struct thread *thread,
@@ -207,7 +211,7 @@ static void enter_allocator(struct state *state, struct thread *thread,
 	const bool after_stub = calls->depth == 1 && calls->places[0].probe != probe &&
 				memcmp(arguments, thread->arguments, sizeof arguments) == 0;
 
-	if (calls->depth && !after_stub && has_left(state, thread, place, size)) {
+	if (calls->depth && !after_stub && has_left(state, thread, place, size, event->time_ns)) {
 		state->unreturned++;
 		mark_unseen(state, thread, event->time_ns);
 		calls->depth = 0;
@@ -215,6 +219,7 @@ static void enter_allocator(struct state *state, struct thread *thread,
 	if (!calls->depth || after_stub) {
 		stop_moving(state, thread);
 		memcpy(thread->arguments, arguments, sizeof arguments);
+		thread->entered_ns = event->time_ns;
 		thread->size = size;
 		thread->old = value_of(probe->pointer, event);
 		thread->out = value_of(probe->out, event);

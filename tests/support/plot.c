@@ -1,0 +1,123 @@
+#include "support/plot.h"
+
+#include "base/pool.h"
+#include "base/table.h"
+#include "cli/analyse.h"
+#include "cli/commands.h"
+#include "support/suite.h"
+
+#include <inttypes.h>
+
+struct tc_plot tc_plot_begin(const struct tc_writer_options *options, const char *const *events)
+{
+	struct tc_plot plot = { tc_writer_create(options), 0, PLOT_PID, PLOT_PID };
+
+	for (; *events; events += 2)
+		tc_writer_tracepoint(plot.writer, events[0], events[1]);
+	return plot;
+}
+
+void tc_plot_deinit(struct tc_plot *plot)
+{
+	tc_writer_destroy(plot->writer);
+	free(plot->answer);
+}
+
+struct tc_writer_at tc_plot_next(struct tc_plot *plot)
+{
+	return TC_AT(plot->now_ns += PLOT_STEP_NS, 0, plot->pid, plot->tid);
+}
+
+void tc_plot_sample(struct tc_plot *plot, struct tc_writer_sample sample)
+{
+	sample.time_ns = tc_plot_next(plot).time_ns;
+	sample.pid = plot->pid;
+	sample.tid = plot->tid;
+	tc_writer_sample(plot->writer, &sample);
+}
+
+void tc_plot_fork(struct tc_plot *plot, int32_t pid)
+{
+	const struct tc_writer_at parent = tc_plot_next(plot);
+
+	plot->pid = plot->tid = pid;
+	tc_writer_fork(plot->writer, tc_plot_next(plot), parent.pid, parent.tid);
+}
+
+static void run(const char *path, const char *line, struct tc_result *result)
+{
+	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
+	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
+	TC_DEFER(tc_request_deinit) struct tc_request request = { 0 };
+	TC_FREED char *text = tc_format("%s", line);
+	TC_FREED TC_VEC(char *) words = { 0 };
+	const struct tc_command *command = NULL;
+	bool help = false;
+
+	for (char *rest = text; !words.count || words.at[words.count - 1];)
+		tc_vec_push(&words, strsep(&rest, " "));
+	tc_commands_init(&commands);
+	assert_ok(tc_commands_find(&commands, words.at[0], &command));
+	assert_ok(tc_args_parse(command, (int)words.count - 1, words.at, &args, &help));
+	assert_ok(tc_request_init(&request, command->impl, &args, &commands.arena));
+	assert_ok(tc_analyse(&args, &path, 1, &request, 1, result));
+	assert_ok(tc_result_finish(result, NULL));
+}
+
+static void add_cell(char **answer, const struct tc_table *table, const union tc_value *row,
+		     const char *name)
+{
+	const size_t column = tc_table_find(table, name);
+
+	ck_assert_msg(column != TC_NO_COLUMN, "no column %s", name);
+	const enum tc_kind kind = table->columns.at[column].is.kind;
+
+	if (table->columns.at[column].is.labels || kind == TC_KIND_HEX || kind >= TC_KIND_TEXT)
+		tc_append(answer, "%s", tc_table_human(table, row, column));
+	else
+		tc_append(answer, "%" PRId64, tc_table_cell(table, row, column).i);
+}
+
+static void add_line(char **answer, const struct tc_table *table, const union tc_value *row,
+		     const char *columns)
+{
+	TC_FREED char *names = tc_format("%s", columns + !row);
+
+	for (char *rest = names; rest;) {
+		const char *name = strsep(&rest, " ");
+
+		if (row)
+			add_cell(answer, table, row, name);
+		else
+			tc_append(answer, "%" PRId64, tc_table_fact(table, name)->value);
+		tc_append(answer, "%s", rest ? " " : "");
+	}
+}
+
+const char *tc_plot_ask(struct tc_plot *plot, const char *command, const char *name,
+			const char *columns)
+{
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("", pool);
+
+	plot->path = plot->path ? plot->path : tc_writer_finish(plot->writer);
+	run(plot->path, command, result);
+	free(TC_TAKE(plot->answer));
+	if (strcmp(name, "notes") == 0)
+		tc_vec_for(note, &result->notes.texts)
+			tc_append(&plot->answer, "%s\n", *note);
+	tc_vec_for(each, &result->tables) {
+		const struct tc_table *table = *each;
+
+		if (strcmp(table->name, name) != 0)
+			continue;
+		tc_append(&plot->answer, "%s", "");
+		if (*columns == '#')
+			add_line(&plot->answer, table, NULL, columns);
+		for (size_t i = 0; *columns != '#' && i < table->rows.count; i++) {
+			tc_append(&plot->answer, "%s", i ? "|" : "");
+			add_line(&plot->answer, table, table->rows.at[i], columns);
+		}
+	}
+	return plot->answer ? plot->answer : "none";
+}

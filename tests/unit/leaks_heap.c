@@ -1,0 +1,245 @@
+/* The heap adapter: what real allocators do to entry and return probes. */
+#define TC_SUITE "leaks_heap"
+#include "support/plot.h"
+#include "support/suite.h"
+
+#define ENTRY "unsigned long __probe_ip; "
+#define RETURN "unsigned long __probe_func; unsigned long __probe_ret_ip; "
+
+/* Each return follows its entry. */
+enum {
+	MALLOC = 0,
+	CALLOC = 2,
+	REALLOC = 4,
+	NEW = 6,
+	POSIX_MEMALIGN = 8,
+	FREE = 10,
+	DELETE
+};
+static const char *const probes[] = {
+	"probe_libc:malloc",
+	ENTRY "u64 size",
+	"probe_libc:malloc__return",
+	RETURN "u64 ptr",
+	"probe_libc:calloc",
+	ENTRY "u64 nmemb; u64 size",
+	"probe_libc:calloc__return",
+	RETURN "u64 ptr",
+	"probe_libc:realloc",
+	ENTRY "u64 ptr; u64 size",
+	"probe_libc:realloc__return",
+	RETURN "u64 ptr",
+	"probe_cxx:_Znwm",
+	ENTRY "u64 size",
+	"probe_cxx:_Znwm__return",
+	RETURN "u64 ptr",
+	"probe_libc:posix_memalign",
+	ENTRY "u64 memptr; u64 align; u64 size",
+	"probe_libc:posix_memalign__return",
+	RETURN "s32 ret",
+	"probe_libc:free",
+	ENTRY "u64 ptr",
+	"probe_cxx:_ZdlPvm",
+	ENTRY "u64 ptr",
+	NULL,
+};
+
+#define ENTERS(plot, function, ...) HAPPENS(plot, function, 0x1000 + (function), __VA_ARGS__)
+#define RETURNS(plot, function, value)                                                             \
+	HAPPENS(plot, (function) + 1, 0x1000 + (function), 0x77, value)
+#define LEFT(plot, expected) assert_answer(plot, "pair --list", "heap-list", "key bytes", expected)
+#define FACTS "#starts paired replaced orphan_ends"
+
+static void allocates(struct tc_plot *plot, int64_t size, int64_t block)
+{
+	ENTERS(plot, MALLOC, size);
+	RETURNS(plot, MALLOC, block);
+}
+
+static void reallocates(struct tc_plot *plot, int64_t old, int64_t size, int64_t block)
+{
+	ENTERS(plot, REALLOC, old, size);
+	RETURNS(plot, REALLOC, block);
+}
+
+TEST(failures_are_nothing_and_an_empty_block_is_a_block)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, INT64_MAX, 0);
+	ENTERS(&plot, FREE, 0);
+	allocates(&plot, 0, 0x10);
+	ENTERS(&plot, CALLOC, 7, 10);
+	RETURNS(&plot, CALLOC, 0x20);
+	LEFT(&plot, "0x10 0|0x20 70");
+	assert_answer(&plot, "pair", "heap", FACTS, "2 0 0 0");
+}
+
+TEST(realloc_in_all_its_ways)
+{
+	PLOT(plot, NULL, probes);
+	reallocates(&plot, 0, 10, 0x10);
+	reallocates(&plot, 0x10, 20, 0x10);
+	reallocates(&plot, 0x10, 30, 0x20);
+	reallocates(&plot, 0x20, INT64_MAX, 0);
+	allocates(&plot, 5, 0x30);
+	ENTERS(&plot, REALLOC, 0x30, 0);
+	ENTERS(&plot, FREE, 0x30);
+	RETURNS(&plot, REALLOC, 0);
+	LEFT(&plot, "0x20 30");
+	assert_answer(&plot, "pair", "heap", FACTS, "4 3 0 0");
+}
+
+TEST(another_thread_gets_the_old_block_before_realloc_returns)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 10, 0x10);
+	ENTERS(&plot, REALLOC, 0x10, 99);
+	plot.tid = 101;
+	allocates(&plot, 12, 0x10);
+	plot.tid = PLOT_PID;
+	RETURNS(&plot, REALLOC, 0x20);
+	LEFT(&plot, "0x10 12|0x20 99");
+	assert_answer(&plot, "pair", "heap", FACTS, "3 1 0 0");
+}
+
+TEST(only_the_outermost_call_counts)
+{
+	PLOT(plot, NULL, probes);
+	for (int64_t block = 0x10; block <= 0x20; block += 0x10) {
+		ENTERS(&plot, NEW, 0);
+		allocates(&plot, 1, block);
+		RETURNS(&plot, NEW, block);
+	}
+	ENTERS(&plot, DELETE, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	LEFT(&plot, "0x20 0");
+	assert_answer(&plot, "pair", "heap", FACTS, "2 1 0 0");
+}
+
+TEST(a_new_that_throws_hides_nothing_after_it)
+{
+	PLOT(plot, NULL, probes);
+	ENTERS(&plot, NEW, INT64_MAX);
+	allocates(&plot, INT64_MAX, 0);
+	allocates(&plot, 136, 0x10);
+	allocates(&plot, 8, 0x20);
+	LEFT(&plot, "0x10 136|0x20 8");
+	assert_noted(&plot, "pair", "1 call with no return");
+}
+
+TEST(a_lost_return_hides_nothing_after_it)
+{
+	PLOT(plot, NULL, probes);
+	ENTERS(&plot, MALLOC, 8);
+	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 1);
+	ENTERS(&plot, CALLOC, 4, 4);
+	RETURNS(&plot, CALLOC, 0x10);
+	allocates(&plot, 8, 0x20);
+	LEFT(&plot, "0x10 16|0x20 8");
+}
+
+TEST(a_stub_with_the_wrong_name_gives_way_to_the_function)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 8, 0x10);
+	ENTERS(&plot, CALLOC, 0x10, 600);
+	reallocates(&plot, 0x10, 600, 0x20);
+	RETURNS(&plot, CALLOC, 0x20);
+	LEFT(&plot, "0x20 600");
+}
+
+TEST(posix_memalign_is_followed_if_an_inner_call_has_its_address)
+{
+	PLOT(plot, NULL, probes);
+	ENTERS(&plot, POSIX_MEMALIGN, 0x7000, 16, 50);
+	allocates(&plot, 50, 0x10);
+	RETURNS(&plot, POSIX_MEMALIGN, 0);
+	ENTERS(&plot, POSIX_MEMALIGN, 0x7000, 3, 50);
+	RETURNS(&plot, POSIX_MEMALIGN, 22);
+	allocates(&plot, 50, 0x40);
+	ENTERS(&plot, FREE, 0x40);
+	ENTERS(&plot, POSIX_MEMALIGN, 0x7000, 64, 50);
+	RETURNS(&plot, POSIX_MEMALIGN, 0);
+	ENTERS(&plot, FREE, 0x40);
+	LEFT(&plot, "0x10 50");
+	assert_noted(&plot, "pair", "1 call of posix_memalign");
+	assert_answer(&plot, "pair", "heap-double-frees", "count", "none");
+}
+
+TEST(threads_share_blocks_and_children_do_not)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 1, 0x10);
+	allocates(&plot, 2, 0x20);
+	plot.tid = 101;
+	ENTERS(&plot, FREE, 0x10);
+	tc_plot_fork(&plot, 200);
+	ENTERS(&plot, FREE, 0x20);
+	allocates(&plot, 3, 0x20);
+	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	assert_answer(&plot, "pair --list", "heap-list", "pid bytes at_exit", "100 2 |200 3 yes");
+}
+
+TEST(exec_drops_blocks_and_the_dead_leave_the_peak)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 1000, 0x10);
+	tc_writer_comm(plot.writer, tc_plot_next(&plot), "next", true);
+	allocates(&plot, 600, 0x10);
+	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	plot.pid = plot.tid = 200;
+	allocates(&plot, 700, 0x10);
+	LEFT(&plot, "0x10 600|0x10 700");
+	assert_answer(&plot, "pair", "heap", "#cancelled replaced", "1 0");
+	assert_answer(&plot, "kmemprof", "heap", "#peak_bytes live_bytes", "1000 1300");
+}
+
+TEST(a_thread_emptying_its_cache_is_no_double_free)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 8, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	ENTERS(&plot, FREE, 0x10); /* as glibc sets up the cache */
+	allocates(&plot, 8, 0x20);
+	allocates(&plot, 8, 0x30);
+	plot.tid = 101;
+	ENTERS(&plot, FREE, 0x20);
+	ENTERS(&plot, FREE, 0x30);
+	ENTERS(&plot, FREE, 0x20);
+	ENTERS(&plot, FREE, 0x990);
+	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	assert_answer(&plot, "pair", "heap-double-frees", "key", "none");
+}
+
+TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)
+{
+	PLOT(plot, NULL, probes);
+	plot.tid += _i;
+	allocates(&plot, 8, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	assert_answer(&plot, "pair", "heap-double-frees", "pid key count", "100 0x10 1");
+}
+
+TEST(probes_are_found_under_other_names)
+{
+	static const char *const renamed[] = {
+		"app:__libc_calloc_1",
+		ENTRY "u64 arg1; u64 arg2",
+		"app:__libc_calloc_1__return",
+		RETURN "u64 arg1",
+		"app:je_free",
+		ENTRY "u64 mem",
+		"app:malloc_trim",
+		ENTRY "u64 size",
+		NULL,
+	};
+
+	PLOT(plot, NULL, renamed);
+	HAPPENS(&plot, 0, 0x1000, 3, 5);
+	HAPPENS(&plot, 1, 0x1000, 0x77, 0x10);
+	HAPPENS(&plot, 3, 0x3000, 0x10);
+	HAPPENS(&plot, 2, 0x2000, 0x20);
+	LEFT(&plot, "0x10 15");
+}
