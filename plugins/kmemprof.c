@@ -137,7 +137,7 @@ static void add_columns(struct tc_table *table, bool sized)
 	const struct tc_column columns[] = {
 		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_TOTAL_OF, bytes, .of = "sizes",
 		  .weighs = sized ? "alloc_space" : NULL },
-		{ "allocs", TC_KIND_COUNT, TC_ROLE_COUNT_OF, .of = "sizes",
+		{ "allocs", TC_KIND_COUNT, TC_ROLE_COUNT_OF, TC_SHOW_PICKS_ROWS, .of = "sizes",
 		  .weighs = "alloc_objects" },
 		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_OFTEN },
 		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes,

@@ -50,7 +50,9 @@ struct tc_interval *tc_intervals_at(struct tc_intervals *intervals, const struct
 
 void tc_intervals_report(const struct tc_intervals *intervals)
 {
-	const struct tc_column leading[] = { { "time_ns", TC_KIND_TIME }, { "pid", TC_KIND_INT } };
+	const struct tc_column leading[] = {
+		{ "time_ns", TC_KIND_TIME, .show = TC_SHOW_PICKS_ROWS }, { "pid", TC_KIND_INT }
+	};
 	const size_t lead = 1 + intervals->pid.found;
 	const struct tc_column *groups;
 	const size_t group_count = tc_analysis_group_columns(intervals->analysis, &groups);

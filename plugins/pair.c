@@ -246,7 +246,7 @@ static enum verdict judge(const struct state *state, struct site *site)
 	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - first_ns) / 2;
 
 	if (!site->count)
-		return RELEASED;
+		return site->held_until_ns ? RECENT : RELEASED;
 	if (lasts(state, site->load_until_ns - first_ns, exited ? LEAST_LOAD_TO_EXIT : LEAST_LOAD))
 		until_ns = TC_MIN(until_ns, site->load_until_ns);
 	if (lasts(state, until_ns - first_ns, exited ? LEAST_PAST_GROWTH : LEAST_GROWTH) &&

@@ -11,7 +11,7 @@
 
 /* All zeros but for `first_ns` is a level of 0. */
 struct tc_growth {
-	uint64_t first_ns;
+	uint64_t first_ns, changed_ns;
 	int64_t level;
 	uint32_t step_bits, step;
 	int64_t lowest[TC_GROWTH_STEPS];
@@ -24,10 +24,13 @@ bool tc_growth_is_steady(struct tc_growth *growth, uint64_t last_ns);
 
 static inline void tc_growth_add(struct tc_growth *growth, uint64_t now_ns, int64_t change)
 {
+	/* A level counts only if it lasted, which the one within a realloc does not. */
+	if (now_ns != growth->changed_ns)
+		growth->lowest[growth->step] = TC_MIN(growth->lowest[growth->step], growth->level);
+	growth->changed_ns = now_ns;
 	if ((now_ns - growth->first_ns) >> growth->step_bits != growth->step)
 		tc_growth_advance(growth, now_ns);
 	growth->level = tc_add_bytes(growth->level, change);
-	growth->lowest[growth->step] = TC_MIN(growth->lowest[growth->step], growth->level);
 }
 
 #endif

@@ -122,8 +122,8 @@ static bool needs_overview(const struct tc_table *table, const struct tc_text_op
 
 	tc_vec_for(column, &table->columns)
 		picks |= column->is.show == TC_SHOW_PICKS_ROWS;
-	return picks && !options->rows && !options->depth && stack != TC_NO_COLUMN &&
-	       tc_column_is_shown(table, stack, table->rows.count) &&
+	return picks && !options->rows && !options->depth && !options->histograms &&
+	       stack != TC_NO_COLUMN && tc_column_is_shown(table, stack, table->rows.count) &&
 	       tc_grid_picked_rows(table) > DETAILED_ROWS + 1;
 }
 

@@ -68,10 +68,12 @@ static const struct tc_stack *user_stack(struct tc_fd_tables *tables, const stru
 	return user;
 }
 
-/* The first frame outside libc; or else the outermost one, or else the name of the call. */
+/* The first frame outside libc, or else the name of the call. */
 static const char *site_of(const struct tc_stack *stack, const char *call)
 {
-	return stack->depth ? stack->frames[TC_MIN(stack->runtime_frames, stack->depth - 1)] : call;
+	return stack->runtime_frames + stack->truncated < stack->depth
+		       ? stack->frames[stack->runtime_frames]
+		       : call;
 }
 
 void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const char *call,

@@ -1,9 +1,7 @@
 #include "support/plot.h"
 
-#include "base/pool.h"
 #include "base/table.h"
-#include "cli/analyse.h"
-#include "cli/commands.h"
+#include "support/analyse.h"
 #include "support/suite.h"
 
 #include <inttypes.h>
@@ -46,22 +44,12 @@ void tc_plot_fork(struct tc_plot *plot, int32_t pid)
 
 static void run(const char *path, const char *line, struct tc_result *result)
 {
-	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
-	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
-	TC_DEFER(tc_request_deinit) struct tc_request request = { 0 };
 	TC_FREED char *text = tc_format("%s", line);
-	TC_FREED TC_VEC(char *) words = { 0 };
-	const struct tc_command *command = NULL;
-	bool help = false;
+	TC_FREED TC_VEC(const char *) words = { 0 };
 
 	for (char *rest = text; !words.count || words.at[words.count - 1];)
 		tc_vec_push(&words, strsep(&rest, " "));
-	tc_commands_init(&commands);
-	assert_ok(tc_commands_find(&commands, words.at[0], &command));
-	assert_ok(tc_args_parse(command, (int)words.count - 1, words.at, &args, &help));
-	assert_ok(tc_request_init(&request, command->impl, &args, &commands.arena));
-	assert_ok(tc_analyse(&args, &path, 1, &request, 1, result));
-	assert_ok(tc_result_finish(result, NULL));
+	assert_ok(tc_test_analyse(path, words.at, result));
 }
 
 static void add_cell(char **answer, const struct tc_table *table, const union tc_value *row,
@@ -97,8 +85,7 @@ static void add_line(char **answer, const struct tc_table *table, const union tc
 const char *tc_plot_ask(struct tc_plot *plot, const char *command, const char *name,
 			const char *columns)
 {
-	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
-	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("", pool);
+	TEST_RESULT(result);
 
 	plot->path = plot->path ? plot->path : tc_writer_finish(plot->writer);
 	run(plot->path, command, result);

@@ -89,6 +89,14 @@ TEST(realloc_in_all_its_ways)
 	assert_answer(&plot, "pair", "heap", FACTS, "4 3 0 0");
 }
 
+TEST(one_block_that_realloc_keeps_enlarging_may_be_a_leak)
+{
+	PLOT(plot, NULL, probes);
+	for (int64_t i = 0; i < 100; i++)
+		reallocates(&plot, i ? 0x10 : 0, 64 + 64 * i, 0x10);
+	assert_answer(&plot, "pair", "heap", "verdict count bytes", "may be growing 1 6400");
+}
+
 TEST(another_thread_gets_the_old_block_before_realloc_returns)
 {
 	PLOT(plot, NULL, probes);

@@ -118,9 +118,9 @@ static void play_every_shape(struct tc_plot *plot)
 			give(plot, 9, 4000 + i - 1 - i / 4);
 		take(plot, CHURN, 5000, 1 << 20);
 		give(plot, 9, 5000);
+		take(plot, REALLOCATED, 6001 + i, 100 + 100 * i);
 		if (i)
-			give(plot, 9, 6000);
-		take(plot, REALLOCATED, 6000, 100 + 100 * i);
+			give(plot, 9, 6000 + i);
 	}
 	take(plot, LATE, 2, 1 << 24);
 }
