@@ -35,10 +35,10 @@ static struct tc_error *check_named(const char *option, const char *path, bool i
 	return NULL;
 }
 
-struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_trace *trace,
+struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_recording *recording,
 				const struct tc_symbol_options *options)
 {
-	const struct tc_recording *recording = tc_trace_recording(trace);
+
 	const char *home = getenv("HOME");
 	struct utsname host;
 	struct stat status;

@@ -34,7 +34,7 @@ struct tc_finder {
 };
 
 /* On failure, tc_finder_deinit is still needed. */
-struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_trace *trace,
+struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_recording *recording,
 				const struct tc_symbol_options *options);
 void tc_finder_deinit(struct tc_finder *finder);
 

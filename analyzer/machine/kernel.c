@@ -10,13 +10,13 @@
 #define MAX_SYMBOL_BYTES ((uint64_t)256 << 10)
 
 struct tc_error *tc_kernel_init(struct tc_kernel *kernel, struct tc_binaries *binaries,
-				const struct tc_trace *trace,
+				const struct tc_trace_extras *extras,
 				const struct tc_symbol_options *options, struct tc_notes *notes)
 {
 	*kernel = (struct tc_kernel){
 		.finder = binaries->finder,
 		.options = options,
-		.extras = tc_trace_extras(trace),
+		.extras = extras,
 		.notes = notes,
 		.build_id = tc_binaries_build_id(binaries, KERNEL_NAME),
 	};

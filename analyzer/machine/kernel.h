@@ -26,7 +26,7 @@ struct tc_kernel {
 
 /* Fails if the user named a vmlinux that is none. tc_kernel_deinit is needed even so. */
 struct tc_error *tc_kernel_init(struct tc_kernel *kernel, struct tc_binaries *binaries,
-				const struct tc_trace *trace,
+				const struct tc_trace_extras *extras,
 				const struct tc_symbol_options *options, struct tc_notes *notes);
 void tc_kernel_deinit(struct tc_kernel *kernel);
 

@@ -19,9 +19,11 @@ struct tc_machine {
 	const char *kernel_text, *anonymous_text, *unknown_text;
 };
 
-struct tc_error *tc_machine_create(const struct tc_trace *trace,
-				   const struct tc_symbol_options *options, struct tc_pool *pool,
-				   struct tc_notes *notes, struct tc_machine **machine)
+struct tc_error *tc_machine_create_from(const struct tc_recording *recording,
+					const struct tc_trace_extras *extras,
+					const struct tc_symbol_options *options,
+					struct tc_pool *pool, struct tc_notes *notes,
+					struct tc_machine **machine)
 {
 	TC_AUTO(tc_machine) struct tc_machine *made = tc_alloc(1, sizeof *made);
 
@@ -30,11 +32,19 @@ struct tc_error *tc_machine_create(const struct tc_trace *trace,
 	made->anonymous_text = tc_pool_text(pool, "[anon]");
 	made->unknown_text = tc_pool_text(pool, "[unknown]");
 	tc_map_init(&made->symbols, SYMBOL_KEY_WORDS);
-	tc_tasks_init(&made->tasks, tc_trace_recording(trace), tc_trace_extras(trace), pool);
-	TC_TRY(tc_names_init(&made->names, trace, &made->options, pool, notes));
+	tc_tasks_init(&made->tasks, recording, extras, pool);
+	TC_TRY(tc_names_init(&made->names, recording, extras, &made->options, pool, notes));
 	tc_stacks_init(&made->stacks, &made->names);
 	*machine = TC_TAKE(made);
 	return NULL;
+}
+
+struct tc_error *tc_machine_create(const struct tc_trace *trace,
+				   const struct tc_symbol_options *options, struct tc_pool *pool,
+				   struct tc_notes *notes, struct tc_machine **machine)
+{
+	return tc_machine_create_from(tc_trace_recording(trace), tc_trace_extras(trace), options,
+				      pool, notes, machine);
 }
 
 void tc_machine_destroy(struct tc_machine *machine)

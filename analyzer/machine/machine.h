@@ -19,6 +19,12 @@ struct tc_symbol_options {
 struct tc_error *tc_machine_create(const struct tc_trace *trace,
 				   const struct tc_symbol_options *options, struct tc_pool *pool,
 				   struct tc_notes *notes, struct tc_machine **machine);
+/* The same from a trace's description alone, which must outlive the machine. */
+struct tc_error *tc_machine_create_from(const struct tc_recording *recording,
+					const struct tc_trace_extras *extras,
+					const struct tc_symbol_options *options,
+					struct tc_pool *pool, struct tc_notes *notes,
+					struct tc_machine **machine);
 void tc_machine_destroy(struct tc_machine *machine);
 TC_DEFINE_AUTO(tc_machine)
 

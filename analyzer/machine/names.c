@@ -7,15 +7,16 @@
 #define MAX_CACHED_PLACES ((size_t)1 << 20)
 #define MAX_FILES_IN_NOTE 3
 
-struct tc_error *tc_names_init(struct tc_names *names, const struct tc_trace *trace,
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
+			       const struct tc_trace_extras *extras,
 			       const struct tc_symbol_options *options, struct tc_pool *pool,
 			       struct tc_notes *notes)
 {
 	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
 	tc_map_init(&names->places, PLACE_KEY_WORDS);
-	TC_TRY(tc_finder_init(&names->finder, trace, options));
-	tc_binaries_init(&names->binaries, &names->finder, tc_trace_extras(trace), pool);
-	return tc_kernel_init(&names->kernel, &names->binaries, trace, options, notes);
+	TC_TRY(tc_finder_init(&names->finder, recording, options));
+	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
+	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
 }
 
 void tc_names_deinit(struct tc_names *names)

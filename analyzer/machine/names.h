@@ -31,7 +31,8 @@ struct tc_names {
 };
 
 /* `options` must outlive it. On failure, tc_names_deinit is still needed. */
-struct tc_error *tc_names_init(struct tc_names *names, const struct tc_trace *trace,
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
+			       const struct tc_trace_extras *extras,
 			       const struct tc_symbol_options *options, struct tc_pool *pool,
 			       struct tc_notes *notes);
 void tc_names_deinit(struct tc_names *names);

@@ -91,6 +91,7 @@ struct naming {
 	uint8_t cpu_mode;
 	enum tc_address_use use; /* of the next address */
 	uint32_t kernel_frames, runtime_frames;
+	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
 
 static const struct tc_mapping *user_mapping(struct naming *naming, uint64_t address)
@@ -131,9 +132,12 @@ static void name_address(struct naming *naming, uint64_t address)
 		return;
 	for (uint32_t i = 0; i < place->depth; i++)
 		tc_vec_push(&stacks->frames, place->frames[i]);
+	if (location.mapping && location.mapping->executable)
+		naming->mapped_frames = stacks->frames.count;
 	if (location.in_kernel && before == naming->kernel_frames)
 		naming->kernel_frames += place->depth;
-	else if (place->role == TC_PLACE_RUNTIME &&
+	else if (place->role == TC_PLACE_RUNTIME && location.mapping &&
+		 location.mapping->executable &&
 		 before == naming->kernel_frames + naming->runtime_frames)
 		naming->runtime_frames += place->depth;
 }
@@ -158,6 +162,12 @@ static const struct tc_stack *keep_frames(const struct naming *naming, bool trun
 	struct tc_stacks *stacks = naming->stacks;
 	struct tc_pool *pool = stacks->names->pool;
 
+	/* Code that keeps no frame pointer leads the kernel on into data, which differs every time.
+	 */
+	if (naming->mapped_frames && naming->mapped_frames < stacks->frames.count) {
+		stacks->frames.count = naming->mapped_frames;
+		truncated = true;
+	}
 	if (truncated)
 		tc_vec_push(&stacks->frames, stacks->truncated);
 	const uint32_t depth = (uint32_t)stacks->frames.count;

@@ -1,0 +1,170 @@
+/* Symbols and unwinding, tried on the test program itself, where the right answers are at hand. */
+#define TC_SUITE "own_program"
+#include "machine/finder.h"
+#include "support/scene.h"
+#include "support/suite.h"
+
+#include <fnmatch.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
+
+#define PID 10
+#define KEPT __attribute__((noinline, used))
+
+__attribute__((used)) static char zeros_at_start[1 << 16];
+
+KEPT static int cxx(void) __asm__("_ZN3app5CodecIiE6encodeEi");
+KEPT static int old_rust(void) __asm__("_ZN4core3fmt5write17h0123456789abcdefE");
+KEPT static int new_rust(void) __asm__("_RNvNtCs1234_7mycrate3foo3bar");
+
+static int cxx(void)
+{
+	return 1;
+}
+
+static int old_rust(void)
+{
+	return 2;
+}
+
+static int new_rust(void)
+{
+	return 3;
+}
+
+/* Makes the scene this host, with this process as PID. `inode_error` makes each file another. */
+static void boot_here(struct scene *scene, uint64_t inode_error)
+{
+	struct utsname *host = TC_NEW(&scene->arena, struct utsname);
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[4096];
+
+	ck_assert_int_eq(uname(host), 0);
+	if (!scene->recording.host[0])
+		scene->recording.host = host->nodename;
+	scene->recording.arch = host->machine;
+	scene->options.no_inline = true;
+	scene_boot(scene);
+	while (fgets(line, sizeof line, maps)) {
+		struct tc_mmap_record mmap = { PID, PID };
+		struct stat status = { 0 };
+		char *at = line;
+
+		line[strcspn(line, "\n")] = '\0';
+		const char *path = strchr(line, '/') ? strchr(line, '/') : "//anon";
+
+		mmap.start = strtoull(at, &at, 16);
+		mmap.size_bytes = strtoull(at + 1, &at, 16) - mmap.start;
+		mmap.executable = at[3] == 'x';
+		mmap.file_offset = strtoull(at + 6, NULL, 16);
+		stat(path, &status);
+		mmap.inode = status.st_ino + inode_error;
+		mmap.major = major(status.st_dev);
+		mmap.minor = minor(status.st_dev);
+		scene_mmap(scene, &mmap, path);
+	}
+	fclose(maps);
+}
+
+static const char *symbol(struct scene *scene, uintptr_t address, enum tc_address_use use)
+{
+	return tc_machine_symbol(scene->machine, scene_sample(scene, PID, PID, NULL), address, use);
+}
+
+TEST(names_are_demangled_and_variables_have_them_too)
+{
+	SCENE(scene, "");
+	boot_here(&scene, 0);
+	ck_assert_str_eq(symbol(&scene, (uintptr_t)cxx, TC_ADDRESS_CODE),
+			 "app::Codec<int>::encode");
+	ck_assert_str_eq(symbol(&scene, (uintptr_t)old_rust, TC_ADDRESS_CODE), "core::fmt::write");
+	ck_assert_str_eq(symbol(&scene, (uintptr_t)new_rust, TC_ADDRESS_CODE), "mycrate::foo::bar");
+	ck_assert_str_eq(symbol(&scene, (uintptr_t)&zeros_at_start[60000], TC_ADDRESS_DATA),
+			 "zeros_at_start");
+}
+
+TEST(the_same_path_with_another_inode_gives_no_names)
+{
+	SCENE(scene, "");
+	boot_here(&scene, 1);
+	ck_assert_ptr_nonnull(strstr(symbol(&scene, (uintptr_t)cxx, TC_ADDRESS_CODE), "+0x"));
+}
+
+TEST(the_same_inode_on_another_host_gives_no_names)
+{
+	SCENE(scene, "");
+	scene.recording.host = "elsewhere";
+	boot_here(&scene, 0);
+	ck_assert_ptr_nonnull(strstr(symbol(&scene, (uintptr_t)cxx, TC_ADDRESS_CODE), "+0x"));
+}
+
+/* The program stands in for a vmlinux, with `cxx` as the symbol that the kernel is placed by. */
+TEST(a_vmlinux_is_moved_to_the_recorded_address)
+{
+	const uint64_t base = 0xffffffff90000000;
+	struct tc_mmap_record mmap = { -1, 0, base, UINT32_MAX >> 4, base, .in_kernel = true };
+	SCENE(scene, "x86_64");
+	scene.options.vmlinux = "/proc/self/exe";
+	scene_boot(&scene);
+	Elf *elf = tc_open_elf(tc_open_regular("/proc/self/exe"));
+
+	mmap.build_id = tc_elf_build_id(elf);
+	elf_end(elf);
+	scene_mmap(&scene, &mmap, "[kernel.kallsyms]_ZN3app5CodecIiE6encodeEi");
+	ck_assert_str_eq(
+		symbol(&scene, base + (uintptr_t)old_rust - (uintptr_t)cxx, TC_ADDRESS_CODE),
+		"core::fmt::write");
+}
+
+#ifdef __x86_64__
+/* What the kernel would put in a sample: bx, bp, sp and ip, and the top of the stack. */
+#define REGISTER_MASK 0x1c2
+static uint64_t registers[4];
+static unsigned char stack_copy[1 << 16];
+static uint32_t stack_copy_bytes;
+static const volatile unsigned char *stack_top;
+
+KEPT __attribute__((no_sanitize("address"))) static void take_sample(int signal_number)
+{
+	const volatile unsigned char *stack;
+
+	__asm__ volatile("mov %%rbx, (%1); mov %%rbp, 8(%1); mov %%rsp, 16(%1); mov %%rsp, %0\n"
+			 "lea 0(%%rip), %%rax; mov %%rax, 24(%1)"
+			 : "=&c"(stack)
+			 : "d"(registers)
+			 : "rax", "memory");
+	stack_copy_bytes = (uint32_t)TC_MIN((size_t)(stack_top - stack), sizeof stack_copy);
+	for (uint32_t i = 0; i < stack_copy_bytes; i++)
+		stack_copy[i] = stack[i];
+}
+
+KEPT static void interrupted(void)
+{
+	ck_assert_int_eq(raise(SIGUSR1), 0);
+}
+
+TEST(unwinding_crosses_a_signal_handler_and_says_where_the_copy_ends)
+{
+	SCENE(scene, "");
+	stack_top = __builtin_frame_address(0);
+	signal(SIGUSR1, take_sample);
+	interrupted();
+	scene.type.has |= TC_HAS_USER_STACK;
+	scene.type.user_regs_mask = REGISTER_MASK;
+	boot_here(&scene, 0);
+	const struct tc_detail detail = { .user_regs = registers,
+					  .user_stack = stack_copy,
+					  .user_stack_bytes = stack_copy_bytes,
+					  .user_regs_abi = PERF_SAMPLE_REGS_ABI_64 };
+	const char *text = scene_spell(
+		&scene, tc_machine_stack(scene.machine, scene_sample(&scene, PID, PID, &detail)));
+
+	ck_assert_msg(
+		fnmatch("take_sample < *raise < interrupted < unwinding_*_body < \\[truncated]",
+			text, 0) == 0,
+		"%s", text);
+}
+#endif
