@@ -253,8 +253,7 @@ static bool is_in_place(struct tc_symtab *table, const struct tc_mapping *mappin
 
 	return first < table->symbols.count && belongs_to(&all[first], module) &&
 	       all[first].start - mapping->start < MODULE_PAGE_BYTES &&
-	       !(first && all[first - 1].is_code && belongs_to(&all[first - 1], module) &&
-		 mapping->start - all[first - 1].start < MODULE_PAGE_BYTES);
+	       !(first && all[first - 1].is_code && belongs_to(&all[first - 1], module));
 }
 
 static const struct tc_symbol *find_in_modules(struct tc_symtab *table,
