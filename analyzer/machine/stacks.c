@@ -12,9 +12,11 @@
 /* The most calls that any processor's branch recorder holds. */
 #define MAX_BRANCH_CALLS 32
 
-enum trait {
-	LEAF_IS_RETURN = 1 << 0, /* a return probe fires at the return address */
-	HAS_BRANCH_CALLS = 1 << 1,
+/* What an event's type says of its chains. */
+struct tc_chain_traits {
+	bool leaf_is_return; /* a return probe fires at the return address */
+	bool has_branch_calls;
+	uint16_t max_depth;
 };
 
 /* Everything that a stack's names depend on. */
@@ -23,7 +25,7 @@ struct raw_chain {
 	uint32_t count;
 	uint8_t cpu_mode; /* of the addresses before the first marker */
 	bool leaf_is_return;
-	bool from_kernel; /* rather than built here */
+	uint16_t max_depth; /* at which the kernel cuts it; 0 if it was built here */
 };
 
 struct known_chain {
@@ -39,16 +41,20 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 
 	*stacks = (struct tc_stacks){
 		.names = names,
-		.type_traits = tc_alloc(recording->type_count + 1, 1),
+		.type_traits = tc_alloc(recording->type_count + 1, sizeof *stacks->type_traits),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
 	tc_map_init(&stacks->chains, 1);
 	tc_unwinder_init(&stacks->unwinder, &names->finder);
 	for (uint32_t i = 0; i < recording->type_count; i++) {
-		if (tc_type_field(recording->types[i], "__probe_ret_ip"))
-			stacks->type_traits[i] |= LEAF_IS_RETURN;
-		if (recording->types[i]->has & TC_HAS_BRANCH_CALLS)
-			stacks->type_traits[i] |= HAS_BRANCH_CALLS;
+		const struct tc_event_type *type = recording->types[i];
+
+		stacks->type_traits[i] = (struct tc_chain_traits){
+			.leaf_is_return = tc_type_field(type, "__probe_ret_ip"),
+			.has_branch_calls = type->has & TC_HAS_BRANCH_CALLS,
+			.max_depth =
+				type->max_chain_depth ? type->max_chain_depth : USUAL_MAX_DEPTH,
+		};
 	}
 }
 
@@ -214,7 +220,7 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 		}
 	}
 	return keep_frames(&naming,
-			   truncated || (chain->from_kernel && addresses == USUAL_MAX_DEPTH));
+			   truncated || (chain->max_depth && addresses == chain->max_depth));
 }
 
 /* Where the user part of the sample's own chain begins, with its marker. */
@@ -266,7 +272,8 @@ static void append_branch_calls(struct tc_chain *chain, const struct tc_detail *
 }
 
 /* Frame pointers skip the caller of a function that has not saved its return address. */
-static bool append_with_leaf_caller(struct tc_stacks *stacks, const struct tc_snapshot *snapshot)
+static bool append_with_leaf_caller(struct tc_stacks *stacks, const struct tc_snapshot *snapshot,
+				    uint32_t max_depth)
 {
 	const struct tc_detail *detail = snapshot->detail;
 	const uint32_t leaf = user_part(detail) + 1;
@@ -283,14 +290,14 @@ static bool append_with_leaf_caller(struct tc_stacks *stacks, const struct tc_sn
 	append_exact(&stacks->built, detail->chain[leaf]);
 	append(&stacks->built, &caller, 1);
 	append(&stacks->built, detail->chain + leaf + 1, rest);
-	if (detail->chain_depth - 1 - (leaf > 1) == USUAL_MAX_DEPTH)
+	if (detail->chain_depth - 1 - (leaf > 1) == max_depth)
 		tc_vec_push(&stacks->built.words, TC_CHAIN_TRUNCATED);
 	return true;
 }
 
 /* Joins the kernel's part of the chain to a user part that comes from elsewhere in the sample. */
-static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event, uint8_t traits,
-			const struct tc_space *space)
+static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
+			struct tc_chain_traits traits, const struct tc_space *space)
 {
 	const struct tc_recording *recording = stacks->names->finder.recording;
 	const struct tc_detail *detail = tc_event_detail(event);
@@ -301,7 +308,7 @@ static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event, 
 		append(&stacks->built, detail->chain, user);
 	else if (detail->cpu_mode == PERF_RECORD_MISC_KERNEL)
 		append(&stacks->built, &detail->ip, 1);
-	if ((traits & HAS_BRANCH_CALLS) && detail->branch_count) {
+	if (traits.has_branch_calls && detail->branch_count) {
 		append_branch_calls(&stacks->built, detail);
 		return true;
 	}
@@ -311,7 +318,7 @@ static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event, 
 	const struct tc_snapshot snapshot = { detail, type->user_regs_mask, space };
 
 	if (!(type->has & TC_HAS_USER_STACK) || user + 1 < detail->chain_depth)
-		return append_with_leaf_caller(stacks, &snapshot);
+		return append_with_leaf_caller(stacks, &snapshot, traits.max_depth);
 	if (tc_unwind(&stacks->unwinder, &snapshot, &stacks->built))
 		return true;
 	tc_note(stacks->names->notes,
@@ -343,23 +350,23 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 				     const struct tc_space *space)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
-	const uint8_t traits = stacks->type_traits[TC_MIN(
+	const struct tc_chain_traits traits = stacks->type_traits[TC_MIN(
 		event->type_index, stacks->names->finder.recording->type_count)];
 	struct raw_chain chain = { detail->chain, detail->chain_depth, detail->cpu_mode,
-				   traits & LEAF_IS_RETURN, true };
+				   traits.leaf_is_return, traits.max_depth };
 
-	if (tc_unlikely(detail->user_regs_abi || (traits & HAS_BRANCH_CALLS)) &&
+	if (tc_unlikely(detail->user_regs_abi || traits.has_branch_calls) &&
 	    build_chain(stacks, event, traits, space)) {
 		chain.words = stacks->built.words.at;
 		chain.count = (uint32_t)stacks->built.words.count;
-		chain.from_kernel = false;
+		chain.max_depth = 0;
 	}
 	if (!has_address(chain.words, chain.count)) {
 		chain.words = &detail->ip;
 		chain.count = 1;
 	}
-	const uint64_t context = (space ? space->code_version : 0) << 16 | chain.cpu_mode << 8 |
-				 chain.leaf_is_return << 1 | chain.from_kernel;
+	const uint64_t context = (space ? space->code_version : 0) << 25 | chain.max_depth << 9 |
+				 chain.cpu_mode << 1 | chain.leaf_is_return;
 	const size_t size_bytes = chain.count * sizeof *chain.words;
 	const uint64_t hash = XXH3_64bits(chain.words, size_bytes) + context * XXH_PRIME64_1;
 	const struct known_chain *known = tc_map_seek_words(&stacks->chains, &hash, 1)->value;

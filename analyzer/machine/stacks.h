@@ -18,7 +18,8 @@ struct tc_stacks {
 	struct tc_arena arena;
 	struct tc_chain built;
 	TC_VEC(const char *) frames;
-	uint8_t *type_traits; /* for each of the recording's types */
+	struct tc_chain_traits
+		*type_traits; /* for each of the recording's types, and one for the rest */
 	const char *truncated;
 	const struct tc_stack *overflow; /* NULL until the limit is reached */
 };

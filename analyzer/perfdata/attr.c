@@ -92,6 +92,8 @@ struct tc_error *tc_attrs_add(struct tc_attrs *attrs, struct tc_cursor attr, str
 		.read_format = MEMBER(read_format),
 		.branch_sample_type = MEMBER(branch_sample_type),
 		.user_regs_mask = MEMBER(sample_regs_user),
+		.max_chain_depth = tc_load16(
+			bytes + offsetof(struct perf_event_attr, sample_max_stack), attr.swap),
 		.has_trailer = has_flag(bytes, FLAG_SAMPLE_ID_ALL, attr.swap),
 		.backward = has_flag(bytes, FLAG_WRITE_BACKWARD, attr.swap),
 		.reports_switches = has_flag(bytes, FLAG_CONTEXT_SWITCH, attr.swap),

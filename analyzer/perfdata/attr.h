@@ -20,6 +20,7 @@ struct tc_attr {
 	uint64_t config, period, frequency_hz;
 	uint64_t read_format, branch_sample_type, user_regs_mask;
 	bool has_trailer, backward, enable_on_exec, reports_switches;
+	uint16_t max_chain_depth;
 	uint32_t id_count;
 	uint64_t first_id;
 	const char *name; /* as perf gave it, or NULL */

@@ -135,6 +135,7 @@ static struct tc_event_type type_of(struct tc_trace *trace, const struct tc_attr
 		.thinned = !tc_attr_is_dummy(attr) && is_thinned(attr),
 		.frequency_hz = attr->frequency_hz,
 		.period = attr->period,
+		.max_chain_depth = attr->max_chain_depth,
 		.user_regs_mask =
 			attr->sample_type & PERF_SAMPLE_REGS_USER ? attr->user_regs_mask : 0,
 		.samples = trace->scan.types.at[attr->index].samples,

@@ -70,6 +70,7 @@ struct tc_event_type {
 	uint64_t frequency_hz, period; /* as asked for; one of them is 0 */
 	uint64_t user_regs_mask;
 	uint64_t samples;
+	uint16_t max_chain_depth; /* as asked for; 0 for the kernel's own limit */
 };
 
 /* Valid during the call that it is passed to. */

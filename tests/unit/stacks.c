@@ -175,6 +175,14 @@ TEST(a_chain_at_the_kernels_limit_is_truncated)
 			   ->truncated);
 }
 
+TEST(so_is_one_at_the_limit_that_was_asked_for)
+{
+	SCENE(scene, "x86_64");
+	scene.type.max_chain_depth = 2;
+	boot(&scene);
+	assert_stack(10, "first < app+0x10 < [truncated]", CHAIN(KERNEL, TEXT, USER, 0x1010));
+}
+
 TEST(branch_calls_follow_the_kernels_frames)
 {
 	const struct tc_branch calls[] = { { 0x1100, 0x8000 }, { 0x1200, 0x10f0 } };
