@@ -1,14 +1,11 @@
 /* tracecat report: every analysis that fits, in one pass, opening with the findings. */
-#include "cli/report.h"
-
 #include "base/pool.h"
 #include "base/table.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/report_findings.h"
 #include "engine/registry.h"
-
-#include <fnmatch.h>
 
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 #define WORST_CASES "5"
@@ -47,6 +44,15 @@ static bool has_profile(const struct tc_recording *recording, const char *recipe
 	return false;
 }
 
+/* perf asks for data sources with DWARF stacks too, but for weights only when it samples memory. */
+static bool has_memory_samples(const struct tc_recording *recording, const char *recipe)
+{
+	for (uint32_t i = 0; i < recording->type_count; i++)
+		if (recording->types[i]->has & TC_HAS_WEIGHT)
+			return true;
+	return false;
+}
+
 /* How an impl takes part, where that is not simply with all that fits it. */
 static const struct part {
 	const char *impl;
@@ -59,6 +65,7 @@ static const struct part {
 	{ "call", .left_out = true }, /* call-delay has its columns too */
 	{ "kmemprof", .suffix = "profile", .long_form = true },
 	{ "flame", has_profile },
+	{ "mem", has_memory_samples },
 };
 
 struct report {
@@ -157,9 +164,9 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 {
 	if (strcmp(table->name, "findings") == 0)
 		return true;
-	if (report->brief)
-		return table->rows.count && tc_table_fact(table, "starts");
-	return table->rows.count || tc_table_fact(table, "starts");
+	const struct tc_table_fact *starts = tc_table_fact(table, "starts");
+
+	return (starts && starts->value) || (table->rows.count && !report->brief);
 }
 
 static void drop_tables(const struct report *report, struct tc_result *result)
@@ -187,9 +194,8 @@ static struct tc_error *run(const struct tc_args *args)
 	TC_TRY(tc_analyse(&report.args, NULL, 0, report.requests.at, report.requests.count,
 			  result));
 	if (!result->tables.count) {
-		struct tc_error *err =
-			tc_fail("no analysis fits the recording; tracecat info says "
-				"what it holds, and tracecat recipes what to record");
+		struct tc_error *err = tc_fail("no analysis fits the recording: tracecat info says "
+					       "what it holds, and tracecat delay what it lacks");
 
 		tc_vec_for(note, &result->notes.texts)
 			err = tc_error_append(err, "\n%s", *note);

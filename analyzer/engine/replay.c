@@ -391,8 +391,13 @@ struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_opti
 	replays->world.pool = run->result->pool;
 	TC_TRY(read_windows(replays));
 	TC_TRY(TC_TAKE(run->failure));
-	tc_machine_settle(replays->world.machine);
 	return tc_shelf_seal(&replays->shelf);
+}
+
+void tc_replays_settle(struct tc_replays *replays)
+{
+	if (replays && replays->world.machine)
+		tc_machine_settle(replays->world.machine);
 }
 
 /* The event at the window's place, or NULL if it is stored for other windows only. */

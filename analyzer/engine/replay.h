@@ -6,6 +6,8 @@
 
 /* Between `settle` and `report`. Reads nothing if no window was asked for. */
 struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_options *symbols);
+/* After `report`: the note on frames that got no name. These two accept NULL. */
+void tc_replays_settle(struct tc_replays *replays);
 void tc_replays_destroy(struct tc_replays *replays);
 
 #endif

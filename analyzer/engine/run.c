@@ -146,7 +146,11 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->report && !is_idle(run, *analysis))
 				TC_TRY(consumer->impl->report(consumer->state, *analysis));
+	const size_t notes_before = run->result->notes.texts.count;
+
 	tc_machine_settle(run->machine);
+	if (run->result->notes.texts.count == notes_before)
+		tc_replays_settle(run->replays);
 	return TC_TAKE(run->failure);
 }
 

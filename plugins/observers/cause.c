@@ -16,9 +16,11 @@ static void find_fields(struct scheduler *scheduler, const struct tc_event_type 
 		fields.prev_prio = tc_type_field(type, "prev_prio");
 		fields.prev_state = tc_type_field(type, "prev_state");
 		fields.next_pid = tc_type_field(type, "next_pid");
+		fields.next_prio = tc_type_field(type, "next_prio");
 		fields.next_comm = tc_type_field(type, "next_comm");
 		if (!fields.prev_pid || !fields.prev_comm || !fields.prev_prio ||
-		    !fields.prev_state || !fields.next_pid || !fields.next_comm)
+		    !fields.prev_state || !fields.next_pid || !fields.next_comm ||
+		    !fields.next_prio)
 			return;
 		/* An event that was recorded twice over would switch everything twice. */
 		scheduler->switches[type->index] = is_whole(type) && !scheduler->has_switches;
@@ -29,7 +31,6 @@ static void find_fields(struct scheduler *scheduler, const struct tc_event_type 
 		   strcmp(type->name, "sched:sched_wakeup_new") == 0) {
 		fields.woken_pid = tc_type_field(type, "pid");
 		fields.woken_comm = tc_type_field(type, "comm");
-		fields.target_cpu = tc_type_field(type, "target_cpu");
 		fields.in_waker = strcmp(type->name, "sched:sched_waking") == 0;
 		scheduler->types[type->index] = fields.woken_pid;
 		scheduler->tells_of_waking |=
@@ -119,6 +120,13 @@ bool cause_may_be_cpu_wait(const struct scheduler *scheduler, const struct outli
 	       (start->woken_pid || start->prev_pid);
 }
 
+bool cause_task_moved(const struct scheduler *scheduler, const struct outlier *outlier)
+{
+	/* sched_waking comes before a CPU is chosen. */
+	return outlier->queued_cpu >= 0 && outlier->queued_cpu != outlier->end.cpu &&
+	       !cause_fields_of(scheduler, outlier->start.type)->in_waker;
+}
+
 void cause_ask(const struct scheduler *scheduler, struct tc_analysis *analysis,
 	       struct outlier *outlier)
 {
@@ -137,6 +145,9 @@ void cause_ask(const struct scheduler *scheduler, struct tc_analysis *analysis,
 	spec.types = scheduler->switches;
 	spec.stacks = false;
 	outlier->of_cpu = tc_analysis_replay(analysis, &spec);
+	spec.of[0].i = outlier->queued_cpu;
+	if (cause_task_moved(scheduler, outlier) && scheduler->recording->all_cpus)
+		outlier->of_queued_cpu = tc_analysis_replay(analysis, &spec);
 }
 
 const char *cause_share_of(struct tc_pool *pool, int64_t part_ns, int64_t whole_ns)
@@ -162,31 +173,27 @@ static bool ends_wait(const struct scheduler *scheduler, const struct outlier *o
 	return true;
 }
 
-/* Returns the CPU on whose queue the start puts the thread, or -1. */
-static int32_t read_start(const struct scheduler *scheduler, const struct outlier *outlier,
-			  struct cause *cause)
+/* What the start does to the thread. */
+static void read_start(const struct scheduler *scheduler, const struct outlier *outlier,
+		       struct cause *cause)
 {
 	const struct sched_fields *fields = cause_fields_of(scheduler, outlier->start.type);
 	const struct tc_moment *start = outlier_moment(&outlier->start);
 
-	if (start && cause_field_names(fields->prev_pid, start, outlier->thread)) {
+	if (!start)
+		return;
+	if (cause_field_names(fields->prev_pid, start, outlier->thread)) {
 		cause->leaves_cpu = true;
 		cause->joins_queue =
 			*tc_replay_field_name(outlier->start.replay, fields->prev_state) == 'R';
-		return start->event->cpu;
+	} else if (cause_field_names(fields->woken_pid, start, outlier->thread)) {
+		cause->joins_queue = true;
+		if (fields->woken_comm)
+			cause->comm = cause_text_of(scheduler->pool, fields->woken_comm, start);
+	} else {
+		cause->leaves_cpu = start->event->tid == outlier->thread &&
+				    cause_field_names(fields->out, start, 1);
 	}
-	if (start && start->event->tid == outlier->thread &&
-	    cause_field_names(fields->out, start, 1))
-		cause->leaves_cpu = true;
-	if (!start || !cause_field_names(fields->woken_pid, start, outlier->thread))
-		return -1;
-	cause->joins_queue = true;
-	if (fields->woken_comm)
-		cause->comm = cause_text_of(scheduler->pool, fields->woken_comm, start);
-	/* sched_waking comes before a CPU is chosen. */
-	return fields->target_cpu && !fields->in_waker
-		       ? (int32_t)tc_field_number(fields->target_cpu, start->event, 0)
-		       : -1;
 }
 
 static const char *why_no_timeline(const struct scheduler *scheduler, const struct outlier *outlier)
@@ -205,7 +212,8 @@ struct cause cause_find(const struct scheduler *scheduler, const struct outlier 
 	if (outlier->thread <= 0)
 		return cause;
 	const char *obstacle = why_no_timeline(scheduler, outlier);
-	const int32_t first_cpu = read_start(scheduler, outlier, &cause);
+
+	read_start(scheduler, outlier, &cause);
 	const bool gets_cpu = ends_wait(scheduler, outlier, &cause);
 
 	cause.leaves_cpu &= gets_cpu || !outlier->end.type;
@@ -218,8 +226,9 @@ struct cause cause_find(const struct scheduler *scheduler, const struct outlier 
 	if (cause.waits_for_cpu) {
 		free(cause.text);
 		cause.text = NULL;
-		cause_explain_wait(scheduler, outlier, first_cpu, &cause);
-	} else if (obstacle && (scheduler->has_switches || scheduler->has_records)) {
+		cause_explain_wait(scheduler, outlier, &cause);
+	} else if (obstacle && !outlier->lossy &&
+		   (scheduler->has_switches || scheduler->has_records)) {
 		tc_append(&cause.text, " %s, so where the time went is not known.", obstacle);
 	}
 	return cause;

@@ -6,8 +6,9 @@
 
 /* The fields of one type of scheduler event. All NULL for any other type. */
 struct sched_fields {
-	const struct tc_field *prev_pid, *prev_comm, *prev_prio, *prev_state, *next_pid, *next_comm;
-	const struct tc_field *woken_pid, *woken_comm, *target_cpu, *flags;
+	const struct tc_field *prev_pid, *prev_comm, *prev_prio, *prev_state, *next_pid, *next_comm,
+		*next_prio;
+	const struct tc_field *woken_pid, *woken_comm, *flags;
 	const struct tc_field *out, *preempt; /* of perf:switch */
 	bool in_waker; /* sched_waking, which always fires in the context that wakes */
 };
@@ -55,9 +56,10 @@ bool cause_lost_during(const struct tc_recording *recording, const struct outlie
 		       int32_t cpu);
 /* "3.00 ms (75%)". Rounded down, so that only all of it is 100%. */
 const char *cause_share_of(struct tc_pool *pool, int64_t part_ns, int64_t whole_ns);
-/* `first_cpu` is where it was queued, or -1. */
+/* Whether a task that waited got another CPU than the one it was queued on. */
+bool cause_task_moved(const struct scheduler *scheduler, const struct outlier *outlier);
 void cause_explain_wait(const struct scheduler *scheduler, const struct outlier *outlier,
-			int32_t first_cpu, struct cause *cause);
+			struct cause *cause);
 void cause_explain_thread(const struct scheduler *scheduler, const struct outlier *outlier,
 			  struct cause *cause);
 

@@ -5,15 +5,17 @@
 
 struct cell {
 	const struct tc_row *row;
+	union tc_value function;
 	uint64_t time_ns;
 	struct tc_hist values;
 };
 
 struct intervals {
 	int64_t step_ns;
-	struct tc_map cells;	      /* by time and row */
+	struct tc_map cells;	      /* by time, row and function */
 	TC_VEC(struct cell *) latest; /* by row: spares most pairs the division and the map */
 	struct tc_arena arena;
+	struct tc_want function; /* of a call tree, whose calls all share one row */
 	bool overflowed;
 };
 
@@ -26,15 +28,23 @@ static const struct tc_option options[] = {
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct intervals *intervals = state;
+	const struct tc_column *groups;
 
-	tc_map_init(&intervals->cells, 2);
-	return intervals->step_ns > 0 ? NULL : tc_fail_usage("--interval must be above 0");
+	tc_map_init(&intervals->cells, 3);
+	if (intervals->step_ns <= 0)
+		return tc_fail_usage("--interval must be above 0");
+	if (tc_analysis_group_columns(analysis, &groups))
+		return NULL;
+	return tc_analysis_want(analysis, "start._stem", &intervals->function);
 }
 
 static struct cell *find_cell(struct intervals *intervals, const struct tc_pair *pair)
 {
 	const uint64_t time_ns = pair->start_ns - pair->start_ns % (uint64_t)intervals->step_ns;
-	const uint64_t key[] = { time_ns, pair->row->index };
+	const union tc_value function = intervals->function.found
+						? tc_pair_get(pair, intervals->function)
+						: (union tc_value){ 0 };
+	const uint64_t key[] = { time_ns, pair->row->index, function.u };
 	struct cell *cell = tc_map_get(&intervals->cells, key);
 
 	if (cell)
@@ -44,7 +54,7 @@ static struct cell *find_cell(struct intervals *intervals, const struct tc_pair 
 		return NULL;
 	}
 	cell = TC_NEW(&intervals->arena, struct cell);
-	*cell = (struct cell){ pair->row, time_ns };
+	*cell = (struct cell){ pair->row, function, time_ns };
 	tc_map_put(&intervals->cells, key, cell);
 	return cell;
 }
@@ -56,7 +66,8 @@ static void two(void *state, const struct tc_pair *pair)
 	tc_vec_reserve(&intervals->latest, (size_t)pair->row->index + 1);
 	struct cell **cell = &intervals->latest.at[pair->row->index];
 
-	if (!*cell || pair->start_ns - (*cell)->time_ns >= (uint64_t)intervals->step_ns)
+	if (!*cell || intervals->function.found ||
+	    pair->start_ns - (*cell)->time_ns >= (uint64_t)intervals->step_ns)
 		*cell = find_cell(intervals, pair);
 	if (*cell)
 		tc_hist_add(&(*cell)->values, pair->value);
@@ -80,10 +91,12 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		&(struct tc_table_spec){
 			.suffix = "intervals",
 			.summary = tc_pool_format(pool, "what started in each %s", step) });
-	union tc_value *cells = tc_arena_alloc(&intervals->arena, (count + 2) * sizeof *cells);
+	union tc_value *cells = tc_arena_alloc(&intervals->arena, (count + 3) * sizeof *cells);
 
 	tc_table_add_column(table, &(struct tc_column){ "interval_ns", TC_KIND_TIME });
 	tc_table_add_columns(table, groups, count);
+	if (intervals->function.found)
+		tc_table_add_column(table, &(struct tc_column){ "function", TC_KIND_TEXT });
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
 	tc_table_sort_by(table, "+interval_ns,count");
 	/* Text shows every row of a table with a limit, and a timeline must not stop short. */
@@ -93,7 +106,8 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 
 		cells[0].u = cell->time_ns;
 		memcpy(cells + 1, cell->row->group, count * sizeof *cells);
-		cells[count + 1].hist = &cell->values;
+		cells[count + 1] = cell->function;
+		cells[count + 1 + intervals->function.found].hist = &cell->values;
 		tc_table_add_row(table, NULL, cells);
 	}
 	return NULL;

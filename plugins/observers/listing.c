@@ -1,5 +1,7 @@
 #include "listing.h"
 
+#include <fnmatch.h>
+
 enum column {
 	START,
 	DURATION,
@@ -8,6 +10,7 @@ enum column {
 	COMM,
 	CPU,
 	/* The analysis's group columns go here. */
+	FUNCTION,
 	FATE,
 	CULPRIT,
 	CULPRIT_TIME,
@@ -32,6 +35,7 @@ static const struct tc_column columns[COLUMNS] = {
 	{ "tid", TC_KIND_INT },
 	{ "comm", TC_KIND_TEXT },
 	{ "cpu", TC_KIND_INT },
+	{ "function", TC_KIND_TEXT },
 	{ "fate", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 	{ "culprit", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 	{ "culprit_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
@@ -62,13 +66,16 @@ struct listing {
 static bool adds_group(const struct tc_column *group)
 {
 	for (size_t i = 0; i < COLUMNS; i++)
-		if (strcmp(group->name, columns[i].name) == 0)
+		if (i != FUNCTION && strcmp(group->name, columns[i].name) == 0)
 			return false;
 	return group->kind <= TC_KIND_TEXT;
 }
 
 static bool has_column(const struct listing *listing, enum column column)
 {
+	/* Only a call tree has no groups. */
+	if (column == FUNCTION)
+		return !listing->group_count;
 	return column == VALUE ? listing->unit != TC_KIND_DURATION
 			       : column != FATE || listing->spec->unfinished;
 }
@@ -78,7 +85,7 @@ static void add_columns(const struct listing *listing)
 	for (enum column i = 0; i < COLUMNS; i++) {
 		struct tc_column column = columns[i];
 
-		for (size_t j = 0; i == FATE && j < listing->group_count; j++)
+		for (size_t j = 0; i == FUNCTION && j < listing->group_count; j++)
 			if (adds_group(&listing->groups[j]))
 				tc_table_add_column(listing->numbers,
 						    &(struct tc_column){ listing->groups[j].name,
@@ -91,9 +98,10 @@ static void add_columns(const struct listing *listing)
 	}
 }
 
-/* What took the time: "read", "dev 8:0, op write". */
+/* What took the time: "read", "dev 8:0, op write", "sys_enter to sys_exit". */
 static const char *name_operation(const struct listing *listing, const struct outlier *outlier)
 {
+	struct tc_pool *pool = listing->pool;
 	const char *name = "";
 
 	for (size_t i = 0; i < listing->group_count; i++) {
@@ -101,21 +109,17 @@ static const char *name_operation(const struct listing *listing, const struct ou
 
 		if (!adds_group(group) || strcmp(group->name, "pid") == 0)
 			continue;
-		const char *value =
-			tc_pool_human(listing->pool, group->kind, outlier->row->group[i]);
+		const char *value = tc_pool_human(pool, group->kind, outlier->row->group[i]);
+		const bool speaks_for_itself = fnmatch("@(syscall|function|name|start|end)",
+						       group->name, FNM_EXTMATCH) == 0;
+		const char *between = strcmp(group->name, "end") == 0 ? " to " : ", ";
 
-		if (strcmp(group->name, "end") == 0 && *name)
-			name = *value ? tc_pool_format(listing->pool, "%s to %s", name, value)
-				      : name;
-		else if (strstr(" syscall function name start ",
-				tc_pool_format(listing->pool, " %s ", group->name)))
-			name = tc_pool_format(listing->pool, "%s%s%s", name, *name ? ", " : "",
-					      value);
-		else
-			name = tc_pool_format(listing->pool, "%s%s%s %s", name, *name ? ", " : "",
-					      group->name, value);
+		if (!speaks_for_itself)
+			value = tc_pool_format(pool, "%s %s", group->name, value);
+		if (*value)
+			name = tc_pool_format(pool, "%s%s%s", name, *name ? between : "", value);
 	}
-	return detail_escape(listing->pool, *name ? name : outlier->what);
+	return detail_escape(pool, *name ? name : outlier->what);
 }
 
 static const char *fate_of(const struct outlier *outlier)
@@ -191,6 +195,7 @@ static void fill_cells(const struct listing *listing, const struct outlier *outl
 	cells[TID].i = cause->comm ? outlier->thread : outlier->tid;
 	cells[COMM].text = cause->comm ? cause->comm : outlier->comm;
 	cells[CPU].i = cause->waits_for_cpu ? outlier->end.cpu : outlier->cpu;
+	cells[FUNCTION].text = outlier->what;
 	cells[FATE].text = fate_of(outlier);
 	cells[CULPRIT].text = cause->culprit;
 	cells[CULPRIT_TIME].i = cause->culprit_ns;
@@ -211,7 +216,7 @@ static void add_numbers(const struct listing *listing, const struct outlier *out
 	TC_VEC(union tc_value) row = { 0 };
 
 	for (enum column i = 0; i < COLUMNS; i++) {
-		for (size_t j = 0; i == FATE && j < listing->group_count; j++)
+		for (size_t j = 0; i == FUNCTION && j < listing->group_count; j++)
 			if (adds_group(&listing->groups[j]))
 				tc_vec_push(&row, outlier->row->group[j]);
 		if (has_column(listing, i))

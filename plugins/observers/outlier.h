@@ -23,10 +23,11 @@ struct outlier {
 	const char *what; /* the start's name, for where the row has none */
 	union tc_value key[TC_KEY_PARTS];
 	int32_t thread;	    /* the one in the key, or 0 */
+	int32_t queued_cpu; /* a wakeup's target, or else the start's CPU */
 	bool starts_asleep; /* at a switch-out that is not runnable */
 	bool finished, lossy;
 	enum tc_fate fate; /* if not finished */
-	struct tc_replay *of_thread, *of_cpu, *detail;
+	struct tc_replay *of_thread, *of_cpu, *of_queued_cpu, *detail;
 };
 
 static inline int64_t outlier_elapsed_ns(const struct outlier *outlier)

@@ -14,6 +14,7 @@ enum want {
 	WANT_STEM,
 	WANT_POSITION,
 	WANT_START_TID,
+	WANT_QUEUED_CPU,
 	WANT_ASLEEP,
 	WANT_KEY,
 	WANTS = WANT_KEY + TC_KEY_PARTS,
@@ -26,6 +27,7 @@ static const char *const expressions[WANTS] = {
 	"start._stem",
 	"start._position",
 	"start._tid",
+	"first(start.target_cpu, start._cpu)",
 	/* No kernel sets these bits for a task that stays runnable. */
 	"start.prev_state & 0xff",
 	"start._key1",
@@ -54,7 +56,7 @@ struct worst {
 	int64_t before_ns, after_ns;
 
 	int64_t than, lower;
-	bool lists_highest, measures_time;
+	bool has_groups, lists_highest, measures_time;
 	enum tc_replay_scope detail_scope; /* if `detail` names one */
 	struct tc_want wants[WANTS];
 	struct tc_key_shape key;
@@ -148,11 +150,13 @@ static struct tc_error *read_options(struct worst *worst, enum tc_kind unit)
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct worst *worst = state;
+	const struct tc_column *groups;
 
 	TC_TRY(read_options(worst, tc_analysis_unit(analysis)));
 	worst->highest = ranking_of(worst->count ? worst->count : USUALLY_LISTED);
 	worst->lowest = ranking_of(worst->highest.limit);
 	worst->unfinished = ranking_of(UNFINISHED_LISTED);
+	worst->has_groups = tc_analysis_group_columns(analysis, &groups) > 0;
 	worst->key = tc_analysis_key_shape(analysis);
 	worst->measures_time = tc_analysis_measures_time(analysis);
 	scheduler_init(&worst->scheduler, analysis);
@@ -185,6 +189,7 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 		.cpu = get_id(pair, wants[WANT_CPU]),
 		.comm = get_text(pair, wants[WANT_COMM]),
 		.what = get_text(pair, wants[WANT_STEM]),
+		.queued_cpu = get_id(pair, wants[WANT_QUEUED_CPU]),
 		.starts_asleep = get_id(pair, wants[WANT_ASLEEP]) > 0,
 		.lossy = pair->lossy,
 	};
@@ -212,6 +217,12 @@ static void insert(struct ranking *ranking, const struct outlier *outlier)
 		ranking->mildest = tc_tree_next(ranking->tree, NULL);
 }
 
+/* The calls of a tree share one row, so there each function counts as a row. */
+static size_t row_of(const struct worst *worst, const struct tc_pair *pair)
+{
+	return worst->has_groups ? pair->row->index : pair->start_type->index;
+}
+
 static void admit(struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
 		  int64_t rank, enum tc_fate fate)
 {
@@ -225,9 +236,9 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 		insert(ranking, &outlier);
 		return;
 	}
-	tc_vec_reserve(&ranking->by_row, (size_t)pair->row->index + 1);
+	tc_vec_reserve(&ranking->by_row, row_of(worst, pair) + 1);
 	ranking->by_row.count = ranking->by_row.capacity;
-	struct outlier **best = &ranking->by_row.at[pair->row->index];
+	struct outlier **best = &ranking->by_row.at[row_of(worst, pair)];
 
 	if (!*best)
 		*best = tc_arena_copy(&worst->arena, &outlier, sizeof outlier);
@@ -238,8 +249,8 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 static inline void offer(struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
 			 int64_t rank, enum tc_fate fate)
 {
-	const struct outlier *bar = pair->row->index < ranking->by_row.count
-					    ? ranking->by_row.at[pair->row->index]
+	const struct outlier *bar = row_of(worst, pair) < ranking->by_row.count
+					    ? ranking->by_row.at[row_of(worst, pair)]
 					    : ranking->mildest;
 
 	ranking->offered++;
@@ -433,12 +444,10 @@ static void report_ranking(const struct worst *worst, struct tc_analysis *analys
 	spec.limit = ranking->limit;
 	spec.scheduler = &worst->scheduler;
 	struct tc_table *table = listing_add(analysis, &spec);
-	const struct tc_fact total = {
-		"beyond", TC_KIND_COUNT, TC_ROLE_SUM,
-		tc_pool_format(tc_analysis_pool(analysis),
-			       "{} in all, of which at most %zu are listed (--worst N)",
-			       ranking->limit)
-	};
+	const struct tc_fact total = { "beyond", TC_KIND_COUNT, TC_ROLE_SUM,
+				       tc_pool_format(tc_analysis_pool(analysis),
+						      "{} in all; up to %zu are listed (--worst N)",
+						      ranking->limit) };
 
 	if (ranking != &worst->unfinished && (worst->than_text || worst->lower_text))
 		tc_table_add_fact(table, &total, ranking->offered);
