@@ -143,7 +143,7 @@ static void add_columns(struct tc_table *table, bool sized)
 		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes,
 		  .weighs = sized ? "inuse_space" : NULL },
 		{ "live", TC_KIND_COUNT, TC_ROLE_SUM, count, .weighs = "inuse_objects" },
-		{ "peak_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes,
+		{ "peak_bytes", TC_KIND_BYTES, TC_ROLE_MAX, bytes,
 		  .weighs = sized ? "peak_space" : NULL },
 		{ sized ? "max_live_bytes" : "max_live", amount, TC_ROLE_MAX, count },
 		{ "size_p50_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, minor_bytes,
@@ -215,8 +215,9 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	tc_peak_bury(&state->peak);
 	add_columns(table, sized);
 	add_rows(state, analysis, table);
-	tc_add_total(table, sized ? "peak_bytes" : "peak", sized ? TC_KIND_BYTES : TC_KIND_COUNT,
-		     "{} at the peak", state->peak.highest);
+	/* The peaks of two recordings were not at one time, so they do not add up. */
+	tc_table_add_fact(table, &(struct tc_fact){ sized ? "peak_bytes" : "peak", sized ? TC_KIND_BYTES : TC_KIND_COUNT,
+		     TC_ROLE_MAX, "{} at the peak" }, state->peak.highest);
 	tc_table_add_fact(table, &(struct tc_fact){ "peak_time_ns", TC_KIND_TIME, TC_ROLE_MAX },
 			  (int64_t)state->peak.time_ns);
 	if (blind_spot)

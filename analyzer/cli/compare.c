@@ -1,432 +1,95 @@
+/* Which tables of two results are compared, and what the reader should know about them. */
 #include "cli/compare.h"
 
-#include "cli/gate.h"
-#include "render/stacks.h"
 #include "render/words.h"
 
-#include <math.h>
-
-#define OLD "old_"
-#define NEW "new_"
-#define SIGNIFICANCE 0.05
-/* Five events that all fall on one side do so by chance once in 16 times. */
-#define FEWEST_EVENTS 6
 #define SPANS_DIFFER_PERCENT 20
 
-/* Where a stored cell of the comparison comes from. */
-struct source {
-	enum part {
-		PART_KEY,
-		PART_OLD,
-		PART_NEW,
-		PART_DELTA,
-		PART_CHANGE,
-		PART_MAGNITUDE,
-		PART_STATUS,
-		PART_TOO_FEW,
-	} part;
-	size_t column;
-};
-
-/* The two tables have the same columns. */
-struct comparison {
-	struct tc_table *old, *new, *out;
-	TC_VEC(struct source) sources;
-	TC_VEC(size_t) keys;
-	size_t count_column; /* of how many events a row has, or TC_NO_COLUMN */
-	union tc_value *cells;
-	int64_t new_rows, gone_rows, uncertain_rows;
-};
-
-static void comparison_deinit(struct comparison *comparison)
-{
-	free(comparison->sources.at);
-	free(comparison->keys.at);
-	free(comparison->cells);
-}
-
-static const struct tc_column *column_at(const struct comparison *comparison, size_t column)
-{
-	return &comparison->new->columns.at[column].is;
-}
-
-static bool is_id(const struct tc_column *is)
+bool tc_column_is_id(const struct tc_column *is)
 {
 	return is->role == TC_ROLE_KEY && tc_kind_is_number(is->kind) &&
 	       (strcmp(is->name, "pid") == 0 || strcmp(is->name, "tid") == 0);
 }
 
-/* Times and codes have no difference that means anything. */
-static bool is_measure(const struct tc_column *is)
+/* The first of its ids, if other keys can tell its rows apart; else NULL. */
+static const char *needless_id(const struct tc_table *table)
 {
-	return is->role != TC_ROLE_KEY && !is->labels &&
-	       (is->kind == TC_KIND_COUNT || is->kind == TC_KIND_BYTES ||
-		is->kind == TC_KIND_DURATION || is->kind == TC_KIND_SHARE ||
-		(is->kind == TC_KIND_INT && is->role == TC_ROLE_SUM));
+	const char *id = NULL;
+	bool has_other_key = false;
+
+	tc_vec_for(column, &table->columns) {
+		if (!tc_column_is_id(&column->is))
+			has_other_key |= column->is.role == TC_ROLE_KEY;
+		else if (!id)
+			id = column->is.name;
+	}
+	return has_other_key ? id : NULL;
 }
 
-/* Whether a missing row counts as 0. A percentile of nothing does not. */
-static bool adds_up(const struct tc_column *is)
+/* Past a program's first function, an unwinder often finds addresses that are no code at all. */
+static const struct tc_stack *without_bare_root(struct tc_pool *pool, const struct tc_stack *stack)
 {
-	return is->role == TC_ROLE_SUM || is->role == TC_ROLE_COUNT_OF ||
-	       is->role == TC_ROLE_TOTAL_OF ||
-	       (is->role == TC_ROLE_MAX && is->kind == TC_KIND_BYTES);
+	uint32_t depth = stack->depth;
+
+	while (depth && strncmp(stack->frames[depth - 1], "0x", 2) == 0)
+		depth--;
+	if (!depth || depth == stack->depth)
+		return stack;
+	struct tc_stack *shorter = tc_pool_stack(pool, stack->frames, depth);
+
+	shorter->kernel_frames = TC_MIN(stack->kernel_frames, depth);
+	shorter->runtime_frames = TC_MIN(stack->runtime_frames, depth - shorter->kernel_frames);
+	return shorter;
 }
 
-/* Whether text shows it on a terminal of the usual width. */
-static bool is_prominent(const struct tc_column *is)
+/* Adds up rows whose keys differ only in what no two runs share. */
+static struct tc_error *generalise(struct tc_table *table, bool fold_ids)
 {
-	return is->show != TC_SHOW_IF_WIDE && is->show != TC_SHOW_NEVER;
-}
+	tc_vec_for(column, &table->columns) {
+		const bool is_id = fold_ids && tc_column_is_id(&column->is);
+		const bool is_stack = column->is.role == TC_ROLE_KEY && column->is.kind == TC_KIND_STACK;
 
-static struct tc_error *blank_out(struct tc_table *table, size_t column)
-{
-	tc_vec_for(row, &table->rows)
-		(*row)[table->columns.at[column].slot].u = 0;
+		for (size_t i = 0; (is_id || is_stack) && i < table->rows.count; i++) {
+			union tc_value *cell = &table->rows.at[i][column->slot];
+
+			if (is_id)
+				cell->u = 0;
+			else
+				cell->stack = without_bare_root(table->pool, cell->stack);
+		}
+	}
 	return tc_table_finish(table, NULL);
 }
 
-static struct tc_error *choose_keys(struct comparison *comparison, bool keep_ids,
-				    struct tc_notes *notes)
+static void note_poor_match(const struct tc_table *table, struct tc_notes *notes)
 {
-	const struct tc_table *table = comparison->new;
-	bool has_other_key = false;
+	const size_t stack = tc_table_find_stack(table);
+	const int64_t unmatched =
+		tc_table_fact(table, "rows_new")->value + tc_table_fact(table, "rows_gone")->value;
 
-	tc_vec_for(column, &table->columns)
-		has_other_key |= column->is.role == TC_ROLE_KEY && !is_id(&column->is);
-	for (size_t i = 0; i < table->columns.count; i++) {
-		const struct tc_column *is = column_at(comparison, i);
-
-		if (is_id(is) && has_other_key && !keep_ids) {
-			TC_TRY(blank_out(comparison->old, i));
-			TC_TRY(blank_out(comparison->new, i));
-			tc_note(notes,
-				"%s: rows are added up over %s, which differs from run to run "
-				"(--keep-ids)",
-				table->name, is->name);
-		} else if (is->role == TC_ROLE_KEY) {
-			tc_vec_push(&comparison->keys, i);
-		}
-	}
-	return NULL;
-}
-
-static void add_column(struct comparison *comparison, struct tc_column column, enum part part,
-		       size_t from)
-{
-	tc_table_add_column(comparison->out, &column);
-	if (tc_role_is_stored(column.role))
-		tc_vec_push(&comparison->sources, (struct source){ part, from });
-}
-
-static const char *prefixed(const struct comparison *comparison, const char *prefix,
-			    const char *name)
-{
-	return name ? tc_pool_format(comparison->out->pool, "%s%s", prefix, name) : NULL;
-}
-
-static void add_side(struct comparison *comparison, size_t from, enum part side, enum tc_show show,
-		     const char *weighs)
-{
-	const char *prefix = side == PART_OLD ? OLD : NEW;
-	struct tc_column column = *column_at(comparison, from);
-
-	column.name = prefixed(comparison, prefix, column.name);
-	column.of = prefixed(comparison, prefix, column.of);
-	column.over = prefixed(comparison, prefix, column.over);
-	column.show = show;
-	column.weighs = weighs;
-	add_column(comparison, column, side, from);
-}
-
-/* Text has room for little: the differences first, and then what they are differences from. */
-static void add_figure(struct comparison *comparison, size_t from, const struct tc_weights *weights)
-{
-	const struct tc_column *is = column_at(comparison, from);
-	const bool leads = is_measure(is) && is_prominent(is);
-	const bool percentile = leads && is->role == TC_ROLE_PERCENTILE_OF;
-	const bool extreme = leads && !percentile && !adds_up(is);
-	const char *weighs = NULL;
-
-	for (size_t i = 0; i < weights->count; i++)
-		if (weights->at[i].column == from)
-			weighs = weights->at[i].name;
-	add_side(comparison, from, PART_OLD, TC_SHOW_NEVER, NULL);
-	add_side(comparison, from, PART_NEW,
-		 leads && !extreme && is->show != TC_SHOW_IF_NONZERO ? TC_SHOW_IF_WIDE
-								     : TC_SHOW_NEVER,
-		 weighs);
-	if (!is_measure(is))
-		return;
-	add_column(comparison,
-		   (struct tc_column){ prefixed(comparison, "delta_", is->name), is->kind,
-				       TC_ROLE_SUM,
-				       !leads				? TC_SHOW_NEVER
-				       : extreme			? TC_SHOW_IF_WIDE
-				       : is->show == TC_SHOW_PICKS_ROWS ? TC_SHOW_ALWAYS
-									: is->show,
-				       .is_change = true },
-		   PART_DELTA, from);
-	add_column(comparison,
-		   (struct tc_column){ tc_pool_format(comparison->out->pool, "change_%s_ppm",
-						      tc_words_heading(comparison->new, from)),
-				       TC_KIND_SHARE, TC_ROLE_MAX,
-				       percentile ? TC_SHOW_IF_WIDE : TC_SHOW_NEVER,
-				       .is_change = true },
-		   PART_CHANGE, from);
-}
-
-/* The first measure that the table is sorted by, or else that it has. */
-static size_t leading_measure(const struct tc_table *table)
-{
-	TC_FREED char *names = tc_format("%s", table->sort);
-
-	for (char *rest = names; rest;) {
-		const char *name = strsep(&rest, ", ");
-		const size_t column = tc_table_find_typed(table, name + strspn(name, "+-"));
-
-		if (column != TC_NO_COLUMN && is_measure(&table->columns.at[column].is))
-			return column;
-	}
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (is_measure(&table->columns.at[i].is))
-			return i;
-	return TC_NO_COLUMN;
-}
-
-static size_t count_column(const struct tc_table *table)
-{
-	for (size_t i = 0; i < table->columns.count; i++) {
-		const struct tc_column *is = &table->columns.at[i].is;
-
-		if (is_measure(is) && is->kind == TC_KIND_COUNT &&
-		    (is->role == TC_ROLE_SUM || is->role == TC_ROLE_COUNT_OF))
-			return i;
-	}
-	return TC_NO_COLUMN;
-}
-
-static void add_columns(struct comparison *comparison)
-{
-	const struct tc_table *table = comparison->new;
-	const struct tc_weights weights = tc_table_weights(table);
-	const size_t leading = leading_measure(table);
-
-	tc_vec_for(key, &comparison->keys)
-		add_column(comparison, *column_at(comparison, *key), PART_KEY, *key);
-	add_column(comparison,
-		   (struct tc_column){ "status", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
-		   PART_STATUS, 0);
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (column_at(comparison, i)->role != TC_ROLE_KEY)
-			add_figure(comparison, i, &weights);
-	add_column(comparison,
-		   (struct tc_column){ "too_few", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
-		   PART_TOO_FEW, 0);
-	add_column(comparison,
-		   (struct tc_column){ "magnitude", column_at(comparison, leading)->kind,
-				       TC_ROLE_MAX, TC_SHOW_NEVER },
-		   PART_MAGNITUDE, leading);
-	tc_table_sort_by(comparison->out, "magnitude");
-	comparison->count_column = count_column(table);
-	comparison->cells = tc_alloc(comparison->sources.count, sizeof *comparison->cells);
-}
-
-/* A row's two versions, of which one may be NULL. */
-struct versions {
-	const union tc_value *old, *new;
-};
-
-static union tc_value cell_of(const struct tc_table *table, const union tc_value *row,
-			      size_t column)
-{
-	return row ? tc_table_cell(table, row, column) : (union tc_value){ 0 };
-}
-
-static int64_t clamped(__int128_t value)
-{
-	return (int64_t)TC_MAX(-INT64_MAX, TC_MIN(value, INT64_MAX));
-}
-
-static bool has_figure(const struct tc_table *table, const union tc_value *row, size_t column)
-{
-	const struct tc_table_column *own = &table->columns.at[column];
-	const bool of_histogram = !tc_role_is_stored(own->is.role) && own->is.role != TC_ROLE_RATIO;
-
-	return row && (!of_histogram || tc_table_cell(table, row, own->of).hist->count);
-}
-
-static __int128_t delta_of(const struct comparison *comparison, struct versions row, size_t column)
-{
-	if (!adds_up(column_at(comparison, column)) &&
-	    !(has_figure(comparison->old, row.old, column) &&
-	      has_figure(comparison->new, row.new, column)))
-		return 0;
-	return (__int128_t)cell_of(comparison->new, row.new, column).i -
-	       cell_of(comparison->old, row.old, column).i;
-}
-
-/* Growth from 0 is taken as growth from 1, so that a gate on it holds. */
-static int64_t change_ppm(const struct comparison *comparison, struct versions row, size_t column)
-{
-	const __int128_t old = cell_of(comparison->old, row.old, column).i;
-
-	return clamped(delta_of(comparison, row, column) * 1000000 / TC_MAX(TC_MAX(old, -old), 1));
-}
-
-/*
- * The first of the leading figures that chance alone could have moved anywhere. A percentile has a
- * bound only if a sample is likely to lie beyond it: n samples all fall short with chance p^n.
- */
-static const char *too_few_for(const struct comparison *comparison, struct versions row)
-{
-	const struct tc_table *old = comparison->old, *new = comparison->new;
-	const size_t count = comparison->count_column;
-
-	if (count != TC_NO_COLUMN &&
-	    (__int128_t)cell_of(old, row.old, count).i + cell_of(new, row.new, count).i <
-		    FEWEST_EVENTS)
-		return column_at(comparison, count)->name;
-	for (size_t i = 0; row.old && row.new &&i < new->columns.count; i++) {
-		const struct tc_table_column *column = &new->columns.at[i];
-
-		if (column->is.role != TC_ROLE_PERCENTILE_OF || !is_prominent(&column->is))
-			continue;
-		const double share = column->is.per_mille / 1000.0;
-		const int64_t samples = TC_MIN(tc_table_cell(old, row.old, column->of).hist->count,
-					       tc_table_cell(new, row.new, column->of).hist->count);
-
-		if (pow(TC_MAX(share, 1 - share), (double)samples) > SIGNIFICANCE)
-			return tc_words_heading(new, i);
-	}
-	return "";
-}
-
-static void add_row(struct comparison *comparison, struct versions row)
-{
-	const char *too_few = too_few_for(comparison, row);
-	union tc_value *cell = comparison->cells;
-
-	tc_vec_for(source, &comparison->sources) {
-		const size_t column = source->column;
-
-		if (source->part == PART_OLD || (source->part == PART_KEY && row.old))
-			*cell = cell_of(comparison->old, row.old, column);
-		else if (source->part == PART_NEW || source->part == PART_KEY)
-			*cell = cell_of(comparison->new, row.new, column);
-		else if (source->part == PART_DELTA)
-			cell->i = clamped(delta_of(comparison, row, column));
-		else if (source->part == PART_CHANGE)
-			cell->i = change_ppm(comparison, row, column);
-		else if (source->part == PART_MAGNITUDE)
-			cell->i = llabs(clamped(delta_of(comparison, row, column)));
-		else if (source->part == PART_STATUS)
-			cell->text = !row.old ? "new" : !row.new ? "gone" : "";
-		else
-			cell->text = too_few;
-		cell++;
-	}
-	comparison->new_rows += !row.old;
-	comparison->gone_rows += !row.new;
-	comparison->uncertain_rows += *too_few != '\0';
-	tc_table_add_row(comparison->out, NULL, comparison->cells);
-}
-
-static const uint64_t *key_of(const struct comparison *comparison, const union tc_value *row,
-			      uint64_t *key)
-{
-	for (size_t i = 0; i < comparison->keys.count; i++)
-		key[i] = tc_table_cell(comparison->new, row, comparison->keys.at[i]).u;
-	return key;
-}
-
-static void add_rows(struct comparison *comparison)
-{
-	TC_DEFER(tc_map_deinit) struct tc_map unmatched = { 0 };
-	TC_FREED uint64_t *key = tc_alloc(comparison->keys.count, sizeof *key);
-
-	tc_map_init(&unmatched, (uint32_t)comparison->keys.count);
-	tc_vec_for(row, &comparison->old->rows)
-		tc_map_put(&unmatched, key_of(comparison, *row, key), *row);
-	tc_vec_for(row, &comparison->new->rows)
-		add_row(comparison,
-			(struct versions){ tc_map_take(&unmatched, key_of(comparison, *row, key)),
-					   *row });
-	tc_map_for(slot, &unmatched)
-		add_row(comparison, (struct versions){ slot->value, NULL });
-}
-
-static void add_count(struct tc_table *table, const char *name, int64_t value, const char *phrase,
-		      const char *phrase_for_one)
-{
-	tc_table_add_fact(
-		table,
-		&(struct tc_fact){ name, TC_KIND_COUNT, TC_ROLE_SUM, phrase, phrase_for_one },
-		value);
-}
-
-/* "3,400 paired (was 2,900)". */
-static void add_both_facts(const struct comparison *comparison, const struct tc_table_fact *new)
-{
-	const struct tc_table_fact *old = tc_table_fact(comparison->old, new->is.name);
-	struct tc_fact fact = new->is;
-
-	if (fact.phrase && *fact.phrase == '(')
-		fact.phrase = fact.phrase_for_one = NULL;
-	fact.name = prefixed(comparison, NEW, new->is.name);
-	tc_table_add_fact(comparison->out, &fact, new->value);
-	if (old)
-		tc_table_add_fact(comparison->out,
-				  &(struct tc_fact){ prefixed(comparison, OLD, new->is.name),
-						     fact.kind, fact.role,
-						     fact.phrase ? "(was {})" : NULL },
-				  old->value);
-}
-
-static void add_facts(const struct comparison *comparison)
-{
-	struct tc_table *out = comparison->out;
-	const int64_t starts = TC_MIN(tc_table_selected_starts(comparison->old),
-				      tc_table_selected_starts(comparison->new));
-
-	/* So that a gate does not pass if either side saw nothing. */
-	if (starts >= 0)
-		add_count(out, "starts", starts, NULL, NULL);
-	add_count(out, "rows_new", comparison->new_rows, "{} new rows", "{} new row");
-	add_count(out, "rows_gone", comparison->gone_rows, "{} rows gone", "{} row gone");
-	add_count(out, "rows_too_few", comparison->uncertain_rows,
-		  "{} with too few samples to tell a change in the figure named", NULL);
-	tc_vec_for(fact, &comparison->new->facts)
-		add_both_facts(comparison, fact);
+	if (stack != TC_NO_COLUMN && table->columns.at[stack].is.kind == TC_KIND_STACK &&
+	    (size_t)unmatched > table->rows.count / 2)
+		tc_note(notes, "%s: most stacks are on one side only, as happens when two builds lack names; "
+			"save each side with its own symbols, or group --by something coarser", table->name);
 }
 
 static struct tc_error *compare_tables(struct tc_table *old, struct tc_table *new, bool keep_ids,
 				       struct tc_result *into)
 {
-	TC_DEFER(comparison_deinit) struct comparison comparison = { old, new };
+	const char *id = keep_ids ? NULL : needless_id(new);
 
 	TC_TRY(tc_error_context(tc_table_check_agreement(old, new),
 				"cannot compare the tables '%s'", new->name));
-	TC_TRY(choose_keys(&comparison, keep_ids, &into->notes));
-	comparison.out =
-		tc_result_add_table(into, new->name,
-				    tc_pool_format(into->pool, "%s%sold to new", new->summary,
-						   *new->summary ? ", " : ""),
-				    new->view, NULL, 0);
-	add_columns(&comparison);
-	add_rows(&comparison);
-	add_facts(&comparison);
+	if (!keep_ids) {
+		TC_TRY(generalise(old, id));
+		TC_TRY(generalise(new, id));
+	}
+	if (id)
+		tc_note(&into->notes, "%s: rows are added up over %s, which differs from run to run "
+			"(--keep-ids)", new->name, id);
+	tc_compare_tables(old, new, id, into);
+	note_poor_match(into->tables.at[into->tables.count - 1], &into->notes);
 	return NULL;
-}
-
-/* Lists, pictures and rows by time are of moments in one recording. */
-static bool is_comparable(const struct tc_table *table)
-{
-	tc_vec_for(column, &table->columns)
-		if (column->is.role == TC_ROLE_KEY && column->is.kind == TC_KIND_TIME)
-			return false;
-	return (table->view == TC_VIEW_ROWS || table->view == TC_VIEW_TREE) &&
-	       leading_measure(table) != TC_NO_COLUMN;
 }
 
 static struct tc_table *counterpart(const struct tc_result *result, const struct tc_table *table)
@@ -442,7 +105,7 @@ static void note_lone_tables(const struct tc_compared *side, const struct tc_com
 			     struct tc_result *into)
 {
 	tc_vec_for(table, &side->result->tables)
-		if (is_comparable(*table) && !counterpart(other->result, *table) &&
+		if (tc_table_is_comparable(*table) && !counterpart(other->result, *table) &&
 		    (side->saved || !other->saved))
 			tc_note(&into->notes, "%s: only %s has it, so it is not compared",
 				(*table)->name, side->name);
@@ -476,7 +139,7 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	tc_vec_for(table, &new->result->tables) {
 		struct tc_table *earlier = counterpart(old->result, *table);
 
-		if (earlier && is_comparable(*table) && !counterpart(into, *table))
+		if (earlier && tc_table_is_comparable(*table) && !counterpart(into, *table))
 			TC_TRY(compare_tables(earlier, *table, keep_ids, into));
 	}
 	if (!into->tables.count)
@@ -486,18 +149,4 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	note_lone_tables(old, new, into);
 	note_lone_tables(new, old, into);
 	return NULL;
-}
-
-size_t tc_compare_old_column(const struct tc_table *table, size_t column)
-{
-	const char *name = table->columns.at[column].is.name;
-
-	if (strncmp(name, NEW, strlen(NEW)) != 0)
-		return TC_NO_COLUMN;
-	const size_t old =
-		tc_table_find(table, tc_pool_format(table->pool, OLD "%s", name + strlen(NEW)));
-
-	return old != TC_NO_COLUMN && tc_kind_is_number(table->columns.at[old].is.kind)
-		       ? old
-		       : TC_NO_COLUMN;
 }

@@ -20,7 +20,7 @@ static const struct tc_option diff_options[] = {
 	  "the analysis to run on recordings, whose options then apply (default: that of a saved "
 	  "result, or " DEFAULT_IMPL ")" },
 	{ "keep-ids", 0, TC_OPTION_FLAG, offsetof(struct settings, keep_ids), NULL,
-	  "match rows by their pid and tid too" },
+	  "match rows by pid, tid and every bare address too" },
 	{ 0 },
 };
 
@@ -86,6 +86,20 @@ static struct tc_error *analyse(const struct tc_args *args, const char *command,
 	return tc_result_finish(*result, NULL);
 }
 
+static bool asks_for_ids(const struct tc_args *args)
+{
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	struct tc_terms by = { 0 };
+
+	tc_vec_for(arg, &args->options) {
+		if (strcmp(arg->option->name, "perins") == 0)
+			return true;
+		if (is_in(tc_grouping_options, arg))
+			tc_error_destroy(tc_parse_terms(arg->text, &arena, &by));
+	}
+	return tc_terms_find(by, "pid") || tc_terms_find(by, "tid");
+}
+
 static void side_deinit(struct tc_compared *side)
 {
 	tc_result_destroy(side->result);
@@ -132,11 +146,7 @@ static struct tc_error *run(const struct tc_args *args)
 	TC_TRY(check_options(args, !old.saved || !new.saved));
 	TC_TRY(tc_output_check(args, paths, 2));
 	TC_TRY(load(args, settings.with, pool, (struct tc_compared *[]){ &old, &new }));
-	/* Whoever asks for rows by --by or --perins means them. */
-	tc_vec_for(arg, &args->options)
-		settings.keep_ids |=
-			is_in(tc_grouping_options, arg) || strcmp(arg->option->name, "perins") == 0;
-	TC_TRY(tc_compare(&old, &new, settings.keep_ids, result));
+	TC_TRY(tc_compare(&old, &new, settings.keep_ids || asks_for_ids(args), result));
 	return tc_output_write(args, result);
 }
 

@@ -91,7 +91,7 @@ static int64_t claim_id(struct tc_timeline *timeline, int64_t id, bool is_pid)
 {
 	const uint64_t key[] = { (uint64_t)id, is_pid };
 
-	if (id <= 0 || id >= FIRST_SPARE_ID || tc_map_get(&timeline->ids, key))
+	if (id <= 0 || id >= FIRST_SPARE_ID || timeline->recordings > 1 || tc_map_get(&timeline->ids, key))
 		return FIRST_SPARE_ID + timeline->spare_ids++;
 	tc_map_put(&timeline->ids, key, timeline);
 	return id;
@@ -314,6 +314,8 @@ static void name_processes(struct tc_timeline *timeline, struct tc_machine *mach
 					: !*pid		   ? "idle"
 						: tc_machine_task(machine, (int32_t)*pid, 0)->comm);
 
+		if (*pid && *pid != NO_PROCESS && shown != (int64_t)*pid)
+			tc_append(&name, " %" PRId64, (int64_t)*pid);
 		if (timeline->recordings > 1)
 			tc_append(&name, " in %s", timeline->recording->path);
 		write_name(timeline, "process", shown, shown, name);
