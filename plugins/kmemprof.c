@@ -216,8 +216,11 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	add_columns(table, sized);
 	add_rows(state, analysis, table);
 	/* The peaks of two recordings were not at one time, so they do not add up. */
-	tc_table_add_fact(table, &(struct tc_fact){ sized ? "peak_bytes" : "peak", sized ? TC_KIND_BYTES : TC_KIND_COUNT,
-		     TC_ROLE_MAX, "{} at the peak" }, state->peak.highest);
+	tc_table_add_fact(table,
+			  &(struct tc_fact){ sized ? "peak_bytes" : "peak",
+					     sized ? TC_KIND_BYTES : TC_KIND_COUNT, TC_ROLE_MAX,
+					     "{} at the peak" },
+			  state->peak.highest);
 	tc_table_add_fact(table, &(struct tc_fact){ "peak_time_ns", TC_KIND_TIME, TC_ROLE_MAX },
 			  (int64_t)state->peak.time_ns);
 	if (blind_spot)

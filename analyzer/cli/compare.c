@@ -1,7 +1,10 @@
 /* Which tables of two results are compared, and what the reader should know about them. */
 #include "cli/compare.h"
 
+#include "cli/gate.h"
 #include "render/words.h"
+
+#include <string.h>
 
 #define SPANS_DIFFER_PERCENT 20
 
@@ -47,7 +50,8 @@ static struct tc_error *generalise(struct tc_table *table, bool fold_ids)
 {
 	tc_vec_for(column, &table->columns) {
 		const bool is_id = fold_ids && tc_column_is_id(&column->is);
-		const bool is_stack = column->is.role == TC_ROLE_KEY && column->is.kind == TC_KIND_STACK;
+		const bool is_stack =
+			column->is.role == TC_ROLE_KEY && column->is.kind == TC_KIND_STACK;
 
 		for (size_t i = 0; (is_id || is_stack) && i < table->rows.count; i++) {
 			union tc_value *cell = &table->rows.at[i][column->slot];
@@ -69,8 +73,11 @@ static void note_poor_match(const struct tc_table *table, struct tc_notes *notes
 
 	if (stack != TC_NO_COLUMN && table->columns.at[stack].is.kind == TC_KIND_STACK &&
 	    (size_t)unmatched > table->rows.count / 2)
-		tc_note(notes, "%s: most stacks are on one side only, as happens when two builds lack names; "
-			"save each side with its own symbols, or group --by something coarser", table->name);
+		tc_note(notes,
+			"%s: most stacks are on one side only, as happens when two builds lack "
+			"names; "
+			"save each side with its own symbols, or group --by something coarser",
+			table->name);
 }
 
 static struct tc_error *compare_tables(struct tc_table *old, struct tc_table *new, bool keep_ids,
@@ -85,8 +92,10 @@ static struct tc_error *compare_tables(struct tc_table *old, struct tc_table *ne
 		TC_TRY(generalise(new, id));
 	}
 	if (id)
-		tc_note(&into->notes, "%s: rows are added up over %s, which differs from run to run "
-			"(--keep-ids)", new->name, id);
+		tc_note(&into->notes,
+			"%s: rows are added up over %s, which differs from run to run "
+			"(--keep-ids)",
+			new->name, id);
 	tc_compare_tables(old, new, id, into);
 	note_poor_match(into->tables.at[into->tables.count - 1], &into->notes);
 	return NULL;
@@ -111,6 +120,19 @@ static void note_lone_tables(const struct tc_compared *side, const struct tc_com
 				(*table)->name, side->name);
 	tc_vec_for(note, &side->result->notes.texts)
 		tc_note(&into->notes, "%s: %s", side->name, *note);
+}
+
+/* A stand-in with no starts, so that a gate notices that NEW lacks the table. */
+static void add_missing_table(const struct tc_table *old, struct tc_result *into)
+{
+	TC_AUTO(tc_result) struct tc_result *blank = tc_result_create("", into->pool);
+	struct tc_table *empty =
+		tc_result_add_table(blank, old->name, old->summary, old->view, NULL, 0);
+
+	tc_vec_for(column, &old->columns)
+		tc_table_add_column(empty, &column->is);
+	tc_table_add_fact(empty, &(struct tc_fact){ "starts", TC_KIND_COUNT, TC_ROLE_SUM }, 0);
+	tc_compare_tables(empty, empty, false, into);
 }
 
 static void note_spans(const struct tc_compared *old, const struct tc_compared *new,
@@ -145,6 +167,10 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	if (!into->tables.count)
 		return tc_fail("%s and %s have no table in common to compare", old->name,
 			       new->name);
+	tc_vec_for(table, &old->result->tables)
+		if (tc_table_is_comparable(*table) && tc_table_selected_starts(*table) > 0 &&
+		    !counterpart(new->result, *table) && (old->saved || !new->saved))
+			add_missing_table(*table, into);
 	note_spans(old, new, into);
 	note_lone_tables(old, new, into);
 	note_lone_tables(new, old, into);

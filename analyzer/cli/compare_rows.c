@@ -362,12 +362,14 @@ static void add_facts(const struct comparison *comparison)
 		add_both_facts(comparison, fact);
 }
 
-void tc_compare_tables(struct tc_table *old, struct tc_table *new, bool fold_ids, struct tc_result *into)
+void tc_compare_tables(struct tc_table *old, struct tc_table *new, bool fold_ids,
+		       struct tc_result *into)
 {
 	TC_DEFER(comparison_deinit) struct comparison comparison = { old, new };
 
 	for (size_t i = 0; i < new->columns.count; i++)
-		if (new->columns.at[i].is.role == TC_ROLE_KEY && !(fold_ids && tc_column_is_id(&new->columns.at[i].is)))
+		if (new->columns.at[i].is.role == TC_ROLE_KEY &&
+		    !(fold_ids && tc_column_is_id(&new->columns.at[i].is)))
 			tc_vec_push(&comparison.keys, i);
 	comparison.out =
 		tc_result_add_table(into, new->name,

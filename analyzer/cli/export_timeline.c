@@ -91,7 +91,8 @@ static int64_t claim_id(struct tc_timeline *timeline, int64_t id, bool is_pid)
 {
 	const uint64_t key[] = { (uint64_t)id, is_pid };
 
-	if (id <= 0 || id >= FIRST_SPARE_ID || timeline->recordings > 1 || tc_map_get(&timeline->ids, key))
+	if (id <= 0 || id >= FIRST_SPARE_ID || timeline->recordings > 1 ||
+	    tc_map_get(&timeline->ids, key))
 		return FIRST_SPARE_ID + timeline->spare_ids++;
 	tc_map_put(&timeline->ids, key, timeline);
 	return id;

@@ -181,8 +181,12 @@ bool tc_saved_is_at(const char *path)
 	struct stat status;
 	char start[256] = "";
 
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+	if (strcmp(path, "-") == 0)
+		return true;
+	if (stat(path, &status) != 0)
 		return false;
+	if (!S_ISREG(status.st_mode))
+		return S_ISFIFO(status.st_mode);
 	TC_DEFER(close_file) FILE *in = fopen(path, "re");
 
 	if (!in || !fread(start, 1, sizeof start - 1, in))

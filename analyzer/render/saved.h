@@ -19,7 +19,7 @@ struct json_object;
 struct tc_error *tc_saved_read(FILE *in, struct tc_pool *pool, struct tc_result **sum);
 /* The same for a file, or standard input for "-". Errors name it. */
 struct tc_error *tc_saved_read_path(const char *path, struct tc_pool *pool, struct tc_result **sum);
-/* Whether the path is a regular file that starts as JSON does. */
+/* Whether the file starts as JSON does. Pipes and "-", which cannot be read twice, are taken to. */
 bool tc_saved_is_at(const char *path);
 
 /* saved_result.c: one parsed result, checked and finished. */

@@ -56,7 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 	for (int i = 0; i < 2; i++)
 		if (!read_into(bytes, size_bytes, pool, &twice))
 			return 0;
-	TC_AUTO(tc_error) struct tc_error *err = tc_compare(&(struct tc_compared){ once, "once" },
+	TC_AUTO(tc_error)
+	struct tc_error *err = tc_compare(&(struct tc_compared){ once, "once" },
 					  &(struct tc_compared){ twice, "twice" }, false, change);
 
 	if (!err)

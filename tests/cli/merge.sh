@@ -1,0 +1,162 @@
+# Saved results: reading them back, and adding them up.
+
+save() { tracecat "${@:2}" --json >"$1" 2>stderr || fail "$(cat stderr)"; }
+# merges_as_together RECORDING RECORDING RECORDING COMMAND...
+merges_as_together() {
+	local a=$DATA/$1.data b=$DATA/$2.data c=$DATA/$3.data
+	shift 3
+	save a.json "$@" -i "$a" && save b.json "$@" -i "$b" && save c.json "$@" -i "$c"
+	save together.json "$@" -i "$a" -i "$b" -i "$c"
+	(($(jq '[.tables[].rows[]] | length' together.json))) || fail "$*: no rows"
+	save again.json merge a.json
+	cmp a.json again.json
+	save forward.json merge a.json b.json c.json
+	save backward.json merge c.json b.json a.json
+	save part.json merge c.json a.json
+	save grouped.json merge b.json part.json
+	for merged in forward backward grouped; do
+		diff together.json $merged.json >differences || fail "$*: $merged: $(cut -c1-300 differences | head)"
+	done
+}
+# damaged JQ-FILTER MESSAGE
+damaged() { jq "$1" "$DATA/format-1.json" >bad.json && refuses 1 "bad.json: .*$2" merge bad.json; }
+HELD=(-e raw_syscalls:sys_enter/size=id/ -e raw_syscalls:sys_exit --by id)
+
+test_latencies_merge_as_if_analysed_together() {
+	merges_as_together sched offcpu perf-sched delay
+	merges_as_together irq sched block delay
+	merges_as_together syscalls syscall-traps futex-raw syscalls
+	merges_as_together offcpu switch-events sched delay -r offcpu --by stack
+}
+
+test_trees_and_profiles_merge_as_if_analysed_together() {
+	cp "$DATA/calls.data" "$DATA/calls-again.data"
+	merges_as_together calls kcalls calls-again call
+	merges_as_together calls kcalls calls-again call-delay
+	merges_as_together cpu jit buildid-mmap flame --symfs "$DATA/symfs"
+}
+
+test_resources_merge_as_if_analysed_together() {
+	merges_as_together syscalls syscall-traps futex-raw pair "${HELD[@]}" --list
+	merges_as_together syscalls syscall-traps futex-raw kmemprof "${HELD[@]}" --chart
+}
+
+test_a_peak_is_the_largest_of_any_one_recording() {
+	save a.json kmemprof -i "$DATA/syscalls.data" "${HELD[@]}"
+	save b.json kmemprof -i "$DATA/futex-raw.data" "${HELD[@]}"
+	for peak in '.accounting.peak_bytes' '[.rows[].peak_bytes] | max'; do
+		same "$(query ".tables[0] | $peak" merge a.json b.json)" \
+			"$(jq -s "map(.tables[0] | $peak) | select(min > 0) | max" a.json b.json)"
+	done
+}
+
+test_format_1_can_always_be_read() {
+	same "$(query '[.trace.recordings, .tables[0].name, (.tables[0].rows[] | select(.comm == "victim") |
+		.count, .p99_ns, .max_ns)]' merge "$DATA/format-1.json")" '[1,"runq",775,114176,38701283]'
+	same "$(query .tables merge "$DATA/format-1.json")" "$(jq -c .tables "$DATA/format-1.json")"
+}
+
+test_files_as_people_save_them() {
+	local clean=$DATA/format-1.json
+	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$clean"; } >windows.json
+	jq -S . "$clean" >sorted.json
+	jq -ca . "$clean" >compact.json
+	jq -s . "$clean" >array.json
+	jq '.later = 1 | .tables[0].later = [] | .tables[0].rows |= map(del(.p99_ns))' "$clean" >edited.json
+	sed 's/"limit":0/"limit":0.0e0/' "$clean" >real.json
+	for file in windows sorted compact array edited real; do
+		same "$(query . merge $file.json)" "$(query . merge "$clean")"
+	done
+	same "$(cat windows.json windows.json array.json | query .trace.recordings merge -)" 3
+}
+
+test_odd_names_come_back_as_they_were() {
+	jq '.tables[0].rows[0].comm = "a\\xff\\x5cx80\"\n\u001b[31m é"' "$DATA/format-1.json" >odd.json
+	same "$(query '.tables[0].rows[0].comm' merge odd.json)" "$(jq -r '.tables[0].rows[0].comm' odd.json)"
+	lacks "$(tracecat merge odd.json)" $'\e'
+}
+
+test_what_cannot_be_added_up_is_refused() {
+	local run=(-i "$DATA/syscalls.data") pair=(-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit)
+	save plain.json delay "${run[@]}"
+	save by.json delay "${run[@]}" --by comm
+	save value.json delay "${run[@]}" --value 'end.time - start.time + 1ms'
+	save other.json syscalls "${run[@]}"
+	refuses 1 "by.json: .*'syscall' where the other has 'comm'" merge plain.json by.json
+	refuses 1 'default options, and the other with --value' merge plain.json value.json
+	refuses 1 "'syscalls' cannot be added to one of 'delay'" merge plain.json other.json
+	save in.json delay "${run[@]}" "${pair[@]}" --by comm
+	save out.json delay "${run[@]}" "${pair[@]:2}" "${pair[@]:0:2}" --by comm
+	refuses 1 'made with -e raw_syscalls:sys_enter' merge in.json out.json
+	save change.json diff plain.json plain.json
+	cp change.json change2.json
+	refuses 1 'differences cannot be added up' merge change.json change2.json
+}
+
+test_other_steps_are_never_mixed() {
+	local run=(kmemprof -i "$DATA/syscalls.data" "${HELD[@]}")
+	save fine.json "${run[@]}" --interval 100ms
+	save coarse.json "${run[@]}" --interval 200ms
+	refuses 1 'made with .*--interval 100ms' merge fine.json coarse.json
+	save a.json "${run[@]}" --chart
+	save b.json kmemprof -i "$DATA/futex-raw.data" "${HELD[@]}" --chart
+	same "$(query '[.tables[] | select(.view == "series")] | length' merge a.json b.json)" 2
+}
+
+test_other_files_are_named_for_what_they_are() {
+	: >empty.json
+	head -c 2000 "$DATA/format-1.json" >cut.json
+	gzip <"$DATA/format-1.json" >packed.json
+	iconv -t UTF-16 "$DATA/format-1.json" >wide.json
+	tracecat merge "$DATA/format-1.json" >text.json
+	sed '3s/:/;/' "$DATA/format-1.json" >typo.json
+	echo '{"traceEvents": []}' >foreign.json
+	echo '{' >huge.json && truncate -s 300M huge.json
+	refuses 1 'empty.json: it is empty' merge "$DATA/format-1.json" empty.json
+	refuses 1 'cut short' merge cut.json
+	refuses 1 'zcat' merge packed.json
+	refuses 1 'UTF-16' merge wide.json
+	refuses 1 'not JSON' merge text.json
+	refuses 1 'line 3: the JSON is damaged' merge typo.json
+	refuses 1 'not a result of tracecat' merge foreign.json
+	refuses 1 'at most 256 MiB' merge huge.json
+	refuses 1 'is a recording' merge "$DATA/sched.data"
+	refuses 1 'absent.json: No such file' merge absent.json
+	refuses 1 'Is a directory' merge .
+	refuses 1 'standard input: it is empty' merge -
+	refuses 2 'merge needs results' merge
+}
+
+test_damage_is_located() {
+	local row='.tables[0].rows[1]'
+	damaged '.format = 2' 'format 2, from a later release'
+	damaged 'del(.trace)' '"trace": it is missing'
+	damaged '.trace.samples = -1' '"samples" cannot be -1'
+	damaged "$row.comm = 5" 'table 1: row 2: "comm": a string is needed'
+	damaged "$row.comm = \"a\\u0000b\"" NUL
+	damaged "$row.histogram.total = 1.5" 'not an exact whole number'
+	damaged "$row.histogram.total = 1e19" 'not an exact whole number|too large'
+	damaged "$row.histogram.total = 1" 'total does not fit'
+	damaged "$row.histogram.buckets[1] = -4" 'cannot hold -4'
+	damaged "$row.histogram.buckets[2] = 9999" 'do not rise'
+	damaged "$row.histogram.buckets |= .[:-1]" '"buckets": it is missing'
+	damaged '.tables[0].columns[1].kind = "colour"' "know the kind 'colour'"
+	damaged '.tables[0].columns[1].of = "comm"' 'nothing to be derived from'
+	damaged '.tables[0].columns |= . + .' "another named 'comm'"
+	damaged 'del(.tables[0].accounting.paired)' '"paired" in "accounting": it is missing'
+}
+
+test_inputs_are_safe_and_count_once() {
+	cp "$DATA/format-1.json" a.json && ln a.json b.json
+	refuses 2 'it is an input' merge a.json -o b.json
+	refuses 2 'count twice' merge a.json b.json
+	cmp a.json "$DATA/format-1.json"
+}
+
+test_fan_out_with_gnu_parallel() {
+	local hosts=("$DATA"/{sched,offcpu,perf-sched}.data)
+	parallel --will-cite --halt now,fail=1 tracecat delay -r runq -i {} --json ::: "${hosts[@]}" |
+		tracecat merge - --json >fleet.json
+	save together.json delay -r runq "${hosts[@]/#/-i}"
+	cmp fleet.json together.json
+}
