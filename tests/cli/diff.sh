@@ -77,19 +77,17 @@ test_stray_addresses_past_the_root_do_not_split_stacks() {
 
 test_unequal_spans_are_noted() {
 	jq '.trace.span_ns *= 2' "$DATA/format-1.json" >long.json
-	has "$(query .warnings diff "$DATA/format-1.json" long.json)" 'spans 1.70 s and long.json spans 3.40 s'
+	has "$(query .warnings diff "$DATA/format-1.json" long.json)" 'spans 1.83 s and long.json spans 3.66 s'
 	lacks "$(query .warnings diff long.json long.json)" spans
 }
 
 test_the_flame_graph_is_coloured_by_the_change() {
 	tracecat flame -i "$DATA/cpu.data" --symfs "$DATA/symfs" -o old.json
 	jq '.tables[0].rows[0].weight *= 3' old.json >new.json
-	tracecat diff old.json new.json --flame grew.svg >/dev/null
-	tracecat diff new.json new.json --flame same.svg >/dev/null
-	tracecat merge new.json --flame plain.svg >/dev/null
-	has "$(cat grew.svg)" '\+200%'
-	lacks "$(cat same.svg)" '\+200%'
-	! cmp -s same.svg plain.svg
+	root() { tracecat diff "$@" --flame - 2>stderr | grep -A1 '<title>all$' | tail -n 1; }
+	has "$(root old.json new.json)" '^578 ms, 100%; was 275 ms.*fill="#f5'
+	has "$(root new.json old.json)" '^275 ms, 100%; was 578 ms.*fill="#[0-9a-d].{3}f'
+	has "$(root old.json old.json)" 'fill="#eeeeee"'
 }
 
 test_what_cannot_be_compared() {

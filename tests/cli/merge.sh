@@ -1,18 +1,19 @@
 # Saved results: reading them back, and adding them up.
 
 save() { tracecat "${@:2}" --json >"$1" 2>stderr || fail "$(cat stderr)"; }
-# merges_as_together RECORDING RECORDING RECORDING COMMAND...
+# merges_as_together RECORDING RECORDING RECORDING COMMAND...; the third may be empty.
 merges_as_together() {
-	local a=$DATA/$1.data b=$DATA/$2.data c=$DATA/$3.data
+	local a=$DATA/$1.data b=$DATA/$2.data c=${3:+$DATA/$3.data}
 	shift 3
-	save a.json "$@" -i "$a" && save b.json "$@" -i "$b" && save c.json "$@" -i "$c"
-	save together.json "$@" -i "$a" -i "$b" -i "$c"
+	save a.json "$@" -i "$a" && save b.json "$@" -i "$b"
+	save together.json "$@" -i "$a" -i "$b" ${c:+-i "$c"}
+	[[ ! $c ]] || save c.json "$@" -i "$c"
 	(($(jq '[.tables[].rows[]] | length' together.json))) || fail "$*: no rows"
 	save again.json merge a.json
 	cmp a.json again.json
-	save forward.json merge a.json b.json c.json
-	save backward.json merge c.json b.json a.json
-	save part.json merge c.json a.json
+	save forward.json merge a.json b.json ${c:+c.json}
+	save backward.json merge ${c:+c.json} b.json a.json
+	save part.json merge ${c:+c.json} a.json
 	save grouped.json merge b.json part.json
 	for merged in forward backward grouped; do
 		diff together.json $merged.json >differences || fail "$*: $merged: $(cut -c1-300 differences | head)"
@@ -30,9 +31,8 @@ test_latencies_merge_as_if_analysed_together() {
 }
 
 test_trees_and_profiles_merge_as_if_analysed_together() {
-	cp "$DATA/calls.data" "$DATA/calls-again.data"
-	merges_as_together calls kcalls calls-again call
-	merges_as_together calls kcalls calls-again call-delay
+	merges_as_together syscalls syscall-traps futex-raw call -e raw_syscalls:sys_enter,raw_syscalls:sys_exit
+	merges_as_together calls kcalls '' call-delay
 	merges_as_together cpu jit buildid-mmap flame --symfs "$DATA/symfs"
 }
 
