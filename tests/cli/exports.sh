@@ -74,8 +74,8 @@ test_the_timeline_has_every_pair_to_the_nanosecond() {
 	for recording in sched irq block; do
 		wanted=$(query "$TOTALS" delay -i "$DATA/$recording.data" --timeline t.json | sort)
 		same "$(jq -r "$NS"'.traceEvents | map(select(.cat)) | group_by(.cat)[] |
-			"\(.[0].cat) \(map(select(.ph != "e")) | length) \(map(
-				if .ph == "X" then .dur elif .ph == "e" then .ts else -.ts end | ns) | add)"' t.json | sort)" \
+			"\(.[0].cat) \(map(select(.ph != "e")) | length) \((map(.args.value) | add) // (map(
+				if .ph == "X" then .dur elif .ph == "e" then .ts else -.ts end | ns) | add))"' t.json | sort)" \
 			"$wanted"
 		same "$(jq "$MISNESTED" t.json)" 0
 	done
