@@ -30,6 +30,7 @@ enum {
 	CPUS,
 	COMMAND_LINE = 11,
 	NAMES,
+	PACKING = 27,
 	CLOCK = 29
 };
 
