@@ -74,15 +74,15 @@ static struct tc_table *add_timed_table(struct tc_analysis *analysis,
 }
 
 static void add_timed_row(struct tc_table *table, const struct tc_calls *calls, union tc_value key,
-			  int64_t total_ns)
+			  uint64_t total_ns)
 {
 	struct tc_hist times = { 0 };
 
 	tc_hist_merge(&times, &calls->times);
 	tc_table_add_row(table, calls->row->group,
 			 (union tc_value[]){ key,
-					     { .i = total_ns },
-					     { .i = calls->self_ns },
+					     { .u = total_ns },
+					     { .u = calls->self_ns },
 					     { .i = calls->entries },
 					     { .hist = &times },
 					     { .i = tc_calls_recursive(calls) },

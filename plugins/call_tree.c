@@ -4,6 +4,8 @@
 
 /* Fewer unreturned calls inside one another could be recursion that the recording cut short. */
 #define PILE_OF_CALLS 4
+/* The kernel's MAX_URETPROBE_DEPTH: a deeper call in user space gets no return probe. */
+#define USER_RETURN_DEPTH 64
 
 /* To a child; or, where recursion is folded, back to an ancestor. */
 struct tc_call_edge {
@@ -126,7 +128,7 @@ static void nest(struct tc_call_tree *tree, const struct tc_frame *frame, const 
 
 /* `covered_ns` is the time that this call and those nested in it have counted. */
 static void unnest(struct tc_call_tree *tree, const struct tc_frame *frame, const void *of,
-		   const struct tc_nesting *nesting, int64_t covered_ns)
+		   const struct tc_nesting *nesting, uint64_t covered_ns)
 {
 	uint64_t key[3];
 	struct tc_map_slot *slot = seek_innermost(tree, frame, of, key);
@@ -148,6 +150,8 @@ void tc_call_tree_open(void *state, const struct tc_pair *start)
 
 	frame->node = node;
 	frame->base = caller ? caller->base : frame;
+	frame->depth = caller ? caller->depth + 1 : 1;
+	node->function->deepest = TC_MAX(node->function->deepest, frame->depth);
 	if (!start->row)
 		return;
 	if (!node->last_calls || node->last_calls->row != start->row)
@@ -167,33 +171,36 @@ static void close_frame(struct tc_call_tree *tree, const struct tc_pair *pair, b
 	const struct tc_frame *frame = pair->own;
 	struct tc_frame *caller = pair->parent;
 	struct tc_function *function = frame->node->function;
+	const uint64_t time_ns = (uint64_t)pair->value;
 
+	function->unreturned += !pair->end_type;
 	if (pair->end_type && !pair->lossy) {
 		function->returned++;
 		function->callees |= frame->callees;
 	}
 	if (caller) {
 		caller->callees |= frame->callees | function->bit;
-		caller->callees_ns += timed ? pair->value : frame->callees_ns;
+		caller->callees_ns += timed ? time_ns : frame->callees_ns;
 	}
 	if (!frame->calls)
 		return;
 	unnest(tree, frame, function, &frame->of_function,
-	       timed ? pair->value : frame->of_function.inner_ns);
+	       timed ? time_ns : frame->of_function.inner_ns);
 	if (can_fold_to(tree, frame->node))
 		unnest(tree, frame, frame->node, &frame->of_node,
-		       timed ? pair->value : frame->of_node.inner_ns);
+		       timed ? time_ns : frame->of_node.inner_ns);
 }
 
 void tc_call_tree_two(void *state, const struct tc_pair *pair)
 {
 	const struct tc_frame *frame = pair->own;
 	struct tc_calls *calls = frame->calls;
+	const uint64_t time_ns = (uint64_t)pair->value;
 
 	tc_hist_add(&calls->times, pair->value);
-	calls->self_ns += pair->value - frame->callees_ns;
-	calls->node_ns += pair->value - frame->of_node.inner_ns;
-	calls->function_ns += pair->value - frame->of_function.inner_ns;
+	calls->self_ns += time_ns - frame->callees_ns;
+	calls->node_ns += time_ns - frame->of_node.inner_ns;
+	calls->function_ns += time_ns - frame->of_function.inner_ns;
 	close_frame(state, pair, true);
 }
 
@@ -241,12 +248,33 @@ static const struct tc_call_node *true_parent(const struct tc_call_node *node)
 	return parent;
 }
 
+static void add_notes(const struct tc_call_tree *tree, struct tc_analysis *analysis,
+		      const struct tc_call_node *node, const struct tc_call_node *shown_parent)
+{
+	const struct tc_function *function = node->function;
+
+	if (shown_parent != node->parent && misses_returns(node->parent->function))
+		tc_analysis_note(analysis,
+				 "returns of %s are missing, so what came after those calls is "
+				 "shown beside them, not inside",
+				 node->parent->function->name);
+	if (function->deepest > USER_RETURN_DEPTH && !function->in_kernel && function->unreturned &&
+	    function->callees & function->bit)
+		tc_analysis_note(
+			analysis,
+			"%s recursed past the %d levels for which the kernel probes returns, "
+			"so its times are too short",
+			function->name, USER_RETURN_DEPTH);
+	if (node->path->depth >= TC_CALL_FOLD_DEPTH && !tree->fold_recursion)
+		tc_analysis_note(analysis, "recursion is folded from depth %d on",
+				 TC_CALL_FOLD_DEPTH);
+}
+
 void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 {
 	struct tc_call_tree *tree = state;
 	struct tc_pool *pool = tc_analysis_pool(analysis);
 	TC_VEC(const char *) names = { 0 };
-	bool too_deep = false;
 
 	tree->root.path = tc_pool_stack(pool, NULL, 0);
 	tc_vec_for(each, &tree->nodes) {
@@ -254,24 +282,15 @@ void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 		const struct tc_call_node *parent = true_parent(node);
 		const uint32_t depth = parent->path->depth;
 
-		if (parent != node->parent && misses_returns(node->parent->function))
-			tc_analysis_note(
-				analysis,
-				"returns of %s are missing, so what came after those calls "
-				"is shown beside them, not inside",
-				node->parent->function->name);
 		node->doubtful = misses_returns(node->function) ||
 				 (!node->function->returned && node->parent->doubtful);
 		tc_vec_reserve(&names, (size_t)depth + 1);
 		memcpy(names.at, parent->path->frames, depth * sizeof *names.at);
 		names.at[depth] = node->function->name;
 		node->path = tc_pool_stack(pool, names.at, depth + 1);
-		too_deep |= node->path->depth >= TC_CALL_FOLD_DEPTH;
+		add_notes(tree, analysis, node, parent);
 	}
 	free(names.at);
-	if (too_deep && !tree->fold_recursion)
-		tc_analysis_note(analysis, "recursion is folded from depth %d on",
-				 TC_CALL_FOLD_DEPTH);
 }
 
 void tc_call_tree_end(void *state, struct tc_analysis *analysis)

@@ -16,8 +16,10 @@ struct tc_function {
 	/* Sets of functions, a bit for each. Past 64 they share bits, which only hides doubts. */
 	uint64_t bit;
 	uint64_t callees; /* seen within a call of this one that went on to return */
+	uint64_t deepest; /* the most open calls at its entry, itself included */
 	int64_t returned, abandoned;
-	int64_t nested; /* entered while an earlier call of it was open */
+	int64_t unreturned; /* abandoned, or left open */
+	int64_t nested;	    /* entered while an earlier call of it was open */
 };
 
 /* The calls of one row at one node. */
@@ -25,10 +27,10 @@ struct tc_calls {
 	struct tc_call_node *node;
 	const struct tc_row *row;
 	int64_t entries, abandoned, open, recursive;
-	int64_t self_ns;
+	uint64_t self_ns;
 	/* Time in calls that returned, less that in deeper ones of this node, or of this function.
 	 */
-	int64_t node_ns, function_ns;
+	uint64_t node_ns, function_ns;
 	struct tc_hist times;
 };
 
@@ -46,7 +48,7 @@ struct tc_call_node {
 /* An open call's place among those of its thread that must not count the same time twice. */
 struct tc_nesting {
 	struct tc_nesting *outer;
-	int64_t inner_ns;
+	uint64_t inner_ns;
 };
 
 /* An open call: the impl's bytes in a start. */
@@ -54,8 +56,8 @@ struct tc_frame {
 	struct tc_call_node *node;
 	struct tc_calls *calls;	     /* NULL if it is not selected */
 	const struct tc_frame *base; /* the thread's outermost frame */
-	uint64_t callees;
-	int64_t callees_ns;
+	uint64_t depth, callees;
+	uint64_t callees_ns;
 	struct tc_nesting of_function, of_node;
 };
 

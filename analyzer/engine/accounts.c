@@ -100,6 +100,13 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 			"%s: only some tasks were recorded, so ends that fire in other tasks "
 			"are missing; record with -a",
 			name);
+	if (!analysis->run->recording->all_cpus && !analysis->legs->by_cpu &&
+	    analysis->legs->starts && !analysis->recipe->resource)
+		tc_analysis_note(
+			analysis,
+			"only some CPUs were recorded, so a start whose end fired on another "
+			"may be paired with a later end; record without -C unless tasks are "
+			"pinned");
 	if (accounts->by_fate[TC_FATE_ACROSS_LOSS] && !analysis->recipe->resource)
 		tc_analysis_note(
 			analysis,

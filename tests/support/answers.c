@@ -80,6 +80,13 @@ char *tc_test_answer(const char *path, const char *command, const char *columns)
 
 	if (err)
 		return tc_format("%s", tc_error_message(err));
+	if (strcmp(columns, "notes") == 0) {
+		char *notes = tc_alloc(1, 1);
+
+		tc_vec_for(note, &result->notes.texts)
+			tc_append(&notes, "%s\n", *note);
+		return notes;
+	}
 	const struct tc_table *table = result->tables.at[0];
 	char *text = describe_rows(table, tc_split(halves.at[0], ' ', &arena));
 

@@ -8,7 +8,8 @@
 /*
  * Runs `command`, whose words stand between single spaces, and describes its first table; --table
  * picks another. For the columns "op count ; open", that is "read 2, write 1 ; 0": the rows in
- * order of their text, and then the facts. A failure gives its message. Free the text.
+ * order of their text, and then the facts. The columns "notes" give those, and a failure its
+ * message. Free the text.
  */
 char *tc_test_answer(const char *path, const char *command, const char *columns);
 
@@ -16,6 +17,12 @@ char *tc_test_answer(const char *path, const char *command, const char *columns)
 	do {                                                                                       \
 		TC_FREED char *answer = tc_test_answer(path, command, columns);                    \
 		ck_assert_str_eq(answer, wanted);                                                  \
+	} while (0)
+
+#define assert_answer_has(path, command, columns, words)                                           \
+	do {                                                                                       \
+		TC_FREED char *answer = tc_test_answer(path, command, columns);                    \
+		ck_assert_msg(strstr(answer, words), "no '%s' in '%s'", words, answer);            \
 	} while (0)
 
 #define WRITER(name, ...)                                                                          \

@@ -85,9 +85,15 @@ TEST(a_recording_of_some_tasks_is_not_taken_for_the_whole)
 	WRITER(w, .per_task = true);
 
 	switch_to(w, switch_event(w, 0), 100, 1, 1, 0);
-	TC_FREED char *answer = tc_test_answer(tc_writer_finish(w), "delay", "comm");
+	assert_answer_has(tc_writer_finish(w), "delay", "comm", "only some tasks were recorded");
+}
 
-	ck_assert_ptr_nonnull(strstr(answer, "only some tasks were recorded"));
+TEST(a_recording_of_some_cpus_gets_a_note)
+{
+	WRITER(w, .command_line = "perf record -C 0 -e sched:sched_switch");
+
+	switch_to(w, switch_event(w, 0), 100, 1, 1, 0);
+	assert_answer_has(tc_writer_finish(w), "delay", "notes", "only some CPUs were recorded");
 }
 
 TEST(switch_records_tell_when_a_chosen_task_runs_again)
