@@ -71,7 +71,12 @@ void tc_chart_add(struct tc_chart *chart, const struct tc_row *row, uint64_t now
 
 	if (!line) {
 		line = TC_NEW(&chart->arena, struct line);
-		line->name = site->text;
+		/* A function may be named as one of the chart's own columns. */
+		const bool taken =
+			strcmp(site->text, "total") == 0 || strcmp(site->text, "time_ns") == 0;
+
+		line->name =
+			taken ? tc_arena_format(&chart->arena, "%s()", site->text) : site->text;
 		tc_map_put(&chart->line_by_site, &site->u, line);
 		tc_vec_push(&chart->sites, line);
 	}
