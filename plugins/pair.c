@@ -43,7 +43,7 @@ struct site {
 };
 
 struct state {
-	bool listing, free_stacks;
+	bool listing;
 	int64_t older_than_ns;
 	bool resource;
 	uint64_t first_ns, last_ns;
@@ -75,7 +75,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
 	state->path.found &= state->path.kind == TC_KIND_TEXT;
-	TC_TRY(tc_twice_create(analysis, state->free_stacks, &state->twice));
+	TC_TRY(tc_twice_create(analysis, &state->twice));
 	return state->listing ? tc_list_init(&state->list, analysis) : NULL;
 }
 
@@ -323,6 +323,14 @@ static void add_row(const struct state *state, const struct tc_row *row, struct 
 					     { .text = site->path } });
 }
 
+static void settle(void *opaque, struct tc_analysis *analysis)
+{
+	const struct state *state = opaque;
+
+	if (state->twice)
+		tc_twice_settle(state->twice);
+}
+
 static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 {
 	struct state *state = opaque;
@@ -371,8 +379,6 @@ static const struct tc_option options[] = {
 	  "leave out what has been held for less than this" },
 	{ "list", 0, TC_OPTION_FLAG, offsetof(struct state, listing), NULL,
 	  "also list each one that is left, with its time, task and key" },
-	{ "free-stacks", 0, TC_OPTION_FLAG, offsetof(struct state, free_stacks), NULL,
-	  "show whole stacks of double frees in a large kernel recording too" },
 	{ 0 },
 };
 
@@ -392,6 +398,7 @@ const struct tc_impl tc_pair_impl = {
 	.two = two,
 	.remaining = remaining,
 	.orphan = orphan,
+	.settle = settle,
 	.report = report,
 	.end = end,
 	.shrink = shrink,

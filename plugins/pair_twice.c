@@ -3,13 +3,12 @@
 #include "resource.h"
 
 #define RECENT_BITS 12
-/* Past this many ends, naming the stack of each would double the time of a run. */
-#define MOST_ENDS_WITH_STACKS 250000
+#define MOST_REPLAYS 256
 /* Events are switched on and off one by one, so this part at each end of a recording lacks some. */
 #define PARTS_OF_EDGE 20
 
 struct release {
-	uint64_t key, time_ns;
+	uint64_t key, time_ns, position;
 	const struct tc_life *owner;
 	const struct tc_row *row;
 	union tc_value place; /* its stack, or else the address of its caller */
@@ -29,7 +28,8 @@ struct suspect {
 	int64_t count;
 	const struct thread *thread; /* only where threads have a cache */
 	uint64_t number;
-	bool echo; /* of the thread's first free, from the same place */
+	bool echo;		      /* of the thread's first free, from the same place */
+	struct tc_replay *replays[2]; /* for the stacks that were not kept */
 };
 
 struct tc_twice {
@@ -39,6 +39,7 @@ struct tc_twice {
 	struct tc_loss_cursor losses;
 	uint64_t events, edge_events;
 	struct tc_map suspects, threads;
+	TC_VEC(struct suspect *) in_order;
 	struct tc_map frees_the_unseen; /* a set of sites */
 	struct tc_arena arena;
 	struct release recent[1 << RECENT_BITS];
@@ -54,10 +55,11 @@ static uint64_t count_samples(const struct tc_analysis *analysis)
 	return samples;
 }
 
-struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stacks,
-				 struct tc_twice **out)
+struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **out)
 {
-	const bool stacks = always_stacks || count_samples(analysis) / 2 <= MOST_ENDS_WITH_STACKS;
+	/* The kernel frees too often to name each stack, so those of suspects come from a replay.
+	 */
+	const bool stacks = tc_analysis_event_type(analysis, 0)->source == TC_SOURCE_ADAPTER;
 	struct tc_want unseen_until;
 
 	TC_TRY(tc_analysis_want(analysis, "unseen_until", &unseen_until));
@@ -84,6 +86,7 @@ void tc_twice_destroy(struct tc_twice *twice)
 	if (!twice)
 		return;
 	tc_map_deinit(&twice->suspects);
+	free(twice->in_order.at);
 	tc_map_deinit(&twice->threads);
 	tc_map_deinit(&twice->frees_the_unseen);
 	tc_arena_deinit(&twice->arena);
@@ -149,6 +152,7 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 		found->first.place = as_stack(twice, end->event, first->place);
 		found->second.place = as_stack(twice, end->event, second->place);
 		tc_map_put(&twice->suspects, key, found);
+		tc_vec_push(&twice->in_order, found);
 	}
 	found->count++;
 }
@@ -159,6 +163,7 @@ void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
 	const struct release now = {
 		tc_pair_get(end, twice->key).u,
 		end->end_ns,
+		end->event->position,
 		twice->owned ? tc_analysis_owner(twice->analysis, end->event) : NULL,
 		end->row,
 		tc_pair_get(end, twice->place),
@@ -201,6 +206,41 @@ static bool is_innocent(const struct tc_twice *twice, const struct suspect *susp
 	       (!thread->leads && thread->life->end_ns && suspect->number > thread->last_start);
 }
 
+static struct tc_replay *replay_of(const struct tc_twice *twice, const struct release *release)
+{
+	return tc_analysis_replay(twice->analysis,
+				  &(struct tc_replay_spec){ release->time_ns,
+							    release->time_ns,
+							    TC_REPLAY_SAMPLE,
+							    { { release->position } },
+							    .stacks = true });
+}
+
+void tc_twice_settle(struct tc_twice *twice)
+{
+	size_t replays = 0;
+
+	tc_vec_for(each, &twice->in_order) {
+		struct suspect *suspect = *each;
+
+		if (twice->place.kind == TC_KIND_STACK || is_innocent(twice, suspect) ||
+		    replays++ >= MOST_REPLAYS)
+			continue;
+		suspect->replays[0] = replay_of(twice, &suspect->first);
+		suspect->replays[1] = replay_of(twice, &suspect->second);
+	}
+}
+
+/* Without a call chain, the caller that the event names says more than its own address. */
+static union tc_value whole_stack(struct tc_replay *replay, union tc_value kept)
+{
+	const struct tc_moment *moment = replay ? tc_replay_next(replay) : NULL;
+
+	return moment && moment->stack && moment->stack->depth > 1
+		       ? (union tc_value){ .stack = moment->stack }
+		       : kept;
+}
+
 static struct tc_table *add_table(const struct tc_twice *twice)
 {
 	struct tc_analysis *analysis = twice->analysis;
@@ -222,11 +262,8 @@ static struct tc_table *add_table(const struct tc_twice *twice)
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "+time_ns");
-	tc_analysis_note(analysis, "%s: something %s released twice: see %s-double-frees%s", name,
-			 twice->owned ? "was" : "may have been", name,
-			 twice->place.kind != TC_KIND_STACK
-				 ? ", and add --free-stacks for whole stacks"
-				 : "");
+	tc_analysis_note(analysis, "%s: something %s released twice: see %s-double-frees", name,
+			 twice->owned ? "was" : "may have been", name);
 	return table;
 }
 
@@ -235,8 +272,8 @@ void tc_twice_report(struct tc_twice *twice)
 	const int stack = tc_group_index(twice->analysis, "stack", TC_KIND_STACK);
 	struct tc_table *table = NULL;
 
-	tc_map_for(slot, &twice->suspects) {
-		const struct suspect *each = slot->value;
+	tc_vec_for(entry, &twice->in_order) {
+		const struct suspect *each = *entry;
 		const struct tc_row *row = each->first.row;
 
 		if (is_innocent(twice, each))
@@ -249,8 +286,8 @@ void tc_twice_report(struct tc_twice *twice)
 				{ each->second.time_ns },
 				{ .i = each->first.owner ? each->first.owner->id : 0 },
 				{ each->first.key },
-				each->first.place,
-				each->second.place,
+				whole_stack(each->replays[0], each->first.place),
+				whole_stack(each->replays[1], each->second.place),
 				{ .stack = row && stack >= 0 ? row->group[stack].stack : NULL },
 			});
 	}

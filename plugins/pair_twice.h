@@ -11,12 +11,12 @@
 struct tc_twice;
 
 /* In `begin`. Gives NULL where the recipe or the recording cannot show a double free. */
-struct tc_error *tc_twice_create(struct tc_analysis *analysis, bool always_stacks,
-				 struct tc_twice **twice);
+struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **twice);
 void tc_twice_destroy(struct tc_twice *twice);
 void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start);
 /* Takes each end, in order. One without a start has no row. */
 void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end);
+void tc_twice_settle(struct tc_twice *twice);
 /* Adds the table NAME-double-frees, if there are any. */
 void tc_twice_report(struct tc_twice *twice);
 

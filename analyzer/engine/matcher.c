@@ -1,6 +1,8 @@
 /* The hot path: opening, closing and cancelling starts, and telling the impls. */
 #include "engine/analysis.h"
 
+#define STARTS_AHEAD 16
+
 /* For expressions on a start whose end never came. */
 static const struct tc_event no_event = {
 	.tid = -1, .cpu = -1, .sampled_pid = -1, .sampled_tid = -1
@@ -610,6 +612,19 @@ DEFINE_ACTIONS(close_start)
 DEFINE_ACTIONS(cancel_start)
 DEFINE_ACTIONS(open_start)
 
+static void offer_look_ahead(struct tc_run *run, const struct tc_binding *binding)
+{
+	struct tc_route *route = &run->routes.at[binding->event.type->index];
+	const struct tc_leg *leg = binding->leg;
+
+	if (route->host || leg->key_parts != 1 || leg->identities[0] != TC_IDENTITY_NONE ||
+	    binding->key[0]->form != TC_OP_LOAD)
+		return;
+	route->map = &leg->map;
+	route->map_key = &binding->key[0]->load;
+	run->looks_ahead = true;
+}
+
 void tc_matcher_connect(struct tc_analysis *analysis)
 {
 	static void (*const actions[][3])(const void *, const struct tc_event *) = {
@@ -626,6 +641,7 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 			const int variant = !plain ? 2 : !binding->leg->by_task;
 
 			binding->tasks = analysis->run->tasks;
+			offer_look_ahead(analysis->run, binding);
 			if (binding->leg->by_task)
 				binding->task_key = binding->key[0]->load;
 			if (binding->step == step)
@@ -676,8 +692,20 @@ void tc_matcher_finish(struct tc_analysis *analysis)
 		tc_vec_for(slot, &leg->tasks)
 			if (slot->starts)
 				retire_key(analysis, leg, slot->starts, slot->life);
-		tc_map_for(slot, &leg->map)
+		const struct tc_map_slot *ahead = tc_map_next(&leg->map, NULL);
+
+		/* The map's order is random in memory, so each start is fetched before its turn. */
+		for (int lead = 0; ahead && lead < STARTS_AHEAD; lead++)
+			ahead = tc_map_next(&leg->map, ahead);
+		tc_map_for(slot, &leg->map) {
+			if (ahead) {
+				__builtin_prefetch(ahead->value);
+				__builtin_prefetch((const char *)ahead->value +
+						   analysis->layout.size_bytes - 1);
+				ahead = tc_map_next(&leg->map, ahead);
+			}
 			retire_key(analysis, leg, slot->value, ended_owner(leg, slot->key));
+		}
 	}
 }
 

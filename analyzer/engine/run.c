@@ -8,6 +8,7 @@
 #include "engine/registry.h"
 #include "engine/replay.h"
 
+#define EVENTS_AHEAD 4
 #define PREFETCH_BYTES 2048
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
@@ -85,13 +86,32 @@ static uint8_t *connect_routes(struct tc_run *run)
 	return delivery;
 }
 
+/* A large map misses the cache, so the slot of an event is asked for a few events early. */
+TC_INLINE const unsigned char *look_ahead(const struct tc_route *routes, const unsigned char *at)
+{
+	const struct tc_event *event = (const void *)at;
+
+	if (event->type_index < TC_RECORD_FIRST && routes[event->type_index].map) {
+		const struct tc_route *route = &routes[event->type_index];
+		const uint64_t key = tc_load(route->map_key, event);
+
+		__builtin_prefetch(route->map->slots + 2 * tc_map_home(route->map, &key, 1));
+	}
+	return at + event->size_bytes;
+}
+
 static void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
+	const unsigned char *ahead = run->looks_ahead ? batch.begin : batch.end;
 
+	for (int i = 0; i < EVENTS_AHEAD && ahead < batch.end; i++)
+		ahead = look_ahead(routes, ahead);
 	for (const unsigned char *at = batch.begin; at < batch.end;) {
 		const struct tc_event *event = (const void *)at;
 
+		if (ahead < batch.end)
+			ahead = look_ahead(routes, ahead);
 		/* The other core wrote these, and fetching a line from it takes many events' time.
 		 */
 		__builtin_prefetch(at + PREFETCH_BYTES);

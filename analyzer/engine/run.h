@@ -18,6 +18,9 @@ struct tc_route {
 	const struct tc_event_type *type;
 	struct tc_detail_need *detail;
 	struct tc_host *host; /* of a derived type */
+	/* Where its events will be looked up by one field, if they will. */
+	const struct tc_map *map;
+	const struct tc_load *map_key;
 };
 
 struct tc_run {
@@ -31,9 +34,10 @@ struct tc_run {
 	TC_VEC(struct tc_route) routes; /* by type index */
 	TC_VEC(struct tc_host *) hosts;
 	TC_VEC(struct tc_analysis *) analyses;
-	bool stopped;		  /* nobody wants the rest of the events */
+	bool looks_ahead;	    /* some route has a map */
+	bool stopped;		    /* nobody wants the rest of the events */
 	struct tc_replays *replays; /* or NULL */
-	struct tc_error *failure; /* the first one met while events flow */
+	struct tc_error *failure;   /* the first one met while events flow */
 };
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host);

@@ -59,11 +59,15 @@ static void add_cell(char **answer, const struct tc_table *table, const union tc
 
 	ck_assert_msg(column != TC_NO_COLUMN, "no column %s", name);
 	const enum tc_kind kind = table->columns.at[column].is.kind;
+	const union tc_value cell = tc_table_cell(table, row, column);
 
-	if (table->columns.at[column].is.labels || kind == TC_KIND_HEX || kind >= TC_KIND_TEXT)
+	if (kind == TC_KIND_STACK)
+		for (uint32_t i = 0; i < cell.stack->depth; i++)
+			tc_append(answer, "%s%s", i ? ";" : "", cell.stack->frames[i]);
+	else if (table->columns.at[column].is.labels || kind == TC_KIND_HEX || kind >= TC_KIND_TEXT)
 		tc_append(answer, "%s", tc_table_human(table, row, column));
 	else
-		tc_append(answer, "%" PRId64, tc_table_cell(table, row, column).i);
+		tc_append(answer, "%" PRId64, cell.i);
 }
 
 static void add_line(char **answer, const struct tc_table *table, const union tc_value *row,

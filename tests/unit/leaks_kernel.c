@@ -213,16 +213,23 @@ TEST_LOOP(a_partial_recording_makes_all_uncertain, 3)
 	assert_noted(&plot, "pair", "uncertain, because");
 }
 
-TEST(a_double_free_has_both_places)
+TEST(a_double_free_has_both_stacks)
 {
-	PLOT(plot, NULL, slab);
+	static const char *const none[] = { NULL };
+
+	PLOT(plot, NULL, none);
+	for (const char *const *event = slab; *event; event += 2)
+		tc_writer_event(plot.writer,
+				&(struct tc_writer_event){ event[0], event[1],
+							   .with = PERF_SAMPLE_CALLCHAIN });
 	take(&plot, 1, 1, 8);
-	tc_plot_sample(&plot,
-		       (struct tc_writer_sample){ KFREE, .ip = 0xa, .values = { 7, address(1) } });
-	tc_plot_sample(&plot,
-		       (struct tc_writer_sample){ KFREE, .ip = 0xb, .values = { 8, address(1) } });
+	for (uint64_t caller = 0xa0; caller <= 0xb0; caller += 0x10)
+		tc_plot_sample(&plot,
+			       (struct tc_writer_sample){
+				       KFREE, .ip = 0xf0, .values = { 7, address(1) },
+				       .chain = TC_WORDS(PERF_CONTEXT_KERNEL, 0xf0, caller) });
 	assert_answer(&plot, "pair", "slab-double-frees", "count time_ns first_free second_free",
-		      "1 3000000 0xa 0xb");
+		      "1 3000000 0xf0;0xa0 0xf0;0xb0");
 }
 
 TEST(bulk_allocation_and_losses_are_no_double_free)
