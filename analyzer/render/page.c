@@ -181,21 +181,10 @@ static struct tc_error *write_section(struct page *page, const struct tc_table *
 	return NULL;
 }
 
-static struct tc_error *write_sections(struct page *page, const struct tc_result *result)
+/* A story whose rows each lead to a command. Other stories stay by the table that they explain. */
+static bool has_findings(const struct tc_table *table)
 {
-	tc_vec_for(table, &result->tables)
-		page->parts_left += 1 + flame_weights(*table).count;
-	for (int stories = 1; stories >= 0; stories--)
-		tc_vec_for(table, &result->tables)
-			if (((*table)->view == TC_VIEW_STORY) == stories)
-				TC_TRY(write_section(page, *table));
-	if (page->section_count < result->tables.count)
-		tc_write_markup(&page->body,
-				"<p class=\"aside\">Left out, to keep the page small: {}.</p>\n",
-				tc_words_count(result->pool,
-					       result->tables.count - page->section_count,
-					       "more table"));
-	return NULL;
+	return tc_table_is_story(table) && tc_table_find(table, "command") != TC_NO_COLUMN;
 }
 
 static void write_notes(struct tc_writer *out, const struct tc_result *result)
@@ -218,6 +207,26 @@ static void write_notes(struct tc_writer *out, const struct tc_result *result)
 					       "more note"));
 	if (shown)
 		tc_write_format(out, "<ul class=\"notes\">\n%s</ul>\n", tc_writer_text(&list));
+}
+
+static struct tc_error *write_sections(struct page *page, const struct tc_result *result)
+{
+	tc_vec_for(table, &result->tables)
+		page->parts_left += 1 + flame_weights(*table).count;
+	tc_vec_for(table, &result->tables)
+		if (has_findings(*table))
+			TC_TRY(write_section(page, *table));
+	write_notes(&page->body, result);
+	tc_vec_for(table, &result->tables)
+		if (!has_findings(*table))
+			TC_TRY(write_section(page, *table));
+	if (page->section_count < result->tables.count)
+		tc_write_markup(&page->body,
+				"<p class=\"aside\">Left out, to keep the page small: {}.</p>\n",
+				tc_words_count(result->pool,
+					       result->tables.count - page->section_count,
+					       "more table"));
+	return NULL;
 }
 
 static void write_head(struct tc_writer *out, const struct tc_result *result)
@@ -251,7 +260,6 @@ struct tc_error *tc_render_page(struct tc_writer *out, const struct tc_result *r
 	if (!err) {
 		write_head(out, result);
 		tc_write_format(out, "<nav>\n%s</nav>\n<main>\n", tc_writer_text(&page.contents));
-		write_notes(out, result);
 		tc_writer_move(out, &page.body);
 		tc_write_format(out, "</main>\n<script>\n%s%s</script>\n</body>\n</html>\n",
 				(const char *)tc_flame_js, (const char *)page_js);

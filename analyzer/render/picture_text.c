@@ -76,7 +76,7 @@ static void write_shade(const struct tc_screen *screen, size_t shade, size_t cel
 {
 	static const char *const marks[2][SHADES] = { { ".", ":", "+", "*", "#" },
 						      { "•", "░", "▒", "▓", "█" } };
-	static const char *const colours[SHADES] = { "\033[38;5;39m", "\033[38;5;37m",
+	static const char *const colours[SHADES] = { "\033[38;5;39m", "\033[38;5;44m",
 						     "\033[38;5;178m", "\033[38;5;208m",
 						     "\033[38;5;196m" };
 
@@ -120,8 +120,9 @@ static bool write_heatmap(struct canvas *canvas, const struct tc_table *table)
 		size_t blank = 0;
 
 		if (!*label && cell + 1 == map.scale.cells)
-			label = tc_words_number(canvas->pool, map.unit,
-						tc_scale_edge(&map.scale, cell));
+			label = tc_pool_format(canvas->pool, ">%s",
+					       tc_words_number(canvas->pool, map.unit,
+							       tc_scale_edge(&map.scale, cell)));
 		write_margin(canvas, label);
 		for (size_t i = 0; i < map.time.columns; i++) {
 			if (!counts[i]) {

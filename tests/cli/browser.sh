@@ -57,3 +57,22 @@ test_a_name_with_markup_stays_text() {
 		check('and not as an element', !all('main b').length)"
 	drive flame.svg "check('in a tooltip', all('title').some(tip => tip.textContent.startsWith($name)))"
 }
+
+test_a_report_opens_with_its_findings() {
+	tracecat report -i "$DATA/offcpu.data" --kallsyms "$DATA/kallsyms" -o page.html
+	drive page.html '
+		check("findings come first", all("main > *")[0].querySelector(".findings code") !== null);
+		check("a heatmap has cells", all(".cells rect").length > 100);
+		check("links lead somewhere", all("nav a").every(link => document.querySelector(link.hash)));
+		checkSorting(all("table")[0], "count");
+		checkFlame(all(".flame")[0])'
+}
+
+test_a_heatmap_has_every_pair_in_its_tooltips() {
+	local pairs
+	pairs=$(query '.tables[0].accounting.paired' delay -i "$DATA/sched.data" -r runq --heatmap=map.svg)
+	drive map.svg "
+		const counts = all('.cells title').map(tip => parseInt(tip.textContent.split('\\n')[1].replaceAll(',', '')));
+		check('the counts add up', counts.reduce((a, b) => a + b) === $pairs);
+		check('the axes have labels', all('.axis').some(label => label.textContent === '10 ms'))"
+}
