@@ -1,5 +1,6 @@
 #include "render/frames.h"
 
+#include <assert.h>
 #include <string.h>
 
 void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table)
@@ -106,6 +107,7 @@ struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_f
 
 void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *))
 {
+	assert(tree->root);
 	tree->root->child = NULL;
 	tc_vec_sort(&tree->nodes, compare);
 	tc_vec_for(node, &tree->nodes)
