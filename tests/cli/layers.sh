@@ -1,0 +1,18 @@
+# Dependencies point one way, as docs/architecture.md says.
+
+test_each_folder_includes_only_what_it_may() {
+	while read -r folder allowed; do
+		used=$(grep -rhoP '^#include "\K[a-z]+(?=/.*\.h")' "$SOURCE/analyzer/$folder" | sort -u)
+		has "$used" "^$folder$"
+		for other in $used; do
+			has "$folder $allowed" "\b$other\b"
+		done
+	done <<-END
+		base
+		perfdata base
+		machine base perfdata
+		expr base perfdata machine
+		engine base perfdata machine expr
+		render base
+	END
+}
