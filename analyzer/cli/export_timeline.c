@@ -15,10 +15,18 @@
 /* For the process that holds the tracks of CPUs. */
 #define NO_PROCESS (UINT64_C(1) << 63)
 
+/* An event that waits for its caller's. Viewers nest those of one time in the order of the file. */
+struct held_event {
+	struct held_event *earlier;
+	uint64_t start_ns;
+	struct tc_writer text;
+};
+
 struct track {
 	const struct tc_task *task; /* NULL for a CPU */
 	int64_t cpu, pid, tid;
 	uint64_t busy_until_ns;
+	struct held_event *held;
 };
 
 struct process {
@@ -190,16 +198,14 @@ static void write_microseconds(struct tc_writer *out, uint64_t ns)
 	tc_writer_advance(out, tc_put_digits(at, ns % 1000, 3));
 }
 
-static void write_head(struct observer *observer, const struct tc_pair *pair, uint64_t time_ns,
-		       int64_t pid, int64_t tid)
+static void write_head(struct tc_writer *out, struct observer *observer, const struct tc_pair *pair,
+		       uint64_t time_ns, int64_t pid, int64_t tid)
 {
 	const struct tc_row_text *name = tc_row_text_of(&observer->names, pair->row);
-	struct tc_timeline *timeline = observer->timeline;
-	struct tc_writer *out = timeline->out;
+	const struct tc_timeline *timeline = observer->timeline;
 
 	if (tc_unlikely(!name->bytes))
 		prepare_row(observer, pair->row);
-	open_event(timeline);
 	tc_write_bytes(out, name->bytes, name->size_bytes);
 	if (observer->function.found)
 		tc_write_json_text(out, tc_pair_get(pair, observer->function).text);
@@ -220,10 +226,10 @@ TC_INLINE void write_wanted(struct tc_writer *out, const char *member, const str
 	tc_write_json_value(out, want.kind, tc_pair_get(pair, want));
 }
 
-static void write_arguments(const struct observer *observer, const struct tc_pair *pair)
+static void write_arguments(struct tc_writer *out, const struct observer *observer,
+			    const struct tc_pair *pair)
 {
 	const struct tc_pair_details *details = &observer->details;
-	struct tc_writer *out = observer->timeline->out;
 
 	tc_write(out, ",\"args\":{\"key\":\"");
 	tc_write_pair_key(out, details, pair, TC_ESCAPE_JSON);
@@ -248,15 +254,39 @@ static void write_async(struct observer *observer, const struct tc_pair *pair)
 	const int64_t pid = process_for(timeline, tc_pair_get(pair, observer->details.pid).u);
 
 	timeline->async_pairs++;
-	write_head(observer, pair, pair->start_ns, pid, pid);
+	open_event(timeline);
+	write_head(out, observer, pair, pair->start_ns, pid, pid);
 	tc_write(out, ",\"ph\":\"b\",\"id2\":{\"local\":\"");
 	tc_write_hex(out, timeline->async_pairs);
 	tc_write(out, "\"}");
-	write_arguments(observer, pair);
-	write_head(observer, pair, pair->end_ns, pid, pid);
+	write_arguments(out, observer, pair);
+	open_event(timeline);
+	write_head(out, observer, pair, pair->end_ns, pid, pid);
 	tc_write(out, ",\"ph\":\"e\",\"id2\":{\"local\":\"");
 	tc_write_hex(out, timeline->async_pairs);
 	tc_write(out, "\"}}");
+}
+
+static void write_complete(struct tc_writer *out, struct observer *observer,
+			   const struct track *track, const struct tc_pair *pair)
+{
+	write_head(out, observer, pair, pair->start_ns, track->pid, track->tid);
+	tc_write(out, ",\"ph\":\"X\",\"dur\":");
+	write_microseconds(out, pair->end_ns - pair->start_ns);
+	write_arguments(out, observer, pair);
+}
+
+/* Writes those that start at this time or later, outermost first. */
+static void release_held(struct tc_timeline *timeline, struct track *track, uint64_t from_ns)
+{
+	while (track->held && track->held->start_ns >= from_ns) {
+		TC_FREED struct held_event *held = track->held;
+
+		open_event(timeline);
+		tc_write(timeline->out, tc_writer_text(&held->text));
+		tc_writer_deinit(&held->text);
+		track->held = held->earlier;
+	}
 }
 
 /* Later recordings have clocks of their own, so they are laid over the first from its start. */
@@ -277,7 +307,6 @@ static void two(void *state, const struct tc_pair *pair)
 {
 	struct observer *observer = state;
 	const struct tc_pairing *pairing = &observer->details.pairing;
-	struct tc_writer *out = observer->timeline->out;
 
 	if (tc_unlikely(observer->recording != observer->timeline->recording))
 		start_recording(observer->timeline, observer->recording);
@@ -288,10 +317,17 @@ static void two(void *state, const struct tc_pair *pair)
 		return;
 	}
 	track->busy_until_ns = pair->end_ns;
-	write_head(observer, pair, pair->start_ns, track->pid, track->tid);
-	tc_write(out, ",\"ph\":\"X\",\"dur\":");
-	write_microseconds(out, pair->end_ns - pair->start_ns);
-	write_arguments(observer, pair);
+	if (tc_unlikely(tc_pair_starts_with_parent(observer->analysis, pair))) {
+		struct held_event *held = tc_alloc(1, sizeof *held);
+
+		*held = (struct held_event){ track->held, pair->start_ns };
+		track->held = held;
+		write_complete(&held->text, observer, track, pair);
+		return;
+	}
+	open_event(observer->timeline);
+	write_complete(observer->timeline->out, observer, track, pair);
+	release_held(observer->timeline, track, pair->start_ns);
 }
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
@@ -347,6 +383,8 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct observer *observer = state;
 
+	tc_vec_for(track, &observer->track_list)
+		release_held(observer->timeline, *track, 0);
 	tc_row_texts_deinit(&observer->names);
 	tc_map_deinit(&observer->tracks);
 	free(observer->track_list.at);

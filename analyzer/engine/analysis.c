@@ -311,6 +311,12 @@ struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
 	};
 }
 
+bool tc_pair_starts_with_parent(const struct tc_analysis *analysis, const struct tc_pair *pair)
+{
+	return pair->parent &&
+	       *((const uint64_t *)pair->parent - analysis->layout.own) == pair->start_ns;
+}
+
 enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis)
 {
 	return analysis->unit;

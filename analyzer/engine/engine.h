@@ -61,6 +61,8 @@ struct tc_pairing {
 };
 
 struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis);
+/* Whether the start below this one, with --dup stack, has the same time. */
+bool tc_pair_starts_with_parent(const struct tc_analysis *analysis, const struct tc_pair *pair);
 
 void tc_request_deinit(struct tc_request *request);
 /* Finds the mistakes that need no recording, before a long read. */

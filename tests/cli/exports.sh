@@ -103,3 +103,12 @@ test_recordings_keep_their_own_tracks() {
 	same "$(jq -c '.traceEvents | (map(select(.ph == "X").tid) | unique) == (map(select(.name == "thread_name").tid) | sort)' t.json)" true
 	same "$(jq '.otherData.recordings | length' t.json)" 2
 }
+
+test_a_caller_comes_before_a_callee_that_starts_with_it() {
+	# Each entry opens two starts at one time; a process's exits then close both.
+	tracecat delay -i "$DATA/syscalls.data" -e 'raw_syscalls:sys_enter/id == 80/,raw_syscalls:sys_enter/id == 80/alias=inner/' \
+		-e raw_syscalls:sys_exit --dup stack --timeline t.json >/dev/null
+	same "$(jq -c '.traceEvents | map(select(.ph == "X")) | group_by(.ts) | map(select(length == 2) | .[0].dur > .[1].dur) |
+		[length > 50, all]' t.json)" '[true,true]'
+	same "$(jq "$MISNESTED" t.json)" 0
+}
