@@ -45,12 +45,12 @@ struct tc_column {
 	enum tc_kind unit; /* of a histogram's values */
 	const char *of, *over;
 	uint32_t per_mille;
+	bool is_change; /* text shows its sign */
 	/* Ends with NULL. The cell is an index into it: ranked as a number, written as the text. */
 	const char *const *labels;
 	/* The column can weigh a stack in a flame graph, under this name. The first is the default.
 	 */
 	const char *weighs;
-	bool is_change; /* text shows its sign */
 };
 
 enum tc_view {
