@@ -2,11 +2,12 @@
 
 #include <fnmatch.h>
 
-#define IDENTITY_WORDS 5
+#define IDENTITY_WORDS 6
 
 struct listed_id {
 	struct tc_build_id id;
 	bool ambiguous;
+	struct tc_binary *first; /* to be given this id */
 };
 
 static void list_build_id(struct tc_binaries *binaries, const struct tc_built_file *file)
@@ -46,19 +47,17 @@ void tc_binaries_deinit(struct tc_binaries *binaries)
 	tc_arena_deinit(&binaries->arena);
 }
 
-static struct listed_id listed_id(struct tc_binaries *binaries, const char *path)
+static struct listed_id *listed_id(struct tc_binaries *binaries, const char *path)
 {
-	const uint64_t key = (uintptr_t)tc_pool_text(binaries->pool, path);
-	const struct listed_id *listed = tc_map_get(&binaries->build_ids, &key);
-
-	if (!listed || listed->ambiguous)
-		return (struct listed_id){ .ambiguous = listed };
-	return *listed;
+	return tc_map_get(&binaries->build_ids,
+			  &(uint64_t){ (uintptr_t)tc_pool_text(binaries->pool, path) });
 }
 
 struct tc_build_id tc_binaries_build_id(struct tc_binaries *binaries, const char *path)
 {
-	return listed_id(binaries, path).id;
+	const struct listed_id *listed = listed_id(binaries, path);
+
+	return listed && !listed->ambiguous ? listed->id : (struct tc_build_id){ 0 };
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -112,7 +111,7 @@ static bool is_runtime(const char *name)
 	       starts_with(name, "[vdso");
 }
 
-/* Files with one build-id are one binary, however many containers hold a copy. */
+/* Containers of one image share a binary, though each has a device of its own. */
 static struct tc_binary *intern(struct tc_binaries *binaries, const struct tc_binary *wanted)
 {
 	const struct tc_file_identity *file = &wanted->file;
@@ -120,12 +119,13 @@ static struct tc_binary *intern(struct tc_binaries *binaries, const struct tc_bi
 		(uintptr_t)file->path,
 		(uint64_t)(uint32_t)wanted->pid << 32 | file->build_id.size_bytes << 8 |
 			wanted->kind,
+		wanted->kind == TC_BINARY_FILE ? file->inode : 0,
 	};
 
 	if (file->build_id.size_bytes) {
-		memcpy(key + 2, file->build_id.bytes, sizeof file->build_id.bytes);
+		memcpy(key + 3, file->build_id.bytes, sizeof file->build_id.bytes);
 	} else if (wanted->kind == TC_BINARY_FILE) {
-		key[2] = file->inode;
+
 		key[3] = file->inode_generation;
 		key[4] = (uint64_t)file->major << 32 | file->minor;
 	}
@@ -159,16 +159,21 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 			  .minor = mmap->minor },
 	};
 
-	if (wanted.kind == TC_BINARY_ANONYMOUS) {
-		wanted.pid = mmap->pid;
-	} else if (!mmap->build_id.size_bytes) {
-		const struct listed_id listed = listed_id(binaries, mmap->path);
+	struct listed_id *listed =
+		mmap->build_id.size_bytes ? NULL : listed_id(binaries, mmap->path);
 
-		wanted.file.build_id = listed.id;
-		wanted.file.ambiguous = listed.ambiguous;
-	}
+	if (wanted.kind == TC_BINARY_ANONYMOUS)
+		wanted.pid = mmap->pid;
+	if (listed && listed->ambiguous)
+		wanted.file.ambiguous = true;
+	else if (listed)
+		wanted.file.build_id = listed->id;
 	struct tc_binary *binary = intern(binaries, &wanted);
 
+	if (listed && !listed->first)
+		listed->first = binary;
+	else if (listed && listed->first != binary)
+		listed->first->file.contested = binary->file.contested = true;
 	if (mmap->executable && !binary->file.code_bytes) {
 		binary->file.code_offset = mmap->file_offset;
 		binary->file.code_bytes = mmap->size_bytes;
@@ -207,11 +212,13 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 	if (binary->searched)
 		return;
 	binary->searched = true;
-	if (binary->kind == TC_BINARY_FILE)
-		binary->program =
-			tc_program_create(finder, &binary->file,
-					  tc_find_program(finder, &binary->file, &binary->refused));
-	else if (binary->kind == TC_BINARY_ANONYMOUS)
+	if (binary->kind == TC_BINARY_ANONYMOUS)
 		tc_listing_init_jit(&binary->jit,
 				    tc_listing_read(tc_find_jit_map(finder, binary->pid)));
+	if (binary->kind != TC_BINARY_FILE)
+		return;
+	Elf *elf = tc_find_program(finder, &binary->file, &binary->refused);
+
+	if (elf || !(binary->refused && binary->file.contested))
+		binary->program = tc_program_create(finder, &binary->file, elf);
 }

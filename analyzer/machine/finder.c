@@ -221,6 +221,23 @@ static bool try_by_build_id(struct search *search, struct tc_finder *finder, con
 						    search->build_id));
 }
 
+static bool could_map(const struct tc_finder *finder, const struct tc_file_identity *file,
+		      const GElf_Phdr *segment)
+{
+	const uint16_t machine = finder->arch->elf_machine;
+	const uint64_t slack = (machine == EM_X86_64 || machine == EM_386 ? 4096 : 65536) - 1;
+	const uint64_t end = segment->p_offset + segment->p_filesz;
+	const uint64_t mapped_end = file->code_offset + file->code_bytes;
+
+	if (segment->p_offset >= mapped_end || file->code_offset >= end)
+		return false;
+	/* A loader maps a whole file with the rights of its first segment, and then the others. */
+	if (!file->code_offset)
+		return true;
+	/* A task may have split the mapping, so a short one proves nothing by itself. */
+	return mapped_end <= end + slack && (!file->contested || mapped_end >= end);
+}
+
 /* Whether the file could have given the recorded mapping of its code. */
 static bool could_be(const struct tc_finder *finder, const struct tc_file_identity *file, Elf *elf)
 {
@@ -235,8 +252,7 @@ static bool could_be(const struct tc_finder *finder, const struct tc_file_identi
 		return false;
 	for (int i = 0; file->code_bytes && gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
-		    segment.p_offset < file->code_offset + file->code_bytes &&
-		    file->code_offset < segment.p_offset + segment.p_filesz)
+		    could_map(finder, file, &segment))
 			return true;
 	return !file->code_bytes;
 }
@@ -281,6 +297,9 @@ Elf *tc_find_program(struct tc_finder *finder, const struct tc_file_identity *fi
 		try_by_build_id(&search, finder, file->path);
 	else
 		try_without_build_id(&search, finder, file);
+	/* perf lists a build-id by path, so it may be that of another container's file. */
+	if (search.found && file->contested && !could_be(finder, file, search.found))
+		settle(&search, TC_TAKE(search.found), false);
 	*refused = !search.found && search.refused;
 	return search.found;
 }

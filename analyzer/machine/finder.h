@@ -18,7 +18,8 @@ struct tc_file_identity {
 	uint64_t inode, inode_generation;
 	uint32_t major, minor;
 	uint64_t code_offset, code_bytes; /* its first executable mapping, or 0 bytes */
-	bool ambiguous;			  /* several different files had this path */
+	bool ambiguous;			  /* the recording lists several build-ids for the path */
+	bool contested;			  /* it lists one, but several inodes had the path */
 };
 
 struct tc_finder {
