@@ -177,10 +177,11 @@ void tc_host_emit(struct tc_host *host, const struct tc_event_type *type,
 	derived.event.payload_bytes = (uint16_t)payload_bytes;
 	memcpy(derived.room + sizeof *cause, values, payload_bytes);
 	if (route->detail->wanted) {
-		const struct tc_detail detail = cause->type_index < TC_RECORD_FIRST
-							? *tc_event_detail(cause)
-							: (struct tc_detail){ 0 };
+		struct tc_detail detail = cause->type_index < TC_RECORD_FIRST
+						  ? *tc_event_detail(cause)
+						  : (struct tc_detail){ 0 };
 
+		detail.cause_type = cause->type_index;
 		memcpy(derived.room + sizeof *cause + payload_bytes, &detail, sizeof detail);
 	}
 	tc_route_send(route, &derived.event);

@@ -295,6 +295,16 @@ static bool append_with_leaf_caller(struct tc_stacks *stacks, const struct tc_sn
 	return true;
 }
 
+/* The recorded type whose samples hold this event's stack, or `type_count` if there is none. */
+TC_INLINE uint32_t sampled_type(const struct tc_recording *recording, const struct tc_event *event)
+{
+	if (tc_likely(event->type_index < recording->type_count))
+		return event->type_index;
+	return event->type_index < TC_RECORD_FIRST
+		       ? TC_MIN(tc_event_detail(event)->cause_type, recording->type_count)
+		       : recording->type_count;
+}
+
 /* Joins the kernel's part of the chain to a user part that comes from elsewhere in the sample. */
 static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
 			struct tc_chain_traits traits, const struct tc_space *space)
@@ -312,9 +322,9 @@ static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
 		append_branch_calls(&stacks->built, detail);
 		return true;
 	}
-	if (!detail->user_regs_abi || event->type_index >= recording->type_count)
+	if (!detail->user_regs_abi || sampled_type(recording, event) == recording->type_count)
 		return false;
-	const struct tc_event_type *type = recording->types[event->type_index];
+	const struct tc_event_type *type = recording->types[sampled_type(recording, event)];
 	const struct tc_snapshot snapshot = { detail, type->user_regs_mask, space };
 
 	if (!(type->has & TC_HAS_USER_STACK) || user + 1 < detail->chain_depth)
@@ -350,8 +360,8 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 				     const struct tc_space *space)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
-	const struct tc_chain_traits traits = stacks->type_traits[TC_MIN(
-		event->type_index, stacks->names->finder.recording->type_count)];
+	const struct tc_chain_traits traits =
+		stacks->type_traits[sampled_type(stacks->names->finder.recording, event)];
 	struct raw_chain chain = { detail->chain, detail->chain_depth, detail->cpu_mode,
 				   traits.leaf_is_return, traits.max_depth };
 

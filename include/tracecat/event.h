@@ -111,6 +111,7 @@ struct tc_detail {
 	uint32_t chain_depth, branch_count, user_stack_bytes, counter_count;
 	uint8_t cpu_mode;      /* PERF_RECORD_MISC_KERNEL and so on */
 	uint8_t user_regs_abi; /* PERF_SAMPLE_REGS_ABI_*; 0 if there are no registers */
+	uint16_t cause_type;   /* in a derived event, the type of the sample that it came from */
 };
 
 /* A stretch in which one ring buffer dropped records. */

@@ -33,8 +33,8 @@ test_every_allocator_and_its_traps() {
 		)use_valloc 2 10000")"
 	has "$(left .site,.verdict heap-traps-dwarf.data)" \
 		'^grows_steadily growing\|once_at_start held at exit\|.*levels_off levelled off'
-	same "$(query '[.tables[1].rows[] | [.count, .allocation[0]]]' \
-		pair -i "$DATA/heap-traps-dwarf.data" "${NAMES[@]}")" '[[1,"free_twice"]]'
+	same "$(query '[.tables[1].rows[] | [.count, .allocation[0:2]]]' \
+		pair -i "$DATA/heap-traps-dwarf.data" "${NAMES[@]}")" '[[1,["free_twice","main"]]]'
 }
 
 test_descriptors_from_raw_calls() {
