@@ -19,44 +19,51 @@ static const char idle_rows[] =
 	"pause|futex*|wait*|*sigsuspend|rt_sigtimedwait*|accept*|read?(v)|recv*|msgrcv|sem*op*|"
 	"mq_timedreceive*|io_?(p)getevents*|io_uring_enter|restart_syscall|vfork|socketcall|ipc))";
 
-/* Left to the impls that say more of them. */
-static bool suits_delay(const struct tc_recording *recording, const char *recipe)
+/* Whether some type of that name, which is a glob, has samples that hold any of these. */
+static bool has_samples(const struct tc_recording *recording, const char *name, uint32_t contents)
 {
-	return strcmp(recipe, "syscall") != 0 && strcmp(recipe, "func") != 0;
-}
+	for (uint32_t i = 0; i < recording->type_count; i++) {
+		const struct tc_event_type *type = recording->types[i];
 
-static bool has_switch_stacks(const struct tc_recording *recording, const char *recipe)
-{
-	for (uint32_t i = 0; i < recording->type_count; i++)
-		if (recording->types[i]->has & HAS_STACKS &&
-		    strcmp(recording->types[i]->name, "sched:sched_switch") == 0)
+		if (type->samples && type->has & contents && matches(name, type->name))
 			return true;
+	}
 	return false;
 }
 
-/* The stacks of tracepoints are in the tables of what they pair. */
-static bool has_profile(const struct tc_recording *recording, const char *recipe)
+/* These two are left to the impls that say more of them. */
+static bool suits_delay(const struct tc_candidate *candidate)
 {
+	return !matches("@(syscall|func)", candidate->recipe);
+}
+
+static bool has_switch_stacks(const struct tc_candidate *candidate)
+{
+	return has_samples(candidate->recording, "sched:sched_switch", HAS_STACKS);
+}
+
+/* The stacks of tracepoints are in the tables that pair them, if any do. */
+static bool has_profile(const struct tc_candidate *candidate)
+{
+	const struct tc_recording *recording = candidate->recording;
+
 	for (uint32_t i = 0; i < recording->type_count; i++)
 		if (recording->types[i]->source == TC_SOURCE_COUNTER &&
 		    recording->types[i]->samples)
 			return true;
-	return false;
+	return candidate->alone && has_samples(recording, "*", HAS_STACKS);
 }
 
 /* perf asks for data sources with DWARF stacks too, but for weights only when it samples memory. */
-static bool has_memory_samples(const struct tc_recording *recording, const char *recipe)
+static bool has_memory_samples(const struct tc_candidate *candidate)
 {
-	for (uint32_t i = 0; i < recording->type_count; i++)
-		if (recording->types[i]->has & TC_HAS_WEIGHT)
-			return true;
-	return false;
+	return has_samples(candidate->recording, "*", TC_HAS_WEIGHT);
 }
 
 /* How an impl takes part, where that is not simply with all that fits it. */
 static const struct part {
 	const char *impl;
-	bool (*suits)(const struct tc_recording *recording, const char *recipe);
+	bool (*suits)(const struct tc_candidate *candidate);
 	const char *recipe, *by, *suffix;
 	bool left_out, long_form; /* the second: not for the terminal */
 } parts[] = {

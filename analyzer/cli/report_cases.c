@@ -119,8 +119,8 @@ void findings_seek_tails(struct findings *findings, const struct tc_table *total
 		tail.text = tell_case(findings, totals, "", text_in(list, *row, "cause"));
 		if (number_in(spread, usual, "count") > 1)
 			tail.text = tc_pool_format(
-				findings->pool, "%s The median of %s like it is %s.", tail.text,
-				text_in(spread, usual, "count"), text_in(spread, usual, "p50_ns"));
+				findings->pool, "%s The usual is %s (median of %s).", tail.text,
+				text_in(spread, usual, "p50_ns"), text_in(spread, usual, "count"));
 		/* What is far out of its row's usual counts for more than what is often slow. */
 		tail.weight = tail.weight / 64 * (64 - __builtin_clzll((uint64_t)times | 1));
 		findings_keep(findings, tail, command_for_case(findings, totals, list, *row));

@@ -24,6 +24,13 @@ static void search_deinit(struct search *search)
 	tc_error_destroy(search->refusal);
 }
 
+static bool suits(const struct tc_run *run, const struct tc_request *request,
+		  const struct tc_recipe *recipe)
+{
+	return !request->suits || request->suits(&(struct tc_candidate){
+					  run->recording, recipe->name, !run->analyses.count });
+}
+
 /* Takes the recipe. With `claimed`, a recipe whose events are absent is skipped in silence. */
 static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request *request,
 				     struct tc_recipe *taken, bool *claimed)
@@ -50,7 +57,7 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 		return tc_fail("only some tasks were recorded, and the ends of %s fire in others. "
 			       "Record with -a, or give -r %s for the pairs that are there.",
 			       recipe->name, recipe->name);
-	if (request->suits && !request->suits(run->recording, recipe->name))
+	if (!suits(run, request, recipe))
 		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	analysis->unasked = claimed != NULL;
@@ -182,7 +189,7 @@ static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc
 	if (other && !request->optional)
 		tc_note(&run->result->notes, "took %s, and left out %s%s (-e chooses events)",
 			matches.list.at->type->name, other->name, others > 1 ? " and others" : "");
-	if (request->suits && !request->suits(run->recording, recipe->name))
+	if (!suits(run, request, recipe))
 		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	tc_vec_push(&run->analyses, analysis);

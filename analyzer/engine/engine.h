@@ -31,6 +31,13 @@ struct tc_observer {
 	const void *state; /* if not NULL, each instance's state starts as a copy of this */
 };
 
+/* An analysis that fits, before it is taken. */
+struct tc_candidate {
+	const struct tc_recording *recording;
+	const char *recipe; /* for an impl that takes samples, its own name */
+	bool alone;	    /* nothing has been taken so far */
+};
+
 /* One impl to run. Texts are borrowed, and NULL where the user gave none. */
 struct tc_request {
 	const struct tc_impl *impl;

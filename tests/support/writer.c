@@ -632,6 +632,7 @@ static void put_payload(struct bytes *out, const struct event *event,
 	size_t values = 0, texts = 0;
 
 	store(out, payload, FIRST_FORMAT_ID + sample->event, 2);
+	store(out, payload + 2, sample->common_flags, 1);
 	store(out, payload + 4, sample->common_pid ? sample->common_pid : sample->tid, 4);
 	tc_vec_for(field, &event->fields) {
 		if (field->is_text) {

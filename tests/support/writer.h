@@ -73,6 +73,7 @@ struct tc_writer_sample {
 	uint64_t ip, addr, weight, data_source;
 	uint64_t period; /* 0 for the event's own */
 	bool in_user;
+	uint8_t common_flags;
 	struct tc_writer_words chain; /* .chain = TC_WORDS(PERF_CONTEXT_USER, 0x1000, 0x2000) */
 	struct tc_writer_words before_chain, after_payload;
 };

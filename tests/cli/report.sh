@@ -1,0 +1,64 @@
+# tracecat report: its findings, their commands, and its tables.
+findings() { query '.tables[0] | select(.name == "findings") | .rows[].text' report "$@"; }
+
+test_the_stall_is_found_once_and_sleeps_are_not() {
+	text=$(findings -i "$DATA/offcpu.data")
+	has "$(head -1 <<<"$text")" '^runq: .*victim .*bully \(tid [0-9]+, real-time\) held CPU 1'
+	lacks "$text" '^offcpu'
+}
+
+test_failing_calls_are_found_but_not_waits_or_searches() {
+	text=$(findings -i "$DATA/syscalls.data")
+	has "$text" 'chdir failed with ENOENT in 100 of 100 calls'
+	lacks "$text" 'wait4|nanosleep|openat'
+}
+
+test_a_hang_comes_first() {
+	has "$(findings -i "$DATA/syscall-traps.data" | head -1)" 'Possibly hung.* flock in '
+}
+
+test_leaks_are_found() {
+	has "$(findings -i "$DATA/heap.data" --symfs "$DATA/symfs")" 'growing leak at leak_config .*100 never released, holding 400 KiB'
+}
+
+test_a_quiet_recording_says_so() {
+	has "$(findings -i "$DATA/calls.data")" '^Nothing stands out'
+}
+
+test_every_recording_gives_tables_with_names_of_their_own_and_commands_that_run() {
+	ran=0
+	for data in "$DATA"/*.data; do
+		ln -sf "$data" "it's a \$file"
+		status=0
+		tracecat report -i "it's a \$file" --json >report.json 2>stderr || status=$?
+		if ((status)); then
+			has "$(cat stderr)" 'no analysis fits'
+			continue
+		fi
+		same "$(jq '[.tables[].name] | length == (unique | length)' report.json)" true
+		while IFS=$'\t' read -r command when; do
+			bash -c "$command" </dev/null >stdout 2>stderr || fail "$data: $command: $(cat stderr)"
+			has "$(cat stdout)" "$when"
+			ran=$((ran + 1))
+		done < <(jq -r '.tables[0].rows[] | select(.command != "") |
+			.command + "\t" + (.text | (match("At [0-9.]+,").string // "."))' report.json)
+	done
+	((ran > 20))
+}
+
+test_a_hostile_name_stays_text() {
+	name='echo <b>\,"é"'
+	tracecat report -i "$DATA/offcpu.data" --comm "$name" -o page.html 2>stderr
+	has "$(cat page.html)" 'echo &lt;b&gt;'
+	lacks "$(cat page.html)" 'echo <b>'
+	command=$(query '.tables[0].rows[0].command' report -i "$DATA/syscalls.data" --comm "$name,sysmix")
+	has "$(bash -c "$command")" 'chdir +sysmix +100|sysmix +chdir +100'
+}
+
+test_text_is_short_and_the_page_has_everything() {
+	(($(tracecat report -i "$DATA/offcpu.data" 2>stderr | wc -l) < 50))
+	same "$(query '[.tables[].name | select(test("^heap"))]' report -i "$DATA/heap.data")" \
+		'["heap","heap-profile","heap-live"]'
+	same "$(query '[.tables[].name | select(test("^offcpu"))]' report -i "$DATA/offcpu.data")" \
+		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-stacks"]'
+}

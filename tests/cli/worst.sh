@@ -1,0 +1,58 @@
+# The worst cases, thresholds, intervals and heatmaps, on real recordings.
+victim=(delay -i "$DATA/sched.data" -r runq --comm victim)
+
+test_the_bully_is_named() {
+	same "$(query '.tables[1] | [.name, ([.rows[].duration_ns] | add), ([.rows[].culprit] | unique)]' \
+		"${victim[@]}" --worst 3)" '["runq-worst",112600890,["bully"]]'
+	same "$(COLUMNS=200 tracecat "${victim[@]}" --worst 3 | tr -s ' \n' ' ' |
+		grep -o 'bully (tid 156, real-time) held CPU 1' | wc -l)" 3
+}
+
+test_every_view_counts_every_pair() {
+	same "$(query '[.tables[] | select(.name | test("why|worst|unfinished") | not) | [.rows[].count] | add]' \
+		"${victim[@]}" --interval 100ms --heatmap --than 1ms)" '[775,775,775,775]'
+}
+
+test_lines_fit_the_terminal() {
+	COLUMNS=80 tracecat delay -i "$DATA/offcpu.data" --kallsyms "$DATA/kallsyms" --worst 3 --detail \
+		--heatmap >out 2>stderr
+	(($(wc -L <out) <= 80))
+	has "$(cat out)" ' at  .*try_to_wake_up'
+}
+
+test_a_sleep_says_where_it_blocked_and_blames_no_task_for_a_timer() {
+	same "$(query '.tables[1].rows[0] | [.blocked_in, .woken_by, .blocked_ns + .waiting_ns == .duration_ns]' \
+		delay -i "$DATA/offcpu.data" --kallsyms "$DATA/kallsyms" -r offcpu --comm bully --worst 1)" \
+		'["do_nanosleep","[interrupt]",true]'
+}
+
+test_switch_records_stand_in_for_a_whole_machine() {
+	has "$(query '.tables[1].rows[0].cause' delay -i "$DATA/switch-events.data" -r offcpu \
+		--comm bully --worst 1)" 'blocked or waiting \(no wakeup was recorded\)'
+}
+
+test_cases_and_stories_of_several_recordings_stay_in_step() {
+	same "$(query '[.tables[1,2] | [.rows[].duration_ns]] | [.[0] == .[1], (.[0] | length), .[0][0] > 40e6]' \
+		"${victim[@]}" -i "$DATA/offcpu.data" --worst 4)" '[true,4,true]'
+}
+
+test_other_impls_have_them_too() {
+	same "$(query '.tables[] | select(.name == "syscalls-worst") | .rows[0].syscall' \
+		syscalls -i "$DATA/syscalls.data" --worst 1)" wait4
+	same "$(query '.tables[] | select(.name == "calls-intervals") | [.rows[] | select(.function == "scan").count] | add' \
+		call-delay -i "$DATA/calls.data" --interval 10ms)" 540
+}
+
+test_mistakes_are_refused() {
+	refuses 2 'not a time with a unit' "${victim[@]}" --than 5
+	refuses 2 'takes cpu, tid, key or all' "${victim[@]}" --detail=thread
+	refuses 2 'at least 1' "${victim[@]}" --worst 0
+	refuses 2 'at most' "${victim[@]}" --worst 1000000
+	refuses 2 'above 0' "${victim[@]}" --interval 0
+}
+
+test_a_heatmap_does_not_replace_its_input() {
+	cp "$DATA/sched.data" in.data
+	! tracecat delay -i in.data --heatmap=in.data >stdout 2>stderr || fail 'it ran'
+	cmp in.data "$DATA/sched.data"
+}
