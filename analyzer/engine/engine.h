@@ -52,9 +52,7 @@ struct tc_request {
 	bool optional; /* it is no error if nothing in the recording fits */
 	/* Of several timelines, each gets tc_engine_preview before the first is read. */
 	bool previews;
-	/* Or NULL: narrows down what fits. An impl that takes samples has its own name as recipe.
-	 */
-	bool (*suits)(const struct tc_recording *recording, const char *recipe);
+	bool (*suits)(const struct tc_candidate *candidate); /* or NULL: narrows down what fits */
 	const char *suffix; /* or NULL: for tables that have none, where names would clash */
 	struct tc_selection_request selection;
 };

@@ -98,7 +98,7 @@ static void add_columns(const struct listing *listing)
 	}
 }
 
-/* What took the time: "read", "dev 8:0, op write", "sys_enter to sys_exit". */
+/* What took the time: "read", "dev=8:0 op=write", "sys_enter to sys_exit". */
 static const char *name_operation(const struct listing *listing, const struct outlier *outlier)
 {
 	struct tc_pool *pool = listing->pool;
@@ -112,10 +112,10 @@ static const char *name_operation(const struct listing *listing, const struct ou
 		const char *value = tc_pool_human(pool, group->kind, outlier->row->group[i]);
 		const bool speaks_for_itself = fnmatch("@(syscall|function|name|start|end)",
 						       group->name, FNM_EXTMATCH) == 0;
-		const char *between = strcmp(group->name, "end") == 0 ? " to " : ", ";
+		const char *between = strcmp(group->name, "end") == 0 ? " to " : " ";
 
 		if (!speaks_for_itself)
-			value = tc_pool_format(pool, "%s %s", group->name, value);
+			value = tc_pool_format(pool, "%s=%s", group->name, value);
 		if (*value)
 			name = tc_pool_format(pool, "%s%s%s", name, *name ? between : "", value);
 	}

@@ -466,7 +466,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		highest = tc_pool_format(pool, "%s above %s", highest,
 					 human_value(analysis, worst->than));
 	if (worst->idle_rows)
-		highest = "the longest case of each of the worst rows, but for waits by design";
+		highest = "the longest of each of the worst rows, leaving out waits by design";
 	if (worst->lists_highest)
 		report_ranking(worst, analysis, &worst->highest,
 			       (struct listing_spec){ "worst", highest });
