@@ -109,10 +109,12 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		tc_pool_format(tc_analysis_pool(analysis), "%s%s, weighed by %s", event,
 			       tc_analysis_event_type(analysis, 1) ? " and others" : "",
 			       flame->weight_text ? flame->weight_text : "period");
-	struct tc_table *table = tc_analysis_table(
-		analysis,
-		&(struct tc_table_spec){
-			.name = "stacks", .summary = summary, .grouped = true, .accounted = true });
+	struct tc_table *table =
+		tc_analysis_table(analysis, &(struct tc_table_spec){ .name = "stacks",
+								     .summary = summary,
+								     .grouped = true,
+								     .accounted = true,
+								     .method = event });
 	const struct tc_column columns[] = {
 		{ "weight", flame->unit, TC_ROLE_SUM, .weighs = "weight" },
 		{ "samples", TC_KIND_COUNT, TC_ROLE_SUM, .weighs = "samples" },

@@ -81,6 +81,12 @@ static void absorb_table(struct tc_table *into, struct tc_table *from)
 		tc_table_add_row(into, *row, *row + into->group_count);
 	tc_vec_for(fact, &from->facts)
 		tc_table_add_fact(into, &fact->is, fact->value);
+	/* How a table is presented must not depend on which result came first. */
+	for (size_t i = 0; i < into->columns.count; i++)
+		into->columns.at[i].is.show =
+			TC_MIN(into->columns.at[i].is.show, from->columns.at[i].is.show);
+	if (strcmp(from->summary, into->summary) < 0)
+		into->summary = from->summary;
 	/* Past the smaller limit, rows are missing from one side. */
 	if (from->limit && (!into->limit || from->limit < into->limit))
 		into->limit = from->limit;

@@ -426,6 +426,10 @@ struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc
 		analysis->group_columns.at, spec->grouped ? analysis->group_count : 0);
 
 	table->method = tc_request_method(analysis->request, analysis->recipe, table->pool);
+	if (spec->method)
+		table->method =
+			tc_pool_format(table->pool, "%s%s%s", table->method ? table->method : "",
+				       table->method ? ", " : "", spec->method);
 	if (spec->accounted)
 		tc_accounts_add_facts(analysis, table);
 	return table;

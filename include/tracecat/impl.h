@@ -181,6 +181,8 @@ struct tc_table_spec {
 	enum tc_view view;
 	bool grouped;	/* starts with the group columns */
 	bool accounted; /* has the engine's accounting as facts */
+	/* What else must be the same, beside the options, for two such tables to add up. */
+	const char *method;
 };
 
 /* In `report`: a new table in the result. */

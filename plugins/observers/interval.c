@@ -99,6 +99,8 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		tc_table_add_column(table, &(struct tc_column){ "function", TC_KIND_TEXT });
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
 	tc_table_sort_by(table, "+interval_ns,count");
+	tc_table_add_fact(table, &(struct tc_fact){ "step_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+			  intervals->step_ns);
 	/* Text shows every row of a table with a limit, and a timeline must not stop short. */
 	tc_table_limit(table, INT32_MAX);
 	tc_map_for(slot, &intervals->cells) {

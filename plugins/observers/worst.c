@@ -417,11 +417,17 @@ static void report_thresholds(const struct worst *worst, struct tc_analysis *ana
 	if (worst->lower_text)
 		tc_append(&summary, "%s below %s", worst->than_text ? " or" : "",
 			  human_value(analysis, worst->lower));
-	struct tc_table *table = tc_analysis_table(
-		analysis,
-		&(struct tc_table_spec){ .suffix = "beyond", .summary = summary, .grouped = true });
+	char *method =
+		tc_format("--than %s --lower %s", worst->than_text ? worst->than_text : "none",
+			  worst->lower_text ? worst->lower_text : "none");
+	struct tc_table *table =
+		tc_analysis_table(analysis, &(struct tc_table_spec){ .suffix = "beyond",
+								     .summary = summary,
+								     .grouped = true,
+								     .method = method });
 
 	free(summary);
+	free(method);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "above,below,count");
 	/* Rows with none beyond stay, since another recording may add some to them. */

@@ -41,6 +41,7 @@ test_other_commands() {
 }
 
 test_no_leaks_is_a_pass() {
+	refuses 3 'heap pid=.*: bytes is 640 KiB' pair -i "$DATA/heap.data" --fail-if 'bytes > 600KiB'
 	local pairs=(pair -i "$DATA/syscalls.data" -e raw_syscalls:sys_exit -k tid)
 	passes "${pairs[@]:0:3}" -e 'raw_syscalls:sys_enter/id == 80/size=id/' "${pairs[@]:3}" --fail-if 'bytes > 0'
 	refuses 3 'bytes is' "${pairs[@]:0:3}" -e 'raw_syscalls:sys_enter/id == 231/size=id/' "${pairs[@]:3}" \

@@ -30,6 +30,10 @@ test_latencies_merge_as_if_analysed_together() {
 	merges_as_together offcpu switch-events sched delay -r offcpu --by stack
 }
 
+test_observers_merge_as_if_analysed_together() {
+	merges_as_together sched offcpu perf-sched delay -r runq --worst 3 --than 1ms --heatmap --interval 200ms
+}
+
 test_trees_and_profiles_merge_as_if_analysed_together() {
 	merges_as_together syscalls syscall-traps futex-raw call -e raw_syscalls:sys_enter,raw_syscalls:sys_exit
 	merges_as_together calls kcalls '' call-delay
@@ -37,6 +41,8 @@ test_trees_and_profiles_merge_as_if_analysed_together() {
 }
 
 test_resources_merge_as_if_analysed_together() {
+	merges_as_together heap kmem heap-traps-dwarf pair
+	merges_as_together heap pages heap-traps-dwarf kmemprof
 	merges_as_together syscalls syscall-traps futex-raw pair "${HELD[@]}" --list
 	merges_as_together syscalls syscall-traps futex-raw kmemprof "${HELD[@]}" --chart
 }
@@ -88,6 +94,12 @@ test_what_cannot_be_added_up_is_refused() {
 	save in.json delay "${run[@]}" "${pair[@]}" --by comm
 	save out.json delay "${run[@]}" "${pair[@]:2}" "${pair[@]:0:2}" --by comm
 	refuses 1 'made with -e raw_syscalls:sys_enter' merge in.json out.json
+	save over1.json delay "${run[@]}" --than 1ms
+	save over2.json delay "${run[@]}" --than 2ms
+	refuses 1 'made with --than 1ms' merge over1.json over2.json
+	save cpu.json flame -i "$DATA/cpu.data"
+	save faults.json flame -i "$DATA/faults.data"
+	refuses 1 'made with cpu-clock, and the other with page-faults' merge cpu.json faults.json
 	save change.json diff plain.json plain.json
 	cp change.json change2.json
 	refuses 1 'differences cannot be added up' merge change.json change2.json
@@ -98,6 +110,10 @@ test_other_steps_are_never_mixed() {
 	save fine.json "${run[@]}" --interval 100ms
 	save coarse.json "${run[@]}" --interval 200ms
 	refuses 1 'made with .*--interval 100ms' merge fine.json coarse.json
+	save fine.json delay "${run[@]:1:2}" --interval 100ms
+	save coarse.json delay "${run[@]:1:2}" --interval 200ms
+	same "$(query '[.tables[] | select(.name == "syscall-intervals").accounting.step_ns]' merge coarse.json fine.json)" \
+		'[100000000,200000000]'
 	save a.json "${run[@]}" --chart
 	save b.json kmemprof -i "$DATA/futex-raw.data" "${HELD[@]}" --chart
 	same "$(query '[.tables[] | select(.view == "series")] | length' merge a.json b.json)" 2
