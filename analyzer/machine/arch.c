@@ -46,17 +46,17 @@ enum {
 };
 
 static const struct tc_arch arches[] = {
-	[I386] = { "i[3-6]86", EM_386, SCMP_ARCH_X86, false, &i386_registers },
-	[ARM] = { "arm@(|v*)", EM_ARM, SCMP_ARCH_ARM },
-	[S390] = { "s390", EM_S390, SCMP_ARCH_S390 },
-	{ "x86_64", EM_X86_64, SCMP_ARCH_X86_64, true, &x86_64_registers, &arches[I386] },
-	{ "@(aarch64*|arm64)", EM_AARCH64, SCMP_ARCH_AARCH64, true, &arm64_registers,
+	[I386] = { "i[3-6]86", SCMP_ARCH_X86, EM_386, false, &i386_registers },
+	[ARM] = { "arm@(|v*)", SCMP_ARCH_ARM, EM_ARM },
+	[S390] = { "s390", SCMP_ARCH_S390, EM_S390 },
+	{ "x86_64", SCMP_ARCH_X86_64, EM_X86_64, true, &x86_64_registers, &arches[I386] },
+	{ "@(aarch64*|arm64)", SCMP_ARCH_AARCH64, EM_AARCH64, true, &arm64_registers,
 	  &arches[ARM] },
-	{ "s390x", EM_S390, SCMP_ARCH_S390X, false, NULL, &arches[S390] },
-	{ "ppc", EM_PPC, SCMP_ARCH_PPC },
-	{ "ppc64", EM_PPC64, SCMP_ARCH_PPC64, true },
-	{ "ppc64le", EM_PPC64, SCMP_ARCH_PPC64LE, true },
-	{ "riscv64", EM_RISCV, SCMP_ARCH_RISCV64, true },
+	{ "s390x", SCMP_ARCH_S390X, EM_S390, false, NULL, &arches[S390] },
+	{ "ppc", SCMP_ARCH_PPC, EM_PPC },
+	{ "ppc64", SCMP_ARCH_PPC64, EM_PPC64, true },
+	{ "ppc64le", SCMP_ARCH_PPC64LE, EM_PPC64, true },
+	{ "riscv64", SCMP_ARCH_RISCV64, EM_RISCV, true },
 	{ "*" },
 };
 

@@ -17,9 +17,9 @@ struct tc_register_set {
 };
 
 struct tc_arch {
-	const char *pattern; /* matches what uname calls it */
+	const char *pattern;	/* matches what uname calls it */
+	uint32_t seccomp_token; /* 0 if libseccomp does not know it */
 	uint16_t elf_machine;
-	uint32_t seccomp_token;			 /* 0 if libseccomp does not know it */
 	bool kernel_has_top_bit;		 /* in all of its addresses, and no task has */
 	const struct tc_register_set *registers; /* or NULL */
 	const struct tc_arch *compat;		 /* of its 32-bit tasks, or NULL */
