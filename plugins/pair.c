@@ -37,9 +37,9 @@ struct site {
 	int64_t count, bytes, at_exit, lossy, oldest_ns;
 	const char *path;
 	uint64_t held_until_ns;
-	uint64_t load_until_ns; /* the last allocation of the rows that began before this one
-				   stopped */
-	bool doubted;		/* its releases may be missing from the recording */
+	/* The last allocation of the rows that began before this one stopped. */
+	uint64_t load_until_ns;
+	bool doubted; /* its releases may be missing from the recording */
 };
 
 struct state {
@@ -207,25 +207,26 @@ static int64_t count_uncertain(const struct site *site)
 static void find_loads(struct tc_analysis *analysis)
 {
 	struct load {
-		uint64_t first_ns, last_ns;
+		struct site *site;
+		uint64_t last_ns; /* the latest allocation of this row and all before it */
 	};
 	TC_VEC(struct load) loads = { 0 };
 	uint64_t last_ns = 0;
 
 	tc_rows_for(row, analysis) {
 		last_ns = TC_MAX(last_ns, site_of(row)->last_ns);
-		tc_vec_push(&loads, (struct load){ site_of(row)->growth.first_ns, last_ns });
+		tc_vec_push(&loads, (struct load){ site_of(row), last_ns });
 	}
-	tc_rows_for(row, analysis) {
-		size_t low = row->index;
+	tc_vec_for(load, &loads) {
+		const struct load *low = load;
 
-		for (size_t high = loads.count; high - low > 1;) {
-			const size_t middle = low + (high - low) / 2;
+		for (const struct load *high = loads.at + loads.count; high - low > 1;) {
+			const struct load *middle = low + (high - low) / 2;
 
-			*(loads.at[middle].first_ns < site_of(row)->last_ns ? &low : &high) =
+			*(middle->site->growth.first_ns < load->site->last_ns ? &low : &high) =
 				middle;
 		}
-		site_of(row)->load_until_ns = low < loads.count ? loads.at[low].last_ns : 0;
+		load->site->load_until_ns = low->last_ns;
 	}
 	free(loads.at);
 }

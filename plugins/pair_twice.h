@@ -11,7 +11,7 @@
 struct tc_twice;
 
 /* In `begin`. Gives NULL where the recipe or the recording cannot show a double free. */
-struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **twice);
+struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **out);
 void tc_twice_destroy(struct tc_twice *twice);
 void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start);
 /* Takes each end, in order. One without a start has no row. */

@@ -60,12 +60,9 @@ static bool is_free(const struct tc_heap_probe *probe)
 	return probe->function->action >= TC_HEAP_FREES;
 }
 
-static bool is_usable(const struct state *state, const struct tc_heap_probe *probe)
+/* Whether both halves of its function were recorded, or it needs only one. */
+static bool is_complete(const struct state *state, const struct tc_heap_probe *probe)
 {
-	tc_vec_for(other, &state->probes) {
-		if (other < probe && strcmp(other->type->name, probe->type->name) == 0)
-			return false;
-	}
 	tc_vec_for(other, &state->probes)
 		if (other->function == probe->function && other->is_return != probe->is_return)
 			return true;
@@ -85,7 +82,7 @@ static void bind(void *opaque, struct tc_host *host)
 			tc_vec_push(&state->probes, probe);
 	}
 	tc_vec_for(probe, &state->probes) {
-		if (!is_usable(state, probe))
+		if (!is_complete(state, probe))
 			continue;
 		*(is_free(probe) ? &frees : &allocates) = true;
 		state->sizeless |= !is_free(probe) && !probe->is_return && !probe->size;
@@ -335,17 +332,12 @@ static void settle(void *opaque)
 	if (state->sizeless)
 		tc_host_note(state->host, "heap: some probes do not record the size, so their "
 					  "blocks count as 0 bytes");
-	tc_vec_for(probe, &state->probes) {
-		bool covered = is_usable(state, probe);
-
-		tc_vec_for(other, &state->probes)
-			covered |= other->function == probe->function && is_usable(state, other);
-		if (!covered)
+	tc_vec_for(probe, &state->probes)
+		if (!is_complete(state, probe))
 			tc_host_note(
 				state->host,
 				"heap: left out %s, as its %s was not recorded with its values",
 				probe->type->name, probe->is_return ? "entry" : "return");
-	}
 }
 
 static void end(void *opaque)

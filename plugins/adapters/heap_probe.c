@@ -12,7 +12,7 @@ static const struct tc_heap_function functions[] = {
 	{ "posix_memalign", "oas", TC_HEAP_STORES },
 	{ "_Zn[wa][mj]?(St*|RK*)", "s", .throws = true },
 	{ "@(free|cfree|free_sized|free_aligned_sized)", "p", TC_HEAP_FREES },
-	{ "_Zd[la]Pv*([a-zA-Z0-9])?(_val_t*|_t)", "p", TC_HEAP_DELETES },
+	{ "_Zd[la]Pv?([mj])?(St*|RK*)", "p", TC_HEAP_DELETES },
 };
 
 static bool matches(const char *glob, const char *name)

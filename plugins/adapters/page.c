@@ -5,7 +5,8 @@
  */
 #include <tracecat/tracecat.h>
 
-#define LARGEST_ORDER 20
+#define LARGEST_ORDER 13 /* of any architecture's page allocator */
+#define IMPOSSIBLE_ORDER 32
 #define CHUNK_BITS 6
 #define CHUNK_PAGES (1U << CHUNK_BITS)
 
@@ -161,10 +162,13 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	const struct block range = { (uint64_t)tc_field_number(input->pfn, event, 0),
 				     (uint32_t)tc_field_number(input->order, event, 0) };
 
-	if (range.pfn == state->failed_pfn || range.order > LARGEST_ORDER ||
-	    range.pfn % pages_of(range))
+	if (range.pfn == state->failed_pfn || range.order >= IMPOSSIBLE_ORDER)
 		return;
-	if (input == &state->alloc_input) {
+	/* A block that breaks the allocator's rules can still pair with its own free. */
+	if (range.order > LARGEST_ORDER || range.pfn % pages_of(range)) {
+		emit(state, input == &state->alloc_input ? state->alloc : state->free, event, range,
+		     pages_of(range));
+	} else if (input == &state->alloc_input) {
 		vacate(state, event, range, state->overlap);
 		remark(state, range, 0, range.order + 1);
 		emit(state, state->alloc, event, range, pages_of(range));

@@ -31,11 +31,10 @@ void tc_plot_sample(struct tc_plot *plot, struct tc_writer_sample sample);
 void tc_plot_fork(struct tc_plot *plot, int32_t pid);
 
 /*
- * Runs a command, and gives these columns of a table: "a b|c d" for two rows. With a name that
- * starts with "#", it gives facts instead; with the table "notes", all notes; and "none" if there
- * is no such table.
+ * Runs a command, and gives these columns of the table `name`: "a b|c d" for two rows, or "none" if
+ * there is no such table. Columns that start with "#" are facts. The name "notes" gives all notes.
  */
-const char *tc_plot_ask(struct tc_plot *plot, const char *command, const char *table,
+const char *tc_plot_ask(struct tc_plot *plot, const char *command, const char *name,
 			const char *columns);
 #define assert_answer(plot, command, table, columns, expected)                                     \
 	ck_assert_str_eq(tc_plot_ask(plot, command, table, columns), expected)

@@ -128,8 +128,7 @@ TEST(single_calls_need_only_exits_and_carry_paths)
 	};
 	static const char *const named[] = {
 		"syscalls:sys_enter_openat",
-		"int __syscall_nr; long dfd; long filename; long flags; long mode; __data_loc "
-		"char[] __filename_val",
+		"int __syscall_nr; long dfd; long name; long flags; __data_loc char[] path",
 		"syscalls:sys_exit_openat",
 		"int __syscall_nr; long ret",
 		"syscalls:sys_exit_socket",

@@ -230,6 +230,32 @@ TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)
 	assert_answer(&plot, "pair", "heap-double-frees", "pid key count", "100 0x10 1");
 }
 
+TEST(probes_that_were_recorded_twice_count_once)
+{
+	static const char *const twice[] = {
+		"a:malloc",
+		ENTRY "u64 size",
+		"a:malloc__return",
+		RETURN "u64 ptr",
+		"a:free",
+		ENTRY "u64 ptr",
+		"a:malloc",
+		ENTRY "u64 size",
+		"a:malloc__return",
+		RETURN "u64 ptr",
+		"a:free",
+		ENTRY "u64 ptr",
+		NULL,
+	};
+
+	PLOT(plot, NULL, twice);
+	for (int event = 0; event < 3; event++) {
+		HAPPENS(&plot, event, 0x1000, 0x10, 0x10);
+		HAPPENS(&plot, event + 3, 0x1000, 0x10, 0x10);
+	}
+	assert_answer(&plot, "pair", "heap", FACTS, "1 1 0 0");
+}
+
 TEST(probes_are_found_under_other_names)
 {
 	static const char *const renamed[] = {

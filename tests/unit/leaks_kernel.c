@@ -336,6 +336,15 @@ TEST(a_split_block_lasts_until_its_last_page)
 		      "9 1052672 1044480|1 8192 0|0 0 4096");
 }
 
+TEST(huge_and_misaligned_blocks_pair_whole)
+{
+	PLOT(plot, NULL, pages);
+	HAPPENS(&plot, PAGE_ALLOC, 0, 30);
+	HAPPENS(&plot, PAGE_ALLOC, 100, 3);
+	HAPPENS(&plot, PAGE_FREE, 0, 30);
+	assert_answer(&plot, "pair", "page", "#paired bytes", "1 32768");
+}
+
 TEST(a_block_over_live_pages_proves_their_free)
 {
 	PLOT(plot, NULL, pages);
