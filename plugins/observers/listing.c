@@ -59,6 +59,7 @@ struct listing {
 	bool measures_time;
 	const struct tc_column *groups;
 	size_t group_count;
+	const char *blind_spot; /* why ends may be missing, or NULL */
 	struct tc_table *numbers, *stories;
 };
 
@@ -122,13 +123,28 @@ static const char *name_operation(const struct listing *listing, const struct ou
 	return detail_escape(pool, *name ? name : outlier->what);
 }
 
-static const char *fate_of(const struct outlier *outlier)
+static const char *fate_of(const struct listing *listing, const struct outlier *outlier)
 {
 	if (outlier->finished)
 		return "";
 	if (outlier->fate == TC_FATE_ACROSS_LOSS)
 		return "across_loss";
-	return outlier->lossy ? "uncertain" : outlier->fate == TC_FATE_OPEN ? "open" : "exited";
+	if (outlier->lossy || listing->blind_spot)
+		return "uncertain";
+	return outlier->fate == TC_FATE_OPEN ? "open" : "exited";
+}
+
+static void tell_open(const struct listing *listing, const struct outlier *outlier, char **text,
+		      const char *beginning)
+{
+	const char *doubt = outlier->lossy ? "records were lost" : listing->blind_spot;
+
+	tc_append(text, "%s, and %s %s later, when %s.", beginning,
+		  doubt ? "no end had been seen" : "it had not ended",
+		  human_time(listing->pool, outlier->value),
+		  outlier->fate == TC_FATE_OPEN ? "the recording stopped" : "its task exited");
+	if (doubt)
+		tc_append(text, " The end may be missing, because %s.", doubt);
 }
 
 /* The first sentence, which says who did what, when, and for how long. */
@@ -155,20 +171,15 @@ static char *headline(const struct listing *listing, const struct outlier *outli
 		tc_append(&text, "%s %s %s.", what, listing->measures_time ? "took" : "measured",
 			  amount);
 	else
-		tc_append(&text, "%s%s, and %s %s later when %s.",
-			  cause->leaves_cpu || cause->joins_queue ? task : what,
-			  cause->joins_queue  ? " began to wait for a CPU"
-			  : cause->leaves_cpu ? " left its CPU"
-					      : " began",
-			  cause->leaves_cpu || cause->joins_queue ? "had not run again"
-								  : "had not ended",
-			  amount,
-			  outlier->fate == TC_FATE_OPEN ? "the recording stopped"
-							: "its task exited");
-	if (outlier->lossy)
-		tc_append(&text, outlier->end.type ? " Records were lost meanwhile, so its two "
-						     "ends may not belong together."
-						   : " Its end may be among the lost records.");
+		tell_open(listing, outlier, &text,
+			  cause->joins_queue
+				  ? tc_pool_format(pool, "%s began to wait for a CPU", task)
+			  : cause->leaves_cpu
+				  ? tc_pool_format(pool, "%s began a stretch off its CPU", task)
+				  : tc_pool_format(pool, "%s began", what));
+	if (outlier->lossy && outlier->end.type)
+		tc_append(&text,
+			  " Records were lost meanwhile, so its two ends may not belong together.");
 	return text;
 }
 
@@ -196,7 +207,7 @@ static void fill_cells(const struct listing *listing, const struct outlier *outl
 	cells[COMM].text = cause->comm ? cause->comm : outlier->comm;
 	cells[CPU].i = cause->waits_for_cpu ? outlier->end.cpu : outlier->cpu;
 	cells[FUNCTION].text = outlier->what;
-	cells[FATE].text = fate_of(outlier);
+	cells[FATE].text = fate_of(listing, outlier);
 	cells[CULPRIT].text = cause->culprit;
 	cells[CULPRIT_TIME].i = cause->culprit_ns;
 	cells[RUNNING_TIME].i = cause->running_ns;
@@ -260,6 +271,7 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 	const char *order = tc_pool_format(listing.pool, "%s%s,+start_ns,+tid",
 					   spec->ascending ? "+" : "", measure.name);
 
+	listing.blind_spot = tc_analysis_blind_spot(analysis);
 	listing.group_count = tc_analysis_group_columns(analysis, &listing.groups);
 	listing.numbers =
 		tc_analysis_table(analysis, &(struct tc_table_spec){ NULL, spec->suffix,

@@ -217,6 +217,16 @@ TEST(what_is_open_or_set_aside_and_longer_is_listed_too)
 		      "tid duration_ns fate", "2 100 across_loss, 3 700 open");
 }
 
+TEST_LOOP(a_wait_with_no_end_is_uncertain_if_other_tasks_were_not_recorded, 2)
+{
+	STAGE(s, .per_task = _i);
+
+	change(s, 100, 0, VICTIM, RUNNABLE, BULLY);
+	call(s, 900, 100, OTHER);
+	assert_answer(tc_writer_finish(s.writer), "delay -r runq --worst 1 --table runq-unfinished",
+		      "tid fate waiting_ns", _i ? "1 uncertain 0" : "1 open 900");
+}
+
 TEST(detail_takes_its_scope_and_names_tasks_as_they_were)
 {
 	STAGE(s, 0);
