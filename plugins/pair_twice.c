@@ -2,7 +2,9 @@
 
 #include "resource.h"
 
-#define RECENT_BITS 12
+#define RECENT_BITS 16
+/* The kernel frees far more often and reuses addresses at once, so its table stays in the cache. */
+#define KERNEL_RECENT_BITS 10
 #define MOST_REPLAYS 256
 /* Events are switched on and off one by one, so this part at each end of a recording lacks some. */
 #define PARTS_OF_EDGE 20
@@ -42,7 +44,8 @@ struct tc_twice {
 	TC_VEC(struct suspect *) in_order;
 	struct tc_map frees_the_unseen; /* a set of sites */
 	struct tc_arena arena;
-	struct release recent[1 << RECENT_BITS];
+	uint32_t recent_bits;
+	struct release recent[];
 };
 
 static uint64_t count_samples(const struct tc_analysis *analysis)
@@ -65,8 +68,11 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice *
 	TC_TRY(tc_analysis_want(analysis, "unseen_until", &unseen_until));
 	if (!unseen_until.found || tc_analysis_blind_spot(analysis))
 		return NULL;
-	struct tc_twice *twice = *out = tc_alloc(1, sizeof *twice);
+	const uint32_t bits = stacks ? RECENT_BITS : KERNEL_RECENT_BITS;
+	struct tc_twice *twice = *out =
+		tc_alloc(1, sizeof *twice + (sizeof *twice->recent << bits));
 
+	twice->recent_bits = bits;
 	twice->analysis = analysis;
 	twice->unseen_until = unseen_until;
 	twice->owned = true;
@@ -169,7 +175,8 @@ void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
 		tc_pair_get(end, twice->place),
 	};
 	const uint64_t mixed = now.key + (now.owner ? (uint64_t)now.owner->serial << 20 : 0);
-	struct release *last = &twice->recent[mixed * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+	struct release *last =
+		&twice->recent[mixed * 0x9e3779b97f4a7c15U >> (64 - twice->recent_bits)];
 
 	twice->owned = now.owner;
 	twice->events++;
