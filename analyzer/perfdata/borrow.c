@@ -24,8 +24,6 @@ static const char *other_boot(const struct tc_header *ours, const struct tc_head
 {
 	const struct tc_build_id *our_id = &ours->kernel_build_id,
 				 *their_id = &theirs->kernel_build_id;
-	const uint64_t our_event = ours->attrs.list.at[0].first_id,
-		       their_event = theirs->attrs.list.at[0].first_id;
 
 	if (ours->swap != theirs->swap || texts_differ(ours->facts.host, theirs->facts.host))
 		return "the machines differ";
@@ -37,8 +35,9 @@ static const char *other_boot(const struct tc_header *ours, const struct tc_head
 	    ours->kernel_address != theirs->kernel_address)
 		return "the kernel is at another address";
 	/* A boot never gives out an event id twice. */
-	if (our_event != their_event && our_event && tc_attrs_id(&theirs->attrs, our_event))
-		return "both use the same event ids";
+	if (tc_attrs_id(&theirs->attrs, ours->attrs.list.at[0].first_id) &&
+	    !tc_attrs_equal(&ours->attrs, &theirs->attrs))
+		return "they give one event id to different events";
 	return NULL;
 }
 

@@ -33,13 +33,19 @@ struct tc_header {
 	const char *kallsyms;
 	TC_VEC(struct tc_built_file) built_files;
 	/* These tell boots apart. Each is 0 if unknown. */
-	uint64_t kernel_address, first_sample_ns;
+	uint64_t kernel_address;
 	struct tc_build_id kernel_build_id;
 };
 
 /* Reads the sections. Release the header even if this fails. */
 struct tc_error *tc_header_init(struct tc_header *header, const struct tc_file *file);
 void tc_header_deinit(struct tc_header *header);
+
+/* Whether the sections after the records are gone. */
+static inline bool tc_header_is_bare(const struct tc_header *header)
+{
+	return header->unfinished || header->truncated;
+}
 
 /* Whether tc_header_take_record has a use for this type. */
 bool tc_header_wants(uint32_t record_type);

@@ -1,6 +1,5 @@
 #include "perfdata/part.h"
 
-#include "perfdata/sample.h"
 #include "perfdata/scope.h"
 
 #include <dirent.h>
@@ -55,14 +54,6 @@ static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 			segment, walk.offset);
 	TC_TRY(tc_attrs_finish(&header->attrs));
 	tc_scope_settle_buffers(header);
-	if (!walk.ended && record.type == PERF_RECORD_SAMPLE) {
-		const struct tc_attr *attr = tc_sample_attr(&header->attrs, record.bytes,
-							    record.size_bytes, header->swap);
-
-		if (attr && record.size_bytes >= attr->fixed_bytes)
-			header->first_sample_ns =
-				tc_sample_word(record.bytes, attr->time_at, header->swap);
-	}
 	return NULL;
 }
 
@@ -171,8 +162,7 @@ static struct tc_error *judge_ending(struct tc_part *part, const struct tc_segme
 				     const struct tc_ending *ending, struct tc_notes *notes)
 {
 	const struct tc_header *header = &part->header;
-	const bool open_ended =
-		header->is_pipe || header->unfinished || header->truncated || segment->name;
+	const bool open_ended = header->is_pipe || tc_header_is_bare(header) || segment->name;
 	const char *label = tc_part_label(part);
 
 	if (ending->how == TC_WALK_DONE && !ending->split_record)
@@ -191,7 +181,7 @@ static struct tc_error *judge_ending(struct tc_part *part, const struct tc_segme
 			"%s: the last %" PRIu64 " bytes, from 0x%" PRIx64
 			", are not records and were left out",
 			label, ending->unread_bytes, ending->offset);
-	else if (!header->truncated && !header->unfinished)
+	else if (!tc_header_is_bare(header))
 		tc_note(notes,
 			"%s: %s ends in the middle of a record; what came before it was read",
 			label, segment->name ? segment->name : "the recording");
@@ -200,21 +190,21 @@ static struct tc_error *judge_ending(struct tc_part *part, const struct tc_segme
 }
 
 static struct tc_error *unpack(struct tc_part *part, struct tc_segment *segment,
-			       const struct tc_trace_options *options)
+			       struct tc_stream *stream, const struct tc_trace_options *options)
 {
 	const struct tc_segment packed = *segment;
 	struct tc_ending ending;
 
 	if (segment->unpacked)
 		return tc_fail("the compressed data holds compressed records");
-	TC_TRY(tc_segment_unpack(segment, part->header.swap, options->progress, &ending));
+	TC_TRY(tc_segment_unpack(segment, stream, part->header.swap, options->progress, &ending));
 	/* The preamble is plain, so it has only moved. */
 	if (segment == part->segments.at)
 		part->preamble_end = TC_MIN(part->preamble_end - packed.begin, segment->end);
 	return judge_ending(part, &packed, &ending, options->notes);
 }
 
-static struct tc_error *scan_segment(struct tc_part *part, uint32_t index,
+static struct tc_error *scan_segment(struct tc_part *part, uint32_t index, struct tc_stream *stream,
 				     const struct tc_trace_options *options)
 {
 	struct tc_segment *segment = &part->segments.at[index];
@@ -231,7 +221,7 @@ static struct tc_error *scan_segment(struct tc_part *part, uint32_t index,
 		tc_progress_begin(options->progress, "indexing", segment->end - segment->begin);
 		TC_TRY(tc_scan_segment(&scan, &job, &outcome));
 		if (outcome.met_compressed) {
-			TC_TRY(unpack(part, segment, options));
+			TC_TRY(unpack(part, segment, stream, options));
 			continue;
 		}
 		if (!outcome.met_description)
@@ -288,17 +278,21 @@ static void note_damage(const struct tc_part *part, struct tc_notes *notes)
 			label);
 }
 
-struct tc_error *tc_part_scan(struct tc_part *part, const struct tc_trace_options *options)
+struct tc_error *tc_part_scan(struct tc_part *part, struct tc_stream *stream,
+			      const struct tc_trace_options *options)
 {
 	const struct tc_header *header = &part->header;
 	uint64_t position = 0;
 
 	for (uint32_t i = 0; i < part->segments.count; i++) {
+		if (i)
+			tc_stream_deinit(stream);
 		part->segments.at[i].position = position;
-		TC_TRY(tc_error_context(scan_segment(part, i, options), "%s", tc_part_label(part)));
+		TC_TRY(tc_error_context(scan_segment(part, i, stream, options), "%s",
+					tc_part_label(part)));
 		position += part->segments.at[i].end;
 	}
-	part->cut_short |= header->unfinished || header->truncated ||
+	part->cut_short |= tc_header_is_bare(header) ||
 			   (header->is_pipe && part->segments.at[0].file.cut_short);
 	note_damage(part, options->notes);
 	return NULL;

@@ -21,8 +21,9 @@ struct tc_error *tc_part_create(const char *path, const struct tc_trace_options 
 void tc_part_destroy(struct tc_part *part);
 TC_DEFINE_AUTO(tc_part)
 
-/* Pass one. */
-struct tc_error *tc_part_scan(struct tc_part *part, const struct tc_trace_options *options);
+/* Pass one. The stream is that of the part before, or empty, and becomes this part's. */
+struct tc_error *tc_part_scan(struct tc_part *part, struct tc_stream *stream,
+			      const struct tc_trace_options *options);
 
 /* The path as messages show it. */
 const char *tc_part_label(const struct tc_part *part);

@@ -2,6 +2,7 @@
 #include "perfdata/timeline.h"
 
 #include "perfdata/bounds.h"
+#include "perfdata/rotation.h"
 #include "perfdata/scope.h"
 
 #include <inttypes.h>
@@ -68,6 +69,22 @@ static void doubt_last_round(struct tc_trace *trace, const struct tc_part *part)
 
 		if (begin_ns && begin_ns < scan->last_ns)
 			add_gap(trace, begin_ns, scan->last_ns, by_thread ? -1 : (int32_t)i);
+	}
+}
+
+static void doubt_skipped_parts(struct tc_trace *trace, struct tc_notes *notes)
+{
+	for (size_t i = 1; i < trace->parts.count; i++) {
+		const struct tc_part *earlier = trace->parts.at[i - 1], *later = trace->parts.at[i];
+		TC_FREED char *skipped = tc_part_between(earlier, later);
+
+		if (!skipped || !earlier->scan.last_ns || !later->scan.last_ns)
+			continue;
+		tc_note(notes,
+			"%s was not given, so the time between the parts on either side of it "
+			"counts as lost",
+			skipped);
+		add_gap(trace, earlier->scan.last_ns, later->scan.first_ns, -1);
 	}
 }
 
@@ -192,6 +209,7 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 	recording->all_tasks = tc_scope_has_all_tasks(trace->header);
 	recording->all_cpus = tc_scope_has_all_cpus(trace->header);
 	tc_scan_init(scan);
+	doubt_skipped_parts(trace, notes);
 	tc_vec_for(part, &trace->parts)
 		add_part(trace, *part, &position, notes);
 	recording->first_ns = scan->last_ns ? scan->first_ns : 0;

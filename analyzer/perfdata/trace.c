@@ -1,5 +1,5 @@
 /* Opens the inputs, and sorts them into timelines. */
-#include "perfdata/scope.h"
+#include "perfdata/rotation.h"
 #include "perfdata/timeline.h"
 
 #define USUAL_PAGE_BYTES 4096
@@ -48,42 +48,6 @@ const struct tc_trace_extras *tc_trace_extras(const struct tc_trace *trace)
 	return &trace->extras;
 }
 
-static bool same_command(const struct tc_recording *a, const struct tc_recording *b)
-{
-	if (strcmp(a->host, b->host) != 0 || a->command_line_words != b->command_line_words)
-		return false;
-	for (uint32_t i = 0; i < a->command_line_words; i++)
-		if (strcmp(a->command_line[i], b->command_line[i]) != 0)
-			return false;
-	return true;
-}
-
-static bool is_bare(const struct tc_header *header)
-{
-	return header->unfinished || header->truncated;
-}
-
-static bool same_session(const struct tc_header *a, const struct tc_header *b)
-{
-	if (a->swap != b->swap || !tc_attrs_equal(&a->attrs, &b->attrs) ||
-	    (a->kernel_address && b->kernel_address && a->kernel_address != b->kernel_address))
-		return false;
-	/* The part that perf was writing when it was killed has no command line. */
-	if (is_bare(a) != is_bare(b))
-		return tc_scope_is_rotated(is_bare(a) ? b : a);
-	return same_command(&a->facts, &b->facts);
-}
-
-static bool follows(const struct tc_part *earlier, const struct tc_part *later)
-{
-	const struct tc_scan *a = &earlier->scan, *b = &later->scan;
-
-	if (!a->last_ns || !b->last_ns || a->last_ns <= b->first_ns)
-		return true;
-	/* While perf copies one buffer the others fill, so real parts overlap a little. */
-	return tc_scope_is_rotated(&earlier->header) && a->last_ns < b->last_ns;
-}
-
 static bool same_input(const struct tc_part *a, const struct tc_part *b)
 {
 	const struct tc_file *ours = &a->segments.at[0].file, *theirs = &b->segments.at[0].file;
@@ -94,12 +58,37 @@ static bool same_input(const struct tc_part *a, const struct tc_part *b)
 static bool same_content(const struct tc_part *a, const struct tc_part *b)
 {
 	if (!a->scan.last_ns || a->scan.first_ns != b->scan.first_ns ||
-	    a->scan.last_ns != b->scan.last_ns || !same_session(&a->header, &b->header))
+	    a->scan.last_ns != b->scan.last_ns || !tc_parts_match(a, b))
 		return false;
 	for (size_t i = 0; i < a->scan.types.count; i++)
 		if (a->scan.types.at[i].samples != b->scan.types.at[i].samples)
 			return false;
 	return true;
+}
+
+/* In the order written, because with -z each part goes on with the zstd stream of the last. */
+static struct tc_error *scan_parts(const struct parts *parts,
+				   const struct tc_trace_options *options)
+{
+	TC_FREED TC_VEC(struct tc_part *) sorted = { 0 };
+	TC_DEFER(tc_stream_deinit) struct tc_stream stream = { 0 };
+
+	tc_vec_for(part, &parts->list)
+		tc_vec_push(&sorted, *part);
+	tc_vec_sort(&sorted, tc_part_compare_names);
+	tc_vec_for(part, &sorted) {
+		TC_FREED char *skipped = stream.zstd ? tc_part_between(part[-1], *part) : NULL;
+
+		if (stream.zstd && (skipped || !tc_parts_match(part[-1], *part)))
+			tc_stream_deinit(&stream);
+		TC_TRY(tc_part_scan(*part, &stream, options));
+		for (struct tc_part *const *other = sorted.at; other < part; other++)
+			if (same_input(*other, *part) || same_content(*other, *part))
+				return tc_fail("%s and %s are the same recording, which would "
+					       "count everything twice",
+					       (*other)->path, (*part)->path);
+	}
+	return NULL;
 }
 
 static struct tc_error *open_parts(struct parts *parts, const char *const *paths, size_t count,
@@ -115,15 +104,8 @@ static struct tc_error *open_parts(struct parts *parts, const char *const *paths
 					paths[i]);
 		TC_TRY(tc_part_create(paths[i], options, &part));
 		tc_vec_push(&parts->list, part);
-		TC_TRY(tc_part_scan(part, options));
-		for (size_t j = 0; j < i; j++)
-			if (same_input(parts->list.at[j], part) ||
-			    same_content(parts->list.at[j], part))
-				return tc_fail("%s and %s are the same recording, which would "
-					       "count everything twice",
-					       paths[j], paths[i]);
 	}
-	return NULL;
+	return scan_parts(parts, options);
 }
 
 /* Puts the part at its place in time, if it is one of the trace's. */
@@ -131,12 +113,12 @@ static bool adopt(struct tc_trace *trace, struct tc_part *part)
 {
 	size_t place = 0;
 
-	if (!part->header.attrs.ids.count || !same_session(trace->header, &part->header))
+	if (!part->header.attrs.ids.count || !tc_parts_match(trace->parts.at[0], part))
 		return false;
 	tc_vec_for(other, &trace->parts) {
 		const bool is_earlier = (*other)->scan.start_ns <= part->scan.start_ns;
 
-		if (!(is_earlier ? follows(*other, part) : follows(part, *other)))
+		if (!(is_earlier ? tc_part_follows(*other, part) : tc_part_follows(part, *other)))
 			return false;
 		place += is_earlier;
 	}
@@ -144,7 +126,7 @@ static bool adopt(struct tc_trace *trace, struct tc_part *part)
 	memmove(trace->parts.at + place + 1, trace->parts.at + place,
 		(trace->parts.count - 1 - place) * sizeof part);
 	trace->parts.at[place] = part;
-	if (is_bare(trace->header))
+	if (tc_header_is_bare(trace->header))
 		trace->header = &part->header;
 	return true;
 }

@@ -46,6 +46,11 @@ static const char *without_modifiers(const struct tc_attr *attr, struct tc_arena
 	const size_t head = first_slash ? (size_t)(first_slash - name) : 0;
 
 	if (first_slash != last_slash) {
+		if (colon > first_slash && colon < last_slash &&
+		    colon + 1 + strspn(colon + 1, MODIFIERS) == last_slash) {
+			*colon = '/';
+			last_slash = colon;
+		}
 		const bool names_pmu = attr->type != PERF_TYPE_SOFTWARE && !attr->is_tracepoint &&
 				       (attr->type != PERF_TYPE_HARDWARE ||
 					strncmp(name, "cpu_", strlen("cpu_")) == 0 ||

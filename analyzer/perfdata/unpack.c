@@ -8,7 +8,8 @@
 #define BUFFER_BYTES (4 * TC_CHUNK_BYTES)
 
 struct unpacker {
-	ZSTD_DCtx *zstd;
+	struct tc_stream *stream;
+	bool begun;
 	struct tc_file spool;
 	bool swap;
 	uint64_t packed_bytes;
@@ -17,9 +18,14 @@ struct unpacker {
 	size_t whole_bytes, used_bytes;
 };
 
+void tc_stream_deinit(struct tc_stream *stream)
+{
+	ZSTD_freeDCtx(TC_TAKE(stream->zstd));
+}
+
 static void unpacker_deinit(struct unpacker *unpacker)
 {
-	ZSTD_freeDCtx(unpacker->zstd);
+
 	tc_file_close(&unpacker->spool);
 	free(unpacker->buffer);
 }
@@ -53,6 +59,22 @@ static struct tc_error *find_whole_records(struct unpacker *unpacker)
 	return NULL;
 }
 
+static struct tc_error *begin_stream(struct tc_stream *stream, struct tc_cursor chunk)
+{
+	chunk.swap = TC_HOST_IS_BIG_ENDIAN;
+	if (tc_cursor_u32(&chunk) == ZSTD_MAGICNUMBER) {
+		tc_stream_deinit(stream);
+		stream->zstd = ZSTD_createDCtx();
+		if (!stream->zstd)
+			tc_out_of_memory();
+	}
+	return stream->zstd
+		       ? NULL
+		       : tc_fail("the compressed data lacks its start. With -z and "
+				 "--switch-output, "
+				 "a part can be read only together with all the parts before it");
+}
+
 static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_record *record)
 {
 	struct tc_cursor body = tc_record_body(record, unpacker->swap);
@@ -67,11 +89,16 @@ static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_rec
 	ZSTD_inBuffer in = { body.at, tc_cursor_left(&body), 0 };
 	ZSTD_outBuffer out;
 
+	if (!in.size)
+		return NULL;
+	if (!unpacker->begun)
+		TC_TRY(begin_stream(unpacker->stream, body));
+	unpacker->begun = true;
 	unpacker->packed_bytes += in.size;
 	do {
 		TC_TRY(make_room(unpacker));
 		out = (ZSTD_outBuffer){ unpacker->buffer, BUFFER_BYTES, unpacker->used_bytes };
-		const size_t status = ZSTD_decompressStream(unpacker->zstd, &out, &in);
+		const size_t status = ZSTD_decompressStream(unpacker->stream->zstd, &out, &in);
 
 		if (ZSTD_isError(status))
 			return tc_fail("the compressed data is damaged: %s",
@@ -112,12 +139,12 @@ static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_fil
 	return NULL;
 }
 
-struct tc_error *tc_segment_unpack(struct tc_segment *segment, bool swap,
+struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream *stream, bool swap,
 				   struct tc_progress *progress, struct tc_ending *ending)
 {
 	TC_DEFER(unpacker_deinit)
 	struct unpacker unpacker = {
-		.zstd = ZSTD_createDCtx(),
+		.stream = stream,
 		.spool.fd = -1,
 		.swap = swap,
 		.buffer = tc_resize(NULL, BUFFER_BYTES, 1),
@@ -128,8 +155,7 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, bool swap,
 	tc_walk_init(&walk, segment, swap, segment->begin);
 	walk.progress = progress;
 	tc_progress_begin(progress, "unpacking", segment->end - segment->begin);
-	if (!unpacker.zstd)
-		tc_out_of_memory();
+
 	TC_TRY(tc_spool_create(&unpacker.spool));
 	for (;;) {
 		TC_TRY(tc_walk_next(&walk, &record));

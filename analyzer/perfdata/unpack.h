@@ -11,8 +11,15 @@ struct tc_ending {
 	bool split_record; /* the compressed stream stops inside a record */
 };
 
+/* The decoder's state, which the next part of a recording needs. All zeros is a new stream. */
+struct tc_stream {
+	struct ZSTD_DCtx_s *zstd;
+};
+
+void tc_stream_deinit(struct tc_stream *stream);
+
 /* Replaces the segment's file by a spool with every record plain, in the same order. */
-struct tc_error *tc_segment_unpack(struct tc_segment *segment, bool swap,
+struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream *stream, bool swap,
 				   struct tc_progress *progress, struct tc_ending *ending);
 
 #endif
