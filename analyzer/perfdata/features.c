@@ -4,6 +4,8 @@
 
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
 #define BUILD_ID_FIELD_BYTES 24
+/* Each such name costs a search, and formats name the same events. */
+#define MAX_EVENTS_NAMED_BY_CONFIG 256
 
 enum feature {
 	TRACING_DATA = 1,
@@ -116,6 +118,8 @@ void tc_header_take_event_name(struct tc_header *header, struct tc_cursor body)
 {
 	const uint64_t config = tc_cursor_u64(&body);
 
+	if (header->attrs.list.count > MAX_EVENTS_NAMED_BY_CONFIG)
+		return;
 	/* A config alone identifies only a tracepoint. */
 	tc_vec_for(attr, &header->attrs.list)
 		if (attr->is_tracepoint && attr->config == config && !attr->name)
@@ -127,10 +131,10 @@ static void read_simpleperf_names(struct tc_header *header, const char *text)
 {
 	char *lines = tc_arena_copy(&header->arena, text, strlen(text));
 
-	tc_vec_for(attr, &header->attrs.list) {
+	for (size_t i = 0; lines && i < header->attrs.list.count; i++) {
 		char *line = strsep(&lines, "\n");
 
-		attr->name = strsep(&line, ",");
+		header->attrs.list.at[i].name = strsep(&line, ",");
 	}
 }
 

@@ -495,9 +495,17 @@ struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job 
 	return NULL;
 }
 
-#define APPEND_ALL(vec, more)                                                                      \
-	tc_vec_for(item, more)                                                                     \
-	tc_vec_push(vec, *item)
+/* Takes the other's memory where it can, since these are the lists that grow with the file. */
+#define MOVE_ALL(vec, more)                                                                        \
+	do {                                                                                       \
+		if ((vec)->at) {                                                                   \
+			tc_vec_for(item, more)                                                     \
+				tc_vec_push(vec, *item);                                           \
+		} else {                                                                           \
+			*(vec) = *(more);                                                          \
+			(more)->at = NULL;                                                         \
+		}                                                                                  \
+	} while (0)
 
 static void append_tallies(struct tc_scan *scan, const struct tc_scan *later)
 {
@@ -527,7 +535,7 @@ static void append_tallies(struct tc_scan *scan, const struct tc_scan *later)
 	}
 }
 
-void tc_scan_append(struct tc_scan *scan, const struct tc_scan *later)
+void tc_scan_append(struct tc_scan *scan, struct tc_scan *later)
 {
 	tc_vec_for(found, &later->losses) {
 		struct tc_loss loss = *found;
@@ -538,9 +546,9 @@ void tc_scan_append(struct tc_scan *scan, const struct tc_scan *later)
 		tc_vec_push(&scan->losses, loss);
 	}
 	append_tallies(scan, later);
-	APPEND_ALL(&scan->runs, &later->runs);
-	APPEND_ALL(&scan->throttles, &later->throttles);
-	APPEND_ALL(&scan->deferred, &later->deferred);
+	MOVE_ALL(&scan->runs, &later->runs);
+	MOVE_ALL(&scan->throttles, &later->throttles);
+	MOVE_ALL(&scan->deferred, &later->deferred);
 	if (later->round_ns) {
 		scan->settled_ns = later->settled_ns ? later->settled_ns : scan->round_ns;
 		scan->round_ns = later->round_ns;
@@ -559,4 +567,5 @@ void tc_scan_append(struct tc_scan *scan, const struct tc_scan *later)
 	scan->lost_in_buffers = saturated_sum(scan->lost_in_buffers, later->lost_in_buffers);
 	scan->lost_by_totals = saturated_sum(scan->lost_by_totals, later->lost_by_totals);
 	scan->lost_in_hardware = saturated_sum(scan->lost_in_hardware, later->lost_in_hardware);
+	tc_scan_deinit(later);
 }

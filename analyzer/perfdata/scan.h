@@ -3,7 +3,7 @@
  * pass two can merge.
  *
  * A run is either in time order already, and of any length, or a short jumble that pass two sorts
- * in memory. Short sorted stretches are folded into jumbles, so the index stays about a thousandth
+ * in memory. Short sorted stretches are folded into jumbles, so the index stays under 0.3%
  * of the file however the records are ordered.
  */
 #ifndef TC_PERFDATA_SCAN_H
@@ -12,7 +12,7 @@
 #include "perfdata/header.h"
 #include "perfdata/unpack.h"
 
-#define TC_JUMBLE_BYTES ((uint64_t)64 << 10) /* and at most one record more */
+#define TC_JUMBLE_BYTES ((uint64_t)32 << 10) /* and at most one record more */
 
 struct tc_run {
 	uint64_t min_ns, max_ns;
@@ -99,7 +99,7 @@ void tc_scan_deinit(struct tc_scan *scan);
 /* Fills a new scan from one segment, on two threads if it is large. */
 struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job *job,
 				 struct tc_scan_outcome *outcome);
-/* Adds the findings for records that were written later. */
-void tc_scan_append(struct tc_scan *scan, const struct tc_scan *later);
+/* Takes over the findings for records that were written later, and leaves `later` empty. */
+void tc_scan_append(struct tc_scan *scan, struct tc_scan *later);
 
 #endif

@@ -122,7 +122,6 @@ static void add_part(struct tc_trace *trace, struct tc_part *part, uint64_t *pos
 		tc_vec_push(&trace->segments, segment);
 	}
 	tc_scan_append(&trace->scan, scan);
-	tc_scan_deinit(scan);
 }
 
 static int by_stream_and_time(const void *left, const void *right)

@@ -63,7 +63,7 @@ test_a_directory_must_be_whole() {
 
 test_scope_and_names_without_a_command_line() {
 	has "$(tracecat info -i "$DATA/two-cpus.data")" 'chosen CPUs'
-	has "$(tracecat dump -i "$DATA/tail-synthesize.data" 2>stderr)" sysmix
+	has "$(tracecat dump -i "$DATA/tail-synthesize.data" 2>stderr)" ' perf +179 '
 	has "$(cat stderr)" 'every CPU covers'
 	same "$(query .trace.samples info -i "$DATA/form-overwrite.data")" 2479
 }
