@@ -207,7 +207,5 @@ struct tc_plan *tc_plan_create(const struct tc_binding *start, const struct tc_b
 
 /* matcher.c */
 void tc_matcher_connect(struct tc_analysis *analysis);
-/* Settles the starts that are still open. */
-void tc_matcher_finish(struct tc_analysis *analysis);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/shell.h"
 #include "engine/analysis.h"
 #include "engine/choose.h"
+#include "engine/fates.h"
 #include "engine/host.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
@@ -154,7 +155,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 {
 	tc_hosts_settle(run);
 	tc_vec_for(analysis, &run->analyses) {
-		tc_matcher_finish(*analysis);
+		tc_retire_all(*analysis);
 		tc_accounts_add_notes(*analysis);
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->settle)

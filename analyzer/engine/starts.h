@@ -1,0 +1,85 @@
+/* Where open starts are kept: under their keys, and when done with, on a list of spares. */
+#ifndef TC_ENGINE_STARTS_H
+#define TC_ENGINE_STARTS_H
+
+#include "engine/analysis.h"
+
+/* Where the starts of one key hang. */
+struct tc_place {
+	void **starts;
+	struct tc_map_slot *slot; /* NULL on a leg that is by task */
+	uint64_t key[TC_MAX_KEY_PARTS];
+};
+
+TC_INLINE const struct tc_life *tc_life_of(const struct tc_run *run, const struct tc_op *op,
+					   enum tc_identity identity, const struct tc_event *event)
+{
+	if (identity == TC_IDENTITY_TASK)
+		return &tc_cached_task(run->machine, run->tasks,
+				       (int32_t)tc_eval(op, event, NULL).i, event->cpu)
+				->life;
+	const struct tc_task *task = tc_machine_task_of(run->machine, event);
+
+	return identity == TC_IDENTITY_PROCESS ? task->process : task->image;
+}
+
+TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_event *event,
+			     bool by_task, struct tc_place *place)
+{
+	const struct tc_run *run = binding->analysis->run;
+	struct tc_leg *leg = binding->leg;
+
+	if (by_task) {
+		const int32_t tid = (int32_t)tc_load(&binding->task_key, event);
+		const struct tc_life *life =
+			&tc_cached_task(run->machine, binding->tasks, tid, event->cpu)->life;
+
+		if (tc_unlikely(life->serial >= leg->tasks.count)) {
+			tc_vec_reserve(&leg->tasks, (size_t)life->serial + 1);
+			leg->tasks.count = leg->tasks.capacity;
+		}
+		leg->tasks.at[life->serial].life = life;
+		place->starts = &leg->tasks.at[life->serial].starts;
+		place->slot = NULL;
+		return;
+	}
+	memset(place->key, 0, sizeof place->key);
+	for (uint32_t i = 0; i < TC_MIN(leg->key_parts, TC_MAX_KEY_PARTS); i++)
+		place->key[i] = leg->identities[i] < TC_IDENTITY_TASK
+					? tc_eval(binding->key[i], event, NULL).u
+					: (uintptr_t)tc_life_of(run, binding->key[i],
+								leg->identities[i], event);
+	place->slot = leg->key_parts == 1 ? tc_map_seek_words(&leg->map, place->key, 1)
+					  : tc_map_seek(&leg->map, place->key);
+	place->starts = &place->slot->value;
+}
+
+/* The place is not valid afterwards. */
+TC_INLINE void tc_place_set(struct tc_leg *leg, const struct tc_place *place,
+			    struct tc_start *starts)
+{
+	if (!place->slot || (starts && *place->starts))
+		*place->starts = starts;
+	else if (starts)
+		tc_map_fill(&leg->map, place->slot, place->key, starts);
+	else
+		tc_map_clear(&leg->map, place->slot);
+}
+
+TC_INLINE struct tc_start *tc_start_origin(const struct tc_analysis *analysis,
+					   const struct tc_start *start)
+{
+	struct tc_start *origin = NULL;
+
+	if (analysis->layout.origin)
+		memcpy(&origin, &start->saved[analysis->layout.origin], sizeof origin);
+	return origin;
+}
+
+TC_INLINE void tc_start_release(struct tc_analysis *analysis, struct tc_start *start)
+{
+	start->next = analysis->spare_starts;
+	analysis->spare_starts = start;
+}
+
+#endif
