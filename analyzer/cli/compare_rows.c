@@ -318,15 +318,6 @@ static void add_rows(struct comparison *comparison)
 		add_row(comparison, (struct versions){ slot->value, NULL });
 }
 
-static void add_count(struct tc_table *table, const char *name, int64_t value, const char *phrase,
-		      const char *phrase_for_one)
-{
-	tc_table_add_fact(
-		table,
-		&(struct tc_fact){ name, TC_KIND_COUNT, TC_ROLE_SUM, phrase, phrase_for_one },
-		value);
-}
-
 /* "3,400 paired (was 2,900)". */
 static void add_both_facts(const struct comparison *comparison, const struct tc_table_fact *new)
 {
@@ -345,19 +336,33 @@ static void add_both_facts(const struct comparison *comparison, const struct tc_
 				  old->value);
 }
 
+static int64_t useful_starts(const struct tc_table *table)
+{
+	const int64_t starts = tc_table_selected_starts(table);
+
+	return tc_table_measured_nothing(table) ? TC_MIN(starts, 0) : starts;
+}
+
 static void add_facts(const struct comparison *comparison)
 {
 	struct tc_table *out = comparison->out;
-	const int64_t starts = TC_MIN(tc_table_selected_starts(comparison->old),
-				      tc_table_selected_starts(comparison->new));
+	const int64_t starts =
+		TC_MIN(useful_starts(comparison->old), useful_starts(comparison->new));
+	const struct tc_table_fact counts[] = {
+		/* So that a gate does not pass if either side measured nothing. */
+		{ { "starts", TC_KIND_COUNT, TC_ROLE_SUM }, starts },
+		{ { "rows_new", TC_KIND_COUNT, TC_ROLE_SUM, "{} new rows", "{} new row" },
+		  comparison->new_rows },
+		{ { "rows_gone", TC_KIND_COUNT, TC_ROLE_SUM, "{} rows gone", "{} row gone" },
+		  comparison->gone_rows },
+		{ { "rows_too_few", TC_KIND_COUNT, TC_ROLE_SUM,
+		    "{} with too few samples to tell a change in the figure named" },
+		  comparison->uncertain_rows },
+	};
 
-	/* So that a gate does not pass if either side saw nothing. */
-	if (starts >= 0)
-		add_count(out, "starts", starts, NULL, NULL);
-	add_count(out, "rows_new", comparison->new_rows, "{} new rows", "{} new row");
-	add_count(out, "rows_gone", comparison->gone_rows, "{} rows gone", "{} row gone");
-	add_count(out, "rows_too_few", comparison->uncertain_rows,
-		  "{} with too few samples to tell a change in the figure named", NULL);
+	for (size_t i = 0; i < TC_COUNT_OF(counts); i++)
+		if (counts[i].value >= 0)
+			tc_table_add_fact(out, &counts[i].is, counts[i].value);
 	tc_vec_for(fact, &comparison->new->facts)
 		add_both_facts(comparison, fact);
 }

@@ -88,7 +88,8 @@ static void write_header(struct tc_pairs_csv *csv)
 	tc_write(csv->out, FIXED_COLUMNS "\n");
 }
 
-static TC_COLD void prepare_row(struct observer *observer, const struct tc_row *row)
+static TC_COLD const struct tc_row_text *prepare_row(struct observer *observer,
+						     const struct tc_row *row)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer text = { 0 };
 	const struct tc_column *columns;
@@ -107,7 +108,7 @@ static TC_COLD void prepare_row(struct observer *observer, const struct tc_row *
 				tc_write_csv_value(&text, columns[i].kind, row->group[i]);
 		tc_write_char(&text, ',');
 	}
-	tc_row_texts_set(&observer->prefixes, row, &text);
+	return tc_row_texts_set(&observer->prefixes, row, &text);
 }
 
 static void write_wanted(struct tc_writer *out, const struct tc_pair *pair, struct tc_want want)
@@ -140,7 +141,7 @@ static void two(void *state, const struct tc_pair *pair)
 	struct tc_writer *out = observer->csv->out;
 
 	if (tc_unlikely(!prefix->bytes))
-		prepare_row(observer, pair->row);
+		prefix = prepare_row(observer, pair->row);
 	tc_write_bytes(out, prefix->bytes, prefix->size_bytes);
 	tc_write_u64(out, pair->start_ns);
 	tc_write_char(out, ',');

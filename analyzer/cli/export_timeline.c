@@ -164,7 +164,8 @@ static const char *group_text(struct tc_pool *pool, enum tc_kind kind, union tc_
 	return value.stack->depth ? value.stack->frames[0] : "";
 }
 
-static TC_COLD void prepare_row(struct observer *observer, const struct tc_row *row)
+static TC_COLD const struct tc_row_text *prepare_row(struct observer *observer,
+						     const struct tc_row *row)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer text = { 0 };
 	struct tc_pool *pool = tc_analysis_pool(observer->analysis);
@@ -187,7 +188,7 @@ static TC_COLD void prepare_row(struct observer *observer, const struct tc_row *
 	tc_write(&text, ",\"name\":");
 	if (!observer->function.found)
 		tc_write_json_text(&text, name);
-	tc_row_texts_set(&observer->names, row, &text);
+	return tc_row_texts_set(&observer->names, row, &text);
 }
 
 static void write_microseconds(struct tc_writer *out, uint64_t ns)
@@ -205,7 +206,7 @@ static void write_head(struct tc_writer *out, struct observer *observer, const s
 	const struct tc_timeline *timeline = observer->timeline;
 
 	if (tc_unlikely(!name->bytes))
-		prepare_row(observer, pair->row);
+		name = prepare_row(observer, pair->row);
 	tc_write_bytes(out, name->bytes, name->size_bytes);
 	if (observer->function.found)
 		tc_write_json_text(out, tc_pair_get(pair, observer->function).text);

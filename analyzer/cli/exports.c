@@ -96,11 +96,13 @@ void tc_row_texts_deinit(struct tc_row_texts *texts)
 	tc_arena_deinit(&texts->arena);
 }
 
-void tc_row_texts_set(struct tc_row_texts *texts, const struct tc_row *row, struct tc_writer *text)
+const struct tc_row_text *tc_row_texts_set(struct tc_row_texts *texts, const struct tc_row *row,
+					   struct tc_writer *text)
 {
 	const size_t size_bytes = tc_writer_held_bytes(text);
 
 	texts->by_index.at[row->index] = (struct tc_row_text){
 		tc_arena_copy(&texts->arena, tc_writer_text(text), size_bytes), size_bytes
 	};
+	return &texts->by_index.at[row->index];
 }

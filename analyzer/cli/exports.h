@@ -48,7 +48,8 @@ struct tc_row_texts {
 
 void tc_row_texts_deinit(struct tc_row_texts *texts);
 /* Sets it to what a writer in memory holds. */
-void tc_row_texts_set(struct tc_row_texts *texts, const struct tc_row *row, struct tc_writer *text);
+const struct tc_row_text *tc_row_texts_set(struct tc_row_texts *texts, const struct tc_row *row,
+					   struct tc_writer *text);
 
 static inline const struct tc_row_text *tc_row_text_of(struct tc_row_texts *texts,
 						       const struct tc_row *row)

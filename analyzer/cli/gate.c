@@ -198,6 +198,14 @@ int64_t tc_table_selected_starts(const struct tc_table *table)
 	return starts->value > left_out ? starts->value - left_out : 0;
 }
 
+bool tc_table_measured_nothing(const struct tc_table *table)
+{
+	tc_vec_for(column, &table->columns)
+		if (column->is.role == TC_ROLE_PERCENTILE_OF)
+			return !table->rows.count;
+	return false;
+}
+
 static bool any_saw_starts(const struct tc_result *result)
 {
 	tc_vec_for(table, &result->tables)
@@ -220,10 +228,8 @@ static const char *blindness(const struct gate *gate)
 		return NULL;
 	if (starts < 0 && !any_saw_starts(gate->result))
 		return "the table is empty";
-	tc_vec_for(column, &table->columns)
-		if (column->is.role == TC_ROLE_PERCENTILE_OF)
-			return "no start found its end, so nothing was measured";
-	return NULL;
+	return tc_table_measured_nothing(table) ? "no start found its end, so nothing was measured"
+						: NULL;
 }
 
 static void judge_table(const struct gate *gate, char **report)

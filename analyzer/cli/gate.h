@@ -16,5 +16,7 @@ struct tc_error *tc_gates_judge(const struct tc_args *args, const struct tc_resu
 
 /* How many starts or samples the table's analysis selected; -1 if it does not say. */
 int64_t tc_table_selected_starts(const struct tc_table *table);
+/* Whether it is a table of distributions, and has no rows. */
+bool tc_table_measured_nothing(const struct tc_table *table);
 
 #endif

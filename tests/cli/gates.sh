@@ -62,6 +62,8 @@ test_seeing_nothing_is_no_pass() {
 
 test_a_table_that_the_new_side_lacks_is_no_pass() {
 	tracecat delay -i "$DATA/sched.data" -o both.json
+	jq '.tables[].rows = []' both.json >unpaired.json
+	refuses 3 'runq: the analysis saw no starts' diff both.json unpaired.json --table runq --fail-if 'delta_p99 > 5ms'
 	tracecat merge both.json --table runq -o one.json
 	refuses 3 'offcpu: the analysis saw no starts' diff both.json one.json --fail-if 'delta_p99 > 5ms'
 	passes diff one.json both.json --fail-if 'delta_p99 > 5ms'
