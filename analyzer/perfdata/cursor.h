@@ -82,8 +82,10 @@ static inline const char *tc_cursor_string(struct tc_cursor *cursor)
 /* A copy of what is left, as a string. */
 static inline char *tc_cursor_text(struct tc_cursor cursor, struct tc_arena *arena)
 {
-	return tc_arena_copy(arena, cursor.at,
-			     strnlen((const char *)cursor.at, tc_cursor_left(&cursor)));
+	const size_t length =
+		cursor.overrun ? 0 : strnlen((const char *)cursor.at, tc_cursor_left(&cursor));
+
+	return tc_arena_copy(arena, cursor.at, length);
 }
 
 #endif

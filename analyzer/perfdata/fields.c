@@ -90,7 +90,7 @@ static bool write_field(FILE *out, char *declaration)
 		return false;
 	fprintf(out, "%.*s", (int)(bounds - name), name);
 	if (*bounds)
-		fprintf(out, "[%lu]", count_elements(bounds));
+		fprintf(out, "[%.0lu]", count_elements(bounds)); /* 0 prints as nothing */
 	fprintf(out, ";\toffset:%ld;\tsize:%ld;\tsigned:%d;\n", offset, size_bytes, is_signed);
 	return true;
 }

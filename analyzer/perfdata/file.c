@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -317,6 +318,14 @@ replace_by_spool(struct tc_file *file, const struct tc_trace_options *options,
 	file->cut_short |= spool.cut_short;
 	spool.fd = -1;
 	return NULL;
+}
+
+void tc_allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 static struct tc_error *open_path(struct tc_file *file, const char *path, int flags, bool *seekable)

@@ -14,6 +14,9 @@ struct tc_file {
 	bool cut_short;		/* a live pipe was still open, or the wrapper had no end */
 };
 
+/* Every input stays open, and a recording may have thousands of parts or data files. */
+void tc_allow_many_files(void);
+
 /* "-" is standard input. A compressed file is decompressed. Errors do not name the path. */
 struct tc_error *tc_file_open(struct tc_file *file, const char *path,
 			      const struct tc_trace_options *options);

@@ -109,6 +109,9 @@ static void take_large(struct tc_header *header, struct tc_cursor record)
 	const uint32_t size_bytes = tc_cursor_u32(&record);
 	const struct tc_cursor content = tc_cursor_split(&record, size_bytes);
 
+	if (content.overrun || !size_bytes)
+		return;
+
 	if (type == TC_SIMPLEPERF_KALLSYMS) {
 		header->kallsyms = tc_cursor_text(content, &header->arena);
 	} else if (type == TC_PERF_TRACING_DATA || type == TC_SIMPLEPERF_TRACING_DATA) {

@@ -27,22 +27,6 @@ struct scanner {
 	struct tc_error *err; /* of a scanner on its own thread */
 };
 
-void tc_scan_init(struct tc_scan *scan)
-{
-	*scan = (struct tc_scan){ .first_ns = UINT64_MAX, .start_ns = UINT64_MAX };
-}
-
-void tc_scan_deinit(struct tc_scan *scan)
-{
-	free(scan->runs.at);
-	free(scan->types.at);
-	free(scan->buffers.at);
-	free(scan->losses.at);
-	free(scan->throttles.at);
-	free(scan->deferred.at);
-	tc_scan_init(scan);
-}
-
 static void begin_run(struct scanner *scanner, uint64_t offset)
 {
 	const bool backward = scanner->attrs->backward;
@@ -241,13 +225,6 @@ static void take_plain_samples(struct scanner *scanner)
 	walk->offset = window_offset + at;
 }
 
-static uint64_t saturated_sum(uint64_t a, uint64_t b)
-{
-	const uint64_t most = (uint64_t)1 << 60;
-
-	return TC_MIN(TC_MIN(a, most) + TC_MIN(b, most), most);
-}
-
 static void take_loss(struct scanner *scanner, struct tc_cursor body,
 		      const struct tc_trailer *trailer)
 {
@@ -262,7 +239,7 @@ static void take_loss(struct scanner *scanner, struct tc_cursor body,
 
 	if (loss.buffer >= 0 && (size_t)buffer < scan->buffers.count)
 		loss.gap.begin_ns = scan->buffers.at[buffer].last_ns;
-	scan->lost_in_buffers = saturated_sum(scan->lost_in_buffers, tc_cursor_u64(&body));
+	scan->lost_in_buffers = tc_saturated_sum(scan->lost_in_buffers, tc_cursor_u64(&body));
 	tc_vec_push(&scan->losses, loss);
 }
 
@@ -301,7 +278,7 @@ static void take_by_type(struct scanner *scanner, const struct tc_record *record
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		if (!(record->misc & MISC_LOST_TO_BPF_FILTER))
-			*lost = saturated_sum(*lost, tc_cursor_u64(&body));
+			*lost = tc_saturated_sum(*lost, tc_cursor_u64(&body));
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
@@ -493,79 +470,4 @@ struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job 
 	TC_TRY(scan_until(&first, UINT64_MAX));
 	finish(&first, scan, outcome);
 	return NULL;
-}
-
-/* Takes the other's memory where it can, since these are the lists that grow with the file. */
-#define MOVE_ALL(vec, more)                                                                        \
-	do {                                                                                       \
-		if ((vec)->at) {                                                                   \
-			tc_vec_for(item, more)                                                     \
-				tc_vec_push(vec, *item);                                           \
-		} else {                                                                           \
-			*(vec) = *(more);                                                          \
-			(more)->at = NULL;                                                         \
-		}                                                                                  \
-	} while (0)
-
-static void append_tallies(struct tc_scan *scan, const struct tc_scan *later)
-{
-	for (size_t i = 0; i < later->types.count; i++) {
-		if (i == scan->types.count)
-			tc_vec_push(&scan->types,
-				    (struct tc_type_tally){ .shortest_bytes = UINT32_MAX });
-		struct tc_type_tally *tally = &scan->types.at[i];
-		const uint64_t samples = tally->samples + later->types.at[i].samples;
-
-		if (later->types.at[i].shortest_bytes < tally->shortest_bytes)
-			*tally = later->types.at[i];
-		tally->samples = samples;
-	}
-	for (size_t i = 0; i < later->buffers.count; i++) {
-		if (i == scan->buffers.count)
-			tc_vec_push(&scan->buffers, (struct tc_buffer){ 0 });
-		struct tc_buffer *buffer = &scan->buffers.at[i];
-		const struct tc_buffer *more = &later->buffers.at[i];
-
-		if (!more->last_ns)
-			continue;
-		buffer->oldest_ns = buffer->last_ns ? TC_MIN(buffer->oldest_ns, more->oldest_ns)
-						    : more->oldest_ns;
-		buffer->last_ns = more->last_ns;
-		buffer->size_bytes += more->size_bytes;
-	}
-}
-
-void tc_scan_append(struct tc_scan *scan, struct tc_scan *later)
-{
-	tc_vec_for(found, &later->losses) {
-		struct tc_loss loss = *found;
-
-		if (!loss.gap.begin_ns && loss.buffer >= 0 &&
-		    (size_t)loss.buffer < scan->buffers.count)
-			loss.gap.begin_ns = scan->buffers.at[loss.buffer].last_ns;
-		tc_vec_push(&scan->losses, loss);
-	}
-	append_tallies(scan, later);
-	MOVE_ALL(&scan->runs, &later->runs);
-	MOVE_ALL(&scan->throttles, &later->throttles);
-	MOVE_ALL(&scan->deferred, &later->deferred);
-	if (later->round_ns) {
-		scan->settled_ns = later->settled_ns ? later->settled_ns : scan->round_ns;
-		scan->round_ns = later->round_ns;
-	}
-	scan->ends_with_round = later->ends_with_round;
-	scan->first_ns = TC_MIN(scan->first_ns, later->first_ns);
-	scan->last_ns = TC_MAX(scan->last_ns, later->last_ns);
-	scan->start_ns = TC_MIN(scan->start_ns, later->start_ns);
-	scan->cpu_count = TC_MAX(scan->cpu_count, later->cpu_count);
-	scan->strays += later->strays;
-	scan->foreign_tids += later->foreign_tids;
-	scan->switches += later->switches;
-	scan->unknown_records += later->unknown_records;
-	scan->throttle_count += later->throttle_count;
-	scan->aux_records += later->aux_records;
-	scan->lost_in_buffers = saturated_sum(scan->lost_in_buffers, later->lost_in_buffers);
-	scan->lost_by_totals = saturated_sum(scan->lost_by_totals, later->lost_by_totals);
-	scan->lost_in_hardware = saturated_sum(scan->lost_in_hardware, later->lost_in_hardware);
-	tc_scan_deinit(later);
 }

@@ -59,6 +59,14 @@ static inline uint64_t tc_deferred_key(uint64_t cookie, int32_t tid)
 	return cookie * 0x9e3779b97f4a7c15U + (uint32_t)tid;
 }
 
+/* For counts that a file states, which then cannot overflow however they are added. */
+static inline uint64_t tc_saturated_sum(uint64_t a, uint64_t b)
+{
+	const uint64_t most = (uint64_t)1 << 60;
+
+	return TC_MIN(TC_MIN(a, most) + TC_MIN(b, most), most);
+}
+
 struct tc_scan {
 	TC_VEC(struct tc_run) runs;
 	TC_VEC(struct tc_type_tally) types;

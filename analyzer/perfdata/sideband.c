@@ -8,7 +8,7 @@
 #define KSYMBOL_UNREGISTER 1
 
 static const struct {
-	uint8_t body_bytes; /* at least */
+	uint16_t body_bytes; /* at least */
 	uint16_t delivered_as;
 	bool timed;
 } kinds[TC_PERF_LAST_KERNEL + 1] = {

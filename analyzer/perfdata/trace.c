@@ -234,6 +234,7 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 				const struct tc_trace_options *options)
 {
 	*traces = (struct tc_traces){ 0 };
+	tc_allow_many_files();
 	struct tc_error *err = open_traces(traces, paths, count, options);
 
 	if (err)

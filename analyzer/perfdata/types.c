@@ -45,8 +45,8 @@ static const char *without_modifiers(const struct tc_attr *attr, struct tc_arena
 	char *colon = strrchr(name, ':');
 	const size_t head = first_slash ? (size_t)(first_slash - name) : 0;
 
-	if (first_slash != last_slash) {
-		if (colon > first_slash && colon < last_slash &&
+	if (first_slash && first_slash != last_slash) {
+		if (colon && colon > first_slash && colon < last_slash &&
 		    colon + 1 + strspn(colon + 1, MODIFIERS) == last_slash) {
 			*colon = '/';
 			last_slash = colon;

@@ -102,7 +102,7 @@ void tc_writer_destroy(struct tc_writer *writer);
 TC_DEFINE_AUTO(tc_writer)
 
 /* Before the first record. They return the event's number, which is also its type's index. */
-int tc_writer_event(struct tc_writer *writer, const struct tc_writer_event *event);
+int tc_writer_event(struct tc_writer *writer, const struct tc_writer_event *asked);
 int tc_writer_tracepoint(struct tc_writer *writer, const char *name, const char *fields);
 /* The id in the event's records on that CPU. */
 uint64_t tc_writer_id(const struct tc_writer *writer, int event, int32_t cpu);
