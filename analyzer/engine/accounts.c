@@ -33,7 +33,7 @@ void tc_accounts_add_facts(const struct tc_analysis *analysis, struct tc_table *
 	}
 	for (uint32_t i = 0; i < analysis->leg_count; i++) {
 		starts += analysis->legs[i].starts;
-		ends += analysis->legs[i].ends;
+		ends += analysis->legs[i].closed + analysis->legs[i].orphans;
 	}
 	add_count(table, "starts", (int64_t)starts, NULL, NULL);
 	add_count(table, "ends", (int64_t)ends, NULL, NULL);
@@ -66,7 +66,7 @@ static const char *human_count(const struct tc_analysis *analysis, uint64_t coun
 
 static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg)
 {
-	const uint64_t possible = TC_MIN(leg->starts, leg->ends);
+	const uint64_t possible = TC_MIN(leg->starts, leg->closed + leg->orphans);
 	const struct tc_binding *start = tc_first_binding(analysis, leg, TC_STEP_OPEN);
 	const struct tc_binding *end = tc_first_binding(analysis, leg, TC_STEP_CLOSE);
 
@@ -78,7 +78,8 @@ static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg
 			 "%s: only %s of %s starts found an end, though there are %s ends: is '%s' "
 			 "the right key?%s%s",
 			 analysis->recipe->name, human_count(analysis, leg->closed),
-			 human_count(analysis, leg->starts), human_count(analysis, leg->ends),
+			 human_count(analysis, leg->starts),
+			 human_count(analysis, leg->closed + leg->orphans),
 			 start->key_terms.at[0].name, *shared ? " Both events have: " : "", shared);
 }
 

@@ -43,7 +43,7 @@ struct tc_leg {
 	bool by_cpu;
 	TC_VEC(struct tc_task_slot) tasks;
 	struct tc_map map;
-	uint64_t starts, ends, closed;
+	uint64_t starts, closed, orphans;
 };
 
 enum tc_step {
@@ -63,7 +63,7 @@ struct tc_saved_value {
 struct tc_binding {
 	struct tc_test filter;
 	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
-	struct tc_load task_key;
+	uint32_t tid_offset;
 	const struct tc_task_cache *tasks;
 	const struct tc_op *key[TC_MAX_KEY_PARTS];
 	struct tc_leg *leg;
@@ -136,7 +136,9 @@ struct tc_analysis {
 	struct tc_run *run;
 	const struct tc_request *request;
 	struct tc_recipe *recipe;
-	TC_VEC(struct tc_consumer) consumers; /* the impl, then its observers */
+	TC_VEC(struct tc_consumer) consumers;		      /* the impl, then its observers */
+	void (*two)(void *state, const struct tc_pair *pair); /* tells them all */
+	void *two_state;
 	enum tc_dup dup;
 	bool rows_at_start, keep_lossy;
 	bool misses_ends;

@@ -300,7 +300,8 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 		first = first ? first : binding;
 		TC_TRY(check_keys_agree(first, binding));
 		leg->key_parts = (uint32_t)binding->key_terms.count;
-		loaded &= leg->key_parts && binding->key[0]->form == TC_OP_LOAD;
+		loaded &= leg->key_parts && binding->key[0]->form == TC_OP_LOAD &&
+			  binding->key[0]->load.mask == UINT32_MAX;
 		for (uint32_t i = 0; i < leg->key_parts; i++)
 			leg->identities[i] = binding == first
 						     ? binding->key[i]->identity

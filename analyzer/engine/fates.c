@@ -35,7 +35,7 @@ void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc
 	struct tc_live_pair live;
 
 	why = start->withdrawn ? TC_FATE_CANCELLED : why;
-	tc_describe_pair(analysis, start, NULL, event, end_ns, &live);
+	tc_describe_pair(analysis, start, NULL, event, end_ns, false, &live);
 	if (why == TC_FATE_OPEN && analysis->final.found &&
 	    tc_pair_get(&live.pair, analysis->final).u)
 		why = TC_FATE_EXITED;
@@ -91,7 +91,7 @@ void tc_tell_shrink(const struct tc_binding *binding, const struct tc_event *eve
 
 	if (!binding->analysis->rows_at_start || !start->row || !consumer->impl->shrink)
 		return;
-	tc_describe_pair(binding->analysis, start, NULL, event, event->time_ns, &live);
+	tc_describe_pair(binding->analysis, start, NULL, event, event->time_ns, false, &live);
 	live.pair.row = start->row;
 	live.pair.value = tc_eval(binding->size, event, NULL).i;
 	consumer->impl->shrink(consumer->state, &live.pair);

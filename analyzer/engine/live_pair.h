@@ -70,10 +70,10 @@ TC_INLINE bool tc_lost_since(const struct tc_analysis *analysis, const struct tc
 
 TC_INLINE void tc_describe_pair(const struct tc_analysis *analysis, struct tc_start *start,
 				const struct tc_binding *end, const struct tc_event *event,
-				uint64_t end_ns, struct tc_live_pair *live)
+				uint64_t end_ns, bool plain, struct tc_live_pair *live)
 {
 	struct tc_plan *plan = tc_plan_for(analysis, start, end);
-	const bool nested = analysis->dup == TC_DUP_STACK && start->next;
+	const bool nested = !plain && analysis->dup == TC_DUP_STACK && start->next;
 
 	*live = (struct tc_live_pair){
 		.pair = { .start_ns = start->saved[0],

@@ -6,17 +6,17 @@
 /* `leg` is NULL for a whole chain, whose legs were accounted for already. */
 TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 		       struct tc_start *start, const struct tc_binding *end,
-		       const struct tc_event *event)
+		       const struct tc_event *event, bool plain)
 {
 	struct tc_live_pair live;
 	struct tc_pair *pair = &live.pair;
 
-	tc_describe_pair(analysis, start, end, event, event->time_ns, &live);
+	tc_describe_pair(analysis, start, end, event, event->time_ns, plain, &live);
 	pair->whole_chain = !leg;
 	pair->lossy = tc_lost_since(analysis, leg, start, event->time_ns);
-	if (live.plan->value)
+	if (!plain && live.plan->value)
 		pair->value = tc_eval(live.plan->value, event, start->saved).i;
-	if (tc_unlikely(analysis->carries_size) && leg)
+	if (!plain && analysis->carries_size && leg)
 		analysis->carried_size[end->leg_index + 1] = tc_pair_get(pair, analysis->size).u;
 	pair->row = analysis->rows_at_start ? start->row : tc_pair_row(analysis, &live);
 	if (tc_unlikely(!pair->row)) {
@@ -27,12 +27,7 @@ TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 			tc_tell_remaining(analysis, pair, TC_FATE_ACROSS_LOSS);
 	} else {
 		++*(leg ? &analysis->accounts.paired : &analysis->accounts.chains);
-		for (size_t i = 0; i < analysis->consumers.count; i++) {
-			const struct tc_consumer *consumer = &analysis->consumers.at[i];
-
-			if (consumer->impl->two)
-				consumer->impl->two(consumer->state, pair);
-		}
+		analysis->two(analysis->two_state, pair);
 	}
 }
 
@@ -106,7 +101,7 @@ static void continue_chain(const struct tc_binding *binding, const struct tc_eve
 		return;
 	}
 	if (!analysis->rows_at_start)
-		pair_up(analysis, NULL, origin, binding, event);
+		pair_up(analysis, NULL, origin, binding, event, false);
 	tc_start_release(analysis, origin);
 }
 
@@ -121,14 +116,14 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 	tc_place_find(binding, event, by_task, &place);
 	struct tc_start *start = take(binding, event, &place, plain);
 
-	binding->leg->ends++;
 	if (tc_unlikely(!start)) {
+		binding->leg->orphans++;
 		analysis->carried_size[binding->leg_index + 1] = 0;
 		tc_tell_orphan(binding, event);
 		return;
 	}
 	binding->leg->closed++;
-	pair_up(analysis, binding->leg, start, binding, event);
+	pair_up(analysis, binding->leg, start, binding, event, plain);
 	if (!plain && analysis->layout.origin)
 		continue_chain(binding, event, start);
 	else
@@ -299,6 +294,15 @@ static void offer_look_ahead(struct tc_run *run, const struct tc_binding *bindin
 	run->looks_ahead = true;
 }
 
+static void tell_each(void *context, const struct tc_pair *pair)
+{
+	const struct tc_analysis *analysis = context;
+
+	tc_vec_for(consumer, &analysis->consumers)
+		if (consumer->impl->two)
+			consumer->impl->two(consumer->state, pair);
+}
+
 void tc_matcher_connect(struct tc_analysis *analysis)
 {
 	static void (*const actions[][3])(const void *, const struct tc_event *) = {
@@ -307,8 +311,13 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 		{ open_start_by_task, open_start_by_map, open_start_in_general },
 		{ tc_take_sample, tc_take_sample, tc_take_sample },
 	};
-	const bool plain = analysis->dup <= TC_DUP_FIRST && !analysis->layout.origin;
+	const struct tc_consumer *only =
+		analysis->consumers.count == 1 ? analysis->consumers.at : NULL;
+	const bool plain = analysis->dup <= TC_DUP_FIRST && analysis->leg_count == 1 &&
+			   !analysis->recipe->value;
 
+	analysis->two = only && only->impl->two ? only->impl->two : tell_each;
+	analysis->two_state = analysis->two == tell_each ? analysis : only->state;
 	for (enum tc_step step = TC_STEP_CLOSE; step <= TC_STEP_SAMPLE; step++) {
 		tc_vec_for(each, &analysis->bindings) {
 			struct tc_binding *binding = *each;
@@ -317,7 +326,9 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 			binding->tasks = analysis->run->tasks;
 			offer_look_ahead(analysis->run, binding);
 			if (binding->leg->by_task)
-				binding->task_key = binding->key[0]->load;
+				binding->tid_offset =
+					binding->key[0]->load.offset +
+					(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0);
 			if (binding->step == step)
 				tc_vec_push(&analysis->run->routes.at[binding->event.type->index]
 						     .actions,

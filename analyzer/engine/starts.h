@@ -30,7 +30,9 @@ TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_e
 	struct tc_leg *leg = binding->leg;
 
 	if (by_task) {
-		const int32_t tid = (int32_t)tc_load(&binding->task_key, event);
+		int32_t tid;
+
+		memcpy(&tid, (const char *)event + binding->tid_offset, sizeof tid);
 		const struct tc_life *life =
 			&tc_cached_task(run->machine, binding->tasks, tid, event->cpu)->life;
 

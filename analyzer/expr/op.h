@@ -84,6 +84,8 @@ TC_INLINE union tc_value tc_eval(const struct tc_op *op, const struct tc_event *
 {
 	if (op->form == TC_OP_LOAD)
 		return (union tc_value){ .u = tc_load(&op->load, event) };
+	if (op->form == TC_OP_SAVED && saved)
+		return (union tc_value){ .u = saved[op->load.offset] };
 	return op->run(op, event, saved);
 }
 
@@ -115,7 +117,7 @@ struct tc_test tc_test_of(const struct tc_op *condition);
 
 TC_INLINE bool tc_test_holds(const struct tc_test *test, const struct tc_event *event)
 {
-	return tc_load(&test->load, event) <= test->span &&
+	return (!test->load.mask || tc_load(&test->load, event) <= test->span) &&
 	       (!test->rest || test->rest->run(test->rest, event, NULL).u);
 }
 

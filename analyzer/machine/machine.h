@@ -62,11 +62,11 @@ TC_INLINE const struct tc_task *tc_cached_task(struct tc_machine *machine,
 					       const struct tc_task_cache *cache, int32_t tid,
 					       int32_t cpu)
 {
-	const int64_t id = tid ? tid : tc_idle_id(cpu);
-	const size_t at = (uint64_t)id % TC_TASK_CACHE_SLOTS;
+	const size_t at = (uint32_t)tid % TC_TASK_CACHE_SLOTS;
 
-	return tc_likely(cache->slots[at].id == id) ? cache->slots[at].task
-						    : tc_machine_task(machine, tid, cpu);
+	/* No slot has the id 0, so the idle tasks go the long way. */
+	return tc_likely(cache->slots[at].id == tid) ? cache->slots[at].task
+						     : tc_machine_task(machine, tid, cpu);
 }
 
 #endif
