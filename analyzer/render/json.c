@@ -130,6 +130,15 @@ static void write_key(struct tc_writer *out, bool first, const char *name)
 	tc_write_char(out, ':');
 }
 
+static void write_kernel_frames(struct tc_writer *out, const char *column,
+				const struct tc_stack *stack)
+{
+	tc_write(out, ",\"");
+	tc_write_escaped(out, column, TC_ESCAPE_JSON);
+	tc_write(out, TC_JSON_KERNEL_FRAMES "\":");
+	tc_write_u64(out, stack->kernel_frames);
+}
+
 static void write_rows(struct tc_writer *out, const struct tc_table *table)
 {
 	const struct tc_table_column *columns = table->columns.at;
@@ -153,6 +162,8 @@ static void write_rows(struct tc_writer *out, const struct tc_table *table)
 				tc_write_json_text(out, tc_column_text(&columns[i], cell));
 			else
 				tc_write_json_value(out, columns[i].is.kind, cell);
+			if (columns[i].is.kind == TC_KIND_STACK)
+				write_kernel_frames(out, columns[i].is.name, cell.stack);
 		}
 		tc_write_char(out, '}');
 	}

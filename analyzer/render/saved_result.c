@@ -296,6 +296,21 @@ static struct tc_error *read_fact(struct decoder *decoder, struct json_object *j
 	return NULL;
 }
 
+static struct tc_error *read_kernel_frames(struct decoder *decoder, struct json_object *row,
+					   const char *column, const struct tc_stack *stack)
+{
+	TC_FREED char *key = tc_format("%s" TC_JSON_KERNEL_FRAMES, column);
+	int64_t count = 0;
+
+	if (!json_object_object_get(row, key))
+		return NULL;
+	TC_TRY(get_number(row, key, 0, INT64_MAX, &count));
+	/* The stack may have been cut short with jq. */
+	tc_pool_stack(decoder->result->pool, stack->frames, stack->depth)->kernel_frames =
+		(uint32_t)TC_MIN(count, (int64_t)stack->depth);
+	return NULL;
+}
+
 /* The row is added blank and then filled, so that the table owns its histograms from the start. */
 static struct tc_error *read_row(struct decoder *decoder, struct json_object *json,
 				 const char *const *keys, struct tc_table *table)
@@ -316,6 +331,8 @@ static struct tc_error *read_row(struct decoder *decoder, struct json_object *js
 		TC_TRY(tc_error_context(is->labels ? as_label(decoder, member, is->labels, &cell->u)
 						   : as_value(decoder, member, is->kind, cell),
 					"\"%s\"", is->name));
+		if (is->kind == TC_KIND_STACK)
+			TC_TRY(read_kernel_frames(decoder, json, keys[i], cell->stack));
 	}
 	return NULL;
 }

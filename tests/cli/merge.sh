@@ -176,3 +176,10 @@ test_fan_out_with_gnu_parallel() {
 	save together.json delay -r runq "${hosts[@]/#/-i}"
 	cmp fleet.json together.json
 }
+
+test_a_saved_stack_keeps_its_kernel_frames() {
+	tracecat delay -i "$DATA/offcpu.data" -r offcpu --by stack --kallsyms "$DATA/kallsyms" -o saved.json --flame direct.svg
+	tracecat merge saved.json --flame saved.svg >text
+	has "$(cat saved.svg)" 'Blue is the kernel'
+	cmp direct.svg saved.svg
+}
