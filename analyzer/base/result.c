@@ -198,26 +198,14 @@ static struct tc_error *check_sort_name(const struct tc_result *result, const ch
 	tc_vec_for(table, &result->tables) {
 		if (tc_table_find_typed(*table, name) != TC_NO_COLUMN)
 			return NULL;
-		tc_vec_for(column, &(*table)->columns) {
-			const char *whole = column->is.name, *unit = strrchr(whole, '_');
-			const char *stem =
-				unit ? tc_pool_bytes(result->pool, whole, (size_t)(unit - whole))
-				     : whole;
-
-			if (tc_table_find_typed(*table, stem) != TC_NO_COLUMN)
-				tc_nearest_offer(&nearest, stem);
-			tc_nearest_offer(&nearest, whole);
-		}
+		tc_vec_for(column, &(*table)->columns)
+			tc_table_offer_name(*table, column->is.name, &nearest);
 	}
 	if (!result->tables.count)
 		return NULL;
-	struct tc_error *err = tc_nearest_hint(
-		&nearest, "", tc_fail_usage("--sort: no column is named '%s'", name));
+	struct tc_error *err = tc_fail_usage("--sort: no column is named '%s'", name);
 
-	err = tc_error_append(err, "\nThe columns of '%s' are:", result->tables.at[0]->name);
-	tc_vec_for(column, &result->tables.at[0]->columns)
-		err = tc_error_append(err, " %s", column->is.name);
-	return err;
+	return tc_table_list_columns(result->tables.at[0], tc_nearest_hint(&nearest, "", err));
 }
 
 struct tc_error *tc_result_finish(struct tc_result *result, const char *sort)

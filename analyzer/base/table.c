@@ -194,17 +194,44 @@ size_t tc_table_find(const struct tc_table *table, const char *name)
 	return TC_NO_COLUMN;
 }
 
-size_t tc_table_find_typed(const struct tc_table *table, const char *name)
+static const char *const unit_suffixes[] = { "_ns", "_bytes", "_ppm" };
+
+size_t tc_table_find_with_unit(const struct tc_table *table, const char *stem)
 {
-	static const char *const suffixes[] = { "", "_ns", "_bytes", "_ppm" };
 	size_t found = TC_NO_COLUMN;
 
-	for (size_t i = 0; i < TC_COUNT_OF(suffixes) && found == TC_NO_COLUMN; i++) {
-		TC_FREED char *whole = tc_format("%s%s", name, suffixes[i]);
+	for (size_t i = 0; i < TC_COUNT_OF(unit_suffixes) && found == TC_NO_COLUMN; i++) {
+		TC_FREED char *whole = tc_format("%s%s", stem, unit_suffixes[i]);
 
 		found = tc_table_find(table, whole);
 	}
 	return found;
+}
+
+size_t tc_table_find_typed(const struct tc_table *table, const char *name)
+{
+	const size_t found = tc_table_find(table, name);
+
+	return found == TC_NO_COLUMN ? tc_table_find_with_unit(table, name) : found;
+}
+
+void tc_table_offer_name(const struct tc_table *table, const char *name, struct tc_nearest *nearest)
+{
+	const char *unit = strrchr(name, '_');
+
+	for (size_t i = 0; unit && i < TC_COUNT_OF(unit_suffixes); i++)
+		if (strcmp(unit, unit_suffixes[i]) == 0)
+			tc_nearest_offer(nearest,
+					 tc_pool_bytes(table->pool, name, (size_t)(unit - name)));
+	tc_nearest_offer(nearest, name);
+}
+
+struct tc_error *tc_table_list_columns(const struct tc_table *table, struct tc_error *err)
+{
+	err = tc_error_append(err, "\nThe columns of '%s' are:", table->name);
+	tc_vec_for(column, &table->columns)
+		err = tc_error_append(err, " %s", column->is.name);
+	return err;
 }
 
 size_t tc_table_find_stack(const struct tc_table *table)

@@ -2,6 +2,7 @@
 #ifndef TC_BASE_TABLE_H
 #define TC_BASE_TABLE_H
 
+#include "base/nearest.h"
 #include "base/result.h"
 
 #define TC_NO_COLUMN SIZE_MAX
@@ -57,8 +58,14 @@ static inline bool tc_view_is_picture(enum tc_view view)
 
 /* An index, or TC_NO_COLUMN. */
 size_t tc_table_find(const struct tc_table *table, const char *name);
+/* The column named `stem` and a unit: "_ns", "_bytes" or "_ppm". */
+size_t tc_table_find_with_unit(const struct tc_table *table, const char *stem);
 /* As people type a name: "p99" also finds "p99_ns", and "live" finds "live_bytes". */
 size_t tc_table_find_typed(const struct tc_table *table, const char *name);
+/* For a name that was not found: offers one with and without its unit, and lists the columns. */
+void tc_table_offer_name(const struct tc_table *table, const char *name,
+			 struct tc_nearest *nearest);
+struct tc_error *tc_table_list_columns(const struct tc_table *table, struct tc_error *err);
 /* The first key column of stacks or paths, or TC_NO_COLUMN. */
 size_t tc_table_find_stack(const struct tc_table *table);
 static inline bool tc_table_is_story(const struct tc_table *table)

@@ -94,6 +94,20 @@ static struct tc_error *check_unit(const struct gate *gate, const struct tc_node
 	return NULL;
 }
 
+/* After "--by max", "max > 5ms" would compare the key, and pass whatever the latencies are. */
+static struct tc_error *check_one_meaning(const struct tc_table *table, const struct input *input)
+{
+	const size_t other = tc_table_find_with_unit(table, input->name);
+
+	if (input->column == TC_NO_COLUMN || other == TC_NO_COLUMN || other == input->column ||
+	    !tc_kind_is_number(input->kind) ||
+	    table->columns.at[input->column].is.role != TC_ROLE_KEY)
+		return NULL;
+	return tc_fail_usage("'%s' is a group column and also short for '%s'; spell that out, or "
+			     "rename the group with --by NAME=EXPR",
+			     input->name, table->columns.at[other].is.name);
+}
+
 static struct tc_error *compile_name(const struct tc_scope *scope, const struct tc_node *node,
 				     const struct tc_op **out)
 {
@@ -118,6 +132,7 @@ static struct tc_error *compile_name(const struct tc_scope *scope, const struct 
 	}
 	if (input->kind == TC_KIND_HIST)
 		return tc_fail_usage("'%s' is not one number; try p99 or max", node->text);
+	TC_TRY(check_one_meaning(gate->table, input));
 	gate->reads_rows |= input->column != TC_NO_COLUMN;
 	tc_vec_push(&gate->inputs, input);
 	*out = tc_op_variable(scope->world, input->kind, &input->value.u);
@@ -250,15 +265,6 @@ static void judge_table(const struct gate *gate, char **report)
 		tc_append(report, "\n  %s: %s", table->name, blind);
 }
 
-static void offer(struct tc_nearest *nearest, struct tc_pool *pool, const char *name)
-{
-	const char *unit = strrchr(name, '_');
-
-	if (unit && (!strcmp(unit, "_ns") || !strcmp(unit, "_bytes") || !strcmp(unit, "_ppm")))
-		tc_nearest_offer(nearest, tc_pool_bytes(pool, name, (size_t)(unit - name)));
-	tc_nearest_offer(nearest, name);
-}
-
 /* The error for the first name in the tree that no table has, if there is one. */
 static struct tc_error *check_names(const struct tc_result *result, const struct tc_node *node)
 {
@@ -273,19 +279,15 @@ static struct tc_error *check_names(const struct tc_result *result, const struct
 			       &(struct input){ node->text }))
 			return NULL;
 		tc_vec_for(column, &(*table)->columns)
-			offer(&nearest, result->pool, column->is.name);
+			tc_table_offer_name(*table, column->is.name, &nearest);
 		tc_vec_for(fact, &(*table)->facts)
-			offer(&nearest, result->pool, fact->is.name);
+			tc_table_offer_name(*table, fact->is.name, &nearest);
 	}
 	for (size_t i = 0; i < TC_COUNT_OF(result_names); i++)
 		tc_nearest_offer(&nearest, result_names[i]);
-	struct tc_error *err = tc_nearest_hint(
-		&nearest, "", tc_fail_usage("no column or fact is named '%s'", node->text));
+	struct tc_error *err = tc_fail_usage("no column or fact is named '%s'", node->text);
 
-	err = tc_error_append(err, "\nThe columns of '%s' are:", result->tables.at[0]->name);
-	tc_vec_for(column, &result->tables.at[0]->columns)
-		err = tc_error_append(err, " %s", column->is.name);
-	return err;
+	return tc_table_list_columns(result->tables.at[0], tc_nearest_hint(&nearest, "", err));
 }
 
 static struct tc_error *judge(const char *text, const struct tc_result *result,

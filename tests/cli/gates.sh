@@ -80,3 +80,8 @@ test_mistakes_are_usage_errors() {
 	refuses 2 'not one number' "${RUNQ[@]}" --fail-if 'histogram > 1'
 	refuses 2 'no functions' "${RUNQ[@]}" --fail-if 'sym(count) == "x"'
 }
+
+test_a_group_column_cannot_hide_the_figure_that_a_gate_means() {
+	refuses 2 "also short for 'max_ns'" delay -i "$DATA/sched.data" -r runq --by max=cpu --fail-if 'max > 5ms'
+	refuses 3 'max_ns is 92.3 ms' delay -i "$DATA/sched.data" -r runq --by max=cpu --fail-if 'max_ns > 5ms'
+}
