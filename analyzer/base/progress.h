@@ -1,5 +1,4 @@
-/* How far the reading has come. The reader writes it, and a terminal may watch from another thread.
- */
+/* How far the reading has come. The reader writes it, and another thread may watch. */
 #ifndef TC_BASE_PROGRESS_H
 #define TC_BASE_PROGRESS_H
 

@@ -3,6 +3,9 @@
 #include "base/number.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,7 +13,15 @@
 #define REDRAW_NS (TC_NS_PER_SECOND / 10)
 #define ERASE_LINE "\r\033[K"
 
-static void draw(const struct tc_progress *progress)
+static bool in_foreground(void)
+{
+	const pid_t group = tcgetpgrp(STDERR_FILENO);
+
+	return group < 0 || group == getpgrp();
+}
+
+/* Until a pipe delivers, the line may hold the password prompt of the sudo or ssh that feeds it. */
+static bool draw(const struct tc_progress *progress)
 {
 	static const char full[] = "########################";
 	const int width = sizeof full - 1;
@@ -18,12 +29,14 @@ static void draw(const struct tc_progress *progress)
 	const char *stage = progress->stage;
 	const int percent = total ? (int)(100.0 * (double)TC_MIN(done, total) / (double)total) : 0;
 
+	if (!stage || !(total || done) || !in_foreground())
+		return false;
 	if (total)
-		fprintf(stderr, ERASE_LINE "%s [%-*.*s] %d%%", stage ? stage : "", width,
-			width * percent / 100, full, percent);
+		fprintf(stderr, ERASE_LINE "%s [%-*.*s] %d%% ", stage, width, width * percent / 100,
+			full, percent);
 	else
-		fprintf(stderr, ERASE_LINE "%s %.1f MiB", stage ? stage : "",
-			(double)done / (1 << 20));
+		fprintf(stderr, ERASE_LINE "%s %.1f MiB ", stage, (double)done / (1 << 20));
+	return true;
 }
 
 static bool stopped_within(struct tc_progress_bar *bar, uint64_t wait_ns)
@@ -40,21 +53,21 @@ static bool stopped_within(struct tc_progress_bar *bar, uint64_t wait_ns)
 static void *watch(void *context)
 {
 	struct tc_progress_bar *bar = context;
+	bool drawn = false;
 
-	if (stopped_within(bar, FIRST_DRAW_NS))
-		return NULL;
-	do
-		draw(&bar->progress);
-	while (!stopped_within(bar, REDRAW_NS));
-	fputs(ERASE_LINE, stderr);
+	for (uint64_t wait_ns = FIRST_DRAW_NS; !stopped_within(bar, wait_ns); wait_ns = REDRAW_NS)
+		drawn = draw(&bar->progress) || (drawn && in_foreground());
+	if (drawn)
+		fputs(ERASE_LINE, stderr);
 	return NULL;
 }
 
 void tc_progress_bar_start(struct tc_progress_bar *bar)
 {
+	const char *terminal = getenv("TERM");
 	sigset_t all, before;
 
-	if (!isatty(STDERR_FILENO))
+	if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))
 		return;
 	/* Ctrl-C is for the thread that reads a live pipe to hear. */
 	sigfillset(&all);
