@@ -250,7 +250,7 @@ static void end(void *opaque, struct tc_analysis *analysis)
 static const struct tc_option options[] = {
 	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct state, interval_ns), "TIME",
 	  "also show what each process and stack allocated and freed in each interval" },
-	{ "chart", 0, TC_OPTION_OPTIONAL_TEXT, offsetof(struct state, chart_path), "FILE.svg",
+	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct state, chart_path), "FILE.svg",
 	  "draw live bytes over time, in the terminal or to a file" },
 	{ 0 },
 };

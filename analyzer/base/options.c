@@ -54,7 +54,7 @@ struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *optio
 	return NULL;
 }
 
-static bool in_table(const struct tc_option *option, const struct tc_option *table)
+bool tc_option_is_in(const struct tc_option *option, const struct tc_option *table)
 {
 	for (; table && table->name; table++)
 		if (table == option)
@@ -65,7 +65,7 @@ static bool in_table(const struct tc_option *option, const struct tc_option *tab
 void tc_args_apply(const struct tc_args *args, const struct tc_option *table, void *target)
 {
 	tc_vec_for(arg, &args->options) {
-		if (!in_table(arg->option, table))
+		if (!tc_option_is_in(arg->option, table))
 			continue;
 		void *member = (char *)target + arg->option->offset;
 
@@ -75,6 +75,9 @@ void tc_args_apply(const struct tc_args *args, const struct tc_option *table, vo
 			break;
 		case TC_OPTION_TEXT:
 		case TC_OPTION_OPTIONAL_TEXT:
+		case TC_OPTION_INPUT:
+		case TC_OPTION_OUTPUT:
+		case TC_OPTION_OPTIONAL_OUTPUT:
 			*(const char **)member = arg->text ? arg->text : "";
 			break;
 		case TC_OPTION_COUNT:
@@ -88,7 +91,7 @@ void tc_args_apply(const struct tc_args *args, const struct tc_option *table, vo
 bool tc_args_use(const struct tc_args *args, const struct tc_option *table)
 {
 	tc_vec_for(arg, &args->options)
-		if (in_table(arg->option, table))
+		if (tc_option_is_in(arg->option, table))
 			return true;
 	return false;
 }

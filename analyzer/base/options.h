@@ -11,6 +11,22 @@ struct tc_arg {
 	const char *text; /* NULL for a flag */
 };
 
+/* Then a value is given only as --name=VALUE. */
+static inline bool tc_option_value_is_optional(const struct tc_option *option)
+{
+	return option->type == TC_OPTION_OPTIONAL_TEXT || option->type == TC_OPTION_OPTIONAL_OUTPUT;
+}
+
+static inline bool tc_option_is_output(const struct tc_option *option)
+{
+	return option->type == TC_OPTION_OUTPUT || option->type == TC_OPTION_OPTIONAL_OUTPUT;
+}
+
+static inline bool tc_option_is_path(const struct tc_option *option)
+{
+	return option->type == TC_OPTION_INPUT || tc_option_is_output(option);
+}
+
 /* In the order given, so that options can repeat. Texts are borrowed. */
 struct tc_args {
 	TC_VEC(struct tc_arg) options;
@@ -25,6 +41,8 @@ struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *optio
 void tc_args_apply(const struct tc_args *args, const struct tc_option *table, void *target);
 /* Whether any option of the table was given. */
 bool tc_args_use(const struct tc_args *args, const struct tc_option *table);
+/* Whether this very option is one of the table's. */
+bool tc_option_is_in(const struct tc_option *option, const struct tc_option *table);
 /* NULL if the table has none of that name. */
 const struct tc_option *tc_option_named(const struct tc_option *table, const char *name);
 

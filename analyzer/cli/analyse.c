@@ -13,7 +13,7 @@
 #define IN_ORDER REQUEST(rules)
 
 const struct tc_option tc_pairing_options[] = {
-	{ "recipe", 'r', TC_OPTION_TEXT, IN_ORDER, "RECIPE",
+	{ "recipe", 'r', TC_OPTION_INPUT, IN_ORDER, "RECIPE",
 	  "a built-in recipe or a recipe file; may be repeated (default: those that fit)" },
 	{ "event", 'e', TC_OPTION_TEXT, IN_ORDER, "EVENTS",
 	  "one stage, with its alternatives between commas; repeat for the next stage. Each is "
@@ -153,7 +153,7 @@ struct tc_error *tc_request_init(struct tc_request *request, const struct tc_imp
 	*request = (struct tc_request){ .impl = impl, .args = args };
 	tc_vec_for(arg, &args->options)
 		for (size_t i = 0; i < TC_COUNT_OF(tables); i++)
-			if (tc_option_named(tables[i], arg->option->name) == arg->option)
+			if (tc_option_is_in(arg->option, tables[i]))
 				add_arg(request, arg, arena);
 	for (size_t i = 0; impl->flags & TC_IMPL_TIMED && tc_observer_at(i); i++)
 		if (tc_args_use(args, tc_observer_at(i)->options))
@@ -168,7 +168,8 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 	TC_DEFER(tc_input_deinit) struct tc_input input;
 
 	TC_TRY(tc_input_init(&input, args, paths, path_count, result));
-	if (requests->streams && isatty(STDOUT_FILENO))
+	/* What cannot seek is the terminal, or a pipe to a pager or a filter that writes there. */
+	if (requests->streams && lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0)
 		tc_progress_bar_stop(&input.bar);
 	for (size_t i = 0; input.traces.list.count > 1 && i < request_count; i++)
 		tc_vec_for(trace, &input.traces.list)

@@ -22,10 +22,9 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 	for (const struct tc_option_group *group = command->groups; group && group->options;
 	     group++) {
 		for (const struct tc_option *option = group->options; option->name; option++) {
-			const int takes = option->type == TC_OPTION_FLAG ? no_argument
-					  : option->type == TC_OPTION_OPTIONAL_TEXT
-						  ? optional_argument
-						  : required_argument;
+			const int takes = option->type == TC_OPTION_FLAG	? no_argument
+					  : tc_option_value_is_optional(option) ? optional_argument
+										: required_argument;
 
 			tc_vec_push(&tables->longs,
 				    (struct option){ option->name, takes, NULL,

@@ -82,7 +82,7 @@ static const struct tc_option *option_of_value(const struct line *line, size_t i
 
 	options_for(option, line->command) {
 		size_t length = strlen(option->name);
-		bool separate = option->type != TC_OPTION_OPTIONAL_TEXT;
+		bool separate = !tc_option_value_is_optional(option);
 
 		if (option->type == TC_OPTION_FLAG)
 			continue;
@@ -206,13 +206,15 @@ static void offer_recipes(struct line *line)
 	}
 }
 
-/* Goes by what the help calls the value, so that a plugin's options complete too. */
-static void complete_value(struct line *line, const char *kind, const char *value)
+/* Goes by the type and by what the help calls the value, so that a plugin's options complete too.
+ */
+static void complete_value(struct line *line, const struct tc_option *option, const char *value)
 {
 	static const char *const policies[] = { "last", "first", "queue", "stack" };
-	bool is_recipe = strstr(kind, "RECIPE");
+	const char *kind = option->argument ? option->argument : "";
+	const bool is_recipe = strstr(kind, "RECIPE");
 
-	if (strstr(kind, "FILE") || strstr(kind, "DIR") || (is_recipe && strpbrk(value, "./~"))) {
+	if (is_recipe ? strpbrk(value, "./~") != NULL : tc_option_is_path(option)) {
 		puts("files");
 	} else if (strstr(kind, "EVENT")) {
 		complete_events(line, value);
@@ -251,7 +253,7 @@ static void complete_arguments(struct line *line)
 		}
 	}
 	if (option) {
-		complete_value(line, option->argument ? option->argument : "", value);
+		complete_value(line, option, value);
 	} else if (word[0] == '-' || !(command->takes_operands || command->passes_through)) {
 		complete_options(line, word);
 	} else if (!strstr(command->usage, "RECIPE") || strpbrk(word, "./~") ||

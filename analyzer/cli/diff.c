@@ -45,11 +45,6 @@ static struct tc_error *find_impl(const char *name, const struct tc_impl **impl)
 		tc_fail_usage("'%s' is no analysis that diff can run on a recording", name));
 }
 
-static bool is_in(const struct tc_option *table, const struct tc_arg *arg)
-{
-	return tc_option_named(table, arg->option->name) == arg->option;
-}
-
 static struct tc_error *check_options(const struct tc_args *args, bool analyses)
 {
 	tc_vec_for(arg, &args->options) {
@@ -58,8 +53,9 @@ static struct tc_error *check_options(const struct tc_args *args, bool analyses)
 		if (strcmp(name, "folded") == 0 || strcmp(name, "pprof") == 0)
 			return tc_fail_usage("--%s holds one profile; --flame draws the difference",
 					     name);
-		if (!analyses && !is_in(diff_options, arg) && !is_in(tc_output_options, arg) &&
-		    !is_in(tc_stack_output_options, arg))
+		if (!analyses && !tc_option_is_in(arg->option, diff_options) &&
+		    !tc_option_is_in(arg->option, tc_output_options) &&
+		    !tc_option_is_in(arg->option, tc_stack_output_options))
 			return tc_fail_usage(
 				"--%s applies to recordings, and both of these are saved "
 				"results",
@@ -94,7 +90,7 @@ static bool asks_for_ids(const struct tc_args *args)
 	tc_vec_for(arg, &args->options) {
 		if (strcmp(arg->option->name, "perins") == 0)
 			return true;
-		if (is_in(tc_grouping_options, arg))
+		if (tc_option_is_in(arg->option, tc_grouping_options))
 			tc_error_destroy(tc_parse_terms(arg->text, &arena, &by));
 	}
 	return tc_terms_find(by, "pid") || tc_terms_find(by, "tid");

@@ -1,5 +1,4 @@
-/* tracecat dump: events in time order. It is an impl that prints, so it gets -e and the selectors.
- */
+/* tracecat dump: events in time order. As an impl that prints, it gets -e and the selectors. */
 #include "base/pool.h"
 #include "cli/analyse.h"
 #include "cli/event_line.h"
@@ -14,6 +13,7 @@ struct destination {
 	const char *path;
 	bool json, csv, stacks;
 	uint64_t last;
+	enum tc_format format;
 	struct tc_file *file;
 	char *csv_heading;
 };
@@ -47,7 +47,8 @@ static const struct tc_option options[] = {
 	{ "stacks", 'g', TC_OPTION_FLAG, AT(stacks), NULL, "show each sample's stack" },
 	{ "json", 0, TC_OPTION_FLAG, AT(json), NULL, "write one JSON object to a line" },
 	{ "csv", 0, TC_OPTION_FLAG, AT(csv), NULL, "write CSV, with a column for each field" },
-	{ "output", 'o', TC_OPTION_TEXT, AT(path), "FILE", "write to FILE" },
+	{ "output", 'o', TC_OPTION_OUTPUT, AT(path), "FILE",
+	  "write to FILE; .json and .csv pick the format" },
 	{ 0 },
 };
 
@@ -80,9 +81,9 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	dump->run = analysis->run;
 	dump->out = tc_file_writer(to->file);
 	dump->maker = (struct tc_line_maker){
-		to->json  ? TC_LINE_JSON
-		: to->csv ? TC_LINE_CSV
-			  : TC_LINE_TEXT,
+		to->format == TC_FORMAT_JSON  ? TC_LINE_JSON
+		: to->format == TC_FORMAT_CSV ? TC_LINE_CSV
+					      : TC_LINE_TEXT,
 		tc_screen_detect(dump->out).utf8 ? TC_ESCAPE_TERMINAL : TC_ESCAPE_ASCII,
 		to->stacks || to->last,
 		dump->run->world,
@@ -98,7 +99,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 					 "the recording has lost its tracepoint formats, so "
 					 "fields are not shown; give --formats-from FILE");
 	}
-	return to->csv ? write_heading(dump) : NULL;
+	return to->format == TC_FORMAT_CSV ? write_heading(dump) : NULL;
 }
 
 static void keep_line(struct dump *dump, const struct tc_event *event)
@@ -200,14 +201,15 @@ static struct tc_error *run(const struct tc_args *args)
 
 	TC_TRY(tc_request_init(&request, &dump_impl, args, &arena));
 	tc_args_apply(args, options, &to);
-	if (to.json && to.csv)
-		return tc_fail_usage("choose one of --json and --csv");
+	TC_TRY(tc_output_format(to.json, to.csv, to.path, &to.format));
+	if (to.format == TC_FORMAT_HTML)
+		return tc_fail_usage("dump writes text, JSON or CSV; report writes a page");
 	if (!to.last)
 		return tc_fail_usage("--last needs a number above 0");
 	if (to.last == UINT64_MAX)
 		to.last = 0;
 	request.state = &(struct dump){ &to };
-	request.streams = true;
+	request.streams = tc_file_same(to.path, "-");
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
 	TC_TRY(tc_file_commit(to.file));
 	tc_vec_for(note, &result->notes.texts)

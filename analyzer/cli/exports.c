@@ -5,9 +5,9 @@ struct paths {
 };
 
 const struct tc_option tc_export_options[] = {
-	{ "pairs", 0, TC_OPTION_TEXT, offsetof(struct paths, pairs), "FILE.csv",
+	{ "pairs", 0, TC_OPTION_OUTPUT, offsetof(struct paths, pairs), "FILE.csv",
 	  "write every pair as CSV; - puts them in place of the tables" },
-	{ "timeline", 0, TC_OPTION_TEXT, offsetof(struct paths, timeline), "FILE.json",
+	{ "timeline", 0, TC_OPTION_OUTPUT, offsetof(struct paths, timeline), "FILE.json",
 	  "write every pair as a trace event, for Perfetto" },
 	{ 0 },
 };
@@ -19,6 +19,8 @@ struct tc_error *tc_exports_init(struct tc_exports *exports, const struct tc_arg
 
 	*exports = (struct tc_exports){ 0 };
 	tc_args_apply(args, tc_export_options, &paths);
+	request->streams = (paths.pairs && tc_file_same(paths.pairs, "-")) ||
+			   (paths.timeline && tc_file_same(paths.timeline, "-"));
 	if (paths.pairs) {
 		TC_TRY(tc_file_create(paths.pairs, &exports->pairs_file));
 		exports->pairs = tc_pairs_csv_create(tc_file_writer(exports->pairs_file));

@@ -44,7 +44,7 @@ static void print_option(FILE *out, const struct tc_option *option)
 	TC_FREED char *term = option->letter ? tc_format("-%c, --%s", option->letter, option->name)
 					     : tc_format("    --%s", option->name);
 
-	if (option->type == TC_OPTION_OPTIONAL_TEXT)
+	if (tc_option_value_is_optional(option))
 		tc_append(&term, "[=%s]", option->argument);
 	else if (option->type != TC_OPTION_FLAG)
 		tc_append(&term, " %s", option->argument);

@@ -1,7 +1,6 @@
 #include "cli/input.h"
 
 #include "cli/output.h"
-#include "render/file.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -17,10 +16,10 @@ struct input_settings {
 #define SYMBOLS(member) offsetof(struct tc_symbol_options, member)
 
 const struct tc_option tc_input_options[] = {
-	{ "input", 'i', TC_OPTION_TEXT, INPUT(path), "FILE",
+	{ "input", 'i', TC_OPTION_INPUT, INPUT(path), "FILE",
 	  "a recording, a --threads directory, or - for standard input; may be repeated (default: "
 	  "perf.data)" },
-	{ "formats-from", 0, TC_OPTION_TEXT, INPUT(formats_from), "FILE",
+	{ "formats-from", 0, TC_OPTION_INPUT, INPUT(formats_from), "FILE",
 	  "take tracepoint formats from another recording of the same boot" },
 	{ "force", 'f', TC_OPTION_FLAG, INPUT(force), NULL,
 	  "accepted as in perf; a file's owner is never checked" },
@@ -28,11 +27,11 @@ const struct tc_option tc_input_options[] = {
 };
 
 const struct tc_option tc_symbol_options[] = {
-	{ "kallsyms", 0, TC_OPTION_TEXT, SYMBOLS(kallsyms), "FILE",
+	{ "kallsyms", 0, TC_OPTION_INPUT, SYMBOLS(kallsyms), "FILE",
 	  "a copy of the recorded machine's /proc/kallsyms" },
-	{ "vmlinux", 0, TC_OPTION_TEXT, SYMBOLS(vmlinux), "FILE", "the recorded kernel's image" },
-	{ "symfs", 0, TC_OPTION_TEXT, SYMBOLS(symfs), "DIR", "look for binaries under this root" },
-	{ "buildid-dir", 0, TC_OPTION_TEXT, SYMBOLS(buildid_dir), "DIR",
+	{ "vmlinux", 0, TC_OPTION_INPUT, SYMBOLS(vmlinux), "FILE", "the recorded kernel's image" },
+	{ "symfs", 0, TC_OPTION_INPUT, SYMBOLS(symfs), "DIR", "look for binaries under this root" },
+	{ "buildid-dir", 0, TC_OPTION_INPUT, SYMBOLS(buildid_dir), "DIR",
 	  "perf's build-id cache (default: ~/.debug)" },
 	{ "lines", 0, TC_OPTION_FLAG, SYMBOLS(lines), NULL, "add file:line to each frame" },
 	{ "no-inline", 0, TC_OPTION_FLAG, SYMBOLS(no_inline), NULL, "leave out inlined frames" },
@@ -73,27 +72,15 @@ static struct tc_error *open_traces(struct tc_input *input, const char *const *p
 	return err;
 }
 
-/* No output may replace anything that is read, which is known in full only after opening. */
-static struct tc_error *check_outputs(const struct tc_input *input, const struct tc_args *args,
-				      const char *formats_from)
+/* The files that make up a recording are known only after opening it. */
+static struct tc_error *check_outputs(const struct tc_input *input, const struct tc_args *args)
 {
-	const char *const named[] = { formats_from, input->symbols.kallsyms,
-				      input->symbols.vmlinux };
-	TC_FREED TC_VEC(const char *) paths = { 0 };
+	tc_vec_for(trace, &input->traces.list) {
+		const struct tc_trace_extras *extras = tc_trace_extras(*trace);
 
-	for (size_t i = 0; i < TC_COUNT_OF(named); i++)
-		if (named[i])
-			tc_vec_push(&paths, named[i]);
-	tc_vec_for(arg, &args->options)
-		if (strcmp(arg->option->name, "recipe") == 0)
-			tc_vec_push(&paths, arg->text);
-	tc_vec_for(trace, &input->traces.list)
-		for (size_t i = 0; i < tc_trace_extras(*trace)->path_count; i++)
-			tc_vec_push(&paths, tc_trace_extras(*trace)->paths[i]);
-	tc_vec_for(arg, &args->options)
-		if (strcmp(arg->option->name, "output") == 0)
-			TC_TRY(tc_file_check(arg->text, paths.at, paths.count));
-	return tc_output_check(args, paths.at, paths.count);
+		TC_TRY(tc_output_check(args, extras->paths, extras->path_count));
+	}
+	return NULL;
 }
 
 struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *args,
@@ -118,7 +105,7 @@ struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *arg
 	TC_TRY(open_traces(input, paths, path_count,
 			   (struct tc_trace_options){ settings.formats_from, &result->notes,
 						      &input->bar.progress }));
-	return check_outputs(input, args, settings.formats_from);
+	return check_outputs(input, args);
 }
 
 void tc_input_deinit(struct tc_input *input)

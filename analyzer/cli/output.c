@@ -11,19 +11,12 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_CSV,
-	FORMAT_HTML,
-};
-
 struct output {
 	bool json, csv, hist;
 	const char *path, *rows, *depth, *sort, *tables, *gate;
 	const char *flame, *folded, *pprof, *weigh;
 	/* Worked out from those. */
-	enum format format;
+	enum tc_format format;
 	struct tc_text_options text;
 };
 
@@ -32,7 +25,7 @@ struct output {
 const struct tc_option tc_output_options[] = {
 	{ "json", 0, TC_OPTION_FLAG, AT(json), NULL, "write JSON, with every row and histogram" },
 	{ "csv", 0, TC_OPTION_FLAG, AT(csv), NULL, "write CSV, with every row" },
-	{ "output", 'o', TC_OPTION_TEXT, AT(path), "FILE",
+	{ "output", 'o', TC_OPTION_OUTPUT, AT(path), "FILE",
 	  "write to FILE; .json, .csv and .html pick the format" },
 	{ "rows", 'n', TC_OPTION_TEXT, AT(rows), "N",
 	  "rows of each table to show; 0 or 'all' for all" },
@@ -48,10 +41,10 @@ const struct tc_option tc_output_options[] = {
 };
 
 const struct tc_option tc_stack_output_options[] = {
-	{ "flame", 0, TC_OPTION_TEXT, AT(flame), "FILE.svg", "draw the stacks as a flame graph" },
-	{ "folded", 0, TC_OPTION_TEXT, AT(folded), "FILE",
+	{ "flame", 0, TC_OPTION_OUTPUT, AT(flame), "FILE.svg", "draw the stacks as a flame graph" },
+	{ "folded", 0, TC_OPTION_OUTPUT, AT(folded), "FILE",
 	  "write the stacks folded, one to a line" },
-	{ "pprof", 0, TC_OPTION_TEXT, AT(pprof), "FILE", "write the stacks as a pprof profile" },
+	{ "pprof", 0, TC_OPTION_OUTPUT, AT(pprof), "FILE", "write the stacks as a pprof profile" },
 	{ "weigh", 0, TC_OPTION_TEXT, AT(weigh), "NAME", "what gives a stack its width in those" },
 	{ 0 },
 };
@@ -92,22 +85,30 @@ static bool ends_with(const char *path, const char *extension)
 	return dot && strcasecmp(dot, extension) == 0;
 }
 
+struct tc_error *tc_output_format(bool json, bool csv, const char *path, enum tc_format *format)
+{
+	if (json && csv)
+		return tc_fail_usage("choose one of --json and --csv");
+	if (json || (!csv && ends_with(path, ".json")))
+		*format = TC_FORMAT_JSON;
+	else if (csv || ends_with(path, ".csv"))
+		*format = TC_FORMAT_CSV;
+	else if (ends_with(path, ".html") || ends_with(path, ".htm"))
+		*format = TC_FORMAT_HTML;
+	else if (ends_with(path, ".svg"))
+		return tc_fail_usage("-o writes tables; for a picture use --flame FILE, "
+				     "--heatmap=FILE or --chart=FILE");
+	else
+		*format = TC_FORMAT_TEXT;
+	return NULL;
+}
+
 static struct tc_error *read_options(const struct tc_args *args, struct output *output)
 {
 	*output = (struct output){ 0 };
 	tc_args_apply(args, tc_output_options, output);
 	tc_args_apply(args, tc_stack_output_options, output);
-	if (output->json && output->csv)
-		return tc_fail_usage("choose one of --json and --csv");
-	if (output->json || (!output->csv && ends_with(output->path, ".json")))
-		output->format = FORMAT_JSON;
-	else if (output->csv || ends_with(output->path, ".csv"))
-		output->format = FORMAT_CSV;
-	else if (ends_with(output->path, ".html") || ends_with(output->path, ".htm"))
-		output->format = FORMAT_HTML;
-	else if (ends_with(output->path, ".svg"))
-		return tc_fail_usage("-o writes tables; for a picture use --flame FILE, "
-				     "--heatmap=FILE or --chart=FILE");
+	TC_TRY(tc_output_format(output->json, output->csv, output->path, &output->format));
 	if (output->weigh && !output->flame && !output->folded && !output->pprof)
 		return tc_fail_usage("--weigh goes with --flame, --folded or --pprof");
 	output->text.histograms = output->hist;
@@ -115,18 +116,10 @@ static struct tc_error *read_options(const struct tc_args *args, struct output *
 	return parse_amount("--depth", output->depth, &output->text.depth);
 }
 
-/* Options of impls and of other commands count too, so that a bad path fails before the work. */
 static bool names_output(const struct tc_arg *arg)
 {
-	static const char *const names[] = { "output",	"flame", "folded", "pprof",
-					     "heatmap", "chart", "pairs",  "timeline" };
-
-	if (!arg->text || (!*arg->text && arg->option->type == TC_OPTION_OPTIONAL_TEXT))
-		return false;
-	for (size_t i = 0; i < TC_COUNT_OF(names); i++)
-		if (strcmp(arg->option->name, names[i]) == 0)
-			return true;
-	return false;
+	return tc_option_is_output(arg->option) && arg->text &&
+	       (*arg->text || !tc_option_value_is_optional(arg->option));
 }
 
 /* Then the tables give way, as they would spoil it. */
@@ -138,19 +131,10 @@ static bool takes_standard_output(const struct tc_args *args)
 	return false;
 }
 
-/* Symbols, recipes and plugins are inputs too. */
-static bool names_input(const struct tc_arg *arg)
-{
-	const char *argument = arg->option->argument;
-
-	return arg->text && argument && !names_output(arg) &&
-	       (strstr(argument, "FILE") || strstr(argument, "RECIPE"));
-}
-
 static struct tc_error *check_against_options(const struct tc_args *args, const struct tc_arg *arg)
 {
 	tc_vec_for(other, &args->options) {
-		if (names_input(other))
+		if (other->option->type == TC_OPTION_INPUT)
 			TC_TRY(tc_file_check(arg->text, &other->text, 1));
 		else if (other->option != arg->option && names_output(other) &&
 			 tc_file_same(other->text, arg->text))
@@ -166,7 +150,7 @@ bool tc_output_is_text(const struct tc_args *args)
 
 	/* tc_output_check reports any mistake. */
 	tc_error_destroy(read_options(args, &output));
-	return output.format == FORMAT_TEXT;
+	return output.format == TC_FORMAT_TEXT;
 }
 
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
@@ -181,7 +165,7 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 		TC_TRY(tc_file_check(arg->text, inputs, input_count));
 		TC_TRY(check_against_options(args, arg));
 	}
-	if (!output.path && output.format != FORMAT_TEXT && takes_standard_output(args))
+	if (!output.path && output.format != TC_FORMAT_TEXT && takes_standard_output(args))
 		return tc_fail_usage("two outputs would share standard output; add -o FILE");
 	if (output.pprof && tc_file_same(output.pprof, "-") && isatty(STDOUT_FILENO))
 		return tc_fail_usage("a pprof profile is binary; give --pprof a file");
@@ -262,11 +246,11 @@ static struct tc_error *write_tables(const struct output *output, const struct t
 	TC_TRY(tc_file_create(output->path ? output->path : "-", &file));
 	struct tc_writer *out = tc_file_writer(file);
 
-	if (output->format == FORMAT_JSON) {
+	if (output->format == TC_FORMAT_JSON) {
 		tc_render_json(out, result);
-	} else if (output->format == FORMAT_CSV) {
+	} else if (output->format == TC_FORMAT_CSV) {
 		tc_render_csv(out, result);
-	} else if (output->format == FORMAT_HTML) {
+	} else if (output->format == TC_FORMAT_HTML) {
 		TC_TRY(tc_render_page(out, result));
 	} else {
 		struct tc_screen screen = tc_screen_detect(out);

@@ -5,6 +5,13 @@
 #include "base/result.h"
 #include "cli/args.h"
 
+enum tc_format {
+	TC_FORMAT_TEXT,
+	TC_FORMAT_JSON,
+	TC_FORMAT_CSV,
+	TC_FORMAT_HTML,
+};
+
 /* --json, --csv, -o, -n, --sort, --fail-if and the like. */
 extern const struct tc_option tc_output_options[];
 /* --flame, --folded, --pprof: for commands whose tables can have stacks. */
@@ -13,6 +20,8 @@ extern const struct tc_option tc_stack_output_options[];
 /* Before the work: fails on options that clash, or on an output that would replace an input. */
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count);
+/* As --json or --csv says, or else the name of the -o file, which may be NULL. */
+struct tc_error *tc_output_format(bool json, bool csv, const char *path, enum tc_format *format);
 /* Whether the tables go out as text. */
 bool tc_output_is_text(const struct tc_args *args);
 /* Finishes the result, writes it wherever the options say, and prints its notes. */

@@ -17,11 +17,12 @@ enum {
 };
 
 static const struct tc_option record_options[] = {
-	[FUNCTION] = { "function", 0, TC_OPTION_TEXT, offsetof(struct choices, function),
+	[FUNCTION] = { "function", 0, TC_OPTION_INPUT, offsetof(struct choices, function),
 		       "[FILE:]NAME,...",
 		       "for func: functions of the kernel or, with globs, of a program or "
 		       "library" },
-	[ALLOCATOR] = { "allocator", 0, TC_OPTION_TEXT, offsetof(struct choices, allocator), "FILE",
+	[ALLOCATOR] = { "allocator", 0, TC_OPTION_INPUT, offsetof(struct choices, allocator),
+			"FILE",
 			"for heap: the file that defines malloc, in place of those that the target "
 			"loads" },
 	{ "paused", 0, TC_OPTION_FLAG, offsetof(struct choices, paused), NULL,

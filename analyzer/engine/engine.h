@@ -48,7 +48,7 @@ struct tc_request {
 	TC_VEC(struct tc_typed_rule) rules;
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;
-	bool streams;  /* the impl writes while events flow */
+	bool streams;  /* standard output is written while events flow */
 	bool optional; /* it is no error if nothing in the recording fits */
 	/* Of several timelines, each gets tc_engine_preview before the first is read. */
 	bool previews;

@@ -66,7 +66,7 @@ static struct tc_error *check_option(const struct tc_option *option, size_t stat
 
 	if (!is_word(option->name) || (option->letter && !isalnum((unsigned char)option->letter)))
 		return tc_fail("that name or letter cannot be typed");
-	if (option->type > TC_OPTION_DURATION)
+	if (option->type > TC_OPTION_OPTIONAL_OUTPUT)
 		return tc_fail("its type is from a later release");
 	if (option->offset >= state_bytes || state_bytes - option->offset < size_bytes ||
 	    option->offset % size_bytes)

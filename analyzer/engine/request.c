@@ -153,7 +153,7 @@ static void add_option(char **method, const char *name, const char *text)
 	tc_append_word(method, text);
 }
 
-/* In the order of their table, and without those that only name a picture. */
+/* In the order of their table, and without those that only name an output. */
 static void add_impl_options(char **method, const struct tc_request *request)
 {
 	for (const struct tc_option *own = request->impl->options; own && own->name; own++) {
@@ -161,7 +161,7 @@ static void add_impl_options(char **method, const struct tc_request *request)
 
 		tc_vec_for(arg, &request->args->options)
 			last = arg->option == own ? arg : last;
-		if (!last || (own->argument && strstr(own->argument, "FILE")))
+		if (!last || tc_option_is_output(own))
 			continue;
 		tc_append(method, "%s--%s", **method ? " " : "", own->name);
 		if (last->text)

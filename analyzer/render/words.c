@@ -82,7 +82,7 @@ static bool is_needless(const struct tc_table *table, const char *unit)
 	       (strcmp(unit, "_bytes") == 0 && table->view == TC_VIEW_FIELDS);
 }
 
-const char *tc_words_heading(const struct tc_table *table, size_t column)
+static const char *without_unit(const struct tc_table *table, size_t column)
 {
 	const char *name = table->columns.at[column].is.name, *unit = strrchr(name, '_');
 
@@ -91,6 +91,18 @@ const char *tc_words_heading(const struct tc_table *table, size_t column)
 	const char *stem = tc_pool_bytes(table->pool, name, (size_t)(unit - name));
 
 	return tc_table_find(table, stem) == TC_NO_COLUMN ? stem : name;
+}
+
+/* A column's heading is what --sort and --fail-if take, but a field's is only read. */
+const char *tc_words_heading(const struct tc_table *table, size_t column)
+{
+	if (table->view != TC_VIEW_FIELDS)
+		return without_unit(table, column);
+	TC_FREED char *words = tc_format("%s", without_unit(table, column));
+
+	for (char *at = words; (at = strchr(at, '_'));)
+		*at = ' ';
+	return tc_pool_text(table->pool, words);
 }
 
 const char *tc_words_cell(const struct tc_table *table, const union tc_value *row, size_t column)

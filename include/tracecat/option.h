@@ -13,6 +13,10 @@ enum tc_option_type {
 	TC_OPTION_OPTIONAL_TEXT, /* const char *: "" for a bare --name, or --name=TEXT */
 	TC_OPTION_COUNT,	 /* uint64_t */
 	TC_OPTION_DURATION,	 /* int64_t nanoseconds, from "1.5ms" */
+	/* Paths, held as text. Before the work, an output is checked against every other path. */
+	TC_OPTION_INPUT,
+	TC_OPTION_OUTPUT,
+	TC_OPTION_OPTIONAL_OUTPUT,
 };
 
 /* A table of options ends with one that has no name. */

@@ -13,7 +13,7 @@ struct heatmap {
 };
 
 static const struct tc_option options[] = {
-	{ "heatmap", 0, TC_OPTION_OPTIONAL_TEXT, offsetof(struct heatmap, path), "FILE.svg",
+	{ "heatmap", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct heatmap, path), "FILE.svg",
 	  "draw time across and latency up, in the terminal or to a file" },
 	{ 0 },
 };

@@ -46,3 +46,11 @@ test_the_output_never_replaces_an_input() {
 	refuses 2 symbols dump "${sched[@]}" --kallsyms symbols -o symbols
 	cmp symbols "$DATA/kallsyms"
 }
+
+test_the_name_of_a_file_picks_its_format() {
+	for format in json csv; do
+		tracecat dump "${sched[@]}" -o "out.$format"
+		tracecat dump "${sched[@]}" "--$format" | cmp - "out.$format"
+	done
+	refuses 2 'text, JSON or CSV' dump "${sched[@]}" -o out.html
+}

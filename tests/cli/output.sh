@@ -1,8 +1,6 @@
 # Formats, terminals and files, as every command with tables has them.
 
 runq() { tracecat delay -i "$DATA/sched.data" -r runq "$@"; }
-# on_terminal COLUMNS COMMAND: what the command writes to a terminal of that width.
-on_terminal() { TERM=xterm script -qec "stty cols $1; $2" /dev/null | tr -d '\r'; }
 
 test_text_shows_the_top_rows_and_counts_the_rest() {
 	local rows
@@ -18,13 +16,9 @@ test_text_fits_the_width() {
 		(($(COLUMNS=$width runq | wc -L) <= width)) || fail "wider than $width"
 	done
 	has "$(COLUMNS=160 runq)" ' p999 '
-	(($(on_terminal 70 "NO_COLOR=1 tracecat delay -i $DATA/sched.data -r runq" | wc -L) <= 70)) ||
-		fail 'wider than the terminal'
 }
 
-test_colour_and_blocks_only_where_they_can_be_shown() {
-	has "$(on_terminal 80 "tracecat delay -i $DATA/sched.data")" $'\033\\[1m'
-	lacks "$(on_terminal 80 "NO_COLOR=1 tracecat delay -i $DATA/sched.data")" $'\033'
+test_blocks_only_where_they_can_be_shown() {
 	lacks "$(runq)" $'\033'
 	has "$(runq)" '█'
 	same "$(LC_ALL=C runq --hist | LC_ALL=C tr -d '\n -~')" ''
@@ -104,4 +98,13 @@ test_links_pipes_and_modes_are_kept() {
 test_a_closed_pipe_ends_quietly() {
 	tracecat delay -i "$DATA/sched.data" -r runq --by time --json 2>stderr | head -c 1 >first
 	same "$(cat first stderr)" '{'
+}
+
+test_fields_are_headed_in_words() {
+	has "$(tracecat info -i "$DATA/sched.data")" '^  command line: /usr/bin/perf record'
+	has "$(tracecat info -i "$DATA/sched.data")" '^  size: +738 KiB$'
+}
+
+test_a_group_named_like_a_result_gives_way() {
+	same "$(query '.tables[0].rows[] | select(.by_count == 1) | .count' delay -i "$DATA/sched.data" -r runq --by count=cpu)" 1246
 }

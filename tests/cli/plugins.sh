@@ -102,3 +102,12 @@ test_the_program_exports_the_public_api_and_no_more() {
 	has "$(nm -D --defined-only "$TRACECAT")" ' T tc_table_add_row$'
 	same "$(nm -D --defined-only "$TRACECAT" | awk '$3 ~ /^(cplus|rust|x)_?(demangle|malloc)/')" ''
 }
+
+test_an_option_that_names_an_output_is_checked() {
+	build slo.so 's/int64_t target_ns;/& const char *log;/
+		s/^\t{ 0 },/{ "log", 0, TC_OPTION_OUTPUT, offsetof(struct settings, log), "PATH" }, &/'
+	refuses 2 'it is an input' --plugin slo.so "${SLO[@]}" --log "$DATA/sched.data"
+	refuses 2 'would both write' --plugin slo.so "${SLO[@]}" --log out -o out
+	same "$(query '.tables[0].method' --plugin slo.so "${SLO[@]}" --log out)" '--target 2ms'
+	same "$(tracecat --plugin slo.so complete 'tracecat slo --log ')" files
+}
