@@ -108,7 +108,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	struct profile *profile = profile_of(start->row);
 	const int64_t bytes = *held_bytes(start);
 
-	if (why == TC_FATE_OPEN || why == TC_FATE_EXITED) {
+	if (tc_is_outstanding(start, why)) {
 		profile->live++;
 		profile->live_bytes = tc_add_bytes(profile->live_bytes, bytes);
 		return;

@@ -6,9 +6,11 @@ struct entry {
 };
 
 static const struct tc_column count_columns[] = {
-	{ "change_bytes", TC_KIND_BYTES, TC_ROLE_SUM }, { "allocs", TC_KIND_COUNT, TC_ROLE_SUM },
-	{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM },	{ "frees", TC_KIND_COUNT, TC_ROLE_SUM },
-	{ "freed_bytes", TC_KIND_BYTES, TC_ROLE_SUM },
+	{ "change_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
+	{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM },
+	{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
+	{ "frees", TC_KIND_COUNT, TC_ROLE_SUM },
+	{ "freed_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
 };
 
 struct tc_error *tc_intervals_init(struct tc_intervals *intervals, struct tc_analysis *analysis,
@@ -66,7 +68,7 @@ void tc_intervals_report(const struct tc_intervals *intervals)
 	tc_table_add_columns(table, leading, lead);
 	tc_table_add_columns(table, groups, group_count);
 	tc_table_add_columns(table, count_columns, TC_COUNT_OF(count_columns));
-	tc_table_sort_by(table, "+time_ns,change_bytes,alloc_bytes");
+	tc_table_sort_by(table, "+time_ns,change_bytes,alloc_bytes,allocs");
 	tc_map_for(slot, &intervals->by_time_row_pid) {
 		const struct entry *entry = slot->value;
 		const struct tc_interval *is = &entry->counts;

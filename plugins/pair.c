@@ -30,7 +30,6 @@ static const char *const verdicts[] = {
 
 struct site {
 	int64_t allocs, alloc_bytes, released;
-	uint64_t last_ns; /* of an allocation */
 	struct tc_growth growth;
 	int64_t unseen_frees;
 	/* Of the leftovers that are old enough. */
@@ -46,7 +45,8 @@ struct state {
 	bool listing;
 	int64_t older_than_ns;
 	bool resource;
-	uint64_t first_ns, last_ns;
+	uint64_t first_ns, last_ns; /* of the selected time */
+	uint64_t recorded_until_ns, last_allocation_ns;
 	struct tc_want size, path;
 	struct tc_twice *twice;
 	struct tc_list list;
@@ -72,6 +72,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	state->resource = tc_analysis_is_resource(analysis);
 	state->listing |= !state->resource;
 	tc_analysis_span(analysis, &state->first_ns, &state->last_ns);
+	state->recorded_until_ns = tc_analysis_recording(analysis)->last_ns;
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
 	state->path.found &= state->path.kind == TC_KIND_TEXT;
@@ -99,7 +100,7 @@ static void open_start(void *opaque, const struct tc_pair *start)
 	if (!site->allocs++)
 		site->growth.first_ns = start->start_ns;
 	site->alloc_bytes = tc_add_bytes(site->alloc_bytes, bytes);
-	site->last_ns = start->start_ns;
+	site->growth.last_ns = start->start_ns;
 	change_level(state, start, tc_add_bytes(bytes, 1));
 }
 
@@ -129,12 +130,17 @@ static void orphan(void *opaque, const struct tc_pair *end)
 		tc_twice_see(state->twice, end);
 }
 
-static void count_leftover(struct state *state, const struct tc_pair *start, bool at_exit)
+static void count_leftover(struct state *state, const struct tc_pair *start, enum tc_fate why)
 {
 	struct site *site = site_of(start->row);
-	const int64_t age_ns = (int64_t)(start->end_ns - start->start_ns);
+	const bool at_exit = why == TC_FATE_EXITED;
+	const uint64_t until_ns = why == TC_FATE_ACROSS_LOSS
+					  ? TC_MAX(start->end_ns, state->recorded_until_ns)
+					  : start->end_ns;
+	const int64_t age_ns = (int64_t)(until_ns - start->start_ns);
 
-	site->held_until_ns = TC_MAX(site->held_until_ns, start->end_ns);
+	site->held_until_ns = TC_MAX(site->held_until_ns, until_ns);
+	tc_growth_leave(&site->growth, start->start_ns);
 	if (age_ns < state->older_than_ns) {
 		state->too_young++;
 		return;
@@ -151,7 +157,7 @@ static void count_leftover(struct state *state, const struct tc_pair *start, boo
 			site->path = path;
 	}
 	if (state->listing)
-		tc_list_add(&state->list, start, *bytes_of(start), at_exit);
+		tc_list_add(&state->list, start, age_ns, *bytes_of(start), at_exit);
 }
 
 static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
@@ -159,8 +165,8 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	struct state *state = opaque;
 	struct site *site = site_of(start->row);
 
-	if (why == TC_FATE_OPEN || why == TC_FATE_EXITED) {
-		count_leftover(state, start, why == TC_FATE_EXITED);
+	if (tc_is_outstanding(start, why)) {
+		count_leftover(state, start, why);
 	} else if (why == TC_FATE_ACROSS_LOSS) {
 		two(state, start);
 	} else {
@@ -203,8 +209,8 @@ static int64_t count_uncertain(const struct site *site)
 	return site->doubted ? site->count : site->lossy;
 }
 
-/* Rows come in the order of their first allocation. */
-static void find_loads(struct tc_analysis *analysis)
+/* Rows come in the order of their first allocation. Returns the time of the very last one. */
+static uint64_t find_loads(struct tc_analysis *analysis)
 {
 	struct load {
 		struct site *site;
@@ -214,7 +220,7 @@ static void find_loads(struct tc_analysis *analysis)
 	uint64_t last_ns = 0;
 
 	tc_rows_for(row, analysis) {
-		last_ns = TC_MAX(last_ns, site_of(row)->last_ns);
+		last_ns = TC_MAX(last_ns, site_of(row)->growth.last_ns);
 		tc_vec_push(&loads, (struct load){ site_of(row), last_ns });
 	}
 	tc_vec_for(load, &loads) {
@@ -223,12 +229,14 @@ static void find_loads(struct tc_analysis *analysis)
 		for (const struct load *high = loads.at + loads.count; high - low > 1;) {
 			const struct load *middle = low + (high - low) / 2;
 
-			*(middle->site->growth.first_ns < load->site->last_ns ? &low : &high) =
+			*(middle->site->growth.first_ns < load->site->growth.last_ns ? &low
+										     : &high) =
 				middle;
 		}
 		load->site->load_until_ns = low->last_ns;
 	}
 	free(loads.at);
+	return last_ns;
 }
 
 static bool lasts(const struct state *state, uint64_t length_ns, uint32_t percent)
@@ -236,19 +244,28 @@ static bool lasts(const struct state *state, uint64_t length_ns, uint32_t percen
 	return length_ns >= (state->last_ns - state->first_ns) / 100 * percent;
 }
 
+/* A load after which nothing more was allocated was all the work there was before the exit. */
+static uint32_t least_load(const struct state *state, const struct site *site, bool exited)
+{
+	if (!exited)
+		return LEAST_LOAD;
+	return site->load_until_ns == state->last_allocation_ns ? LEAST_PAST_GROWTH
+								: LEAST_LOAD_TO_EXIT;
+}
+
 static enum verdict judge(const struct state *state, struct site *site)
 {
 	const bool exited = site->at_exit == site->count;
 	const bool uncertain = 2 * count_uncertain(site) > site->count;
-	const uint64_t first_ns = site->growth.first_ns, active_ns = site->last_ns - first_ns;
+	const uint64_t first_ns = site->growth.first_ns,
+		       active_ns = site->growth.last_ns - first_ns;
 	uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
-	/* If nothing from the earlier half is left, it may be a backlog that is being worked off.
-	 */
+	/* With nothing left from the earlier half, it may be a backlog being worked off. */
 	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - first_ns) / 2;
 
 	if (!site->count)
 		return site->held_until_ns ? RECENT : RELEASED;
-	if (lasts(state, site->load_until_ns - first_ns, exited ? LEAST_LOAD_TO_EXIT : LEAST_LOAD))
+	if (lasts(state, site->load_until_ns - first_ns, least_load(state, site, exited)))
 		until_ns = TC_MIN(until_ns, site->load_until_ns);
 	if (lasts(state, until_ns - first_ns, exited ? LEAST_PAST_GROWTH : LEAST_GROWTH) &&
 	    tc_growth_is_steady(&site->growth, until_ns))
@@ -256,7 +273,7 @@ static enum verdict judge(const struct state *state, struct site *site)
 	if (uncertain)
 		return UNCERTAIN;
 	if (lasts(state, active_ns, LEAST_PAST_GROWTH) &&
-	    tc_growth_is_steady(&site->growth, site->last_ns))
+	    tc_growth_is_steady(&site->growth, site->growth.last_ns))
 		return STOPPED_GROWING;
 	if (active_ns && lasts(state, active_ns, LEAST_GROWTH) && site->allocs > 2)
 		return LEVELLED_OFF;
@@ -340,7 +357,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	struct site total = { 0 };
 
 	spread_doubt(analysis);
-	find_loads(analysis);
+	state->last_allocation_ns = find_loads(analysis);
 	tc_rows_for(row, analysis) {
 		const struct site *site = site_of(row);
 

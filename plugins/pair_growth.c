@@ -1,6 +1,8 @@
 #include "pair_growth.h"
 
 #define FEWEST_RISES 4
+#define PARTS 8
+#define FEWEST_LEAKY_PARTS 6
 /* Steady growth adds half in the later half of the time; a load that ends early adds less. */
 #define LEAST_LATE_SHARE 0.2
 
@@ -23,21 +25,26 @@ void tc_growth_advance(struct tc_growth *growth, uint64_t now_ns)
 		growth->lowest[++growth->step] = growth->level;
 }
 
-bool tc_growth_is_steady(struct tc_growth *growth, uint64_t last_ns)
+void tc_growth_leave(struct tc_growth *growth, uint64_t start_ns)
+{
+	const uint64_t part_ns = (growth->last_ns - growth->first_ns) / PARTS + 1;
+
+	growth->leaky_parts |= 1U << TC_MIN((start_ns - growth->first_ns) / part_ns, PARTS - 1);
+}
+
+static bool floor_rises(const struct tc_growth *growth, uint64_t until_ns)
 {
 	/* The level that is never gone under again, from the beginning of each step. */
 	int64_t floors[TC_GROWTH_STEPS + 1] = { 0 };
 	uint32_t rises = 0;
 
-	last_ns = TC_MAX(last_ns, growth->first_ns);
-	tc_growth_advance(growth, last_ns);
 	floors[growth->step + 1] = growth->level;
 	for (uint32_t i = growth->step + 1; i--;) {
 		floors[i] = TC_MIN(floors[i + 1], growth->lowest[i]);
 		rises += floors[i] < floors[i + 1];
 	}
 	const double middle =
-		(double)(last_ns - growth->first_ns) / (double)(UINT64_C(2) << growth->step_bits);
+		(double)(until_ns - growth->first_ns) / (double)(UINT64_C(2) << growth->step_bits);
 	const size_t step = (size_t)middle;
 	const double halfway =
 		(double)floors[step] +
@@ -48,4 +55,28 @@ bool tc_growth_is_steady(struct tc_growth *growth, uint64_t last_ns)
 	return rises >= FEWEST_RISES && last > halfway &&
 	       (double)growth->level - halfway >= LEAST_LATE_SHARE * (double)growth->level &&
 	       last - halfway >= LEAST_LATE_SHARE / 2 * last;
+}
+
+/*
+ * A batch that is released at the end flattens the floor, though a leak went on beside it. Then the
+ * level rose while the site was at work, and what is left is from all through that time.
+ */
+static bool leaks_beside_a_batch(const struct tc_growth *growth, uint64_t until_ns)
+{
+	const uint64_t active_ns = growth->last_ns - growth->first_ns;
+	const size_t last = TC_MIN(active_ns >> growth->step_bits, growth->step), middle = last / 2;
+	int64_t late = 0;
+
+	for (size_t i = middle + 1; i <= last; i++)
+		late = TC_MAX(late, growth->lowest[i]);
+	return __builtin_popcount(growth->leaky_parts) >= FEWEST_LEAKY_PARTS &&
+	       active_ns >= (until_ns - growth->first_ns) / 3 * 2 && middle &&
+	       (double)growth->lowest[middle] < (1 - LEAST_LATE_SHARE) * (double)late;
+}
+
+bool tc_growth_is_steady(struct tc_growth *growth, uint64_t until_ns)
+{
+	until_ns = TC_MAX(until_ns, growth->first_ns);
+	tc_growth_advance(growth, until_ns);
+	return floor_rises(growth, until_ns) || leaks_beside_a_batch(growth, until_ns);
 }

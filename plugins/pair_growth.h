@@ -11,16 +11,20 @@
 
 /* All zeros but for `first_ns` is a level of 0. */
 struct tc_growth {
-	uint64_t first_ns, changed_ns;
+	uint64_t first_ns, last_ns; /* of its allocations */
+	uint64_t changed_ns;
 	int64_t level;
 	uint32_t step_bits, step;
+	uint8_t leaky_parts; /* a bit for each eighth of that time from which something is left */
 	int64_t lowest[TC_GROWTH_STEPS];
 };
 
 /* Moves on to the step of a time that is not before `first_ns`. */
 void tc_growth_advance(struct tc_growth *growth, uint64_t now_ns);
-/* Whether the floor rose in many steps, and was still rising in the later half of the time. */
-bool tc_growth_is_steady(struct tc_growth *growth, uint64_t last_ns);
+/* Takes the time of each allocation that was never released. */
+void tc_growth_leave(struct tc_growth *growth, uint64_t start_ns);
+/* Whether what is held rose in many steps, and was still rising in the later half of the time. */
+bool tc_growth_is_steady(struct tc_growth *growth, uint64_t until_ns);
 
 static inline void tc_growth_add(struct tc_growth *growth, uint64_t now_ns, int64_t change)
 {

@@ -47,15 +47,14 @@ void tc_list_deinit(struct tc_list *list)
 	tc_arena_deinit(&list->arena);
 }
 
-void tc_list_add(struct tc_list *list, const struct tc_pair *start, int64_t bytes, bool at_exit)
+void tc_list_add(struct tc_list *list, const struct tc_pair *start, int64_t age_ns, int64_t bytes,
+		 bool at_exit)
 {
 	struct tc_leftover *leftover = tc_arena_alloc(
 		&list->arena, sizeof *leftover + list->value_count * sizeof *leftover->values);
 
-	*leftover = (struct tc_leftover){
-		start->row, start->start_ns, (int64_t)(start->end_ns - start->start_ns),
-		bytes,	    at_exit,	     start->lossy
-	};
+	*leftover = (struct tc_leftover){ start->row, start->start_ns, age_ns,
+					  bytes,      at_exit,	       start->lossy };
 	for (size_t i = 0; i < list->value_count; i++)
 		leftover->values[i] = tc_pair_get(start, list->wants[i]);
 	tc_vec_push(&list->leftovers, leftover);

@@ -27,7 +27,8 @@ struct tc_list {
 struct tc_error *tc_list_init(struct tc_list *list, struct tc_analysis *analysis);
 /* Accepts all zeros. */
 void tc_list_deinit(struct tc_list *list);
-void tc_list_add(struct tc_list *list, const struct tc_pair *start, int64_t bytes, bool at_exit);
+void tc_list_add(struct tc_list *list, const struct tc_pair *start, int64_t age_ns, int64_t bytes,
+		 bool at_exit);
 /* Adds the table NAME-list. `doubted` says whether a row's leftovers are all uncertain. */
 void tc_list_report(const struct tc_list *list, bool (*doubted)(const struct tc_row *row));
 

@@ -21,6 +21,13 @@ static inline int64_t tc_start_size(const struct tc_pair *start, struct tc_want 
 	return TC_MAX(bytes, 0);
 }
 
+/* In `remaining`. A start that a loss took out of its queue has seen no release either. */
+static inline bool tc_is_outstanding(const struct tc_pair *start, enum tc_fate why)
+{
+	return why == TC_FATE_OPEN || why == TC_FATE_EXITED ||
+	       (why == TC_FATE_ACROSS_LOSS && !start->end_type);
+}
+
 /* The index of the group column with this name and kind, or -1. */
 static inline int tc_group_index(const struct tc_analysis *analysis, const char *name,
 				 enum tc_kind kind)

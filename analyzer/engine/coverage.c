@@ -49,6 +49,28 @@ static bool is_filtered(const struct tc_run *run, const struct tc_event_type *ty
 	return type->filtered;
 }
 
+static bool takes_event(const struct tc_analysis *analysis, const char *name)
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if (strcmp((*binding)->event.type->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* The event that usually releases some kind of start, if the recording lacks it; else NULL. */
+static const char *missing_release(const struct tc_analysis *analysis)
+{
+	tc_vec_for(binding, &analysis->bindings) {
+		const struct tc_match *start = &(*binding)->event;
+		const struct tc_node *release = tc_terms_find(start->rule->sets, "released_by");
+
+		if (release && release->type == TC_NODE_STRING && start->type->samples &&
+		    !takes_event(analysis, release->text))
+			return release->text;
+	}
+	return NULL;
+}
+
 const char *tc_analysis_blind_spot(const struct tc_analysis *analysis)
 {
 	const struct tc_recording *recording = analysis->run->recording;
@@ -66,7 +88,10 @@ const char *tc_analysis_blind_spot(const struct tc_analysis *analysis)
 		if ((*binding)->step == TC_STEP_CLOSE &&
 		    is_filtered(analysis->run, (*binding)->event.type))
 			return "the events were recorded with a --filter";
-	return NULL;
+	const char *release = missing_release(analysis);
+
+	return release ? tc_pool_format(tc_analysis_pool(analysis), "%s was not recorded", release)
+		       : NULL;
 }
 
 void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *first_ns, uint64_t *last_ns)

@@ -24,7 +24,7 @@ enum tc_fate {
 	TC_FATE_REPLACED,    /* by a later start on its key */
 	TC_FATE_CANCELLED,   /* by a rule, or by an exec that replaced the image in its key */
 	TC_FATE_ABANDONED,   /* above the start that an end unwound to */
-	TC_FATE_ACROSS_LOSS, /* it got an end, but records were lost in between */
+	TC_FATE_ACROSS_LOSS, /* records were lost before its end, or while it was queued */
 	TC_FATE_OPEN,	     /* when the recording ended */
 	TC_FATE_EXITED,	     /* open when the task, process or image in its key ended */
 };

@@ -138,8 +138,8 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_vec_for(call, &state->calls) {
 		const enum tc_fd_effect effect = call->is->outcome.effect;
 
-		opens |= call->has_exit && ((effect >= TC_FD_OPENS && effect <= TC_FD_OVERWRITES) ||
-					    (call->has_entry && call->is->decide));
+		opens |= call->has_exit &&
+			 (tc_fd_returns_one(effect) || (call->has_entry && call->is->decide));
 		closes |= call->has_entry && effect == TC_FD_CLOSES;
 	}
 	if (!opens || !closes)
@@ -233,7 +233,7 @@ static void leave(struct state *state, const struct thread *thread, const struct
 		return;
 	call->hidden += outcome.effect == TC_FD_HIDES;
 	call->maybe_hidden += outcome.effect == TC_FD_MAY_HIDE;
-	if (outcome.effect >= TC_FD_OPENS && outcome.effect <= TC_FD_OVERWRITES)
+	if (tc_fd_returns_one(outcome.effect))
 		finish_open(state, entry, thread->path, event, call, (uint32_t)result);
 	if (outcome.effect == TC_FD_FLAGS && entry) {
 		struct tc_descriptor *known =

@@ -19,6 +19,11 @@ enum tc_fd_effect {
 	TC_FD_MAY_HIDE,
 };
 
+static inline bool tc_fd_returns_one(enum tc_fd_effect effect)
+{
+	return effect == TC_FD_OPENS || effect == TC_FD_COPIES || effect == TC_FD_OVERWRITES;
+}
+
 enum tc_fd_on_exec {
 	TC_FD_KEPT,
 	TC_FD_CLOSED,

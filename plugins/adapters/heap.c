@@ -69,11 +69,19 @@ static bool is_complete(const struct state *state, const struct tc_heap_probe *p
 	return is_free(probe);
 }
 
+static bool follows(const struct state *state, const char *function)
+{
+	tc_vec_for(probe, &state->probes)
+		if (strcmp(probe->function->name, function) == 0 && is_complete(state, probe))
+			return true;
+	return false;
+}
+
 static void bind(void *opaque, struct tc_host *host)
 {
 	struct state *state = opaque;
 	const struct tc_recording *recording = tc_host_recording(host);
-	bool allocates = false, frees = false;
+	bool allocates = false, needs_free = false, frees = false, deletes = false;
 
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		struct tc_heap_probe probe;
@@ -84,11 +92,15 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_vec_for(probe, &state->probes) {
 		if (!is_complete(state, probe))
 			continue;
-		*(is_free(probe) ? &frees : &allocates) = true;
+		allocates |= !is_free(probe);
+		needs_free |= !is_free(probe) && !probe->function->throws;
+		frees |= probe->function->action == TC_HEAP_FREES;
+		deletes |= probe->function->action == TC_HEAP_DELETES;
 		state->sizeless |= !is_free(probe) && !probe->is_return && !probe->size;
 		tc_host_listen(host, probe->type, probe, probe->status);
 	}
-	if (!allocates || !frees)
+	/* A delete stands in for free only where all blocks come from new. */
+	if (!allocates || !(frees || (deletes && !needs_free)))
 		return;
 	state->host = host;
 	state->machine = tc_host_machine(host);
@@ -329,6 +341,10 @@ static void settle(void *opaque)
 		   "dwarf, the recording has it when it is on the stack");
 	note_calls(state, state->unreturned, "with no return: it threw, or the record was lost");
 	note_calls(state, state->unentered, "with no entry");
+	if (follows(state, "malloc") && !follows(state, "realloc"))
+		tc_host_note(
+			state->host,
+			"heap: realloc was not recorded, so a block that it moved looks leaked");
 	if (state->sizeless)
 		tc_host_note(state->host, "heap: some probes do not record the size, so their "
 					  "blocks count as 0 bytes");

@@ -166,3 +166,14 @@ TEST(a_call_recorded_both_ways_counts_once)
 	HAPPENS(&plot, 2, DUP, 3);
 	assert_answer(&plot, "pair", "fd", FACTS, "1 0 0 0");
 }
+
+TEST(a_leak_through_all_the_work_of_a_short_program_is_growing)
+{
+	PLOT(plot, NULL, raw);
+	for (int i = 0; i < 20; i++)
+		opens(&plot, 3 + i, 0);
+	plot.now_ns += 200 * (uint64_t)PLOT_STEP_NS;
+	CALLS(&plot, 0, CLOSE, 0);
+	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	assert_answer(&plot, "pair", "fd", "verdict count at_exit", "growing 20 20");
+}

@@ -74,6 +74,16 @@ TEST(failures_are_nothing_and_an_empty_block_is_a_block)
 	assert_answer(&plot, "pair", "heap", FACTS, "2 0 0 0");
 }
 
+TEST(a_recording_without_realloc_says_what_that_costs)
+{
+	const char *const some[] = { probes[0],		probes[1],	 probes[2], probes[3],
+				     "probe_libc:free", ENTRY "u64 ptr", NULL };
+
+	PLOT(plot, NULL, some);
+	allocates(&plot, 5, 0x10);
+	assert_noted(&plot, "pair", "realloc was not recorded");
+}
+
 TEST(realloc_in_all_its_ways)
 {
 	PLOT(plot, NULL, probes);

@@ -167,6 +167,65 @@ TEST(ups_and_downs_are_not_growth)
 	assert_answer(&plot, "pair", "slab", "verdict count", "levelled off 25");
 }
 
+TEST(a_leak_shows_beside_a_batch_that_is_released_at_the_end)
+{
+	PLOT(plot, NULL, slab);
+	for (int i = 0; i < 200; i++)
+		take(&plot, 1, i, 8);
+	for (int i = 0; i < 200; i++)
+		if (i % 4)
+			give(&plot, 9, i);
+	assert_answer(&plot, "pair", "slab", "verdict count", "growing 50");
+}
+
+TEST(a_full_cache_that_replaces_entries_at_random_is_no_leak)
+{
+	PLOT(plot, NULL, slab);
+	for (int i = 0; i < 40; i++)
+		take(&plot, 1, i, 8);
+	for (int i = 0; i < 200; i++) {
+		const int entry = i % 10 ? 0 : i / 10;
+
+		give(&plot, 9, entry);
+		take(&plot, 1, entry, 8);
+	}
+	assert_answer(&plot, "pair", "slab", "verdict count", "levelled off 40");
+}
+
+TEST(what_a_loss_takes_out_of_a_queue_is_uncertain_and_not_released)
+{
+	PLOT(plot, NULL, slab);
+	take(&plot, 1, 1, 8);
+	take(&plot, 1, 1, 16);
+	take(&plot, 1, 1, 32);
+	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 5);
+	give(&plot, 9, 1);
+	take(&plot, 1, 1, 64);
+	take(&plot, 1, 2, 128);
+	assert_answer(&plot, "pair -r slab --dup queue", "slab",
+		      "count bytes uncertain frees oldest_ns", "4 240 2 1 5000000");
+	assert_answer(&plot, "kmemprof -r slab --dup queue", "slab", "frees live_bytes peak_bytes",
+		      "1 240 240");
+}
+
+TEST(a_kind_of_object_whose_free_was_not_recorded_is_uncertain)
+{
+	static const char *const no_cache_free[] = {
+		"kmem:kmalloc", ALLOC_FIELDS, "kmem:kmem_cache_alloc", ALLOC_FIELDS, "kmem:kfree",
+		FREE_FIELDS,	NULL
+	};
+
+	for (int event = 0; event < 2; event++) {
+		PLOT(plot, NULL, no_cache_free);
+		for (int i = 0; i < 50; i++)
+			HAPPENS(&plot, event, 1, address(i), 8, 8);
+		assert_answer(&plot, "pair", "slab", "verdict uncertain",
+			      event ? "may be growing 50" : "growing 0");
+		if (event)
+			assert_noted(&plot, "kmemprof", "kmem:kmem_cache_free was not recorded");
+	}
+}
+
 TEST(an_address_handed_out_again_casts_doubt_on_its_whole_site)
 {
 	PLOT(plot, NULL, slab);
