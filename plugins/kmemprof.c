@@ -128,8 +128,9 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	}
 }
 
-static void add_columns(struct tc_table *table, bool sized)
+static void add_columns(const struct state *state, struct tc_table *table)
 {
+	const bool sized = state->size.found;
 	const enum tc_show bytes = sized ? TC_SHOW_ALWAYS : TC_SHOW_NEVER;
 	const enum tc_show minor_bytes = sized ? TC_SHOW_IF_WIDE : TC_SHOW_NEVER;
 	const enum tc_show count = sized ? TC_SHOW_NEVER : TC_SHOW_ALWAYS;
@@ -150,7 +151,8 @@ static void add_columns(struct tc_table *table, bool sized)
 		  .of = "sizes", .per_mille = 500 },
 		{ "life_p50_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE,
 		  .of = "lifetimes", .per_mille = 500 },
-		{ "wasted_bytes", TC_KIND_BYTES, TC_ROLE_SUM, minor_bytes },
+		{ "wasted_bytes", TC_KIND_BYTES, TC_ROLE_SUM,
+		  state->requested.found ? minor_bytes : TC_SHOW_NEVER },
 		{ "freed_bytes", TC_KIND_BYTES, TC_ROLE_SUM, minor_bytes },
 		{ "size_p99_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, minor_bytes,
 		  .of = "sizes", .per_mille = 990 },
@@ -213,7 +215,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
 	tc_peak_bury(&state->peak);
-	add_columns(table, sized);
+	add_columns(state, table);
 	add_rows(state, analysis, table);
 	/* The peaks of two recordings were not at one time, so they do not add up. */
 	tc_table_add_fact(table,

@@ -60,8 +60,7 @@ static uint64_t count_samples(const struct tc_analysis *analysis)
 
 struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **out)
 {
-	/* The kernel frees too often to name each stack, so those of suspects come from a replay.
-	 */
+	/* The kernel frees too often to name each stack, so suspects get theirs from a replay. */
 	const bool stacks = tc_analysis_event_type(analysis, 0)->source == TC_SOURCE_ADAPTER;
 	struct tc_want unseen_until;
 
@@ -104,7 +103,6 @@ static struct thread *thread_of(struct tc_twice *twice, const struct tc_event *e
 	const struct tc_task *task =
 		tc_machine_task_of(tc_analysis_machine(twice->analysis), event);
 	const uint64_t serial = task->life.serial;
-
 	struct thread *thread = tc_map_get(&twice->threads, &serial);
 
 	if (!thread) {
@@ -204,8 +202,7 @@ static bool is_innocent(const struct tc_twice *twice, const struct suspect *susp
 		return twice->events - suspect->number < twice->edge_events ||
 		       tc_map_get(&twice->frees_the_unseen,
 				  &(uint64_t){ (uintptr_t)suspect->site });
-	/* glibc aborts on a real one. Its own come as it sets up a thread's cache, or empties it.
-	 */
+	/* glibc aborts on a real one. Its own come as it sets up or empties a thread's cache. */
 	if (!thread ||
 	    (suspect->first.row && suspect->number == TC_MAX(thread->last_start, thread->last_end)))
 		return false;

@@ -1,5 +1,6 @@
 /* The heap adapter: what real allocators do to entry and return probes. */
 #define TC_SUITE "leaks_heap"
+#include "support/analyse.h"
 #include "support/plot.h"
 #include "support/suite.h"
 
@@ -76,12 +77,26 @@ TEST(failures_are_nothing_and_an_empty_block_is_a_block)
 
 TEST(a_recording_without_realloc_says_what_that_costs)
 {
-	const char *const some[] = { probes[0],		probes[1],	 probes[2], probes[3],
-				     "probe_libc:free", ENTRY "u64 ptr", NULL };
+	const char *const some[] = { probes[0], probes[1],	   probes[2],
+				     probes[3], "probe_libc:free", probes[2 * FREE + 1],
+				     NULL };
 
 	PLOT(plot, NULL, some);
 	allocates(&plot, 5, 0x10);
 	assert_noted(&plot, "pair", "realloc was not recorded");
+}
+
+TEST(delete_alone_cannot_answer_for_malloc)
+{
+	const char *const some[] = { probes[0], probes[1],	    probes[2],
+				     probes[3], "probe_cxx:_ZdlPv", probes[2 * FREE + 1],
+				     NULL };
+
+	PLOT(plot, NULL, some);
+	TEST_RESULT(result);
+	allocates(&plot, 5, 0x10);
+	assert_fails(TC_ANALYSE(tc_writer_finish(plot.writer), result, "pair", "-r", "heap"),
+		     "cannot answer 'heap'");
 }
 
 TEST(realloc_in_all_its_ways)
