@@ -74,6 +74,34 @@ classify_other(const struct tc_feed *feed, const unsigned char *bytes, struct tc
 	return entry->type_index;
 }
 
+/* What list_records does, for the samples from `*at` on that are laid out as `model`'s are. */
+static __attribute__((noinline)) struct tc_entry *
+list_like_samples(const struct tc_feed *feed, const struct tc_attr *model,
+		  const unsigned char *buffer, size_t size_bytes, size_t *at, uint64_t *previous_ns,
+		  struct tc_entry *entry)
+{
+	const struct tc_likeness like = tc_likeness_of(&feed->trace->header->attrs, model);
+	const uint8_t *const delivery = feed->plan->delivery;
+	const unsigned char *record = buffer + *at, *const end = buffer + size_bytes;
+	uint64_t last_ns = *previous_ns;
+
+	for (const struct tc_attr *attr; (attr = tc_like_sample(&like, record, end));) {
+		const uint16_t record_bytes = tc_record_at(record, 0, false).size_bytes,
+			       index = attr->index;
+		const uint64_t time_ns = tc_load64(record + like.time_at, false);
+
+		if (tc_unlikely(!tc_is_time(time_ns)))
+			break;
+		*entry = (struct tc_entry){ last_ns = time_ns, (uint32_t)(record - buffer), index,
+					    record_bytes };
+		entry += delivery[index] != TC_DELIVER_NONE;
+		record += record_bytes;
+	}
+	*at = (size_t)(record - buffer);
+	*previous_ns = last_ns;
+	return entry;
+}
+
 /* Lists the whole records in the buffer, and returns how many bytes they take. */
 TC_INLINE size_t list_records(struct tc_lane *lane, const struct tc_feed *feed, size_t size_bytes,
 			      bool swap, struct tc_entry **listed)
@@ -87,7 +115,7 @@ TC_INLINE size_t list_records(struct tc_lane *lane, const struct tc_feed *feed, 
 
 	while (at + TC_HEAD_BYTES <= size_bytes) {
 		const struct tc_record record = tc_record_at(buffer + at, 0, swap);
-		const struct tc_attr *attr;
+		const struct tc_attr *attr = NULL;
 		uint64_t time_ns = 0;
 		bool wanted = false;
 
@@ -111,6 +139,9 @@ TC_INLINE size_t list_records(struct tc_lane *lane, const struct tc_feed *feed, 
 		entry->size_bytes = record.size_bytes;
 		entry += wanted;
 		at += record.size_bytes;
+		if (!swap && attr && attr->time_at)
+			entry = list_like_samples(feed, attr, buffer, size_bytes, &at, &previous_ns,
+						  entry);
 	}
 	lane->previous_ns = previous_ns;
 	*listed = entry;

@@ -102,4 +102,49 @@ TC_INLINE int32_t tc_sample_half(const unsigned char *record, uint8_t at, size_t
 	return tc_likely(at) ? (int32_t)tc_load32(record + at + half * sizeof(uint32_t), swap) : -1;
 }
 
+/* Samples in a row nearly always share one layout, so the hot loops keep its offsets in registers.
+ */
+struct tc_likeness {
+	const struct tc_attr *const *table;
+	uint64_t lowest_id, table_size, id_mask, sample_type;
+	size_t id_at, time_at, least_bytes;
+};
+
+TC_INLINE struct tc_likeness tc_likeness_of(const struct tc_attrs *attrs,
+					    const struct tc_attr *model)
+{
+	struct tc_likeness like = { attrs->table,	attrs->lowest_id,
+				    attrs->table_size,	UINT64_MAX,
+				    model->sample_type, attrs->id_at,
+				    model->time_at,	model->fixed_bytes + sizeof(uint64_t) };
+
+	if (!attrs->id_at) {
+		like.table = (const struct tc_attr *const *)&attrs->list.at;
+		like.table_size = 1;
+		like.lowest_id = like.id_mask = 0;
+	}
+	return like;
+}
+
+/*
+ * The attr of a sample in host byte order that is whole before `end`, is laid out alike, and has a
+ * word after its fixed part. NULL for any other record.
+ */
+TC_INLINE const struct tc_attr *tc_like_sample(const struct tc_likeness *like,
+					       const unsigned char *bytes, const unsigned char *end)
+{
+	if (tc_unlikely(end - bytes < (ptrdiff_t)TC_HEAD_BYTES))
+		return NULL;
+	const struct tc_record record = tc_record_at(bytes, 0, false);
+
+	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE ||
+			record.size_bytes < like->least_bytes || record.size_bytes > end - bytes))
+		return NULL;
+	const uint64_t slot =
+		(tc_load64(bytes + like->id_at, false) & like->id_mask) - like->lowest_id;
+	const struct tc_attr *attr = tc_likely(slot < like->table_size) ? like->table[slot] : NULL;
+
+	return tc_likely(attr && attr->sample_type == like->sample_type) ? attr : NULL;
+}
+
 #endif

@@ -178,51 +178,71 @@ static struct tc_error *take_sample(struct scanner *scanner, const struct tc_rec
 }
 
 /*
- * What take_sample does, for as long as the window holds samples with nothing new about them.
- * Nearly all of the time of pass one is spent here.
+ * What take_sample does, for as long as the window holds samples that are laid out as `model`'s
+ * are, are in order, and have nothing new about them. Nearly all of pass one is spent here.
  */
-static void take_plain_samples(struct scanner *scanner)
+TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *model,
+				 bool has_chain)
 {
 	struct tc_walk *walk = &scanner->walk;
-	const struct tc_attrs attrs = *scanner->attrs;
-	const unsigned char *const window = walk->window;
-	const uint64_t window_offset = walk->window_offset;
-	const size_t end = TC_MIN(walk->window_bytes, scanner->stop - window_offset);
-	struct tc_scan seen = scanner->scan;
-	size_t at = walk->offset - window_offset;
+	struct tc_scan *scan = &scanner->scan;
+	const struct tc_likeness like = tc_likeness_of(scanner->attrs, model);
+	const size_t cpu_at = model->cpu_at, tid_at = model->tid_at + sizeof(int32_t);
+	const size_t fixed_bytes = model->fixed_bytes, cpu_count = scan->buffers.count;
+	const uint64_t stop = TC_MIN(scanner->stop, scanner->cut_at) - walk->window_offset;
+	const unsigned char *const end = walk->window + TC_MIN(walk->window_bytes, stop);
+	const unsigned char *record = walk->window + (walk->offset - walk->window_offset);
+	struct tc_type_tally *const tallies = scan->types.at;
+	struct tc_buffer *const buffers = scan->buffers.at;
+	uint64_t previous_ns = scanner->previous_ns, foreign_tids = 0;
 
-	while (at + TC_HEAD_BYTES <= end) {
-		const struct tc_record record =
-			tc_record_at(window + at, window_offset + at, false);
-		struct tc_sample sample;
+	for (const struct tc_attr *attr; (attr = tc_like_sample(&like, record, end));) {
+		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
+		const uint64_t time_ns = tc_load64(record + like.time_at, false);
+		const uint32_t cpu = tc_load32(record + cpu_at, false);
+		const uint64_t depth = has_chain ? tc_load64(record + fixed_bytes, false) : 0;
+		const size_t at =
+			fixed_bytes + (has_chain + depth) * sizeof depth + sizeof(uint32_t);
+		struct tc_type_tally *tally = &tallies[attr->index];
 
-		if (tc_unlikely(record.type != PERF_RECORD_SAMPLE || record.size_bytes > end - at))
+		if (tc_unlikely(depth > UINT16_MAX || at + TC_COMMON_BYTES > size_bytes))
 			break;
-		const struct tc_attr *attr =
-			tc_sample_attr(&attrs, record.bytes, record.size_bytes, false);
+		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
+		const uint32_t tid = tc_load32(record + tid_at, false);
 
-		if (tc_unlikely(
-			    !attr || attr->has_tail ||
-			    tc_sample_parse(attr, record.bytes, record.size_bytes, false, &sample)))
+		if (tc_unlikely(at + payload_bytes > size_bytes ||
+				payload_bytes < tally->shortest_bytes || cpu >= cpu_count ||
+				(int64_t)time_ns < (int64_t)previous_ns))
 			break;
-		const uint64_t time_ns = tc_sample_word(record.bytes, attr->time_at, false);
-		const uint32_t cpu = tc_sample_half(record.bytes, attr->cpu_at, 0, false);
-		struct tc_type_tally *tally = &seen.types.at[attr->index];
-
-		if (tc_unlikely(cpu >= seen.buffers.count || !tc_is_time(time_ns) ||
-				time_ns < seen.first_ns ||
-				sample.payload_bytes < tally->shortest_bytes))
-			break;
+		if (tc_unlikely(tid != tc_load32(record + at + TC_COMMON_PID_AT, false)))
+			foreign_tids += attr->is_tracepoint && payload_bytes >= TC_COMMON_BYTES &&
+					tid != UINT32_MAX;
 		tally->samples++;
-		seen.buffers.at[cpu].last_ns = time_ns;
-		seen.last_ns = TC_MAX(seen.last_ns, time_ns);
-		seen.foreign_tids += has_foreign_tid(attr, record.bytes, &sample, false);
-		place_in_run(scanner, record.offset, time_ns);
-		at += record.size_bytes;
+		buffers[cpu].last_ns = previous_ns = time_ns;
+		record += size_bytes;
 	}
-	scanner->scan.last_ns = seen.last_ns;
-	scanner->scan.foreign_tids = seen.foreign_tids;
-	walk->offset = window_offset + at;
+	scanner->previous_ns = previous_ns;
+	scan->last_ns = TC_MAX(scan->last_ns, previous_ns);
+	scan->foreign_tids += foreign_tids;
+	walk->offset = walk->window_offset + (size_t)(record - walk->window);
+}
+
+static __attribute__((noinline)) void take_samples_like(struct scanner *scanner,
+							const struct tc_record *taken)
+{
+	const uint64_t needed =
+		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
+	const struct tc_attr *model =
+		tc_sample_attr(scanner->attrs, taken->bytes, taken->size_bytes, false);
+
+	if (!model || model->has_tail ||
+	    (model->sample_type & (needed | PERF_SAMPLE_READ)) != needed ||
+	    !tc_is_time(tc_load64(taken->bytes + model->time_at, false)))
+		return;
+	if (model->sample_type & PERF_SAMPLE_CALLCHAIN)
+		take_like_samples(scanner, model, true);
+	else
+		take_like_samples(scanner, model, false);
 }
 
 static void take_loss(struct scanner *scanner, struct tc_cursor body,
@@ -350,7 +370,7 @@ static struct tc_error *scan_until(struct scanner *scanner, uint64_t stop)
 		if (err)
 			return tc_error_at(err, walk->segment, record.offset);
 		if (plain && record.type == PERF_RECORD_SAMPLE)
-			take_plain_samples(scanner);
+			take_samples_like(scanner, &record);
 	}
 	return NULL;
 }
