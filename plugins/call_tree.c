@@ -46,6 +46,7 @@ struct tc_error *tc_call_tree_begin(void *state, struct tc_analysis *analysis)
 	tree->calls = tc_tree_create(sizeof(struct tc_calls), compare_calls);
 	if (tc_analysis_unit(analysis) != TC_KIND_DURATION)
 		return tc_fail("a call tree adds up times, so --value must be one: write ns(...)");
+	TC_TRY(tc_analysis_want_at_open(analysis, "start.__probe_ip", &tree->probe_ip));
 	return tc_analysis_want(analysis, "start._stem", &tree->name);
 }
 
@@ -141,18 +142,34 @@ static void unnest(struct tc_call_tree *tree, const struct tc_frame *frame, cons
 	}
 }
 
+/* perf probe puts one event on a function and on its PLT stub, so one call can enter twice. */
+static bool repeats_entry(const struct tc_call_tree *tree, const struct tc_pair *start,
+			  uint64_t probe_ip)
+{
+	const struct tc_frame *caller = start->parent;
+
+	return caller && caller->probe_ip && caller->probe_ip != probe_ip && !caller->callees &&
+	       caller->node->function->name == tc_pair_get(start, tree->name).text;
+}
+
 void tc_call_tree_open(void *state, const struct tc_pair *start)
 {
 	struct tc_call_tree *tree = state;
 	struct tc_frame *frame = start->own;
 	const struct tc_frame *caller = start->parent;
-	struct tc_call_node *node = child_of(tree, caller ? caller->node : &tree->root, start);
+	const uint64_t probe_ip = tree->probe_ip.found ? tc_pair_get(start, tree->probe_ip).u : 0;
+
+	frame->repeats = repeats_entry(tree, start, probe_ip);
+	struct tc_call_node *node =
+		frame->repeats ? caller->node
+			       : child_of(tree, caller ? caller->node : &tree->root, start);
 
 	frame->node = node;
+	frame->probe_ip = frame->repeats || node->function->in_kernel ? 0 : probe_ip;
 	frame->base = caller ? caller->base : frame;
 	frame->depth = caller ? caller->depth + 1 : 1;
 	node->function->deepest = TC_MAX(node->function->deepest, frame->depth);
-	if (!start->row)
+	if (!start->row || frame->repeats)
 		return;
 	if (!node->last_calls || node->last_calls->row != start->row)
 		node->last_calls = tc_tree_get(tree->calls, &(struct tc_calls){ node, start->row });
@@ -173,6 +190,11 @@ static void close_frame(struct tc_call_tree *tree, const struct tc_pair *pair, b
 	struct tc_function *function = frame->node->function;
 	const uint64_t time_ns = (uint64_t)pair->value;
 
+	if (frame->repeats) {
+		caller->callees |= frame->callees;
+		caller->callees_ns += frame->callees_ns;
+		return;
+	}
 	function->unreturned += !pair->end_type;
 	if (pair->end_type && !pair->lossy) {
 		function->returned++;
@@ -197,10 +219,12 @@ void tc_call_tree_two(void *state, const struct tc_pair *pair)
 	struct tc_calls *calls = frame->calls;
 	const uint64_t time_ns = (uint64_t)pair->value;
 
-	tc_hist_add(&calls->times, pair->value);
-	calls->self_ns += time_ns - frame->callees_ns;
-	calls->node_ns += time_ns - frame->of_node.inner_ns;
-	calls->function_ns += time_ns - frame->of_function.inner_ns;
+	if (!frame->repeats) {
+		tc_hist_add(&calls->times, pair->value);
+		calls->self_ns += time_ns - frame->callees_ns;
+		calls->node_ns += time_ns - frame->of_node.inner_ns;
+		calls->function_ns += time_ns - frame->of_function.inner_ns;
+	}
 	close_frame(state, pair, true);
 }
 
@@ -208,9 +232,11 @@ void tc_call_tree_remaining(void *state, const struct tc_pair *start, enum tc_fa
 {
 	const struct tc_frame *frame = start->own;
 
-	frame->calls->abandoned += why == TC_FATE_ABANDONED;
-	frame->calls->open += why == TC_FATE_OPEN || why == TC_FATE_EXITED;
-	frame->node->function->abandoned += why == TC_FATE_ABANDONED && !start->lossy;
+	if (!frame->repeats) {
+		frame->calls->abandoned += why == TC_FATE_ABANDONED;
+		frame->calls->open += why == TC_FATE_OPEN || why == TC_FATE_EXITED;
+		frame->node->function->abandoned += why == TC_FATE_ABANDONED && !start->lossy;
+	}
 	close_frame(state, start, false);
 }
 

@@ -28,8 +28,7 @@ struct tc_calls {
 	const struct tc_row *row;
 	int64_t entries, abandoned, open, recursive;
 	uint64_t self_ns;
-	/* Time in calls that returned, less that in deeper ones of this node, or of this function.
-	 */
+	/* Time in calls that returned, less that in deeper ones of this node or function. */
 	uint64_t node_ns, function_ns;
 	struct tc_hist times;
 };
@@ -58,13 +57,15 @@ struct tc_frame {
 	const struct tc_frame *base; /* the thread's outermost frame */
 	uint64_t depth, callees;
 	uint64_t callees_ns;
+	uint64_t probe_ip; /* in user space, if this call may yet pass a second probe; else 0 */
+	bool repeats;	   /* its caller's own entry, seen by that second probe */
 	struct tc_nesting of_function, of_node;
 };
 
 /* The impl's state. */
 struct tc_call_tree {
 	bool fold_recursion;
-	struct tc_want name;
+	struct tc_want name, probe_ip;
 	struct tc_call_node root;
 	struct tc_map functions; /* by name */
 	struct tc_map innermost; /* a tc_nesting, by base frame, row, and function or node */

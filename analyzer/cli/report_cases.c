@@ -76,9 +76,12 @@ static const union tc_value *row_with_maximum(const struct tc_table *table, int6
 static bool is_noise(const struct findings *findings, const struct tc_table *totals,
 		     const struct tc_table *list, const union tc_value *row)
 {
+	const bool mostly_waits =
+		matches("R*", text_in(list, row, "state")) ||
+		number_in(list, row, "waiting_ns") > number_in(list, row, "blocked_ns");
+
 	/* runq tells of the same waits, and the recorder's own work is nobody's incident. */
-	if (matches("offcpu", totals->name) && matches("R*", text_in(list, row, "state")) &&
-	    findings_table(findings, "runq", ""))
+	if (matches("offcpu", totals->name) && mostly_waits && findings_table(findings, "runq", ""))
 		return true;
 	if (matches("@(syscalls|offcpu)", totals->name) &&
 	    matches("perf", text_in(list, row, "comm")))

@@ -3,6 +3,7 @@
 
 /* A leg is suspect if it had this many starts and ends, and paired under a tenth of them. */
 #define ENOUGH_TO_JUDGE 10
+#define MANY_ORPHANS 100
 
 static void add_count(struct tc_table *table, const char *name, int64_t value, const char *phrase,
 		      const char *phrase_for_one)
@@ -83,14 +84,69 @@ static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg
 			 start->key_terms.at[0].name, *shared ? " Both events have: " : "", shared);
 }
 
+/* A kernel can drop the hits of one event with no record of the loss. */
+static void note_missing_starts(struct tc_analysis *analysis)
+{
+	const struct tc_recipe *recipe = analysis->recipe;
+	const uint64_t orphans = (uint64_t)analysis->accounts.orphan_ends;
+	const uint64_t ends = analysis->legs->closed + orphans;
+
+	if (!recipe->text || recipe->resource || analysis->leg_count > 1 ||
+	    orphans < MANY_ORPHANS || orphans <= ends / 2)
+		return;
+	tc_analysis_note(analysis,
+			 "%s: %s of %s ends had no start, so the rows leave out most operations; "
+			 "tracecat info shows whether an event has too few samples",
+			 recipe->name, human_count(analysis, orphans), human_count(analysis, ends));
+}
+
+/* "-k pid" is the woken task in sched_wakeup, but the running process in sched_switch. */
+static void note_mixed_key(struct tc_analysis *analysis, const struct tc_leg *leg)
+{
+	const struct tc_binding *start = tc_first_binding(analysis, leg, TC_STEP_OPEN);
+	const struct tc_binding *end = tc_first_binding(analysis, leg, TC_STEP_CLOSE);
+
+	if (!analysis->request->key || !start || start->key_terms.at != end->key_terms.at)
+		return;
+	for (size_t i = 0; i < start->key_terms.count; i++) {
+		const char *name = start->key_terms.at[i].name;
+		const bool in_start = tc_type_field(start->event.type, name);
+		const struct tc_binding *with = in_start ? start : end;
+		const struct tc_binding *without = in_start ? end : start;
+
+		if (tc_type_field(with->event.type, name) &&
+		    !tc_type_field(without->event.type, name) &&
+		    tc_type_has_name(without->event.type, name))
+			tc_analysis_note(analysis,
+					 "-k %s is a field of %s, but the sample's own %s in %s; "
+					 "give each event its key=, or write _%s",
+					 name, with->event.type->name, name,
+					 without->event.type->name, name);
+	}
+}
+
+static void note_unused_key(struct tc_analysis *analysis)
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if ((*binding)->key_terms.at == analysis->recipe->key.at)
+			return;
+	tc_analysis_note(analysis, "%s: -k changes nothing, since each event names its own key",
+			 analysis->recipe->name);
+}
+
 void tc_accounts_add_notes(struct tc_analysis *analysis)
 {
 	const struct tc_accounts *accounts = &analysis->accounts;
 	const char *name = analysis->recipe->name;
 	int64_t selected = accounts->paired + accounts->ignored;
 
-	for (uint32_t i = 0; i < analysis->leg_count; i++)
+	for (uint32_t i = 0; i < analysis->leg_count; i++) {
 		note_poor_key(analysis, &analysis->legs[i]);
+		note_mixed_key(analysis, &analysis->legs[i]);
+	}
+	note_missing_starts(analysis);
+	if (analysis->request->key)
+		note_unused_key(analysis);
 	for (size_t i = 0; i < TC_COUNT_OF(accounts->by_fate); i++)
 		selected += accounts->by_fate[i];
 	if (accounts->unselected && !selected)
@@ -101,8 +157,7 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 			"%s: only some tasks were recorded, so ends that fire in other tasks "
 			"are missing; record with -a",
 			name);
-	if (!analysis->run->recording->all_cpus && !analysis->legs->by_cpu &&
-	    analysis->legs->starts && !analysis->recipe->resource)
+	if (tc_analysis_needs_pinning(analysis) && analysis->legs->starts)
 		tc_analysis_note(
 			analysis,
 			"only some CPUs were recorded, so a start whose end fired on another "

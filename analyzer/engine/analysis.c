@@ -41,9 +41,10 @@ static const struct tc_expression *last_expression(const struct tc_analysis *ana
 static const char *key_heading(const struct tc_analysis *analysis, uint32_t part,
 			       const char *neutral)
 {
+	const struct tc_key_shape shape = tc_analysis_key_shape(analysis);
 	const char *heading = NULL;
 
-	if (analysis->legs->identities[part] == TC_IDENTITY_TASK && analysis->leg_count == 1)
+	if (shape.has_thread && part == shape.thread_part)
 		return "tid";
 	tc_vec_for(binding, &analysis->bindings) {
 		const struct tc_terms *key = &(*binding)->key_terms;
@@ -60,16 +61,18 @@ static const char *key_heading(const struct tc_analysis *analysis, uint32_t part
 static struct tc_error *add_key_groups(struct tc_analysis *analysis, struct tc_terms *groups)
 {
 	struct tc_arena *arena = &analysis->arena;
-	const uint32_t parts = analysis->legs->key_parts;
+	const uint32_t parts = tc_analysis_key_shape(analysis).parts;
 
 	for (uint32_t i = 0; i < parts; i++) {
 		const char *neutral = parts > 1 ? tc_arena_format(arena, "key%u", i + 1) : "key";
 		struct tc_term term = { key_heading(analysis, i, neutral) };
 
-		TC_TRY(tc_parse(tc_arena_format(arena, "_key%u", i + 1), TC_DIALECT_USER, arena,
-				&term.value));
-		if (!tc_terms_find(*groups, term.name))
-			tc_terms_add(groups, term, arena);
+		if (tc_terms_find(*groups, term.name))
+			term.name = neutral;
+		/* The legs of a chain may have keys of different lengths. */
+		TC_TRY(tc_parse(tc_arena_format(arena, "first(start._key%u, 0)", i + 1),
+				TC_DIALECT_USER, arena, &term.value));
+		tc_terms_add(groups, term, arena);
 	}
 	return NULL;
 }
@@ -309,6 +312,17 @@ struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
 		.by_cpu = leg->by_cpu,
 		.nests = analysis->dup == TC_DUP_STACK,
 	};
+}
+
+bool tc_analysis_needs_pinning(const struct tc_analysis *analysis)
+{
+	/* What holds resources marks its own results as uncertain. */
+	if (analysis->run->recording->all_cpus || analysis->recipe->resource)
+		return false;
+	for (uint32_t i = 0; i < analysis->leg_count; i++)
+		if (!analysis->legs[i].by_cpu)
+			return true;
+	return false;
 }
 
 bool tc_pair_starts_with_parent(const struct tc_analysis *analysis, const struct tc_pair *pair)

@@ -79,6 +79,7 @@ struct tc_binding {
 	enum tc_step step;
 	uint32_t leg_index;
 	struct tc_match event;
+	const char *event_name; /* as rows show it */
 	struct tc_terms key_terms;
 	TC_VEC(struct tc_saved_value) saved_values;
 };
@@ -142,7 +143,7 @@ struct tc_analysis {
 	enum tc_dup dup;
 	bool rows_at_start, keep_lossy;
 	bool misses_ends;
-	bool unasked;	      /* one of all the recipes that fit, so not shown if nothing started */
+	bool unasked;	      /* one of all the recipes that fit, so not shown if it saw nothing */
 	bool tells_remaining; /* some consumer has that hook, so such starts need rows */
 
 	struct tc_leg *legs;
@@ -181,6 +182,8 @@ struct tc_error *tc_analysis_create(struct tc_run *run, const struct tc_request 
 void tc_analysis_destroy(struct tc_analysis *analysis);
 TC_DEFINE_AUTO(tc_analysis)
 struct tc_row *tc_analysis_add_row(struct tc_analysis *analysis, const union tc_value *group);
+/* Whether a start could take a later end than its own, which fired on a CPU not recorded. */
+bool tc_analysis_needs_pinning(const struct tc_analysis *analysis);
 
 /* accounts.c */
 void tc_accounts_add_facts(const struct tc_analysis *analysis, struct tc_table *table);

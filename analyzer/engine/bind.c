@@ -102,9 +102,7 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 		*out = tc_op_variable(scope->world, TC_KIND_INT,
 				      &binding->analysis->carried_size[binding->leg_index]);
 	} else if (*own) {
-		const char *name = event->rule->alias ? event->rule->alias : event->type->name;
-
-		*out = tc_op_text(scope->world, *own == 's' ? event->stem : name);
+		*out = tc_op_text(scope->world, *own == 's' ? event->stem : binding->event_name);
 	}
 	return NULL;
 }
@@ -139,6 +137,17 @@ static struct tc_error *explain_unrecorded(const char *name, const struct tc_eve
 	return NULL;
 }
 
+/* An alternative to this binding that does have the field, or NULL. */
+static const struct tc_binding *alternative_with(const struct tc_binding *binding, const char *name)
+{
+	tc_vec_for(other, &binding->analysis->bindings)
+		if ((*other)->leg == binding->leg && (*other)->step == binding->step &&
+		    (*other)->event.type != binding->event.type &&
+		    tc_type_field((*other)->event.type, name))
+			return *other;
+	return NULL;
+}
+
 struct tc_error *tc_explain_missing_name(const char *name, const struct tc_binding *binding,
 					 const struct tc_binding *other)
 {
@@ -146,8 +155,14 @@ struct tc_error *tc_explain_missing_name(const char *name, const struct tc_bindi
 	const struct tc_terms lets = binding->analysis->recipe->lets;
 	struct tc_nearest nearest = { .word = name };
 	TC_FREED char *fields = tc_type_list_fields(type, NULL);
+	const struct tc_binding *having = alternative_with(binding, name);
 
 	TC_TRY(explain_unrecorded(name, type));
+	if (having)
+		return tc_fail(
+			"%s has no '%s', though %s has: write first(%s, OTHER), with a field or "
+			"a constant to stand in.\nThe fields of %s are: %s",
+			type->name, name, having->event.type->name, name, type->name, fields);
 	for (size_t i = 0; i < lets.count; i++)
 		tc_nearest_offer(&nearest, lets.at[i].name);
 	for (size_t i = 0; i < binding->event.rule->sets.count; i++)
@@ -214,6 +229,29 @@ static struct tc_error *compile_binding(struct tc_binding *binding)
 	return rule->match ? compile_on_event(binding, rule->match, &binding->match) : NULL;
 }
 
+/*
+ * A chain's rows are told apart by the names of their two events, so an event that comes again gets
+ * its stage's number. Only the first and the last can share a name, if no leg joins them.
+ */
+static const char *name_event(struct tc_analysis *analysis, const struct tc_match *event)
+{
+	const struct tc_rule *rule = event->rule;
+	const uint32_t first_rival = rule->stage == analysis->leg_count;
+
+	if (rule->alias)
+		return rule->alias;
+	for (size_t i = 0; analysis->leg_count > 1 && i < analysis->bindings.count; i++) {
+		const struct tc_match *other = &analysis->bindings.at[i]->event;
+
+		if (other->type == event->type && other->rule->role == TC_RULE_STAGE &&
+		    !other->rule->alias && other->rule->stage >= first_rival &&
+		    other->rule->stage < rule->stage)
+			return tc_arena_format(&analysis->arena, "%s#%u", event->type->name,
+					       rule->stage + 1);
+	}
+	return event->type->name;
+}
+
 static struct tc_error *add_binding(struct tc_analysis *analysis, const struct tc_match *event,
 				    enum tc_step step, uint32_t leg_index)
 {
@@ -229,14 +267,15 @@ static struct tc_error *add_binding(struct tc_analysis *analysis, const struct t
 		.index = (uint32_t)analysis->bindings.count,
 		.step = step,
 		.event = *event,
+		.event_name = name_event(analysis, event),
 	};
 	if (step == TC_STEP_OPEN && rule->next_key.count)
 		binding->key_terms = rule->next_key;
 	else if (step != TC_STEP_SAMPLE)
 		binding->key_terms = rule->key.count ? rule->key : analysis->recipe->key;
-	tc_vec_for(earlier, &analysis->bindings)
-		if (step == TC_STEP_SAMPLE && (*earlier)->event.type == event->type)
-			binding->earlier = *earlier;
+	for (size_t i = 0; step == TC_STEP_SAMPLE && i < analysis->bindings.count; i++)
+		if (analysis->bindings.at[i]->event.type == event->type)
+			binding->earlier = analysis->bindings.at[i];
 	tc_vec_push(&analysis->bindings, binding);
 	return compile_binding(binding);
 }
@@ -261,8 +300,7 @@ static struct tc_error *bind_event(struct tc_analysis *analysis, const struct tc
 		       : NULL;
 }
 
-/* A tid in one event may be a plain int in another; a pid compared with anything else is a number.
- */
+/* A tid in one event may be a plain int in another; a pid against anything else is a number. */
 static enum tc_identity shared_identity(enum tc_identity a, enum tc_identity b)
 {
 	if (a == b)

@@ -3,6 +3,9 @@
 #include "engine/analysis.h"
 #include "engine/host.h"
 
+/* Each costs a search through all events. */
+#define MAX_NAMED_PAIRS 256
+
 static const struct {
 	const char *start, *end;
 } endings[] = {
@@ -31,13 +34,32 @@ static bool suits(const struct tc_run *run, const struct tc_request *request,
 					  run->recording, recipe->name, !run->analyses.count });
 }
 
+/* Only the user knows whether tasks stayed on the recorded CPUs, and says so by naming the rules.
+ */
+static struct tc_error *check_cpus(const struct tc_analysis *analysis)
+{
+	const struct tc_request *request = analysis->request;
+
+	if (request->recipes.count || !tc_analysis_needs_pinning(analysis))
+		return NULL;
+	tc_vec_for(rule, &request->rules)
+		if (rule->type == TC_TYPED_EVENTS)
+			return NULL;
+	TC_FREED char *arguments = tc_recipe_arguments(analysis->recipe);
+
+	return tc_fail("only some CPUs were recorded, so a start whose end fired on another would "
+		       "be paired with a later end. Record without -C; or, if the tasks were "
+		       "pinned, run tracecat %s %s",
+		       request->impl->name, arguments);
+}
+
 /* Takes the recipe. With `claimed`, a recipe whose events are absent is skipped in silence. */
 static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request *request,
 				     struct tc_recipe *taken, bool *claimed)
 {
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = taken;
 	TC_FREED struct tc_matches matches = { 0 };
-	struct tc_analysis *analysis = NULL;
+	TC_AUTO(tc_analysis) struct tc_analysis *analysis = NULL;
 
 	TC_TRY(tc_request_overlay(request, recipe));
 	tc_match_events(run, recipe, &matches);
@@ -60,8 +82,9 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 	if (!suits(run, request, recipe))
 		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
+	TC_TRY(check_cpus(analysis));
 	analysis->unasked = claimed != NULL;
-	tc_vec_push(&run->analyses, analysis);
+	tc_vec_push(&run->analyses, TC_TAKE(analysis));
 	return NULL;
 }
 
@@ -120,6 +143,8 @@ static struct tc_error *try_named_pair(struct search *search, const struct tc_ev
 
 static struct tc_error *try_named_pairs(struct search *search)
 {
+	size_t tried = 0;
+
 	tc_vec_for(route, &search->run->routes) {
 		const struct tc_event_type *start = route->type;
 
@@ -128,10 +153,16 @@ static struct tc_error *try_named_pairs(struct search *search)
 			const struct tc_event_type *end = tc_partner_type(
 				search->run, start, endings[i].start, endings[i].end);
 
-			if (end && !search->claimed[start->index] && !search->claimed[end->index])
+			if (end && !search->claimed[start->index] && !search->claimed[end->index] &&
+			    ++tried <= MAX_NAMED_PAIRS)
 				TC_TRY(try_named_pair(search, start, end, endings[i].start));
 		}
 	}
+	if (tried > MAX_NAMED_PAIRS)
+		tc_note(&search->run->result->notes,
+			"only the first %d of %zu pairs of events were paired by their names; -e "
+			"chooses others",
+			MAX_NAMED_PAIRS, tried);
 	return NULL;
 }
 

@@ -22,12 +22,10 @@ static bool ends_with(const char *text, const char *ending)
 	       strcmp(strchr(text, 0) - strlen(ending), ending) == 0;
 }
 
+/* The first type of this name, which is from the pool; or NULL. */
 static const struct tc_event_type *type_named(const struct tc_run *run, const char *name)
 {
-	tc_vec_for(route, &run->routes)
-		if (strcmp(route->type->name, name) == 0)
-			return route->type;
-	return NULL;
+	return tc_map_get(&run->type_by_name, &(uint64_t){ (uintptr_t)name });
 }
 
 const struct tc_event_type *tc_partner_type(const struct tc_run *run,
@@ -36,10 +34,9 @@ const struct tc_event_type *tc_partner_type(const struct tc_run *run,
 {
 	if (!ends_with(type->name, from))
 		return NULL;
-	TC_FREED char *name =
-		tc_format("%.*s%s", (int)(strlen(type->name) - strlen(from)), type->name, to);
+	const int kept = (int)(strlen(type->name) - strlen(from));
 
-	return type_named(run, name);
+	return type_named(run, tc_pool_format(run->world->pool, "%.*s%s", kept, type->name, to));
 }
 
 char *tc_type_pattern(const struct tc_event_type *type)
@@ -98,30 +95,33 @@ static const char *stem_of(const struct tc_run *run, const struct tc_rule *rule,
 			      (int)(end - begin), name + begin);
 }
 
-/* The same event recorded twice over, or named twice over, must not count twice. */
-static bool repeats(const struct tc_match *earlier, const struct tc_rule *rule,
-		    const struct tc_event_type *type)
+/* An event that was recorded twice over, or is named twice over, must not count twice. */
+static bool is_fresh(const struct tc_run *run, struct tc_map *taken, const struct tc_rule *rule,
+		     const struct tc_event_type *type)
 {
-	const struct tc_rule *other = earlier->rule;
+	const uint64_t name = (uintptr_t)tc_pool_text(run->world->pool, type->name);
+	const uint64_t in_rule[] = { name, (uintptr_t)rule };
+	const uint64_t in_stage[] = { (uintptr_t)type, (uint64_t)rule->role << 32 | rule->stage };
+	const bool whole = type->source == TC_SOURCE_TRACEPOINT && !type->filtered;
+	const bool plain = !rule->filter && !rule->key.count;
+	const bool repeats =
+		(whole && tc_map_get(taken, in_rule)) || (plain && tc_map_get(taken, in_stage));
 
-	if (other->role != rule->role || other->stage != rule->stage)
-		return false;
-	if (earlier->type == type)
-		return !other->filter && !other->key.count && !rule->filter && !rule->key.count;
-	return other == rule && type->source == TC_SOURCE_TRACEPOINT && !type->filtered &&
-	       !earlier->type->filtered && strcmp(earlier->type->name, type->name) == 0;
+	if (whole)
+		tc_map_put(taken, in_rule, taken);
+	if (plain)
+		tc_map_put(taken, in_stage, taken);
+	return !repeats;
 }
 
-static void match_rule(const struct tc_run *run, const struct tc_rule *rule, struct tc_matches *out)
+static void match_rule(const struct tc_run *run, const struct tc_rule *rule, struct tc_map *taken,
+		       struct tc_matches *out)
 {
 	tc_vec_for(route, &run->routes) {
 		const struct tc_event_type named =
 			rule->stem_prefix ? as_first_site(run, route->type) : *route->type;
-		bool fresh = is_named(&named, rule->pattern);
 
-		for (size_t i = 0; fresh && i < out->list.count; i++)
-			fresh = !repeats(&out->list.at[i], rule, route->type);
-		if (fresh)
+		if (is_named(&named, rule->pattern) && is_fresh(run, taken, rule, route->type))
 			tc_vec_push(&out->list, (struct tc_match){ rule, route->type,
 								   stem_of(run, rule, &named) });
 	}
@@ -178,8 +178,7 @@ static void drop_unused_fallbacks(const struct tc_recipe *recipe, struct tc_matc
 	keep_if(matches, keep);
 }
 
-/* A stem keeps its subsystem only to tell it from the same stem in another: a function of another
- * binary. */
+/* A stem keeps its subsystem only to tell it from the same stem in another, or another binary. */
 static void shorten_stems(const struct tc_run *run, struct tc_matches *matches)
 {
 	TC_FREED const char **stems = tc_alloc(matches->list.count, sizeof *stems);
@@ -213,9 +212,12 @@ static void shorten_stems(const struct tc_run *run, struct tc_matches *matches)
 void tc_match_events(const struct tc_run *run, const struct tc_recipe *recipe,
 		     struct tc_matches *matches)
 {
+	TC_DEFER(tc_map_deinit) struct tc_map taken;
+
+	tc_map_init(&taken, 2);
 	*matches = (struct tc_matches){ 0 };
 	tc_vec_for(rule, &recipe->rules)
-		match_rule(run, rule, matches);
+		match_rule(run, rule, &taken, matches);
 	drop_lone_stems(matches);
 	drop_unused_fallbacks(recipe, matches);
 	shorten_stems(run, matches);
@@ -237,8 +239,7 @@ const char *tc_missing_event(const struct tc_run *run, const struct tc_recipe *r
 	tc_vec_for(match, &matches->list)
 		if (match->rule->role == TC_RULE_STAGE)
 			filled |= UINT64_C(1) << match->rule->stage;
-	/* A recipe lists events of many kernels, but an event that was typed is meant to be there.
-	 */
+	/* A recipe lists events of many kernels, but one that was typed is meant to be there. */
 	tc_vec_for(rule, &recipe->rules)
 		if ((!recipe->text || rule->typed) && !recorded(run, rule->pattern))
 			return rule->pattern;

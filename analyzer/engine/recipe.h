@@ -111,6 +111,8 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe);
 /* NULL past the last. */
 const char *tc_builtin_recipe_name(size_t index);
+/* The options that ask for a built-in recipe, or for a pair found by name; quoted for a shell. */
+char *tc_recipe_arguments(const struct tc_recipe *recipe);
 /* "perf record ...", quoted for a shell; NULL if the recipe has no record line. */
 char *tc_recipe_record_command(const struct tc_recipe *recipe);
 

@@ -1,5 +1,6 @@
 /* Building a recipe from the pieces that options and recipe files share. */
 #include "base/nearest.h"
+#include "base/shell.h"
 #include "engine/recipe.h"
 
 #include <string.h>
@@ -293,4 +294,17 @@ struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy)
 	}
 	return tc_nearest_hint(&nearest, "",
 			       tc_fail_usage("'%s' is not last, first, queue or stack", policy));
+}
+
+char *tc_recipe_arguments(const struct tc_recipe *recipe)
+{
+	if (recipe->text)
+		return tc_format("-r %s", recipe->name);
+	char *arguments = tc_alloc(1, 1);
+
+	tc_vec_for(rule, &recipe->rules) {
+		tc_append_word(&arguments, rule->role == TC_RULE_STAGE ? "-e" : "--cancel");
+		tc_append_word(&arguments, rule->pattern);
+	}
+	return arguments;
 }

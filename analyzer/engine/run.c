@@ -1,7 +1,6 @@
 /* One pass over a timeline: set up, route every event, report. */
 #include "engine/run.h"
 
-#include "base/shell.h"
 #include "engine/analysis.h"
 #include "engine/choose.h"
 #include "engine/fates.h"
@@ -14,6 +13,10 @@
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
 {
+	const uint64_t name = (uintptr_t)tc_pool_text(run->world->pool, type->name);
+
+	if (!tc_map_get(&run->type_by_name, &name))
+		tc_map_put(&run->type_by_name, &name, (void *)type);
 	tc_vec_push(&run->routes,
 		    (struct tc_route){ .type = type,
 				       .detail = TC_NEW(&run->world->arena, struct tc_detail_need),
@@ -31,6 +34,7 @@ static struct tc_error *run_init(struct tc_run *run, const struct tc_trace *trac
 	run->world->machine = run->machine;
 	run->world->pool = result->pool;
 	tc_losses_init(&run->losses, run->recording);
+	tc_map_init(&run->type_by_name, 1);
 	for (uint32_t i = 0; i < run->recording->type_count; i++)
 		tc_run_add_route(run, run->recording->types[i], NULL);
 	tc_hosts_create(run);
@@ -53,6 +57,7 @@ static void run_deinit(struct tc_run *run)
 	tc_vec_for(route, &run->routes)
 		free(route->actions.at);
 	free(run->routes.at);
+	tc_map_deinit(&run->type_by_name);
 	tc_losses_deinit(&run->losses);
 	if (run->world)
 		tc_arena_deinit(&run->world->arena);
@@ -143,7 +148,7 @@ static struct tc_error *route_events(struct tc_run *run)
 /* A recipe that merely could have applied gets no table, unless no other had a start either. */
 static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis)
 {
-	if (!analysis->unasked || analysis->legs->starts)
+	if (!analysis->unasked || analysis->legs->starts || analysis->accounts.orphan_ends)
 		return false;
 	tc_vec_for(other, &run->analyses)
 		if ((*other)->request == analysis->request && (*other)->legs->starts)
@@ -199,25 +204,6 @@ struct tc_error *tc_engine_preview(const struct tc_trace *trace, const struct tc
 	return tc_choose_analyses(&run, request);
 }
 
-/* The options that choose this analysis and no other. */
-static char *arguments_for(const struct tc_analysis *analysis)
-{
-	const struct tc_impl *impl = analysis->request->impl;
-	char *arguments = tc_alloc(1, 1);
-
-	if (impl->recipe || impl->takes == TC_TAKES_SAMPLES)
-		return arguments;
-	if (analysis->recipe->text) {
-		tc_append(&arguments, "-r %s", analysis->recipe->name);
-		return arguments;
-	}
-	tc_vec_for(rule, &analysis->recipe->rules) {
-		tc_append_word(&arguments, "-e");
-		tc_append_word(&arguments, rule->pattern);
-	}
-	return arguments;
-}
-
 struct tc_error *tc_engine_survey(const struct tc_trace *trace, struct tc_pool *pool,
 				  void (*found)(void *context, const struct tc_offer *offer),
 				  void *context)
@@ -232,7 +218,10 @@ struct tc_error *tc_engine_survey(const struct tc_trace *trace, struct tc_pool *
 		tc_error_destroy(tc_choose_analyses(&run, &request));
 		tc_vec_for(each, &run.analyses) {
 			const struct tc_recipe *recipe = (*each)->recipe;
-			TC_FREED char *arguments = arguments_for(*each);
+			const bool chosen =
+				request.impl->recipe || request.impl->takes == TC_TAKES_SAMPLES;
+			TC_FREED char *arguments =
+				chosen ? tc_alloc(1, 1) : tc_recipe_arguments(recipe);
 
 			found(context, &(struct tc_offer){ request.impl, recipe->name,
 							   recipe->summary, arguments });

@@ -32,6 +32,7 @@ struct tc_run {
 	struct tc_expr_world *world;
 	struct tc_losses losses;
 	TC_VEC(struct tc_route) routes; /* by type index */
+	struct tc_map type_by_name;	/* from the pool; the first of each name */
 	TC_VEC(struct tc_host *) hosts;
 	TC_VEC(struct tc_analysis *) analyses;
 	bool looks_ahead;	    /* some route has a map */

@@ -9,6 +9,8 @@
 /* Real formats have tens of conversions and stay under 20 KiB. */
 #define MAX_CONVERSIONS 256
 #define MAX_FORMAT_BYTES (128 << 10)
+/* A format is read once for each field. */
+#define MAX_BYTES_FOR_ALL_FIELDS (2 << 20)
 
 struct conversion {
 	const char *argument; /* its source */
@@ -34,8 +36,11 @@ struct naming {
 static void scan_conversions(const struct tc_event_type *type, struct tc_arena *arena,
 			     struct conversions *out)
 {
+	const size_t most_bytes =
+		TC_MIN(MAX_FORMAT_BYTES, MAX_BYTES_FOR_ALL_FIELDS / TC_MAX(type->field_count, 1));
+
 	out->count = 0;
-	if (!type->print_format || strlen(type->print_format) > MAX_FORMAT_BYTES)
+	if (!type->print_format || strnlen(type->print_format, most_bytes + 1) > most_bytes)
 		return;
 	const struct tc_texts parts = tc_split(type->print_format, ',', arena);
 	const char *at = parts.at[0], *previous_end = NULL;

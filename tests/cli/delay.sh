@@ -90,6 +90,18 @@ test_a_key_that_pairs_nothing_gets_a_note() {
 	same "$(query .warnings delay "${calls[@]}")" '[]'
 }
 
+test_a_key_that_is_unused_or_means_two_things_gets_a_note() {
+	has "$(query '.warnings[]' delay "${sched[@]}" -r runq -k cpu)" '-k changes nothing'
+	has "$(query '.warnings[]' delay "${sched[@]}" -e sched_wakeup -e sched_switch -k pid)" \
+		"-k pid is a field of sched:sched_wakeup, but the sample's own pid in sched:sched_switch"
+	same "$(query .warnings delay "${calls[@]}" -k pid)" '[]'
+}
+
+test_a_field_of_some_alternatives_points_to_first() {
+	refuses 1 "sched_switch has no 'prio', though sched:sched_wakeup has: write first\(prio, " \
+		delay "${sched[@]}" -r runq --by prio
+}
+
 test_when_nothing_fits_the_advice_runs() {
 	refuses 1 'raw_syscalls:sys_enter|sched:sched_switch +[0-9]+ +prev_comm' pair "${sched[@]}"
 	eval "$(sed -n 's/^Try: //p' stderr) --json" 2>/dev/null | jq -e '.tables[0].accounting.starts > 0'

@@ -7,6 +7,12 @@ test_the_stall_is_found_once_and_sleeps_are_not() {
 	lacks "$text" '^offcpu'
 }
 
+test_a_sleep_that_was_mostly_a_wait_for_a_cpu_is_left_to_runq() {
+	text=$(findings -i "$DATA/offcpu.data" --comm stall)
+	has "$text" '^runq: .*stall .* waited 8.44 ms'
+	lacks "$text" '^offcpu'
+}
+
 test_failing_calls_are_found_but_not_waits_or_searches() {
 	text=$(findings -i "$DATA/syscalls.data")
 	has "$text" 'chdir failed with ENOENT in 100 of 100 calls'

@@ -141,6 +141,25 @@ TEST_LOOP(missing_returns_pile_up_without_nesting_later_calls, 2)
 		      "a 50002 50000 0 60, a>c 2 0 0 20, b 50000 0 0 500000");
 }
 
+TEST(a_probe_on_a_plt_stub_is_no_call_of_its_own)
+{
+	enum {
+		STUB = 0x1000,
+		BODY = 0x2000
+	};
+	PROBE_WRITER(w, user_probes);
+
+	/* a calls b and then itself, and both of its calls come through the stub. */
+	HIT(w, 0, 100, 1, STUB);
+	HIT(w, 0, 110, 1, BODY);
+	play(w, 120, 1, 0, "bB");
+	HIT(w, 0, 140, 1, STUB);
+	HIT(w, 0, 150, 1, BODY);
+	play(w, 160, 1, 0, "AAAA");
+	assert_answer(tc_writer_finish(w), "call-delay", "path count total_ns self_ns",
+		      "a 1 90 50, a>a 1 30 30, a>b 1 10 10");
+}
+
 TEST(a_call_that_is_running_at_the_end_keeps_its_callees)
 {
 	PROBE_WRITER(w, kernel_probes);

@@ -88,12 +88,28 @@ TEST(a_recording_of_some_tasks_is_not_taken_for_the_whole)
 	assert_answer_has(tc_writer_finish(w), "delay", "comm", "only some tasks were recorded");
 }
 
-TEST(a_recording_of_some_cpus_gets_a_note)
+TEST(a_recipe_whose_starts_are_missing_says_so)
+{
+	WRITER(w);
+	const int raise = tc_writer_tracepoint(w, "irq:softirq_raise", "unsigned int vec");
+	const int entry = tc_writer_tracepoint(w, "irq:softirq_entry", "unsigned int vec");
+
+	HIT(w, raise, 100, 1, 3);
+	for (unsigned i = 0; i <= 100; i++)
+		HIT(w, entry, 200 + i, 1, 3);
+	assert_answer_has(tc_writer_finish(w), "delay", "notes",
+			  "softirq-wait: 100 of 101 ends had no start");
+}
+
+TEST(a_recording_of_some_cpus_is_paired_by_task_only_on_request)
 {
 	WRITER(w, .command_line = "perf record -C 0 -e sched:sched_switch");
 
 	switch_to(w, switch_event(w, 0), 100, 1, 1, 0);
-	assert_answer_has(tc_writer_finish(w), "delay", "notes", "only some CPUs were recorded");
+	const char *path = tc_writer_finish(w);
+
+	assert_answer_has(path, "delay", "comm", "were pinned, run tracecat delay -r offcpu");
+	assert_answer_has(path, "delay -r offcpu", "notes", "only some CPUs were recorded");
 }
 
 TEST(switch_records_tell_when_a_chosen_task_runs_again)

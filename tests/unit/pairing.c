@@ -48,6 +48,51 @@ TEST(a_chain_gives_each_leg_and_the_whole)
 	assert_fact("orphan_ends", 1);
 }
 
+TEST(an_event_in_two_stages_does_not_add_a_leg_to_the_whole)
+{
+	ABC;
+	HIT(A, 100, 0, 1, 7);
+	HIT(B, 110, 0, 1, 7, 0);
+	HIT(B, 140, 0, 1, 0, 7);
+	DELAY("-e", "a/key=x/", "-e", "b/key=x/", "-e", "b/key=y/");
+	assert_rows("start,end,total_ns", "t:a,t:b#3,40 t:b,t:b#3,30 t:a,t:b,10");
+}
+
+TEST(a_chain_may_end_with_the_event_that_it_began_with)
+{
+	ABC;
+	HIT(A, 100, 0, 1);
+	HIT(B, 110, 0, 1);
+	HIT(A, 140, 0, 1);
+	DELAY("-e", "a", "-e", "b", "-e", "a", "--perins");
+	assert_rows("start,end,tid,total_ns", "t:a,t:a,1,40 t:b,t:a,1,30 t:a,t:b,1,10");
+}
+
+TEST(rows_by_key_have_every_part_of_each_legs_key)
+{
+	ABC;
+	HIT(A, 100, 0, 1, 7);
+	HIT(B, 110, 0, 1, 7, 2);
+	HIT(C, 140, 0, 1, 7, 2);
+	DELAY("-e", "a/key=x/", "-e", "b/key=x/nextkey=(x,y)/", "-e", "c/key=(x,y)/", "--perins");
+	assert_rows("start,end,x,y,total_ns", "t:a,t:c,7,0,40 t:b,t:c,7,2,30 t:a,t:b,7,0,10");
+}
+
+TEST(pairing_by_name_stops_at_its_limit)
+{
+	TC_DEFER(tc_arena_deinit) struct tc_arena names = { 0 };
+	TC_AUTO(tc_writer) struct tc_writer *writer = tc_writer_create(NULL);
+
+	for (int i = 0; i < 2 * 257; i++)
+		tc_writer_tracepoint(
+			writer, tc_arena_format(&names, "t:e%d_%s", i / 2, i % 2 ? "end" : "begin"),
+			"int x");
+	for (int i = 0; i < 2 * 257; i++)
+		HIT(i, 100U + (unsigned)i, 0, 1);
+	DELAY("--by", "start");
+	ck_assert_uint_eq(result->tables.count, 256);
+}
+
 TEST(a_cycle_closes_before_it_opens)
 {
 	ABC;
