@@ -18,6 +18,8 @@
 #define CAN_HANG "@(runq|offcpu|syscalls|block|lock|reclaim|workqueue-run)"
 /* Tables of what holds up everything else on its CPU. */
 #define HANDLERS "@(irq|softirq)"
+/* Tables of operations that one thread does from start to end. */
+#define OF_ONE_THREAD "@(syscalls|calls|lock|reclaim)"
 /* Tables whose cases need no word on what was measured. */
 #define PLAIN "@(runq|offcpu|syscalls|calls)"
 
@@ -51,15 +53,15 @@ static struct finding finding_of_case(enum sort sort, const struct tc_table *lis
 {
 	const int64_t start_ns = number_in(list, row, "start_ns");
 	const int64_t duration_ns = number_in(list, row, "duration_ns");
-	/* The thread is known to be the pair's own if its time was followed. */
-	const bool followed = number_in(list, row, "running_ns") ||
-			      number_in(list, row, "waiting_ns") ||
-			      number_in(list, row, "blocked_ns");
+	/* The thread is also known to be the pair's own if its time was followed. */
+	const bool own = matches(OF_ONE_THREAD "-*", list->name) ||
+			 number_in(list, row, "running_ns") || number_in(list, row, "waiting_ns") ||
+			 number_in(list, row, "blocked_ns");
 
 	return (struct finding){ sort,
 				 duration_ns,
 				 list,
-				 .tid = followed ? number_in(list, row, "tid") : 0,
+				 .tid = own ? number_in(list, row, "tid") : 0,
 				 .begin_ns = start_ns,
 				 .end_ns = (int64_t)((uint64_t)start_ns + (uint64_t)duration_ns) };
 }

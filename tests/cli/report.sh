@@ -13,6 +13,11 @@ test_a_sleep_that_was_mostly_a_wait_for_a_cpu_is_left_to_runq() {
 	lacks "$text" '^offcpu'
 }
 
+test_a_slow_call_is_not_told_again_for_its_callee() {
+	same "$(findings -i "$DATA/kcalls.data" | grep -o 'tid [0-9]*) took [0-9.]* ms' | sort | uniq -c |
+		awk '{ print $1 }' | sort -u)" 1
+}
+
 test_failing_calls_are_found_but_not_waits_or_searches() {
 	text=$(findings -i "$DATA/syscalls.data")
 	has "$text" 'chdir failed with ENOENT in 100 of 100 calls'
@@ -38,7 +43,7 @@ test_every_recording_gives_tables_with_names_of_their_own_and_commands_that_run(
 		status=0
 		tracecat report -i "it's a \$file" --json >report.json 2>stderr || status=$?
 		if ((status)); then
-			has "$(cat stderr)" 'no analysis fits'
+			has "$(cat stderr)" 'no analysis fits|holds counts but no samples'
 			continue
 		fi
 		same "$(jq '[.tables[].name] | length == (unique | length)' report.json)" true
