@@ -43,7 +43,7 @@ static bool meets_window(const struct tc_read_plan *plan, uint64_t begin_ns, uin
 	return low < plan->window_count && plan->windows[low].begin_ns <= end_ns;
 }
 
-bool tc_feed_wants(const struct tc_feed *feed, const struct tc_run *run)
+bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
 {
 	return !feed->plan->window_count || run->has_sideband ||
 	       meets_window(feed->plan, run->min_ns, run->max_ns);
@@ -249,7 +249,7 @@ static struct tc_error *load(struct tc_lane *lane, struct tc_feed *feed, size_t 
 
 struct tc_error *tc_lane_refill(struct tc_lane *lane, struct tc_feed *feed)
 {
-	const struct tc_run *run = lane->run;
+	const struct tc_sorted_run *run = lane->run;
 	const uint64_t trusted_ns = feed->trace->segments.at[run->segment].trusted_ns;
 	size_t count = 0;
 
@@ -281,7 +281,8 @@ struct tc_error *tc_lane_refill(struct tc_lane *lane, struct tc_feed *feed)
 	return NULL;
 }
 
-struct tc_error *tc_lane_start(struct tc_lane *lane, struct tc_feed *feed, const struct tc_run *run)
+struct tc_error *tc_lane_start(struct tc_lane *lane, struct tc_feed *feed,
+			       const struct tc_sorted_run *run)
 {
 	lane->run = run;
 	lane->offset = run->begin;

@@ -24,7 +24,7 @@ struct tc_lane {
 	uint64_t upcoming_key;	     /* the merge's */
 	unsigned char *buffer;
 	uint64_t position; /* of the buffer's first byte */
-	const struct tc_run *run;
+	const struct tc_sorted_run *run;
 	uint64_t offset; /* of the first record that is not in the buffer */
 	uint64_t previous_ns;
 	size_t buffer_bytes;
@@ -43,11 +43,11 @@ void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan);
 void tc_feed_deinit(struct tc_feed *feed);
 /* Whether the plan has any use for the run. */
-bool tc_feed_wants(const struct tc_feed *feed, const struct tc_run *run);
+bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run);
 
 /* A lane starts as all zeros, and can serve one run after another. */
 struct tc_error *tc_lane_start(struct tc_lane *lane, struct tc_feed *feed,
-			       const struct tc_run *run);
+			       const struct tc_sorted_run *run);
 /* Lists the next records that the plan asks for; none only if the run is over. */
 struct tc_error *tc_lane_refill(struct tc_lane *lane, struct tc_feed *feed);
 void tc_lane_deinit(struct tc_lane *lane);

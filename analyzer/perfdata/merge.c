@@ -16,7 +16,7 @@ _Static_assert(2 * TC_MAX_OVERLAPPING_RUNS < 1U << LANE_BITS, "runs that end mee
 
 struct tc_merge {
 	struct tc_feed feed;
-	TC_VEC(const struct tc_run *) waiting; /* by min_ns, and then by rank */
+	TC_VEC(const struct tc_sorted_run *) waiting; /* by min_ns, and then by rank */
 	size_t started;
 	/* Those from `count` to `made` are idle, and keep their buffers for another run. */
 	TC_VEC(struct tc_lane) lanes;
@@ -29,7 +29,7 @@ struct tc_merge {
 };
 
 /* The lower goes first when times are equal. */
-static uint64_t rank_of(const struct tc_trace *trace, const struct tc_run *run)
+static uint64_t rank_of(const struct tc_trace *trace, const struct tc_sorted_run *run)
 {
 	const struct tc_segment *segment = &trace->segments.at[run->segment];
 	/* A dump is newest first, but for the records without a time that perf adds to it. */
@@ -40,8 +40,8 @@ static uint64_t rank_of(const struct tc_trace *trace, const struct tc_run *run)
 
 static int by_start(const void *left, const void *right, void *trace)
 {
-	const struct tc_run *a = *(const struct tc_run *const *)left,
-			    *b = *(const struct tc_run *const *)right;
+	const struct tc_sorted_run *a = *(const struct tc_sorted_run *const *)left,
+				   *b = *(const struct tc_sorted_run *const *)right;
 
 	return a->min_ns != b->min_ns ? TC_COMPARE(a->min_ns, b->min_ns)
 				      : TC_COMPARE(rank_of(trace, a), rank_of(trace, b));
@@ -59,7 +59,7 @@ TC_INLINE uint64_t enter(struct tc_lane *lane, uint64_t base_ns, uint64_t index)
 	return key_of(lane->next->time_ns, base_ns, index);
 }
 
-static const struct tc_run *next_run(const struct tc_merge *merge)
+static const struct tc_sorted_run *next_run(const struct tc_merge *merge)
 {
 	return merge->started < merge->waiting.count ? merge->waiting.at[merge->started] : NULL;
 }
@@ -67,7 +67,7 @@ static const struct tc_run *next_run(const struct tc_merge *merge)
 static void build_tree(struct tc_merge *merge)
 {
 	const struct tc_trace *trace = merge->feed.trace;
-	const struct tc_run *next = next_run(merge);
+	const struct tc_sorted_run *next = next_run(merge);
 	size_t written_before = 0;
 
 	merge->base_ns = next ? next->min_ns : TC_END_OF_LANE_NS;
@@ -136,7 +136,7 @@ static void exchange(struct tc_lane *a, struct tc_lane *b)
 static struct tc_error *start_run(struct tc_merge *merge)
 {
 	const struct tc_trace *trace = merge->feed.trace;
-	const struct tc_run *run = merge->waiting.at[merge->started++];
+	const struct tc_sorted_run *run = merge->waiting.at[merge->started++];
 	size_t live = 0;
 
 	tc_vec_reserve(&merge->lanes, merge->lanes.count + 1);

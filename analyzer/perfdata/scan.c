@@ -20,7 +20,7 @@ struct scanner {
 	struct tc_scan_outcome outcome;
 	struct tc_walk walk;
 	uint64_t stop; /* no record that starts here or later is taken */
-	struct tc_run run;
+	struct tc_sorted_run run;
 	uint64_t previous_ns;
 	uint64_t cut_at; /* where the run must end */
 	uint64_t round_end;
@@ -31,18 +31,18 @@ static void begin_run(struct scanner *scanner, uint64_t offset)
 {
 	const bool backward = scanner->attrs->backward;
 
-	scanner->run = (struct tc_run){ .begin = offset,
-					.min_ns = UINT64_MAX,
-					.lead_ns = scanner->previous_ns,
-					.segment = scanner->job->segment_index,
-					.jumbled = backward };
+	scanner->run = (struct tc_sorted_run){ .begin = offset,
+					       .min_ns = UINT64_MAX,
+					       .lead_ns = scanner->previous_ns,
+					       .segment = scanner->job->segment_index,
+					       .jumbled = backward };
 	/* The run's first record must come by turn(), to set min_ns. */
 	scanner->cut_at = offset;
 }
 
 static void end_run(struct scanner *scanner, uint64_t offset)
 {
-	struct tc_run *run = &scanner->run;
+	struct tc_sorted_run *run = &scanner->run;
 
 	run->end = offset;
 	run->max_ns = TC_MAX(run->max_ns, scanner->previous_ns);
@@ -54,7 +54,7 @@ static void end_run(struct scanner *scanner, uint64_t offset)
 static __attribute__((noinline)) void turn(struct scanner *scanner, uint64_t offset,
 					   uint64_t time_ns)
 {
-	struct tc_run *run = &scanner->run;
+	struct tc_sorted_run *run = &scanner->run;
 
 	if (offset - run->begin >= (run->jumbled ? TC_JUMBLE_BYTES : SHORT_RUN_BYTES)) {
 		end_run(scanner, offset);

@@ -14,7 +14,7 @@
 
 #define TC_JUMBLE_BYTES ((uint64_t)32 << 10) /* and at most one record more */
 
-struct tc_run {
+struct tc_sorted_run {
 	uint64_t min_ns, max_ns;
 	uint64_t begin, end; /* in its segment */
 	uint64_t lead_ns;    /* for records at its start that have no time */
@@ -68,7 +68,7 @@ static inline uint64_t tc_saturated_sum(uint64_t a, uint64_t b)
 }
 
 struct tc_scan {
-	TC_VEC(struct tc_run) runs;
+	TC_VEC(struct tc_sorted_run) runs;
 	TC_VEC(struct tc_type_tally) types;
 	TC_VEC(struct tc_buffer) buffers;
 	TC_VEC(struct tc_loss) losses;
