@@ -13,7 +13,7 @@
 #define IN_ORDER REQUEST(rules)
 
 const struct tc_option tc_pairing_options[] = {
-	{ "recipe", 'r', TC_OPTION_INPUT, IN_ORDER, "RECIPE",
+	{ "recipe", 'r', TC_OPTION_TEXT, IN_ORDER, "RECIPE",
 	  "a built-in recipe or a recipe file; may be repeated (default: those that fit)" },
 	{ "event", 'e', TC_OPTION_TEXT, IN_ORDER, "EVENTS",
 	  "one stage, with its alternatives between commas; repeat for the next stage. Each is "
@@ -161,10 +161,21 @@ struct tc_error *tc_request_init(struct tc_request *request, const struct tc_imp
 	return tc_request_check(request);
 }
 
+static struct tc_error *check_recipe_files(const struct tc_args *args,
+					   const struct tc_request *request)
+{
+	tc_vec_for(name, &request->recipes)
+		if (!tc_recipe_is_builtin(*name))
+			TC_TRY(tc_output_check(args, name, 1));
+	return NULL;
+}
+
 struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths, size_t path_count,
 			    const struct tc_request *requests, size_t request_count,
 			    struct tc_result *result)
 {
+	for (size_t i = 0; i < request_count; i++)
+		TC_TRY(check_recipe_files(args, &requests[i]));
 	TC_DEFER(tc_input_deinit) struct tc_input input;
 
 	TC_TRY(tc_input_init(&input, args, paths, path_count, result));

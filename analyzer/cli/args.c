@@ -83,6 +83,29 @@ static bool is_own(const struct tables *tables, const char *word)
 	return false;
 }
 
+/* getopt would take the next option for a file to write, if the file was forgotten. */
+static struct tc_error *add_option(struct tc_args *args, const struct tc_option *option,
+				   const char *text)
+{
+	if (option->type == TC_OPTION_OUTPUT && text[0] == '-' && text[1])
+		return tc_fail_usage("--%s needs %s before '%s'", option->name, option->argument,
+				     text);
+	return tc_args_add(args, option, text);
+}
+
+static struct tc_error *explain_operand(const struct tc_args *args)
+{
+	const char *word = args->operands.at[0];
+
+	tc_vec_for(arg, &args->options)
+		if (tc_option_value_is_optional(arg->option) && !arg->text &&
+		    !strstr(word, ".data"))
+			return tc_fail_usage("unexpected '%s'; --%s takes its value as --%s=%s",
+					     word, arg->option->name, arg->option->name,
+					     arg->option->argument);
+	return tc_fail_usage("unexpected '%s'; a recording is given with -i", word);
+}
+
 struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
 			       struct tc_args *args, bool *help)
 {
@@ -107,7 +130,7 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 		if (code == OPERAND)
 			tc_vec_push(&args->operands, optarg);
 		else if (option)
-			TC_TRY(tc_args_add(args, option, optarg));
+			TC_TRY(add_option(args, option, optarg));
 		else if (code == 'h')
 			*help = true;
 		else
@@ -116,8 +139,7 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 	while (optind < argc)
 		tc_vec_push(&args->operands, argv[optind++]);
 	if (args->operands.count && !command->takes_operands && !command->passes_through && !*help)
-		return tc_fail_usage("unexpected '%s'; a recording is given with -i",
-				     args->operands.at[0]);
+		return explain_operand(args);
 	return NULL;
 }
 

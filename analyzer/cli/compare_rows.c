@@ -9,6 +9,7 @@
 
 #define OLD "old_"
 #define NEW "new_"
+#define MEDIAN_PER_MILLE 500
 #define SIGNIFICANCE 0.05
 /* Five events that all fall on one side do so by chance once in 16 times. */
 #define FEWEST_EVENTS 6
@@ -101,6 +102,18 @@ static void add_side(struct comparison *comparison, size_t from, enum part side,
 	add_column(comparison, column, side, from);
 }
 
+/* On a narrow terminal the median gives way, before the rows' names are cut. */
+static enum tc_show delta_show(const struct tc_column *is)
+{
+	if (!is_prominent(is))
+		return TC_SHOW_NEVER;
+	if (is->role == TC_ROLE_PERCENTILE_OF)
+		return is->per_mille == MEDIAN_PER_MILLE ? TC_SHOW_OFTEN : is->show;
+	if (!adds_up(is))
+		return TC_SHOW_IF_WIDE;
+	return is->show == TC_SHOW_PICKS_ROWS ? TC_SHOW_ALWAYS : is->show;
+}
+
 /* Text has room for little: the differences first, and then what they are differences from. */
 static void add_figure(struct comparison *comparison, size_t from, const struct tc_weights *weights)
 {
@@ -122,12 +135,7 @@ static void add_figure(struct comparison *comparison, size_t from, const struct 
 		return;
 	add_column(comparison,
 		   (struct tc_column){ prefixed(comparison, "delta_", is->name), is->kind,
-				       TC_ROLE_SUM,
-				       !leads				? TC_SHOW_NEVER
-				       : extreme			? TC_SHOW_IF_WIDE
-				       : is->show == TC_SHOW_PICKS_ROWS ? TC_SHOW_ALWAYS
-									: is->show,
-				       .is_change = true },
+				       TC_ROLE_SUM, delta_show(is), .is_change = true },
 		   PART_DELTA, from);
 	add_column(comparison,
 		   (struct tc_column){ tc_pool_format(comparison->out->pool, "change_%s_ppm",
@@ -249,7 +257,9 @@ static const char *too_few_for(const struct comparison *comparison, struct versi
 	    (__int128_t)cell_of(old, row.old, count).i + cell_of(new, row.new, count).i <
 		    FEWEST_EVENTS)
 		return column_at(comparison, count)->name;
-	for (size_t i = 0; row.old && row.new &&i < new->columns.count; i++) {
+	if (!row.old || !row.new)
+		return "";
+	for (size_t i = 0; i < new->columns.count; i++) {
 		const struct tc_table_column *column = &new->columns.at[i];
 
 		if (column->is.role != TC_ROLE_PERCENTILE_OF || !is_prominent(&column->is))

@@ -113,6 +113,7 @@ struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **rec
 const char *tc_builtin_recipe_name(size_t index);
 /* The options that ask for a built-in recipe, or for a pair found by name; quoted for a shell. */
 char *tc_recipe_arguments(const struct tc_recipe *recipe);
+bool tc_recipe_is_builtin(const char *name);
 /* "perf record ...", quoted for a shell; NULL if the recipe has no record line. */
 char *tc_recipe_record_command(const struct tc_recipe *recipe);
 

@@ -281,6 +281,19 @@ const char *tc_builtin_recipe_name(size_t index)
 	return index < TC_COUNT_OF(builtins) ? builtins[index].name : NULL;
 }
 
+static const char *builtin_text(const char *name)
+{
+	for (size_t i = 0; i < TC_COUNT_OF(builtins); i++)
+		if (strcmp(builtins[i].name, name) == 0)
+			return (const char *)builtins[i].text;
+	return NULL;
+}
+
+bool tc_recipe_is_builtin(const char *name)
+{
+	return builtin_text(name);
+}
+
 static struct tc_error *load_file(const char *path, struct tc_recipe **recipe)
 {
 	TC_FREED char *text = tc_alloc(TC_RECIPE_MAX_BYTES + 2, 1);
@@ -307,13 +320,11 @@ static struct tc_error *load_file(const char *path, struct tc_recipe **recipe)
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe)
 {
 	struct tc_nearest nearest = { .word = name_or_path };
+	const char *text = builtin_text(name_or_path);
 
-	for (size_t i = 0; i < TC_COUNT_OF(builtins); i++)
-		if (strcmp(builtins[i].name, name_or_path) == 0)
-			return tc_error_context(tc_recipe_parse(name_or_path,
-								(const char *)builtins[i].text,
-								recipe),
-						"recipe %s", name_or_path);
+	if (text)
+		return tc_error_context(tc_recipe_parse(name_or_path, text, recipe), "recipe %s",
+					name_or_path);
 	if (strpbrk(name_or_path, "/.") || access(name_or_path, F_OK) == 0)
 		return tc_error_context(load_file(name_or_path, recipe), "%s", name_or_path);
 	for (size_t i = 0; i < TC_COUNT_OF(builtins); i++)

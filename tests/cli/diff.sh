@@ -102,3 +102,7 @@ test_what_cannot_be_compared() {
 	refuses 1 "result of 'delay', not of 'pair'" diff saved.json "$NEW" --with pair
 	refuses 1 'absent.data' diff "$OLD" absent.data
 }
+
+test_text_keeps_names_whole_in_80_columns() {
+	has "$(COLUMNS=80 tracecat diff "$DATA/sched.data" "$DATA/offcpu.data" -r runq)" '^  sched-messaging +gone .* -4.88 s'
+}

@@ -33,3 +33,15 @@ test_links_lead_somewhere() {
 		has "$(cat "$SOURCE/README")" "docs/$(basename "$page")"
 	done
 }
+
+test_each_equivalent_of_a_perf_command_runs_on_some_recording() {
+	ran=0
+	while read -r command; do
+		for name in offcpu syscalls kmem pages perf-lock perf-kwork perf-kvm-stat faults ''; do
+			[[ $name ]] || fail "$command: $(cat stderr)"
+			bash -c "$command -i $DATA/$name.data" </dev/null >stdout 2>stderr && break
+		done
+		ran=$((ran + 1))
+	done < <(grep '^| `perf ' "$SOURCE/docs/commands.md" | grep -oP '`\Ktracecat (?!record)[^`]+')
+	((ran > 10))
+}

@@ -62,6 +62,8 @@ test_an_input_is_never_written_over() {
 	refuses 2 'it is a recording' delay -i "$DATA/sched.data" -o in.data
 	cp "$DATA/kallsyms" symbols
 	refuses 2 'it is an input' delay -i in.data --kallsyms symbols -o symbols
+	cp "$DATA/format-1.recipe" my.recipe
+	refuses 2 'it is an input' delay -i in.data -r runq,my.recipe -o my.recipe
 	cmp in.data "$DATA/sched.data"
 }
 
@@ -107,4 +109,16 @@ test_fields_are_headed_in_words() {
 
 test_a_group_named_like_a_result_gives_way() {
 	same "$(query '.tables[0].rows[] | select(.by_count == 1) | .count' delay -i "$DATA/sched.data" -r runq --by count=cpu)" 1246
+}
+
+test_a_file_may_be_named_after_a_built_in_recipe() {
+	echo old >runq
+	runq -o runq
+	same "$(cat runq)" "$(runq)"
+}
+
+test_a_misplaced_file_name_is_explained() {
+	refuses 2 "flame needs FILE.svg before '--json'" flame -i "$DATA/cpu.data" --flame --json
+	refuses 2 'takes its value as --heatmap=FILE.svg' delay -i "$DATA/sched.data" --heatmap out.svg
+	refuses 2 'a recording is given with -i' delay --heatmap perf.data
 }
