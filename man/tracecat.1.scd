@@ -54,10 +54,11 @@ tracecat delay -e raw_syscalls:sys_enter -e raw_syscalls:sys_exit
 	Done.
 
 *1*
-	The input cannot be analysed, or the recording failed.
+	The input cannot be analysed, the output cannot be written, or the
+	recording failed.
 
 *2*
-	The command line is wrong.
+	The command line, or a recipe file, is wrong.
 
 *3*
 	A *--fail-if* condition held.

@@ -17,7 +17,8 @@ static bool is_unsigned(enum tc_kind kind)
 	return kind == TC_KIND_UINT || kind == TC_KIND_HEX;
 }
 
-int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b)
+/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
+static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
 {
 	if (a.u == b.u)
 		return 0;
@@ -41,7 +42,7 @@ bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into
 		return !__builtin_add_overflow(into->u, from.u, &into->u);
 	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
 		return !__builtin_add_overflow(into->i, from.i, &into->i);
-	const int order = tc_value_compare(kind, from, *into);
+	const int order = compare_values(kind, from, *into);
 
 	if (role == TC_ROLE_MIN ? order < 0 : order > 0)
 		*into = from;
@@ -192,9 +193,9 @@ static int compare_rows(const void *left, const void *right, void *context)
 		if (a->ranks[i] != b->ranks[i])
 			return a->ranks[i] < b->ranks[i] ? -1 : 1;
 	tc_vec_for(key, &order->keys) {
-		const int found = tc_value_compare(table->columns.at[key->column].is.kind,
-						   tc_table_cell(table, a->row, key->column),
-						   tc_table_cell(table, b->row, key->column));
+		const int found = compare_values(table->columns.at[key->column].is.kind,
+						 tc_table_cell(table, a->row, key->column),
+						 tc_table_cell(table, b->row, key->column));
 
 		if (found)
 			return key->descending ? -found : found;

@@ -84,8 +84,6 @@ const char *tc_column_text(const struct tc_table_column *column, union tc_value 
 /* As tc_pool_human, with labels. */
 const char *tc_table_human(const struct tc_table *table, const union tc_value *row, size_t column);
 
-/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
-int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b);
 /* Adds a cell or a fact to another, as its role says. False if the sum does not fit. */
 bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
 		      union tc_value from);

@@ -87,7 +87,8 @@ static struct tc_error *check_unit(const struct gate *gate, const struct tc_node
 				     name->text);
 	if ((number->kind == TC_KIND_SHARE && input.kind != TC_KIND_SHARE) ||
 	    (number->kind == TC_KIND_BYTES && input.kind == TC_KIND_DURATION) ||
-	    (number->kind == TC_KIND_DURATION && input.kind == TC_KIND_BYTES))
+	    (number->kind == TC_KIND_DURATION &&
+	     (input.kind == TC_KIND_BYTES || input.kind == TC_KIND_COUNT)))
 		return tc_fail_usage("'%s' is in another unit (%s) than the number (%s)",
 				     name->text, tc_kind_names[input.kind],
 				     tc_kind_names[number->kind]);

@@ -1,11 +1,10 @@
 #include "cli/progress_bar.h"
 
 #include "base/number.h"
+#include "render/screen.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -64,10 +63,9 @@ static void *watch(void *context)
 
 void tc_progress_bar_start(struct tc_progress_bar *bar)
 {
-	const char *terminal = getenv("TERM");
 	sigset_t all, before;
 
-	if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))
+	if (!tc_takes_escapes(STDERR_FILENO))
 		return;
 	/* Ctrl-C is for the thread that reads a live pipe to hear. */
 	sigfillset(&all);

@@ -180,10 +180,6 @@ static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
 {
 	bool has_kernel = false;
 
-	if (flame->subtitle) {
-		tc_write_name(out, flame->subtitle);
-		return;
-	}
 	tc_vec_for(node, &flame->tree.nodes)
 		has_kernel |= (*node)->frame.sort == TC_FRAME_KERNEL;
 	tc_write_markup(out, "Width is {}: {} in all.", flame->weight.name,

@@ -11,23 +11,27 @@
 #define WIDEST 1000
 #define LONGEST_UNIT 5
 
+bool tc_takes_escapes(int fd)
+{
+	const char *term = getenv("TERM");
+
+	return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+}
+
 struct tc_screen tc_screen_detect(struct tc_writer *out)
 {
 	const char *columns = getenv("COLUMNS"), *no_colour = getenv("NO_COLOR");
-	const char *term = getenv("TERM");
-	const bool terminal = isatty(out->fd);
 	struct winsize size = { 0 };
 	long width = columns ? strtol(columns, NULL, 10) : 0;
 
-	if (width <= 0 && terminal)
+	if (width <= 0 && isatty(out->fd))
 		width = ioctl(out->fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 	return (struct tc_screen){
 		.out = out,
 		.width = width > 0 ? (size_t)TC_MAX(NARROWEST, TC_MIN(width, WIDEST))
 				   : UNBOUNDED_WIDTH,
 		.bounded = width > 0,
-		.colour = terminal && !(no_colour && *no_colour) &&
-			  !(term && strcmp(term, "dumb") == 0),
+		.colour = tc_takes_escapes(out->fd) && !(no_colour && *no_colour),
 		.utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
 	};
 }

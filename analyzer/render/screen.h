@@ -12,6 +12,8 @@ struct tc_screen {
 	bool utf8;
 };
 
+/* Whether this is a terminal that knows escape sequences. */
+bool tc_takes_escapes(int fd);
 /* From the writer's descriptor, the locale, COLUMNS, NO_COLOR and TERM. */
 struct tc_screen tc_screen_detect(struct tc_writer *out);
 

@@ -42,8 +42,7 @@ struct tc_error *tc_render_pprof(struct tc_writer *out, const struct tc_profile 
 struct tc_flame {
 	struct tc_frame_tree tree;
 	struct tc_pool *pool;
-	const char *title; /* may be changed, as may `subtitle` */
-	const char *subtitle;
+	const char *title;
 	struct tc_weight weight;
 	bool compares;
 	size_t hidden_frames;

@@ -85,3 +85,7 @@ test_a_group_column_cannot_hide_the_figure_that_a_gate_means() {
 	refuses 2 "also short for 'max_ns'" delay -i "$DATA/sched.data" -r runq --by max=cpu --fail-if 'max > 5ms'
 	refuses 3 'max_ns is 92.3 ms' delay -i "$DATA/sched.data" -r runq --by max=cpu --fail-if 'max_ns > 5ms'
 }
+
+test_a_count_is_not_compared_with_a_time() {
+	refuses 2 "'count' is in another unit" delay -i "$DATA/sched.data" --fail-if 'count > 5ms'
+}
