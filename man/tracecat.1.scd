@@ -71,6 +71,9 @@ _perf.data_
 _perf.data.kallsyms_
 	The kernel's symbols, which *tracecat record* keeps beside each recording.
 
+_perf.data.pauses_
+	When a recording made with *--paused* was paused.
+
 _@plugindir@_
 	Plugins that are loaded without being named.
 

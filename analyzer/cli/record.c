@@ -168,6 +168,10 @@ static struct tc_error *plan_pause(struct job *job, struct tc_record_run *run)
 		return tc_fail_usage("perf cannot take %s as its control pipe, for the comma; name "
 				     "another with --control fifo:PATH",
 				     run->fifo);
+	/* With a clock of its own, a recording says how its times relate to the time of day. */
+	if (!job->user.clock)
+		tc_vec_push(&job->argv, "--clockid=monotonic");
+	run->control_word = job->argv.count;
 	tc_vec_push(&job->argv, tc_arena_format(&job->arena, "--control=fifo:%s", run->fifo));
 	return NULL;
 }

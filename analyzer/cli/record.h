@@ -28,9 +28,10 @@ struct tc_perf_options {
 	struct tc_word_list bare;    /* what is neither an option nor its value */
 	struct tc_word_list command; /* what follows "--" */
 	TC_VEC(struct tc_perf_event) events;
-	const char *output, *call_graph, *pages, *frequency, *period, *delay, *control;
+	const char *output, *call_graph, *pages, *frequency, *period, *delay, *control, *clock;
 	const char *pids, *tids, *uid, *cgroup, *cpus;
 	const char *all_cpus, *frame_pointers, *per_thread, *build_ids; /* "" if given */
+	const char *compression, *rotation;
 	struct tc_word_list others;   /* of `words`, those that no member above stands for */
 	struct tc_word_list rateless; /* `words` without -F and -c */
 	bool rate_is_bundled;	      /* as in -gF99 */
@@ -119,13 +120,38 @@ const char *tc_perf_call_graph(const struct tc_perf_options *options);
 struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 					  struct tc_word_list *argv);
 
+/* record_pauses.c */
+
+/* Stands between the control pipe and perf. One that was not opened passes nothing on. */
+struct tc_relay {
+	const char *fifo;
+	int from_user, own_end, perf_end;
+	char command[64]; /* as long as perf takes */
+	size_t length;
+	bool awaits_answer;
+	uint64_t paused_ns; /* or 0 */
+	char *pauses;	    /* those that have ended, as text */
+};
+
+#define TC_RELAY_INIT                                                                              \
+	{                                                                                          \
+		.from_user = -1, .own_end = -1, .perf_end = -1                                     \
+	}
+
+/* Makes the pipe, which tc_relay_deinit removes. A child inherits `perf_end`. */
+struct tc_error *tc_relay_open(struct tc_relay *relay, const char *fifo);
+void tc_relay_deinit(struct tc_relay *relay);
+void tc_relay_until_readable(struct tc_relay *relay, int fd);
+void tc_relay_end_pause(struct tc_relay *relay);
+
 /* record_run.c */
 
 struct tc_record_run {
-	const char *const *argv; /* ends with NULL */
+	const char **argv; /* ends with NULL */
 	struct tc_probes *probes;
 	const char *output;
-	const char *fifo; /* to make for the run, or NULL */
+	const char *fifo;    /* to make for the run, or NULL */
+	size_t control_word; /* the word of `argv` that names it */
 };
 
 /* Places the probes, runs perf, keeps the kernel's symbols and cleans up. Leaves signals blocked.

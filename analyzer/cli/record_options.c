@@ -11,7 +11,8 @@ struct perf_option {
 		VALUE,
 		ATTACHED_VALUE
 	} takes;
-	size_t offset; /* of the member that it sets, or 0 */
+	size_t offset;	 /* of the member that it sets, or 0 */
+	bool only_noted; /* the member does not stand for it */
 };
 
 #define MEMBER(name) offsetof(struct tc_perf_options, name)
@@ -39,12 +40,12 @@ static const struct perf_option perf_options[] = {
 	{ "cgroup", 'G', VALUE, MEMBER(cgroup) },
 	{ "cpu", 'C', VALUE, MEMBER(cpus) },
 	{ "branch-filter", 'j', VALUE },
-	{ "clockid", 'k', VALUE },
+	{ "clockid", 'k', VALUE, MEMBER(clock), true },
 	{ "realtime", 'r', VALUE },
 	{ "intr-regs", 'I', ATTACHED_VALUE },
 	{ "snapshot", 'S', ATTACHED_VALUE },
-	{ "compression-level", 'z', ATTACHED_VALUE },
-	{ "switch-output", 0, ATTACHED_VALUE },
+	{ "compression-level", 'z', ATTACHED_VALUE, MEMBER(compression), true },
+	{ "switch-output", 0, ATTACHED_VALUE, MEMBER(rotation), true },
 	{ "off-cpu", 0, FLAG },
 	{ "affinity", 0, VALUE },
 	{ "clang-opt", 0, VALUE },
@@ -57,7 +58,7 @@ static const struct perf_option perf_options[] = {
 	{ "proc-map-timeout", 0, VALUE },
 	{ "setup-filter", 0, VALUE },
 	{ "switch-max-files", 0, VALUE },
-	{ "switch-output-event", 0, VALUE },
+	{ "switch-output-event", 0, VALUE, MEMBER(rotation), true },
 	{ "synth", 0, VALUE },
 	{ "vmlinux", 0, VALUE },
 	{ NULL },
@@ -107,7 +108,7 @@ static bool store(struct tc_perf_options *options, const struct perf_option *opt
 		options->events.at[options->events.count - 1].filter = value;
 	else
 		return false;
-	return true;
+	return !option->only_noted;
 }
 
 /* The last option in a word, and its value if the word has it. Stores flags bundled before it. */

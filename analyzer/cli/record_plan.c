@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define DEFAULT_FREQUENCY "999"
@@ -305,6 +306,21 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 	return NULL;
 }
 
+/*
+ * By itself perf notes only the files that samples hit, not those further up a stack. It notes none
+ * when it compresses, rotates or writes to a pipe; then the kernel can, since Linux 5.12.
+ */
+static const char *build_id_option(const struct tc_perf_options *user)
+{
+	const bool to_pipe = user->output && strcmp(user->output, "-") == 0;
+	struct utsname host;
+
+	if ((user->compression || user->rotation || to_pipe) && !uname(&host) &&
+	    strverscmp(host.release, "5.12") >= 0)
+		return "--buildid-mmap";
+	return "--buildid-all";
+}
+
 struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 					  struct tc_word_list *argv)
 {
@@ -317,9 +333,8 @@ struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 		tc_vec_push(argv, "-a");
 	if (!user->pages && !user->per_thread)
 		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
-	/* Otherwise perf notes only the files that samples hit, not those further up a stack. */
 	if (!user->build_ids)
-		tc_vec_push(argv, "--buildid-all");
+		tc_vec_push(argv, build_id_option(user));
 	tc_vec_for(word, &plan->options)
 		tc_vec_push(argv, *word);
 	push_events(plan, rate_term, argv);

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,12 +48,16 @@ static struct tc_error *start_perf(const char *const *argv, const sigset_t *mask
 	return NULL;
 }
 
-static struct tc_error *wait_for_perf(pid_t perf, const sigset_t *blocked)
+static struct tc_error *wait_for_perf(pid_t perf, int signals, struct tc_relay *relay)
 {
 	int status = 0;
 
 	while (!waitpid(perf, &status, WNOHANG)) {
-		int received = sigwaitinfo(blocked, NULL);
+		struct signalfd_siginfo info;
+
+		tc_relay_until_readable(relay, signals);
+		const int received =
+			read(signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : 0;
 
 		/* perf finishes its file on SIGINT and SIGTERM, and starts a new one on SIGUSR2. */
 		if (received == SIGINT || received == SIGUSR2)
@@ -67,26 +72,26 @@ static struct tc_error *wait_for_perf(pid_t perf, const sigset_t *blocked)
 	return NULL;
 }
 
-/* Returns whether any symbol had an address; the kernel shows zeros to those it hides them from. */
-static bool copy_symbols(FILE *to)
+/* From malloc; NULL if no symbol has an address, as for those that the kernel hides them from. */
+static char *read_symbols(void)
 {
-	FILE *from = fopen(KALLSYMS, "re");
-	TC_FREED char *line = NULL;
+	FILE *file = fopen(KALLSYMS, "re");
+	TC_FREED char *text = NULL;
 	size_t capacity = 0;
-	bool has_address = false;
 
-	if (!from)
-		return false;
-	while (getline(&line, &capacity, from) > 0) {
-		has_address = has_address || strtoull(line, NULL, 16);
-		fputs(line, to);
-	}
-	fclose(from);
-	return has_address;
+	if (!file)
+		return NULL;
+	const bool got = getdelim(&text, &capacity, '\0', file) > 0;
+
+	fclose(file);
+	for (const char *line = got ? text : NULL; line; line = strchr(line + 1, '\n'))
+		if (strtoull(line, NULL, 16))
+			return TC_TAKE(text);
+	return NULL;
 }
 
-/* The addresses are as secret as the recording's own, so the file gets its owner and mode. */
-static struct tc_error *save_symbols(const char *path, const struct stat *recording)
+/* The text is as secret as the recording, so the file gets its owner and mode. */
+static struct tc_error *save(const char *path, const char *text, const struct stat *recording)
 {
 	TC_FREED char *draft = tc_format("%s.XXXXXX", path);
 	int fd = mkostemp(draft, O_CLOEXEC);
@@ -94,15 +99,13 @@ static struct tc_error *save_symbols(const char *path, const struct stat *record
 
 	if (!file)
 		return tc_fail("%s: %s", path, strerror(errno));
-	bool has_address = copy_symbols(file);
-	bool written = !fflush(file) && !ferror(file) &&
+	bool written = fputs(text, file) >= 0 &&
 		       !fchown(fd, recording->st_uid, recording->st_gid) &&
 		       !fchmod(fd, recording->st_mode & 0666);
 
-	if (!fclose(file) && written && has_address && !rename(draft, path))
+	if (!fclose(file) && written && !rename(draft, path))
 		return NULL;
-	struct tc_error *err = has_address ? tc_fail("%s: %s", path, strerror(errno))
-					   : tc_fail(KALLSYMS " shows this user no addresses");
+	struct tc_error *err = tc_fail("%s: %s", path, strerror(errno));
 
 	unlink(draft);
 	return err;
@@ -114,17 +117,28 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static void keep_symbols_beside(const char *output, const struct stat *recording)
+/* `text` may be NULL. What an earlier recording left would mislead, so it goes in any case. */
+static void keep_beside(const char *output, const char *suffix, const char *text,
+			const struct stat *recording)
 {
-	TC_FREED char *path = tc_format("%s.kallsyms", output);
-	TC_AUTO(tc_error) struct tc_error *err = save_symbols(path, recording);
+	TC_FREED char *path = tc_format("%s%s", output, suffix);
 
-	if (!err)
-		return;
-	/* An earlier recording's symbols would give this one wrong names. */
 	unlink(path);
-	err = tc_error_context(err, "the kernel's symbols were not kept");
-	tc_print_message(tc_error_message(err));
+	TC_AUTO(tc_error) struct tc_error *err = text ? save(path, text, recording) : NULL;
+
+	if (err) {
+		err = tc_error_context(err, "not kept");
+		tc_print_message(tc_error_message(err));
+	}
+}
+
+static void move_beside(const char *from_output, const char *to_output, const char *suffix)
+{
+	TC_FREED char *from = tc_format("%s%s", from_output, suffix);
+	TC_FREED char *to = tc_format("%s%s", to_output, suffix);
+
+	unlink(to);
+	rename(from, to);
 }
 
 /* With --switch-output and --timestamp-filename, perf adds the time to each part's name. */
@@ -149,30 +163,45 @@ static bool find_recording(const char *output, struct stat *recording)
 	return !stat(output, recording) || find_newest_part(output, recording);
 }
 
-static void keep_symbols(const char *output, const struct stat *earlier)
+/* `pauses` is NULL if there could be none. */
+static void keep_files(const char *output, const struct stat *earlier, const char *pauses)
 {
 	TC_FREED char *old = tc_format("%s.old", output);
 	struct stat found;
 
-	/* perf moves an earlier recording aside, and its symbols go with it. */
+	/* perf moves an earlier recording aside, and its files go with it. */
 	if (!stat(old, &found) && is_same_version(&found, earlier)) {
-		TC_FREED char *from = tc_format("%s.kallsyms", output);
-		TC_FREED char *to = tc_format("%s.kallsyms", old);
-
-		unlink(to);
-		rename(from, to);
+		move_beside(output, old, ".kallsyms");
+		move_beside(output, old, ".pauses");
 	}
-	if (find_recording(output, &found) && !is_same_version(&found, earlier) &&
-	    (S_ISDIR(found.st_mode) || (S_ISREG(found.st_mode) && found.st_size)))
-		keep_symbols_beside(output, &found);
+	if (!find_recording(output, &found) || is_same_version(&found, earlier) ||
+	    !(S_ISDIR(found.st_mode) || (S_ISREG(found.st_mode) && found.st_size)))
+		return;
+	TC_FREED char *symbols = read_symbols();
+
+	if (!symbols)
+		tc_print_message("the kernel's symbols were not kept: " KALLSYMS
+				 " shows this user no addresses");
+	keep_beside(output, ".kallsyms", symbols, &found);
+	keep_beside(output, ".pauses", pauses, &found);
 }
 
 static struct tc_error *record(const struct tc_record_run *run, const sigset_t *blocked,
 			       const sigset_t *before)
 {
+	TC_DEFER(tc_close) const int signals = signalfd(-1, blocked, SFD_CLOEXEC);
+	TC_DEFER(tc_relay_deinit) struct tc_relay relay = TC_RELAY_INIT;
+	TC_FREED char *control = NULL;
 	struct stat earlier = { 0 };
 	pid_t perf;
 
+	if (signals < 0)
+		return tc_fail("cannot wait for signals: %s", strerror(errno));
+	if (run->fifo) {
+		TC_TRY(tc_relay_open(&relay, run->fifo));
+		control = tc_format("--control=fd:%d,%d", relay.perf_end, relay.perf_end);
+		run->argv[run->control_word] = control;
+	}
 	find_recording(run->output, &earlier);
 	TC_TRY(tc_probes_place(run->probes));
 	TC_TRY(start_perf(run->argv, before, &perf));
@@ -182,11 +211,12 @@ static struct tc_error *record(const struct tc_record_run *run, const sigset_t *
 
 		tc_print_message(hint);
 	}
-	struct tc_error *err = wait_for_perf(perf, blocked);
+	struct tc_error *err = wait_for_perf(perf, signals, &relay);
 
+	tc_relay_end_pause(&relay);
 	/* A command that fails leaves a recording too. */
 	if (strcmp(run->output, "-") != 0)
-		keep_symbols(run->output, &earlier);
+		keep_files(run->output, &earlier, relay.pauses);
 	return err;
 }
 
@@ -195,13 +225,9 @@ struct tc_error *tc_record_execute(const struct tc_record_run *run)
 	sigset_t blocked, before;
 
 	block_signals(&blocked, &before);
-	if (run->fifo && mkfifo(run->fifo, 0600))
-		return tc_fail("cannot make the control pipe %s: %s", run->fifo, strerror(errno));
 	struct tc_error *err = record(run, &blocked, &before);
 	TC_AUTO(tc_error) struct tc_error *leftover = tc_probes_remove(run->probes);
 
-	if (run->fifo)
-		unlink(run->fifo);
 	if (err && leftover)
 		return tc_error_append(err, "\n%s", tc_error_message(leftover));
 	return err ? err : TC_TAKE(leftover);

@@ -69,12 +69,14 @@ static union tc_value run_device(const struct tc_op *op, const struct tc_event *
 							device % (1U << DEVICE_MINOR_BITS)) };
 }
 
+/* The mark that ends a truncated stack is no frame. */
 static union tc_value frame_or_last(const struct tc_op *op, const struct tc_stack *stack,
 				    uint32_t index)
 {
-	return (union tc_value){ .text = stack->depth
-						 ? stack->frames[TC_MIN(index, stack->depth - 1)]
-						 : tc_pool_text(op->world->pool, "[unknown]") };
+	const uint32_t depth = stack->depth - stack->truncated;
+
+	return (union tc_value){ .text = depth ? stack->frames[TC_MIN(index, depth - 1)]
+					       : tc_pool_text(op->world->pool, "[unknown]") };
 }
 
 static union tc_value run_outside(const struct tc_op *op, const struct tc_event *event,

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#define IDENTITY_WORDS 6
+#define IDENTITY_WORDS 7
 
 struct listed_id {
 	struct tc_build_id id;
@@ -125,12 +125,18 @@ static struct tc_binary *intern(struct tc_binaries *binaries, const struct tc_bi
 	if (file->build_id.size_bytes) {
 		memcpy(key + 3, file->build_id.bytes, sizeof file->build_id.bytes);
 	} else if (wanted->kind == TC_BINARY_FILE) {
-
 		key[3] = file->inode_generation;
 		key[4] = (uint64_t)file->major << 32 | file->minor;
 	}
 	struct tc_binary *binary = tc_map_get(&binaries->by_identity, key);
 
+	/* A rebuilt file often gets its old inode number. What perf found running has no
+	 * generation. */
+	if (binary && binary->file.inode_generation && file->inode_generation &&
+	    binary->file.inode_generation != file->inode_generation) {
+		key[6] = file->inode_generation;
+		binary = tc_map_get(&binaries->by_identity, key);
+	}
 	if (binary)
 		return binary;
 	binary = tc_arena_copy(&binaries->arena, wanted, sizeof *wanted);
@@ -158,7 +164,6 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 			  .major = mmap->major,
 			  .minor = mmap->minor },
 	};
-
 	struct listed_id *listed =
 		mmap->build_id.size_bytes ? NULL : listed_id(binaries, mmap->path);
 
@@ -219,6 +224,7 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 		return;
 	Elf *elf = tc_find_program(finder, &binary->file, &binary->refused);
 
-	if (elf || !(binary->refused && binary->file.contested))
+	/* A debug file would be found by the build-id that has just proved to be another's. */
+	if (elf || !binary->file.disowned)
 		binary->program = tc_program_create(finder, &binary->file, elf);
 }

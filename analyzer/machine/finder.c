@@ -38,7 +38,6 @@ static struct tc_error *check_named(const char *option, const char *path, bool i
 struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_recording *recording,
 				const struct tc_symbol_options *options)
 {
-
 	const char *home = getenv("HOME");
 	struct utsname host;
 	struct stat status;
@@ -47,20 +46,15 @@ struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_record
 		.recording = recording,
 		.arch = tc_arch_named(recording->arch),
 		.symfs = options->symfs,
+		.kept_symfs = tc_kept_path(recording->path, ".symfs"),
 		.cache = options->buildid_dir,
 		.on_same_host = uname(&host) == 0 && strcmp(host.nodename, recording->host) == 0,
 		.recorded_at = time(NULL),
 	};
 	if (!finder->cache && home)
 		finder->cache = tc_arena_format(&finder->arena, "%s/.debug", home);
-	if (strcmp(recording->path, "-") != 0 && stat(recording->path, &status) == 0) {
-		size_t length = strlen(recording->path);
-
-		while (length > 1 && recording->path[length - 1] == '/')
-			length--;
-		finder->beside = tc_arena_copy(&finder->arena, recording->path, length);
+	if (strcmp(recording->path, "-") != 0 && stat(recording->path, &status) == 0)
 		finder->recorded_at = status.st_mtime;
-	}
 	elf_version(EV_CURRENT);
 	TC_TRY(check_named("--symfs", options->symfs, true));
 	TC_TRY(check_named("--buildid-dir", options->buildid_dir, true));
@@ -72,6 +66,7 @@ struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_record
 void tc_finder_deinit(struct tc_finder *finder)
 {
 	tc_debuginfod_destroy(finder->debuginfod);
+	free(finder->kept_symfs);
 	tc_arena_deinit(&finder->arena);
 }
 
@@ -179,14 +174,9 @@ static bool try_cache(struct search *search, const struct tc_finder *finder, con
 	return try_file(search, open_by_id(finder->cache, "", search->build_id, suffix));
 }
 
-static int open_in_symfs(const struct tc_finder *finder, const char *path)
+static int open_under(const char *root, const char *path)
 {
-	return finder->symfs ? tc_open_regular("%s/%s", finder->symfs, path) : -1;
-}
-
-static int open_beside(const struct tc_finder *finder, const char *path)
-{
-	return finder->beside ? tc_open_regular("%s.symfs/%s", finder->beside, path) : -1;
+	return root ? tc_open_regular("%s/%s", root, path) : -1;
 }
 
 /* The kernel maps its vDSO into this process too, with the section headers at the end. */
@@ -206,9 +196,10 @@ static int open_own_vdso(void)
 
 static bool try_by_build_id(struct search *search, struct tc_finder *finder, const char *path)
 {
-	if (try_file(search, open_in_symfs(finder, path)) ||
-	    try_file(search, open_beside(finder, path)) || try_cache(search, finder, "/elf") ||
-	    try_cache(search, finder, "/vdso") || try_cache(search, finder, ""))
+	if (try_file(search, open_under(finder->symfs, path)) ||
+	    try_file(search, open_under(finder->kept_symfs, path)) ||
+	    try_cache(search, finder, "/elf") || try_cache(search, finder, "/vdso") ||
+	    try_cache(search, finder, ""))
 		return true;
 	const bool refused = search->refused;
 
@@ -257,6 +248,11 @@ static bool could_be(const struct tc_finder *finder, const struct tc_file_identi
 	return !file->code_bytes;
 }
 
+static bool is_on_its_device(const struct tc_file_identity *file, const struct stat *status)
+{
+	return major(status->st_dev) == file->major && minor(status->st_dev) == file->minor;
+}
+
 static bool is_same_inode(const struct tc_finder *finder, const struct tc_file_identity *file,
 			  int fd)
 {
@@ -270,13 +266,13 @@ static bool is_same_inode(const struct tc_finder *finder, const struct tc_file_i
 	/* This also tells on btrfs, where stat and mappings number devices differently. */
 	if (file->inode_generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
 		return (uint32_t)generation == (uint32_t)file->inode_generation;
-	return major(status.st_dev) == file->major && minor(status.st_dev) == file->minor;
+	return is_on_its_device(file, &status);
 }
 
 static bool try_without_build_id(struct search *search, const struct tc_finder *finder,
 				 const struct tc_file_identity *file)
 {
-	Elf *elf = file->ambiguous ? NULL : tc_open_elf(open_in_symfs(finder, file->path));
+	Elf *elf = file->ambiguous ? NULL : tc_open_elf(open_under(finder->symfs, file->path));
 
 	if (settle(search, elf, could_be(finder, file, elf)))
 		return true;
@@ -286,20 +282,41 @@ static bool try_without_build_id(struct search *search, const struct tc_finder *
 	const bool same = fd >= 0 && is_same_inode(finder, file, fd);
 
 	elf = tc_open_elf(fd);
-	return settle(search, elf, same && elf);
+	return settle(search, elf, same && could_be(finder, file, elf));
 }
 
-Elf *tc_find_program(struct tc_finder *finder, const struct tc_file_identity *file, bool *refused)
+/* perf reads build-ids when it ends, from whatever file has the path by then. */
+static bool was_replaced_meanwhile(const struct tc_finder *finder,
+				   const struct tc_file_identity *file)
+{
+	const struct tc_recording *recording = finder->recording;
+	const time_t span_s = (time_t)((recording->last_ns - recording->first_ns) / 1000000000) + 1;
+	struct stat status;
+
+	if (!finder->on_same_host || !file->inode)
+		return false;
+	TC_DEFER(tc_close) const int fd = tc_open_regular("%s", file->path);
+
+	return fd >= 0 && fstat(fd, &status) == 0 && is_on_its_device(file, &status) &&
+	       status.st_ctime <= finder->recorded_at &&
+	       status.st_ctime >= finder->recorded_at - span_s && !is_same_inode(finder, file, fd);
+}
+
+Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused)
 {
 	struct search search = { &file->build_id };
 
-	if (file->build_id.size_bytes)
-		try_by_build_id(&search, finder, file->path);
-	else
+	if (!file->build_id.size_bytes)
 		try_without_build_id(&search, finder, file);
+	else if (was_replaced_meanwhile(finder, file))
+		file->disowned = search.refused = true;
+	else
+		try_by_build_id(&search, finder, file->path);
 	/* perf lists a build-id by path, so it may be that of another container's file. */
-	if (search.found && file->contested && !could_be(finder, file, search.found))
+	if (search.found && file->contested && !could_be(finder, file, search.found)) {
 		settle(&search, TC_TAKE(search.found), false);
+		file->disowned = true;
+	}
 	*refused = !search.found && search.refused;
 	return search.found;
 }
@@ -309,7 +326,7 @@ static bool try_debug_folders(struct search *search, const struct tc_finder *fin
 	const struct tc_build_id *id = search->build_id;
 
 	return try_file(search, open_by_id(finder->symfs, DEBUG_ROOT, id, ".debug")) ||
-	       try_file(search, open_by_id(finder->beside, ".symfs" DEBUG_ROOT, id, ".debug")) ||
+	       try_file(search, open_by_id(finder->kept_symfs, DEBUG_ROOT, id, ".debug")) ||
 	       try_cache(search, finder, "/debug") ||
 	       try_file(search, open_by_id("", DEBUG_ROOT, id, ".debug"));
 }
@@ -351,6 +368,7 @@ Elf *tc_find_debug_file(struct tc_finder *finder, const struct tc_file_identity 
 
 	if (!try_debug_folders(&search, finder) &&
 	    !try_debug_link(&search, finder->symfs, file->path, program) &&
+	    !try_debug_link(&search, finder->kept_symfs, file->path, program) &&
 	    !try_debug_link(&search, "", file->path, program))
 		try_file(&search,
 			 tc_debuginfod_fetch(finder->debuginfod, TC_DOWNLOAD_DEBUG_FILE, &id));
@@ -373,11 +391,11 @@ Elf *tc_find_vmlinux(struct tc_finder *finder, const struct tc_build_id *build_i
 		TC_FREED char *path = tc_format("%s%s%s", places[i][0],
 						finder->recording->kernel_release, places[i][1]);
 
-		if (try_file(&search, open_in_symfs(finder, path)) ||
+		if (try_file(&search, open_under(finder->symfs, path)) ||
 		    try_file(&search, tc_open_regular("%s", path)))
 			return search.found;
 	}
-	if (!try_file(&search, open_in_symfs(finder, "vmlinux")) &&
+	if (!try_file(&search, open_under(finder->symfs, "vmlinux")) &&
 	    !try_cache(&search, finder, "/elf"))
 		return tc_find_debug_file(
 			finder, &(struct tc_file_identity){ .path = "", .build_id = *build_id },
@@ -423,11 +441,11 @@ int tc_find_live_kallsyms(const struct tc_build_id *build_id)
 int tc_find_jit_map(struct tc_finder *finder, int32_t pid)
 {
 	TC_FREED char *path = tc_format("/tmp/perf-%d.map", pid);
-	int fd = open_in_symfs(finder, path);
+	int fd = open_under(finder->symfs, path);
 	struct statx status;
 
 	if (fd < 0)
-		fd = open_beside(finder, path);
+		fd = open_under(finder->kept_symfs, path);
 	if (fd >= 0 || !finder->on_same_host)
 		return fd;
 	/* One that was made after the recording is from a later process with the same pid. */

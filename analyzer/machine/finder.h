@@ -20,14 +20,15 @@ struct tc_file_identity {
 	uint64_t code_offset, code_bytes; /* its first executable mapping, or 0 bytes */
 	bool ambiguous;			  /* the recording lists several build-ids for the path */
 	bool contested;			  /* it lists one, but several inodes had the path */
+	bool disowned; /* the one that it lists has proved to be another file's */
 };
 
 struct tc_finder {
 	const struct tc_recording *recording;
 	const struct tc_arch *arch;
-	const char *symfs;  /* or NULL */
-	const char *beside; /* the recording's path, to put a suffix on; NULL for a pipe */
-	const char *cache;  /* perf's build-id cache, or NULL */
+	const char *symfs; /* or NULL */
+	char *kept_symfs;  /* the same, found beside the recording */
+	const char *cache; /* perf's build-id cache, or NULL */
 	bool on_same_host;
 	time_t recorded_at;
 	struct tc_debuginfod *debuginfod; /* or NULL */
@@ -49,8 +50,8 @@ bool tc_same_build_id(const struct tc_build_id *a, const struct tc_build_id *b);
 
 /* These return NULL or -1 if there is no such file. Release an Elf with elf_end. */
 
-/* Sets `*refused` if a file was in the right place but is not the recorded one. */
-Elf *tc_find_program(struct tc_finder *finder, const struct tc_file_identity *file, bool *refused);
+/* Sets `*refused` if a file was in the right place but is not the recorded one; may disown. */
+Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused);
 /* By build-id, or by the link in `program`, which may be NULL. */
 Elf *tc_find_debug_file(struct tc_finder *finder, const struct tc_file_identity *file,
 			Elf *program);

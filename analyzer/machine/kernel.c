@@ -146,6 +146,12 @@ static bool try_kallsyms(struct tc_kernel *kernel, char *text, enum trust trust)
 
 	if (trust == NAMED_BY_USER)
 		note_named_file(kernel, kernel->options->kallsyms, why_not);
+	if (trust == NAMED_BY_USER && !why_not && kernel->kallsyms_shift)
+		tc_note(kernel->notes,
+			"%s is from another boot, and only its size could be checked: its names "
+			"are "
+			"wrong unless it is from the very build of Linux %s that was recorded",
+			kernel->options->kallsyms, kernel->finder->recording->kernel_release);
 	if (why_not)
 		tc_listing_deinit(&kernel->kallsyms);
 	return !why_not;
@@ -156,30 +162,20 @@ static bool try_kallsyms_file(struct tc_kernel *kernel, int fd, enum trust trust
 	return try_kallsyms(kernel, tc_listing_read(fd), trust);
 }
 
-/* The parts that --switch-output names NAME.TIMESTAMP share NAME.kallsyms. */
-static int open_kept(const char *recording)
-{
-	const int fd = tc_open_regular("%s.kallsyms", recording);
-	const char *dot = strrchr(recording, '.');
-
-	if (fd >= 0 || !dot || strspn(dot + 1, "0123456789") != strlen("YYYYmmddHHMMSScc"))
-		return fd;
-	return tc_open_regular("%.*s.kallsyms", (int)(dot - recording), recording);
-}
-
 static bool find_kallsyms(struct tc_kernel *kernel)
 {
 	const char *named = kernel->options->kallsyms;
 	const char *embedded = kernel->extras->kallsyms;
 	const char *kcore_dir = kernel->extras->kcore_dir;
-	const char *beside = kernel->finder->beside;
+	TC_FREED char *kept = tc_kept_path(kernel->finder->recording->path, ".kallsyms");
 
 	return (named &&
 		try_kallsyms_file(kernel, open(named, O_RDONLY | O_CLOEXEC), NAMED_BY_USER)) ||
 	       (kcore_dir &&
 		try_kallsyms_file(kernel, tc_open_regular("%s/kallsyms", kcore_dir), SAME_BOOT)) ||
 	       (embedded && try_kallsyms(kernel, tc_format("%s", embedded), SAME_BOOT)) ||
-	       (beside && try_kallsyms_file(kernel, open_kept(beside), SAME_BOOT_IF_IN_PLACE)) ||
+	       (kept &&
+		try_kallsyms_file(kernel, tc_open_regular("%s", kept), SAME_BOOT_IF_IN_PLACE)) ||
 	       try_kallsyms_file(kernel, tc_find_live_kallsyms(&kernel->build_id),
 				 SAME_BOOT_IF_IN_PLACE) ||
 	       try_kallsyms_file(kernel, tc_find_cached_kallsyms(kernel->finder, &kernel->build_id),
@@ -256,10 +252,23 @@ static bool is_in_place(struct tc_symtab *table, const struct tc_mapping *mappin
 	       !(first && all[first - 1].is_code && belongs_to(&all[first - 1], module));
 }
 
-static const struct tc_symbol *find_in_modules(struct tc_symtab *table,
+/* Whether the recording has the module in another place than the symbols have. */
+static bool has_moved(struct tc_kernel *kernel, const char *module)
+{
+	if (!kernel->space)
+		return false;
+	tc_vec_for(mapping, &kernel->space->mappings)
+		if (mapping->binary->kind == TC_BINARY_MODULE &&
+		    strcmp(mapping->binary->name, module) == 0)
+			return !is_in_place(&kernel->kallsyms.module_symbols, mapping);
+	return false;
+}
+
+static const struct tc_symbol *find_in_modules(struct tc_kernel *kernel,
 					       const struct tc_mapping *mapping, uint64_t address,
 					       bool is_data)
 {
+	struct tc_symtab *table = &kernel->kallsyms.module_symbols;
 	const size_t rank = tc_symtab_rank(table, address);
 
 	if (!rank)
@@ -277,7 +286,7 @@ static const struct tc_symbol *find_in_modules(struct tc_symtab *table,
 	 * gives for one includes data that lies elsewhere, so a mapping can also cover what is not
 	 * its own.
 	 */
-	if (mapping && !is_in_place(table, mapping))
+	if ((mapping && !is_in_place(table, mapping)) || has_moved(kernel, module))
 		return NULL;
 	return rank < table->symbols.count && belongs_to(&table->symbols.at[rank], module) ? symbol
 											   : NULL;
@@ -301,8 +310,7 @@ const char *tc_kernel_symbol(struct tc_kernel *kernel, uint64_t address, bool is
 		symbol = find_in_core(&kernel->kallsyms.symbols, address - kernel->kallsyms_shift,
 				      is_data);
 	if (!symbol && !kernel->kallsyms_shift)
-		symbol = find_in_modules(&kernel->kallsyms.module_symbols,
-					 kind == TC_BINARY_MODULE ? mapping : NULL, address,
+		symbol = find_in_modules(kernel, kind == TC_BINARY_MODULE ? mapping : NULL, address,
 					 is_data);
 	return symbol && (symbol->is_code || is_data) ? symbol->name : NULL;
 }

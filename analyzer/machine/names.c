@@ -338,6 +338,20 @@ static void explain_files(const struct tc_names *names, enum lack lack, char **t
 		tc_append(text, " (%s)", advice[lack]);
 }
 
+static void doubt_shared_paths(const struct tc_names *names)
+{
+	tc_vec_for(each, &names->binaries.all) {
+		if (!(*each)->file.contested || !(*each)->program)
+			continue;
+		tc_note(names->notes,
+			"several files had the path %s, and perf kept one build-id for them: if "
+			"they "
+			"were different builds, some names are wrong. Record with --buildid-mmap",
+			(*each)->file.path);
+		return;
+	}
+}
+
 void tc_names_explain(const struct tc_names *names)
 {
 	const struct tc_kernel *kernel = &names->kernel;
@@ -352,4 +366,5 @@ void tc_names_explain(const struct tc_names *names)
 		explain_files(names, lack, &text);
 	if (text)
 		tc_note(names->notes, "some addresses have no names, in %s", text + 2);
+	doubt_shared_paths(names);
 }

@@ -54,7 +54,7 @@ const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_lo
 /* The one name of tc_machine_symbol. Not cached. */
 const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
 
-/* The note on what got no name, if anything did. */
+/* The notes on what got no name, or a doubtful one. */
 void tc_names_explain(const struct tc_names *names);
 
 #endif

@@ -1,8 +1,10 @@
 #include "perfdata/rotation.h"
 
 #include "perfdata/scope.h"
+#include "perfdata/trace.h"
 
 #include <dirent.h>
+#include <unistd.h>
 
 /* perf ends a part's name with the date and time, to a hundredth of a second. */
 #define STAMP_DIGITS 16
@@ -18,6 +20,25 @@ static const char *stamp_of(const char *path)
 		if (strspn(dot + 1, "0123456789") == STAMP_DIGITS)
 			return dot + 1;
 	return NULL;
+}
+
+char *tc_kept_path(const char *recording, const char *suffix)
+{
+	const char *stamp = stamp_of(recording);
+	int length = (int)strlen(recording);
+
+	if (strcmp(recording, "-") == 0)
+		return NULL;
+	while (length > 1 && recording[length - 1] == '/')
+		length--;
+	TC_FREED char *own = tc_format("%.*s%s", length, recording, suffix);
+
+	if (access(own, F_OK) == 0)
+		return TC_TAKE(own);
+	TC_FREED char *shared =
+		stamp ? tc_format("%.*s%s", (int)(stamp - 1 - recording), recording, suffix) : NULL;
+
+	return shared && access(shared, F_OK) == 0 ? TC_TAKE(shared) : NULL;
 }
 
 /* Recent perf leaves its arguments out of the header, so the name may be the only sign. */

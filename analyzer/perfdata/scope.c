@@ -92,6 +92,11 @@ bool tc_scope_is_rotated(const struct tc_header *header)
 	       has_option(header, 0, "switch-output-event");
 }
 
+bool tc_scope_is_controlled(const struct tc_header *header)
+{
+	return has_option(header, 0, "control");
+}
+
 /* What the id index says of the events that have samples. */
 struct coverage {
 	bool known, any_cpu, chosen_tasks;

@@ -2,6 +2,7 @@
 #include "perfdata/timeline.h"
 
 #include "perfdata/bounds.h"
+#include "perfdata/pauses.h"
 #include "perfdata/rotation.h"
 #include "perfdata/scope.h"
 
@@ -214,6 +215,7 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 	recording->first_ns = scan->last_ns ? scan->first_ns : 0;
 	recording->last_ns = scan->last_ns;
 	recording->cpu_count = TC_MAX(recording->cpu_count, scan->cpu_count);
+	tc_trace_add_pauses(trace, notes);
 	find_gaps(trace);
 	tc_vec_sort(&scan->deferred, by_first_word);
 	tc_vec_sort(&scan->runs, by_first_word);

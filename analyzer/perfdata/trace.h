@@ -36,6 +36,12 @@ void tc_traces_deinit(struct tc_traces *traces);
 /* Lives as long as the trace. */
 const struct tc_recording *tc_trace_recording(const struct tc_trace *trace);
 
+/*
+ * The path, from malloc, of what is kept beside a recording under this suffix; or NULL if nothing
+ * is. The parts that --switch-output names NAME.TIMESTAMP share what is kept beside NAME.
+ */
+char *tc_kept_path(const char *recording, const char *suffix);
+
 #define TC_BUILD_ID_BYTES 20
 
 struct tc_build_id {

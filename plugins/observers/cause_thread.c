@@ -193,7 +193,7 @@ static const char *blocking_function(const struct tc_stack *stack)
 	static const char *const plumbing[] = { "*trace*_sched_switch*", "*schedule*",
 						"*context_switch*", "perf_*" };
 
-	for (uint32_t i = 0; stack && i < stack->depth; i++) {
+	for (uint32_t i = 0; stack && i < stack->depth - stack->truncated; i++) {
 		bool passed = false;
 
 		for (size_t j = 0; j < TC_COUNT_OF(plumbing); j++)

@@ -22,7 +22,7 @@ machine() {
 # plan ARGUMENT...: perf's arguments in a dry run, less those that every run has.
 plan() {
 	tracecat record --dry-run "$@" | sed -En 's/^perf record //p' |
-		sed -E 's/-o perf.data //; s/-m [0-9]+ //; s/--buildid-all //; s/probe_tracecat_[0-9a-f]+/G/g'
+		sed -E 's/-o perf.data //; s/-m [0-9]+ //; s/--buildid-[a-z]+ //; s/probe_tracecat_[0-9a-f]+/G/g'
 }
 
 # probes ARGUMENT...: the probes of a dry run, without their group and offsets.
@@ -179,12 +179,48 @@ test_paused_makes_a_control_pipe_for_the_run() {
 	machine
 	PERF_DOES='stat -c "%F %a" run.control >pipe' tracecat record runq --paused -o run 2>stderr
 	same "$(cat pipe)" 'fifo 600'
-	has "$(tr '\n' ' ' <arguments)" '--delay=-1 --control=fifo:run.control '
+	has "$(tr '\n' ' ' <arguments)" '--delay=-1 --clockid=monotonic --control=fd:[0-9]+,[0-9]+ '
 	[[ ! -e run.control ]] || fail 'the pipe was left'
 	has "$(plan syscall --paused --control fd:7 -p 1)" '^--delay=-1 -e .* --control fd:7'
 	echo mine >run.control
 	refuses 1 'run.control: File exists' record runq --paused -o run
 	same "$(cat run.control)" mine
+}
+
+test_commands_reach_perf_and_its_pauses_are_listed() {
+	machine
+	cat >answer <<-'END'
+		fd=$(sed -n 's/^--control=fd:.*,//p' arguments)
+		umask 077; echo new >run; : >ready
+		while read -r command <&"$fd"; do
+			echo "$command $(date +%s%N)" >>heard
+			[[ $command == nonsense ]] || printf 'ack\n\0' >&"$fd"
+			[[ $command != stop ]] || break
+		done
+	END
+	PERF_DOES='. ./answer' tracecat record runq --paused -o run 2>stderr &
+	wait_for ready
+	printf '%s\n' enable ping disable nonsense disable enable disable stop >run.control
+	wait $!
+	same "$(cut -d' ' -f1 heard | xargs)" 'enable ping disable nonsense disable enable disable stop'
+	same "$(stat -c %a run.pauses)" 600
+	same "$({ cat heard; sed 's/^/begin /; s/ [0-9]*$/\nend&/' run.pauses; } | sort -snk2 | cut -d' ' -f1 | xargs)" \
+		'enable ping disable begin nonsense disable enable end disable begin stop end'
+	PERF_DOES='mv run{,.old}; echo newer >run' tracecat record runq -o run 2>stderr
+	[[ -s run.old.pauses && ! -e run.pauses ]] || fail 'the pauses did not go with their recording'
+}
+
+test_build_ids_are_asked_for_in_a_way_that_perf_honours() {
+	machine
+	has "$(tracecat record --dry-run cpu)" ' --buildid-all '
+	lacks "$(tracecat record --dry-run cpu -B)" ' --buildid'
+	local option wanted=mmap
+	printf '5.12\n%s\n' "$(uname -r)" | sort -VC || wanted=all
+	for option in -z --switch-output=1s -o-; do
+		has "$(tracecat record --dry-run cpu $option)" " --buildid-$wanted "
+	done
+	recipe packed '-z -k mono -e sched:sched_switch'
+	same "$(plan ./packed.recipe -- x)" '-z -k mono -e sched:sched_switch -- x'
 }
 
 test_functions_are_probed_at_their_file_offsets() {

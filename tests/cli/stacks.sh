@@ -61,8 +61,12 @@ test_another_build_gives_no_names() {
 	has "$(top_stack -i "$DATA/buildid-mmap.data" --symfs "$DATA/symfs")" 'simulate < main'
 }
 
-test_a_pipe_or_a_cut_file_in_place_of_a_program_is_passed_over() {
+test_a_pipe_a_device_or_a_huge_or_cut_file_in_place_of_a_program_is_passed_over() {
 	mkdir -p root/lab/bin && mkfifo root/lab/bin/burn
+	burn_is_not_named --symfs root
+	ln -sf /dev/zero root/lab/bin/burn
+	burn_is_not_named --symfs root
+	rm root/lab/bin/burn && truncate -s 64G root/lab/bin/burn
 	burn_is_not_named --symfs root
 	rm root/lab/bin/burn && head -c 5000 "$burn" >root/lab/bin/burn
 	burn_is_not_named --symfs root
@@ -89,6 +93,20 @@ test_files_beside_the_recording() {
 	same "$(sleeps -i offcpu.data)" 848
 	sed -i 's/^ffffffff8/ffffffff9/' offcpu.data.kallsyms
 	same "$(sleeps -i offcpu.data)" 0
+}
+
+test_rotated_parts_share_the_files_beside_them() {
+	cp "$DATA/cpu.data" run.2027010214174179
+	place "$burn" run.symfs/lab/bin/burn
+	same "$(samples checksum -i run.2027010214174179)" 26
+}
+
+test_a_site_is_never_the_mark_of_truncation() {
+	local by
+	for by in 'outside(_stack, "*")' 'outside(_stack, "!(*truncated*)")' 'user_site(_stack)'; do
+		same "$(query '[.tables[0].rows[] | select(.stack[-1] == "[truncated]") | .site == .stack[-2]] | unique' \
+			flame -i "$DATA/cpu-dwarf.data" --by "site=$by")" '[true]'
+	done
 }
 
 test_separate_debug_files() {
@@ -138,6 +156,8 @@ test_kallsyms_from_another_boot_or_as_it_was_saved() {
 	for file in "$DATA/kallsyms" moved windows packed unsorted; do
 		same "$(sleeps -i "$DATA/offcpu.data" --kallsyms "$file")" 848
 	done
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --kallsyms moved)" 'another boot'
+	lacks "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --kallsyms packed)" 'another boot'
 }
 
 test_kallsyms_that_cannot_be_right_is_not_used() {

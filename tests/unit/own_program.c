@@ -1,15 +1,19 @@
 /* Symbols and unwinding, tried on the test program itself, where the right answers are at hand. */
 #define TC_SUITE "own_program"
 #include "machine/finder.h"
+#include "machine/listing.h"
 #include "support/scene.h"
 #include "support/suite.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define PID 10
 #define KEPT __attribute__((noinline, used))
@@ -99,6 +103,130 @@ TEST(the_same_inode_on_another_host_gives_no_names)
 	scene.recording.host = "elsewhere";
 	boot_here(&scene, 0);
 	ck_assert_ptr_nonnull(strstr(symbol(&scene, (uintptr_t)cxx, TC_ADDRESS_CODE), "+0x"));
+}
+
+static const char *dated_1970(struct scene *scene)
+{
+	char *path = tc_arena_format(&scene->arena, "%s/tracecat-XXXXXX", P_tmpdir);
+	TC_DEFER(tc_close) const int fd = mkstemp(path);
+
+	ck_assert_int_eq(futimens(fd, (struct timespec[2]){ 0 }), 0);
+	return path;
+}
+
+/* perf would list the build-id of the file that has the path at the end, here this program. */
+static const char *name_in_listed_file(struct scene *scene, uint64_t inode_error, bool meanwhile)
+{
+	char *path = tc_arena_alloc(&scene->arena, PATH_MAX);
+	struct tc_built_file *listed = TC_NEW(&scene->arena, struct tc_built_file);
+
+	ck_assert_ptr_nonnull(realpath("/proc/self/exe", path));
+	elf_version(EV_CURRENT);
+	Elf *elf = tc_open_elf(tc_open_regular("%s", path));
+
+	*listed = (struct tc_built_file){ path, tc_elf_build_id(elf) };
+	elf_end(elf);
+	scene->extras.built_files = listed;
+	scene->extras.built_file_count = 1;
+	/* Either it has run since 1970, or it ended then. */
+	scene->recording.last_ns = (uint64_t)time(NULL) * 1000000000;
+	if (!meanwhile)
+		scene->recording.path = dated_1970(scene);
+	boot_here(scene, inode_error);
+	if (!meanwhile)
+		unlink(scene->recording.path);
+	return symbol(scene, (uintptr_t)old_rust, TC_ADDRESS_CODE);
+}
+
+TEST(a_listed_build_id_names_the_mapped_file)
+{
+	SCENE(scene, "");
+	ck_assert_str_eq(name_in_listed_file(&scene, 0, true), "core::fmt::write");
+}
+
+TEST(and_the_same_build_installed_again_later)
+{
+	SCENE(scene, "");
+	ck_assert_str_eq(name_in_listed_file(&scene, 1, false), "core::fmt::write");
+}
+
+TEST(but_not_a_file_that_was_replaced_during_the_recording)
+{
+	SCENE(scene, "");
+	ck_assert_ptr_nonnull(strstr(name_in_listed_file(&scene, 1, true), "+0x"));
+}
+
+TEST_LOOP(a_reused_inode_number_casts_doubt_on_a_listed_build_id, 2)
+{
+	const bool rebuilt = _i;
+	struct tc_mmap_record mmap = {
+		PID, PID, 0x1000, 0x1000, .inode = 5, .inode_generation = 1, .executable = true
+	};
+	SCENE(scene, "");
+	scene.recording.host = "elsewhere";
+	name_in_listed_file(&scene, 0, true);
+	const char *path = scene.extras.built_files[0].path;
+	struct tc_machine *first = scene.machine;
+
+	scene_boot(&scene);
+	tc_machine_destroy(first);
+	scene_mmap(&scene, &mmap, path);
+	symbol(&scene, 0x1000, TC_ADDRESS_CODE);
+	mmap.inode_generation += rebuilt;
+	scene_mmap(&scene, &mmap, path);
+	tc_machine_settle(scene.machine);
+	bool doubted = false;
+
+	tc_vec_for(note, &scene.notes.texts)
+		doubted |= strstr(*note, "several files had the path") != NULL;
+	ck_assert_int_eq(doubted, rebuilt);
+}
+
+/* No bytes where the kernel does not tell. */
+static struct tc_build_id running_build_id(void)
+{
+	const struct {
+		Elf64_Nhdr head;
+		char name[4];
+	} wanted = { { sizeof "GNU", TC_BUILD_ID_BYTES, NT_GNU_BUILD_ID }, "GNU" };
+	TC_DEFER(tc_close) const int fd = tc_open_regular("/sys/kernel/notes");
+	char notes[4096] = "";
+	struct tc_build_id id = { 0 };
+	const ssize_t got = fd < 0 ? 0 : read(fd, notes, sizeof notes - TC_BUILD_ID_BYTES);
+	const char *note = memmem(notes, TC_MAX(got, 0), &wanted, sizeof wanted);
+
+	if (note)
+		memcpy(id.bytes, note + sizeof wanted, id.size_bytes = TC_BUILD_ID_BYTES);
+	return id;
+}
+
+/* 0 where the kernel hides it. */
+static uint64_t running_address(const char *line_end)
+{
+	TC_FREED char *text = tc_listing_read(tc_open_regular("/proc/kallsyms"));
+	const char *at = text ? strstr(text, line_end) : NULL;
+
+	while (at && at > text && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
+TEST_LOOP(the_running_kernel_gives_names_only_if_it_is_the_recorded_build_and_boot, 3)
+{
+	const bool other_build = _i == 1, other_boot = _i == 2;
+	const uint64_t running = running_address(" T schedule\n");
+	const uint64_t at = (running ? running : 0xffffffff81000000) + (other_boot ? 2 << 20 : 0);
+	struct tc_mmap_record mmap = {
+		-1, 0, at, UINT32_MAX >> 4, at, .in_kernel = true, .build_id = running_build_id()
+	};
+	SCENE(scene, "");
+	scene_boot(&scene);
+	mmap.build_id.bytes[0] ^= other_build;
+	scene_mmap(&scene, &mmap, "[kernel.kallsyms]schedule");
+	const bool named = running && mmap.build_id.size_bytes && !other_build && !other_boot;
+	const char *name = symbol(&scene, at, TC_ADDRESS_CODE);
+
+	ck_assert_str_eq(name, named ? "schedule" : tc_pool_format(scene.pool, "0x%" PRIx64, at));
 }
 
 /* The program stands in for a vmlinux, with `cxx` as the symbol that the kernel is placed by. */

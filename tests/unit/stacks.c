@@ -85,6 +85,7 @@ static const struct {
 	{ MODULE + 0x10, TC_ADDRESS_CODE, "snd_first" },
 	{ MODULE + 0xfff, TC_ADDRESS_CODE, "snd_last" },
 	{ MODULE + 0x1000, TC_ADDRESS_CODE, "0xffffffffc0001000" },
+	{ MODULE + 0x10010, TC_ADDRESS_CODE, "0xffffffffc0010010" },
 	{ MODULE + 0x11010, TC_ADDRESS_CODE, "[moved]+0x10" },
 };
 
