@@ -1,4 +1,5 @@
 /* flame: the stacks of any event's samples, each with its weight. */
+#include <inttypes.h>
 #include <tracecat/tracecat.h>
 
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
@@ -7,6 +8,7 @@ struct flame {
 	const char *weight_text; /* or NULL, for the period */
 	struct tc_want weight;
 	enum tc_kind unit;
+	uint64_t negative_weights;
 };
 
 struct totals {
@@ -94,11 +96,15 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 
 static void sample(void *state, const struct tc_pair *pair)
 {
-	const struct flame *flame = state;
+	struct flame *flame = state;
 	struct totals *totals = (void *)pair->row->data;
+	const int64_t weight = tc_pair_get(pair, flame->weight).i;
 
 	totals->samples++;
-	totals->weight += tc_pair_get(pair, flame->weight).u;
+	if (weight < 0)
+		flame->negative_weights++;
+	else
+		totals->weight += (uint64_t)weight;
 }
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
@@ -120,6 +126,11 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		{ "samples", TC_KIND_COUNT, TC_ROLE_SUM, .weighs = "samples" },
 	};
 
+	if (flame->negative_weights)
+		tc_analysis_note(analysis,
+				 "the weight is negative in %" PRIu64
+				 " of the samples, which weigh 0",
+				 flame->negative_weights);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "weight,samples");
 	tc_rows_for(row, analysis) {

@@ -1,0 +1,51 @@
+#define TC_SUITE "pauses"
+#include "support/answers.h"
+
+#include <unistd.h>
+
+#define DELAY "delay -r syscall"
+#define COLUMNS "count max_ns ; across_loss"
+
+/* A call of 10 ns, and one whose end falls in a pause from 300 to 500, as does the next start. */
+static const char *write_calls(struct tc_writer *writer)
+{
+	tc_writer_tracepoint(writer, "raw_syscalls:sys_enter", "long id; unsigned long args[6]");
+	tc_writer_tracepoint(writer, "raw_syscalls:sys_exit", "long id; long ret");
+	HIT(writer, 0, 100, 1, 0);
+	HIT(writer, 1, 110, 1, 0, 0);
+	HIT(writer, 0, 200, 1, 0);
+	HIT(writer, 1, 600, 1, 0, 0);
+	return tc_writer_finish(writer);
+}
+
+static const struct {
+	const char *list, *answer;
+	bool doubted;
+} lists[] = {
+	{ "1000300 1000500\n", "1 10 ; 1" },
+	{ "1000300 1000500\r\n", "1 10 ; 1" },
+	{ "1000010 1000020\n1000700 1000800\n", "2 400 ; 0" },
+	{ "", "2 400 ; 0" },
+	{ "1000500 1000300\n", "2 400 ; 0", true },
+	{ "paused\n", "2 400 ; 0", true },
+	{ NULL, "2 400 ; 0", true },
+};
+
+TEST_LOOP(a_pair_across_a_listed_pause_is_set_aside, TC_COUNT_OF(lists))
+{
+	WRITER(w, .wall_offset_ns = 1000000, .command_line = "perf record -a --control=fd:4,4");
+	const char *path = write_calls(w);
+	TC_FREED char *list = tc_format("%s.pauses", path);
+
+	if (lists[_i].list) {
+		FILE *file = fopen(list, "w");
+
+		ck_assert(file && fputs(lists[_i].list, file) >= 0 && !fclose(file));
+	}
+	TC_FREED char *got = tc_test_answer(path, DELAY, COLUMNS);
+	TC_FREED char *notes = tc_test_answer(path, DELAY, "notes");
+
+	unlink(list);
+	ck_assert_str_eq(got, lists[_i].answer);
+	ck_assert_int_eq(strstr(notes, "no list of its pauses") != NULL, lists[_i].doubted);
+}
