@@ -178,7 +178,7 @@ struct tc_analysis {
 /* Takes the recipe. The analysis gets no events until it is connected. */
 struct tc_error *tc_analysis_create(struct tc_run *run, const struct tc_request *request,
 				    struct tc_recipe *recipe, const struct tc_matches *matches,
-				    struct tc_analysis **analysis);
+				    struct tc_analysis **out);
 void tc_analysis_destroy(struct tc_analysis *analysis);
 TC_DEFINE_AUTO(tc_analysis)
 struct tc_row *tc_analysis_add_row(struct tc_analysis *analysis, const union tc_value *group);
