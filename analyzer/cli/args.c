@@ -12,12 +12,14 @@
 /* A command's options in the forms that getopt takes. */
 struct tables {
 	TC_VEC(const struct tc_option *) options;
-	TC_VEC(struct option) longs;
+	struct option *longs; /* ends with one that has no name */
 	char *letters;
 };
 
 static void tables_init(struct tables *tables, const struct tc_command *command)
 {
+	TC_VEC(struct option) longs = { 0 };
+
 	*tables = (struct tables){ .letters = tc_format("-:h") };
 	for (const struct tc_option_group *group = command->groups; group && group->options;
 	     group++) {
@@ -26,7 +28,7 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 					  : tc_option_value_is_optional(option) ? optional_argument
 										: required_argument;
 
-			tc_vec_push(&tables->longs,
+			tc_vec_push(&longs,
 				    (struct option){ option->name, takes, NULL,
 						     FIRST_LONG + (int)tables->options.count });
 			tc_vec_push(&tables->options, option);
@@ -34,14 +36,15 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 				tc_append(&tables->letters, "%c%.*s", option->letter, takes, "::");
 		}
 	}
-	tc_vec_push(&tables->longs, (struct option){ "help", no_argument, NULL, 'h' });
-	tc_vec_push(&tables->longs, (struct option){ 0 });
+	tc_vec_push(&longs, (struct option){ "help", no_argument, NULL, 'h' });
+	tc_vec_push(&longs, (struct option){ 0 });
+	tables->longs = longs.at;
 }
 
 static void tables_deinit(struct tables *tables)
 {
 	free(tables->options.at);
-	free(tables->longs.at);
+	free(tables->longs);
 	free(tables->letters);
 }
 
@@ -76,8 +79,8 @@ static bool is_own(const struct tables *tables, const char *word)
 		return false;
 	if (word[1] != '-')
 		return !word[2] && word[1] != ':' && strchr(tables->letters, word[1]);
-	tc_vec_for(option, &tables->longs)
-		if (option->name && strcspn(word + 2, "=") == strlen(option->name) &&
+	for (const struct option *option = tables->longs; option->name; option++)
+		if (strcspn(word + 2, "=") == strlen(option->name) &&
 		    strncmp(word + 2, option->name, strlen(option->name)) == 0)
 			return true;
 	return false;
@@ -122,7 +125,7 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 			tc_vec_push(&args->operands, argv[optind++]);
 			continue;
 		}
-		const int code = getopt_long(argc, argv, tables.letters, tables.longs.at, NULL);
+		const int code = getopt_long(argc, argv, tables.letters, tables.longs, NULL);
 		const struct tc_option *option = option_for(&tables, code);
 
 		if (code == -1)
