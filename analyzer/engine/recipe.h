@@ -106,7 +106,7 @@ struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct t
 				  struct tc_arena *arena, const struct tc_node **out);
 
 /* `name` is the default for a text with no name line. Errors give the line. */
-struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_recipe **recipe);
+struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_recipe **out);
 /* A built-in recipe, or else a file. */
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe);
 /* NULL past the last. */
