@@ -11,7 +11,7 @@ struct perf_option {
 		VALUE,
 		ATTACHED_VALUE
 	} takes;
-	size_t offset;	 /* of the member that it sets, or 0 */
+	uint32_t offset; /* of the member that it sets, or 0 */
 	bool only_noted; /* the member does not stand for it */
 };
 
