@@ -173,10 +173,16 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 	return copy_words(out, tail->user_stack, (tail->user_stack_bytes + WORD - 1) / WORD, false);
 }
 
-TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
+TC_INLINE const void *moved(const struct tc_decoder *decoder, const void *pointer)
+{
+	return pointer ? (const char *)pointer + (ptrdiff_t)decoder->move_bytes : NULL;
+}
+
+TC_INLINE struct tc_error *decode_sample(const struct tc_decoder *decoder, bool with_detail,
 					 const unsigned char *record, size_t size_bytes, bool swap,
 					 struct tc_event *event)
 {
+	const struct tc_trace *trace = decoder->trace;
 	const struct tc_attr *attr = &trace->header->attrs.list.at[event->type_index];
 	struct tc_sample_tail tail;
 	struct tc_sample sample;
@@ -222,6 +228,11 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 		return tc_fail_changed();
 	else
 		out = add_tail(&tail, swap, detail, out);
+	detail->chain = moved(decoder, detail->chain);
+	detail->counters = moved(decoder, detail->counters);
+	detail->branches = moved(decoder, detail->branches);
+	detail->user_regs = moved(decoder, detail->user_regs);
+	detail->user_stack = moved(decoder, detail->user_stack);
 	event->size_bytes = (unsigned char *)out - (unsigned char *)event;
 	return NULL;
 }
@@ -237,10 +248,10 @@ struct tc_error *tc_decode(const struct tc_decoder *decoder, const struct tc_ent
 
 	event->type_index = entry->type_index;
 	if (event->type_index < header->attrs.list.count)
-		return header->swap
-			       ? decode_sample(trace, with_detail, record, size_bytes, true, event)
-			       : decode_sample(trace, with_detail, record, size_bytes, false,
-					       event);
+		return header->swap ? decode_sample(decoder, with_detail, record, size_bytes, true,
+						    event)
+				    : decode_sample(decoder, with_detail, record, size_bytes, false,
+						    event);
 	const struct tc_record other = tc_record_at(record, 0, header->swap);
 
 	tc_sideband_decode(&header->attrs, &other, header->swap, event);

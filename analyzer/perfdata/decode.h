@@ -23,6 +23,7 @@ struct tc_decoder {
 	const struct tc_read_plan *plan;
 	struct tc_shortcut *shortcuts; /* for every possible type_index */
 	uint32_t cpu_count;
+	uintptr_t move_bytes; /* how far the events will be copied; their pointers allow for it */
 };
 
 void tc_decoder_init(struct tc_decoder *decoder, const struct tc_trace *trace,

@@ -205,8 +205,9 @@ static struct tc_error *drain(struct tc_merge *merge, unsigned char **cursor,
 }
 
 struct tc_error *tc_merge_fill(struct tc_merge *merge, unsigned char **out,
-			       const unsigned char *limit)
+			       const unsigned char *limit, const unsigned char *destination)
 {
+	merge->decoder.move_bytes = (uintptr_t)destination - (uintptr_t)*out;
 	while (merge->base_ns != TC_END_OF_LANE_NS) {
 		TC_TRY(drain(merge, out, limit));
 		if (*out >= limit)

@@ -11,9 +11,9 @@ void tc_merge_destroy(struct tc_merge *merge);
 
 /*
  * Writes events at `*out` and moves it on, until it reaches `limit` or the trace ends. There must
- * be TC_MAX_EVENT_BYTES of room past the limit.
+ * be TC_MAX_EVENT_BYTES of room past the limit. They are valid once copied to `destination`.
  */
 struct tc_error *tc_merge_fill(struct tc_merge *merge, unsigned char **out,
-			       const unsigned char *limit);
+			       const unsigned char *limit, const unsigned char *destination);
 
 #endif

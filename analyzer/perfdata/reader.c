@@ -43,22 +43,28 @@ static bool hand_over(struct tc_reader *reader, bool has_events, bool is_last, s
 	return go_on;
 }
 
+/*
+ * Events are made in a buffer of this thread's own, and then copied. Small stores to lines that the
+ * other core has read stall one by one, which doubles the time where the cores share no cache.
+ */
 static void *produce(void *argument)
 {
 	struct tc_reader *reader = argument;
+	TC_FREED unsigned char *draft = tc_resize(NULL, BATCH_BYTES + TC_MAX_EVENT_BYTES, 1);
 
 	for (size_t turn = 0;; turn++) {
 		struct slot *slot = &reader->ring[turn % RING_BATCHES];
+		unsigned char *end = draft;
 
 		if (!slot->begin)
 			slot->begin = tc_resize(NULL, BATCH_BYTES + TC_MAX_EVENT_BYTES, 1);
-		slot->end = slot->begin;
 		struct tc_error *err =
-			tc_merge_fill(reader->merge, &slot->end, slot->begin + BATCH_BYTES);
+			tc_merge_fill(reader->merge, &end, draft + BATCH_BYTES, slot->begin);
+		const size_t size_bytes = (size_t)(end - draft);
 
+		slot->end = mempcpy(slot->begin, draft, size_bytes);
 		memset(slot->end, 0, TC_COPY_BYTES);
-		if (!hand_over(reader, slot->end > slot->begin,
-			       err || slot->end < slot->begin + BATCH_BYTES, err))
+		if (!hand_over(reader, size_bytes, err || size_bytes < BATCH_BYTES, err))
 			return NULL;
 	}
 }
