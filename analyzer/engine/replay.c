@@ -330,10 +330,9 @@ static bool take_batch(struct tc_replays *replays, struct tc_batch batch, uint64
 {
 	struct tc_run *run = replays->run;
 
-	for (const unsigned char *at = batch.begin; at < batch.end && !run->failure;) {
-		const struct tc_event *event = (const void *)at;
+	for (size_t i = 0; i < batch.count && !run->failure; i++) {
+		const struct tc_event *event = batch.events[i];
 
-		at += event->size_bytes;
 		if (event->type_index >= TC_RECORD_FIRST) {
 			tc_machine_apply(replays->world.machine, event);
 			continue;
@@ -344,7 +343,7 @@ static bool take_batch(struct tc_replays *replays, struct tc_batch batch, uint64
 			tc_machine_task_of(replays->world.machine, event);
 		run->failure = offer(replays, event);
 	}
-	return batch.begin != batch.end && !run->failure;
+	return batch.count && !run->failure;
 }
 
 static struct tc_error *read_windows(struct tc_replays *replays)

@@ -8,8 +8,8 @@
 #include "engine/registry.h"
 #include "engine/replay.h"
 
-#define EVENTS_AHEAD 4
-#define PREFETCH_BYTES 2048
+#define SLOTS_FETCHED_AHEAD 4
+#define EVENTS_FETCHED_AHEAD 32
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
 {
@@ -93,36 +93,33 @@ static uint8_t *connect_routes(struct tc_run *run)
 }
 
 /* A large map misses the cache, so the slot of an event is asked for a few events early. */
-TC_INLINE const unsigned char *look_ahead(const struct tc_route *routes, const unsigned char *at)
+TC_INLINE void look_ahead(const struct tc_route *routes, const struct tc_event *event)
 {
-	const struct tc_event *event = (const void *)at;
-
 	if (event->type_index < TC_RECORD_FIRST && routes[event->type_index].map) {
 		const struct tc_route *route = &routes[event->type_index];
 		const uint64_t key = tc_load(route->map_key, event);
 
 		__builtin_prefetch(route->map->slots + 2 * tc_map_home(route->map, &key, 1));
 	}
-	return at + event->size_bytes;
 }
 
 static void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
-	const unsigned char *ahead = run->looks_ahead ? batch.begin : batch.end;
+	const bool looks_ahead = run->looks_ahead;
 
-	for (int i = 0; i < EVENTS_AHEAD && ahead < batch.end; i++)
-		ahead = look_ahead(routes, ahead);
-	for (const unsigned char *at = batch.begin; at < batch.end;) {
-		const struct tc_event *event = (const void *)at;
-
-		if (ahead < batch.end)
-			ahead = look_ahead(routes, ahead);
+	for (size_t i = 0; i < batch.count; i++) {
+		const struct tc_event *event = batch.events[i];
 		/* The other core wrote these, and fetching a line from it takes many events' time.
 		 */
-		__builtin_prefetch(at + PREFETCH_BYTES);
-		__builtin_prefetch(at + PREFETCH_BYTES + 64);
-		at += event->size_bytes;
+		const char *later =
+			(const char *)
+				batch.events[TC_MIN(i + EVENTS_FETCHED_AHEAD, batch.count - 1)];
+
+		__builtin_prefetch(later);
+		__builtin_prefetch(later + 64);
+		if (looks_ahead && i + SLOTS_FETCHED_AHEAD < batch.count)
+			look_ahead(routes, batch.events[i + SLOTS_FETCHED_AHEAD]);
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
 			tc_route_send(&routes[event->type_index], event);
 		else
@@ -141,7 +138,7 @@ static struct tc_error *route_events(struct tc_run *run)
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
 		route_batch(run, batch);
-	} while (batch.begin != batch.end && !run->failure && !run->stopped);
+	} while (batch.count && !run->failure && !run->stopped);
 	return TC_TAKE(run->failure);
 }
 

@@ -5,28 +5,19 @@
 #define WORD sizeof(uint64_t)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-void tc_decoder_init(struct tc_decoder *decoder, const struct tc_trace *trace,
-		     const struct tc_read_plan *plan)
+struct tc_error *tc_fail_changed(void)
 {
-	*decoder = (struct tc_decoder){ trace, plan,
-					tc_alloc(UINT16_MAX + 1, sizeof *decoder->shortcuts),
-					trace->recording.cpu_count };
-	tc_vec_for(attr, &trace->header->attrs.list) {
-		const uint64_t has = attr->sample_type;
-
-		if (!trace->header->swap && plan->delivery[attr->index] == TC_DELIVER_EVENT &&
-		    attr->is_tracepoint && attr->tid_at && attr->cpu_at && has & PERF_SAMPLE_RAW &&
-		    !(has & PERF_SAMPLE_READ) && attr->format_bytes <= UINT16_MAX)
-			decoder->shortcuts[attr->index] =
-				(struct tc_shortcut){ TC_MAX(attr->format_bytes, TC_COMMON_BYTES),
-						      attr->tid_at, attr->cpu_at, attr->fixed_bytes,
-						      has & PERF_SAMPLE_CALLCHAIN };
-	}
+	return tc_fail("the file changed while it was being read");
 }
 
-void tc_decoder_deinit(struct tc_decoder *decoder)
+/* Most payloads take one block, so there is no length to predict. */
+TC_INLINE void put_payload(struct tc_event *event, const unsigned char *payload, size_t size_bytes)
 {
-	free(decoder->shortcuts);
+	memcpy(event->payload, payload, TC_COPY_BYTES);
+	for (size_t done = TC_COPY_BYTES; tc_unlikely(done < size_bytes); done += TC_COPY_BYTES)
+		memcpy(event->payload + done, payload + done, TC_COPY_BYTES);
+	event->payload_bytes = size_bytes;
+	event->size_bytes = sizeof *event + ((size_bytes + 7) & ~(size_t)7);
 }
 
 static void swap_elements(unsigned char *bytes, size_t size_bytes, size_t each_bytes)
@@ -173,16 +164,10 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 	return copy_words(out, tail->user_stack, (tail->user_stack_bytes + WORD - 1) / WORD, false);
 }
 
-TC_INLINE const void *moved(const struct tc_decoder *decoder, const void *pointer)
-{
-	return pointer ? (const char *)pointer + (ptrdiff_t)decoder->move_bytes : NULL;
-}
-
-TC_INLINE struct tc_error *decode_sample(const struct tc_decoder *decoder, bool with_detail,
+TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
 					 const unsigned char *record, size_t size_bytes, bool swap,
 					 struct tc_event *event)
 {
-	const struct tc_trace *trace = decoder->trace;
 	const struct tc_attr *attr = &trace->header->attrs.list.at[event->type_index];
 	struct tc_sample_tail tail;
 	struct tc_sample sample;
@@ -199,7 +184,7 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_decoder *decoder, bool 
 			     ? (int32_t)tc_load32(sample.payload + TC_COMMON_PID_AT, swap)
 			     : event->sampled_tid;
 	event->cpu = cpu < trace->recording.cpu_count ? (int32_t)cpu : -1;
-	tc_put_payload(event, sample.payload, payload_bytes);
+	put_payload(event, sample.payload, payload_bytes);
 	if (swap)
 		swap_payload(&trace->types[event->type_index], event);
 	if (!with_detail)
@@ -228,30 +213,22 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_decoder *decoder, bool 
 		return tc_fail_changed();
 	else
 		out = add_tail(&tail, swap, detail, out);
-	detail->chain = moved(decoder, detail->chain);
-	detail->counters = moved(decoder, detail->counters);
-	detail->branches = moved(decoder, detail->branches);
-	detail->user_regs = moved(decoder, detail->user_regs);
-	detail->user_stack = moved(decoder, detail->user_stack);
 	event->size_bytes = (unsigned char *)out - (unsigned char *)event;
 	return NULL;
 }
 
-struct tc_error *tc_decode(const struct tc_decoder *decoder, const struct tc_entry *entry,
-			   const unsigned char *record, struct tc_event *event)
+struct tc_error *tc_decode(const struct tc_trace *trace, const struct tc_read_plan *plan,
+			   const unsigned char *record, size_t size_bytes, struct tc_event *event)
 {
-	const struct tc_trace *trace = decoder->trace;
-	const size_t size_bytes = entry->size_bytes;
 	const struct tc_header *header = trace->header;
-	const bool with_detail = entry->type_index < TC_RECORD_FIRST &&
-				 decoder->plan->delivery[entry->type_index] == TC_DELIVER_DETAIL;
+	const bool with_detail = event->type_index < TC_RECORD_FIRST &&
+				 plan->delivery[event->type_index] == TC_DELIVER_DETAIL;
 
-	event->type_index = entry->type_index;
 	if (event->type_index < header->attrs.list.count)
-		return header->swap ? decode_sample(decoder, with_detail, record, size_bytes, true,
-						    event)
-				    : decode_sample(decoder, with_detail, record, size_bytes, false,
-						    event);
+		return header->swap
+			       ? decode_sample(trace, with_detail, record, size_bytes, true, event)
+			       : decode_sample(trace, with_detail, record, size_bytes, false,
+					       event);
 	const struct tc_record other = tc_record_at(record, 0, header->swap);
 
 	tc_sideband_decode(&header->attrs, &other, header->swap, event);

@@ -7,25 +7,34 @@
 #include "perfdata/merge.h"
 
 #include "perfdata/bounds.h"
+#include "perfdata/decode.h"
 
 #define LANE_BITS 17
+#define RUNS_ORDERED_AHEAD 4
 #define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
 #define FAR_KEY (FAR_NS << LANE_BITS)
 
 _Static_assert(2 * TC_MAX_OVERLAPPING_RUNS < 1U << LANE_BITS, "runs that end meet runs that begin");
 
+/* A run that is being read. */
+struct lane {
+	const struct tc_entry *next;
+	uint64_t upcoming_key; /* of the entry after that */
+	const struct tc_sorted_run *run;
+	struct tc_order *current, *coming; /* both NULL once the run is over */
+};
+
 struct tc_merge {
-	struct tc_feed feed;
+	const struct tc_trace *trace;
+	struct tc_supply *supply;
 	TC_VEC(const struct tc_sorted_run *) waiting; /* by min_ns, and then by rank */
 	size_t started;
-	/* Those from `count` to `made` are idle, and keep their buffers for another run. */
-	TC_VEC(struct tc_lane) lanes;
-	size_t made;
+	struct tc_order *first_chunks[RUNS_ORDERED_AHEAD]; /* of the next runs, as a ring */
+	TC_VEC(struct lane) lanes;
 	TC_VEC(uint64_t) tree; /* the root is at 1, and the leaves start at `leaves` */
 	size_t leaves;
-	uint64_t base_ns;     /* TC_END_OF_LANE_NS when all is done */
+	uint64_t base_ns;     /* TC_END_OF_CHUNK_NS when all is done */
 	uint64_t joining_key; /* where the next run comes in */
-	struct tc_decoder decoder;
 };
 
 /* The lower goes first when times are equal. */
@@ -53,7 +62,7 @@ TC_INLINE uint64_t key_of(uint64_t time_ns, uint64_t base_ns, uint64_t lane)
 }
 
 /* The key of the lane's next entry. It also works out that of the one after, ahead of its need. */
-TC_INLINE uint64_t enter(struct tc_lane *lane, uint64_t base_ns, uint64_t index)
+TC_INLINE uint64_t enter(struct lane *lane, uint64_t base_ns, uint64_t index)
 {
 	lane->upcoming_key = key_of(lane->next[1].time_ns, base_ns, index);
 	return key_of(lane->next->time_ns, base_ns, index);
@@ -66,11 +75,11 @@ static const struct tc_sorted_run *next_run(const struct tc_merge *merge)
 
 static void build_tree(struct tc_merge *merge)
 {
-	const struct tc_trace *trace = merge->feed.trace;
+	const struct tc_trace *trace = merge->trace;
 	const struct tc_sorted_run *next = next_run(merge);
 	size_t written_before = 0;
 
-	merge->base_ns = next ? next->min_ns : TC_END_OF_LANE_NS;
+	merge->base_ns = next ? next->min_ns : TC_END_OF_CHUNK_NS;
 	tc_vec_for(lane, &merge->lanes) {
 		merge->base_ns = TC_MIN(merge->base_ns, lane->next->time_ns);
 		written_before += next && rank_of(trace, lane->run) < rank_of(trace, next);
@@ -84,28 +93,42 @@ static void build_tree(struct tc_merge *merge)
 
 	for (size_t i = 0; i < merge->leaves; i++)
 		tree[merge->leaves + i] =
-			i < merge->lanes.count && merge->base_ns != TC_END_OF_LANE_NS
+			i < merge->lanes.count && merge->base_ns != TC_END_OF_CHUNK_NS
 				? enter(&merge->lanes.at[i], merge->base_ns, i)
 				: FAR_KEY;
 	for (size_t i = merge->leaves - 1; i; i--)
 		tree[i] = TC_MIN(tree[2 * i], tree[2 * i + 1]);
 }
 
-struct tc_merge *tc_merge_create(const struct tc_trace *trace, const struct tc_read_plan *plan)
+static void order_first_chunk(struct tc_merge *merge, size_t index)
 {
+	if (index >= merge->waiting.count)
+		return;
+	const struct tc_sorted_run *run = merge->waiting.at[index];
+
+	merge->first_chunks[index % RUNS_ORDERED_AHEAD] =
+		tc_supply_order(merge->supply, run, run->begin, run->lead_ns);
+}
+
+struct tc_merge *tc_merge_create(struct tc_supply *supply)
+{
+	const struct tc_feed *feed = tc_supply_feed(supply);
+	const struct tc_trace *trace = feed->trace;
 	struct tc_merge *merge = tc_alloc(1, sizeof *merge);
 	uint64_t total_bytes = 0;
 
-	tc_feed_init(&merge->feed, trace, plan);
+	merge->trace = trace;
+	merge->supply = supply;
 	tc_vec_reserve(&merge->waiting, trace->scan.runs.count);
 	tc_vec_for(run, &trace->scan.runs)
-		if (tc_feed_wants(&merge->feed, run)) {
+		if (tc_feed_wants(feed, run)) {
 			tc_vec_push(&merge->waiting, run);
 			total_bytes += run->end - run->begin;
 		}
 	qsort_r(merge->waiting.at, merge->waiting.count, sizeof *merge->waiting.at, by_start,
 		(void *)trace);
-	tc_decoder_init(&merge->decoder, trace, plan);
+	for (size_t i = 0; i < RUNS_ORDERED_AHEAD; i++)
+		order_first_chunk(merge, i);
 	build_tree(merge);
 	tc_progress_begin(trace->progress, "analysing", total_bytes);
 	return merge;
@@ -115,44 +138,56 @@ void tc_merge_destroy(struct tc_merge *merge)
 {
 	if (!merge)
 		return;
-	for (size_t i = 0; i < merge->made; i++)
-		tc_lane_deinit(&merge->lanes.at[i]);
-	tc_feed_deinit(&merge->feed);
 	free(merge->waiting.at);
 	free(merge->lanes.at);
 	free(merge->tree.at);
-	tc_decoder_deinit(&merge->decoder);
 	free(merge);
 }
 
-static void exchange(struct tc_lane *a, struct tc_lane *b)
+/* Moves on to the run's next chunk, and orders the one after. */
+static struct tc_error *refill(struct lane *lane, struct tc_supply *supply, struct tc_merged *batch)
 {
-	const struct tc_lane held = *a;
+	static const struct tc_entry over[] = { { TC_END_OF_CHUNK_NS }, { TC_END_OF_CHUNK_NS } };
+	const struct tc_chunk *chunk = NULL;
 
-	*a = *b;
-	*b = held;
+	for (lane->next = over; lane->next->time_ns == TC_END_OF_CHUNK_NS;) {
+		if (lane->current)
+			tc_vec_push(&batch->spent, lane->current);
+		lane->next = over;
+		lane->current = TC_TAKE(lane->coming);
+		if (!lane->current)
+			break;
+		TC_TRY(tc_supply_collect(supply, lane->current, &chunk));
+		lane->next = chunk->entries.at;
+		if (chunk->offset < lane->run->end)
+			lane->coming = tc_supply_order(supply, lane->run, chunk->offset,
+						       chunk->previous_ns);
+	}
+	return NULL;
 }
 
-static struct tc_error *start_run(struct tc_merge *merge)
+static struct tc_error *start_run(struct tc_merge *merge, struct tc_merged *batch)
 {
-	const struct tc_trace *trace = merge->feed.trace;
-	const struct tc_sorted_run *run = merge->waiting.at[merge->started++];
+	const size_t index = merge->started++;
+	struct lane joining = { .run = merge->waiting.at[index],
+				.coming = merge->first_chunks[index % RUNS_ORDERED_AHEAD] };
 	size_t live = 0;
 
+	order_first_chunk(merge, index + RUNS_ORDERED_AHEAD);
+	TC_TRY(refill(&joining, merge->supply, batch));
 	tc_vec_reserve(&merge->lanes, merge->lanes.count + 1);
-	struct tc_lane *lanes = merge->lanes.at;
+	struct lane *lanes = merge->lanes.at;
 
 	for (size_t i = 0; i < merge->lanes.count; i++)
-		if (lanes[i].next->time_ns != TC_END_OF_LANE_NS && live++ != i)
-			exchange(&lanes[live - 1], &lanes[i]);
+		if (lanes[i].current)
+			lanes[live++] = lanes[i];
 	merge->lanes.count = live + 1;
-	if (live >= 1U << LANE_BITS)
-		return tc_fail_changed();
-	merge->made = TC_MAX(merge->made, live + 1);
-	TC_TRY(tc_lane_start(&lanes[live], &merge->feed, run));
-	for (; live && rank_of(trace, lanes[live - 1].run) > rank_of(trace, run); live--)
-		exchange(&lanes[live - 1], &lanes[live]);
-	return NULL;
+	for (; live &&
+	       rank_of(merge->trace, lanes[live - 1].run) > rank_of(merge->trace, joining.run);
+	     live--)
+		lanes[live] = lanes[live - 1];
+	lanes[live] = joining;
+	return merge->lanes.count > 1U << LANE_BITS ? tc_fail_changed() : NULL;
 }
 
 /* Puts a leaf's new key in the tree, and returns the winner. */
@@ -167,54 +202,52 @@ TC_INLINE uint64_t climb(uint64_t *tree, size_t place, uint64_t key)
 	return key;
 }
 
-/* The loop that pass two spends its time in. */
-static struct tc_error *drain(struct tc_merge *merge, unsigned char **cursor,
-			      const unsigned char *limit)
+static bool is_full(const struct tc_merged *batch)
 {
-	const uint64_t base_ns = merge->base_ns;
-	unsigned char *out = *cursor;
-	uint64_t key = merge->tree.at[1];
+	return batch->count == TC_BATCH_EVENTS || batch->spent.count >= TC_BATCH_CHUNKS;
+}
 
-	while (key < merge->joining_key && out < limit) {
+/* Takes events until the batch is full, a run must join, or a chunk runs out. */
+static struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch)
+{
+	const uint64_t base_ns = merge->base_ns, joining_key = merge->joining_key;
+	const size_t leaves = merge->leaves;
+	struct lane *const lanes = merge->lanes.at;
+	uint64_t *const tree = merge->tree.at;
+	uint64_t key = tree[1];
+	size_t count = batch->count;
+
+	while (key < joining_key && count < TC_BATCH_EVENTS) {
 		const size_t index = key & ((1U << LANE_BITS) - 1);
-		struct tc_lane *lane = &merge->lanes.at[index];
+		struct lane *lane = &lanes[index];
 		const struct tc_entry *entry = lane->next++;
-		const unsigned char *record = lane->buffer + entry->at;
-		struct tc_event *event = (void *)out;
 
+		batch->events[count++] = entry->event;
+		if (tc_unlikely(entry[1].time_ns == TC_END_OF_CHUNK_NS)) {
+			TC_TRY(refill(lane, merge->supply, batch));
+			key = climb(tree, leaves + index, enter(lane, base_ns, index));
+			break;
+		}
 		key = lane->upcoming_key;
 		lane->upcoming_key = key_of(entry[2].time_ns, base_ns, index);
-		event->time_ns = entry->time_ns;
-		event->position = lane->position + entry->at;
-		size_t size_bytes = tc_decode_usual(&merge->decoder, entry, record, event);
-
-		if (tc_unlikely(!size_bytes)) {
-			TC_TRY(tc_decode(&merge->decoder, entry, record, event));
-			size_bytes = event->size_bytes;
-		}
-		out += size_bytes;
-		if (tc_unlikely(entry[1].time_ns == TC_END_OF_LANE_NS)) {
-			TC_TRY(tc_lane_refill(lane, &merge->feed));
-			key = enter(lane, base_ns, index);
-		}
-		key = climb(merge->tree.at, merge->leaves + index, key);
+		key = climb(tree, leaves + index, key);
 	}
-	merge->tree.at[1] = key;
-	*cursor = out;
+	tree[1] = key;
+	batch->count = count;
 	return NULL;
 }
 
-struct tc_error *tc_merge_fill(struct tc_merge *merge, unsigned char **out,
-			       const unsigned char *limit, const unsigned char *destination)
+struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, bool *ended)
 {
-	merge->decoder.move_bytes = (uintptr_t)destination - (uintptr_t)*out;
-	while (merge->base_ns != TC_END_OF_LANE_NS) {
-		TC_TRY(drain(merge, out, limit));
-		if (*out >= limit)
-			break;
+	while (merge->base_ns != TC_END_OF_CHUNK_NS && !is_full(batch)) {
+		if (merge->tree.at[1] < merge->joining_key) {
+			TC_TRY(drain(merge, batch));
+			continue;
+		}
 		if (merge->joining_key < FAR_KEY)
-			TC_TRY(start_run(merge));
+			TC_TRY(start_run(merge, batch));
 		build_tree(merge);
 	}
+	*ended = merge->base_ns == TC_END_OF_CHUNK_NS;
 	return NULL;
 }

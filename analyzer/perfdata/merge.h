@@ -2,18 +2,23 @@
 #ifndef TC_PERFDATA_MERGE_H
 #define TC_PERFDATA_MERGE_H
 
-#include "perfdata/decode.h"
+#include "perfdata/supply.h"
+
+#define TC_BATCH_EVENTS 2048
+#define TC_BATCH_CHUNKS 4 /* that a batch may keep from being used again */
+
+struct tc_merged {
+	const struct tc_event *events[TC_BATCH_EVENTS];
+	size_t count;
+	TC_VEC(struct tc_order *) spent; /* the chunks whose last events are here, or earlier */
+};
 
 struct tc_merge;
 
-struct tc_merge *tc_merge_create(const struct tc_trace *trace, const struct tc_read_plan *plan);
+struct tc_merge *tc_merge_create(struct tc_supply *supply);
 void tc_merge_destroy(struct tc_merge *merge);
 
-/*
- * Writes events at `*out` and moves it on, until it reaches `limit` or the trace ends. There must
- * be TC_MAX_EVENT_BYTES of room past the limit. They are valid once copied to `destination`.
- */
-struct tc_error *tc_merge_fill(struct tc_merge *merge, unsigned char **out,
-			       const unsigned char *limit, const unsigned char *destination);
+/* Adds to the batch until it is full, or the trace ends. */
+struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, bool *ended);
 
 #endif

@@ -3,19 +3,15 @@
 
 #include <pthread.h>
 
-#define BATCH_BYTES ((size_t)128 << 10)
 #define RING_BATCHES 16
 /* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
 #define WAKE_BATCHES (RING_BATCHES / 2)
 
-struct slot {
-	unsigned char *begin, *end;
-};
-
 struct tc_reader {
 	const struct tc_trace *trace;
+	struct tc_supply *supply;
 	struct tc_merge *merge;
-	struct slot ring[RING_BATCHES];
+	struct tc_merged ring[RING_BATCHES];
 	pthread_t thread;
 	bool holding; /* the caller has the batch at `released` */
 
@@ -26,11 +22,11 @@ struct tc_reader {
 	struct tc_error *err;
 };
 
-/* Publishes the batch just filled, if any, and returns whether to fill another. */
-static bool hand_over(struct tc_reader *reader, bool has_events, bool is_last, struct tc_error *err)
+/* Publishes the batch just filled, and returns whether to fill another. */
+static bool hand_over(struct tc_reader *reader, bool is_last, struct tc_error *err)
 {
 	pthread_mutex_lock(&reader->lock);
-	reader->filled += has_events;
+	reader->filled++;
 	reader->finished = is_last;
 	reader->err = err;
 	if (is_last || reader->filled - reader->released == WAKE_BATCHES)
@@ -43,28 +39,23 @@ static bool hand_over(struct tc_reader *reader, bool has_events, bool is_last, s
 	return go_on;
 }
 
-/*
- * Events are made in a buffer of this thread's own, and then copied. Small stores to lines that the
- * other core has read stall one by one, which doubles the time where the cores share no cache.
- */
 static void *produce(void *argument)
 {
 	struct tc_reader *reader = argument;
-	TC_FREED unsigned char *draft = tc_resize(NULL, BATCH_BYTES + TC_MAX_EVENT_BYTES, 1);
 
 	for (size_t turn = 0;; turn++) {
-		struct slot *slot = &reader->ring[turn % RING_BATCHES];
-		unsigned char *end = draft;
+		struct tc_merged *batch = &reader->ring[turn % RING_BATCHES];
+		bool ended = false;
 
-		if (!slot->begin)
-			slot->begin = tc_resize(NULL, BATCH_BYTES + TC_MAX_EVENT_BYTES, 1);
-		struct tc_error *err =
-			tc_merge_fill(reader->merge, &end, draft + BATCH_BYTES, slot->begin);
-		const size_t size_bytes = (size_t)(end - draft);
+		tc_vec_for(order, &batch->spent)
+			tc_supply_recycle(reader->supply, *order);
+		batch->count = batch->spent.count = 0;
+		/* One sweep takes these lines back from the other core sooner than small stores do.
+		 */
+		memset(batch->events, 0, sizeof batch->events);
+		struct tc_error *err = tc_merge_fill(reader->merge, batch, &ended);
 
-		slot->end = mempcpy(slot->begin, draft, size_bytes);
-		memset(slot->end, 0, TC_COPY_BYTES);
-		if (!hand_over(reader, size_bytes, err || size_bytes < BATCH_BYTES, err))
+		if (!hand_over(reader, err || ended, err))
 			return NULL;
 	}
 }
@@ -72,8 +63,9 @@ static void *produce(void *argument)
 static void release(struct tc_reader *reader)
 {
 	for (size_t i = 0; i < RING_BATCHES; i++)
-		free(reader->ring[i].begin);
+		free(reader->ring[i].spent.at);
 	tc_merge_destroy(reader->merge);
+	tc_supply_destroy(reader->supply);
 	tc_error_destroy(reader->err);
 	free(reader);
 }
@@ -83,10 +75,11 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 {
 	struct tc_reader *created = tc_alloc(1, sizeof *created);
 
-	*created = (struct tc_reader){ .trace = trace,
-				       .merge = tc_merge_create(trace, plan),
-				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .changed = PTHREAD_COND_INITIALIZER };
+	created->trace = trace;
+	created->supply = tc_supply_create(trace, plan);
+	created->merge = tc_merge_create(created->supply);
+	pthread_mutex_init(&created->lock, NULL);
+	pthread_cond_init(&created->changed, NULL);
 	const int failure = pthread_create(&created->thread, NULL, produce, created);
 
 	if (failure) {
@@ -109,21 +102,34 @@ void tc_reader_destroy(struct tc_reader *reader)
 	release(reader);
 }
 
+/* With the lock held. */
+static void wait_for_batch(struct tc_reader *reader)
+{
+	while (reader->filled == reader->released && !reader->finished) {
+		pthread_mutex_unlock(&reader->lock);
+		const bool helped = tc_supply_help(reader->supply);
+
+		pthread_mutex_lock(&reader->lock);
+		if (!helped && reader->filled == reader->released && !reader->finished)
+			pthread_cond_wait(&reader->changed, &reader->lock);
+	}
+}
+
 struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch)
 {
 	struct tc_error *err = NULL;
 
 	pthread_mutex_lock(&reader->lock);
-	reader->released += reader->holding;
-	if (reader->filled - reader->released == RING_BATCHES - WAKE_BATCHES)
-		pthread_cond_signal(&reader->changed);
-	while (reader->filled == reader->released && !reader->finished)
-		pthread_cond_wait(&reader->changed, &reader->lock);
-	const struct slot *slot = &reader->ring[reader->released % RING_BATCHES];
+	do {
+		reader->released += reader->holding;
+		if (reader->filled - reader->released == RING_BATCHES - WAKE_BATCHES)
+			pthread_cond_signal(&reader->changed);
+		wait_for_batch(reader);
+		const struct tc_merged *merged = &reader->ring[reader->released % RING_BATCHES];
 
-	reader->holding = reader->filled > reader->released;
-	*batch = reader->holding ? (struct tc_batch){ slot->begin, slot->end }
-				 : (struct tc_batch){ 0 };
+		reader->holding = reader->filled > reader->released;
+		*batch = (struct tc_batch){ merged->events, reader->holding ? merged->count : 0 };
+	} while (reader->holding && !batch->count);
 	if (!reader->holding)
 		err = TC_TAKE(reader->err);
 	pthread_mutex_unlock(&reader->lock);

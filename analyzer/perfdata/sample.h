@@ -102,6 +102,25 @@ TC_INLINE int32_t tc_sample_half(const unsigned char *record, uint8_t at, size_t
 	return tc_likely(at) ? (int32_t)tc_load32(record + at + half * sizeof(uint32_t), swap) : -1;
 }
 
+/* Whether its samples have a task, a time, a CPU and a payload, with at most a chain before that.
+ */
+static inline bool tc_attr_is_usual(const struct tc_attr *attr)
+{
+	const uint64_t needed =
+		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
+
+	return (attr->sample_type & (needed | PERF_SAMPLE_READ)) == needed;
+}
+
+/* Where a usual sample's payload starts. That may be past the record's end. */
+TC_INLINE size_t tc_like_payload_at(const unsigned char *record, size_t fixed_bytes, bool has_chain)
+{
+	const uint64_t words =
+		has_chain ? 1 + TC_MIN(tc_load64(record + fixed_bytes, false), UINT16_MAX) : 0;
+
+	return fixed_bytes + words * sizeof(uint64_t) + sizeof(uint32_t);
+}
+
 /* Samples in a row nearly always share one layout, so the hot loops keep its offsets in registers.
  */
 struct tc_likeness {

@@ -200,12 +200,10 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
 		const uint64_t time_ns = tc_load64(record + like.time_at, false);
 		const uint32_t cpu = tc_load32(record + cpu_at, false);
-		const uint64_t depth = has_chain ? tc_load64(record + fixed_bytes, false) : 0;
-		const size_t at =
-			fixed_bytes + (has_chain + depth) * sizeof depth + sizeof(uint32_t);
+		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
 		struct tc_type_tally *tally = &tallies[attr->index];
 
-		if (tc_unlikely(depth > UINT16_MAX || at + TC_COMMON_BYTES > size_bytes))
+		if (tc_unlikely(at + TC_COMMON_BYTES > size_bytes))
 			break;
 		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
 		const uint32_t tid = tc_load32(record + tid_at, false);
@@ -230,13 +228,10 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 static __attribute__((noinline)) void take_samples_like(struct scanner *scanner,
 							const struct tc_record *taken)
 {
-	const uint64_t needed =
-		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
 	const struct tc_attr *model =
 		tc_sample_attr(scanner->attrs, taken->bytes, taken->size_bytes, false);
 
-	if (!model || model->has_tail ||
-	    (model->sample_type & (needed | PERF_SAMPLE_READ)) != needed ||
+	if (!model || model->has_tail || !tc_attr_is_usual(model) ||
 	    !tc_is_time(tc_load64(taken->bytes + model->time_at, false)))
 		return;
 	if (model->sample_type & PERF_SAMPLE_CALLCHAIN)

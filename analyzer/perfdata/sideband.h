@@ -23,7 +23,7 @@ bool tc_sideband_is_whole(const struct tc_record *record);
 /* The trailer, for the types whose time matters; for others one without a time. */
 struct tc_trailer tc_sideband_trailer(const struct tc_attrs *attrs, const struct tc_record *record,
 				      bool swap);
-/* Fills in the event's ids and payload. There must be room for a whole record. */
+/* Fills in the event's ids and payload. There must be room for the record and a tc_mmap_record. */
 void tc_sideband_decode(const struct tc_attrs *attrs, const struct tc_record *record, bool swap,
 			struct tc_event *event);
 /* Reads an MMAP or MMAP2 up to its path. False if it is cut short. */

@@ -137,9 +137,9 @@ struct tc_read_plan {
 	size_t window_count;
 };
 
-/* Events back to back, each `size_bytes` long. 64 bytes past the end can be read. */
 struct tc_batch {
-	const unsigned char *begin, *end;
+	const struct tc_event *const *events;
+	size_t count;
 };
 
 struct tc_reader;

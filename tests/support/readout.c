@@ -62,19 +62,18 @@ struct tc_error *tc_read_out(const struct tc_trace *trace, const struct tc_read_
 	TC_TRY(tc_reader_create(trace, plan, &reader));
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
-		for (const unsigned char *at = batch.begin; at != batch.end;) {
-			const struct tc_event *event = (const void *)at;
+		for (size_t i = 0; i < batch.count; i++) {
+			const struct tc_event *event = batch.events[i];
 
-			PROMISE(event->size_bytes >= sizeof *event &&
-				event->size_bytes <= (size_t)(batch.end - at));
+			PROMISE(event->size_bytes >= sizeof *event + event->payload_bytes);
+			PROMISE((uintptr_t)event % sizeof(uint64_t) == 0);
 			PROMISE(event->time_ns >= previous_ns);
 			check_event(tc_trace_recording(trace), plan, event);
 			if (visit)
 				visit(context, event);
 			previous_ns = event->time_ns;
-			at += event->size_bytes;
 		}
-	} while (batch.begin != batch.end);
+	} while (batch.count);
 	return NULL;
 }
 

@@ -292,6 +292,6 @@ TEST(a_reader_can_be_abandoned)
 	assert_ok(TC_OPEN(&opened, tc_writer_finish(writer)));
 	assert_ok(tc_reader_create(opened.traces.list.at[0], &plan, &reader));
 	assert_ok(tc_reader_next(reader, &batch));
-	ck_assert_uint_eq(((const struct tc_event *)batch.begin)->time_ns, 1);
+	ck_assert_uint_eq(batch.events[0]->time_ns, 1);
 	tc_reader_destroy(reader);
 }
