@@ -5,7 +5,7 @@
 #include "perfdata/sideband.h"
 
 #define ALL_LANES_BYTES ((size_t)4 << 20)
-#define LARGEST_READ_BYTES ((size_t)128 << 10)
+#define LARGEST_READ_BYTES ((size_t)64 << 10)
 #define SMALLEST_READ_BYTES ((size_t)4 << 10)
 /* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
 #define SKEW_BYTES 4
@@ -88,7 +88,9 @@ static void begin_aside(struct filler *filler, size_t needed_bytes)
 		tc_vec_push(&chunk->asides, (struct tc_room){ 0 });
 	struct tc_room *room = &chunk->asides.at[filler->asides_used++];
 
-	filler->aside = reserve(room, needed_bytes + (size_t)(filler->end - filler->record) / 2);
+	if (room->size_bytes < needed_bytes)
+		reserve(room, needed_bytes + filler->feed->read_bytes / 4);
+	filler->aside = room->at;
 	filler->aside_left_bytes = room->size_bytes;
 	/* One sweep takes these lines back from the other core far sooner than small stores do. */
 	memset(room->at, 0, room->size_bytes - needed_bytes);
@@ -146,20 +148,16 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 		if (tc_likely(payload_bytes >= in_place_bytes[index] &&
 			      at + payload_bytes <= size_bytes && cpu < cpu_count)) {
 			struct tc_event *event = (void *)(record + at - sizeof *event);
-			const struct tc_event head = {
-				.time_ns = time_ns,
-				.position = (uintptr_t)record + filler->to_position,
-				.tid = (int32_t)tc_load32(record + at + TC_COMMON_PID_AT, false),
-				.cpu = (int32_t)cpu,
-				.sampled_pid = (int32_t)tc_load32(record + tid_at, false),
-				.sampled_tid = (int32_t)tc_load32(record + tid_at + sizeof(int32_t),
-								  false),
-				.size_bytes = sizeof *event + ((payload_bytes + 7) & ~7U),
-				.type_index = index,
-				.payload_bytes = (uint16_t)payload_bytes,
-			};
 
-			*event = head;
+			/* The pid and tid go first, since the rest overwrites them. */
+			memmove((char *)event + offsetof(struct tc_event, sampled_pid), record + tid_at, 2 * sizeof(int32_t));
+			event->time_ns = time_ns;
+			event->position = (uintptr_t)record + filler->to_position;
+			event->tid = (int32_t)tc_load32(event->payload + TC_COMMON_PID_AT, false);
+			event->cpu = (int32_t)cpu;
+			event->size_bytes = sizeof *event + ((payload_bytes + 7) & ~7U);
+			event->type_index = index;
+			event->payload_bytes = (uint16_t)payload_bytes;
 			*entry++ = (struct tc_entry){ time_ns, event };
 		} else if (feed->plan->delivery[index]) {
 			filler->record = record;

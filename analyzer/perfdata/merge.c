@@ -11,6 +11,7 @@
 
 #define LANE_BITS 17
 #define RUNS_ORDERED_AHEAD 4
+#define ENTRIES_FETCHED_AHEAD 32
 #define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
 #define FAR_KEY (FAR_NS << LANE_BITS)
 
@@ -222,6 +223,7 @@ static struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch)
 		struct lane *lane = &lanes[index];
 		const struct tc_entry *entry = lane->next++;
 
+		__builtin_prefetch(entry + ENTRIES_FETCHED_AHEAD);
 		batch->events[count++] = entry->event;
 		if (tc_unlikely(entry[1].time_ns == TC_END_OF_CHUNK_NS)) {
 			TC_TRY(refill(lane, merge->supply, batch));

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#define RING_BATCHES 16
+#define RING_BATCHES 8
 /* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
 #define WAKE_BATCHES (RING_BATCHES / 2)
 
