@@ -34,8 +34,6 @@ void tc_take_sample(const void *context, const struct tc_event *event)
 	const struct tc_consumer *consumer = analysis->consumers.at;
 	struct tc_live_pair live;
 
-	if (!tc_test_holds(&binding->filter, event))
-		return;
 	for (const struct tc_binding *earlier = binding->earlier; earlier;
 	     earlier = earlier->earlier)
 		if (tc_test_holds(&earlier->filter, event))

@@ -111,8 +111,6 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 	struct tc_analysis *analysis = binding->analysis;
 	struct tc_place place;
 
-	if (!tc_test_holds(&binding->filter, event))
-		return;
 	tc_place_find(binding, event, by_task, &place);
 	struct tc_start *start = take(binding, event, &place, plain);
 
@@ -135,8 +133,6 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 {
 	struct tc_place place;
 
-	if (!tc_test_holds(&binding->filter, event))
-		return;
 	tc_place_find(binding, event, by_task, &place);
 	struct tc_start *start = *place.starts;
 
@@ -227,8 +223,6 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	struct tc_analysis *analysis = binding->analysis;
 	struct tc_place place;
 
-	if (!tc_test_holds(&binding->filter, event))
-		return;
 	if (!plain && analysis->dup == TC_DUP_QUEUE && analysis->run->recording->gap_count &&
 	    !analysis->keep_lossy)
 		drain_across_loss(binding, event);
@@ -332,7 +326,7 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 			if (binding->step == step)
 				tc_vec_push(&analysis->run->routes.at[binding->event.type->index]
 						     .actions,
-					    (struct tc_action){ actions[step][variant], binding });
+					    (struct tc_action){ actions[step][variant], binding, binding->filter });
 		}
 	}
 }

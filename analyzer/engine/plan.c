@@ -213,17 +213,34 @@ static struct tc_error *save_value(struct tc_binding *start, const struct tc_nod
 	return NULL;
 }
 
-static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node, bool rare)
+static bool every_end_has(const struct tc_binding *start, const struct tc_node *node)
+{
+	if (node->type != TC_NODE_NAME || reads_of(node, start) != READS_END)
+		return false;
+	tc_vec_for(end, &start->analysis->bindings)
+		if ((*end)->step == TC_STEP_CLOSE && !tc_type_field((*end)->event.type, node->text))
+			return false;
+	return true;
+}
+
+static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node,
+				   enum tc_expression_use use)
 {
 	struct tc_saved_value value = { node };
+	/* What first() falls back on when there is no end is of no use to rows of whole pairs. */
+	const bool has_end = use == TC_USE_GROUP && !start->analysis->tells_remaining &&
+			     node->type == TC_NODE_CALL && strcmp(node->text, "first") == 0;
 
-	if (reads_of(node, start) != READS_START || (rare && node->type == TC_NODE_BINARY)) {
-		for (uint32_t i = 0; i < node->operand_count; i++)
-			TC_TRY(save_parts(start, node->operands[i], rare));
+	if (reads_of(node, start) == READS_START && (use != TC_USE_RARE || node->type != TC_NODE_BINARY)) {
+		TC_TRY(save_value(start, node, &value.op));
+		tc_vec_push(&start->saved_values, value);
 		return NULL;
 	}
-	TC_TRY(save_value(start, node, &value.op));
-	tc_vec_push(&start->saved_values, value);
+	for (uint32_t i = 0; i < node->operand_count; i++) {
+		if (has_end && every_end_has(start, node->operands[i]))
+			break;
+		TC_TRY(save_parts(start, node->operands[i], use));
+	}
 	return NULL;
 }
 
@@ -240,8 +257,7 @@ struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
 
 		tc_vec_for(expression, &analysis->expressions)
 			if (opens && !settled_at_start(analysis, expression))
-				TC_TRY(save_parts(binding, expression->tree,
-						  expression->use == TC_USE_RARE));
+				TC_TRY(save_parts(binding, expression->tree, expression->use));
 		words = TC_MAX(words, 1 + (uint32_t)binding->saves.count);
 		matches |= binding->match != NULL;
 		if (binding->step == TC_STEP_CLOSE)

@@ -10,6 +10,7 @@
 struct tc_action {
 	void (*run)(const void *context, const struct tc_event *event);
 	const void *context;
+	struct tc_test filter; /* all zeros lets every event through */
 };
 
 /* A type of event, recorded or derived, and where its events go. */
@@ -45,8 +46,11 @@ void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, stru
 
 TC_INLINE void tc_route_send(const struct tc_route *route, const struct tc_event *event)
 {
-	for (size_t i = 0; i < route->actions.count; i++)
-		route->actions.at[i].run(route->actions.at[i].context, event);
+	const struct tc_action *action = route->actions.at;
+
+	for (size_t left = route->actions.count; left; left--, action++)
+		if (tc_test_holds(&action->filter, event))
+			action->run(action->context, event);
 }
 
 /* Why a type's samples cannot be paired, or NULL if they can. */

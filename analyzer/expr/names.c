@@ -156,26 +156,31 @@ static struct tc_error *compile_builtin(const struct tc_scope *scope, const stru
 	return NULL;
 }
 
-TC_INLINE const char *short_text(struct tc_expr_world *world, const uint64_t words[2])
+static TC_COLD const char *cache_text(struct tc_expr_world *world, struct tc_cached_text *cached,
+				      uint64_t head, uint64_t tail)
 {
-	const uint64_t hash = (words[0] + words[1] * 0xff51afd7ed558ccdU) * 0x9e3779b97f4a7c15U;
-	struct tc_cached_text *cached = &world->texts[(hash >> 54) % TC_TEXT_CACHE_SLOTS];
+	*cached = (struct tc_cached_text){ { head, tail } };
+	return cached->text = tc_pool_bytes(world->pool, cached->words, sizeof cached->words);
+}
 
-	if (tc_unlikely(cached->words[0] != words[0] || cached->words[1] != words[1] ||
-			!cached->text))
-		*cached = (struct tc_cached_text){
-			{ words[0], words[1] }, tc_pool_bytes(world->pool, words, SHORT_TEXT_BYTES)
-		};
-	return cached->text;
+TC_INLINE const char *short_text(struct tc_expr_world *world, const void *bytes)
+{
+	uint64_t head, tail;
+
+	memcpy(&head, bytes, sizeof head);
+	memcpy(&tail, (const char *)bytes + sizeof head, sizeof tail);
+	struct tc_cached_text *cached =
+		&world->texts[((head + 3 * tail) * 0x9e3779b97f4a7c15U >> 54) % TC_TEXT_CACHE_SLOTS];
+
+	return tc_likely(cached->words[0] == head && cached->words[1] == tail && cached->text)
+		       ? cached->text
+		       : cache_text(world, cached, head, tail);
 }
 
 static union tc_value run_comm_field(const struct tc_op *op, const struct tc_event *event,
 				     const uint64_t *saved)
 {
-	uint64_t words[2];
-
-	memcpy(words, event->payload + op->load.offset, sizeof words);
-	return (union tc_value){ .text = short_text(op->world, words) };
+	return (union tc_value){ .text = short_text(op->world, event->payload + op->load.offset) };
 }
 
 static union tc_value run_chars(const struct tc_op *op, const struct tc_event *event,

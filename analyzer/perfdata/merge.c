@@ -12,6 +12,7 @@
 #define LANE_BITS 17
 #define RUNS_ORDERED_AHEAD 4
 #define ENTRIES_FETCHED_AHEAD 32
+#define FEW_LANES 8
 #define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
 #define FAR_KEY (FAR_NS << LANE_BITS)
 
@@ -208,16 +209,35 @@ static bool is_full(const struct tc_merged *batch)
 	return batch->count == TC_BATCH_EVENTS || batch->spent.count >= TC_BATCH_CHUNKS;
 }
 
-/* Takes events until the batch is full, a run must join, or a chunk runs out. */
-static struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch)
+/* Puts a key in place of the first of these, which are in order, and returns the new first. */
+TC_INLINE uint64_t shift_in(uint64_t keys[FEW_LANES], uint64_t key)
+{
+#pragma GCC unroll 8
+	for (size_t i = 0; i + 1 < FEW_LANES; i++) {
+		const uint64_t next = keys[i + 1];
+
+		keys[i] = TC_MIN(key, next);
+		key = TC_MAX(key, next);
+	}
+	keys[FEW_LANES - 1] = key;
+	return keys[0];
+}
+
+/*
+ * Takes events until the batch is full, a run must join, or a chunk runs out. The keys of a few
+ * lanes fit in registers, where they wait for no loads, so the tree is then mended only at the end.
+ */
+TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch, bool few)
 {
 	const uint64_t base_ns = merge->base_ns, joining_key = merge->joining_key;
 	const size_t leaves = merge->leaves;
 	struct lane *const lanes = merge->lanes.at;
 	uint64_t *const tree = merge->tree.at;
-	uint64_t key = tree[1];
+	uint64_t keys[FEW_LANES] = { 0 }, key = tree[1];
 	size_t count = batch->count;
 
+	for (size_t i = 0; few && i < FEW_LANES; i++)
+		shift_in(keys, i < leaves ? tree[leaves + i] : FAR_KEY);
 	while (key < joining_key && count < TC_BATCH_EVENTS) {
 		const size_t index = key & ((1U << LANE_BITS) - 1);
 		struct lane *lane = &lanes[index];
@@ -232,10 +252,12 @@ static struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch)
 		}
 		key = lane->upcoming_key;
 		lane->upcoming_key = key_of(entry[2].time_ns, base_ns, index);
-		key = climb(tree, leaves + index, key);
+		key = few ? shift_in(keys, key) : climb(tree, leaves + index, key);
 	}
 	tree[1] = key;
 	batch->count = count;
+	if (few)
+		build_tree(merge);
 	return NULL;
 }
 
@@ -243,7 +265,7 @@ struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, 
 {
 	while (merge->base_ns != TC_END_OF_CHUNK_NS && !is_full(batch)) {
 		if (merge->tree.at[1] < merge->joining_key) {
-			TC_TRY(drain(merge, batch));
+			TC_TRY(merge->leaves <= FEW_LANES ? drain(merge, batch, true) : drain(merge, batch, false));
 			continue;
 		}
 		if (merge->joining_key < FAR_KEY)
