@@ -1,13 +1,11 @@
 #include "base/base.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <tracecat/map.h>
 
 #define FIRST_SLOTS 16
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
-#define SPARSE_SLOTS ((size_t)1 << 15)
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define SPARSE_SLOTS ((size_t)1 << 17)
 
 static size_t slot_bytes(const struct tc_map *map)
 {
@@ -29,15 +27,10 @@ static size_t index_of(const struct tc_map *map, const struct tc_map_slot *slot)
 
 static void allocate(struct tc_map *map, size_t slots)
 {
-	const size_t size_bytes = slots * slot_bytes(map);
+	size_t size_bytes = slots * slot_bytes(map);
 
 	map->mask = slots - 1;
-	map->slots = tc_alloc(slots, slot_bytes(map));
-	if (size_bytes >= 4 * HUGE_PAGE_BYTES) {
-		const size_t skip = -(uintptr_t)map->slots % HUGE_PAGE_BYTES;
-
-		madvise((char *)map->slots + skip, size_bytes - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-	}
+	map->slots = tc_alloc_random_access(&size_bytes);
 }
 
 void tc_map_init(struct tc_map *map, uint32_t key_words)

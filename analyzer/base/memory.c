@@ -1,10 +1,11 @@
 #include "base/base.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FIRST_BLOCK_BYTES ((size_t)1024)
-#define LARGEST_BLOCK_BYTES ((size_t)1 << 20)
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 struct tc_arena_block {
 	struct tc_arena_block *previous;
@@ -27,6 +28,17 @@ static void *checked(void *memory)
 void *tc_alloc(size_t count, size_t each_bytes)
 {
 	return checked(calloc(TC_MAX(count, 1), TC_MAX(each_bytes, 1)));
+}
+
+void *tc_alloc_random_access(size_t *size_bytes)
+{
+	if (*size_bytes < HUGE_PAGE_BYTES / 8)
+		return tc_alloc(1, *size_bytes);
+	*size_bytes += -*size_bytes % HUGE_PAGE_BYTES;
+	void *memory = checked(aligned_alloc(HUGE_PAGE_BYTES, *size_bytes));
+
+	madvise(memory, *size_bytes, MADV_HUGEPAGE);
+	return memset(memory, 0, *size_bytes);
 }
 
 void *tc_resize(void *old, size_t count, size_t each_bytes)
@@ -85,12 +97,12 @@ void *tc_arena_alloc(struct tc_arena *arena, size_t size_bytes)
 	size_bytes = (size_bytes + 7) & ~(size_t)7;
 	if (size_bytes > arena->left_bytes || !arena->next) {
 		const size_t usual =
-			TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
-		const size_t block_bytes = TC_MAX(size_bytes, usual);
-		struct tc_arena_block *block = tc_alloc(1, sizeof *block + block_bytes);
+			TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, HUGE_PAGE_BYTES / 2);
+		size_t block_bytes = sizeof(struct tc_arena_block) + TC_MAX(size_bytes, usual);
+		struct tc_arena_block *block = tc_alloc_random_access(&block_bytes);
 
 		block->previous = arena->blocks;
-		*arena = (struct tc_arena){ block, block->bytes, block_bytes,
+		*arena = (struct tc_arena){ block, block->bytes, block_bytes - sizeof *block,
 					    arena->held_bytes + block_bytes };
 	}
 	arena->next += size_bytes;

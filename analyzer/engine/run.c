@@ -8,8 +8,8 @@
 #include "engine/registry.h"
 #include "engine/replay.h"
 
-#define SLOTS_FETCHED_AHEAD 4
-#define EVENTS_FETCHED_AHEAD 32
+#define LINE_BYTES 64
+#define HEADS_AHEAD 32
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
 {
@@ -85,6 +85,7 @@ static uint8_t *connect_routes(struct tc_run *run)
 	tc_hosts_connect(run);
 	tc_vec_for(route, &run->routes) {
 		route->detail->settled = true;
+		run->looks_ahead |= route->detail->wanted;
 		if (route->actions.count)
 			delivery[route->type->index] =
 				route->detail->wanted ? TC_DELIVER_DETAIL : TC_DELIVER_EVENT;
@@ -92,9 +93,20 @@ static uint8_t *connect_routes(struct tc_run *run)
 	return delivery;
 }
 
-/* A large map misses the cache, so the slot of an event is asked for a few events early. */
-TC_INLINE void look_ahead(const struct tc_route *routes, const struct tc_event *event)
+/* The other core wrote the events, and fetching a line from it takes many events' time. */
+TC_INLINE void fetch_head(const struct tc_event *event)
 {
+	__builtin_prefetch(event);
+	__builtin_prefetch((const char *)event + LINE_BYTES);
+}
+
+/* Once the head is here: the event's detail, and its slot in a map, which may be large. */
+TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *event)
+{
+	const uint32_t last = event->size_bytes - 1;
+
+	for (uint32_t line = 2; line < 7; line++)
+		__builtin_prefetch((const char *)event + TC_MIN(line * LINE_BYTES, last));
 	if (event->type_index < TC_RECORD_FIRST && routes[event->type_index].map) {
 		const struct tc_route *route = &routes[event->type_index];
 		const uint64_t key = tc_load(route->map_key, event);
@@ -106,20 +118,20 @@ TC_INLINE void look_ahead(const struct tc_route *routes, const struct tc_event *
 static void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
+	const struct tc_event *const *const end = batch.events + batch.count;
 	const bool looks_ahead = run->looks_ahead;
 
-	for (size_t i = 0; i < batch.count; i++) {
-		const struct tc_event *event = batch.events[i];
-		/* The other core wrote these, and fetching a line from it takes many events' time.
-		 */
-		const char *later =
-			(const char *)
-				batch.events[TC_MIN(i + EVENTS_FETCHED_AHEAD, batch.count - 1)];
+	for (size_t i = 0; i < TC_MIN(batch.count, HEADS_AHEAD); i++)
+		fetch_head(batch.events[i]);
+	for (const struct tc_event *const *at = batch.events; at < end; at++) {
+		const struct tc_event *event = *at;
 
-		__builtin_prefetch(later);
-		__builtin_prefetch(later + 64);
-		if (looks_ahead && i + SLOTS_FETCHED_AHEAD < batch.count)
-			look_ahead(routes, batch.events[i + SLOTS_FETCHED_AHEAD]);
+		if (tc_likely(end - at > HEADS_AHEAD)) {
+			__builtin_prefetch(at + 4 * HEADS_AHEAD);
+			fetch_head(at[HEADS_AHEAD]);
+			if (looks_ahead)
+				fetch_rest(routes, at[HEADS_AHEAD / 2]);
+		}
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
 			tc_route_send(&routes[event->type_index], event);
 		else

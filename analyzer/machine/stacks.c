@@ -378,7 +378,10 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 	const uint64_t context = (space ? space->code_version : 0) << 25 | chain.max_depth << 9 |
 				 chain.cpu_mode << 1 | chain.leaf_is_return;
 	const size_t size_bytes = chain.count * sizeof *chain.words;
-	const uint64_t hash = XXH3_64bits(chain.words, size_bytes) + context * XXH_PRIME64_1;
+	/* The reader hashed the recorded chain, on whichever thread had time. */
+	const uint64_t hash = context * XXH_PRIME64_1 +
+			      (chain.words == detail->chain ? detail->chain_hash
+							    : XXH3_64bits(chain.words, size_bytes));
 	const struct known_chain *known = tc_map_seek_words(&stacks->chains, &hash, 1)->value;
 
 	/* Of two chains with one hash, the later takes the other's place in the cache. */

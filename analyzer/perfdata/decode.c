@@ -2,6 +2,9 @@
 
 #include "perfdata/sideband.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define WORD sizeof(uint64_t)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
@@ -193,7 +196,9 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	uint64_t *const chain = (void *)(detail + 1);
 	uint64_t *out = copy_words(chain, sample.chain, sample.chain_depth, swap);
 
-	if (sample.chain_depth >= 2 && tc_unlikely(out[-2] == CONTEXT_USER_DEFERRED))
+	if (sample.chain_depth >= 2 &&
+	    tc_unlikely(tc_load64(sample.chain + (sample.chain_depth - 2) * WORD, swap) ==
+			CONTEXT_USER_DEFERRED))
 		TC_TRY(join_deferred(trace, event->sampled_tid, &out));
 	detail->ip = tc_sample_word(record, attr->ip_at, swap);
 	detail->addr = tc_sample_word(record, attr->addr_at, swap);
@@ -203,6 +208,7 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	detail->chain = out > chain ? chain : NULL;
 	detail->chain_depth = out - chain;
+	detail->chain_hash = XXH3_64bits(chain, detail->chain_depth * WORD);
 	detail->counters = NULL;
 	detail->counter_count = 0;
 	if (sample.counter_count)
