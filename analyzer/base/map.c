@@ -5,6 +5,7 @@
 
 #define FIRST_SLOTS 16
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
+#define TINY_SLOTS ((size_t)1 << 12)
 #define SPARSE_SLOTS ((size_t)1 << 17)
 
 static size_t slot_bytes(const struct tc_map *map)
@@ -77,10 +78,10 @@ static TC_COLD void grow(struct tc_map *map)
 
 void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value)
 {
-	const size_t quarter = map->mask / 4;
+	const size_t sixteenths = map->mask < TINY_SLOTS ? 1 : map->mask < SPARSE_SLOTS ? 4 : 12;
 
 	write_slot(map, slot, key, value);
-	if (++map->count > (map->mask < SPARSE_SLOTS ? quarter : 3 * quarter))
+	if (++map->count > (map->mask + 1) / 16 * sixteenths)
 		grow(map);
 }
 
