@@ -1,7 +1,7 @@
 /* Runs the merge on a thread of its own, and passes its events on through a ring of batches. */
 #include "perfdata/merge.h"
 
-#include <pthread.h>
+#include "base/thread.h"
 
 #define RING_BATCHES 8
 /* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
@@ -80,7 +80,7 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 	created->merge = tc_merge_create(created->supply);
 	pthread_mutex_init(&created->lock, NULL);
 	pthread_cond_init(&created->changed, NULL);
-	const int failure = pthread_create(&created->thread, NULL, produce, created);
+	const int failure = tc_thread_start_elsewhere(&created->thread, produce, created);
 
 	if (failure) {
 		release(created);

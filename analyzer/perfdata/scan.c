@@ -4,8 +4,8 @@
 #include "perfdata/sample.h"
 #include "perfdata/sideband.h"
 
+#include "base/thread.h"
 #include <inttypes.h>
-#include <pthread.h>
 
 #define SHORT_RUN_BYTES (TC_JUMBLE_BYTES / 2)
 #define TWO_THREAD_BYTES ((uint64_t)4 << 20)
@@ -470,7 +470,7 @@ struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job 
 	scanner_init(&first, job, job->segment->begin);
 	if (middle)
 		scanner_init(&second, job, middle);
-	if (middle && pthread_create(&thread, NULL, scan_rest, &second) == 0) {
+	if (middle && tc_thread_start_elsewhere(&thread, scan_rest, &second) == 0) {
 		struct tc_error *err = scan_until(&first, middle);
 
 		pthread_join(thread, NULL);
