@@ -123,7 +123,7 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 {
 	const struct tc_feed *feed = filler->feed;
 	const struct tc_likeness like = tc_likeness_of(&feed->trace->header->attrs, model);
-	const size_t tid_at = model->tid_at, cpu_at = model->cpu_at,
+	const size_t time_at = model->time_at, tid_at = model->tid_at, cpu_at = model->cpu_at,
 		     fixed_bytes = model->fixed_bytes;
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
 	const uint32_t cpu_count = feed->trace->recording.cpu_count;
@@ -132,11 +132,10 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 	struct tc_entry *entry = filler->entry;
 	uint64_t last_ns = filler->chunk->previous_ns;
 
-	for (const struct tc_attr *attr; (attr = tc_like_sample(&like, record, end));) {
+	for (uint32_t index; tc_like_sample(&like, record, end, &index);) {
 		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
-		const uint64_t time_ns = tc_load64(record + like.time_at, false);
+		const uint64_t time_ns = tc_load64(record + time_at, false);
 		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
-		const uint16_t index = attr->index;
 
 		if (tc_unlikely(!tc_is_time(time_ns) || at > size_bytes ||
 				size_bytes % sizeof(uint64_t)))
@@ -144,13 +143,15 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
 		const uint32_t cpu = tc_load32(record + cpu_at, false);
 
+		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
 		last_ns = time_ns;
 		if (tc_likely(payload_bytes >= in_place_bytes[index] &&
 			      at + payload_bytes <= size_bytes && cpu < cpu_count)) {
 			struct tc_event *event = (void *)(record + at - sizeof *event);
 
 			/* The pid and tid go first, since the rest overwrites them. */
-			memmove((char *)event + offsetof(struct tc_event, sampled_pid), record + tid_at, 2 * sizeof(int32_t));
+			memmove((char *)event + offsetof(struct tc_event, sampled_pid),
+				record + tid_at, 2 * sizeof(int32_t));
 			event->time_ns = time_ns;
 			event->position = (uintptr_t)record + filler->to_position;
 			event->tid = (int32_t)tc_load32(event->payload + TC_COMMON_PID_AT, false);
@@ -244,7 +245,8 @@ static struct tc_error *load(struct tc_chunk *chunk, const struct tc_feed *feed,
 	const struct tc_segment *segment = &feed->trace->segments.at[chunk->run->segment];
 	const size_t room_bytes = TC_MAX(size_bytes, feed->read_bytes);
 	unsigned char *const records =
-		(unsigned char *)reserve(&chunk->records, SKEW_BYTES + room_bytes + TC_COPY_BYTES) +
+		(unsigned char *)reserve(&chunk->records,
+					 SKEW_BYTES + room_bytes + TC_SLACK_BYTES) +
 		SKEW_BYTES;
 	struct tc_entry *const entries =
 		reserve(&chunk->entries, (room_bytes / TC_HEAD_BYTES + 2) * sizeof *entries);
@@ -256,7 +258,7 @@ static struct tc_error *load(struct tc_chunk *chunk, const struct tc_feed *feed,
 				 entries };
 
 	TC_TRY(tc_file_read(&segment->file, chunk->offset, records, size_bytes));
-	memset(filler.end, 0, TC_COPY_BYTES);
+	memset(filler.end, 0, TC_SLACK_BYTES);
 	TC_TRY(take_records(&filler));
 	*count = (size_t)(filler.entry - entries);
 	chunk->offset += (size_t)(filler.record - records);

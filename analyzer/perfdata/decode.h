@@ -5,8 +5,9 @@
 #include "perfdata/sample.h"
 #include "perfdata/timeline.h"
 
-/* Payloads are copied in whole blocks, so buffers have this much to spare at their end. */
+/* Payloads are copied in whole blocks. */
 #define TC_COPY_BYTES 80
+_Static_assert(TC_COPY_BYTES <= TC_SLACK_BYTES, "a block may start at a buffer's end");
 
 /* Counters triple as they are widened, and a deferred chain is a second record. */
 static inline size_t tc_decoded_bytes_at_most(const struct tc_trace *trace, size_t record_bytes)

@@ -4,6 +4,9 @@
 
 #include "perfdata/trace.h"
 
+/* After a buffer of records: a sample's fixed part, or a block of payload, is read before it is
+ * checked. */
+#define TC_SLACK_BYTES 96
 #define TC_CHUNK_BYTES ((size_t)128 << 10)
 
 struct tc_file {

@@ -265,7 +265,8 @@ struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, 
 {
 	while (merge->base_ns != TC_END_OF_CHUNK_NS && !is_full(batch)) {
 		if (merge->tree.at[1] < merge->joining_key) {
-			TC_TRY(merge->leaves <= FEW_LANES ? drain(merge, batch, true) : drain(merge, batch, false));
+			TC_TRY(merge->leaves <= FEW_LANES ? drain(merge, batch, true)
+							  : drain(merge, batch, false));
 			continue;
 		}
 		if (merge->joining_key < FAR_KEY)

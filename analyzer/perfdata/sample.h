@@ -121,49 +121,46 @@ TC_INLINE size_t tc_like_payload_at(const unsigned char *record, size_t fixed_by
 	return fixed_bytes + words * sizeof(uint64_t) + sizeof(uint32_t);
 }
 
+/* Each record is found from the one before, so a walk would wait for every line in turn. */
+#define TC_FETCH_AHEAD_BYTES 1024
+
 /* Samples in a row nearly always share one layout, so the hot loops keep its offsets in registers.
  */
 struct tc_likeness {
-	const struct tc_attr *const *table;
-	uint64_t lowest_id, table_size, id_mask, sample_type;
-	size_t id_at, time_at, least_bytes;
+	const uint32_t *table;
+	uint64_t lowest_id, table_size, id_mask;
+	size_t id_at;
+	uint32_t layout;
 };
 
 TC_INLINE struct tc_likeness tc_likeness_of(const struct tc_attrs *attrs,
 					    const struct tc_attr *model)
 {
-	struct tc_likeness like = { attrs->table,	attrs->lowest_id,
-				    attrs->table_size,	UINT64_MAX,
-				    model->sample_type, attrs->id_at,
-				    model->time_at,	model->fixed_bytes + sizeof(uint64_t) };
+	static const uint32_t only_attr = 0;
 
-	if (!attrs->id_at) {
-		like.table = (const struct tc_attr *const *)&attrs->list.at;
-		like.table_size = 1;
-		like.lowest_id = like.id_mask = 0;
-	}
-	return like;
+	if (!attrs->id_at)
+		return (struct tc_likeness){ &only_attr, .table_size = 1 };
+	return (struct tc_likeness){ attrs->likes,	attrs->lowest_id,
+				     attrs->table_size, UINT64_MAX,
+				     attrs->id_at,	(uint32_t)model->first_alike << 16 };
 }
 
 /*
- * The attr of a sample in host byte order that is whole before `end`, is laid out alike, and has a
- * word after its fixed part. NULL for any other record.
+ * Whether a sample in host byte order is whole before `end`, and is laid out alike; and its attr's
+ * index. The buffer needs its slack, and the caller checks that the size covers what it uses.
  */
-TC_INLINE const struct tc_attr *tc_like_sample(const struct tc_likeness *like,
-					       const unsigned char *bytes, const unsigned char *end)
+TC_INLINE bool tc_like_sample(const struct tc_likeness *like, const unsigned char *bytes,
+			      const unsigned char *end, uint32_t *index)
 {
-	if (tc_unlikely(end - bytes < (ptrdiff_t)TC_HEAD_BYTES))
-		return NULL;
 	const struct tc_record record = tc_record_at(bytes, 0, false);
-
-	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE ||
-			record.size_bytes < like->least_bytes || record.size_bytes > end - bytes))
-		return NULL;
 	const uint64_t slot =
 		(tc_load64(bytes + like->id_at, false) & like->id_mask) - like->lowest_id;
-	const struct tc_attr *attr = tc_likely(slot < like->table_size) ? like->table[slot] : NULL;
 
-	return tc_likely(attr && attr->sample_type == like->sample_type) ? attr : NULL;
+	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE || record.size_bytes > end - bytes ||
+			slot >= like->table_size))
+		return false;
+	*index = like->table[slot] - like->layout;
+	return tc_likely(*index <= UINT16_MAX);
 }
 
 #endif

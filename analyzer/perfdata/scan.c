@@ -187,7 +187,8 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 	struct tc_walk *walk = &scanner->walk;
 	struct tc_scan *scan = &scanner->scan;
 	const struct tc_likeness like = tc_likeness_of(scanner->attrs, model);
-	const size_t cpu_at = model->cpu_at, tid_at = model->tid_at + sizeof(int32_t);
+	const size_t time_at = model->time_at, cpu_at = model->cpu_at,
+		     tid_at = model->tid_at + sizeof(int32_t);
 	const size_t fixed_bytes = model->fixed_bytes, cpu_count = scan->buffers.count;
 	const uint64_t stop = TC_MIN(scanner->stop, scanner->cut_at) - walk->window_offset;
 	const unsigned char *const end = walk->window + TC_MIN(walk->window_bytes, stop);
@@ -196,12 +197,12 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 	struct tc_buffer *const buffers = scan->buffers.at;
 	uint64_t previous_ns = scanner->previous_ns, foreign_tids = 0;
 
-	for (const struct tc_attr *attr; (attr = tc_like_sample(&like, record, end));) {
+	for (uint32_t index; tc_like_sample(&like, record, end, &index);) {
 		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
-		const uint64_t time_ns = tc_load64(record + like.time_at, false);
+		const uint64_t time_ns = tc_load64(record + time_at, false);
 		const uint32_t cpu = tc_load32(record + cpu_at, false);
 		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
-		struct tc_type_tally *tally = &tallies[attr->index];
+		struct tc_type_tally *tally = &tallies[index];
 
 		if (tc_unlikely(at + TC_COMMON_BYTES > size_bytes))
 			break;
@@ -213,8 +214,9 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 				(int64_t)time_ns < (int64_t)previous_ns))
 			break;
 		if (tc_unlikely(tid != tc_load32(record + at + TC_COMMON_PID_AT, false)))
-			foreign_tids += attr->is_tracepoint && payload_bytes >= TC_COMMON_BYTES &&
-					tid != UINT32_MAX;
+			foreign_tids += scanner->attrs->list.at[index].is_tracepoint &&
+					payload_bytes >= TC_COMMON_BYTES && tid != UINT32_MAX;
+		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
 		tally->samples++;
 		buffers[cpu].last_ns = previous_ns = time_ns;
 		record += size_bytes;

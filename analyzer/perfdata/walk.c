@@ -11,7 +11,7 @@ void tc_walk_init(struct tc_walk *walk, const struct tc_segment *segment, bool s
 	*walk = (struct tc_walk){ .segment = segment,
 				  .swap = swap,
 				  .offset = offset,
-				  .window = tc_resize(NULL, TC_CHUNK_BYTES, 1),
+				  .window = tc_alloc(TC_CHUNK_BYTES + TC_SLACK_BYTES, 1),
 				  .window_offset = offset };
 }
 
