@@ -1,4 +1,4 @@
-/* Finishing a table: rows with equal keys become one, and all are put in a total order. */
+/* Finishing a table: rows with equal keys become one, and are checked and sorted. */
 #include "base/table.h"
 
 #include <string.h>
@@ -12,11 +12,6 @@ static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
 	return TC_COMPARE(a->depth, b->depth);
 }
 
-static bool is_unsigned(enum tc_kind kind)
-{
-	return kind == TC_KIND_UINT || kind == TC_KIND_HEX;
-}
-
 /* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
 static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
 {
@@ -28,7 +23,7 @@ static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
 		return compare_stacks(a.stack, b.stack);
 	if (kind == TC_KIND_HIST)
 		return TC_COMPARE(a.hist->count, b.hist->count);
-	return is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
+	return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
 }
 
 bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
@@ -38,7 +33,7 @@ bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into
 		tc_hist_merge(into->hist, from.hist);
 		return !into->hist->overflowed;
 	}
-	if (role == TC_ROLE_SUM && is_unsigned(kind))
+	if (role == TC_ROLE_SUM && tc_kind_is_unsigned(kind))
 		return !__builtin_add_overflow(into->u, from.u, &into->u);
 	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
 		return !__builtin_add_overflow(into->i, from.i, &into->i);
@@ -133,113 +128,6 @@ static struct tc_error *check_totals(struct tc_table *table)
 	return NULL;
 }
 
-struct sort_key {
-	size_t column;
-	bool descending;
-};
-
-struct order {
-	const struct tc_table *table;
-	TC_VEC(struct sort_key) keys;
-};
-
-/* Most comparisons are settled by the ranks, without a look at the rows. */
-struct ranked_row {
-	uint64_t ranks[2];
-	union tc_value *row;
-};
-
-static void add_named_keys(struct order *order, const char *names)
-{
-	TC_FREED char *copy = tc_format("%s", names);
-	char *rest;
-
-	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-		const bool has_sign = *name == '+' || *name == '-';
-		const size_t column = tc_table_find_typed(order->table, name + has_sign);
-
-		if (column == TC_NO_COLUMN)
-			continue;
-		const bool is_number = tc_kind_is_number(order->table->columns.at[column].is.kind);
-
-		tc_vec_push(&order->keys,
-			    (struct sort_key){ column, has_sign ? *name == '-' : is_number });
-	}
-}
-
-/* A word that orders as the cell does. Texts give their first bytes. */
-static uint64_t rank_of(const struct order *order, struct sort_key key, const union tc_value *row)
-{
-	const enum tc_kind kind = order->table->columns.at[key.column].is.kind;
-	const union tc_value cell = tc_table_cell(order->table, row, key.column);
-	uint64_t rank = 0;
-
-	if (tc_kind_is_number(kind)) {
-		rank = is_unsigned(kind) ? cell.u : cell.u ^ (UINT64_C(1) << 63);
-	} else if (kind == TC_KIND_TEXT) {
-		for (int i = 0; i < 8 && cell.text[i]; i++)
-			rank |= (uint64_t)(unsigned char)cell.text[i] << (56 - 8 * i);
-	}
-	return key.descending ? ~rank : rank;
-}
-
-static int compare_rows(const void *left, const void *right, void *context)
-{
-	const struct ranked_row *a = left, *b = right;
-	const struct order *order = context;
-	const struct tc_table *table = order->table;
-
-	for (size_t i = 0; i < TC_COUNT_OF(a->ranks); i++)
-		if (a->ranks[i] != b->ranks[i])
-			return a->ranks[i] < b->ranks[i] ? -1 : 1;
-	tc_vec_for(key, &order->keys) {
-		const int found = compare_values(table->columns.at[key->column].is.kind,
-						 tc_table_cell(table, a->row, key->column),
-						 tc_table_cell(table, b->row, key->column));
-
-		if (found)
-			return key->descending ? -found : found;
-	}
-	return 0;
-}
-
-static void sort_by_keys(struct tc_table *table, struct order *order)
-{
-	TC_FREED struct ranked_row *ranked = tc_alloc(table->rows.count, sizeof *ranked);
-	const struct sort_key *keys = order->keys.at;
-	const bool ranks_two = order->keys.count > 1 &&
-			       tc_kind_is_number(table->columns.at[keys[0].column].is.kind);
-
-	for (size_t i = 0; i < table->rows.count; i++) {
-		union tc_value *row = table->rows.at[i];
-
-		ranked[i] = (struct ranked_row){ { rank_of(order, keys[0], row),
-						   ranks_two ? rank_of(order, keys[1], row) : 0 },
-						 row };
-	}
-	qsort_r(ranked, table->rows.count, sizeof *ranked, compare_rows, order);
-	for (size_t i = 0; i < table->rows.count; i++)
-		table->rows.at[i] = ranked[i].row;
-}
-
-/* By the user's columns, then the table's own, then its keys, then whatever else it stores. */
-static void sort_rows(struct tc_table *table, const char *first)
-{
-	struct order order = { table };
-
-	add_named_keys(&order, first);
-	add_named_keys(&order, table->sort);
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->columns.at[i].is.role == TC_ROLE_KEY)
-			tc_vec_push(&order.keys, (struct sort_key){ i, false });
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (tc_role_is_stored(table->columns.at[i].is.role))
-			tc_vec_push(&order.keys, (struct sort_key){ i, false });
-	if (order.keys.count)
-		sort_by_keys(table, &order);
-	free(order.keys.at);
-}
-
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 {
 	const enum tc_view view = table->view;
@@ -252,12 +140,13 @@ struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 	/* The table's own order says which rows a limit keeps, however they are then shown. */
 	if (table->limit && table->rows.count > table->limit) {
 		if (sorts)
-			sort_rows(table, "");
+			tc_table_sort(table, "");
 		while (table->rows.count > table->limit)
 			tc_table_drop_row(table, table->rows.at[--table->rows.count]);
 	}
 	if (sorts)
-		sort_rows(table,
-			  sort && view != TC_VIEW_STORY && !tc_view_is_picture(view) ? sort : "");
+		tc_table_sort(table, sort && view != TC_VIEW_STORY && !tc_view_is_picture(view)
+					     ? sort
+					     : "");
 	return NULL;
 }

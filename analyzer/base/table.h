@@ -91,6 +91,8 @@ bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into
 /* Fails, saying why, unless the two have the same columns and method. */
 struct tc_error *tc_table_check_agreement(const struct tc_table *a, const struct tc_table *b);
 
+/* By these columns, then the table's own, then its keys, then whatever else it stores. */
+void tc_table_sort(struct tc_table *table, const char *first);
 /* One table's part of tc_result_finish. Columns of `sort` that it lacks are passed over. */
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort);
 

@@ -8,11 +8,6 @@ static bool is_comparison(enum tc_operator operation)
 	return operation >= TC_EQUAL && operation <= TC_GREATER_OR_EQUAL;
 }
 
-static bool is_unsigned(enum tc_kind kind)
-{
-	return kind == TC_KIND_UINT || kind == TC_KIND_HEX;
-}
-
 /* Nothing traps: dividing by zero gives 0, and so does shifting every bit out. */
 TC_INLINE uint64_t apply(const struct tc_op *op, union tc_value a, union tc_value b)
 {
@@ -111,13 +106,13 @@ static enum tc_kind result_kind(enum tc_operator operation, const struct tc_op *
 	const enum tc_kind a = left->kind;
 	/* A mask written in hex does not make a small number an address. */
 	const enum tc_kind b =
-		tc_op_is_constant(right) && is_unsigned(right->kind) ? a : right->kind;
+		tc_op_is_constant(right) && tc_kind_is_unsigned(right->kind) ? a : right->kind;
 
 	if (operation <= TC_GLOB)
 		return TC_KIND_INT;
 	if (operation == TC_SUBTRACT && a == TC_KIND_TIME && b == TC_KIND_TIME)
 		return TC_KIND_DURATION;
-	if (operation == TC_SUBTRACT && is_unsigned(b) && !tc_op_is_constant(right))
+	if (operation == TC_SUBTRACT && tc_kind_is_unsigned(b) && !tc_op_is_constant(right))
 		return TC_KIND_INT;
 	if (operation == TC_SUBTRACT && a == TC_KIND_UINT)
 		return TC_KIND_INT;
@@ -133,12 +128,12 @@ static bool works_signed(enum tc_operator operation, const struct tc_op *left,
 			 const struct tc_op *right)
 {
 	if (!tc_op_is_constant(right))
-		return !is_unsigned(left->kind) && !is_unsigned(right->kind);
+		return !tc_kind_is_unsigned(left->kind) && !tc_kind_is_unsigned(right->kind);
 	const int64_t constant = (int64_t)right->load.bias;
 
-	if (is_unsigned(right->kind) && constant < 0)
+	if (tc_kind_is_unsigned(right->kind) && constant < 0)
 		return false;
-	return !is_unsigned(left->kind) || (is_comparison(operation) && constant < 0) ||
+	return !tc_kind_is_unsigned(left->kind) || (is_comparison(operation) && constant < 0) ||
 	       (!constant && (operation == TC_LESS || operation == TC_GREATER_OR_EQUAL));
 }
 

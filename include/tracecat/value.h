@@ -22,6 +22,11 @@ enum tc_kind {
 	TC_KIND_HIST,	  /* .hist; in tables only */
 };
 
+static inline bool tc_kind_is_unsigned(enum tc_kind kind)
+{
+	return kind == TC_KIND_UINT || kind == TC_KIND_HEX;
+}
+
 static inline bool tc_kind_is_number(enum tc_kind kind)
 {
 	return kind < TC_KIND_TEXT;
