@@ -46,7 +46,7 @@ static bool accepts(const struct tc_recording *recording, const struct tc_event_
 {
 	const struct tc_event_type *best = recording->types[0];
 
-	for (uint32_t i = 1; i < recording->type_count; i++)
+	for (uint32_t i = 1; merit(type) && i < recording->type_count; i++)
 		if (merit(recording->types[i]) > merit(best))
 			best = recording->types[i];
 	return merit(type) && (type == best || are_twins(type, best));

@@ -43,6 +43,8 @@ void tc_accounts_add_facts(const struct tc_analysis *analysis, struct tc_table *
 	add_count(table, "open", fates[TC_FATE_OPEN] + fates[TC_FATE_EXITED], NULL, NULL);
 	add_count(table, "open_at_end", fates[TC_FATE_OPEN], "{} still open", NULL);
 	add_longest(table, "oldest_open_ns", accounts->oldest_open_ns, "(oldest {})");
+	add_count(table, "open_across_loss", accounts->open_across_loss,
+		  "{} of which may have lost their ends", "{} of which may have lost its end");
 	add_count(table, "open_at_exit", fates[TC_FATE_EXITED], "{} open at exit", NULL);
 	add_count(table, "across_loss", fates[TC_FATE_ACROSS_LOSS], "{} set aside for lost records",
 		  NULL);
@@ -167,8 +169,10 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 		tc_analysis_note(
 			analysis,
 			"pairs that span lost records are set aside, and long ones are the "
-			"likeliest to; --keep-lossy counts them, and a larger buffer (perf "
-			"record -m) avoids the loss");
+			"likeliest to; --keep-lossy counts them%s",
+			analysis->run->recording->lost
+				? ", and a larger buffer (perf record -m) avoids the loss"
+				: "");
 	tc_vec_for(binding, &analysis->bindings)
 		if ((*binding)->event.type->filtered && (*binding)->step == TC_STEP_CLOSE)
 			tc_analysis_note(

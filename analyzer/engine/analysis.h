@@ -130,7 +130,7 @@ struct tc_consumer {
 struct tc_accounts {
 	int64_t paired, ignored, orphan_ends, chains, unselected, unselected_ends;
 	int64_t by_fate[TC_FATE_EXITED + 1];
-	int64_t longest_across_loss_ns, oldest_open_ns;
+	int64_t open_across_loss, longest_across_loss_ns, oldest_open_ns;
 };
 
 struct tc_analysis {

@@ -11,8 +11,10 @@ void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair,
 	const int64_t age_ns = (int64_t)(pair->end_ns - pair->start_ns);
 
 	accounts->by_fate[why]++;
-	if (why == TC_FATE_OPEN)
+	if (why == TC_FATE_OPEN) {
 		accounts->oldest_open_ns = TC_MAX(accounts->oldest_open_ns, age_ns);
+		accounts->open_across_loss += pair->lossy;
+	}
 	if (why == TC_FATE_ACROSS_LOSS)
 		accounts->longest_across_loss_ns = TC_MAX(accounts->longest_across_loss_ns, age_ns);
 	tc_vec_for(consumer, &analysis->consumers)

@@ -30,7 +30,10 @@ static const struct tc_op *label_of(const struct tc_scope *scope, const struct t
 	const bool is_call =
 		strncmp(scope->type->name, "raw_syscalls:", strlen("raw_syscalls:")) == 0 &&
 		strcmp(field->name, "id") == 0;
-	const char *function = is_call				  ? "syscall"
+	const bool is_disk = strncmp(scope->type->name, "block:", strlen("block:")) == 0 &&
+			     strcmp(field->c_type, "dev_t") == 0;
+	const char *function = is_disk				  ? "device"
+			       : is_call			  ? "syscall"
 			       : style == TC_PRINT_FUNCTION	  ? "sym"
 			       : style == TC_PRINT_RETURN_ADDRESS ? "caller"
 								  : "name";

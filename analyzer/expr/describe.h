@@ -28,7 +28,7 @@ char *tc_describe_event(struct tc_description description, const struct tc_event
 /* A value that has no name comes back as a number. */
 static inline bool tc_label_adds_something(const char *label)
 {
-	return *label && *label != '-' && (*label < '0' || *label > '9');
+	return label[strspn(label, "-0123456789")] && strncmp(label, "0x", 2) != 0;
 }
 
 #endif

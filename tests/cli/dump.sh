@@ -15,6 +15,7 @@ test_values_are_named_from_the_recording() {
 	has "$(tracecat dump "${sched[@]}")" 'prev_comm=spinner prev_pid=[0-9]+ prev_prio=120 prev_state=(0\(R\)|256\(R\+\)) '
 	same "$(tracecat dump -i "$DATA/syscalls.data" | grep -c 'sys_exit: id=80(chdir) ret=-2$')" 100
 	has "$(tracecat dump -i "$DATA/irq.data" -e softirq_entry)" 'vec=1\(TIMER\)'
+	has "$(tracecat dump -i "$DATA/block.data")" 'dev=266338304\(254:0\)'
 }
 
 test_csv_keeps_a_hostile_name_in_its_cell() {
