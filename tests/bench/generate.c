@@ -4,7 +4,7 @@
  *	generate PATH syscalls|sched|slab|calls [SETTING=NUMBER]...
  */
 #include "support/random.h"
-#include "support/writer.h"
+#include "support/recorder.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ struct cpu {
 
 struct generator {
 	struct shape shape;
-	struct tc_writer *writer;
+	struct tc_recorder *recorder;
 	uint64_t seed, allocated;
 };
 
@@ -49,18 +49,19 @@ static int32_t pick_thread(struct generator *generator, const struct cpu *cpu)
 	       (int32_t)(shape->cpus * below(generator, TC_MAX(shape->threads / shape->cpus, 1)));
 }
 
-static void declare_syscalls(struct tc_writer *writer)
+static void declare_syscalls(struct tc_recorder *recorder)
 {
-	tc_writer_event(writer, &(struct tc_writer_event){
-					"raw_syscalls:sys_enter", "long id; unsigned long args[6]",
-					"\"NR %ld (%lx)\", REC->id, REC->args[0]" });
-	tc_writer_event(writer,
-			&(struct tc_writer_event){ "raw_syscalls:sys_exit", "long id; long ret",
-						   "\"NR %ld = %ld\", REC->id, REC->ret" });
+	tc_recorder_event(recorder,
+			  &(struct tc_recorder_event){ "raw_syscalls:sys_enter",
+						       "long id; unsigned long args[6]",
+						       "\"NR %ld (%lx)\", REC->id, REC->args[0]" });
+	tc_recorder_event(recorder,
+			  &(struct tc_recorder_event){ "raw_syscalls:sys_exit", "long id; long ret",
+						       "\"NR %ld = %ld\", REC->id, REC->ret" });
 }
 
 static void next_syscall(struct generator *generator, struct cpu *cpu,
-			 struct tc_writer_sample *sample)
+			 struct tc_recorder_sample *sample)
 {
 	sample->event = (int)(cpu->step % 2);
 	if (!sample->event) {
@@ -73,15 +74,15 @@ static void next_syscall(struct generator *generator, struct cpu *cpu,
 					  : (int64_t)below(generator, generator->shape.values);
 }
 
-static void declare_sched(struct tc_writer *writer)
+static void declare_sched(struct tc_recorder *recorder)
 {
-	tc_writer_event(writer, &(struct tc_writer_event){
-					"sched:sched_wakeup",
-					"char comm[16]; pid_t pid; int prio; int target_cpu",
-					"\"comm=%s pid=%d\", REC->comm, REC->pid" });
-	tc_writer_event(
-		writer,
-		&(struct tc_writer_event){
+	tc_recorder_event(recorder, &(struct tc_recorder_event){
+					    "sched:sched_wakeup",
+					    "char comm[16]; pid_t pid; int prio; int target_cpu",
+					    "\"comm=%s pid=%d\", REC->comm, REC->pid" });
+	tc_recorder_event(
+		recorder,
+		&(struct tc_recorder_event){
 			"sched:sched_switch",
 			"char prev_comm[16]; pid_t prev_pid; int prev_prio; long prev_state; "
 			"char next_comm[16]; pid_t next_pid; int next_prio",
@@ -99,7 +100,7 @@ static const char *name_of(int64_t tid)
 }
 
 static void next_sched(struct generator *generator, struct cpu *cpu,
-		       struct tc_writer_sample *sample)
+		       struct tc_recorder_sample *sample)
 {
 	sample->event = (int)(cpu->step % 2);
 	sample->tid = cpu->tid;
@@ -118,7 +119,7 @@ static void next_sched(struct generator *generator, struct cpu *cpu,
 	cpu->tid = (int32_t)cpu->held;
 }
 
-static void declare_slab(struct tc_writer *writer)
+static void declare_slab(struct tc_recorder *recorder)
 {
 	static const char *const names[] = { "kmem:kmalloc", "kmem:kfree" };
 	static const char *const fields[] = {
@@ -128,11 +129,13 @@ static void declare_slab(struct tc_writer *writer)
 	};
 
 	for (size_t i = 0; i < TC_COUNT_OF(names); i++)
-		tc_writer_event(writer, &(struct tc_writer_event){ names[i], fields[i],
-								   .with = PERF_SAMPLE_CALLCHAIN });
+		tc_recorder_event(recorder,
+				  &(struct tc_recorder_event){ names[i], fields[i],
+							       .with = PERF_SAMPLE_CALLCHAIN });
 }
 
-static void next_slab(struct generator *generator, struct cpu *cpu, struct tc_writer_sample *sample)
+static void next_slab(struct generator *generator, struct cpu *cpu,
+		      struct tc_recorder_sample *sample)
 {
 	static uint64_t chain[1 + STACK_FRAMES] = { PERF_CONTEXT_KERNEL };
 	const uint64_t stack = below(generator, generator->shape.values);
@@ -140,7 +143,7 @@ static void next_slab(struct generator *generator, struct cpu *cpu, struct tc_wr
 	/* The digits of the stack's number choose among four callers at each level. */
 	for (uint64_t i = 0; i < STACK_FRAMES; i++)
 		chain[1 + i] = KERNEL_TEXT + 0x1000 * i + 0x100 * (stack >> 2 * i & 3);
-	sample->chain = (struct tc_writer_words){ chain, TC_COUNT_OF(chain) };
+	sample->chain = (struct tc_recorder_words){ chain, TC_COUNT_OF(chain) };
 	sample->ip = chain[1];
 	sample->tid = pick_thread(generator, cpu);
 	sample->event = cpu->held != 0;
@@ -154,13 +157,14 @@ static void next_slab(struct generator *generator, struct cpu *cpu, struct tc_wr
 			    : sample->values[1];
 }
 
-static void declare_calls(struct tc_writer *writer)
+static void declare_calls(struct tc_recorder *recorder)
 {
-	tc_writer_tracepoint(writer, "probe:walk", "unsigned long __probe_ip");
-	tc_writer_tracepoint(writer, "probe:walk__return", "unsigned long __probe_func");
+	tc_recorder_tracepoint(recorder, "probe:walk", "unsigned long __probe_ip");
+	tc_recorder_tracepoint(recorder, "probe:walk__return", "unsigned long __probe_func");
 }
 
-static void next_call(struct generator *generator, struct cpu *cpu, struct tc_writer_sample *sample)
+static void next_call(struct generator *generator, struct cpu *cpu,
+		      struct tc_recorder_sample *sample)
 {
 	sample->event = (int)(cpu->step / generator->shape.depth % 2);
 	sample->tid = cpu->tid;
@@ -168,8 +172,9 @@ static void next_call(struct generator *generator, struct cpu *cpu, struct tc_wr
 
 static const struct workload {
 	const char *name;
-	void (*declare)(struct tc_writer *writer);
-	void (*next)(struct generator *generator, struct cpu *cpu, struct tc_writer_sample *sample);
+	void (*declare)(struct tc_recorder *recorder);
+	void (*next)(struct generator *generator, struct cpu *cpu,
+		     struct tc_recorder_sample *sample);
 } workloads[] = {
 	{ "syscalls", declare_syscalls, next_syscall },
 	{ "sched", declare_sched, next_sched },
@@ -179,34 +184,34 @@ static const struct workload {
 
 static void generate(const char *path, const struct workload *workload, struct shape shape)
 {
-	TC_AUTO(tc_writer)
-	struct tc_writer *writer = tc_writer_create(&(struct tc_writer_options){
+	TC_AUTO(tc_recorder)
+	struct tc_recorder *recorder = tc_recorder_create(&(struct tc_recorder_options){
 		path, .pipe = shape.pipe, .big_endian = shape.big_endian,
 		.compressed = shape.compressed, .cpu_count = (uint32_t)shape.cpus,
 		.kernel_address = KERNEL_TEXT });
 	TC_FREED struct cpu *cpus = tc_alloc(shape.cpus, sizeof *cpus);
-	struct generator generator = { shape, writer };
+	struct generator generator = { shape, recorder };
 
-	workload->declare(writer);
+	workload->declare(recorder);
 	for (int32_t i = 0; i < (int32_t)shape.cpus; i++)
 		cpus[i] = (struct cpu){ i, FIRST_TID + i };
 	for (int32_t tid = FIRST_TID; tid < FIRST_TID + (int32_t)TC_MAX(shape.threads, shape.cpus);
 	     tid++)
-		tc_writer_comm(writer, TC_AT(0, 0, tid, tid), name_of(tid), false);
+		tc_recorder_comm(recorder, TC_AT(0, 0, tid, tid), name_of(tid), false);
 	for (uint64_t written = 0; written < shape.samples; written++) {
 		struct cpu *cpu = &cpus[written / shape.burst % shape.cpus];
-		struct tc_writer_sample sample = {
+		struct tc_recorder_sample sample = {
 			.time_ns = 1000000000 + cpu->step * STEP_NS + below(&generator, STEP_NS),
 			.cpu = cpu->index,
 		};
 
 		workload->next(&generator, cpu, &sample);
-		tc_writer_sample(writer, &sample);
+		tc_recorder_sample(recorder, &sample);
 		cpu->step++;
 		if ((written + 1) % (shape.burst * shape.cpus) == 0)
-			tc_writer_round(writer);
+			tc_recorder_round(recorder);
 	}
-	tc_writer_finish(writer);
+	tc_recorder_finish(recorder);
 }
 
 #define SETTING(name)                                                                              \

@@ -1,5 +1,5 @@
 /* The input is tried as a print format, and as each kind of expression that a user can type. */
-#include "support/analyse.h"
+#include "support/answers.h"
 #include "support/lone_event.h"
 #include "support/small_trace.h"
 

@@ -1,5 +1,5 @@
 /* The input is a recipe file, which is then run on a small recording of the scheduler. */
-#include "support/analyse.h"
+#include "support/answers.h"
 #include "support/small_trace.h"
 
 #include <sys/mman.h>

@@ -3,28 +3,56 @@
 #include "base/pool.h"
 #include "base/table.h"
 #include "cli/analyse.h"
-#include "cli/output.h"
 #include "engine/registry.h"
+#include "expr/syntax.h"
 
 #include <inttypes.h>
 
-static struct tc_error *run(const char *path, const char *line, struct tc_arena *arena,
-			    struct tc_result *result)
+struct tc_result *tc_test_result_create(void)
 {
-	const struct tc_texts words = tc_split(line, ' ', arena);
-	const struct tc_impl *impl = tc_impl_named(words.at[0]);
+	return tc_result_create("test", tc_pool_create());
+}
+
+void tc_test_result_release(struct tc_result **result)
+{
+	struct tc_pool *pool = (*result)->pool;
+
+	tc_result_destroy(*result);
+	tc_pool_destroy(pool);
+}
+
+static void keep_only(struct tc_result *result, const char *name)
+{
+	size_t kept = 0;
+
+	tc_vec_for(table, &result->tables) {
+		if (strcmp((*table)->name, name) == 0)
+			result->tables.at[kept++] = *table;
+		else
+			tc_table_destroy(*table);
+	}
+	result->tables.count = kept;
+}
+
+struct tc_error *tc_test_analyse(const char *path, const char *const *words,
+				 struct tc_result *result)
+{
+	const struct tc_impl *impl = tc_impl_named(words[0]);
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	TC_DEFER(tc_request_deinit) struct tc_request request = { 0 };
 	bool help = false;
+	int count = 0;
 
-	TC_TRY(tc_args_parse(tc_impl_command(impl, arena), (int)words.count, (char **)words.at,
-			     &args, &help));
-	TC_TRY(tc_request_init(&request, impl, &args, arena));
+	while (words[count])
+		count++;
+	TC_TRY(tc_args_parse(tc_impl_command(impl, &arena), count, (char **)words, &args, &help));
+	TC_TRY(tc_request_init(&request, impl, &args, &arena));
 	TC_TRY(tc_analyse(&args, &path, 1, &request, 1, result));
 	TC_TRY(tc_result_finish(result, NULL));
 	tc_vec_for(arg, &args.options)
 		if (strcmp(arg->option->name, "table") == 0)
-			TC_TRY(tc_result_select(result, arg->text));
+			keep_only(result, arg->text);
 	return NULL;
 }
 
@@ -34,16 +62,16 @@ static void append_cell(char **text, const struct tc_table *table, const union t
 	const size_t column = tc_table_find(table, name);
 
 	ck_assert_msg(column != TC_NO_COLUMN, "no column %s", name);
-	const enum tc_kind kind = table->columns.at[column].is.kind;
+	const struct tc_column *is = &table->columns.at[column].is;
 	const union tc_value cell = tc_table_cell(table, row, column);
 
-	if (kind == TC_KIND_TEXT)
-		tc_append(text, "%s", cell.text);
-	else if (tc_kind_is_number(kind))
-		tc_append(text, "%" PRId64, cell.i);
-	else
+	if (tc_kind_is_stack(is->kind))
 		for (uint32_t i = 0; i < cell.stack->depth; i++)
 			tc_append(text, "%s%s", i ? ">" : "", cell.stack->frames[i]);
+	else if (is->labels || is->kind == TC_KIND_HEX || !tc_kind_is_number(is->kind))
+		tc_append(text, "%s", tc_table_human(table, row, column));
+	else
+		tc_append(text, "%" PRId64, cell.i);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -51,10 +79,10 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static char *describe_rows(const struct tc_table *table, struct tc_texts columns)
+static void append_rows(char **text, const struct tc_table *table, struct tc_texts columns,
+			enum tc_row_order order)
 {
 	TC_FREED char **rows = tc_alloc(table->rows.count, sizeof *rows);
-	char *text = tc_alloc(1, 1);
 
 	for (size_t row = 0; row < table->rows.count; row++) {
 		for (size_t i = 0; i < columns.count; i++) {
@@ -62,40 +90,87 @@ static char *describe_rows(const struct tc_table *table, struct tc_texts columns
 			append_cell(&rows[row], table, table->rows.at[row], columns.at[i]);
 		}
 	}
-	qsort(rows, table->rows.count, sizeof *rows, compare_texts);
+	if (order == TC_ROWS_SORTED)
+		qsort(rows, table->rows.count, sizeof *rows, compare_texts);
 	for (size_t row = 0; row < table->rows.count; row++) {
-		tc_append(&text, "%s%s", row ? ", " : "", rows[row]);
+		tc_append(text, "%s%s", row ? ", " : "", rows[row]);
 		free(rows[row]);
 	}
-	return text;
 }
 
-char *tc_test_answer(const char *path, const char *command, const char *columns)
+int64_t tc_test_fact(const struct tc_result *result, const char *name)
+{
+	const struct tc_table_fact *fact = tc_table_fact(result->tables.at[0], name);
+
+	ck_assert_msg(fact, "no fact %s", name);
+	return fact->value;
+}
+
+const char *tc_test_rows(const struct tc_result *result, const char *question,
+			 enum tc_row_order order)
 {
 	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
-	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
-	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("", pool);
-	TC_AUTO(tc_error) struct tc_error *err = run(path, command, &arena, result);
-	const struct tc_texts halves = tc_split(columns, ';', &arena);
+	const struct tc_texts halves = tc_split(question, ';', &arena);
+	const bool has_columns = *halves.at[0];
+	TC_FREED char *text = tc_alloc(1, 1);
 
-	if (err)
-		return tc_format("%s", tc_error_message(err));
-	if (strcmp(columns, "notes") == 0) {
-		char *notes = tc_alloc(1, 1);
+	if (!result->tables.count)
+		return "none";
+	if (has_columns)
+		append_rows(&text, result->tables.at[0], tc_split(halves.at[0], ' ', &arena),
+			    order);
+	if (halves.count > 1) {
+		const struct tc_texts facts = tc_split(halves.at[1], ' ', &arena);
 
-		tc_vec_for(note, &result->notes.texts)
-			tc_append(&notes, "%s\n", *note);
-		return notes;
+		tc_append(&text, "%s;", has_columns ? " " : "");
+		for (size_t i = 0; i < facts.count; i++)
+			tc_append(&text, " %" PRId64, tc_test_fact(result, facts.at[i]));
 	}
-	const struct tc_table *table = result->tables.at[0];
-	char *text = describe_rows(table, tc_split(halves.at[0], ' ', &arena));
+	return tc_pool_text(result->pool, text);
+}
 
-	if (halves.count == 1)
-		return text;
-	const struct tc_texts facts = tc_split(halves.at[1], ' ', &arena);
+static struct tc_error *try_command(const char *path, const char *command, struct tc_result *result)
+{
+	TC_FREED char *copy = tc_format("%s", command);
+	TC_FREED TC_VEC(const char *) words = { 0 };
 
-	tc_append(&text, " ;");
-	for (size_t i = 0; i < facts.count; i++)
-		tc_append(&text, " %" PRId64, tc_table_fact(table, facts.at[i])->value);
-	return text;
+	for (char *rest = copy; !words.count || words.at[words.count - 1];)
+		tc_vec_push(&words, strsep(&rest, " "));
+	return tc_test_analyse(path, words.at, result);
+}
+
+static void run_command(const char *path, const char *command, struct tc_result *result)
+{
+	TC_AUTO(tc_error) struct tc_error *err = try_command(path, command, result);
+
+	ck_assert_msg(!err, "%s: %s", command, err ? tc_error_message(err) : "");
+}
+
+char *tc_test_answer(const char *path, const char *command, const char *question,
+		     enum tc_row_order order)
+{
+	TEST_RESULT(result);
+
+	run_command(path, command, result);
+	return tc_format("%s", tc_test_rows(result, question, order));
+}
+
+char *tc_test_notes(const char *path, const char *command)
+{
+	char *notes = tc_alloc(1, 1);
+	TEST_RESULT(result);
+
+	run_command(path, command, result);
+	tc_vec_for(note, &result->notes.texts)
+		tc_append(&notes, "%s\n", *note);
+	return notes;
+}
+
+char *tc_test_refusal(const char *path, const char *command)
+{
+	TEST_RESULT(result);
+	TC_AUTO(tc_error) struct tc_error *err = try_command(path, command, result);
+
+	ck_assert_msg(err, "%s was not refused", command);
+	return tc_format("%s", tc_error_message(err));
 }

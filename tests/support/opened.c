@@ -55,17 +55,17 @@ bool tc_opened_noted(const struct tc_opened *opened, const char *words)
 	return false;
 }
 
-struct tc_writer *tc_tick_writer(const struct tc_writer_options *options)
+struct tc_recorder *tc_tick_recorder(const struct tc_recorder_options *options)
 {
-	struct tc_writer *writer = tc_writer_create(options);
+	struct tc_recorder *recorder = tc_recorder_create(options);
 
-	tc_writer_tracepoint(writer, "test:tick", "s64 number");
-	return writer;
+	tc_recorder_tracepoint(recorder, "test:tick", "s64 number");
+	return recorder;
 }
 
-void tc_write_tick(struct tc_writer *writer, uint64_t time_ns, int32_t cpu, int64_t number)
+void tc_write_tick(struct tc_recorder *recorder, uint64_t time_ns, int32_t cpu, int64_t number)
 {
-	TC_WRITE(writer, 0, .time_ns = time_ns, .cpu = cpu, .tid = 7, .values = { number });
+	TC_WRITE(recorder, 0, .time_ns = time_ns, .cpu = cpu, .tid = 7, .values = { number });
 }
 
 int64_t tc_tick_number(const struct tc_event *event)
@@ -94,10 +94,9 @@ const char *tc_opened_ticks(struct tc_opened *opened, const struct tc_window *wi
 
 	delivery[0] = TC_DELIVER_EVENT;
 	TC_AUTO(tc_error)
-	struct tc_error *err =
-		tc_read_out(opened->traces.list.at[0],
-			    &(struct tc_read_plan){ delivery, windows, window_count }, print_tick,
-			    out);
+	struct tc_error *err = tc_read_out(
+		opened->traces.list.at[0],
+		&(struct tc_read_plan){ delivery, windows, window_count }, print_tick, out);
 
 	fclose(out);
 	return tc_arena_format(&opened->arena, "%s",

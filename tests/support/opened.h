@@ -3,7 +3,7 @@
 #define TC_TESTS_OPENED_H
 
 #include "support/readout.h"
-#include "support/writer.h"
+#include "support/recorder.h"
 
 struct tc_opened {
 	struct tc_notes notes;
@@ -27,12 +27,13 @@ struct tc_error *tc_opened_visit(const struct tc_opened *opened, tc_readout_visi
 const char *tc_opened_gaps(struct tc_opened *opened);
 bool tc_opened_noted(const struct tc_opened *opened, const char *words);
 
-/* A writer with one event, number 0: "test:tick", whose one field is a number. */
-struct tc_writer *tc_tick_writer(const struct tc_writer_options *options);
-#define TICK_WRITER(name, ...)                                                                     \
-	TC_AUTO(tc_writer)                                                                         \
-	struct tc_writer *name = tc_tick_writer(&(struct tc_writer_options){ __VA_ARGS__ })
-void tc_write_tick(struct tc_writer *writer, uint64_t time_ns, int32_t cpu, int64_t number);
+/* A recorder with one event, number 0: "test:tick", whose one field is a number. */
+struct tc_recorder *tc_tick_recorder(const struct tc_recorder_options *options);
+#define TICK_RECORDER(name, ...)                                                                   \
+	TC_AUTO(tc_recorder)                                                                       \
+	struct tc_recorder *name = tc_tick_recorder(&(struct tc_recorder_options){ __VA_ARGS__ })
+#define TICK_BYTES 80 /* of its record in the file */
+void tc_write_tick(struct tc_recorder *recorder, uint64_t time_ns, int32_t cpu, int64_t number);
 int64_t tc_tick_number(const struct tc_event *event);
 /* "1 2 sh 3": the numbers of the ticks, and the names in COMM records, as they are delivered. */
 const char *tc_opened_ticks(struct tc_opened *opened, const struct tc_window *windows,

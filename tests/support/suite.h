@@ -29,4 +29,7 @@ void tc_test_expect(struct tc_error *err, const char *words, const char *file, i
 #define assert_ok(call) tc_test_expect(call, NULL, __FILE__, __LINE__)
 #define assert_fails(call, words) tc_test_expect(call, words, __FILE__, __LINE__)
 
+#define assert_has(text, part) ck_assert_msg(strstr(text, part), "no '%s' in:\n%.2000s", part, text)
+#define assert_lacks(text, part) ck_assert_msg(!strstr(text, part), "'%s' in:\n%.2000s", part, text)
+
 #endif

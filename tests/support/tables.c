@@ -4,19 +4,6 @@
 
 #include <string.h>
 
-struct tc_result *tc_test_result_create(void)
-{
-	return tc_result_create("test", tc_pool_create());
-}
-
-void tc_test_result_release(struct tc_result **result)
-{
-	struct tc_pool *pool = (*result)->pool;
-
-	tc_result_destroy(*result);
-	tc_pool_destroy(pool);
-}
-
 struct tc_table *tc_test_spread(struct tc_result *result, const char *name, enum tc_kind key)
 {
 	const struct tc_column column = { key == TC_KIND_TEXT ? "comm" : tc_kind_names[key], key };

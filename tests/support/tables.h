@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "render/writer.h"
-#include "support/analyse.h"
+#include "support/answers.h"
 
 #define MEMORY(name) TC_DEFER(tc_writer_deinit) struct tc_writer name = { 0 }
 #define CELLS(...) ((const union tc_value[]){ __VA_ARGS__ })

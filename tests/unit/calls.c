@@ -1,10 +1,9 @@
 #define TC_SUITE "calls"
 #include "support/answers.h"
+#include "support/events.h"
+#include "support/recorder.h"
 
 #include <ctype.h>
-
-#define ENTRY_FIELDS "unsigned long __probe_ip"
-#define RETURN_FIELDS "unsigned long __probe_func; unsigned long __probe_ret_ip"
 
 static const char *const user_probes[] = { "probe_x:a", "probe_x:a__return",
 					   "probe_x:b", "probe_x:b__return",
@@ -14,87 +13,89 @@ static const char *const kernel_probes[] = {
 };
 
 /* Six events: the entry and the return of the functions that scripts call a, b and c. */
-static struct tc_writer *probe_writer(const char *const *names)
+static struct tc_recorder *probe_recorder(const char *const *names)
 {
-	struct tc_writer *writer = tc_writer_create(NULL);
+	struct tc_recorder *recorder = tc_recorder_create(NULL);
 
 	for (size_t i = 0; i < TC_COUNT_OF(user_probes); i++)
-		tc_writer_tracepoint(writer, names[i], i % 2 ? RETURN_FIELDS : ENTRY_FIELDS);
-	return writer;
+		tc_recorder_tracepoint(recorder, names[i], i % 2 ? PROBE_RETURN : PROBE_ENTRY);
+	return recorder;
 }
 
-#define PROBE_WRITER(name, probes) TC_AUTO(tc_writer) struct tc_writer *name = probe_writer(probes)
+#define PROBE_RECORDER(name, probes)                                                               \
+	TC_AUTO(tc_recorder) struct tc_recorder *name = probe_recorder(probes)
 
 /* "a" enters a, and "A" returns from it, 10 ns after the step before. Returns the next time. */
-static uint64_t play(struct tc_writer *writer, uint64_t time_ns, int32_t tid, int32_t cpu,
+static uint64_t play(struct tc_recorder *recorder, uint64_t time_ns, int32_t tid, int32_t cpu,
 		     const char *script)
 {
 	for (; *script; script++, time_ns += 10)
-		TC_WRITE(writer, 2 * (tolower(*script) - 'a') + !!isupper(*script),
+		TC_WRITE(recorder, 2 * (tolower(*script) - 'a') + !!isupper(*script),
 			 .time_ns = time_ns, .tid = tid, .cpu = cpu);
 	return time_ns;
 }
 
-static const char *played(struct tc_writer *writer, const char *script)
+static const char *played(struct tc_recorder *recorder, const char *script)
 {
-	play(writer, 100, 1, 0, script);
-	return tc_writer_finish(writer);
+	play(recorder, 100, 1, 0, script);
+	return tc_recorder_finish(recorder);
 }
 
 TEST(self_time_leaves_out_callees)
 {
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 
-	assert_answer(played(w, "abcCBcCA"), "call-delay", "path total_ns self_ns",
-		      "a 70 30, a>b 30 20, a>b>c 10 10, a>c 10 10");
+	assert_sorted_answer(played(rec, "abcCBcCA"), "call-delay", "path total_ns self_ns",
+			     "a 70 30, a>b 30 20, a>b>c 10 10, a>c 10 10");
 }
 
 TEST(each_thread_and_each_idle_task_has_a_stack)
 {
-	PROBE_WRITER(w, kernel_probes);
+	PROBE_RECORDER(rec, kernel_probes);
 
-	play(w, 100, 0, 0, "abBA");
-	play(w, 101, 0, 1, "acCA");
-	play(w, 102, 7, 2, "bB");
-	assert_answer(tc_writer_finish(w), "call", "path count recursive",
-		      "a 2 0, a>b 1 0, a>c 1 0, b 1 0");
+	play(rec, 100, 0, 0, "abBA");
+	play(rec, 101, 0, 1, "acCA");
+	play(rec, 102, 7, 2, "bB");
+	assert_sorted_answer(tc_recorder_finish(rec), "call", "path count recursive",
+			     "a 2 0, a>b 1 0, a>c 1 0, b 1 0");
 }
 
 TEST(a_return_unwinds_to_its_entry_and_one_without_changes_nothing)
 {
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 
-	assert_answer(played(w, "aCbcCAc"), "call-delay",
-		      "path count abandoned open self_ns ; orphan_ends",
-		      "a 1 0 0 40, a>b 1 1 0 0, a>b>c 1 0 0 10, c 1 0 1 0 ; 1");
+	assert_sorted_answer(played(rec, "aCbcCAc"), "call-delay",
+			     "path count abandoned open self_ns ; orphan_ends",
+			     "a 1 0 0 40, a>b 1 1 0 0, a>b>c 1 0 0 10, c 1 0 1 0 ; 1");
 }
 
 TEST(mutual_recursion_counts_once)
 {
-	PROBE_WRITER(w, user_probes);
-	const char *path = played(w, "ababcCBABA");
+	PROBE_RECORDER(rec, user_probes);
+	const char *path = played(rec, "ababcCBABA");
 
-	assert_answer(path, "call-delay --table functions", "function count total_ns self_ns",
-		      "a 2 90 40, b 2 70 40, c 1 10 10");
-	assert_answer(path, "call-delay --fold-recursion", "path count recursive total_ns self_ns",
-		      "a 2 1 90 40, a>b 2 1 70 40, a>b>c 1 0 10 10");
+	assert_sorted_answer(path, "call-delay --table functions",
+			     "function count total_ns self_ns", "a 2 90 40, b 2 70 40, c 1 10 10");
+	assert_sorted_answer(path, "call-delay --fold-recursion",
+			     "path count recursive total_ns self_ns",
+			     "a 2 1 90 40, a>b 2 1 70 40, a>b>c 1 0 10 10");
 }
 
 TEST(inner_calls_count_when_the_outermost_never_returns)
 {
-	PROBE_WRITER(w, user_probes);
-	const char *path = played(w, "aaaAAaA");
+	PROBE_RECORDER(rec, user_probes);
+	const char *path = played(rec, "aaaAAaA");
 
 	assert_answer(path, "call-delay --table functions", "function total_ns", "a 40");
-	assert_answer(path, "call", "path count", "a 1, a>a 2, a>a>a 1");
+	assert_sorted_answer(path, "call", "path count", "a 1, a>a 2, a>a>a 1");
 }
 
 TEST(an_unselected_call_is_still_a_parent_and_takes_its_own_time)
 {
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 
-	assert_answer(played(w, "abcCBA"), "call-delay --where function!='b'",
-		      "path total_ns self_ns", "a 50 20, a>b>c 10 10");
+	assert_sorted_answer(played(rec, "abcCBA"), "call-delay --where function!='b'",
+			     "path total_ns self_ns", "a 50 20, a>b>c 10 10");
 }
 
 TEST(deep_recursion_has_a_bounded_tree)
@@ -102,13 +103,13 @@ TEST(deep_recursion_has_a_bounded_tree)
 	enum {
 		DEPTH = 100000
 	};
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 	uint64_t time_ns = 100;
 
 	for (int i = 0; i < 2 * DEPTH; i++)
-		time_ns = play(w, time_ns, 1, 0, i < DEPTH ? "a" : "A");
-	const char *path = tc_writer_finish(w);
-	TC_FREED char *counts = tc_test_answer(path, "call", "count");
+		time_ns = play(rec, time_ns, 1, 0, i < DEPTH ? "a" : "A");
+	const char *path = tc_recorder_finish(rec);
+	TC_FREED char *counts = tc_test_answer(path, "call", "count", TC_ROWS_SORTED);
 
 	assert_answer(path, "call-delay --table functions", "count total_ns self_ns",
 		      "100000 1999990 1999990");
@@ -118,27 +119,28 @@ TEST(deep_recursion_has_a_bounded_tree)
 
 TEST_LOOP(recursion_past_the_kernels_return_probes_gets_a_note, 2)
 {
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 	const int entries = 64 + _i;
 	uint64_t time_ns = 100;
 
 	for (int i = 0; i < entries + 64; i++)
-		time_ns = play(w, time_ns, 1, 0, i < entries ? "a" : "A");
-	TC_FREED char *notes = tc_test_answer(tc_writer_finish(w), "call-delay", "notes");
+		time_ns = play(rec, time_ns, 1, 0, i < entries ? "a" : "A");
+	TC_FREED char *notes = tc_test_notes(tc_recorder_finish(rec), "call-delay");
 
 	ck_assert_int_eq(strstr(notes, "a recursed past the 64 levels") != NULL, _i);
 }
 
 TEST_LOOP(missing_returns_pile_up_without_nesting_later_calls, 2)
 {
-	PROBE_WRITER(w, _i ? kernel_probes : user_probes);
-	uint64_t time_ns = play(w, 100, 1, 0, "acCA");
+	PROBE_RECORDER(rec, _i ? kernel_probes : user_probes);
+	uint64_t time_ns = play(rec, 100, 1, 0, "acCA");
 
 	for (int i = 0; i < 50000; i++)
-		time_ns = play(w, time_ns, 1, 0, "abB");
-	play(w, time_ns, 1, 0, "acCA");
-	assert_answer(tc_writer_finish(w), "call-delay", "path count open recursive total_ns",
-		      "a 50002 50000 0 60, a>c 2 0 0 20, b 50000 0 0 500000");
+		time_ns = play(rec, time_ns, 1, 0, "abB");
+	play(rec, time_ns, 1, 0, "acCA");
+	assert_sorted_answer(tc_recorder_finish(rec), "call-delay",
+			     "path count open recursive total_ns",
+			     "a 50002 50000 0 60, a>c 2 0 0 20, b 50000 0 0 500000");
 }
 
 TEST(a_probe_on_a_plt_stub_is_no_call_of_its_own)
@@ -147,24 +149,25 @@ TEST(a_probe_on_a_plt_stub_is_no_call_of_its_own)
 		STUB = 0x1000,
 		BODY = 0x2000
 	};
-	PROBE_WRITER(w, user_probes);
+	PROBE_RECORDER(rec, user_probes);
 
 	/* a calls b and then itself, and both of its calls come through the stub. */
-	HIT(w, 0, 100, 1, STUB);
-	HIT(w, 0, 110, 1, BODY);
-	play(w, 120, 1, 0, "bB");
-	HIT(w, 0, 140, 1, STUB);
-	HIT(w, 0, 150, 1, BODY);
-	play(w, 160, 1, 0, "AAAA");
-	assert_answer(tc_writer_finish(w), "call-delay", "path count total_ns self_ns",
-		      "a 1 90 50, a>a 1 30 30, a>b 1 10 10");
+	HIT(rec, 0, 100, 1, STUB);
+	HIT(rec, 0, 110, 1, BODY);
+	play(rec, 120, 1, 0, "bB");
+	HIT(rec, 0, 140, 1, STUB);
+	HIT(rec, 0, 150, 1, BODY);
+	play(rec, 160, 1, 0, "AAAA");
+	assert_sorted_answer(tc_recorder_finish(rec), "call-delay", "path count total_ns self_ns",
+			     "a 1 90 50, a>a 1 30 30, a>b 1 10 10");
 }
 
 TEST(a_call_that_is_running_at_the_end_keeps_its_callees)
 {
-	PROBE_WRITER(w, kernel_probes);
+	PROBE_RECORDER(rec, kernel_probes);
 
-	assert_answer(played(w, "aAabBc"), "call", "path count open", "a 2 1, a>b 1 0, a>c 1 1");
+	assert_sorted_answer(played(rec, "aAabBc"), "call", "path count open",
+			     "a 2 1, a>b 1 0, a>c 1 1");
 }
 
 static const struct {
@@ -186,7 +189,8 @@ static const struct {
 
 TEST_LOOP(functions_are_found_by_name, TC_COUNT_OF(namings))
 {
-	PROBE_WRITER(w, namings[_i].probes);
+	PROBE_RECORDER(rec, namings[_i].probes);
 
-	assert_answer(played(w, "aAbBcC"), "call-delay", "path returned", namings[_i].wanted);
+	assert_sorted_answer(played(rec, "aAbBcC"), "call-delay", "path returned",
+			     namings[_i].wanted);
 }

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #define MAX_BYTES (64 << 10)
-#define TICK_BYTES 80
 
 struct image {
 	unsigned char bytes[MAX_BYTES];
@@ -41,14 +40,14 @@ static size_t find(const char *path, const void *bytes, size_t size_bytes)
 }
 
 /* Ticks 1 to 4 at ten times their number: two rounds of one on each of two CPUs. */
-static const char *write_four(struct tc_writer *writer, size_t *first_at)
+static const char *write_four(struct tc_recorder *recorder, size_t *first_at)
 {
 	for (int i = 1; i <= 4; i++) {
-		tc_write_tick(writer, i * 10UL, !(i % 2), i);
+		tc_write_tick(recorder, i * 10UL, !(i % 2), i);
 		if (i == 2)
-			tc_writer_round(writer);
+			tc_recorder_round(recorder);
 	}
-	const char *path = tc_writer_finish(writer);
+	const char *path = tc_recorder_finish(recorder);
 
 	*first_at = find(path,
 			 &(struct perf_event_header){ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
@@ -59,9 +58,9 @@ static const char *write_four(struct tc_writer *writer, size_t *first_at)
 
 TEST_LOOP(a_truncated_recording_yields_its_whole_records, 2)
 {
-	TICK_WRITER(writer, .pipe = _i);
+	TICK_RECORDER(recorder, .pipe = _i);
 	size_t at;
-	const char *path = write_four(writer, &at);
+	const char *path = write_four(recorder, &at);
 	OPENED(opened);
 
 	ck_assert_int_eq(truncate(path, (off_t)at + 4L * TICK_BYTES), 0);
@@ -85,9 +84,9 @@ TEST_LOOP(corruption_is_named_with_its_offset, 5)
 		{ 56, 4, "\0\0\0\0", "the format of test:tick needs 16" },
 		{ 40, 4, "\x01\x01\x01\x01", "the limit is 65536 CPUs" },
 	};
-	TICK_WRITER(writer, 0);
+	TICK_RECORDER(recorder, 0);
 	size_t at;
-	const char *path = write_four(writer, &at);
+	const char *path = write_four(recorder, &at);
 	TC_FREED char *place = tc_format("%s: record at 0x%zx: ", path, at + TICK_BYTES);
 	OPENED(opened);
 
@@ -98,15 +97,16 @@ TEST_LOOP(corruption_is_named_with_its_offset, 5)
 
 TEST(unknown_records_and_ids_are_counted)
 {
-	TICK_WRITER(writer, 0);
+	TICK_RECORDER(recorder, 0);
 	OPENED(opened);
 
-	tc_writer_tracepoint(writer, "a:other", "");
-	tc_writer_record(writer, TC_AT(0, 0, 0, 0), 200, 0, (struct tc_writer_words)TC_WORDS(1, 2));
-	tc_writer_record(writer, TC_AT(0, 0, 0, 0), PERF_RECORD_SAMPLE, 0,
-			 (struct tc_writer_words)TC_WORDS(31337, 0, 0));
-	tc_write_tick(writer, 5, 0, 1);
-	assert_ok(TC_OPEN(&opened, tc_writer_finish(writer)));
+	tc_recorder_tracepoint(recorder, "a:other", "");
+	tc_recorder_record(recorder, TC_AT(0, 0, 0, 0), 200, 0,
+			   (struct tc_recorder_words)TC_WORDS(1, 2));
+	tc_recorder_record(recorder, TC_AT(0, 0, 0, 0), PERF_RECORD_SAMPLE, 0,
+			   (struct tc_recorder_words)TC_WORDS(31337, 0, 0));
+	tc_write_tick(recorder, 5, 0, 1);
+	assert_ok(TC_OPEN(&opened, tc_recorder_finish(recorder)));
 	ck_assert_str_eq(tc_opened_ticks(&opened, NULL, 0), "1");
 	ck_assert_uint_eq(opened.recording->samples, 2);
 	ck_assert(tc_opened_noted(&opened, "1 records of unknown types"));
@@ -115,11 +115,11 @@ TEST(unknown_records_and_ids_are_counted)
 
 TEST(a_bad_format_costs_only_its_own_event)
 {
-	TICK_WRITER(writer, 0);
+	TICK_RECORDER(recorder, 0);
 	OPENED(opened);
 
-	tc_writer_event(writer, &(struct tc_writer_event){ "a:other", "int n", "(((( %" });
-	const char *path = tc_writer_finish(writer);
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "a:other", "int n", "(((( %" });
+	const char *path = tc_recorder_finish(recorder);
 
 	patch(path, find(path, "number;", strlen("number;")), "((((((", strlen("number"));
 	assert_ok(TC_OPEN(&opened, path));
@@ -131,7 +131,7 @@ TEST(a_bad_format_costs_only_its_own_event)
 TEST_LOOP(formats_are_borrowed_only_from_the_same_boot, 6)
 {
 	static const struct {
-		struct tc_writer_options options;
+		struct tc_recorder_options options;
 		const char *name, *fields, *complaint;
 	} lenders[] = {
 		{ { .first_id = 50, .kernel_address = 0x1000 }, "test:tick", "s64 number", NULL },
@@ -150,13 +150,13 @@ TEST_LOOP(formats_are_borrowed_only_from_the_same_boot, 6)
 		{ { .first_id = 50 }, "a:wider", "s64 numbers[3]", "its a:wider has 32 bytes" },
 		{ { .first_id = 50 }, "cpu-clock", NULL, "the format of none" },
 	};
-	TICK_WRITER(killed, .killed = true, .kernel_address = 0x1000);
-	TC_AUTO(tc_writer) struct tc_writer *lender = tc_writer_create(&lenders[_i].options);
+	TICK_RECORDER(killed, .killed = true, .kernel_address = 0x1000);
+	TC_AUTO(tc_recorder) struct tc_recorder *lender = tc_recorder_create(&lenders[_i].options);
 	size_t at;
 	OPENED(opened);
 
-	tc_writer_tracepoint(lender, lenders[_i].name, lenders[_i].fields);
-	opened.formats_from = tc_writer_finish(lender);
+	tc_recorder_tracepoint(lender, lenders[_i].name, lenders[_i].fields);
+	opened.formats_from = tc_recorder_finish(lender);
 	assert_fails(TC_OPEN(&opened, write_four(killed, &at)), lenders[_i].complaint);
 	if (!lenders[_i].complaint)
 		ck_assert_ptr_nonnull(tc_type_field(opened.recording->types[0], "number"));
@@ -165,20 +165,21 @@ TEST_LOOP(formats_are_borrowed_only_from_the_same_boot, 6)
 TEST(a_compression_bomb_is_refused)
 {
 	static const uint64_t zeros[8000];
-	TICK_WRITER(writer, .compressed = true);
+	TICK_RECORDER(recorder, .compressed = true);
 	OPENED(opened);
 
 	for (int i = 0; i < 3000; i++)
-		tc_writer_record(writer, TC_AT(0, 0, 0, 0), 200, 0,
-				 (struct tc_writer_words){ zeros, TC_COUNT_OF(zeros) });
-	assert_fails(TC_OPEN(&opened, tc_writer_finish(writer)), "expands more than 2000 times");
+		tc_recorder_record(recorder, TC_AT(0, 0, 0, 0), 200, 0,
+				   (struct tc_recorder_words){ zeros, TC_COUNT_OF(zeros) });
+	assert_fails(TC_OPEN(&opened, tc_recorder_finish(recorder)),
+		     "expands more than 2000 times");
 }
 
 TEST_LOOP(a_file_that_changes_between_the_passes_is_an_error, 3)
 {
-	TICK_WRITER(writer, 0);
+	TICK_RECORDER(recorder, 0);
 	size_t at;
-	const char *path = write_four(writer, &at);
+	const char *path = write_four(recorder, &at);
 	OPENED(opened);
 
 	assert_ok(TC_OPEN(&opened, path));
@@ -189,39 +190,39 @@ TEST_LOOP(a_file_that_changes_between_the_passes_is_an_error, 3)
 	ck_assert_ptr_nonnull(strstr(tc_opened_ticks(&opened, NULL, 0), "while it was being read"));
 }
 
-static const char *write_some_of_everything(struct tc_writer *writer)
+static const char *write_some_of_everything(struct tc_recorder *recorder)
 {
-	tc_writer_event(writer, &(struct tc_writer_event){
-					"a:b", "char c[4]; __data_loc char[] d; u16 e[3]",
-					.with = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ |
-						PERF_SAMPLE_STACK_USER,
-					.read_format = PERF_FORMAT_GROUP });
-	tc_writer_mmap(writer, TC_AT(0, 0, 7, 7),
-		       &(struct tc_writer_mapping){ "/bin/sh", 0x1000, 0x1000 });
+	tc_recorder_event(recorder, &(struct tc_recorder_event){
+					    "a:b", "char c[4]; __data_loc char[] d; u16 e[3]",
+					    .with = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_READ |
+						    PERF_SAMPLE_STACK_USER,
+					    .read_format = PERF_FORMAT_GROUP });
+	tc_recorder_mmap(recorder, TC_AT(0, 0, 7, 7),
+			 &(struct tc_recorder_mapping){ "/bin/sh", 0x1000, 0x1000 });
 	for (int i = 1; i < 12; i++) {
-		tc_write_tick(writer, 50 + i, 0, i);
-		TC_WRITE(writer, 1, .time_ns = i, .cpu = 1, .texts = { "c", "d" },
+		tc_write_tick(recorder, 50 + i, 0, i);
+		TC_WRITE(recorder, 1, .time_ns = i, .cpu = 1, .texts = { "c", "d" },
 			 .before_chain = TC_WORDS(1, 2), .chain = TC_WORDS(3, (uint64_t)-640, 4),
 			 .after_payload = TC_WORDS(8, 0, 8));
 	}
-	tc_writer_record(writer, TC_AT(20, 1, 0, 0), 22, 0,
-			 (struct tc_writer_words)TC_WORDS(4, 1, 5));
-	tc_writer_comm(writer, TC_AT(30, 1, 7, 7), "sh", true);
-	tc_writer_lost(writer, 40, 1, 3);
-	return tc_writer_finish(writer);
+	tc_recorder_record(recorder, TC_AT(20, 1, 0, 0), 22, 0,
+			   (struct tc_recorder_words)TC_WORDS(4, 1, 5));
+	tc_recorder_comm(recorder, TC_AT(30, 1, 7, 7), "sh", true);
+	tc_recorder_lost(recorder, 40, 1, 3);
+	return tc_recorder_finish(recorder);
 }
 
 /* tc_read_out_bytes aborts on a broken promise, and the sanitizers on the rest. */
 TEST_LOOP(truncating_and_flipping_breaks_no_promise, 16)
 {
-	TICK_WRITER(writer, .pipe = _i & 1, .big_endian = _i & 2, .compressed = _i & 4,
-		    .overwrite = _i & 8);
+	TICK_RECORDER(recorder, .pipe = _i & 1, .big_endian = _i & 2, .compressed = _i & 4,
+		      .overwrite = _i & 8);
 	struct image sound, harmed;
 	uint64_t seed = _i;
 	int accepted = 0;
 	const int trials = 150;
 
-	load(&sound, write_some_of_everything(writer));
+	load(&sound, write_some_of_everything(recorder));
 	ck_assert(tc_read_out_bytes(sound.bytes, sound.size_bytes));
 	for (int trial = 0; trial < trials; trial++) {
 		harmed = sound;

@@ -9,9 +9,6 @@
 
 #include <locale.h>
 
-#define assert_has(text, part) ck_assert_msg(strstr(text, part), "no '%s' in:\n%.2000s", part, text)
-#define assert_lacks(text, part) ck_assert_msg(!strstr(text, part), "'%s' in:\n%.2000s", part, text)
-
 /* In ASCII, so that a byte is a cell. A width of 0 is a pipe. */
 static const char *text_of(struct tc_result *result, size_t width, struct tc_text_options options)
 {

@@ -194,5 +194,5 @@ TEST(a_profile_is_of_the_first_table_with_stacks_and_rows)
 	assert_ok(tc_profile_choose(result, NULL, &profile));
 	ck_assert_str_eq(profile.table->name, "first");
 	ck_assert_uint_eq(profile.weight.column, tc_table_find(profile.table, "total_ns"));
-	ck_assert_ptr_nonnull(strstr(result->notes.texts.at[0], "those of 'first'"));
+	assert_has(result->notes.texts.at[0], "those of 'first'");
 }

@@ -1,11 +1,14 @@
 /* The traps of each latency recipe, in the forms that different kernels give their events. */
 #define TC_SUITE "latency_recipes"
 #include "support/answers.h"
+#include "support/events.h"
+#include "support/recorder.h"
 
-static int named_event(struct tc_writer *writer, const char *name, const char *fields,
+static int named_event(struct tc_recorder *recorder, const char *name, const char *fields,
 		       const char *print_format)
 {
-	return tc_writer_event(writer, &(struct tc_writer_event){ name, fields, print_format });
+	return tc_recorder_event(recorder,
+				 &(struct tc_recorder_event){ name, fields, print_format });
 }
 
 static const struct {
@@ -26,106 +29,107 @@ static const struct {
 	  1024, 64 },
 };
 
-static int switch_event(struct tc_writer *writer, int kernel)
+static int switch_event(struct tc_recorder *recorder, int kernel)
 {
-	return named_event(writer, "sched:sched_switch",
+	return named_event(recorder, "sched:sched_switch",
 			   "char prev_comm[16]; pid_t prev_pid; long prev_state; char "
 			   "next_comm[16]; pid_t next_pid",
 			   task_states[kernel].print_format);
 }
 
-static void switch_to(struct tc_writer *writer, int event, uint64_t time_ns, int32_t from,
+static void switch_to(struct tc_recorder *recorder, int event, uint64_t time_ns, int32_t from,
 		      int64_t state, int32_t to)
 {
 	static const char *const comms[] = { "idle", "a", "b" };
 
-	TC_WRITE(writer, event, .time_ns = time_ns, .tid = from, .values = { from, state, to },
+	TC_WRITE(recorder, event, .time_ns = time_ns, .tid = from, .values = { from, state, to },
 		 .texts = { comms[from], comms[to] });
 }
 
 TEST_LOOP(task_states_are_read_from_the_format, 2)
 {
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	const int wakeup =
-		tc_writer_tracepoint(w, "sched:sched_wakeup", "pid_t pid; int target_cpu");
-	const int change = switch_event(w, _i);
+		tc_recorder_tracepoint(rec, "sched:sched_wakeup", "pid_t pid; int target_cpu");
+	const int change = switch_event(rec, _i);
 
-	switch_to(w, change, 100, 1, task_states[_i].preempted, 2);
-	switch_to(w, change, 130, 2, 2, 1);
-	HIT(w, wakeup, 150, 1, 2);
-	switch_to(w, change, 200, 1, 0, 2);
-	switch_to(w, change, 207, 2, task_states[_i].dead, 1);
-	const char *path = tc_writer_finish(w);
+	switch_to(rec, change, 100, 1, task_states[_i].preempted, 2);
+	switch_to(rec, change, 130, 2, 2, 1);
+	HIT(rec, wakeup, 150, 1, 2);
+	switch_to(rec, change, 200, 1, 0, 2);
+	switch_to(rec, change, 207, 2, task_states[_i].dead, 1);
+	const char *path = tc_recorder_finish(rec);
 
-	assert_answer(path, "delay -r runq", "comm count total_ns ; open", "a 2 37, b 1 50 ; 0");
-	assert_answer(path, "delay -r offcpu", "comm state total_ns ; open",
-		      "a R 7, a R+ 30, b D 70 ; 0");
+	assert_sorted_answer(path, "delay -r runq", "comm count total_ns ; open",
+			     "a 2 37, b 1 50 ; 0");
+	assert_sorted_answer(path, "delay -r offcpu", "comm state total_ns ; open",
+			     "a R 7, a R+ 30, b D 70 ; 0");
 	assert_answer(path, "delay -r runq -t 2", "comm total_ns", "b 50");
 }
 
 TEST(a_wakeup_can_hit_a_task_that_runs_or_waits)
 {
-	WRITER(w, 0);
-	const int waking = tc_writer_tracepoint(w, "sched:sched_waking", "pid_t pid");
-	const int wakeup = tc_writer_tracepoint(w, "sched:sched_wakeup", "pid_t pid");
-	const int change = switch_event(w, 0);
+	RECORDER(rec, 0);
+	const int waking = tc_recorder_tracepoint(rec, "sched:sched_waking", "pid_t pid");
+	const int wakeup = tc_recorder_tracepoint(rec, "sched:sched_wakeup", "pid_t pid");
+	const int change = switch_event(rec, 0);
 
-	HIT(w, wakeup, 100, 1, 1);
-	switch_to(w, change, 200, 1, 1, 0);
-	HIT(w, waking, 290, 0, 1);
-	HIT(w, wakeup, 300, 0, 1);
-	HIT(w, wakeup, 310, 0, 1);
-	switch_to(w, change, 340, 0, 0, 1);
-	assert_answer(tc_writer_finish(w), "delay -r runq",
+	HIT(rec, wakeup, 100, 1, 1);
+	switch_to(rec, change, 200, 1, 1, 0);
+	HIT(rec, waking, 290, 0, 1);
+	HIT(rec, wakeup, 300, 0, 1);
+	HIT(rec, wakeup, 310, 0, 1);
+	switch_to(rec, change, 340, 0, 0, 1);
+	assert_answer(tc_recorder_finish(rec), "delay -r runq",
 		      "comm total_ns ; cancelled ignored open", "a 40 ; 1 1 0");
 }
 
 TEST(a_recording_of_some_tasks_is_not_taken_for_the_whole)
 {
-	WRITER(w, .per_task = true);
+	RECORDER(rec, .per_task = true);
 
-	switch_to(w, switch_event(w, 0), 100, 1, 1, 0);
-	assert_answer_has(tc_writer_finish(w), "delay", "comm", "only some tasks were recorded");
+	switch_to(rec, switch_event(rec, 0), 100, 1, 1, 0);
+	assert_refused(tc_recorder_finish(rec), "delay", "only some tasks were recorded");
 }
 
 TEST(a_recipe_whose_starts_are_missing_says_so)
 {
-	WRITER(w);
-	const int raise = tc_writer_tracepoint(w, "irq:softirq_raise", "unsigned int vec");
-	const int entry = tc_writer_tracepoint(w, "irq:softirq_entry", "unsigned int vec");
+	RECORDER(rec);
+	const int raise = tc_recorder_tracepoint(rec, "irq:softirq_raise", "unsigned int vec");
+	const int entry = tc_recorder_tracepoint(rec, "irq:softirq_entry", "unsigned int vec");
 
-	HIT(w, raise, 100, 1, 3);
+	HIT(rec, raise, 100, 1, 3);
 	for (unsigned i = 0; i <= 100; i++)
-		HIT(w, entry, 200 + i, 1, 3);
-	assert_answer_has(tc_writer_finish(w), "delay", "notes",
-			  "softirq-wait: 100 of 101 ends had no start");
+		HIT(rec, entry, 200 + i, 1, 3);
+	assert_noted(tc_recorder_finish(rec), "delay",
+		     "softirq-wait: 100 of 101 ends had no start");
 }
 
 TEST(a_recording_of_some_cpus_is_paired_by_task_only_on_request)
 {
-	WRITER(w, .command_line = "perf record -C 0 -e sched:sched_switch");
+	RECORDER(rec, .command_line = "perf record -C 0 -e sched:sched_switch");
 
-	switch_to(w, switch_event(w, 0), 100, 1, 1, 0);
-	const char *path = tc_writer_finish(w);
+	switch_to(rec, switch_event(rec, 0), 100, 1, 1, 0);
+	const char *path = tc_recorder_finish(rec);
 
-	assert_answer_has(path, "delay", "comm", "were pinned, run tracecat delay -r offcpu");
-	assert_answer_has(path, "delay -r offcpu", "notes", "only some CPUs were recorded");
+	assert_refused(path, "delay", "were pinned, run tracecat delay -r offcpu");
+	assert_noted(path, "delay -r offcpu", "only some CPUs were recorded");
 }
 
 TEST(switch_records_tell_when_a_chosen_task_runs_again)
 {
-	WRITER(w, .per_task = true);
-	const int wakeup = tc_writer_tracepoint(w, "sched:sched_wakeup", "pid_t pid");
-	const int change = switch_event(w, 0);
-	const struct tc_writer_words none = { 0 };
+	RECORDER(rec, .per_task = true);
+	const int wakeup = tc_recorder_tracepoint(rec, "sched:sched_wakeup", "pid_t pid");
+	const int change = switch_event(rec, 0);
+	const struct tc_recorder_words none = { 0 };
 
-	tc_writer_comm(w, TC_AT(0, 0, 1, 1), "a", false);
-	switch_to(w, change, 100, 1, 2, 0);
-	tc_writer_record(w, TC_AT(101, 0, 1, 1), PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT,
-			 none);
-	HIT(w, wakeup, 150, 2, 1);
-	tc_writer_record(w, TC_AT(170, 0, 1, 1), PERF_RECORD_SWITCH, 0, none);
-	const char *path = tc_writer_finish(w);
+	tc_recorder_comm(rec, TC_AT(0, 0, 1, 1), "a", false);
+	switch_to(rec, change, 100, 1, 2, 0);
+	tc_recorder_record(rec, TC_AT(101, 0, 1, 1), PERF_RECORD_SWITCH,
+			   PERF_RECORD_MISC_SWITCH_OUT, none);
+	HIT(rec, wakeup, 150, 2, 1);
+	tc_recorder_record(rec, TC_AT(170, 0, 1, 1), PERF_RECORD_SWITCH, 0, none);
+	const char *path = tc_recorder_finish(rec);
 
 	assert_answer(path, "delay --table offcpu", "comm state total_ns", "a D 70");
 	assert_answer(path, "delay --table runq", "comm total_ns", "a 20");
@@ -133,48 +137,48 @@ TEST(switch_records_tell_when_a_chosen_task_runs_again)
 
 TEST(interrupts_pair_by_cpu_and_handler)
 {
-	WRITER(w, 0);
-	const int entry =
-		tc_writer_tracepoint(w, "irq:irq_handler_entry", "int irq; __data_loc char[] name");
-	const int leave = tc_writer_tracepoint(w, "irq:irq_handler_exit", "int irq; int ret");
-	const int tick = tc_writer_tracepoint(w, "irq_vectors:local_timer_entry", "int vector");
-	const int tock = tc_writer_tracepoint(w, "irq_vectors:local_timer_exit", "int vector");
+	RECORDER(rec, 0);
+	const int entry = tc_recorder_tracepoint(rec, "irq:irq_handler_entry",
+						 "int irq; __data_loc char[] name");
+	const int leave = tc_recorder_tracepoint(rec, "irq:irq_handler_exit", "int irq; int ret");
+	const int tick = tc_recorder_tracepoint(rec, "irq_vectors:local_timer_entry", "int vector");
+	const int tock = tc_recorder_tracepoint(rec, "irq_vectors:local_timer_exit", "int vector");
 
-	TC_WRITE(w, entry, .time_ns = 100, .values = { 9 }, .texts = { "acpi" });
-	TC_WRITE(w, entry, .time_ns = 101, .cpu = 1, .values = { 9 }, .texts = { "acpi" });
-	HIT(w, tick, 102, 0, 9);
-	HIT(w, tock, 105, 0, 9);
-	HIT(w, leave, 110, 0, 9);
-	TC_WRITE(w, entry, .time_ns = 111, .values = { 9 }, .texts = { "usb" });
-	HIT(w, leave, 118, 0, 9);
-	TC_WRITE(w, leave, .time_ns = 131, .cpu = 1, .values = { 9 });
-	assert_answer(tc_writer_finish(w), "delay -r irq", "name count total_ns",
-		      "acpi 2 40, local_timer 1 3, usb 1 7");
+	TC_WRITE(rec, entry, .time_ns = 100, .values = { 9 }, .texts = { "acpi" });
+	TC_WRITE(rec, entry, .time_ns = 101, .cpu = 1, .values = { 9 }, .texts = { "acpi" });
+	HIT(rec, tick, 102, 0, 9);
+	HIT(rec, tock, 105, 0, 9);
+	HIT(rec, leave, 110, 0, 9);
+	TC_WRITE(rec, entry, .time_ns = 111, .values = { 9 }, .texts = { "usb" });
+	HIT(rec, leave, 118, 0, 9);
+	TC_WRITE(rec, leave, .time_ns = 131, .cpu = 1, .values = { 9 });
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r irq", "name count total_ns",
+			     "acpi 2 40, local_timer 1 3, usb 1 7");
 }
 
 TEST(a_softirq_waits_from_its_first_raise_and_one_during_a_run_waits_for_the_next)
 {
-	WRITER(w, 0);
-	const int raised = tc_writer_tracepoint(w, "irq:softirq_raise", "u32 vec");
-	const int entry = tc_writer_tracepoint(w, "irq:softirq_entry", "u32 vec");
-	const int leave = tc_writer_tracepoint(w, "irq:softirq_exit", "u32 vec");
-	const int hard_entry = tc_writer_tracepoint(w, "irq:irq_handler_entry", "int irq");
-	const int hard_leave = tc_writer_tracepoint(w, "irq:irq_handler_exit", "int irq");
+	RECORDER(rec, 0);
+	const int raised = tc_recorder_tracepoint(rec, "irq:softirq_raise", "u32 vec");
+	const int entry = tc_recorder_tracepoint(rec, "irq:softirq_entry", "u32 vec");
+	const int leave = tc_recorder_tracepoint(rec, "irq:softirq_exit", "u32 vec");
+	const int hard_entry = tc_recorder_tracepoint(rec, "irq:irq_handler_entry", "int irq");
+	const int hard_leave = tc_recorder_tracepoint(rec, "irq:irq_handler_exit", "int irq");
 
-	HIT(w, raised, 100, 0, 3);
-	HIT(w, raised, 110, 0, 3);
-	HIT(w, entry, 120, 0, 3);
-	HIT(w, hard_entry, 124, 0, 9);
-	HIT(w, raised, 125, 0, 3);
-	HIT(w, hard_leave, 128, 0, 9);
-	HIT(w, leave, 130, 0, 3);
-	HIT(w, entry, 200, 7, 3);
-	const char *path = tc_writer_finish(w);
+	HIT(rec, raised, 100, 0, 3);
+	HIT(rec, raised, 110, 0, 3);
+	HIT(rec, entry, 120, 0, 3);
+	HIT(rec, hard_entry, 124, 0, 9);
+	HIT(rec, raised, 125, 0, 3);
+	HIT(rec, hard_leave, 128, 0, 9);
+	HIT(rec, leave, 130, 0, 3);
+	HIT(rec, entry, 200, 7, 3);
+	const char *path = tc_recorder_finish(rec);
 
 	/* The format has no names, so the vector stays a number. */
 	assert_answer(path, "delay -r softirq-wait", "name min_ns max_ns", "3 20 75");
 	assert_answer(path, "delay -r softirq", "name total_ns", "3 10");
-	assert_answer(
+	assert_sorted_answer(
 		path,
 		"call-delay -e softirq_entry,softirq_exit -e irq_handler_entry,irq_handler_exit",
 		"path self_ns", "softirq_entry 6, softirq_entry>irq_handler_entry 4");
@@ -182,24 +186,24 @@ TEST(a_softirq_waits_from_its_first_raise_and_one_during_a_run_waits_for_the_nex
 
 TEST_LOOP(timers_count_from_their_last_start, 2)
 {
-	WRITER(w, 0);
-	const int start = tc_writer_tracepoint(w, "timer:hrtimer_start",
-					       "void * hrtimer; void * function; s64 expires");
-	const int cancel = tc_writer_tracepoint(w, "timer:hrtimer_cancel", "void * hrtimer");
-	const int expire = tc_writer_tracepoint(w, "timer:hrtimer_expire_entry",
-						"void * hrtimer; s64 now; void * function");
+	RECORDER(rec, 0);
+	const int start = tc_recorder_tracepoint(rec, "timer:hrtimer_start",
+						 "void * hrtimer; void * function; s64 expires");
+	const int cancel = tc_recorder_tracepoint(rec, "timer:hrtimer_cancel", "void * hrtimer");
+	const int expire = tc_recorder_tracepoint(rec, "timer:hrtimer_expire_entry",
+						  "void * hrtimer; s64 now; void * function");
 	const bool old_kernel = _i;
 
-	HIT(w, start, 100, 1, 0xa0, 0xf0, 5000);
+	HIT(rec, start, 100, 1, 0xa0, 0xf0, 5000);
 	if (old_kernel)
-		HIT(w, cancel, 199, 1, 0xa0);
-	HIT(w, start, 200, 1, 0xa0, 0xf0, 9000);
-	HIT(w, start, 210, 1, 0xb0, 0xf0, 9000);
-	HIT(w, cancel, 220, 1, 0xb0);
+		HIT(rec, cancel, 199, 1, 0xa0);
+	HIT(rec, start, 200, 1, 0xa0, 0xf0, 9000);
+	HIT(rec, start, 210, 1, 0xb0, 0xf0, 9000);
+	HIT(rec, cancel, 220, 1, 0xb0);
 	if (old_kernel)
-		HIT(w, cancel, 499, 0, 0xa0);
-	HIT(w, expire, 500, 0, 0xa0, 8960, 0xf0);
-	const char *path = tc_writer_finish(w);
+		HIT(rec, cancel, 499, 0, 0xa0);
+	HIT(rec, expire, 500, 0, 0xa0, 8960, 0xf0);
+	const char *path = tc_recorder_finish(rec);
 
 	assert_answer(path, "delay -r hrtimer", "function count total_ns ; open", "0xf0 1 300 ; 0");
 	assert_answer(path, "delay -r hrtimer-late", "count total_ns", "1 -40");
@@ -207,41 +211,42 @@ TEST_LOOP(timers_count_from_their_last_start, 2)
 
 TEST(work_can_be_queued_again_while_it_runs)
 {
-	WRITER(w, 0);
-	const int queue = tc_writer_tracepoint(w, "workqueue:workqueue_queue_work",
-					       "void * work; void * function; int cpu");
+	RECORDER(rec, 0);
+	const int queue = tc_recorder_tracepoint(rec, "workqueue:workqueue_queue_work",
+						 "void * work; void * function; int cpu");
 	const int activate =
-		tc_writer_tracepoint(w, "workqueue:workqueue_activate_work", "void * work");
-	const int start = tc_writer_tracepoint(w, "workqueue:workqueue_execute_start",
-					       "void * work; void * function");
-	const int end = tc_writer_tracepoint(w, "workqueue:workqueue_execute_end", "void * work");
+		tc_recorder_tracepoint(rec, "workqueue:workqueue_activate_work", "void * work");
+	const int start = tc_recorder_tracepoint(rec, "workqueue:workqueue_execute_start",
+						 "void * work; void * function");
+	const int end =
+		tc_recorder_tracepoint(rec, "workqueue:workqueue_execute_end", "void * work");
 
 	/* Cancelled, which has no event, and then its address is another's. */
-	HIT(w, queue, 10, 1, 0xa0, 0xe0, 8192);
-	HIT(w, queue, 100, 1, 0xa0, 0xf0, 8192);
-	HIT(w, activate, 120, 2, 0xa0);
-	HIT(w, start, 130, 2, 0xa0, 0xf0);
-	HIT(w, queue, 140, 1, 0xa0, 0xf0, 8192);
-	TC_WRITE(w, start, .time_ns = 145, .cpu = 3, .tid = 3, .values = { 0xa0, 0xf0 });
-	HIT(w, end, 150, 2, 0xa0);
-	const char *path = tc_writer_finish(w);
+	HIT(rec, queue, 10, 1, 0xa0, 0xe0, 8192);
+	HIT(rec, queue, 100, 1, 0xa0, 0xf0, 8192);
+	HIT(rec, activate, 120, 2, 0xa0);
+	HIT(rec, start, 130, 2, 0xa0, 0xf0);
+	HIT(rec, queue, 140, 1, 0xa0, 0xf0, 8192);
+	TC_WRITE(rec, start, .time_ns = 145, .cpu = 3, .tid = 3, .values = { 0xa0, 0xf0 });
+	HIT(rec, end, 150, 2, 0xa0);
+	const char *path = tc_recorder_finish(rec);
 
-	assert_answer(path, "delay -r workqueue --by function,cpu",
-		      "function cpu total_ns ; replaced", "0xf0 0 30, 0xf0 3 5 ; 1");
+	assert_sorted_answer(path, "delay -r workqueue --by function,cpu",
+			     "function cpu total_ns ; replaced", "0xf0 0 30, 0xf0 3 5 ; 1");
 	assert_answer(path, "delay -r workqueue-run", "function total_ns ; open", "0xf0 20 ; 1");
 }
 
 TEST(work_waits_from_activation_if_that_is_all_there_is)
 {
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	const int activate =
-		tc_writer_tracepoint(w, "workqueue:workqueue_activate_work", "void * work");
-	const int start = tc_writer_tracepoint(w, "workqueue:workqueue_execute_start",
-					       "void * work; void * function");
+		tc_recorder_tracepoint(rec, "workqueue:workqueue_activate_work", "void * work");
+	const int start = tc_recorder_tracepoint(rec, "workqueue:workqueue_execute_start",
+						 "void * work; void * function");
 
-	HIT(w, activate, 120, 1, 0xa0);
-	HIT(w, start, 130, 2, 0xa0, 0xf0);
-	assert_answer(tc_writer_finish(w), "delay", "function total_ns", "0xf0 10");
+	HIT(rec, activate, 120, 1, 0xa0);
+	HIT(rec, start, 130, 2, 0xa0, 0xf0);
+	assert_answer(tc_recorder_finish(rec), "delay", "function total_ns", "0xf0 10");
 }
 
 #define ARM_FORMAT(kind, class)                                                                    \
@@ -265,51 +270,54 @@ static const struct {
 
 TEST_LOOP(guest_exits_are_named_by_their_format_and_paired_by_thread, TC_COUNT_OF(guest_exits))
 {
-	WRITER(w, 0);
-	const int leave = named_event(w, "kvm:kvm_exit", guest_exits[_i].fields,
+	RECORDER(rec, 0);
+	const int leave = named_event(rec, "kvm:kvm_exit", guest_exits[_i].fields,
 				      guest_exits[_i].print_format);
-	const int entry = tc_writer_tracepoint(w, "kvm:kvm_entry", "u32 vcpu_id");
+	const int entry = tc_recorder_tracepoint(rec, "kvm:kvm_entry", "u32 vcpu_id");
 
-	HIT(w, leave, 100, 1, 2, 1);
-	HIT(w, leave, 110, 2, 0, 0);
-	HIT(w, entry, 115, 2, 0);
-	HIT(w, entry, 130, 1, 0);
-	assert_answer(tc_writer_finish(w), "delay", "reason total_ns", guest_exits[_i].wanted);
+	HIT(rec, leave, 100, 1, 2, 1);
+	HIT(rec, leave, 110, 2, 0, 0);
+	HIT(rec, entry, 115, 2, 0);
+	HIT(rec, entry, 130, 1, 0);
+	assert_sorted_answer(tc_recorder_finish(rec), "delay", "reason total_ns",
+			     guest_exits[_i].wanted);
 }
 
 TEST(a_mutex_waits_from_its_first_begin_and_waits_nest)
 {
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	const int begin = named_event(
-		w, "lock:contention_begin", "void * lock_addr; u32 flags",
+		rec, "lock:contention_begin", "void * lock_addr; u32 flags",
 		"\"%s\", __print_flags(REC->flags, \"|\", { 1, \"SPIN\" }, { 32, \"MUTEX\" })");
-	const int end = tc_writer_tracepoint(w, "lock:contention_end", "void * lock_addr; int ret");
+	const int end =
+		tc_recorder_tracepoint(rec, "lock:contention_end", "void * lock_addr; int ret");
 
-	HIT(w, begin, 100, 1, 0xa0, 33);
-	HIT(w, begin, 110, 1, 0xa8, 1);
-	HIT(w, end, 113, 1, 0xa8, 0);
-	HIT(w, begin, 120, 1, 0xa0, 32);
-	HIT(w, begin, 130, 2, 0xa0, 32);
-	HIT(w, end, 137, 2, 0xa0, -4);
-	HIT(w, end, 200, 1, 0xa0, 0);
-	assert_answer(tc_writer_finish(w), "delay -r lock --by type,ret",
-		      "type ret total_ns ; ignored", "MUTEX -4 7, SPIN 0 3, SPIN|MUTEX 0 100 ; 1");
+	HIT(rec, begin, 100, 1, 0xa0, 33);
+	HIT(rec, begin, 110, 1, 0xa8, 1);
+	HIT(rec, end, 113, 1, 0xa8, 0);
+	HIT(rec, begin, 120, 1, 0xa0, 32);
+	HIT(rec, begin, 130, 2, 0xa0, 32);
+	HIT(rec, end, 137, 2, 0xa0, -4);
+	HIT(rec, end, 200, 1, 0xa0, 0);
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r lock --by type,ret",
+			     "type ret total_ns ; ignored",
+			     "MUTEX -4 7, SPIN 0 3, SPIN|MUTEX 0 100 ; 1");
 }
 
 TEST(lockdep_traces_uncontended_locks_too)
 {
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	const char *fields = "__data_loc char[] name; void * lockdep_addr";
-	const int contended = tc_writer_tracepoint(w, "lock:lock_contended", fields);
-	const int acquired = tc_writer_tracepoint(w, "lock:lock_acquired", fields);
+	const int contended = tc_recorder_tracepoint(rec, "lock:lock_contended", fields);
+	const int acquired = tc_recorder_tracepoint(rec, "lock:lock_acquired", fields);
 
-	TC_WRITE(w, acquired, .time_ns = 90, .tid = 2, .values = { 0xa0 },
+	TC_WRITE(rec, acquired, .time_ns = 90, .tid = 2, .values = { 0xa0 },
 		 .texts = { "&rq->lock" });
-	TC_WRITE(w, contended, .time_ns = 100, .tid = 1, .values = { 0xa0 },
+	TC_WRITE(rec, contended, .time_ns = 100, .tid = 1, .values = { 0xa0 },
 		 .texts = { "&rq->lock" });
-	TC_WRITE(w, acquired, .time_ns = 140, .tid = 1, .values = { 0xa0 },
+	TC_WRITE(rec, acquired, .time_ns = 140, .tid = 1, .values = { 0xa0 },
 		 .texts = { "&rq->lock" });
-	assert_answer(tc_writer_finish(w), "delay --by type", "type total_ns ; orphan_ends",
+	assert_answer(tc_recorder_finish(rec), "delay --by type", "type total_ns ; orphan_ends",
 		      "&rq->lock 40 ; 0");
 }
 
@@ -322,10 +330,8 @@ enum {
 
 TEST_LOOP(only_futex_calls_that_sleep_count, 2)
 {
-	WRITER(w, .arch = _i ? "i686" : "x86_64");
-	const int enter =
-		tc_writer_tracepoint(w, "raw_syscalls:sys_enter", "long id; unsigned long args[6]");
-	const int leave = tc_writer_tracepoint(w, "raw_syscalls:sys_exit", "long id; long ret");
+	RECORDER(rec, .arch = _i ? "i686" : "x86_64");
+	const int enter = 0, leave = 1;
 	const int64_t futex = _i ? 422 : 202, futex_waitv = 449, other = 3;
 	const int64_t calls[][4] = {
 		{ futex, 16, FUTEX_WAIT_BITSET | PRIVATE_AND_REALTIME, -110 },
@@ -336,12 +342,14 @@ TEST_LOOP(only_futex_calls_that_sleep_count, 2)
 		{ other, 16, 0, 0 },
 	};
 
+	tc_recorder_tracepoints(rec, (const char *[]){ RAW_SYSCALLS, NULL });
 	for (size_t i = 0; i < TC_COUNT_OF(calls); i++) {
-		HIT(w, enter, 100 * (i + 1), 1, calls[i][0], calls[i][1], calls[i][2]);
-		HIT(w, leave, 101 * (i + 1), 1, calls[i][0], calls[i][3]);
+		HIT(rec, enter, 100 * (i + 1), 1, calls[i][0], calls[i][1], calls[i][2]);
+		HIT(rec, leave, 101 * (i + 1), 1, calls[i][0], calls[i][3]);
 	}
-	assert_answer(tc_writer_finish(w), "delay -r futex",
-		      "uaddr total_ns ; cancelled orphan_ends", "0 5, 16 1, 32 4 ; 1 0");
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r futex",
+			     "uaddr total_ns ; cancelled orphan_ends",
+			     "0x0 5, 0x10 1, 0x20 4 ; 1 0");
 }
 
 TEST(each_futex_call_has_its_own_events)
@@ -356,40 +364,42 @@ TEST(each_futex_call_has_its_own_events)
 		{ "syscalls:sys_enter_futex_wake", "syscalls:sys_exit_futex_wake",
 		  "void * uaddr; long mask" },
 	};
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 
 	for (size_t i = 0; i < TC_COUNT_OF(calls); i++) {
-		tc_writer_tracepoint(w, calls[i][0], calls[i][2]);
-		tc_writer_tracepoint(w, calls[i][1], "long ret");
+		tc_recorder_tracepoint(rec, calls[i][0], calls[i][2]);
+		tc_recorder_tracepoint(rec, calls[i][1], "long ret");
 	}
 	for (int i = 0; i < (int)TC_COUNT_OF(calls); i++) {
-		HIT(w, 2 * i, 100 * (i + 1UL), 1, 16 * (i + 1L), 0);
-		HIT(w, 2 * i + 1, 101 * (i + 1UL), 1, 0);
+		HIT(rec, 2 * i, 100 * (i + 1UL), 1, 16 * (i + 1L), 0);
+		HIT(rec, 2 * i + 1, 101 * (i + 1UL), 1, 0);
 	}
-	assert_answer(tc_writer_finish(w), "delay -r futex", "uaddr total_ns", "0 3, 16 1, 32 2");
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r futex", "uaddr total_ns",
+			     "0x0 3, 0x10 1, 0x20 2");
 }
 
 TEST(a_stall_follows_its_task_and_counts_once)
 {
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	const int direct =
-		tc_writer_tracepoint(w, "vmscan:mm_vmscan_direct_reclaim_begin", "int order");
-	const int direct_end =
-		tc_writer_tracepoint(w, "vmscan:mm_vmscan_direct_reclaim_end", "long nr_reclaimed");
-	const int soft = tc_writer_tracepoint(w, "vmscan:mm_vmscan_memcg_softlimit_reclaim_begin",
-					      "int order");
-	const int soft_end = tc_writer_tracepoint(w, "vmscan:mm_vmscan_memcg_softlimit_reclaim_end",
-						  "long nr_reclaimed");
+		tc_recorder_tracepoint(rec, "vmscan:mm_vmscan_direct_reclaim_begin", "int order");
+	const int direct_end = tc_recorder_tracepoint(rec, "vmscan:mm_vmscan_direct_reclaim_end",
+						      "long nr_reclaimed");
+	const int soft = tc_recorder_tracepoint(
+		rec, "vmscan:mm_vmscan_memcg_softlimit_reclaim_begin", "int order");
+	const int soft_end = tc_recorder_tracepoint(
+		rec, "vmscan:mm_vmscan_memcg_softlimit_reclaim_end", "long nr_reclaimed");
 	const int compact =
-		tc_writer_tracepoint(w, "compaction:mm_compaction_begin", "long zone_start");
+		tc_recorder_tracepoint(rec, "compaction:mm_compaction_begin", "long zone_start");
 	const int compact_end =
-		tc_writer_tracepoint(w, "compaction:mm_compaction_end", "int status");
+		tc_recorder_tracepoint(rec, "compaction:mm_compaction_end", "int status");
 
-	HIT(w, direct, 100, 1, 0);
-	HIT(w, soft, 110, 1, 0);
-	HIT(w, soft_end, 120, 1, 0);
-	TC_WRITE(w, direct_end, .time_ns = 150, .cpu = 2, .tid = 1);
-	HIT(w, compact, 200, 1, 0);
-	HIT(w, compact_end, 207, 1, 0);
-	assert_answer(tc_writer_finish(w), "delay", "kind total_ns", "compaction 7, direct 50");
+	HIT(rec, direct, 100, 1, 0);
+	HIT(rec, soft, 110, 1, 0);
+	HIT(rec, soft_end, 120, 1, 0);
+	TC_WRITE(rec, direct_end, .time_ns = 150, .cpu = 2, .tid = 1);
+	HIT(rec, compact, 200, 1, 0);
+	HIT(rec, compact_end, 207, 1, 0);
+	assert_sorted_answer(tc_recorder_finish(rec), "delay", "kind total_ns",
+			     "compaction 7, direct 50");
 }

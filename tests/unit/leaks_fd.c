@@ -1,5 +1,6 @@
 /* The descriptor adapter, on raw system calls of x86-64 and on the events of single calls. */
 #define TC_SUITE "leaks_fd"
+#include "support/events.h"
 #include "support/plot.h"
 #include "support/suite.h"
 
@@ -20,18 +21,12 @@ enum {
 	CLOEXEC = 02000000
 };
 
-static const char *const raw[] = {
-	"raw_syscalls:sys_enter",
-	"long id; unsigned long args[6]",
-	"raw_syscalls:sys_exit",
-	"long id; long ret",
-	NULL,
-};
+static const char *const raw[] = { RAW_SYSCALLS, NULL };
 
 #define CALLS(plot, result, id, ...)                                                               \
 	(HAPPENS(plot, 0, id, __VA_ARGS__), HAPPENS(plot, 1, id, result))
-#define LEFT(plot, expected) assert_answer(plot, "pair --list", "fd-list", "key call", expected)
-#define FACTS "#starts paired replaced orphan_ends"
+#define LEFT(plot, expected)                                                                       \
+	assert_answer(tc_plot_path(plot), "pair --list --table fd-list", "key call", expected)
 
 static void opens(struct tc_plot *plot, int64_t result, int64_t flags)
 {
@@ -47,7 +42,7 @@ TEST(failed_calls_open_and_close_nothing)
 	CALLS(&plot, BAD_DESCRIPTOR, CLOSE, -1);
 	CALLS(&plot, BAD_DESCRIPTOR, DUP2, 77, 0);
 	LEFT(&plot, "0 openat");
-	assert_answer(&plot, "pair", "fd", FACTS, "1 0 0 0");
+	assert_answer(tc_plot_path(&plot), "pair --table fd", PAIR_FACTS, "; 1 0 0 0");
 }
 
 TEST(dup2_closes_its_target_unless_that_is_its_source)
@@ -58,8 +53,8 @@ TEST(dup2_closes_its_target_unless_that_is_its_source)
 	CALLS(&plot, 4, DUP2, 3, 4);
 	CALLS(&plot, 3, DUP2, 3, 3);
 	CALLS(&plot, 5, DUP, 3);
-	LEFT(&plot, "3 openat|4 dup2|5 dup");
-	assert_answer(&plot, "pair", "fd", FACTS, "4 1 0 0");
+	LEFT(&plot, "3 openat, 4 dup2, 5 dup");
+	assert_answer(tc_plot_path(&plot), "pair --table fd", PAIR_FACTS, "; 4 1 0 0");
 }
 
 TEST(fcntl_opens_only_when_it_duplicates)
@@ -68,7 +63,7 @@ TEST(fcntl_opens_only_when_it_duplicates)
 	CALLS(&plot, 10, FCNTL, 0, 0, 10);
 	CALLS(&plot, 11, FCNTL, 0, 1030, 10);
 	CALLS(&plot, 2, FCNTL, 0, 3);
-	LEFT(&plot, "10 fcntl|11 fcntl");
+	LEFT(&plot, "10 fcntl, 11 fcntl");
 }
 
 TEST(close_range_and_exec_close_without_naming_each)
@@ -81,10 +76,11 @@ TEST(close_range_and_exec_close_without_naming_each)
 	CALLS(&plot, 0, CLOSE_RANGE, 6, 6, 0);
 	CALLS(&plot, 0, CLOSE_RANGE, 7, 7, 4);
 	CALLS(&plot, 0, FCNTL, 8, 2, 1);
-	tc_writer_comm(plot.writer, tc_plot_next(&plot), "next", true);
+	tc_recorder_comm(plot.recorder, tc_plot_next(&plot), "next", true);
 	opens(&plot, 3, 0);
-	LEFT(&plot, "4 openat|5 openat|3 openat");
-	assert_answer(&plot, "pair", "fd", "#paired cancelled replaced", "4 1 0");
+	LEFT(&plot, "4 openat, 5 openat, 3 openat");
+	assert_answer(tc_plot_path(&plot), "pair --table fd", "; paired cancelled replaced",
+		      "; 4 1 0");
 }
 
 TEST(a_number_reused_before_close_returns_stays_open)
@@ -99,7 +95,7 @@ TEST(a_number_reused_before_close_returns_stays_open)
 	tc_plot_fork(&plot, 200);
 	CALLS(&plot, 0, CLOSE, 3);
 	LEFT(&plot, "3 dup");
-	assert_answer(&plot, "pair", "fd", FACTS, "2 1 0 1");
+	assert_answer(tc_plot_path(&plot), "pair --table fd", PAIR_FACTS, "; 2 1 0 1");
 }
 
 TEST(a_second_close_is_double_only_if_the_kernel_refuses_it)
@@ -113,9 +109,9 @@ TEST(a_second_close_is_double_only_if_the_kernel_refuses_it)
 	CALLS(&plot, 0, CLOSE, 3);
 	CALLS(&plot, 0, CLOSE, 4);
 	CALLS(&plot, BAD_DESCRIPTOR, CLOSE, 4);
-	assert_answer(&plot, "pair", "fd-double-frees", "key", "4");
-	assert_noted(&plot, "pair", "do not show: pipe (1)\n");
-	assert_noted(&plot, "pair", "do not show: recvmsg (1)\n");
+	assert_answer(tc_plot_path(&plot), "pair --table fd-double-frees", "key", "4");
+	assert_noted(tc_plot_path(&plot), "pair", "do not show: pipe (1)\n");
+	assert_noted(tc_plot_path(&plot), "pair", "do not show: recvmsg (1)\n");
 }
 
 TEST(single_calls_need_only_exits_and_carry_paths)
@@ -139,23 +135,20 @@ TEST(single_calls_need_only_exits_and_carry_paths)
 	};
 
 	PLOT(plot, NULL, named);
-	tc_plot_sample(&plot, (struct tc_writer_sample){ ENTER_OPEN, .values = { OPENAT },
-							 .texts = { "/var/log/app" } });
+	tc_plot_sample(&plot, (struct tc_recorder_sample){ ENTER_OPEN, .values = { OPENAT },
+							   .texts = { "/var/log/app" } });
 	HAPPENS(&plot, EXIT_OPEN, OPENAT, 3);
 	HAPPENS(&plot, EXIT_SOCKET, 41, 4);
 	HAPPENS(&plot, EXIT_SOCKET, 41, 5);
 	HAPPENS(&plot, ENTER_CLOSE, CLOSE, 4);
-	assert_answer(&plot, "pair --list", "fd-list", "key call path",
-		      "3 openat /var/log/app|5 socket ");
+	assert_answer(tc_plot_path(&plot), "pair --list --table fd-list", "key call path",
+		      "3 openat /var/log/app, 5 socket ");
 }
 
 TEST(a_call_recorded_both_ways_counts_once)
 {
 	static const char *const both[] = {
-		"raw_syscalls:sys_enter",
-		"long id; unsigned long args[6]",
-		"raw_syscalls:sys_exit",
-		"long id; long ret",
+		RAW_SYSCALLS,
 		"syscalls:sys_exit_dup",
 		"int __syscall_nr; long ret",
 		NULL,
@@ -164,7 +157,7 @@ TEST(a_call_recorded_both_ways_counts_once)
 	PLOT(plot, NULL, both);
 	CALLS(&plot, 3, DUP, 0);
 	HAPPENS(&plot, 2, DUP, 3);
-	assert_answer(&plot, "pair", "fd", FACTS, "1 0 0 0");
+	assert_answer(tc_plot_path(&plot), "pair --table fd", PAIR_FACTS, "; 1 0 0 0");
 }
 
 TEST(a_leak_through_all_the_work_of_a_short_program_is_growing)
@@ -174,6 +167,7 @@ TEST(a_leak_through_all_the_work_of_a_short_program_is_growing)
 		opens(&plot, 3 + i, 0);
 	plot.now_ns += 200 * (uint64_t)PLOT_STEP_NS;
 	CALLS(&plot, 0, CLOSE, 0);
-	tc_writer_exit(plot.writer, tc_plot_next(&plot));
-	assert_answer(&plot, "pair", "fd", "verdict count at_exit", "growing 20 20");
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	assert_answer(tc_plot_path(&plot), "pair --table fd", "verdict count at_exit",
+		      "growing 20 20");
 }

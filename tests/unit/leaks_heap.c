@@ -1,11 +1,11 @@
 /* The heap adapter: what real allocators do to entry and return probes. */
 #define TC_SUITE "leaks_heap"
-#include "support/analyse.h"
+#include "support/events.h"
 #include "support/plot.h"
 #include "support/suite.h"
 
-#define ENTRY "unsigned long __probe_ip; "
-#define RETURN "unsigned long __probe_func; unsigned long __probe_ret_ip; "
+#define ENTRY PROBE_ENTRY "; "
+#define RETURN PROBE_RETURN "; "
 
 /* Each return follows its entry. */
 enum {
@@ -48,8 +48,8 @@ static const char *const probes[] = {
 #define ENTERS(plot, function, ...) HAPPENS(plot, function, 0x1000 + (function), __VA_ARGS__)
 #define RETURNS(plot, function, value)                                                             \
 	HAPPENS(plot, (function) + 1, 0x1000 + (function), 0x77, value)
-#define LEFT(plot, expected) assert_answer(plot, "pair --list", "heap-list", "key bytes", expected)
-#define FACTS "#starts paired replaced orphan_ends"
+#define LEFT(plot, expected)                                                                       \
+	assert_answer(tc_plot_path(plot), "pair --list --table heap-list", "key bytes", expected)
 
 static void allocates(struct tc_plot *plot, int64_t size, int64_t block)
 {
@@ -71,8 +71,8 @@ TEST(failures_are_nothing_and_an_empty_block_is_a_block)
 	allocates(&plot, 0, 0x10);
 	ENTERS(&plot, CALLOC, 7, 10);
 	RETURNS(&plot, CALLOC, 0x20);
-	LEFT(&plot, "0x10 0|0x20 70");
-	assert_answer(&plot, "pair", "heap", FACTS, "2 0 0 0");
+	LEFT(&plot, "0x10 0, 0x20 70");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 2 0 0 0");
 }
 
 TEST(a_recording_without_realloc_says_what_that_costs)
@@ -83,7 +83,7 @@ TEST(a_recording_without_realloc_says_what_that_costs)
 
 	PLOT(plot, NULL, some);
 	allocates(&plot, 5, 0x10);
-	assert_noted(&plot, "pair", "realloc was not recorded");
+	assert_noted(tc_plot_path(&plot), "pair", "realloc was not recorded");
 }
 
 TEST(delete_alone_cannot_answer_for_malloc)
@@ -93,10 +93,8 @@ TEST(delete_alone_cannot_answer_for_malloc)
 				     NULL };
 
 	PLOT(plot, NULL, some);
-	TEST_RESULT(result);
 	allocates(&plot, 5, 0x10);
-	assert_fails(TC_ANALYSE(tc_writer_finish(plot.writer), result, "pair", "-r", "heap"),
-		     "cannot answer 'heap'");
+	assert_refused(tc_plot_path(&plot), "pair -r heap", "cannot answer 'heap'");
 }
 
 TEST(realloc_in_all_its_ways)
@@ -111,7 +109,7 @@ TEST(realloc_in_all_its_ways)
 	ENTERS(&plot, FREE, 0x30);
 	RETURNS(&plot, REALLOC, 0);
 	LEFT(&plot, "0x20 30");
-	assert_answer(&plot, "pair", "heap", FACTS, "4 3 0 0");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 4 3 0 0");
 }
 
 TEST(one_block_that_realloc_keeps_enlarging_may_be_a_leak)
@@ -119,7 +117,8 @@ TEST(one_block_that_realloc_keeps_enlarging_may_be_a_leak)
 	PLOT(plot, NULL, probes);
 	for (int64_t i = 0; i < 100; i++)
 		reallocates(&plot, i ? 0x10 : 0, 64 + 64 * i, 0x10);
-	assert_answer(&plot, "pair", "heap", "verdict count bytes", "may be growing 1 6400");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", "verdict count bytes",
+		      "may be growing 1 6400");
 }
 
 TEST(another_thread_gets_the_old_block_before_realloc_returns)
@@ -131,8 +130,8 @@ TEST(another_thread_gets_the_old_block_before_realloc_returns)
 	allocates(&plot, 12, 0x10);
 	plot.tid = PLOT_PID;
 	RETURNS(&plot, REALLOC, 0x20);
-	LEFT(&plot, "0x10 12|0x20 99");
-	assert_answer(&plot, "pair", "heap", FACTS, "3 1 0 0");
+	LEFT(&plot, "0x10 12, 0x20 99");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 3 1 0 0");
 }
 
 TEST(only_the_outermost_call_counts)
@@ -146,7 +145,7 @@ TEST(only_the_outermost_call_counts)
 	ENTERS(&plot, DELETE, 0x10);
 	ENTERS(&plot, FREE, 0x10);
 	LEFT(&plot, "0x20 0");
-	assert_answer(&plot, "pair", "heap", FACTS, "2 1 0 0");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 2 1 0 0");
 }
 
 TEST(a_new_that_throws_hides_nothing_after_it)
@@ -156,19 +155,19 @@ TEST(a_new_that_throws_hides_nothing_after_it)
 	allocates(&plot, INT64_MAX, 0);
 	allocates(&plot, 136, 0x10);
 	allocates(&plot, 8, 0x20);
-	LEFT(&plot, "0x10 136|0x20 8");
-	assert_noted(&plot, "pair", "1 call with no return");
+	LEFT(&plot, "0x10 136, 0x20 8");
+	assert_noted(tc_plot_path(&plot), "pair", "1 call with no return");
 }
 
 TEST(a_lost_return_hides_nothing_after_it)
 {
 	PLOT(plot, NULL, probes);
 	ENTERS(&plot, MALLOC, 8);
-	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 1);
+	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 1);
 	ENTERS(&plot, CALLOC, 4, 4);
 	RETURNS(&plot, CALLOC, 0x10);
 	allocates(&plot, 8, 0x20);
-	LEFT(&plot, "0x10 16|0x20 8");
+	LEFT(&plot, "0x10 16, 0x20 8");
 }
 
 TEST(a_stub_with_the_wrong_name_gives_way_to_the_function)
@@ -195,8 +194,8 @@ TEST(posix_memalign_is_followed_if_an_inner_call_has_its_address)
 	RETURNS(&plot, POSIX_MEMALIGN, 0);
 	ENTERS(&plot, FREE, 0x40);
 	LEFT(&plot, "0x10 50");
-	assert_noted(&plot, "pair", "1 call of posix_memalign");
-	assert_answer(&plot, "pair", "heap-double-frees", "count", "none");
+	assert_noted(tc_plot_path(&plot), "pair", "1 call of posix_memalign");
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "count", "none");
 }
 
 TEST(threads_share_blocks_and_children_do_not)
@@ -209,22 +208,24 @@ TEST(threads_share_blocks_and_children_do_not)
 	tc_plot_fork(&plot, 200);
 	ENTERS(&plot, FREE, 0x20);
 	allocates(&plot, 3, 0x20);
-	tc_writer_exit(plot.writer, tc_plot_next(&plot));
-	assert_answer(&plot, "pair --list", "heap-list", "pid bytes at_exit", "100 2 |200 3 yes");
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	assert_answer(tc_plot_path(&plot), "pair --list --table heap-list", "pid bytes at_exit",
+		      "100 2 , 200 3 yes");
 }
 
 TEST(exec_drops_blocks_and_the_dead_leave_the_peak)
 {
 	PLOT(plot, NULL, probes);
 	allocates(&plot, 1000, 0x10);
-	tc_writer_comm(plot.writer, tc_plot_next(&plot), "next", true);
+	tc_recorder_comm(plot.recorder, tc_plot_next(&plot), "next", true);
 	allocates(&plot, 600, 0x10);
-	tc_writer_exit(plot.writer, tc_plot_next(&plot));
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
 	plot.pid = plot.tid = 200;
 	allocates(&plot, 700, 0x10);
-	LEFT(&plot, "0x10 600|0x10 700");
-	assert_answer(&plot, "pair", "heap", "#cancelled replaced", "1 0");
-	assert_answer(&plot, "kmemprof", "heap", "#peak_bytes live_bytes", "1000 1300");
+	LEFT(&plot, "0x10 600, 0x10 700");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", "; cancelled replaced", "; 1 0");
+	assert_answer(tc_plot_path(&plot), "kmemprof --table heap", "; peak_bytes live_bytes",
+		      "; 1000 1300");
 }
 
 TEST(a_thread_emptying_its_cache_is_no_double_free)
@@ -240,8 +241,8 @@ TEST(a_thread_emptying_its_cache_is_no_double_free)
 	ENTERS(&plot, FREE, 0x30);
 	ENTERS(&plot, FREE, 0x20);
 	ENTERS(&plot, FREE, 0x990);
-	tc_writer_exit(plot.writer, tc_plot_next(&plot));
-	assert_answer(&plot, "pair", "heap-double-frees", "key", "none");
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "key", "none");
 }
 
 TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)
@@ -251,8 +252,9 @@ TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)
 	allocates(&plot, 8, 0x10);
 	ENTERS(&plot, FREE, 0x10);
 	ENTERS(&plot, FREE, 0x10);
-	tc_writer_exit(plot.writer, tc_plot_next(&plot));
-	assert_answer(&plot, "pair", "heap-double-frees", "pid key count", "100 0x10 1");
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "pid key count",
+		      "100 0x10 1");
 }
 
 TEST(probes_that_were_recorded_twice_count_once)
@@ -278,7 +280,7 @@ TEST(probes_that_were_recorded_twice_count_once)
 		HAPPENS(&plot, event, 0x1000, 0x10, 0x10);
 		HAPPENS(&plot, event + 3, 0x1000, 0x10, 0x10);
 	}
-	assert_answer(&plot, "pair", "heap", FACTS, "1 1 0 0");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 1 1 0 0");
 }
 
 TEST(probes_are_found_under_other_names)

@@ -74,7 +74,8 @@ TEST(null_failed_and_empty_allocations_are_nothing)
 	HAPPENS(&plot, KFREE, 2, 0);
 	HAPPENS(&plot, KFREE, 2, 16);
 	take(&plot, 1, 1, 32);
-	assert_answer(&plot, "pair", "slab", "#starts ends open bytes", "1 0 1 32");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "; starts ends open bytes",
+		      "; 1 0 1 32");
 }
 
 TEST(either_free_releases_either_allocation_and_node_events_count)
@@ -87,9 +88,10 @@ TEST(either_free_releases_either_allocation_and_node_events_count)
 	plot.pid = plot.tid = 7;
 	give(&plot, 9, 1);
 	HAPPENS(&plot, CACHE_FREE, 9, address(3));
-	assert_answer(&plot, "pair " BY_SITE, "slab", "id count bytes released_ppm",
-		      "3 1 64 500000|2 1 32 0|1 0 0 1000000");
-	assert_answer(&plot, "kmemprof " BY_SITE, "slab", "id wasted_bytes", "3 8|1 28|2 12");
+	assert_answer(tc_plot_path(&plot), "pair " BY_SITE " --table slab",
+		      "id count bytes released_ppm", "3 1 64 500000, 2 1 32 0, 1 0 0 1000000");
+	assert_answer(tc_plot_path(&plot), "kmemprof " BY_SITE " --table slab", "id wasted_bytes",
+		      "3 8, 1 28, 2 12");
 }
 
 enum {
@@ -129,9 +131,10 @@ TEST(steady_growth_outranks_more_bytes)
 {
 	PLOT(plot, NULL, slab);
 	play_every_shape(&plot);
-	assert_answer(&plot, "pair " BY_SITE, "slab", "id verdict count",
-		      "1 growing 200|5 may be growing 50|8 may be growing 1|4 stopped growing 80|"
-		      "2 one-off 1|3 levelled off 20|6 recent 1|7 released 0");
+	assert_answer(
+		tc_plot_path(&plot), "pair " BY_SITE " --table slab", "id verdict count",
+		"1 growing 200, 5 may be growing 50, 8 may be growing 1, 4 stopped growing 80, "
+		"2 one-off 1, 3 levelled off 20, 6 recent 1, 7 released 0");
 }
 
 TEST(older_than_hides_the_young_and_keeps_the_verdict)
@@ -139,11 +142,13 @@ TEST(older_than_hides_the_young_and_keeps_the_verdict)
 	PLOT(plot, NULL, slab);
 	for (int i = 0; i < 100; i++)
 		take(&plot, 1, i, 8);
-	assert_answer(&plot, "pair --older-than 70ms", "slab", "verdict count bytes oldest_ns",
-		      "growing 30 240 99000000");
-	assert_answer(&plot, "pair --older-than 70ms", "slab", "#too_young", "70");
-	assert_answer(&plot, "pair --older-than 98ms --list", "slab-list", "start_ns tid key",
-		      "1000000 100 0xffffff0000000000|2000000 100 0xffffff0000000040");
+	assert_answer(tc_plot_path(&plot), "pair --older-than 70ms --table slab",
+		      "verdict count bytes oldest_ns", "growing 30 240 99000000");
+	assert_answer(tc_plot_path(&plot), "pair --older-than 70ms --table slab", "; too_young",
+		      "; 70");
+	assert_answer(tc_plot_path(&plot), "pair --older-than 98ms --list --table slab-list",
+		      "start_ns tid key",
+		      "1000000 100 0xffffff0000000000, 2000000 100 0xffffff0000000040");
 }
 
 TEST(growth_is_judged_within_the_selected_time)
@@ -152,7 +157,8 @@ TEST(growth_is_judged_within_the_selected_time)
 	for (int i = 0; i < 400; i++)
 		take(&plot, 1, i, 8);
 	give(&plot, 9, 0);
-	assert_answer(&plot, "pair --time 0,0.0405", "slab", "verdict count", "growing 39");
+	assert_answer(tc_plot_path(&plot), "pair --time 0,0.0405 --table slab", "verdict count",
+		      "growing 39");
 }
 
 TEST(ups_and_downs_are_not_growth)
@@ -164,7 +170,7 @@ TEST(ups_and_downs_are_not_growth)
 		for (int i = 0; i < 25 && round < 39; i++)
 			give(&plot, 9, i);
 	}
-	assert_answer(&plot, "pair", "slab", "verdict count", "levelled off 25");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "verdict count", "levelled off 25");
 }
 
 TEST(a_leak_shows_beside_a_batch_that_is_released_at_the_end)
@@ -175,7 +181,7 @@ TEST(a_leak_shows_beside_a_batch_that_is_released_at_the_end)
 	for (int i = 0; i < 200; i++)
 		if (i % 4)
 			give(&plot, 9, i);
-	assert_answer(&plot, "pair", "slab", "verdict count", "growing 50");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "verdict count", "growing 50");
 }
 
 TEST(a_full_cache_that_replaces_entries_at_random_is_no_leak)
@@ -189,7 +195,7 @@ TEST(a_full_cache_that_replaces_entries_at_random_is_no_leak)
 		give(&plot, 9, entry);
 		take(&plot, 1, entry, 8);
 	}
-	assert_answer(&plot, "pair", "slab", "verdict count", "levelled off 40");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "verdict count", "levelled off 40");
 }
 
 TEST(what_a_loss_takes_out_of_a_queue_is_uncertain_and_not_released)
@@ -198,14 +204,14 @@ TEST(what_a_loss_takes_out_of_a_queue_is_uncertain_and_not_released)
 	take(&plot, 1, 1, 8);
 	take(&plot, 1, 1, 16);
 	take(&plot, 1, 1, 32);
-	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 5);
+	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 5);
 	give(&plot, 9, 1);
 	take(&plot, 1, 1, 64);
 	take(&plot, 1, 2, 128);
-	assert_answer(&plot, "pair -r slab --dup queue", "slab",
+	assert_answer(tc_plot_path(&plot), "pair -r slab --dup queue --table slab",
 		      "count bytes uncertain frees oldest_ns", "4 240 2 1 5000000");
-	assert_answer(&plot, "kmemprof -r slab --dup queue", "slab", "frees live_bytes peak_bytes",
-		      "1 240 240");
+	assert_answer(tc_plot_path(&plot), "kmemprof -r slab --dup queue --table slab",
+		      "frees live_bytes peak_bytes", "1 240 240");
 }
 
 TEST(a_kind_of_object_whose_free_was_not_recorded_is_uncertain)
@@ -219,10 +225,11 @@ TEST(a_kind_of_object_whose_free_was_not_recorded_is_uncertain)
 		PLOT(plot, NULL, no_cache_free);
 		for (int i = 0; i < 50; i++)
 			HAPPENS(&plot, event, 1, address(i), 8, 8);
-		assert_answer(&plot, "pair", "slab", "verdict uncertain",
+		assert_answer(tc_plot_path(&plot), "pair --table slab", "verdict uncertain",
 			      event ? "may be growing 50" : "growing 0");
 		if (event)
-			assert_noted(&plot, "kmemprof", "kmem:kmem_cache_free was not recorded");
+			assert_noted(tc_plot_path(&plot), "kmemprof",
+				     "kmem:kmem_cache_free was not recorded");
 	}
 }
 
@@ -234,10 +241,10 @@ TEST(an_address_handed_out_again_casts_doubt_on_its_whole_site)
 	plot.tid = 101;
 	take(&plot, 1, 3, 16);
 	take(&plot, 2, 1, 8);
-	assert_answer(&plot, "pair --by site,tid", "slab", "tid bytes uncertain unseen_frees",
-		      "101 8 0 0|100 32 1 1|101 16 1 0");
-	assert_answer(&plot, "kmemprof " BY_SITE, "slab", "allocs frees live_bytes unseen_frees",
-		      "3 0 48 1|1 0 8 0");
+	assert_answer(tc_plot_path(&plot), "pair --by site,tid --table slab",
+		      "tid bytes uncertain unseen_frees", "101 8 0 0, 100 32 1 1, 101 16 1 0");
+	assert_answer(tc_plot_path(&plot), "kmemprof " BY_SITE " --table slab",
+		      "allocs frees live_bytes unseen_frees", "3 0 48 1, 1 0 8 0");
 }
 
 TEST(a_loss_casts_doubt_on_what_came_before_it)
@@ -246,17 +253,17 @@ TEST(a_loss_casts_doubt_on_what_came_before_it)
 	take(&plot, 1, 1, 8);
 	take(&plot, 1, 2, 8);
 	take(&plot, 1, 3, 8);
-	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 5);
+	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 5);
 	give(&plot, 9, 2);
 	take(&plot, 1, 3, 8);
-	assert_answer(&plot, "pair", "slab", "count uncertain frees", "2 1 1");
-	assert_answer(&plot, "pair --list", "slab-list", "uncertain", "yes|");
-	assert_answer(&plot, "kmemprof", "slab", "frees live_bytes", "1 16");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "count uncertain frees", "2 1 1");
+	assert_answer(tc_plot_path(&plot), "pair --list --table slab-list", "uncertain", "yes, ");
+	assert_answer(tc_plot_path(&plot), "kmemprof --table slab", "frees live_bytes", "1 16");
 }
 
 TEST_LOOP(a_partial_recording_makes_all_uncertain, 3)
 {
-	static const struct tc_writer_options partial[] = {
+	static const struct tc_recorder_options partial[] = {
 		{ .per_task = true },
 		{ .command_line = "perf record -C 0 -e kmem:*" },
 		{ .command_line = "perf record -a -e kmem:kmalloc -e kmem:kfree --filter ptr>5" },
@@ -267,9 +274,10 @@ TEST_LOOP(a_partial_recording_makes_all_uncertain, 3)
 		take(&plot, 1, i, 8);
 	give(&plot, 9, 0);
 	give(&plot, 9, 0);
-	assert_answer(&plot, "pair", "slab", "verdict count uncertain", "may be growing 49 49");
-	assert_answer(&plot, "pair", "slab-double-frees", "count", "none");
-	assert_noted(&plot, "pair", "uncertain, because");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "verdict count uncertain",
+		      "may be growing 49 49");
+	assert_answer(tc_plot_path(&plot), "pair --table slab-double-frees", "count", "none");
+	assert_noted(tc_plot_path(&plot), "pair", "uncertain, because");
 }
 
 TEST(a_double_free_has_both_stacks)
@@ -278,17 +286,17 @@ TEST(a_double_free_has_both_stacks)
 
 	PLOT(plot, NULL, none);
 	for (const char *const *event = slab; *event; event += 2)
-		tc_writer_event(plot.writer,
-				&(struct tc_writer_event){ event[0], event[1],
-							   .with = PERF_SAMPLE_CALLCHAIN });
+		tc_recorder_event(plot.recorder,
+				  &(struct tc_recorder_event){ event[0], event[1],
+							       .with = PERF_SAMPLE_CALLCHAIN });
 	take(&plot, 1, 1, 8);
 	for (uint64_t caller = 0xa0; caller <= 0xb0; caller += 0x10)
 		tc_plot_sample(&plot,
-			       (struct tc_writer_sample){
+			       (struct tc_recorder_sample){
 				       KFREE, .ip = 0xf0, .values = { 7, address(1) },
 				       .chain = TC_WORDS(PERF_CONTEXT_KERNEL, 0xf0, caller) });
-	assert_answer(&plot, "pair", "slab-double-frees", "count time_ns first_free second_free",
-		      "1 3000000 0xf0;0xa0 0xf0;0xb0");
+	assert_answer(tc_plot_path(&plot), "pair --table slab-double-frees",
+		      "count time_ns first_free second_free", "1 3000000 0xf0>0xa0 0xf0>0xb0");
 }
 
 TEST(bulk_allocation_and_losses_are_no_double_free)
@@ -300,10 +308,10 @@ TEST(bulk_allocation_and_losses_are_no_double_free)
 	give(&plot, 7, 2);
 	take(&plot, 1, 3, 8);
 	give(&plot, 8, 3);
-	tc_writer_lost(plot.writer, tc_plot_next(&plot).time_ns, 0, 5);
+	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 5);
 	give(&plot, 8, 3);
-	assert_answer(&plot, "pair", "slab-double-frees", "count", "none");
-	assert_answer(&plot, "pair", "slab", "#orphan_ends", "3");
+	assert_answer(tc_plot_path(&plot), "pair --table slab-double-frees", "count", "none");
+	assert_answer(tc_plot_path(&plot), "pair --table slab", "; orphan_ends", "; 3");
 }
 
 static void play_a_peak(struct tc_plot *plot)
@@ -323,21 +331,23 @@ TEST(each_row_has_its_part_of_the_overall_peak)
 	PLOT(plot, NULL, slab);
 	play_a_peak(&plot);
 	assert_answer(
-		&plot, "kmemprof " BY_SITE, "slab",
+		tc_plot_path(&plot), "kmemprof " BY_SITE " --table slab",
 		"id allocs frees alloc_bytes freed_bytes live_bytes peak_bytes max_live_bytes",
-		"2 1 1 700 700 0 700 700|1 2 2 600 600 0 100 500|3 1 0 50 0 50 0 50");
-	assert_answer(&plot, "kmemprof " BY_SITE, "slab", "size_max_bytes life_max_ns",
-		      "700 1000000|500 4000000|50 0");
-	assert_answer(&plot, "kmemprof", "slab", "#peak_bytes peak_time_ns", "800 4000000");
+		"2 1 1 700 700 0 700 700, 1 2 2 600 600 0 100 500, 3 1 0 50 0 50 0 50");
+	assert_answer(tc_plot_path(&plot), "kmemprof " BY_SITE " --table slab",
+		      "size_max_bytes life_max_ns", "700 1000000, 500 4000000, 50 0");
+	assert_answer(tc_plot_path(&plot), "kmemprof --table slab", "; peak_bytes peak_time_ns",
+		      "; 800 4000000");
 }
 
 TEST(intervals_charge_a_free_to_the_process_that_allocated)
 {
 	PLOT(plot, NULL, slab);
 	play_a_peak(&plot);
-	assert_answer(&plot, "kmemprof --interval 3ms " BY_SITE, "slab-intervals",
+	assert_answer(tc_plot_path(&plot),
+		      "kmemprof --interval 3ms " BY_SITE " --table slab-intervals",
 		      "time_ns pid id alloc_bytes freed_bytes change_bytes",
-		      "1000000 100 1 600 500 100|4000000 200 3 50 0 50|4000000 100 2 700 700 0|"
+		      "1000000 100 1 600 500 100, 4000000 200 3 50 0 50, 4000000 100 2 700 700 0, "
 		      "7000000 100 1 0 100 -100");
 }
 
@@ -350,8 +360,8 @@ TEST(the_chart_shows_a_peak_shorter_than_its_step)
 	give(&plot, 9, 2);
 	plot.now_ns += 5000 * MS;
 	give(&plot, 9, 1);
-	ck_assert_ptr_nonnull(
-		strstr(tc_plot_ask(&plot, "kmemprof --chart", "slab-live", "total"), "|5|905|"));
+	assert_answer_has(tc_plot_path(&plot), "kmemprof --chart --table slab-live", "total",
+			  ", 5, 905, ");
 }
 
 TEST(typed_events_pair_with_and_without_a_size)
@@ -360,11 +370,13 @@ TEST(typed_events_pair_with_and_without_a_size)
 	take(&plot, 1, 1, 8);
 	take(&plot, 1, 2, 24);
 	give(&plot, 9, 1);
-	assert_answer(&plot, "pair -e kmalloc/size=bytes_req/ -e kfree -k ptr", "pair",
-		      "count bytes", "1 24");
-	assert_answer(&plot, "pair -e kmalloc -e kfree -k ptr", "pair", "count bytes", "1 0");
-	assert_answer(&plot, "kmemprof -e kmalloc -e kfree -k ptr", "kmemprof", "live max_live",
-		      "1 2");
+	assert_answer(tc_plot_path(&plot),
+		      "pair -e kmalloc/size=bytes_req/ -e kfree -k ptr --table pair", "count bytes",
+		      "1 24");
+	assert_answer(tc_plot_path(&plot), "pair -e kmalloc -e kfree -k ptr --table pair",
+		      "count bytes", "1 0");
+	assert_answer(tc_plot_path(&plot), "kmemprof -e kmalloc -e kfree -k ptr --table kmemprof",
+		      "live max_live", "1 2");
 }
 
 TEST(batched_frees_and_failures_are_not_counted)
@@ -376,7 +388,8 @@ TEST(batched_frees_and_failures_are_not_counted)
 	HAPPENS(&plot, PAGE_ALLOC, 5, 0);
 	HAPPENS(&plot, PAGE_BATCHED, 5);
 	HAPPENS(&plot, PAGE_FREE, 64, 2);
-	assert_answer(&plot, "pair", "page", "#starts paired orphan_ends bytes", "2 1 1 4096");
+	assert_answer(tc_plot_path(&plot), "pair --table page", "; starts paired orphan_ends bytes",
+		      "; 2 1 1 4096");
 }
 
 TEST(a_split_block_lasts_until_its_last_page)
@@ -389,10 +402,11 @@ TEST(a_split_block_lasts_until_its_last_page)
 	HAPPENS(&plot, PAGE_ALLOC, 512, 0);
 	HAPPENS(&plot, PAGE_FREE, 9, 0);
 	HAPPENS(&plot, PAGE_FREE, 8, 0);
-	assert_answer(&plot, "pair --by order", "page", "order count bytes frees unseen_frees",
-		      "9 1 1044480 0 0|0 1 4096 0 0|1 0 0 1 0");
-	assert_answer(&plot, "kmemprof --by order", "page", "order freed_bytes live_bytes",
-		      "9 1052672 1044480|1 8192 0|0 0 4096");
+	assert_answer(tc_plot_path(&plot), "pair --by order --table page",
+		      "order count bytes frees unseen_frees",
+		      "9 1 1044480 0 0, 0 1 4096 0 0, 1 0 0 1 0");
+	assert_answer(tc_plot_path(&plot), "kmemprof --by order --table page",
+		      "order freed_bytes live_bytes", "9 1052672 1044480, 1 8192 0, 0 0 4096");
 }
 
 TEST(huge_and_misaligned_blocks_pair_whole)
@@ -401,7 +415,7 @@ TEST(huge_and_misaligned_blocks_pair_whole)
 	HAPPENS(&plot, PAGE_ALLOC, 0, 30);
 	HAPPENS(&plot, PAGE_ALLOC, 100, 3);
 	HAPPENS(&plot, PAGE_FREE, 0, 30);
-	assert_answer(&plot, "pair", "page", "#paired bytes", "1 32768");
+	assert_answer(tc_plot_path(&plot), "pair --table page", "; paired bytes", "; 1 32768");
 }
 
 TEST(a_block_over_live_pages_proves_their_free)
@@ -413,5 +427,6 @@ TEST(a_block_over_live_pages_proves_their_free)
 	HAPPENS(&plot, PAGE_ALLOC, 32, 0);
 	HAPPENS(&plot, PAGE_ALLOC, 33, 0);
 	HAPPENS(&plot, PAGE_FREE, 32, 1);
-	assert_answer(&plot, "pair", "page", "#paired replaced open bytes", "2 2 1 16384");
+	assert_answer(tc_plot_path(&plot), "pair --table page", "; paired replaced open bytes",
+		      "; 2 2 1 16384");
 }

@@ -1,8 +1,8 @@
 /* Random traces must give what a naive model gives: sort everything, then pair with plain lists. */
 #define TC_SUITE "pairing model"
-#include "support/analyse.h"
+#include "support/answers.h"
+#include "support/recorder.h"
 #include "support/suite.h"
-#include "support/writer.h"
 
 #include <inttypes.h>
 
@@ -70,7 +70,7 @@ static void invent(struct record *records, uint64_t *seed, int32_t cpus, bool lo
 
 /* Drains the CPUs' buffers by random amounts in random order, with round markers that mean nothing.
  */
-static void write_shuffled(struct tc_writer *writer, struct record *records, uint64_t *seed,
+static void write_shuffled(struct tc_recorder *recorder, struct record *records, uint64_t *seed,
 			   int32_t cpus)
 {
 	size_t next[MAX_CPUS] = { 0 };
@@ -87,14 +87,14 @@ static void write_shuffled(struct tc_writer *writer, struct record *records, uin
 			record->written = written++;
 			left--;
 			if (record->kind == LOST)
-				tc_writer_lost(writer, record->time_ns, cpu, 1);
+				tc_recorder_lost(recorder, record->time_ns, cpu, 1);
 			else
-				TC_WRITE(writer, record->kind, .time_ns = record->time_ns,
+				TC_WRITE(recorder, record->kind, .time_ns = record->time_ns,
 					 .cpu = cpu, .tid = record->key + 1,
 					 .values = { record->key + 1 });
 		}
 		if (tc_test_random(seed) % 4 == 0)
-			tc_writer_round(writer);
+			tc_recorder_round(recorder);
 	}
 }
 
@@ -127,7 +127,8 @@ static void step(struct model *model, const struct record *record, enum policy p
 			model->replaced++;
 			key->open = 0;
 		}
-		while (key->open && policy == QUEUE && spans_gap(model, key->open_ns[0], record->time_ns)) {
+		while (key->open && policy == QUEUE &&
+		       spans_gap(model, key->open_ns[0], record->time_ns)) {
 			model->across_loss++;
 			memmove(key->open_ns, key->open_ns + 1, --key->open * sizeof *key->open_ns);
 		}
@@ -163,20 +164,20 @@ static void compare(const struct model *model, struct tc_result *result)
 	for (int32_t i = 0; i < KEYS; i++) {
 		open += (int64_t)model->keys[i].open;
 		if (model->keys[i].count)
-			tc_append(&rows, "%s%d,%" PRId64 ",%" PRId64 ",%" PRId64, *rows ? " " : "",
+			tc_append(&rows, "%s%d %" PRId64 " %" PRId64 " %" PRId64, *rows ? ", " : "",
 				  i + 1, model->keys[i].count, model->keys[i].total_ns,
 				  model->keys[i].max_ns);
 	}
 	assert_ok(tc_result_finish(result, "+k"));
 	ck_assert_int_gt(model->paired, 0);
-	ck_assert_str_eq(tc_test_rows(result, "k,count,total_ns,max_ns"), rows);
-	ck_assert_int_eq(tc_test_fact(result, "paired"), model->paired);
-	ck_assert_int_eq(tc_test_fact(result, "replaced"), model->replaced);
-	ck_assert_int_eq(tc_test_fact(result, "ignored"), model->ignored);
-	ck_assert_int_eq(tc_test_fact(result, "cancelled"), model->cancelled);
-	ck_assert_int_eq(tc_test_fact(result, "across_loss"), model->across_loss);
-	ck_assert_int_eq(tc_test_fact(result, "orphan_ends"), model->orphan_ends);
-	ck_assert_int_eq(tc_test_fact(result, "open"), open);
+	assert_rows(result, "k count total_ns max_ns", rows);
+	assert_fact(result, "paired", model->paired);
+	assert_fact(result, "replaced", model->replaced);
+	assert_fact(result, "ignored", model->ignored);
+	assert_fact(result, "cancelled", model->cancelled);
+	assert_fact(result, "across_loss", model->across_loss);
+	assert_fact(result, "orphan_ends", model->orphan_ends);
+	assert_fact(result, "open", open);
 }
 
 TEST_LOOP(random_traces_agree_with_sort_and_pair, SEEDS *POLICIES)
@@ -187,24 +188,20 @@ TEST_LOOP(random_traces_agree_with_sort_and_pair, SEEDS *POLICIES)
 	const int32_t cpus = (int32_t[]){ 1, 3, 8, MAX_CPUS }[trial % 4];
 	uint64_t seed = (uint64_t)_i;
 	TC_FREED struct model *model = tc_alloc(1, sizeof *model);
-	TC_AUTO(tc_writer)
-	struct tc_writer *writer =
-		tc_writer_create(&(struct tc_writer_options){ .cpu_count = (uint32_t)cpus,
-							      .pipe = trial % 5 == 1,
-							      .big_endian = trial % 5 == 2,
-							      .compressed = trial % 5 == 3 });
+	RECORDER(recorder, .cpu_count = (uint32_t)cpus, .pipe = trial % 5 == 1,
+		 .big_endian = trial % 5 == 2, .compressed = trial % 5 == 3);
 	TEST_RESULT(result);
 
-	tc_writer_tracepoint(writer, "t:start", "int k");
-	tc_writer_tracepoint(writer, "t:end", "u64 k");
-	tc_writer_tracepoint(writer, "t:cancel", "u16 k");
+	tc_recorder_tracepoint(recorder, "t:start", "int k");
+	tc_recorder_tracepoint(recorder, "t:end", "u64 k");
+	tc_recorder_tracepoint(recorder, "t:cancel", "u16 k");
 	invent(model->records, &seed, cpus, trial >= 4);
-	write_shuffled(writer, model->records, &seed, cpus);
+	write_shuffled(recorder, model->records, &seed, cpus);
 	qsort(model->records, RECORDS, sizeof *model->records, by_time);
 	for (size_t i = 0; i < RECORDS; i++)
 		if (model->records[i].kind != LOST)
 			step(model, &model->records[i], (enum policy)(_i % POLICIES));
-	assert_ok(TC_ANALYSE(tc_writer_finish(writer), result, "delay", "-e", "t:start", "-e",
+	assert_ok(TC_ANALYSE(tc_recorder_finish(recorder), result, "delay", "-e", "t:start", "-e",
 			     "t:end", "--cancel", "t:cancel", "-k", keys[trial % 3], "--dup",
 			     policies[_i % POLICIES], "--by", "k"));
 	compare(model, result);

@@ -1,5 +1,7 @@
 #define TC_SUITE "pauses"
 #include "support/answers.h"
+#include "support/events.h"
+#include "support/recorder.h"
 
 #include <unistd.h>
 
@@ -7,15 +9,14 @@
 #define COLUMNS "count max_ns ; across_loss"
 
 /* A call of 10 ns, and one whose end falls in a pause from 300 to 500, as does the next start. */
-static const char *write_calls(struct tc_writer *writer)
+static const char *write_calls(struct tc_recorder *recorder)
 {
-	tc_writer_tracepoint(writer, "raw_syscalls:sys_enter", "long id; unsigned long args[6]");
-	tc_writer_tracepoint(writer, "raw_syscalls:sys_exit", "long id; long ret");
-	HIT(writer, 0, 100, 1, 0);
-	HIT(writer, 1, 110, 1, 0, 0);
-	HIT(writer, 0, 200, 1, 0);
-	HIT(writer, 1, 600, 1, 0, 0);
-	return tc_writer_finish(writer);
+	tc_recorder_tracepoints(recorder, (const char *[]){ RAW_SYSCALLS, NULL });
+	HIT(recorder, 0, 100, 1, 0);
+	HIT(recorder, 1, 110, 1, 0, 0);
+	HIT(recorder, 0, 200, 1, 0);
+	HIT(recorder, 1, 600, 1, 0, 0);
+	return tc_recorder_finish(recorder);
 }
 
 static const struct {
@@ -33,8 +34,8 @@ static const struct {
 
 TEST_LOOP(a_pair_across_a_listed_pause_is_set_aside, TC_COUNT_OF(lists))
 {
-	WRITER(w, .wall_offset_ns = 1000000, .command_line = "perf record -a --control=fd:4,4");
-	const char *path = write_calls(w);
+	RECORDER(rec, .wall_offset_ns = 1000000, .command_line = "perf record -a --control=fd:4,4");
+	const char *path = write_calls(rec);
 	TC_FREED char *list = tc_format("%s.pauses", path);
 
 	if (lists[_i].list) {
@@ -42,8 +43,8 @@ TEST_LOOP(a_pair_across_a_listed_pause_is_set_aside, TC_COUNT_OF(lists))
 
 		ck_assert(file && fputs(lists[_i].list, file) >= 0 && !fclose(file));
 	}
-	TC_FREED char *got = tc_test_answer(path, DELAY, COLUMNS);
-	TC_FREED char *notes = tc_test_answer(path, DELAY, "notes");
+	TC_FREED char *got = tc_test_answer(path, DELAY, COLUMNS, TC_ROWS_AS_GIVEN);
+	TC_FREED char *notes = tc_test_notes(path, DELAY);
 
 	unlink(list);
 	ck_assert_str_eq(got, lists[_i].answer);

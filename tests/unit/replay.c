@@ -1,8 +1,8 @@
 /* Replays as a third party's impl sees them, on windows too large to stay in memory. */
 #define TC_SUITE "replay"
 #include "cli/analyse.h"
-#include "support/analyse.h"
 #include "support/answers.h"
+#include "support/recorder.h"
 
 #include <tracecat/replay.h>
 
@@ -72,13 +72,13 @@ TEST(windows_are_walked_both_ways)
 					     .state_bytes = sizeof(struct windows),
 					     .settle = settle,
 					     .report = report };
-	WRITER(w, 0);
+	RECORDER(rec, 0);
 	TEST_RESULT(result);
-	const int event = tc_writer_tracepoint(w, "app:tick", "long number");
+	const int event = tc_recorder_tracepoint(rec, "app:tick", "long number");
 
 	for (int32_t i = 1; i <= EVENTS; i++)
-		HIT(w, event, (uint64_t)i, 10 + i % 2, i);
-	const char *path = tc_writer_finish(w);
+		HIT(rec, event, (uint64_t)i, 10 + i % 2, i);
+	const char *path = tc_recorder_finish(rec);
 
 	assert_fails(tc_analyse(&(struct tc_args){ 0 }, &path, 1, &(struct tc_request){ &impl }, 1,
 				result),

@@ -5,10 +5,8 @@
 #include "support/suite.h"
 
 #define FORMS 8
-#define ANY_WRITER(name)                                                                           \
-	TC_AUTO(tc_writer)                                                                         \
-	struct tc_writer *name = tc_writer_create(&(struct tc_writer_options){                     \
-		.big_endian = _i & 1, .pipe = _i & 2, .compressed = _i & 4 })
+#define ANY_RECORDER(name)                                                                         \
+	RECORDER(name, .big_endian = _i & 1, .pipe = _i & 2, .compressed = _i & 4)
 
 struct kept {
 	struct tc_opened opened;
@@ -43,9 +41,9 @@ static void keep(void *context, const struct tc_event *event)
 	MOVE(counters);
 }
 
-#define KEEP_ALL(name, writer)                                                                     \
+#define KEEP_ALL(name, recorder)                                                                   \
 	TC_DEFER(kept_deinit) struct kept name = { 0 };                                            \
-	assert_ok(TC_OPEN(&name.opened, tc_writer_finish(writer)));                                \
+	assert_ok(TC_OPEN(&name.opened, tc_recorder_finish(recorder)));                            \
 	assert_ok(tc_opened_visit(&name.opened, keep, &name))
 
 static const struct tc_field *field_of(const struct kept *kept, size_t index, const char *name)
@@ -67,18 +65,18 @@ static const char *text(const struct kept *kept, const char *name)
 
 TEST_LOOP(fields_arrive_in_host_order, FORMS)
 {
-	ANY_WRITER(writer);
+	ANY_RECORDER(recorder);
 
-	tc_writer_event(writer,
-			&(struct tc_writer_event){
-				"a:b",
-				"char comm[16]; short small; u32 wide; long args[2]; __data_loc "
-				"char[] name; __rel_loc char[] near; void *where",
-				"\"%s\", REC->comm" });
-	TC_WRITE(writer, 0, .time_ns = 9, .cpu = 2, .pid = 3, .tid = 4, .common_pid = 900,
+	tc_recorder_event(recorder,
+			  &(struct tc_recorder_event){
+				  "a:b",
+				  "char comm[16]; short small; u32 wide; long args[2]; __data_loc "
+				  "char[] name; __rel_loc char[] near; void *where",
+				  "\"%s\", REC->comm" });
+	TC_WRITE(recorder, 0, .time_ns = 9, .cpu = 2, .pid = 3, .tid = 4, .common_pid = 900,
 		 .texts = { "sh", "far", "close" },
 		 .values = { -2, 0xfffffffe, 5, -6, INT64_MIN + 1 });
-	KEEP_ALL(kept, writer);
+	KEEP_ALL(kept, recorder);
 	const struct tc_event *event = kept.events[0];
 
 	ck_assert(event->time_ns == 9 && event->cpu == 2 && event->tid == 900);
@@ -102,30 +100,30 @@ TEST_LOOP(every_part_of_a_sample_is_found, FORMS)
 		INDEX = 1 << 17,
 		BRANCH_COUNTERS = 1 << 19
 	};
-	ANY_WRITER(writer);
+	ANY_RECORDER(recorder);
 
-	tc_writer_event(writer,
-			&(struct tc_writer_event){
-				"a:b", "int n",
-				.with = PERF_SAMPLE_ADDR | PERF_SAMPLE_READ |
-					PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK |
-					PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-					PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC,
-				.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-					       PERF_FORMAT_ID | LOST,
-				.branch_sample_type = INDEX | BRANCH_COUNTERS,
-				.user_regs_mask = 0x11 });
-	tc_writer_event(writer, &(struct tc_writer_event){ "cpu-clock", .period = 250,
-							   .without = PERF_SAMPLE_PERIOD |
-								      PERF_SAMPLE_CPU });
-	TC_WRITE(writer, 0, .time_ns = 1, .ip = 11, .addr = 12, .period = 13, .values = { 14 },
+	tc_recorder_event(
+		recorder,
+		&(struct tc_recorder_event){
+			"a:b", "int n",
+			.with = PERF_SAMPLE_ADDR | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
+				PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
+				PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT_STRUCT |
+				PERF_SAMPLE_DATA_SRC,
+			.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+				       PERF_FORMAT_ID | LOST,
+			.branch_sample_type = INDEX | BRANCH_COUNTERS, .user_regs_mask = 0x11 });
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "cpu-clock", .period = 250,
+								 .without = PERF_SAMPLE_PERIOD |
+									    PERF_SAMPLE_CPU });
+	TC_WRITE(recorder, 0, .time_ns = 1, .ip = 11, .addr = 12, .period = 13, .values = { 14 },
 		 .weight = 0x700000015, .data_source = 22,
-		 .before_chain = TC_WORDS(2, 999, 30, 77, 0, 31, tc_writer_id(writer, 1, 0), 0),
+		 .before_chain = TC_WORDS(2, 999, 30, 77, 0, 31, tc_recorder_id(recorder, 1, 0), 0),
 		 .chain = TC_WORDS(PERF_CONTEXT_USER, 40),
 		 .after_payload = TC_WORDS(1, 999, 50, 51, 0, 999, PERF_SAMPLE_REGS_ABI_64, 60, 61,
 					   16, UINT64_MAX, 0, 8));
-	TC_WRITE(writer, 1, .time_ns = 2, .tid = 5, .in_user = true);
-	KEEP_ALL(kept, writer);
+	TC_WRITE(recorder, 1, .time_ns = 2, .tid = 5, .in_user = true);
+	KEEP_ALL(kept, recorder);
 	const struct tc_detail *all = tc_event_detail(kept.events[0]),
 			       *few = tc_event_detail(kept.events[1]);
 
@@ -147,17 +145,17 @@ TEST_LOOP(every_part_of_a_sample_is_found, FORMS)
 TEST_LOOP(deferred_user_frames_join_their_samples, FORMS)
 {
 	const uint64_t deferred = (uint64_t)-640;
-	ANY_WRITER(writer);
+	ANY_RECORDER(recorder);
 
-	tc_writer_event(writer,
-			&(struct tc_writer_event){ "cpu-clock", .with = PERF_SAMPLE_CALLCHAIN });
-	tc_writer_record(writer, TC_AT(900, 0, 7, 7), 22, 0,
-			 (struct tc_writer_words)TC_WORDS(0xc00c1e, 2, 70, 71));
-	TC_WRITE(writer, 0, .time_ns = 1, .cpu = 1, .tid = 7,
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "cpu-clock",
+								 .with = PERF_SAMPLE_CALLCHAIN });
+	tc_recorder_record(recorder, TC_AT(900, 0, 7, 7), 22, 0,
+			   (struct tc_recorder_words)TC_WORDS(0xc00c1e, 2, 70, 71));
+	TC_WRITE(recorder, 0, .time_ns = 1, .cpu = 1, .tid = 7,
 		 .chain = TC_WORDS(PERF_CONTEXT_KERNEL, 5, deferred, 0xc00c1e));
-	TC_WRITE(writer, 0, .time_ns = 2, .cpu = 1, .tid = 8,
+	TC_WRITE(recorder, 0, .time_ns = 2, .cpu = 1, .tid = 8,
 		 .chain = TC_WORDS(PERF_CONTEXT_KERNEL, 6, deferred, 0xc00c1e));
-	KEEP_ALL(kept, writer);
+	KEEP_ALL(kept, recorder);
 	const uint64_t joined[] = { PERF_CONTEXT_KERNEL, 5, PERF_CONTEXT_USER, 70, 71 };
 
 	ck_assert_uint_eq(tc_event_detail(kept.events[0])->chain_depth, TC_COUNT_OF(joined));
@@ -167,18 +165,20 @@ TEST_LOOP(deferred_user_frames_join_their_samples, FORMS)
 
 TEST_LOOP(task_and_switch_records_are_delivered, FORMS)
 {
-	ANY_WRITER(writer);
+	ANY_RECORDER(recorder);
 
-	tc_writer_tracepoint(writer, "a:b", "");
-	tc_writer_fork(writer, TC_AT(0, 0, 20, 21), 10, 11);
-	tc_writer_mmap(writer, TC_AT(5, 1, 20, 21),
-		       &(struct tc_writer_mapping){ "/bin/sh", 0x1000, 0x2000, 0x30, 44, 8, 1 });
-	tc_writer_record(writer, TC_AT(6, 3, 20, 21), PERF_RECORD_SWITCH,
-			 PERF_RECORD_MISC_SWITCH_OUT, (struct tc_writer_words){ 0 });
-	tc_writer_record(writer, TC_AT(7, 0, 1, 1), PERF_RECORD_MMAP, PERF_RECORD_MISC_GUEST_KERNEL,
-			 (struct tc_writer_words)TC_WORDS(0, 0, 0, 0, 0));
-	tc_writer_exit(writer, TC_AT(8, 0, 20, 21));
-	KEEP_ALL(kept, writer);
+	tc_recorder_tracepoint(recorder, "a:b", "");
+	tc_recorder_fork(recorder, TC_AT(0, 0, 20, 21), 10, 11);
+	tc_recorder_mmap(
+		recorder, TC_AT(5, 1, 20, 21),
+		&(struct tc_recorder_mapping){ "/bin/sh", 0x1000, 0x2000, 0x30, 44, 8, 1 });
+	tc_recorder_record(recorder, TC_AT(6, 3, 20, 21), PERF_RECORD_SWITCH,
+			   PERF_RECORD_MISC_SWITCH_OUT, (struct tc_recorder_words){ 0 });
+	tc_recorder_record(recorder, TC_AT(7, 0, 1, 1), PERF_RECORD_MMAP,
+			   PERF_RECORD_MISC_GUEST_KERNEL,
+			   (struct tc_recorder_words)TC_WORDS(0, 0, 0, 0, 0));
+	tc_recorder_exit(recorder, TC_AT(8, 0, 20, 21));
+	KEEP_ALL(kept, recorder);
 	const struct tc_task_record *fork = (const void *)kept.events[0]->payload;
 	const struct tc_mmap_record *map = (const void *)kept.events[1]->payload;
 
@@ -198,13 +198,13 @@ TEST_LOOP(task_and_switch_records_are_delivered, FORMS)
 
 TEST(only_a_period_that_skips_hits_thins)
 {
-	TICK_WRITER(writer, 0);
+	TICK_RECORDER(recorder, 0);
 
-	tc_writer_event(writer, &(struct tc_writer_event){ "a:counted", .period = 100 });
-	tc_writer_event(writer, &(struct tc_writer_event){ "a:skipping", .period = 100,
-							   .without = PERF_SAMPLE_PERIOD });
-	tc_writer_event(writer, &(struct tc_writer_event){ "a:rate", .frequency_hz = 99 });
-	KEEP_ALL(kept, writer);
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "a:counted", .period = 100 });
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "a:skipping", .period = 100,
+								 .without = PERF_SAMPLE_PERIOD });
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "a:rate", .frequency_hz = 99 });
+	KEEP_ALL(kept, recorder);
 	for (uint32_t i = 0; i < 4; i++)
 		ck_assert_int_eq(kept.opened.recording->types[i]->thinned, i >= 2);
 }
@@ -224,10 +224,10 @@ TEST_LOOP(the_command_line_shows_what_was_left_out, 7)
 		  false },
 		{ "perf sched record --filter n>1", true, true, true, true },
 	};
-	TICK_WRITER(writer, .command_line = cases[_i].line);
+	TICK_RECORDER(recorder, .command_line = cases[_i].line);
 
-	tc_writer_tracepoint(writer, "a:other", "int n");
-	KEEP_ALL(kept, writer);
+	tc_recorder_tracepoint(recorder, "a:other", "int n");
+	KEEP_ALL(kept, recorder);
 	const struct tc_recording *recording = kept.opened.recording;
 
 	ck_assert_int_eq(recording->all_tasks, cases[_i].all_tasks);

@@ -1,5 +1,7 @@
 #define TC_SUITE "syscalls"
 #include "support/answers.h"
+#include "support/events.h"
+#include "support/recorder.h"
 
 enum {
 	ENTER,
@@ -14,35 +16,35 @@ enum {
 	EXIT_GROUP = 231
 };
 
-static struct tc_writer *raw_writer(const char *arch)
+static struct tc_recorder *raw_recorder(const char *arch)
 {
-	struct tc_writer *writer = tc_writer_create(&(struct tc_writer_options){ .arch = arch });
+	struct tc_recorder *recorder =
+		tc_recorder_create(&(struct tc_recorder_options){ .arch = arch });
 
-	tc_writer_tracepoint(writer, "raw_syscalls:sys_enter", "long id; unsigned long args[6]");
-	tc_writer_tracepoint(writer, "raw_syscalls:sys_exit", "long id; long ret");
-	return writer;
+	tc_recorder_tracepoints(recorder, (const char *[]){ RAW_SYSCALLS, NULL });
+	return recorder;
 }
 
-#define RAW_WRITER(name, arch) TC_AUTO(tc_writer) struct tc_writer *name = raw_writer(arch)
+#define RAW_RECORDER(name, arch) TC_AUTO(tc_recorder) struct tc_recorder *name = raw_recorder(arch)
 
-static void call(struct tc_writer *writer, uint64_t time_ns, int64_t id, int64_t ret)
+static void call(struct tc_recorder *recorder, uint64_t time_ns, int64_t id, int64_t ret)
 {
-	HIT(writer, ENTER, time_ns, 1, id);
-	HIT(writer, EXIT, time_ns + 10, 1, id, ret);
+	HIT(recorder, ENTER, time_ns, 1, id);
+	HIT(recorder, EXIT, time_ns + 10, 1, id, ret);
 }
 
 TEST(errors_are_minus_4095_to_minus_1_without_the_restart_codes)
 {
 	static const int64_t values[] = { 0, -1, -11, -11, -512, -516, -524, -4095, -4096 };
-	RAW_WRITER(w, NULL);
+	RAW_RECORDER(rec, NULL);
 
 	for (size_t i = 0; i < TC_COUNT_OF(values); i++)
-		call(w, 100 * (i + 1), READ, values[i]);
-	const char *path = tc_writer_finish(w);
+		call(rec, 100 * (i + 1), READ, values[i]);
+	const char *path = tc_recorder_finish(rec);
 
 	assert_answer(path, "syscalls", "syscall count errors restarts total_ns", "read 9 5 2 90");
-	assert_answer(path, "syscalls --table syscalls-errors", "errno errors",
-		      "4095 1, EAGAIN 2, ENOTSUPP 1, EPERM 1");
+	assert_sorted_answer(path, "syscalls --table syscalls-errors", "errno errors",
+			     "4095 1, EAGAIN 2, ENOTSUPP 1, EPERM 1");
 }
 
 static const char *const architectures[][2] = {
@@ -54,31 +56,32 @@ static const char *const architectures[][2] = {
 
 TEST_LOOP(names_are_the_recorded_architectures, TC_COUNT_OF(architectures))
 {
-	RAW_WRITER(w, architectures[_i][0]);
+	RAW_RECORDER(rec, architectures[_i][0]);
 
-	call(w, 100, 63, -2);
-	call(w, 200, 63, -110);
-	assert_answer(tc_writer_finish(w), "syscalls --table syscalls-errors", "syscall errno",
-		      architectures[_i][1]);
+	call(rec, 100, 63, -2);
+	call(rec, 200, 63, -110);
+	assert_sorted_answer(tc_recorder_finish(rec), "syscalls --table syscalls-errors",
+			     "syscall errno", architectures[_i][1]);
 }
 
 TEST(sigreturn_exits_with_another_id_and_any_value)
 {
-	RAW_WRITER(w, NULL);
+	RAW_RECORDER(rec, NULL);
 
-	HIT(w, ENTER, 100, 1, RT_SIGRETURN);
-	HIT(w, EXIT, 103, 1, -1, -4);
-	assert_answer(tc_writer_finish(w), "syscalls", "syscall count errors", "rt_sigreturn 1 0");
+	HIT(rec, ENTER, 100, 1, RT_SIGRETURN);
+	HIT(rec, EXIT, 103, 1, -1, -4);
+	assert_answer(tc_recorder_finish(rec), "syscalls", "syscall count errors",
+		      "rt_sigreturn 1 0");
 }
 
 TEST(exit_is_not_blocked_even_with_no_record_of_the_tasks_end)
 {
-	RAW_WRITER(w, NULL);
+	RAW_RECORDER(rec, NULL);
 
-	HIT(w, ENTER, 100, 2, EXIT_GROUP);
-	HIT(w, ENTER, 700, 3, READ);
-	call(w, 990, READ, 0);
-	const char *path = tc_writer_finish(w);
+	HIT(rec, ENTER, 100, 2, EXIT_GROUP);
+	HIT(rec, ENTER, 700, 3, READ);
+	call(rec, 990, READ, 0);
+	const char *path = tc_recorder_finish(rec);
 
 	assert_answer(path, "syscalls", "syscall count ; open_at_exit open_at_end oldest_open_ns",
 		      "read 1 ; 1 1 300");
@@ -88,14 +91,14 @@ TEST(exit_is_not_blocked_even_with_no_record_of_the_tasks_end)
 
 TEST(a_child_returns_without_entering)
 {
-	RAW_WRITER(w, NULL);
+	RAW_RECORDER(rec, NULL);
 
-	HIT(w, ENTER, 100, 1, CLONE);
-	tc_writer_fork(w, TC_AT(105, 0, 2, 2), 1, 1);
-	HIT(w, EXIT, 110, 2, CLONE, 0);
-	HIT(w, EXIT, 120, 1, CLONE, 2);
+	HIT(rec, ENTER, 100, 1, CLONE);
+	tc_recorder_fork(rec, TC_AT(105, 0, 2, 2), 1, 1);
+	HIT(rec, EXIT, 110, 2, CLONE, 0);
+	HIT(rec, EXIT, 120, 1, CLONE, 2);
 	/* Refused by seccomp. */
-	HIT(w, EXIT, 130, 2, EXECVE, -1);
-	assert_answer(tc_writer_finish(w), "syscalls --by tid",
+	HIT(rec, EXIT, 130, 2, EXECVE, -1);
+	assert_answer(tc_recorder_finish(rec), "syscalls --by tid",
 		      "tid syscall total_ns ; orphan_ends new_tasks", "1 clone 20 ; 2 1");
 }

@@ -10,17 +10,6 @@ static int64_t number_at(const struct tc_table *table, size_t row, const char *c
 	return tc_table_cell(table, table->rows.at[row], tc_table_find(table, column)).i;
 }
 
-/* The first column, with spaces between its rows. */
-static const char *keys_of(const struct tc_table *table)
-{
-	const char *keys = "";
-
-	tc_vec_for(row, &table->rows)
-		keys = tc_pool_format(table->pool, "%s%s%s", keys, *keys ? " " : "",
-				      tc_table_human(table, *row, 0));
-	return keys;
-}
-
 TEST(rows_with_equal_keys_combine_by_role)
 {
 	TEST_RESULT(result);
@@ -37,7 +26,7 @@ TEST(rows_with_equal_keys_combine_by_role)
 	tc_table_add_row(table, CELLS({ .text = "b" }), CELLS({ .i = 0 }, { .i = 1 }, { .u = 1 }));
 	tc_table_add_row(table, CELLS({ .text = "a" }), CELLS({ .i = 5 }, { .i = 7 }, { .u = 1 }));
 	assert_ok(tc_result_finish(result, NULL));
-	ck_assert_str_eq(keys_of(table), "a b");
+	assert_rows(result, "name", "a, b");
 	ck_assert_int_eq(number_at(table, 0, "sum"), 8);
 	ck_assert_int_eq(number_at(table, 0, "least"), 2);
 	ck_assert_int_eq(number_at(table, 0, "most"), -1);
@@ -71,14 +60,124 @@ TEST(sorting_is_total_and_takes_names_as_typed)
 	tc_test_measure(table, "twice", 4);
 	tc_test_measure(table, "twice", 4);
 	assert_ok(tc_result_finish(result, NULL));
-	ck_assert_str_eq(keys_of(table), "twice long-name-1 long-name-2 early");
+	assert_rows(result, "comm", "twice, long-name-1, long-name-2, early");
 	assert_ok(tc_result_finish(result, "+max"));
-	ck_assert_str_eq(keys_of(table), "early twice long-name-1 long-name-2");
+	assert_rows(result, "comm", "early, twice, long-name-1, long-name-2");
 	assert_ok(tc_result_finish(result, "comm"));
-	ck_assert_str_eq(keys_of(table), "early long-name-1 long-name-2 twice");
+	assert_rows(result, "comm", "early, long-name-1, long-name-2, twice");
 	assert_ok(tc_result_finish(result, "+count,-comm"));
-	ck_assert_str_eq(keys_of(table), "long-name-2 long-name-1 early twice");
+	assert_rows(result, "comm", "long-name-2, long-name-1, early, twice");
 	assert_fails(tc_result_finish(result, "totl"), "did you mean 'total'");
+}
+
+/* Beginnings of one long text, so that they end at every place in a word, and some go on. */
+static const char *random_text(struct tc_pool *pool, uint64_t *seed)
+{
+	static const char stem[] = "kworker/u16:3-events_unbound";
+	static const char *const endings[] = { "", "", "a", "\x01", "\xff", "a-long-ending" };
+	const int length = (int)(tc_test_random(seed) % sizeof stem);
+
+	return tc_pool_format(pool, "%.*s%s", length, stem,
+			      endings[tc_test_random(seed) % TC_COUNT_OF(endings)]);
+}
+
+/* Likewise, of one deep stack. The number of names sets how many frames a word of the sort holds.
+ */
+static const struct tc_stack *random_stack(struct tc_pool *pool, uint64_t *seed, uint32_t names)
+{
+	const char *frames[70];
+	const uint32_t depth = (uint32_t)(tc_test_random(seed) % TC_COUNT_OF(frames));
+	const uint64_t stray = tc_test_random(seed) % (2 * TC_COUNT_OF(frames));
+
+	for (uint32_t i = 0; i < depth; i++)
+		frames[i] = tc_pool_format(
+			pool, "f%u", (i == stray ? (uint32_t)tc_test_random(seed) : i) % names);
+	return tc_pool_stack(pool, frames, depth);
+}
+
+enum {
+	TEXT,
+	STACK,
+	SIGNED,
+	UNSIGNED,
+	KEYS
+};
+
+struct plain_order {
+	const char *sort;
+	struct {
+		int column, sign;
+	} keys[KEYS];
+};
+
+static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
+{
+	int order = 0;
+
+	for (uint32_t i = 0; !order && i < TC_MIN(a->depth, b->depth); i++)
+		order = strcmp(a->frames[i], b->frames[i]);
+	return order ? order : TC_COMPARE(a->depth, b->depth);
+}
+
+static int compare_plainly(const void *left, const void *right, void *context)
+{
+	const union tc_value *a = *(union tc_value *const *)left,
+			     *b = *(union tc_value *const *)right;
+	const struct plain_order *order = context;
+	const int by[] = { strcmp(a[TEXT].text, b[TEXT].text),
+			   compare_stacks(a[STACK].stack, b[STACK].stack),
+			   TC_COMPARE(a[SIGNED].i, b[SIGNED].i),
+			   TC_COMPARE(a[UNSIGNED].u, b[UNSIGNED].u) };
+
+	for (size_t i = 0; i < KEYS; i++)
+		if (by[order->keys[i].column])
+			return order->keys[i].sign * TC_COMPARE(by[order->keys[i].column], 0);
+	return 0;
+}
+
+static const struct plain_order orders[] = {
+	{ "", { { TEXT, 1 }, { STACK, 1 }, { SIGNED, 1 }, { UNSIGNED, 1 } } },
+	{ "-text", { { TEXT, -1 }, { STACK, 1 }, { SIGNED, 1 }, { UNSIGNED, 1 } } },
+	{ "stack,-text", { { STACK, 1 }, { TEXT, -1 }, { SIGNED, 1 }, { UNSIGNED, 1 } } },
+	{ "-stack,signed", { { STACK, -1 }, { SIGNED, -1 }, { TEXT, 1 }, { UNSIGNED, 1 } } },
+	{ "unsigned,+signed,-stack",
+	  { { UNSIGNED, -1 }, { SIGNED, 1 }, { STACK, -1 }, { TEXT, 1 } } },
+};
+static const uint32_t name_counts[] = { 1, 2, 3, 4, 15, 16, 1000 };
+
+TEST_LOOP(random_rows_sort_as_a_plain_comparison_orders_them,
+	  TC_COUNT_OF(orders) * TC_COUNT_OF(name_counts))
+{
+	enum {
+		ROWS = 2000
+	};
+	static const int64_t numbers[] = { INT64_MIN, -1, 0, 1, 256, INT64_MAX };
+	struct plain_order order = orders[_i % TC_COUNT_OF(orders)];
+	const uint32_t names = name_counts[_i / TC_COUNT_OF(orders)];
+	union tc_value *wanted[ROWS];
+	uint64_t seed = (uint64_t)_i;
+	TEST_RESULT(result);
+	struct tc_table *table = tc_result_add_table(result, "t", "", TC_VIEW_LIST, NULL, 0);
+
+	tc_table_add_columns(table,
+			     COLUMNS({ "text", TC_KIND_TEXT }, { "stack", TC_KIND_STACK },
+				     { "signed", TC_KIND_INT }, { "unsigned", TC_KIND_UINT }));
+	for (size_t i = 0; i < ROWS; i++) {
+		union tc_value cells[KEYS];
+
+		cells[TEXT].text = random_text(result->pool, &seed);
+		cells[STACK].stack = random_stack(result->pool, &seed, names);
+		cells[SIGNED].i = numbers[tc_test_random(&seed) % TC_COUNT_OF(numbers)];
+		cells[UNSIGNED].i = numbers[tc_test_random(&seed) % TC_COUNT_OF(numbers)];
+		tc_table_add_row(table, NULL, cells);
+		wanted[i] = table->rows.at[i];
+	}
+	qsort_r(wanted, ROWS, sizeof *wanted, compare_plainly, &order);
+	tc_table_sort(table, order.sort);
+	ck_assert_uint_eq(table->rows.count, ROWS);
+	for (size_t i = 0; i < ROWS; i++)
+		if (compare_plainly(&table->rows.at[i], &wanted[i], &order) != 0)
+			ck_abort_msg("sorted by '%s', row %zu is out of place", order.sort, i);
 }
 
 TEST(a_limit_goes_by_the_tables_own_order)
@@ -93,7 +192,7 @@ TEST(a_limit_goes_by_the_tables_own_order)
 	for (size_t i = 0; i < TC_COUNT_OF(values); i++)
 		tc_table_add_row(table, NULL, CELLS({ .i = values[i] }));
 	assert_ok(tc_result_finish(result, "+value"));
-	ck_assert_str_eq(keys_of(table), "5 9 9");
+	assert_rows(result, "value", "5, 9, 9");
 }
 
 TEST_LOOP(a_total_that_overflows_is_an_error, 3)
@@ -134,7 +233,7 @@ TEST(a_column_derived_from_nothing_is_refused)
 
 static const char *as_json(struct tc_result *result)
 {
-	TC_DEFER(tc_writer_deinit) struct tc_writer out = { 0 };
+	MEMORY(out);
 
 	assert_ok(tc_result_finish(result, NULL));
 	tc_render_json(&out, result);

@@ -1,10 +1,10 @@
 /* Events and their records. */
-#include "support/writer_state.h"
+#include "support/recorder_state.h"
 
-struct tc_writer *tc_writer_create(const struct tc_writer_options *options)
+struct tc_recorder *tc_recorder_create(const struct tc_recorder_options *options)
 {
-	struct tc_writer *writer = tc_alloc(1, sizeof *writer);
-	struct tc_writer_options *chosen = &writer->options;
+	struct tc_recorder *recorder = tc_alloc(1, sizeof *recorder);
+	struct tc_recorder_options *chosen = &recorder->options;
 
 	if (options)
 		*chosen = *options;
@@ -14,32 +14,32 @@ struct tc_writer *tc_writer_create(const struct tc_writer_options *options)
 		chosen->command_line = chosen->per_task ? "perf record true" : "perf record -a";
 	chosen->cpu_count = chosen->cpu_count ? chosen->cpu_count : 4;
 	chosen->first_id = chosen->first_id ? chosen->first_id : 1000;
-	writer->out.big_endian = chosen->big_endian;
+	recorder->out.big_endian = chosen->big_endian;
 	char *path =
-		tc_arena_format(&writer->arena, "%s",
+		tc_arena_format(&recorder->arena, "%s",
 				chosen->path ? chosen->path : P_tmpdir "/tracecat-test-XXXXXX");
 
-	writer->file = chosen->path ? fopen(path, "we") : fdopen(mkstemp(path), "w");
-	writer->path = path;
-	REQUIRE(writer->file);
-	return writer;
+	recorder->file = chosen->path ? fopen(path, "we") : fdopen(mkstemp(path), "w");
+	recorder->path = path;
+	REQUIRE(recorder->file);
+	return recorder;
 }
 
-void tc_writer_destroy(struct tc_writer *writer)
+void tc_recorder_destroy(struct tc_recorder *recorder)
 {
-	if (!writer)
+	if (!recorder)
 		return;
-	if (writer->file)
-		fclose(writer->file);
-	if (!writer->options.path)
-		unlink(writer->path);
-	tc_vec_for(event, &writer->events)
+	if (recorder->file)
+		fclose(recorder->file);
+	if (!recorder->options.path)
+		unlink(recorder->path);
+	tc_vec_for(event, &recorder->events)
 		free(event->fields.at);
-	free(writer->events.at);
-	free(writer->out.at);
-	ZSTD_freeCCtx(writer->zstd);
-	tc_arena_deinit(&writer->arena);
-	free(writer);
+	free(recorder->events.at);
+	free(recorder->out.at);
+	ZSTD_freeCCtx(recorder->zstd);
+	tc_arena_deinit(&recorder->arena);
+	free(recorder);
 }
 
 static bool mentions(const char *type, const char *const *words)
@@ -77,14 +77,14 @@ static struct field parse_field(const char *declaration)
 	return field;
 }
 
-int tc_writer_event(struct tc_writer *writer, const struct tc_writer_event *asked)
+int tc_recorder_event(struct tc_recorder *recorder, const struct tc_recorder_event *asked)
 {
 	struct event event = { .asked = *asked,
 			       .is_tracepoint = strchr(asked->name, ':'),
 			       .fixed_bytes = COMMON_BYTES };
-	char *rest = tc_arena_format(&writer->arena, "%s", asked->fields ? asked->fields : "");
+	char *rest = tc_arena_format(&recorder->arena, "%s", asked->fields ? asked->fields : "");
 
-	REQUIRE(!writer->begun);
+	REQUIRE(!recorder->begun);
 	event.sample_type =
 		(USUAL_BITS | asked->with | (event.is_tracepoint ? PERF_SAMPLE_RAW : 0)) &
 		~asked->without;
@@ -99,29 +99,37 @@ int tc_writer_event(struct tc_writer *writer, const struct tc_writer_event *aske
 		event.fixed_bytes = field.offset + field.each_bytes * field.count;
 		tc_vec_push(&event.fields, field);
 	}
-	tc_vec_push(&writer->events, event);
-	return (int)writer->events.count - 1;
+	tc_vec_push(&recorder->events, event);
+	return (int)recorder->events.count - 1;
 }
 
-int tc_writer_tracepoint(struct tc_writer *writer, const char *name, const char *fields)
+int tc_recorder_tracepoint(struct tc_recorder *recorder, const char *name, const char *fields)
 {
-	return tc_writer_event(writer, &(struct tc_writer_event){ .name = name, .fields = fields });
+	return tc_recorder_event(recorder,
+				 &(struct tc_recorder_event){ .name = name, .fields = fields });
 }
 
-uint64_t tc_writer_id(const struct tc_writer *writer, int event, int32_t cpu)
+void tc_recorder_tracepoints(struct tc_recorder *recorder, const char *const *events)
 {
-	const uint32_t cpus = writer->options.cpu_count;
-
-	return writer->options.first_id + (uint64_t)event * cpus + ((uint32_t)cpu < cpus ? cpu : 0);
+	for (; *events; events += 2)
+		tc_recorder_tracepoint(recorder, events[0], events[1]);
 }
 
-static void put_trailer(struct tc_writer *writer, struct tc_writer_at at)
+uint64_t tc_recorder_id(const struct tc_recorder *recorder, int event, int32_t cpu)
 {
-	const uint64_t has = writer->events.at[0].sample_type;
-	struct bytes *out = &writer->out;
+	const uint32_t cpus = recorder->options.cpu_count;
+
+	return recorder->options.first_id + (uint64_t)event * cpus +
+	       ((uint32_t)cpu < cpus ? cpu : 0);
+}
+
+static void put_trailer(struct tc_recorder *recorder, struct tc_recorder_at at)
+{
+	const uint64_t has = recorder->events.at[0].sample_type;
+	struct bytes *out = &recorder->out;
 
 	if (!at.time_ns)
-		at = (struct tc_writer_at){ 0 };
+		at = (struct tc_recorder_at){ 0 };
 	if (has & PERF_SAMPLE_TID) {
 		put(out, at.pid, 4);
 		put(out, at.tid, 4);
@@ -133,18 +141,18 @@ static void put_trailer(struct tc_writer *writer, struct tc_writer_at at)
 		put(out, 0, 4);
 	}
 	if (has & PERF_SAMPLE_IDENTIFIER)
-		put(out, at.time_ns ? tc_writer_id(writer, 0, at.cpu) : 0, 8);
+		put(out, at.time_ns ? tc_recorder_id(recorder, 0, at.cpu) : 0, 8);
 }
 
-void tc_writer_mmap(struct tc_writer *writer, struct tc_writer_at at,
-		    const struct tc_writer_mapping *mapping)
+void tc_recorder_mmap(struct tc_recorder *recorder, struct tc_recorder_at at,
+		      const struct tc_recorder_mapping *mapping)
 {
 	enum {
 		HAS_BUILD_ID = 1 << 14,
 		READ_AND_EXECUTE = 5,
 		PRIVATE = 2
 	};
-	struct bytes *out = tc_writer_ready(writer);
+	struct bytes *out = tc_recorder_ready(recorder);
 	const size_t start =
 		open_record(out, PERF_RECORD_MMAP2,
 			    (mapping->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
@@ -152,20 +160,20 @@ void tc_writer_mmap(struct tc_writer *writer, struct tc_writer_at at,
 
 	put(out, at.pid, 4);
 	put(out, at.tid, 4);
-	put_words(out, (struct tc_writer_words)TC_WORDS(mapping->start, mapping->size_bytes,
-							mapping->file_offset));
+	put_words(out, (struct tc_recorder_words)TC_WORDS(mapping->start, mapping->size_bytes,
+							  mapping->file_offset));
 	if (mapping->build_id) {
 		put_bytes(out, (uint8_t[4]){ 20 }, 4);
 		put_bytes(out, mapping->build_id, 20);
 	} else {
 		put(out, mapping->major, 4);
 		put(out, mapping->minor, 4);
-		put_words(out, (struct tc_writer_words)TC_WORDS(mapping->inode, 0));
+		put_words(out, (struct tc_recorder_words)TC_WORDS(mapping->inode, 0));
 	}
 	put(out, READ_AND_EXECUTE, 4);
 	put(out, PRIVATE, 4);
 	put_padded(out, mapping->path, strlen(mapping->path));
-	put_trailer(writer, at);
+	put_trailer(recorder, at);
 	close_record(out, start);
 }
 
@@ -183,7 +191,7 @@ static void put_text(struct bytes *out, size_t payload, const struct field *fiel
 }
 
 static void put_payload(struct bytes *out, const struct event *event,
-			const struct tc_writer_sample *sample)
+			const struct tc_recorder_sample *sample)
 {
 	const size_t payload = put_zeros(out, 4 + event->fixed_bytes) + 4;
 	size_t values = 0, texts = 0;
@@ -207,18 +215,18 @@ static void put_payload(struct bytes *out, const struct event *event,
 	store(out, payload - 4, out->count - payload, 4);
 }
 
-void tc_writer_sample(struct tc_writer *writer, const struct tc_writer_sample *sample)
+void tc_recorder_sample(struct tc_recorder *recorder, const struct tc_recorder_sample *sample)
 {
-	REQUIRE((size_t)sample->event < writer->events.count);
-	const struct event *event = &writer->events.at[sample->event];
+	REQUIRE((size_t)sample->event < recorder->events.count);
+	const struct event *event = &recorder->events.at[sample->event];
 	const uint64_t has = event->sample_type;
-	struct bytes *out = tc_writer_ready(writer);
+	struct bytes *out = tc_recorder_ready(recorder);
 	const size_t start =
 		open_record(out, PERF_RECORD_SAMPLE,
 			    sample->in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL);
 
 #define PUT_IF(bits, value, size_bytes) (has & (bits) ? put(out, value, size_bytes) : (void)0)
-	PUT_IF(PERF_SAMPLE_IDENTIFIER, tc_writer_id(writer, sample->event, sample->cpu), 8);
+	PUT_IF(PERF_SAMPLE_IDENTIFIER, tc_recorder_id(recorder, sample->event, sample->cpu), 8);
 	PUT_IF(PERF_SAMPLE_IP, sample->ip, 8);
 	PUT_IF(PERF_SAMPLE_TID, sample->pid ? sample->pid : sample->tid, 4);
 	PUT_IF(PERF_SAMPLE_TID, sample->tid, 4);
@@ -240,62 +248,65 @@ void tc_writer_sample(struct tc_writer *writer, const struct tc_writer_sample *s
 	close_record(out, start);
 }
 
-void tc_writer_comm(struct tc_writer *writer, struct tc_writer_at at, const char *comm, bool exec)
+void tc_recorder_comm(struct tc_recorder *recorder, struct tc_recorder_at at, const char *comm,
+		      bool exec)
 {
-	struct bytes *out = tc_writer_ready(writer);
+	struct bytes *out = tc_recorder_ready(recorder);
 	const size_t start =
 		open_record(out, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
 
 	put(out, at.pid, 4);
 	put(out, at.tid, 4);
 	put_padded(out, comm, strlen(comm));
-	put_trailer(writer, at);
+	put_trailer(recorder, at);
 	close_record(out, start);
 }
 
 /* Two 32-bit numbers as the word that they fill. */
-static uint64_t pair(const struct tc_writer *writer, uint32_t first, uint32_t second)
+static uint64_t pair(const struct tc_recorder *recorder, uint32_t first, uint32_t second)
 {
-	return writer->options.big_endian ? (uint64_t)first << 32 | second
-					  : (uint64_t)second << 32 | first;
+	return recorder->options.big_endian ? (uint64_t)first << 32 | second
+					    : (uint64_t)second << 32 | first;
 }
 
-void tc_writer_fork(struct tc_writer *writer, struct tc_writer_at at, int32_t parent_pid,
-		    int32_t parent_tid)
+void tc_recorder_fork(struct tc_recorder *recorder, struct tc_recorder_at at, int32_t parent_pid,
+		      int32_t parent_tid)
 {
-	tc_writer_record(writer, TC_AT(at.time_ns, at.cpu, parent_pid, parent_tid),
-			 PERF_RECORD_FORK, at.time_ns ? 0 : PERF_RECORD_MISC_FORK_EXEC,
-			 (struct tc_writer_words)TC_WORDS(pair(writer, at.pid, parent_pid),
-							  pair(writer, at.tid, parent_tid),
-							  at.time_ns));
+	tc_recorder_record(recorder, TC_AT(at.time_ns, at.cpu, parent_pid, parent_tid),
+			   PERF_RECORD_FORK, at.time_ns ? 0 : PERF_RECORD_MISC_FORK_EXEC,
+			   (struct tc_recorder_words)TC_WORDS(pair(recorder, at.pid, parent_pid),
+							      pair(recorder, at.tid, parent_tid),
+							      at.time_ns));
 }
 
-void tc_writer_exit(struct tc_writer *writer, struct tc_writer_at at)
+void tc_recorder_exit(struct tc_recorder *recorder, struct tc_recorder_at at)
 {
-	tc_writer_record(writer, at, PERF_RECORD_EXIT, 0,
-			 (struct tc_writer_words)TC_WORDS(pair(writer, at.pid, 1),
-							  pair(writer, at.tid, 1), at.time_ns));
+	tc_recorder_record(recorder, at, PERF_RECORD_EXIT, 0,
+			   (struct tc_recorder_words)TC_WORDS(pair(recorder, at.pid, 1),
+							      pair(recorder, at.tid, 1),
+							      at.time_ns));
 }
 
-void tc_writer_lost(struct tc_writer *writer, uint64_t time_ns, int32_t cpu, uint64_t count)
+void tc_recorder_lost(struct tc_recorder *recorder, uint64_t time_ns, int32_t cpu, uint64_t count)
 {
-	tc_writer_record(writer, TC_AT(time_ns, cpu, 0, 0), PERF_RECORD_LOST, 0,
-			 (struct tc_writer_words)TC_WORDS(tc_writer_id(writer, 0, cpu), count));
+	tc_recorder_record(
+		recorder, TC_AT(time_ns, cpu, 0, 0), PERF_RECORD_LOST, 0,
+		(struct tc_recorder_words)TC_WORDS(tc_recorder_id(recorder, 0, cpu), count));
 }
 
-void tc_writer_round(struct tc_writer *writer)
+void tc_recorder_round(struct tc_recorder *recorder)
 {
-	tc_writer_record(writer, TC_AT(0, 0, 0, 0), ROUND, 0, (struct tc_writer_words){ 0 });
+	tc_recorder_record(recorder, TC_AT(0, 0, 0, 0), ROUND, 0, (struct tc_recorder_words){ 0 });
 }
 
-void tc_writer_record(struct tc_writer *writer, struct tc_writer_at at, uint32_t type,
-		      uint16_t misc, struct tc_writer_words body)
+void tc_recorder_record(struct tc_recorder *recorder, struct tc_recorder_at at, uint32_t type,
+			uint16_t misc, struct tc_recorder_words body)
 {
-	struct bytes *out = tc_writer_ready(writer);
+	struct bytes *out = tc_recorder_ready(recorder);
 	const size_t start = open_record(out, type, misc);
 
 	put_words(out, body);
 	if (type < ATTR)
-		put_trailer(writer, at);
+		put_trailer(recorder, at);
 	close_record(out, start);
 }

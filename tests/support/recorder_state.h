@@ -1,8 +1,8 @@
-/* What the two halves of the writer share: its state, and putting bytes in either order. */
-#ifndef TC_TESTS_WRITER_STATE_H
-#define TC_TESTS_WRITER_STATE_H
+/* What the two halves of the recorder share: its state, and putting bytes in either order. */
+#ifndef TC_TESTS_RECORDER_STATE_H
+#define TC_TESTS_RECORDER_STATE_H
 
-#include "support/writer.h"
+#include "support/recorder.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -40,15 +40,15 @@ struct field {
 };
 
 struct event {
-	struct tc_writer_event asked;
+	struct tc_recorder_event asked;
 	uint64_t sample_type;
 	bool is_tracepoint;
 	TC_VEC(struct field) fields;
 	uint32_t fixed_bytes;
 };
 
-struct tc_writer {
-	struct tc_writer_options options;
+struct tc_recorder {
+	struct tc_recorder_options options;
 	struct tc_arena arena;
 	const char *path;
 	FILE *file;
@@ -60,11 +60,11 @@ struct tc_writer {
 };
 
 /* Where the next record goes. The first call writes the header. */
-struct bytes *tc_writer_ready(struct tc_writer *writer);
+struct bytes *tc_recorder_ready(struct tc_recorder *recorder);
 
 static inline _Noreturn void give_up(const char *condition)
 {
-	fprintf(stderr, "perf.data writer: this does not hold: %s (%m)\n", condition);
+	fprintf(stderr, "perf.data recorder: this does not hold: %s (%m)\n", condition);
 	abort();
 }
 
@@ -103,7 +103,7 @@ static inline void put_bytes(struct bytes *out, const void *bytes, size_t size_b
 	memcpy(out->at + at, bytes, size_bytes);
 }
 
-static inline void put_words(struct bytes *out, struct tc_writer_words words)
+static inline void put_words(struct bytes *out, struct tc_recorder_words words)
 {
 	for (size_t i = 0; i < words.count; i++)
 		put(out, words.at[i], 8);

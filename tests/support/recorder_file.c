@@ -1,5 +1,5 @@
 /* The container around the records: header, features, tracing data and compression. */
-#include "support/writer_state.h"
+#include "support/recorder_state.h"
 
 enum {
 	FORMATS = 1,
@@ -13,25 +13,25 @@ enum {
 	CLOCK = 29
 };
 
-static void put_ids(struct tc_writer *writer, int event)
+static void put_ids(struct tc_recorder *recorder, int event)
 {
-	for (uint32_t cpu = 0; cpu < writer->options.cpu_count; cpu++)
-		put(&writer->out, tc_writer_id(writer, event, (int32_t)cpu), 8);
+	for (uint32_t cpu = 0; cpu < recorder->options.cpu_count; cpu++)
+		put(&recorder->out, tc_recorder_id(recorder, event, (int32_t)cpu), 8);
 }
 
-static void put_attr(struct tc_writer *writer, int number)
+static void put_attr(struct tc_recorder *recorder, int number)
 {
 	enum {
 		FREQUENCY = 10,
 		SAMPLE_ID_ALL = 18,
 		WRITE_BACKWARD = 27
 	};
-	const struct event *event = &writer->events.at[number];
-	const struct tc_writer_event *asked = &event->asked;
+	const struct event *event = &recorder->events.at[number];
+	const struct tc_recorder_event *asked = &event->asked;
 	const uint64_t flags = (uint64_t) !!asked->frequency_hz << FREQUENCY | 1U << SAMPLE_ID_ALL |
-			       (uint64_t)writer->options.overwrite << WRITE_BACKWARD;
+			       (uint64_t)recorder->options.overwrite << WRITE_BACKWARD;
 	const bool is_clock = strcmp(asked->name, "cpu-clock") == 0;
-	struct bytes *out = &writer->out;
+	struct bytes *out = &recorder->out;
 	const size_t at = put_zeros(out, ATTR_BYTES);
 
 #define SET(member, value)                                                                         \
@@ -54,10 +54,10 @@ static void put_attr(struct tc_writer *writer, int number)
 		bits[bit / 8] |= (flags >> bit & 1) << (out->big_endian ? 7 - bit % 8 : bit % 8);
 }
 
-static void put_format(struct tc_writer *writer, const struct event *event)
+static void put_format(struct tc_recorder *recorder, const struct event *event)
 {
 	const char *name = event->asked.name, *colon = strchr(name, ':');
-	struct tc_arena *arena = &writer->arena;
+	struct tc_arena *arena = &recorder->arena;
 	const char *text = tc_arena_format(
 		arena,
 		"name: %s\nID: %td\nformat:\n"
@@ -65,23 +65,23 @@ static void put_format(struct tc_writer *writer, const struct event *event)
 		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
 		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
 		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
-		colon + 1, FIRST_FORMAT_ID + (event - writer->events.at));
+		colon + 1, FIRST_FORMAT_ID + (event - recorder->events.at));
 
 	tc_vec_for(field, &event->fields)
 		text = tc_arena_format(arena, "%s\tfield:%s;\toffset:%u;\tsize:%u;\tsigned:%d;\n",
 				       text, field->declaration, field->offset,
 				       field->each_bytes * field->count, field->is_signed);
-	put_bytes(&writer->out, name, colon - name);
-	put(&writer->out, 0, 1);
-	put(&writer->out, 1, 4);
-	put_sized(&writer->out,
+	put_bytes(&recorder->out, name, colon - name);
+	put(&recorder->out, 0, 1);
+	put(&recorder->out, 1, 4);
+	put_sized(&recorder->out,
 		  tc_arena_format(arena, "%s\nprint fmt: %s\n", text,
 				  event->asked.print_format ? event->asked.print_format : "\"\""));
 }
 
-static void put_tracing_data(struct tc_writer *writer)
+static void put_tracing_data(struct tc_recorder *recorder)
 {
-	struct bytes *out = &writer->out;
+	struct bytes *out = &recorder->out;
 	uint32_t systems = 0;
 
 	put_bytes(out, "\027\010Dtracing0.6", sizeof "\027\010Dtracing0.6");
@@ -95,12 +95,12 @@ static void put_tracing_data(struct tc_writer *writer)
 	put_bytes(out, "header_event", sizeof "header_event");
 	put_sized(out, "");
 	put(out, 0, 4); /* ftrace's own formats */
-	tc_vec_for(event, &writer->events)
+	tc_vec_for(event, &recorder->events)
 		systems += event->is_tracepoint;
 	put(out, systems, 4);
-	tc_vec_for(event, &writer->events)
+	tc_vec_for(event, &recorder->events)
 		if (event->is_tracepoint)
-			put_format(writer, event);
+			put_format(recorder, event);
 	put_zeros(out, 4 + 4 + 8); /* no kallsyms, printk formats or saved names */
 }
 
@@ -114,17 +114,17 @@ static void put_command_line(struct bytes *out, const char *line)
 	store(out, count_at, count, 4);
 }
 
-static void put_feature(struct tc_writer *writer, int feature)
+static void put_feature(struct tc_recorder *recorder, int feature)
 {
-	const struct tc_writer_options *options = &writer->options;
+	const struct tc_recorder_options *options = &recorder->options;
 	const char *text = feature == HOST   ? options->host
 			   : feature == ARCH ? options->arch
 					     : "6.1.0";
-	struct bytes *out = &writer->out;
+	struct bytes *out = &recorder->out;
 
 	switch (feature) {
 	case FORMATS:
-		put_tracing_data(writer);
+		put_tracing_data(recorder);
 		break;
 	case CPUS:
 		put(out, options->cpu_count, 4);
@@ -134,14 +134,14 @@ static void put_feature(struct tc_writer *writer, int feature)
 		put_command_line(out, options->command_line);
 		break;
 	case NAMES:
-		put(out, writer->events.count, 4);
+		put(out, recorder->events.count, 4);
 		put(out, ATTR_BYTES, 4);
-		for (int i = 0; i < (int)writer->events.count; i++) {
-			put_attr(writer, i);
+		for (int i = 0; i < (int)recorder->events.count; i++) {
+			put_attr(recorder, i);
 			put(out, options->cpu_count, 4);
-			put_string(out, writer->events.at[i].asked.name,
-				   strlen(writer->events.at[i].asked.name));
-			put_ids(writer, i);
+			put_string(out, recorder->events.at[i].asked.name,
+				   strlen(recorder->events.at[i].asked.name));
+			put_ids(recorder, i);
 		}
 		break;
 	case PACKING:
@@ -154,39 +154,40 @@ static void put_feature(struct tc_writer *writer, int feature)
 	case CLOCK:
 		put(out, 1, 4); /* version */
 		put(out, 1, 4); /* CLOCK_MONOTONIC */
-		put_words(out, (struct tc_writer_words)TC_WORDS(options->wall_offset_ns + 1, 1));
+		put_words(out, (struct tc_recorder_words)TC_WORDS(options->wall_offset_ns + 1, 1));
 		break;
 	default:
 		put_string(out, text, strlen(text));
 	}
 }
 
-static uint64_t features_of(const struct tc_writer *writer)
+static uint64_t features_of(const struct tc_recorder *recorder)
 {
 	return 1U << FORMATS | 1U << HOST | 1U << RELEASE | 1U << ARCH | 1U << CPUS |
-	       1U << COMMAND_LINE | 1U << NAMES | (uint64_t)writer->options.compressed << PACKING |
-	       (uint64_t) !!writer->options.wall_offset_ns << CLOCK;
+	       1U << COMMAND_LINE | 1U << NAMES |
+	       (uint64_t)recorder->options.compressed << PACKING |
+	       (uint64_t) !!recorder->options.wall_offset_ns << CLOCK;
 }
 
-static void flush(struct tc_writer *writer)
+static void flush(struct tc_recorder *recorder)
 {
-	struct bytes *out = &writer->out;
+	struct bytes *out = &recorder->out;
 	TC_FREED struct bytes chunk = { .big_endian = out->big_endian };
 	ZSTD_inBuffer in = { out->at, out->count, 0 };
 
-	if (!writer->zstd)
-		REQUIRE(fwrite(out->at, 1, out->count, writer->file) == out->count);
+	if (!recorder->zstd)
+		REQUIRE(fwrite(out->at, 1, out->count, recorder->file) == out->count);
 	/* Small chunks, so that records straddle them as perf's do. */
-	for (size_t left = writer->zstd && in.size; left; chunk.count = 0) {
+	for (size_t left = recorder->zstd && in.size; left; chunk.count = 0) {
 		open_record(&chunk, COMPRESSED, 0);
 		tc_vec_reserve(&chunk, 4096);
 		ZSTD_outBuffer packed = { chunk.at, chunk.capacity, chunk.count };
 
-		left = ZSTD_compressStream2(writer->zstd, &packed, &in, ZSTD_e_flush);
+		left = ZSTD_compressStream2(recorder->zstd, &packed, &in, ZSTD_e_flush);
 		REQUIRE(!ZSTD_isError(left));
 		chunk.count = packed.pos;
 		close_record(&chunk, 0);
-		REQUIRE(fwrite(chunk.at, 1, chunk.count, writer->file) == chunk.count);
+		REQUIRE(fwrite(chunk.at, 1, chunk.count, recorder->file) == chunk.count);
 	}
 	out->count = 0;
 }
@@ -197,100 +198,100 @@ static void put_magic(struct bytes *out, size_t header_bytes)
 	put(out, header_bytes, 8);
 }
 
-static void put_file_header(struct tc_writer *writer, uint64_t data_bytes)
+static void put_file_header(struct tc_recorder *recorder, uint64_t data_bytes)
 {
-	put_magic(&writer->out, FILE_HEADER_BYTES);
-	put_words(&writer->out, (struct tc_writer_words)TC_WORDS(ATTR_BYTES + 16, writer->attrs_at,
-								 writer->data_at - writer->attrs_at,
-								 writer->data_at, data_bytes, 0, 0,
-								 features_of(writer), 0, 0, 0));
+	put_magic(&recorder->out, FILE_HEADER_BYTES);
+	put_words(&recorder->out, (struct tc_recorder_words)TC_WORDS(
+					  ATTR_BYTES + 16, recorder->attrs_at,
+					  recorder->data_at - recorder->attrs_at, recorder->data_at,
+					  data_bytes, 0, 0, features_of(recorder), 0, 0, 0));
 }
 
-static void begin_file(struct tc_writer *writer)
+static void begin_file(struct tc_recorder *recorder)
 {
-	const uint64_t id_bytes = writer->options.cpu_count * sizeof(uint64_t);
-	const int count = (int)writer->events.count;
+	const uint64_t id_bytes = recorder->options.cpu_count * sizeof(uint64_t);
+	const int count = (int)recorder->events.count;
 
-	writer->attrs_at = FILE_HEADER_BYTES + count * id_bytes;
-	writer->data_at = writer->attrs_at + count * (ATTR_BYTES + 16UL);
-	put_file_header(writer, 0);
+	recorder->attrs_at = FILE_HEADER_BYTES + count * id_bytes;
+	recorder->data_at = recorder->attrs_at + count * (ATTR_BYTES + 16UL);
+	put_file_header(recorder, 0);
 	for (int i = 0; i < count; i++)
-		put_ids(writer, i);
+		put_ids(recorder, i);
 	for (int i = 0; i < count; i++) {
-		put_attr(writer, i);
-		put_words(&writer->out, (struct tc_writer_words)TC_WORDS(
-						FILE_HEADER_BYTES + i * id_bytes, id_bytes));
+		put_attr(recorder, i);
+		put_words(&recorder->out, (struct tc_recorder_words)TC_WORDS(
+						  FILE_HEADER_BYTES + i * id_bytes, id_bytes));
 	}
 }
 
-static void begin_pipe(struct tc_writer *writer)
+static void begin_pipe(struct tc_recorder *recorder)
 {
-	struct bytes *out = &writer->out;
+	struct bytes *out = &recorder->out;
 	size_t start;
 
 	put_magic(out, 16);
-	for (int i = 0; i < (int)writer->events.count; i++) {
+	for (int i = 0; i < (int)recorder->events.count; i++) {
 		start = open_record(out, ATTR, 0);
-		put_attr(writer, i);
-		put_ids(writer, i);
+		put_attr(recorder, i);
+		put_ids(recorder, i);
 		close_record(out, start);
 	}
 	for (int feature = HOST; feature <= CLOCK; feature++)
-		if (features_of(writer) >> feature & 1) {
+		if (features_of(recorder) >> feature & 1) {
 			start = open_record(out, FEATURE, 0);
 			put(out, feature, 8);
-			put_feature(writer, feature);
+			put_feature(recorder, feature);
 			close_record(out, start);
 		}
 	start = open_record(out, TRACING_DATA, 0);
 	put(out, 0, 8);
 	close_record(out, start);
-	put_tracing_data(writer);
+	put_tracing_data(recorder);
 	put_zeros(out, -(out->count - start) % 8);
 	store(out, start + 8, out->count - start - 16, 4);
 }
 
-static void begin(struct tc_writer *writer)
+static void begin(struct tc_recorder *recorder)
 {
-	const struct tc_writer_options *options = &writer->options;
+	const struct tc_recorder_options *options = &recorder->options;
 
-	REQUIRE(writer->events.count);
-	writer->begun = true;
-	(options->pipe ? begin_pipe : begin_file)(writer);
-	const size_t start = open_record(&writer->out, THREAD_MAP, 0);
+	REQUIRE(recorder->events.count);
+	recorder->begun = true;
+	(options->pipe ? begin_pipe : begin_file)(recorder);
+	const size_t start = open_record(&recorder->out, THREAD_MAP, 0);
 
-	put_words(&writer->out,
-		  (struct tc_writer_words)TC_WORDS(1, options->per_task ? 1 : UINT64_MAX, 0, 0));
-	close_record(&writer->out, start);
+	put_words(&recorder->out,
+		  (struct tc_recorder_words)TC_WORDS(1, options->per_task ? 1 : UINT64_MAX, 0, 0));
+	close_record(&recorder->out, start);
 	if (options->kernel_address)
-		tc_writer_mmap(writer, TC_AT(0, 0, -1, 0),
-			       &(struct tc_writer_mapping){
-				       "[kernel.kallsyms]_text", options->kernel_address, 16 << 20,
-				       options->kernel_address, .in_kernel = true });
-	flush(writer);
+		tc_recorder_mmap(recorder, TC_AT(0, 0, -1, 0),
+				 &(struct tc_recorder_mapping){
+					 "[kernel.kallsyms]_text", options->kernel_address,
+					 16 << 20, options->kernel_address, .in_kernel = true });
+	flush(recorder);
 	if (options->compressed) {
-		writer->zstd = ZSTD_createCCtx();
-		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
+		recorder->zstd = ZSTD_createCCtx();
+		ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_compressionLevel, 1);
 	}
 }
 
-struct bytes *tc_writer_ready(struct tc_writer *writer)
+struct bytes *tc_recorder_ready(struct tc_recorder *recorder)
 {
-	if (!writer->begun)
-		begin(writer);
-	if (writer->out.count >= FLUSH_BYTES)
-		flush(writer);
-	return &writer->out;
+	if (!recorder->begun)
+		begin(recorder);
+	if (recorder->out.count >= FLUSH_BYTES)
+		flush(recorder);
+	return &recorder->out;
 }
 
-const char *tc_writer_finish(struct tc_writer *writer)
+const char *tc_recorder_finish(struct tc_recorder *recorder)
 {
-	struct bytes *out = tc_writer_ready(writer);
+	struct bytes *out = tc_recorder_ready(recorder);
 
-	flush(writer);
-	ZSTD_freeCCtx(TC_TAKE(writer->zstd));
-	if (!writer->options.pipe && !writer->options.killed) {
-		const uint64_t data_end = ftello(writer->file), features = features_of(writer);
+	flush(recorder);
+	ZSTD_freeCCtx(TC_TAKE(recorder->zstd));
+	if (!recorder->options.pipe && !recorder->options.killed) {
+		const uint64_t data_end = ftello(recorder->file), features = features_of(recorder);
 		size_t entry = put_zeros(out, 16UL * __builtin_popcountll(features));
 
 		for (int feature = 0; feature <= CLOCK; feature++) {
@@ -298,16 +299,16 @@ const char *tc_writer_finish(struct tc_writer *writer)
 
 			if (!(features >> feature & 1))
 				continue;
-			put_feature(writer, feature);
+			put_feature(recorder, feature);
 			store(out, entry, data_end + start, 8);
 			store(out, entry + 8, out->count - start, 8);
 			entry += 16;
 		}
-		flush(writer);
-		rewind(writer->file);
-		put_file_header(writer, data_end - writer->data_at);
-		flush(writer);
+		flush(recorder);
+		rewind(recorder->file);
+		put_file_header(recorder, data_end - recorder->data_at);
+		flush(recorder);
 	}
-	REQUIRE(fclose(TC_TAKE(writer->file)) == 0);
-	return writer->path;
+	REQUIRE(fclose(TC_TAKE(recorder->file)) == 0);
+	return recorder->path;
 }
