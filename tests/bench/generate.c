@@ -3,6 +3,7 @@
  *
  *	generate PATH syscalls|sched|slab|calls [SETTING=NUMBER]...
  */
+#include "support/events.h"
 #include "support/random.h"
 #include "support/recorder.h"
 
@@ -52,11 +53,10 @@ static int32_t pick_thread(struct generator *generator, const struct cpu *cpu)
 static void declare_syscalls(struct tc_recorder *recorder)
 {
 	tc_recorder_event(recorder,
-			  &(struct tc_recorder_event){ "raw_syscalls:sys_enter",
-						       "long id; unsigned long args[6]",
+			  &(struct tc_recorder_event){ "raw_syscalls:sys_enter", SYS_ENTER_FIELDS,
 						       "\"NR %ld (%lx)\", REC->id, REC->args[0]" });
 	tc_recorder_event(recorder,
-			  &(struct tc_recorder_event){ "raw_syscalls:sys_exit", "long id; long ret",
+			  &(struct tc_recorder_event){ "raw_syscalls:sys_exit", SYS_EXIT_FIELDS,
 						       "\"NR %ld = %ld\", REC->id, REC->ret" });
 }
 
@@ -83,9 +83,7 @@ static void declare_sched(struct tc_recorder *recorder)
 	tc_recorder_event(
 		recorder,
 		&(struct tc_recorder_event){
-			"sched:sched_switch",
-			"char prev_comm[16]; pid_t prev_pid; int prev_prio; long prev_state; "
-			"char next_comm[16]; pid_t next_pid; int next_prio",
+			"sched:sched_switch", SCHED_SWITCH_FIELDS,
 			"\"prev_pid=%d prev_state=%s next_pid=%d\", REC->prev_pid, REC->prev_state "
 			"? "
 			"__print_flags(REC->prev_state, \"|\", { 1, \"S\" }) : \"R\", "
@@ -159,7 +157,7 @@ static void next_slab(struct generator *generator, struct cpu *cpu,
 
 static void declare_calls(struct tc_recorder *recorder)
 {
-	tc_recorder_tracepoint(recorder, "probe:walk", "unsigned long __probe_ip");
+	tc_recorder_tracepoint(recorder, "probe:walk", PROBE_ENTRY);
 	tc_recorder_tracepoint(recorder, "probe:walk__return", "unsigned long __probe_func");
 }
 

@@ -1,6 +1,7 @@
 /* Intervals, heatmaps, the worst cases and their causes, on traces whose answers are plain. */
 #define TC_SUITE "worst"
 #include "support/answers.h"
+#include "support/events.h"
 #include "support/recorder.h"
 
 enum {
@@ -31,9 +32,7 @@ static struct stage stage_on(struct tc_recorder *recorder)
 	stage.change = tc_recorder_event(
 		recorder,
 		&(struct tc_recorder_event){
-			"sched:sched_switch",
-			"char prev_comm[16]; pid_t prev_pid; int prev_prio; long prev_state; "
-			"char next_comm[16]; pid_t next_pid; int next_prio",
+			"sched:sched_switch", SCHED_SWITCH_FIELDS,
 			"\"prev_state=%s\", REC->prev_state ? __print_flags(REC->prev_state, "
 			"\"|\", { 1, \"S\" }, { 2, \"D\" }) : \"R\"" });
 	stage.wakeup = tc_recorder_tracepoint(recorder, "sched:sched_wakeup",
