@@ -101,8 +101,7 @@ void tc_recorder_destroy(struct tc_recorder *recorder);
 TC_DEFINE_AUTO(tc_recorder)
 #define RECORDER(name, ...)                                                                        \
 	TC_AUTO(tc_recorder)                                                                       \
-	struct tc_recorder *name =                                                                 \
-		tc_recorder_create(&(struct tc_recorder_options){ __VA_ARGS__ })
+	struct tc_recorder *name = tc_recorder_create(&(struct tc_recorder_options){ __VA_ARGS__ })
 
 /* Before the first record. They return the event's number, which is also its type's index. */
 int tc_recorder_event(struct tc_recorder *recorder, const struct tc_recorder_event *asked);
