@@ -11,8 +11,7 @@ int tc_thread_start_elsewhere(pthread_t *thread, void *(*run)(void *), void *arg
 		return failure;
 	others = allowed;
 	CPU_CLR(sched_getcpu(), &others);
-	/* That moves it; then it is free again. With one CPU, the first call fails and no harm
-	 * done. */
+	/* The first call moves it, unless there is only one CPU, and the second frees it again. */
 	pthread_setaffinity_np(*thread, sizeof others, &others);
 	pthread_setaffinity_np(*thread, sizeof allowed, &allowed);
 	return 0;

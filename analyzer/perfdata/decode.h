@@ -1,4 +1,4 @@
-/* Turns any record into an event, in host byte order. */
+/* Copies any record to an event, in host byte order. chunk.c makes the usual ones in place. */
 #ifndef TC_PERFDATA_DECODE_H
 #define TC_PERFDATA_DECODE_H
 

@@ -65,6 +65,18 @@ static bool is_text(const unsigned char *start, size_t size_bytes)
 	return true;
 }
 
+static bool mentions(const unsigned char *start, size_t size_bytes, const char *text)
+{
+	return memmem(start, size_bytes, text, strlen(text));
+}
+
+/* By its keys, which stay when jq or an editor lays it out anew. */
+static bool is_saved_result(const unsigned char *start, size_t size_bytes)
+{
+	return mentions(start, size_bytes, "\"format\":") &&
+	       mentions(start, size_bytes, "\"command\":");
+}
+
 struct tc_error *tc_fail_foreign(const unsigned char *start, size_t size_bytes)
 {
 	static const struct {
@@ -91,6 +103,9 @@ struct tc_error *tc_fail_foreign(const unsigned char *start, size_t size_bytes)
 		    starts_with(start + kinds[i].offset, size_bytes - kinds[i].offset,
 				kinds[i].magic))
 			return tc_fail("not a perf.data recording: it is %s", kinds[i].what);
+	if (is_saved_result(start, size_bytes))
+		return tc_fail("not a perf.data recording: it is a result saved with --json; "
+			       "`tracecat merge` shows it, and `tracecat diff` compares it");
 	if (is_text(start, size_bytes))
 		return tc_fail("not a perf.data recording: it is text, as from `perf script` or "
 			       "`perf report`; give the file that `perf record` wrote");

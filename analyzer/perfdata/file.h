@@ -4,8 +4,7 @@
 
 #include "perfdata/trace.h"
 
-/* After a buffer of records: a sample's fixed part, or a block of payload, is read before it is
- * checked. */
+/* Follows a buffer of records, since a sample's head and payload are read in unchecked blocks. */
 #define TC_SLACK_BYTES 96
 #define TC_CHUNK_BYTES ((size_t)128 << 10)
 

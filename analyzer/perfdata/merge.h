@@ -5,7 +5,7 @@
 #include "perfdata/supply.h"
 
 #define TC_BATCH_EVENTS 2048
-#define TC_BATCH_CHUNKS 4 /* that a batch may keep from being used again */
+#define TC_BATCH_CHUNKS 4 /* a batch ends once it keeps this many from being used again */
 
 struct tc_merged {
 	const struct tc_event *events[TC_BATCH_EVENTS];

@@ -50,8 +50,7 @@ static void *produce(void *argument)
 		tc_vec_for(order, &batch->spent)
 			tc_supply_recycle(reader->supply, *order);
 		batch->count = batch->spent.count = 0;
-		/* One sweep takes these lines back from the other core sooner than small stores do.
-		 */
+		/* One sweep takes these lines back from the other core sooner than stores do. */
 		memset(batch->events, 0, sizeof batch->events);
 		struct tc_error *err = tc_merge_fill(reader->merge, batch, &ended);
 

@@ -102,8 +102,7 @@ TC_INLINE int32_t tc_sample_half(const unsigned char *record, uint8_t at, size_t
 	return tc_likely(at) ? (int32_t)tc_load32(record + at + half * sizeof(uint32_t), swap) : -1;
 }
 
-/* Whether its samples have a task, a time, a CPU and a payload, with at most a chain before that.
- */
+/* Whether its samples have a task, a time, a CPU, perhaps a chain, and then a payload. */
 static inline bool tc_attr_is_usual(const struct tc_attr *attr)
 {
 	const uint64_t needed =
@@ -124,8 +123,7 @@ TC_INLINE size_t tc_like_payload_at(const unsigned char *record, size_t fixed_by
 /* Each record is found from the one before, so a walk would wait for every line in turn. */
 #define TC_FETCH_AHEAD_BYTES 1024
 
-/* Samples in a row nearly always share one layout, so the hot loops keep its offsets in registers.
- */
+/* Samples in a row nearly always share one layout, whose offsets then stay in registers. */
 struct tc_likeness {
 	const uint32_t *table;
 	uint64_t lowest_id, table_size, id_mask;

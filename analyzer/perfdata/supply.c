@@ -100,7 +100,7 @@ bool tc_supply_help(struct tc_supply *supply)
 struct tc_error *tc_supply_collect(struct tc_supply *supply, struct tc_order *order,
 				   const struct tc_chunk **chunk)
 {
-	/* A chunk takes microseconds, which is less than a sleep would. */
+	/* A chunk usually takes microseconds, which is less than a sleep would. */
 	while (!try_to_fill(supply, order) && order->stage != STAGE_FILLED)
 		if (!tc_supply_help(supply))
 			sched_yield();

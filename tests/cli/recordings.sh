@@ -95,6 +95,15 @@ test_other_files_are_named_for_what_they_are() {
 	refuses 1 'standard input: not a perf.data' info -i - < <(yes)
 }
 
+test_a_saved_result_points_to_merge() {
+	tracecat delay -i "$DATA/sched.data" --json >saved.json
+	{ printf '\357\273\277' && jq -S . saved.json; } >edited.json
+	gzip -k saved.json
+	for name in saved.json edited.json saved.json.gz; do
+		refuses 1 "$name: .* saved with --json; .tracecat merge" delay -i $name
+	done
+}
+
 test_a_spool_that_cannot_be_written_is_an_error() {
 	TMPDIR=$PWD/absent refuses 1 'temporary copy in .*/absent: No such' info -i "$DATA/form-zstd.data"
 	(
