@@ -32,7 +32,10 @@ void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan)
 {
 	const struct tc_attrs *attrs = &trace->header->attrs;
-	const size_t share_bytes = ALL_LANES_BYTES / (trace->most_live_runs + 1);
+	/* Each small sample gets a copy of its deferred chain, which may be far larger. */
+	const size_t share_bytes = trace->scan.deferred.count
+					   ? SMALLEST_READ_BYTES
+					   : ALL_LANES_BYTES / (trace->most_live_runs + 1);
 
 	*feed = (struct tc_feed){
 		trace, plan, TC_MAX(TC_MIN(share_bytes, LARGEST_READ_BYTES), SMALLEST_READ_BYTES),
@@ -69,6 +72,12 @@ bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
 {
 	return !feed->plan->window_count || run->has_sideband ||
 	       meets_window(feed->plan, run->min_ns, run->max_ns);
+}
+
+struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
+				 const struct tc_sorted_run *run)
+{
+	return tc_error_context(err, "%s", trace->segments.at[run->segment].part_label);
 }
 
 static void *reserve(struct tc_room *room, size_t size_bytes)

@@ -45,6 +45,10 @@ void tc_feed_deinit(struct tc_feed *feed);
 /* Whether the plan has any use for the run. */
 bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run);
 
+/* Names the input that holds the run, before the cause. NULL passes through. */
+struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
+				 const struct tc_sorted_run *run);
+
 /* Lists the next events that the plan asks for; none only if the run is over. */
 struct tc_error *tc_chunk_fill(struct tc_chunk *chunk, const struct tc_feed *feed);
 void tc_chunk_deinit(struct tc_chunk *chunk);

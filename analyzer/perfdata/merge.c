@@ -189,7 +189,9 @@ static struct tc_error *start_run(struct tc_merge *merge, struct tc_merged *batc
 	     live--)
 		lanes[live] = lanes[live - 1];
 	lanes[live] = joining;
-	return merge->lanes.count > 1U << LANE_BITS ? tc_fail_changed() : NULL;
+	if (merge->lanes.count > 1U << LANE_BITS)
+		return tc_error_in_run(tc_fail_changed(), merge->trace, joining.run);
+	return NULL;
 }
 
 /* Puts a leaf's new key in the tree, and returns the winner. */

@@ -8,7 +8,6 @@
 #define WAKE_BATCHES (RING_BATCHES / 2)
 
 struct tc_reader {
-	const struct tc_trace *trace;
 	struct tc_supply *supply;
 	struct tc_merge *merge;
 	struct tc_merged ring[RING_BATCHES];
@@ -74,7 +73,6 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 {
 	struct tc_reader *created = tc_alloc(1, sizeof *created);
 
-	created->trace = trace;
 	created->supply = tc_supply_create(trace, plan);
 	created->merge = tc_merge_create(created->supply);
 	pthread_mutex_init(&created->lock, NULL);
@@ -132,5 +130,5 @@ struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch
 	if (!reader->holding)
 		err = TC_TAKE(reader->err);
 	pthread_mutex_unlock(&reader->lock);
-	return tc_error_context(err, "%s", tc_part_label(reader->trace->parts.at[0]));
+	return err;
 }

@@ -105,7 +105,7 @@ struct tc_error *tc_supply_collect(struct tc_supply *supply, struct tc_order *or
 		if (!tc_supply_help(supply))
 			sched_yield();
 	*chunk = &order->chunk;
-	return TC_TAKE(order->err);
+	return tc_error_in_run(TC_TAKE(order->err), supply->feed.trace, order->chunk.run);
 }
 
 void tc_supply_recycle(struct tc_supply *supply, struct tc_order *order)

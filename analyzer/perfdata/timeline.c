@@ -117,6 +117,7 @@ static void add_part(struct tc_trace *trace, struct tc_part *part, uint64_t *pos
 	tc_vec_for(owned, &part->segments) {
 		struct tc_segment segment = *owned;
 
+		segment.part_label = tc_part_label(part);
 		segment.position = *position;
 		segment.trusted_ns = trusted_ns;
 		*position += segment.end;
@@ -220,9 +221,14 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 	tc_vec_sort(&scan->deferred, by_first_word);
 	tc_vec_sort(&scan->runs, by_first_word);
 	trace->most_live_runs = count_live_runs(scan);
-	if (trace->most_live_runs > TC_MAX_OVERLAPPING_RUNS)
+	/* Each takes a buffer, however short it is. */
+	const uint32_t most_runs =
+		TC_MIN(TC_FREE_OVERLAPPING_RUNS + position / TC_BYTES_PER_OVERLAPPING_RUN,
+		       TC_MAX_OVERLAPPING_RUNS);
+
+	if (trace->most_live_runs > most_runs)
 		return tc_fail(
 			"%s: more than %u stretches of records overlap in time, which is the limit",
-			tc_part_label(trace->parts.at[0]), TC_MAX_OVERLAPPING_RUNS);
+			tc_part_label(trace->parts.at[0]), most_runs);
 	return NULL;
 }

@@ -43,9 +43,10 @@ struct tc_segment {
 	struct tc_file file;
 	const char *name; /* within a directory, or NULL */
 	uint64_t begin, end;
-	bool unpacked;	     /* offsets are in the decompressed records */
-	uint64_t position;   /* of the file's first byte in its timeline */
-	uint64_t trusted_ns; /* samples before this are not delivered */
+	bool unpacked;		/* offsets are in the decompressed records */
+	uint64_t position;	/* of the file's first byte in its timeline */
+	uint64_t trusted_ns;	/* samples before this are not delivered */
+	const char *part_label; /* for the errors of pass two */
 };
 
 struct tc_record {

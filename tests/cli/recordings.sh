@@ -112,3 +112,33 @@ test_a_spool_that_cannot_be_written_is_an_error() {
 		TMPDIR=$PWD refuses 1 'Set TMPDIR' info -i "$DATA/form-zstd.data"
 	)
 }
+
+# Prints each number as a little-endian word, escaped for printf.
+words() {
+	for word; do
+		for shift in 0 8 16 24 32 40 48 56; do printf '\\x%02x' $((word >> shift & 255)); done
+	done
+}
+# record TYPE WORD...
+record() { words $(($1 | $# * 8 << 48)) "${@:2}"; }
+# A pipe-format recording of cpu-clock, whose samples hold only a time.
+clock_header() { printf "PERFILE2$(words 16)$(record 64 $((1 | 64 << 32)) 0 1 4 0 0 0 0 1)"; }
+
+test_short_stretches_cannot_ask_for_many_buffers() {
+	# A piece of hardware trace ends a stretch, however short that is.
+	stretch=$(record 9 1000)$(record 9 2000)$(record 71 8 0 0 0 0)$(words 0)
+	{ clock_header && printf "$stretch%.0s" {1..4000}; } >many
+	{ clock_header && printf "$stretch%.0s" {1..5000}; } >too-many
+	same "$(tracecat dump -i many --json 2>stderr | wc -l)" 8000
+	refuses 1 'too-many: more than 4149 stretches' dump -i too-many
+}
+
+test_a_part_that_shrinks_is_named() {
+	{ clock_header && printf "$(record 9 1000)%.0s" {1..200000}; } >early
+	{ clock_header && printf "$(record 9 2000)%.0s" {1..200000}; } >late
+	# The first line comes after pass one, and the full pipe then holds pass two back.
+	{ tracecat dump -i early -i late 2>stderr || echo $? >status; } |
+		{ read -r && : >late && cat >/dev/null; }
+	has "$(cat stderr)" 'late: the file shrank'
+	same "$(cat status)" 1
+}
