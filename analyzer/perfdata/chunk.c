@@ -112,7 +112,7 @@ static struct tc_error *take_aside(struct filler *filler, uint16_t type_index, s
 	const struct tc_feed *feed = filler->feed;
 	const size_t needed_bytes = tc_decoded_bytes_at_most(feed->trace, size_bytes);
 
-	if (needed_bytes > filler->aside_left_bytes)
+	if (needed_bytes >= filler->aside_left_bytes)
 		begin_aside(filler, needed_bytes);
 	struct tc_event *event = (void *)filler->aside;
 
