@@ -4,7 +4,8 @@ erase=$'\r\033\\[K'
 piped=$DATA/s390x-pipe.data
 
 # on_terminal COMMAND: runs it on a terminal, whose keys are standard input. Fills the file "screen".
-on_terminal() { script -qec "$1" /dev/null >screen; }
+# A suite that runs in the background inherits an ignored SIGINT.
+on_terminal() { env --default-signal script -qec "$1" /dev/null >screen; }
 # What is left once each line has been erased as often as it was asked to be.
 remains() { sed "s/.*$erase//; s/\r//g" screen; }
 until_shown() { timeout 60 bash -c 'until grep -qs "$0" screen; do sleep 0.05; done' "$1"; }
