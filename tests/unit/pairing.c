@@ -150,6 +150,19 @@ TEST(a_reused_id_is_a_new_task_but_one_that_exits_is_not)
 	assert_fact(result, "orphan_ends", 1);
 }
 
+TEST(a_start_that_is_open_since_before_a_loss_may_have_lost_its_end)
+{
+	ABC;
+	HIT_ON(recorder, A, 100, 0, 1, 7);
+	tc_recorder_lost(recorder, 150, 0, 3);
+	HIT_ON(recorder, A, 200, 0, 1, 8);
+	HIT_ON(recorder, A, 210, 0, 1, 9);
+	HIT_ON(recorder, B, 220, 0, 1, 9);
+	DELAY("-e", "a/key=x/", "-e", "b/key=x/");
+	assert_fact(result, "open_at_end", 2);
+	assert_fact(result, "open_across_loss", 1);
+}
+
 TEST(a_key_with_the_cpu_minds_only_that_cpus_losses)
 {
 	ABC;
