@@ -308,7 +308,8 @@ struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
 		.key_parts = leg->key_parts,
 		.of_calls = analysis->request->impl->takes == TC_TAKES_CALLS,
 		.in_turn = analysis->leg_count == 1 && analysis->dup != TC_DUP_QUEUE &&
-			   leg->key_parts == 1 && (leg->by_task || leg->by_cpu),
+			   leg->key_parts == 1 &&
+			   (leg->identities[0] == TC_IDENTITY_TASK || leg->by_cpu),
 		.by_cpu = leg->by_cpu,
 		.nests = analysis->dup == TC_DUP_STACK,
 	};

@@ -34,12 +34,17 @@ struct tc_task_slot {
 	const struct tc_life *life;
 };
 
+enum tc_key_form {
+	TC_KEY_TASK,  /* one task, which needs no hashing: its serial is the index */
+	TC_KEY_FIELD, /* one plain number that is read straight from the event */
+	TC_KEY_ANY,
+};
+
 /* From one stage to the next: the open starts, by key. */
 struct tc_leg {
 	uint32_t key_parts;
 	enum tc_identity identities[TC_MAX_KEY_PARTS];
-	/* A key that is one task needs no hashing: its serial is the index. */
-	bool by_task;
+	enum tc_key_form key_form;
 	bool by_cpu;
 	TC_VEC(struct tc_task_slot) tasks;
 	struct tc_map map;

@@ -328,7 +328,7 @@ static struct tc_error *check_keys_agree(const struct tc_binding *a, const struc
 static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc_leg *leg)
 {
 	const struct tc_binding *first = NULL;
-	bool loaded = true;
+	bool loaded = true, as_wide_as_tid = true;
 
 	tc_vec_for(each, &analysis->bindings) {
 		const struct tc_binding *binding = *each;
@@ -338,8 +338,8 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 		first = first ? first : binding;
 		TC_TRY(check_keys_agree(first, binding));
 		leg->key_parts = (uint32_t)binding->key_terms.count;
-		loaded &= leg->key_parts && binding->key[0]->form == TC_OP_LOAD &&
-			  binding->key[0]->load.mask == UINT32_MAX;
+		loaded &= leg->key_parts == 1 && binding->key[0]->form == TC_OP_LOAD;
+		as_wide_as_tid &= loaded && binding->key[0]->load.mask == UINT32_MAX;
 		for (uint32_t i = 0; i < leg->key_parts; i++)
 			leg->identities[i] = binding == first
 						     ? binding->key[i]->identity
@@ -348,7 +348,9 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 	}
 	for (uint32_t i = 0; i < leg->key_parts; i++)
 		leg->by_cpu |= leg->identities[i] == TC_IDENTITY_CPU;
-	leg->by_task = loaded && leg->key_parts == 1 && leg->identities[0] == TC_IDENTITY_TASK;
+	leg->key_form = as_wide_as_tid && leg->identities[0] == TC_IDENTITY_TASK ? TC_KEY_TASK
+			: loaded && leg->identities[0] < TC_IDENTITY_TASK	 ? TC_KEY_FIELD
+										 : TC_KEY_ANY;
 	tc_map_init(&leg->map, leg->key_parts);
 	return NULL;
 }

@@ -50,7 +50,10 @@ TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct 
 	} else {
 		for (uint32_t i = 0; i < analysis->group_count; i++)
 			group[i] = tc_eval(plan->ops[i], live->event, live->saved);
-		row = tc_map_get(&analysis->row_by_group, &group->u);
+		row = (analysis->group_count == 2
+			       ? tc_map_seek_words(&analysis->row_by_group, &group->u, 2)
+			       : tc_map_seek(&analysis->row_by_group, &group->u))
+			      ->value;
 	}
 	if (tc_unlikely(!row))
 		row = tc_analysis_add_row(analysis, group);

@@ -106,12 +106,12 @@ static void continue_chain(const struct tc_binding *binding, const struct tc_eve
 }
 
 TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_event *event,
-			   bool by_task, bool plain)
+			   enum tc_key_form form, bool plain)
 {
 	struct tc_analysis *analysis = binding->analysis;
 	struct tc_place place;
 
-	tc_place_find(binding, event, by_task, &place);
+	tc_place_find(binding, event, form, &place);
 	struct tc_start *start = take(binding, event, &place, plain);
 
 	if (tc_unlikely(!start)) {
@@ -129,11 +129,11 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 }
 
 TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_event *event,
-			    bool by_task, bool plain)
+			    enum tc_key_form form, bool plain)
 {
 	struct tc_place place;
 
-	tc_place_find(binding, event, by_task, &place);
+	tc_place_find(binding, event, form, &place);
 	struct tc_start *start = *place.starts;
 
 	if (tc_likely(!start))
@@ -207,7 +207,7 @@ static void drain_across_loss(const struct tc_binding *binding, const struct tc_
 	struct tc_analysis *analysis = binding->analysis;
 
 	for (struct tc_place place;;) {
-		tc_place_find(binding, event, binding->leg->by_task, &place);
+		tc_place_find(binding, event, binding->leg->key_form, &place);
 		const struct tc_start *newest = *place.starts;
 
 		if (!newest || !tc_lost_since(analysis, binding->leg, newest->next, event->time_ns))
@@ -218,7 +218,7 @@ static void drain_across_loss(const struct tc_binding *binding, const struct tc_
 }
 
 TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_event *event,
-			  bool by_task, bool plain)
+			  enum tc_key_form form, bool plain)
 {
 	struct tc_analysis *analysis = binding->analysis;
 	struct tc_place place;
@@ -226,7 +226,7 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	if (!plain && analysis->dup == TC_DUP_QUEUE && analysis->run->recording->gap_count &&
 	    !analysis->keep_lossy)
 		drain_across_loss(binding, event);
-	tc_place_find(binding, event, by_task, &place);
+	tc_place_find(binding, event, form, &place);
 	struct tc_start *previous = *place.starts;
 
 	binding->leg->starts++;
@@ -261,15 +261,15 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 #define DEFINE_ACTIONS(step)                                                                       \
 	static void step##_by_task(const void *binding, const struct tc_event *event)              \
 	{                                                                                          \
-		step(binding, event, true, true);                                                  \
+		step(binding, event, TC_KEY_TASK, true);                                           \
 	}                                                                                          \
-	static void step##_by_map(const void *binding, const struct tc_event *event)               \
+	static void step##_by_field(const void *binding, const struct tc_event *event)             \
 	{                                                                                          \
-		step(binding, event, false, true);                                                 \
+		step(binding, event, TC_KEY_FIELD, true);                                          \
 	}                                                                                          \
 	static void step##_in_general(const void *binding, const struct tc_event *event)           \
 	{                                                                                          \
-		step(binding, event, ((const struct tc_binding *)binding)->leg->by_task, false);   \
+		step(binding, event, ((const struct tc_binding *)binding)->leg->key_form, false);  \
 	}
 DEFINE_ACTIONS(close_start)
 DEFINE_ACTIONS(cancel_start)
@@ -280,8 +280,7 @@ static void offer_look_ahead(struct tc_run *run, const struct tc_binding *bindin
 	struct tc_route *route = &run->routes.at[binding->event.type->index];
 	const struct tc_leg *leg = binding->leg;
 
-	if (route->host || leg->key_parts != 1 || leg->identities[0] != TC_IDENTITY_NONE ||
-	    binding->key[0]->form != TC_OP_LOAD)
+	if (route->host || leg->key_form != TC_KEY_FIELD)
 		return;
 	route->map = &leg->map;
 	route->map_key = &binding->key[0]->load;
@@ -300,9 +299,9 @@ static void tell_each(void *context, const struct tc_pair *pair)
 void tc_matcher_connect(struct tc_analysis *analysis)
 {
 	static void (*const actions[][3])(const void *, const struct tc_event *) = {
-		{ close_start_by_task, close_start_by_map, close_start_in_general },
-		{ cancel_start_by_task, cancel_start_by_map, cancel_start_in_general },
-		{ open_start_by_task, open_start_by_map, open_start_in_general },
+		{ close_start_by_task, close_start_by_field, close_start_in_general },
+		{ cancel_start_by_task, cancel_start_by_field, cancel_start_in_general },
+		{ open_start_by_task, open_start_by_field, open_start_in_general },
 		{ tc_take_sample, tc_take_sample, tc_take_sample },
 	};
 	const struct tc_consumer *only =
@@ -315,18 +314,20 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 	for (enum tc_step step = TC_STEP_CLOSE; step <= TC_STEP_SAMPLE; step++) {
 		tc_vec_for(each, &analysis->bindings) {
 			struct tc_binding *binding = *each;
-			const int variant = !plain ? 2 : !binding->leg->by_task;
+			const enum tc_key_form variant =
+				plain ? binding->leg->key_form : TC_KEY_ANY;
 
 			binding->tasks = analysis->run->tasks;
 			offer_look_ahead(analysis->run, binding);
-			if (binding->leg->by_task)
+			if (binding->leg->key_form == TC_KEY_TASK)
 				binding->tid_offset =
 					binding->key[0]->load.offset +
 					(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0);
 			if (binding->step == step)
 				tc_vec_push(&analysis->run->routes.at[binding->event.type->index]
 						     .actions,
-					    (struct tc_action){ actions[step][variant], binding, binding->filter });
+					    (struct tc_action){ actions[step][variant], binding,
+								binding->filter });
 		}
 	}
 }

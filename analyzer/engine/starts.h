@@ -15,44 +15,57 @@ TC_INLINE const struct tc_life *tc_life_of(const struct tc_run *run, const struc
 					   enum tc_identity identity, const struct tc_event *event)
 {
 	if (identity == TC_IDENTITY_TASK)
-		return &tc_cached_task(run->machine, run->tasks,
-				       (int32_t)tc_eval(op, event, NULL).i, event->cpu)
+		return &tc_machine_task(run->machine, (int32_t)tc_eval(op, event, NULL).i,
+					event->cpu)
 				->life;
 	const struct tc_task *task = tc_machine_task_of(run->machine, event);
 
 	return identity == TC_IDENTITY_PROCESS ? task->process : task->image;
 }
 
-TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_event *event,
-			     bool by_task, struct tc_place *place)
+TC_INLINE void **tc_starts_of_task(const struct tc_binding *binding, const struct tc_event *event)
 {
-	const struct tc_run *run = binding->analysis->run;
 	struct tc_leg *leg = binding->leg;
+	int32_t tid;
 
-	if (by_task) {
-		int32_t tid;
+	memcpy(&tid, (const char *)event + binding->tid_offset, sizeof tid);
+	const size_t at = (uint32_t)tid % TC_TASK_CACHE_SLOTS;
+	const struct tc_task *task = binding->tasks->slots[at].task;
+	size_t serial = binding->tasks->slots[at].serial;
 
-		memcpy(&tid, (const char *)event + binding->tid_offset, sizeof tid);
-		const struct tc_life *life =
-			&tc_cached_task(run->machine, binding->tasks, tid, event->cpu)->life;
+	if (tc_unlikely(binding->tasks->slots[at].id != tid || serial >= leg->tasks.count)) {
+		task = tc_machine_task(binding->analysis->run->machine, tid, event->cpu);
+		serial = task->life.serial;
+		tc_vec_reserve(&leg->tasks, serial + 1);
+		leg->tasks.count = leg->tasks.capacity;
+	}
+	leg->tasks.at[serial].life = &task->life;
+	return &leg->tasks.at[serial].starts;
+}
 
-		if (tc_unlikely(life->serial >= leg->tasks.count)) {
-			tc_vec_reserve(&leg->tasks, (size_t)life->serial + 1);
-			leg->tasks.count = leg->tasks.capacity;
-		}
-		leg->tasks.at[life->serial].life = life;
-		place->starts = &leg->tasks.at[life->serial].starts;
-		place->slot = NULL;
+/* `form` is the leg's; a caller that knows it at compile time gets the code for that alone. */
+TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_event *event,
+			     enum tc_key_form form, struct tc_place *place)
+{
+	const struct tc_leg *leg = binding->leg;
+
+	place->slot = NULL;
+	if (form == TC_KEY_TASK) {
+		place->starts = tc_starts_of_task(binding, event);
 		return;
 	}
-	memset(place->key, 0, sizeof place->key);
-	for (uint32_t i = 0; i < TC_MIN(leg->key_parts, TC_MAX_KEY_PARTS); i++)
-		place->key[i] = leg->identities[i] < TC_IDENTITY_TASK
-					? tc_eval(binding->key[i], event, NULL).u
-					: (uintptr_t)tc_life_of(run, binding->key[i],
-								leg->identities[i], event);
-	place->slot = leg->key_parts == 1 ? tc_map_seek_words(&leg->map, place->key, 1)
-					  : tc_map_seek(&leg->map, place->key);
+	if (form == TC_KEY_FIELD) {
+		place->key[0] = tc_load(&binding->key[0]->load, event);
+		place->slot = tc_map_seek_words(&leg->map, place->key, 1);
+	} else {
+		for (uint32_t i = 0; i < TC_MIN(leg->key_parts, TC_MAX_KEY_PARTS); i++)
+			place->key[i] = leg->identities[i] < TC_IDENTITY_TASK
+						? tc_eval(binding->key[i], event, NULL).u
+						: (uintptr_t)tc_life_of(binding->analysis->run,
+									binding->key[i],
+									leg->identities[i], event);
+		place->slot = tc_map_seek(&leg->map, place->key);
+	}
 	place->starts = &place->slot->value;
 }
 

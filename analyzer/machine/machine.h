@@ -46,6 +46,7 @@ struct tc_task_cache {
 	struct {
 		int64_t id; /* INT64_MIN when empty */
 		const struct tc_task *task;
+		uint64_t serial; /* a copy, which spares a look at the task */
 	} slots[TC_TASK_CACHE_SLOTS];
 };
 
@@ -55,18 +56,6 @@ const struct tc_task_cache *tc_machine_task_cache(const struct tc_machine *machi
 TC_INLINE int64_t tc_idle_id(int32_t cpu)
 {
 	return (int64_t)INT32_MAX + 2 + (uint32_t)cpu;
-}
-
-/* As tc_machine_task. */
-TC_INLINE const struct tc_task *tc_cached_task(struct tc_machine *machine,
-					       const struct tc_task_cache *cache, int32_t tid,
-					       int32_t cpu)
-{
-	const size_t at = (uint32_t)tid % TC_TASK_CACHE_SLOTS;
-
-	/* No slot has the id 0, so the idle tasks go the long way. */
-	return tc_likely(cache->slots[at].id == tid) ? cache->slots[at].task
-						     : tc_machine_task(machine, tid, cpu);
 }
 
 #endif

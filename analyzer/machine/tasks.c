@@ -139,6 +139,7 @@ static void cache(struct tc_tasks *tasks, int64_t id, const struct tc_thread *th
 
 	tasks->cache.slots[at].id = id;
 	tasks->cache.slots[at].task = &thread->task;
+	tasks->cache.slots[at].serial = thread->task.life.serial;
 }
 
 static void set_global_id(struct tc_tasks *tasks, struct tc_thread *thread, int64_t id)

@@ -4,7 +4,7 @@
 
 static const struct tc_task *task(struct scene *scene, int32_t tid)
 {
-	return tc_cached_task(scene->machine, tc_machine_task_cache(scene->machine), tid, 0);
+	return tc_machine_task(scene->machine, tid, 0);
 }
 
 static struct tc_task_change spawn(struct scene *scene, int32_t parent, int32_t pid, int32_t tid)
