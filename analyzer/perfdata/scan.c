@@ -86,6 +86,12 @@ static int32_t buffer_of(const struct scanner *scanner, int32_t cpu, uint64_t id
 	return scanner->by_thread && scanner->attrs->list.at[0].id_count == 1 ? 0 : -1;
 }
 
+static bool may_become_event(const struct tc_record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE || tc_is_switch(record->type) ||
+	       tc_sideband_type(record);
+}
+
 /* Takes the time of any record, or 0. */
 static void take_time(struct scanner *scanner, const struct tc_record *record, uint64_t time_ns,
 		      int32_t cpu, uint64_t id)
@@ -94,8 +100,7 @@ static void take_time(struct scanner *scanner, const struct tc_record *record, u
 
 	scan->cpu_count = TC_MAX(scan->cpu_count, (uint32_t)(cpu + 1));
 	time_ns = tc_is_time(time_ns) ? time_ns : 0;
-	if (!scanner->attrs->backward ||
-	    (!time_ns && record->type != PERF_RECORD_SAMPLE && !tc_sideband_type(record))) {
+	if (!scanner->attrs->backward || (!time_ns && !may_become_event(record))) {
 		place_in_run(scanner, record->offset, time_ns ? time_ns : scanner->previous_ns);
 	} else {
 		/* What perf adds to a dump is not newest first, so it gets runs of its own. */

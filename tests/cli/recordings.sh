@@ -142,3 +142,11 @@ test_a_part_that_shrinks_is_named() {
 	has "$(cat stderr)" 'late: the file shrank'
 	same "$(cat status)" 1
 }
+
+test_an_overwritten_switch_without_a_time_comes_first() {
+	local trailers_and_backward=$((1 << 18 | 1 << 27))
+	printf "PERFILE2$(words 16)$(record 64 $((1 | 64 << 32)) 0 1 4 0 $trailers_and_backward 0 0 1)" >ring
+	printf "$(record 9 4000)$(record 14 0)$(record 9 3000)$(record 71 8 0 0 0 0)$(words 0)" >>ring
+	printf "$(record 9 2000)$(record 9 1000)" >>ring
+	same "$(tracecat dump -i ring --json 2>stderr | jq -cs 'map(.time_ns)')" '[1000,1000,2000,3000,4000]'
+}
