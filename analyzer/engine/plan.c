@@ -231,7 +231,8 @@ static struct tc_error *save_parts(struct tc_binding *start, const struct tc_nod
 	const bool has_end = use == TC_USE_GROUP && !start->analysis->tells_remaining &&
 			     node->type == TC_NODE_CALL && strcmp(node->text, "first") == 0;
 
-	if (reads_of(node, start) == READS_START && (use != TC_USE_RARE || node->type != TC_NODE_BINARY)) {
+	if (reads_of(node, start) == READS_START &&
+	    (use != TC_USE_RARE || node->type != TC_NODE_BINARY)) {
 		TC_TRY(save_value(start, node, &value.op));
 		tc_vec_push(&start->saved_values, value);
 		return NULL;

@@ -170,7 +170,8 @@ TC_INLINE const char *short_text(struct tc_expr_world *world, const void *bytes)
 	memcpy(&head, bytes, sizeof head);
 	memcpy(&tail, (const char *)bytes + sizeof head, sizeof tail);
 	struct tc_cached_text *cached =
-		&world->texts[((head + 3 * tail) * 0x9e3779b97f4a7c15U >> 54) % TC_TEXT_CACHE_SLOTS];
+		&world->texts[((head + 3 * tail) * 0x9e3779b97f4a7c15U >> 54) %
+			      TC_TEXT_CACHE_SLOTS];
 
 	return tc_likely(cached->words[0] == head && cached->words[1] == tail && cached->text)
 		       ? cached->text
