@@ -8,9 +8,8 @@
 /* Appends to the run's analyses. */
 struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request *request);
 
-/* NULL in `*recipe` if the request has no -e. */
-struct tc_error *tc_request_typed_recipe(const struct tc_request *request,
-					 struct tc_recipe **recipe);
+/* NULL in `*out` if the request has no -e. */
+struct tc_error *tc_request_typed_recipe(const struct tc_request *request, struct tc_recipe **out);
 /* Lays the request's -k, --dup and the like over a recipe. */
 struct tc_error *tc_request_overlay(const struct tc_request *request, struct tc_recipe *recipe);
 /* The error for a recording that nothing fits, with its events and a command to try. */

@@ -15,10 +15,10 @@ TC_INLINE struct tc_plan *tc_lone_plan(const struct tc_binding *binding)
 {
 	const bool opens = binding->step == TC_STEP_OPEN;
 
-	if (tc_unlikely(!binding->lone_plan))
-		binding->analysis->bindings.at[binding->index]->lone_plan =
-			tc_plan_create(opens ? binding : NULL, opens ? NULL : binding, false);
-	return binding->lone_plan;
+	if (tc_likely(binding->lone_plan))
+		return binding->lone_plan;
+	return binding->analysis->bindings.at[binding->index]->lone_plan =
+		       tc_plan_create(opens ? binding : NULL, opens ? NULL : binding, false);
 }
 
 TC_INLINE struct tc_plan *tc_plan_for(const struct tc_analysis *analysis,

@@ -25,11 +25,14 @@ static struct tc_error *compile_operator(const struct tc_scope *scope, const str
 struct tc_error *tc_compile(const struct tc_scope *scope, const struct tc_node *node,
 			    const struct tc_op **out)
 {
-	*out = NULL;
+	const struct tc_op *hooked = NULL;
+
 	if (scope->hook)
-		TC_TRY(scope->hook(scope, node, out));
-	if (*out)
+		TC_TRY(scope->hook(scope, node, &hooked));
+	if (hooked) {
+		*out = hooked;
 		return NULL;
+	}
 	switch (node->type) {
 	case TC_NODE_NUMBER:
 		*out = tc_op_constant(scope->world, node->kind,

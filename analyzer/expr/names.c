@@ -50,14 +50,14 @@ static const struct builtin {
 	enum tc_kind kind;
 	uint32_t needs; /* enum tc_has */
 	enum tc_identity identity;
-	tc_op_run *run;
 	bool detail;
+	tc_op_run *run;
 	uint32_t offset, size_bytes;
 	const char *meaning; /* if it stands for another expression */
 } builtins[] = {
 	{ "tid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_TASK, IN_EVENT(tid) },
-	{ "pid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_PROCESS, run_pid },
-	{ "image", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_IMAGE, run_pid },
+	{ "pid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_PROCESS, .run = run_pid },
+	{ "image", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_IMAGE, .run = run_pid },
 	{ "cpu", TC_KIND_INT, TC_HAS_CPU, TC_IDENTITY_CPU, IN_EVENT(cpu) },
 	{ "comm", TC_KIND_TEXT, TC_HAS_TID, .run = run_comm },
 	{ "time", TC_KIND_TIME, TC_HAS_TIME, IN_EVENT(time_ns) },
