@@ -5,7 +5,10 @@
 #include "cli/plugins.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <string.h>
+
+#define HEAP_STEP_BYTES (8 << 20)
 
 static bool is_any(const char *word, const char *a, const char *b, const char *c)
 {
@@ -45,6 +48,9 @@ static struct tc_error *dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "");
+	/* One heap that grows in large steps: each change of a mapping stalls the other thread. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
 	TC_AUTO(tc_error) struct tc_error *err = tc_plugins_load(&argc, argv);
 
 	if (!err)
