@@ -103,9 +103,10 @@ TC_INLINE void fetch_head(const struct tc_event *event)
 /* Once the head is here: the event's detail, and its slot in a map, which may be large. */
 TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *event)
 {
-	const uint32_t last = event->size_bytes - 1;
+	const size_t up_to_chain = sizeof *event + event->payload_bytes + sizeof(struct tc_detail);
+	const size_t last = TC_MIN(event->size_bytes, up_to_chain) - 1;
 
-	for (uint32_t line = 2; line < 7; line++)
+	for (size_t line = 2; line < 5; line++)
 		__builtin_prefetch((const char *)event + TC_MIN(line * LINE_BYTES, last));
 	if (event->type_index < TC_RECORD_FIRST && routes[event->type_index].map) {
 		const struct tc_route *route = &routes[event->type_index];

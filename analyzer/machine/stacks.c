@@ -6,7 +6,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define MAX_CACHE_BYTES ((size_t)12 << 20)
+#define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
+#define CHAIN_KEY_WORDS 3	 /* a hash, and the context */
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_MAX_DEPTH 127
 /* The most calls that any processor's branch recorder holds. */
@@ -28,13 +29,6 @@ struct raw_chain {
 	uint16_t max_depth; /* at which the kernel cuts it; 0 if it was built here */
 };
 
-struct known_chain {
-	const struct tc_stack *stack;
-	uint64_t context;
-	uint64_t count;
-	uint64_t words[];
-};
-
 void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 {
 	const struct tc_recording *recording = names->finder.recording;
@@ -44,7 +38,7 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 		.type_traits = tc_alloc(recording->type_count + 1, sizeof *stacks->type_traits),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
-	tc_map_init(&stacks->chains, 1);
+	tc_map_init(&stacks->chains, CHAIN_KEY_WORDS);
 	tc_unwinder_init(&stacks->unwinder, &names->finder);
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *type = recording->types[i];
@@ -62,7 +56,6 @@ void tc_stacks_deinit(struct tc_stacks *stacks)
 {
 	tc_unwinder_deinit(&stacks->unwinder);
 	tc_map_deinit(&stacks->chains);
-	tc_arena_deinit(&stacks->arena);
 	free(stacks->built.words.at);
 	free(stacks->frames.at);
 	free(stacks->type_traits);
@@ -72,9 +65,8 @@ void tc_stacks_forget(struct tc_stacks *stacks)
 {
 	if (!stacks->chains.count)
 		return;
-	tc_arena_deinit(&stacks->arena);
 	tc_map_deinit(&stacks->chains);
-	tc_map_init(&stacks->chains, 1);
+	tc_map_init(&stacks->chains, CHAIN_KEY_WORDS);
 }
 
 static bool is_marker(uint64_t word)
@@ -338,22 +330,26 @@ static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
 	return false;
 }
 
-static TC_COLD const struct tc_stack *add_chain(struct tc_stacks *stacks,
-						const struct raw_chain *chain, uint64_t context,
-						uint64_t hash, const struct tc_space *space)
+static uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
 {
-	const size_t size_bytes = chain->count * sizeof *chain->words;
+	return (space ? space->code_version : 0) << 25 | chain->max_depth << 9 |
+	       chain->cpu_mode << 1 | chain->leaf_is_return;
+}
 
-	if (stacks->arena.held_bytes > MAX_CACHE_BYTES)
+static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct raw_chain *chain,
+				       const struct tc_space *space)
+{
+	const XXH128_hash_t hash = XXH3_128bits(chain->words, chain->count * sizeof *chain->words);
+	const uint64_t key[CHAIN_KEY_WORDS] = { hash.low64, hash.high64, context_of(chain, space) };
+	const struct tc_stack *stack = tc_map_get(&stacks->chains, key);
+
+	if (stack)
+		return stack;
+	if (stacks->chains.count == MAX_CACHED_CHAINS)
 		tc_stacks_forget(stacks);
-	struct known_chain *known = tc_arena_alloc(&stacks->arena, sizeof *known + size_bytes);
-
-	known->stack = name_chain(stacks, chain, space);
-	known->context = context;
-	known->count = chain->count;
-	memcpy(known->words, chain->words, size_bytes);
-	tc_map_put(&stacks->chains, &hash, known);
-	return known->stack;
+	stack = name_chain(stacks, chain, space);
+	tc_map_put(&stacks->chains, key, (void *)stack);
+	return stack;
 }
 
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
@@ -370,23 +366,20 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 		chain.words = stacks->built.words.at;
 		chain.count = (uint32_t)stacks->built.words.count;
 		chain.max_depth = 0;
+	} else {
+		/* The reader hashed the chain, so a known one need not come from the other core. */
+		const uint64_t key[CHAIN_KEY_WORDS] = { detail->chain_hash[0],
+							detail->chain_hash[1],
+							context_of(&chain, space) };
+		const struct tc_stack *known =
+			tc_map_seek_words(&stacks->chains, key, CHAIN_KEY_WORDS)->value;
+
+		if (tc_likely(known))
+			return known;
 	}
 	if (!has_address(chain.words, chain.count)) {
 		chain.words = &detail->ip;
 		chain.count = 1;
 	}
-	const uint64_t context = (space ? space->code_version : 0) << 25 | chain.max_depth << 9 |
-				 chain.cpu_mode << 1 | chain.leaf_is_return;
-	const size_t size_bytes = chain.count * sizeof *chain.words;
-	/* The reader hashed the recorded chain, on whichever thread had time. */
-	const uint64_t hash = context * XXH_PRIME64_1 +
-			      (chain.words == detail->chain ? detail->chain_hash
-							    : XXH3_64bits(chain.words, size_bytes));
-	const struct known_chain *known = tc_map_seek_words(&stacks->chains, &hash, 1)->value;
-
-	/* Of two chains with one hash, the later takes the other's place in the cache. */
-	if (tc_likely(known && known->context == context && known->count == chain.count &&
-		      memcmp(known->words, chain.words, size_bytes) == 0))
-		return known->stack;
-	return add_chain(stacks, &chain, context, hash, space);
+	return stack_of(stacks, &chain, space);
 }

@@ -208,7 +208,10 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	detail->chain = out > chain ? chain : NULL;
 	detail->chain_depth = out - chain;
-	detail->chain_hash = XXH3_64bits(chain, detail->chain_depth * WORD);
+	const XXH128_hash_t hash = XXH3_128bits(chain, detail->chain_depth * WORD);
+
+	detail->chain_hash[0] = hash.low64;
+	detail->chain_hash[1] = hash.high64;
 	detail->counters = NULL;
 	detail->counter_count = 0;
 	if (sample.counter_count)

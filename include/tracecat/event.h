@@ -101,10 +101,10 @@ struct tc_branch {
 /* The rest of a sample. Present only for types that someone asked it for; absent parts are 0. */
 struct tc_detail {
 	uint64_t ip, addr, stream_id, data_source;
-	uint64_t period;       /* the type's fixed period, or 1, if the sample has none */
-	uint64_t weight;       /* the latency alone, where the sample packs several weights */
-	const uint64_t *chain; /* with perf's context markers; a deferred user part is joined */
-	uint64_t chain_hash;   /* equal for equal chains */
+	uint64_t period;	/* the type's fixed period, or 1, if the sample has none */
+	uint64_t weight;	/* the latency alone, where the sample packs several weights */
+	const uint64_t *chain;	/* with perf's context markers; a deferred user part is joined */
+	uint64_t chain_hash[2]; /* wide enough to stand for the chain */
 	const struct tc_branch *branches;
 	const uint64_t *user_regs;	 /* one for each bit of the type's user_regs_mask */
 	const unsigned char *user_stack; /* in the recorded machine's byte order */
