@@ -94,24 +94,24 @@ static bool is_picked(const struct tc_table *table, const union tc_value *row)
 	return true;
 }
 
-size_t tc_grid_picked_rows(const struct tc_table *table)
+size_t tc_grid_picked_rows(const struct tc_table *table, size_t enough)
 {
 	size_t count = 0;
 
-	tc_vec_for(row, &table->rows)
-		count += is_picked(table, *row);
+	for (size_t i = 0; i < table->rows.count && count < enough; i++)
+		count += is_picked(table, table->rows.at[i]);
 	return count;
 }
 
 static void choose_lines(struct tc_grid *grid, bool as_tree)
 {
 	const struct tc_table *table = grid->table;
-	const size_t picked = tc_grid_picked_rows(table);
 	const bool tall = grid->stacks.count || grid->options->histograms;
 	const size_t usual = as_tree ? DEFAULT_TREE_ROWS : tall ? DEFAULT_TALL_ROWS : DEFAULT_ROWS;
 	size_t count = grid->options->rows ? grid->options->rows
 		       : table->limit	   ? table->limit
 					   : usual;
+	const size_t picked = tc_grid_picked_rows(table, TC_MIN(count, table->rows.count) + 2);
 
 	/* The line that says that one row was left out could have been that row. */
 	if (count > picked || (!grid->options->rows && count + 1 == picked))
@@ -418,7 +418,7 @@ size_t tc_grid_write(struct tc_grid *grid)
 		tall = line->row && write_under_row(grid, line->row);
 		shown += line->row != NULL;
 	}
-	if (tall && shown < tc_grid_picked_rows(grid->table))
+	if (tall && shown < tc_grid_picked_rows(grid->table, shown + 1))
 		tc_write_char(out, '\n');
 	return shown;
 }

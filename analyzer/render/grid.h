@@ -17,7 +17,7 @@ TC_DEFINE_AUTO(tc_grid)
 size_t tc_grid_width(const struct tc_grid *grid);
 /* Returns how many of the table's rows it showed. */
 size_t tc_grid_write(struct tc_grid *grid);
-/* How many rows text may show: see TC_SHOW_PICKS_ROWS. */
-size_t tc_grid_picked_rows(const struct tc_table *table);
+/* How many rows text may show, counted no further than `enough`: see TC_SHOW_PICKS_ROWS. */
+size_t tc_grid_picked_rows(const struct tc_table *table, size_t enough);
 
 #endif

@@ -102,7 +102,7 @@ static void write_fields(const struct tc_screen *screen, const struct tc_table *
 static void write_rows(const struct tc_screen *screen, const struct tc_table *table,
 		       struct tc_grid *grid)
 {
-	const size_t left_out = tc_grid_picked_rows(table) - tc_grid_write(grid);
+	const size_t left_out = tc_grid_picked_rows(table, SIZE_MAX) - tc_grid_write(grid);
 
 	if (!left_out)
 		return;
@@ -124,7 +124,7 @@ static bool needs_overview(const struct tc_table *table, const struct tc_text_op
 		picks |= column->is.show == TC_SHOW_PICKS_ROWS;
 	return picks && !options->rows && !options->depth && !options->histograms &&
 	       stack != TC_NO_COLUMN && tc_column_is_shown(table, stack, table->rows.count) &&
-	       tc_grid_picked_rows(table) > DETAILED_ROWS + 1;
+	       tc_grid_picked_rows(table, DETAILED_ROWS + 2) > DETAILED_ROWS + 1;
 }
 
 static void write_details(const struct tc_screen *screen, const struct tc_table *table)
@@ -143,9 +143,9 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 {
 	const char *facts = tc_words_facts(table);
 
-	if (table->picture_path || !tc_grid_picked_rows(table)) {
+	if (table->picture_path || !tc_grid_picked_rows(table, 1)) {
 		write_title(screen, table, aside, 0);
-		write_paragraph(screen, tc_grid_picked_rows(table)
+		write_paragraph(screen, tc_grid_picked_rows(table, 1)
 						? tc_pool_format(table->pool, "drawn in %s",
 								 table->picture_path)
 						: tc_pool_format(table->pool, "nothing to show%s%s",
