@@ -14,7 +14,8 @@
 struct tc_start {
 	struct tc_start
 		*next; /* the one below it in a stack; in a queue, a ring from newest to oldest */
-	struct tc_row *row; /* if rows are settled at the start, and it is selected */
+	/* If rows are settled at the start, its own if it is selected. Else see `group_at`. */
+	struct tc_row *row;
 	int32_t cpu;
 	uint16_t binding;
 	bool withdrawn;
@@ -32,6 +33,7 @@ struct tc_start_layout {
 struct tc_task_slot {
 	void *starts;
 	const struct tc_life *life;
+	struct tc_row *last_row;
 };
 
 enum tc_key_form {
@@ -69,6 +71,8 @@ struct tc_binding {
 	struct tc_test filter;
 	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
 	uint32_t tid_offset;
+	/* Where a start saves its pair's whole group, or 0. It notes that row, if it exists. */
+	uint32_t group_at;
 	const struct tc_task_cache *tasks;
 	const struct tc_op *key[TC_MAX_KEY_PARTS];
 	struct tc_leg *leg;
@@ -114,6 +118,7 @@ struct tc_plan {
 	const struct tc_event_type *start_type, *end_type;
 	struct tc_row *row; /* once known, if the group is constant */
 	bool constant_group;
+	bool takes_noted_row;	   /* its group is the one at the start's `group_at` */
 	const struct tc_op *value; /* NULL for elapsed time */
 	const struct tc_op *ops[]; /* by expression */
 };
@@ -124,6 +129,7 @@ struct tc_live_pair {
 	struct tc_plan *plan;
 	const struct tc_event *event; /* never NULL */
 	const uint64_t *saved;
+	struct tc_row **last_row; /* of the pairs on its key; or NULL */
 };
 
 struct tc_consumer {

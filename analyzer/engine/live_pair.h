@@ -46,7 +46,13 @@ TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct 
 		return plan->row;
 	if (analysis->group_count == 1) {
 		group[0] = tc_eval(plan->ops[0], live->event, live->saved);
+		row = live->last_row ? *live->last_row : NULL;
+		/* With a good guess, the impl need not wait for the group to be worked out. */
+		if (row && tc_likely(row->group[0].u == group[0].u))
+			return row;
 		row = tc_map_seek_words(&analysis->row_by_group, &group->u, 1)->value;
+		if (live->last_row)
+			*live->last_row = row;
 	} else {
 		for (uint32_t i = 0; i < analysis->group_count; i++)
 			group[i] = tc_eval(plan->ops[i], live->event, live->saved);

@@ -6,19 +6,22 @@
 /* `leg` is NULL for a whole chain, whose legs were accounted for already. */
 TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 		       struct tc_start *start, const struct tc_binding *end,
-		       const struct tc_event *event, bool plain)
+		       const struct tc_event *event, struct tc_row **last_row, bool plain)
 {
 	struct tc_live_pair live;
 	struct tc_pair *pair = &live.pair;
 
 	tc_describe_pair(analysis, start, end, event, event->time_ns, plain, &live);
+	live.last_row = last_row;
 	pair->whole_chain = !leg;
 	pair->lossy = tc_lost_since(analysis, leg, start, event->time_ns);
 	if (!plain && live.plan->value)
 		pair->value = tc_eval(live.plan->value, event, start->saved).i;
 	if (!plain && analysis->carries_size && leg)
 		analysis->carried_size[end->leg_index + 1] = tc_pair_get(pair, analysis->size).u;
-	pair->row = analysis->rows_at_start ? start->row : tc_pair_row(analysis, &live);
+	pair->row = analysis->rows_at_start || (live.plan->takes_noted_row && start->row)
+			    ? start->row
+			    : tc_pair_row(analysis, &live);
 	if (tc_unlikely(!pair->row)) {
 		if (leg)
 			tc_pass_over(analysis, pair);
@@ -101,7 +104,7 @@ static void continue_chain(const struct tc_binding *binding, const struct tc_eve
 		return;
 	}
 	if (!analysis->rows_at_start)
-		pair_up(analysis, NULL, origin, binding, event, false);
+		pair_up(analysis, NULL, origin, binding, event, NULL, false);
 	tc_start_release(analysis, origin);
 }
 
@@ -121,7 +124,8 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 		return;
 	}
 	binding->leg->closed++;
-	pair_up(analysis, binding->leg, start, binding, event, plain);
+	pair_up(analysis, binding->leg, start, binding, event,
+		form == TC_KEY_TASK ? &place.task->last_row : NULL, plain);
 	if (!plain && analysis->layout.origin)
 		continue_chain(binding, event, start);
 	else
@@ -255,6 +259,12 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	tc_place_set(binding->leg, &place, start);
 	if (analysis->rows_at_start)
 		announce(binding, event, start);
+	else
+		start->row = binding->group_at
+				     ? tc_map_seek_words(&analysis->row_by_group,
+							 &start->saved[binding->group_at], 1)
+					       ->value
+				     : NULL;
 }
 
 /* Each step is compiled three times, so that the usual cases carry no code for the others. */

@@ -274,6 +274,19 @@ struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
 	return NULL;
 }
 
+/* Returns whether the plan's row follows from the value that the start saves there. */
+static bool settle_group_at(struct tc_binding *start, const struct tc_plan *plan)
+{
+	const struct tc_analysis *analysis = start->analysis;
+
+	if (analysis->rows_at_start || analysis->group_count != 1 || analysis->selector_count ||
+	    plan->ops[0]->form != TC_OP_SAVED)
+		return false;
+	if (!start->group_at)
+		start->group_at = plan->ops[0]->load.offset;
+	return start->group_at == plan->ops[0]->load.offset;
+}
+
 struct tc_plan *tc_plan_create(const struct tc_binding *start, const struct tc_binding *end,
 			       bool start_at_hand)
 {
@@ -306,5 +319,7 @@ struct tc_plan *tc_plan_create(const struct tc_binding *start, const struct tc_b
 		if (expression->use == TC_USE_VALUE)
 			plan->value = plan->ops[i];
 	}
+	if (start && end)
+		plan->takes_noted_row = settle_group_at(analysis->bindings.at[start->index], plan);
 	return plan;
 }

@@ -7,7 +7,8 @@
 /* Where the starts of one key hang. */
 struct tc_place {
 	void **starts;
-	struct tc_map_slot *slot; /* NULL on a leg that is by task */
+	struct tc_task_slot *task; /* on a leg that is by task */
+	struct tc_map_slot *slot;  /* on any other */
 	uint64_t key[TC_MAX_KEY_PARTS];
 };
 
@@ -23,7 +24,8 @@ TC_INLINE const struct tc_life *tc_life_of(const struct tc_run *run, const struc
 	return identity == TC_IDENTITY_PROCESS ? task->process : task->image;
 }
 
-TC_INLINE void **tc_starts_of_task(const struct tc_binding *binding, const struct tc_event *event)
+TC_INLINE struct tc_task_slot *tc_slot_of_task(const struct tc_binding *binding,
+					       const struct tc_event *event)
 {
 	struct tc_leg *leg = binding->leg;
 	int32_t tid;
@@ -40,7 +42,7 @@ TC_INLINE void **tc_starts_of_task(const struct tc_binding *binding, const struc
 		leg->tasks.count = leg->tasks.capacity;
 	}
 	leg->tasks.at[serial].life = &task->life;
-	return &leg->tasks.at[serial].starts;
+	return &leg->tasks.at[serial];
 }
 
 /* `form` is the leg's; a caller that knows it at compile time gets the code for that alone. */
@@ -50,8 +52,10 @@ TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_e
 	const struct tc_leg *leg = binding->leg;
 
 	place->slot = NULL;
+	place->task = NULL;
 	if (form == TC_KEY_TASK) {
-		place->starts = tc_starts_of_task(binding, event);
+		place->task = tc_slot_of_task(binding, event);
+		place->starts = &place->task->starts;
 		return;
 	}
 	if (form == TC_KEY_FIELD) {

@@ -150,6 +150,26 @@ TEST(a_reused_id_is_a_new_task_but_one_that_exits_is_not)
 	assert_fact(result, "orphan_ends", 1);
 }
 
+TEST(a_tasks_pairs_follow_their_groups_whichever_end_they_take)
+{
+	TC_AUTO(tc_recorder) struct tc_recorder *recorder = tc_recorder_create(NULL);
+	static const struct {
+		int start_x, end, end_z;
+	} pairs[] = {
+		{ 1, B }, { 1, B }, { 1, C, 5 }, { 2, B }, { 2, C, 5 }, { 1, C, 6 }, { 1, B }
+	};
+
+	tc_recorder_tracepoint(recorder, "t:a", "int x");
+	tc_recorder_tracepoint(recorder, "t:b", "int y");
+	tc_recorder_tracepoint(recorder, "t:c", "int z");
+	for (size_t i = 0; i < TC_COUNT_OF(pairs); i++) {
+		HIT_ON(recorder, A, 1000 * (i + 1), 0, 1, pairs[i].start_x);
+		HIT_ON(recorder, pairs[i].end, 1000 * (i + 1) + (1 << i), 0, 1, pairs[i].end_z);
+	}
+	DELAY("-e", "a", "-e", "b,c", "-k", "tid", "--by", "g=first(end.z, start.x)");
+	assert_rows(result, "g total_ns", "1 67, 6 32, 5 20, 2 8");
+}
+
 TEST(a_start_that_is_open_since_before_a_loss_may_have_lost_its_end)
 {
 	ABC;
