@@ -40,8 +40,8 @@ void tc_close(const int *fd);
 /* For hashes that a recording must not be able to predict. */
 uint64_t tc_random_seed(void);
 
-/* As tc_alloc, for memory that is read at random. `*size_bytes` may grow, to fill huge pages. */
-void *tc_alloc_random_access(size_t *size_bytes) TC_ALLOCATES;
+/* As tc_alloc, for memory that is read at random or soon filled. `*size_bytes` may grow. */
+void *tc_alloc_huge_pages(size_t *size_bytes) TC_ALLOCATES;
 _Noreturn void tc_out_of_memory(void);
 char *tc_vformat(const char *format, va_list args) TC_PRINTF(1, 0) TC_ALLOCATES;
 /* In a printf-like function: the formatted text, from malloc. */

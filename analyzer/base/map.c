@@ -31,7 +31,7 @@ static void allocate(struct tc_map *map, size_t slots)
 	size_t size_bytes = slots * slot_bytes(map);
 
 	map->mask = slots - 1;
-	map->slots = tc_alloc_random_access(&size_bytes);
+	map->slots = tc_alloc_huge_pages(&size_bytes);
 }
 
 void tc_map_init(struct tc_map *map, uint32_t key_words)

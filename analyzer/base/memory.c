@@ -30,7 +30,7 @@ void *tc_alloc(size_t count, size_t each_bytes)
 	return checked(calloc(TC_MAX(count, 1), TC_MAX(each_bytes, 1)));
 }
 
-void *tc_alloc_random_access(size_t *size_bytes)
+void *tc_alloc_huge_pages(size_t *size_bytes)
 {
 	if (*size_bytes < HUGE_PAGE_BYTES / 8)
 		return tc_alloc(1, *size_bytes);
@@ -99,7 +99,7 @@ void *tc_arena_alloc(struct tc_arena *arena, size_t size_bytes)
 		const size_t usual =
 			TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, HUGE_PAGE_BYTES / 2);
 		size_t block_bytes = sizeof(struct tc_arena_block) + TC_MAX(size_bytes, usual);
-		struct tc_arena_block *block = tc_alloc_random_access(&block_bytes);
+		struct tc_arena_block *block = tc_alloc_huge_pages(&block_bytes);
 
 		block->previous = arena->blocks;
 		*arena = (struct tc_arena){ block, block->bytes, block_bytes - sizeof *block,

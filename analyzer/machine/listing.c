@@ -25,16 +25,15 @@ char *tc_listing_read(int fd)
 		tc_close(&fd);
 		return NULL;
 	}
-	TC_FREED char *text = NULL;
-	size_t size_bytes = 0;
+	size_t size_bytes = 0, room = (size_t)status.st_size + 65536;
+	TC_FREED char *text = tc_alloc_huge_pages(&room);
 	int got = 0;
 
-	for (size_t room = (size_t)status.st_size + 65536; room < 2 * MAX_TEXT_BYTES; room *= 2) {
-		text = tc_resize(text, room + 1, 1);
-		got = gzread(file, text + size_bytes, (unsigned)(room - size_bytes));
+	for (;; text = tc_resize(text, room *= 2, 1)) {
+		got = gzread(file, text + size_bytes, (unsigned)(room - 1 - size_bytes));
 		size_bytes += (size_t)TC_MAX(got, 0);
 		text[size_bytes] = '\0';
-		if (size_bytes < room)
+		if (size_bytes < room - 1 || room >= MAX_TEXT_BYTES)
 			break;
 	}
 	return gzclose(file) == Z_OK && got >= 0 ? TC_TAKE(text) : NULL;
@@ -116,10 +115,11 @@ void tc_listing_init_kallsyms(struct tc_listing *listing, char *text)
 	*listing = (struct tc_listing){ .text = text };
 	if (!text)
 		return;
-	/* Not tc_vec_reserve, which would touch every page. */
+	/* Not tc_vec_reserve, whose small pages take longer to fault in than to fill. */
 	listing->symbols.symbols.capacity = strlen(text) / USUAL_LINE_BYTES + 1;
-	listing->symbols.symbols.at =
-		tc_alloc(listing->symbols.symbols.capacity, sizeof(struct tc_symbol));
+	size_t size_bytes = listing->symbols.symbols.capacity * sizeof(struct tc_symbol);
+
+	listing->symbols.symbols.at = tc_alloc_huge_pages(&size_bytes);
 	for (char *line = skip_byte_order_mark(text), *next, *end; *line; line = next) {
 		next = cut_line(line, &end);
 		add_kernel_symbol(listing, line, end);
