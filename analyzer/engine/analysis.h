@@ -69,10 +69,10 @@ struct tc_saved_value {
 /* One type of event in one role on one leg. */
 struct tc_binding {
 	struct tc_test filter;
-	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
-	uint32_t tid_offset;
 	/* Where a start saves its pair's whole group, or 0. It notes that row, if it exists. */
 	uint32_t group_at;
+	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
+	uint32_t tid_offset;
 	const struct tc_task_cache *tasks;
 	const struct tc_op *key[TC_MAX_KEY_PARTS];
 	struct tc_leg *leg;

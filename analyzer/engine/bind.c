@@ -348,9 +348,12 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 	}
 	for (uint32_t i = 0; i < leg->key_parts; i++)
 		leg->by_cpu |= leg->identities[i] == TC_IDENTITY_CPU;
-	leg->key_form = as_wide_as_tid && leg->identities[0] == TC_IDENTITY_TASK ? TC_KEY_TASK
-			: loaded && leg->identities[0] < TC_IDENTITY_TASK	 ? TC_KEY_FIELD
-										 : TC_KEY_ANY;
+	if (as_wide_as_tid && leg->identities[0] == TC_IDENTITY_TASK)
+		leg->key_form = TC_KEY_TASK;
+	else if (loaded && leg->identities[0] < TC_IDENTITY_TASK)
+		leg->key_form = TC_KEY_FIELD;
+	else
+		leg->key_form = TC_KEY_ANY;
 	tc_map_init(&leg->map, leg->key_parts);
 	return NULL;
 }

@@ -33,6 +33,12 @@ TC_INLINE struct tc_plan *tc_plan_for(const struct tc_analysis *analysis,
 	return *plan;
 }
 
+/* For an analysis with one group column. NULL if there is no such row yet. */
+TC_INLINE struct tc_row *tc_known_row(const struct tc_analysis *analysis, uint64_t group)
+{
+	return tc_map_seek_words(&analysis->row_by_group, &group, 1)->value;
+}
+
 /* The pair's row, or NULL if it is not selected. */
 TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct tc_live_pair *live)
 {
@@ -50,7 +56,7 @@ TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct 
 		/* With a good guess, the impl need not wait for the group to be worked out. */
 		if (row && tc_likely(row->group[0].u == group[0].u))
 			return row;
-		row = tc_map_seek_words(&analysis->row_by_group, &group->u, 1)->value;
+		row = tc_known_row(analysis, group[0].u);
 		if (live->last_row)
 			*live->last_row = row;
 	} else {

@@ -259,12 +259,10 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	tc_place_set(binding->leg, &place, start);
 	if (analysis->rows_at_start)
 		announce(binding, event, start);
+	else if (binding->group_at)
+		start->row = tc_known_row(analysis, start->saved[binding->group_at]);
 	else
-		start->row = binding->group_at
-				     ? tc_map_seek_words(&analysis->row_by_group,
-							 &start->saved[binding->group_at], 1)
-					       ->value
-				     : NULL;
+		start->row = NULL;
 }
 
 /* Each step is compiled three times, so that the usual cases carry no code for the others. */
