@@ -17,7 +17,7 @@ drive() {
 	} >"driven-$1"
 	timeout 120 chromium "${flags[@]}" "file://$PWD/driven-$1" >dom 2>log || fail "$(cat log)"
 	has "$(cat log)" 'CONSOLE.*"ok: finished"'
-	same "$(grep CONSOLE log | grep -v '] "ok: ')" ''
+	same "$(sed -n '/] "ok: /d; /CONSOLE/p' log)" ''
 	lacks "$(cat dom)" '<parsererror'
 }
 

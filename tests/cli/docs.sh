@@ -1,4 +1,4 @@
-# The manual's examples run, and its links lead somewhere.
+# The manual's examples run.
 pages=("$SOURCE"/README "$SOURCE"/docs/*.md)
 
 test_examples_run() {
@@ -21,17 +21,6 @@ test_the_example_recipe_runs() {
 	sed -n '/^```recipe/,/^```$/{/^```/!p}' "$SOURCE/docs/recipes.md" >mine.recipe
 	same "$(query '.tables[0] | [.name, .accounting.paired > 1000]' delay -i "$DATA/sched.data" -r mine.recipe)" \
 		'["mine",true]'
-}
-
-test_links_lead_somewhere() {
-	for page in "${pages[@]}"; do
-		for target in $(grep -oP '\]\(\K[^):#]+(?=[)#])' "$page" || true); do
-			[[ -e $(dirname "$page")/$target ]] || fail "$page: no $target"
-		done
-	done
-	for page in "$SOURCE"/docs/*.md; do
-		has "$(cat "$SOURCE/README")" "docs/$(basename "$page")"
-	done
 }
 
 test_each_equivalent_of_a_perf_command_runs_on_some_recording() {

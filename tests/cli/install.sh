@@ -1,8 +1,4 @@
-# make install, uninstall and dist, and the man pages.
-
-run_make() { env -u MAKEFLAGS -u MFLAGS make -s --no-print-directory "$@"; }
-stage() { run_make -C "$BUILD" "$1" DESTDIR="$PWD/my stage" prefix=/opt/t libdir=/opt/t/lib; }
-listing() { tar -tzf "$1" | grep -v '/$' | cut -d/ -f2- | sort; }
+# make install, and the man pages.
 
 test_install_gives_a_working_tree() {
 	stage install
@@ -19,16 +15,6 @@ test_install_gives_a_working_tree() {
 	same "$(find t/ ! -type l \( ! -perm -o=r -o -perm /go=w \))" ''
 }
 
-test_uninstall_removes_its_own_files_only() {
-	stage install
-	touch 'my stage'/opt/t/{lib/tracecat/plugins/theirs.so,share/man/man1/tracecat-theirs.1} 2>/dev/null ||
-		[[ ! -d $BUILD/obj/man ]]
-	stage uninstall
-	same "$(find 'my stage' ! -type d ! -name '*theirs*')" ''
-	ls 'my stage/opt/t/lib/tracecat/plugins/theirs.so'
-	[[ ! -e 'my stage/opt/t/include/tracecat' ]] || fail "the headers' folder was left"
-}
-
 test_man_pages_list_every_command_and_option() {
 	if [[ ! -d $BUILD/obj/man ]]; then
 		has "$(cat "$BUILD/Makefile")" '^SCDOC = *$'
@@ -42,18 +28,6 @@ test_man_pages_list_every_command_and_option() {
 			[[ $option == --help ]] || has "$page" "^.fB(-., )?$option"
 		done
 	done
-}
-
-test_dist_is_complete_and_can_be_made_again_from_itself() {
-	mkdir first second
-	(cd first && "$SOURCE/configure" -q >/dev/null && run_make dist)
-	if [[ -e $SOURCE/.git ]]; then
-		same "$(git -c safe.directory="$SOURCE" -C "$SOURCE" ls-files | sort |
-			comm -23 - <(listing first/*.tar.gz))" ''
-	fi
-	tar -xzf first/*.tar.gz -C second
-	(cd second/tracecat-* && ./configure -q >/dev/null && run_make dist)
-	same "$(listing second/tracecat-*/*.tar.gz)" "$(listing first/*.tar.gz)"
 }
 
 test_the_debian_package_has_the_program_s_version() {

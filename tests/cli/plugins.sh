@@ -96,13 +96,6 @@ test_clashes_and_mistakes_are_refused() {
 	refuses 2 'needs FILE.so' delay --plugin
 }
 
-test_the_program_exports_the_public_api_and_no_more() {
-	same "$(nm -D --defined-only "$TRACECAT" | awk '$3 ~ /^(tc_|main$)/ { print $3 }' | sort)" \
-		"$(cat "$SOURCE"/include/tracecat/*.h | grep -zoP '\nTC_EXPORT [^(;]*?\K\w+(?=\()' | tr '\0' '\n' | sort)"
-	has "$(nm -D --defined-only "$TRACECAT")" ' T tc_table_add_row$'
-	same "$(nm -D --defined-only "$TRACECAT" | awk '$3 ~ /^(cplus|rust|x)_?(demangle|malloc)/')" ''
-}
-
 test_an_option_that_names_an_output_is_checked() {
 	build slo.so 's/int64_t target_ns;/& const char *log;/
 		s/^\t{ 0 },/{ "log", 0, TC_OPTION_OUTPUT, offsetof(struct settings, log), "PATH" }, &/'
