@@ -53,6 +53,6 @@ test_mistakes_are_refused() {
 
 test_a_heatmap_does_not_replace_its_input() {
 	cp "$DATA/sched.data" in.data
-	! tracecat delay -i in.data --heatmap=in.data >stdout 2>stderr || fail 'it ran'
+	refuses 2 'will not write over' delay -i in.data --heatmap=in.data
 	cmp in.data "$DATA/sched.data"
 }
