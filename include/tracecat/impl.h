@@ -27,7 +27,11 @@ enum tc_fate {
 	TC_FATE_ACROSS_LOSS, /* records were lost before its end, or while it was queued */
 	TC_FATE_OPEN,	     /* when the recording ended */
 	TC_FATE_EXITED,	     /* open when the task, process or image in its key ended */
+	TC_FATE_SKEWED,	     /* it is real, or else was stamped out of order by clock skew */
 };
+
+/* How far apart the clocks of two CPUs are taken to be at most. */
+#define TC_MAX_CLOCK_SKEW_NS 1000000
 
 /* A start, an end or both. Valid during the call that it is passed to. */
 struct tc_pair {
