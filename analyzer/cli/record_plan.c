@@ -104,15 +104,19 @@ static size_t add_tracepoint(struct tc_record_plan *plan, struct tc_planned_even
 	glob(tc_arena_format(plan->arena, "%s%.*s/%s/id", folder, (int)(colon - event.name),
 			     event.name, colon + 1),
 	     0, NULL, &found);
-	size_t count = found.gl_pathc;
+	size_t count = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *name = tc_arena_format(plan->arena, "%s", found.gl_pathv[i] + strlen(folder));
 
 		*strrchr(name, '/') = '\0';
 		*strchr(name, '/') = ':';
+		/* The kernel refuses it, as each sample of it would raise the next. */
+		if (!strcmp(name, "irq_vectors:irq_work_exit"))
+			continue;
 		event.name = name;
 		tc_record_plan_add_event(plan, event);
+		count++;
 	}
 	globfree(&found);
 	return count;

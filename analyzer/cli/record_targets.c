@@ -254,12 +254,22 @@ static const struct allocator {
 	{ "aligned_alloc", { "align", "size" }, "ptr=$retval" },
 	{ "memalign", { "align", "size" }, "ptr=$retval" },
 	{ "valloc", { "size" }, "ptr=$retval" },
+	{ "pvalloc", { "size" }, "ptr=$retval" },
+	{ "free_sized", { "ptr" } },
+	{ "free_aligned_sized", { "ptr" } },
+	{ "cfree", { "ptr" } },
+	{ "mallocx", { "size" }, "ptr=$retval" },
+	{ "rallocx", { "ptr", "size" }, "ptr=$retval" },
+	{ "dallocx", { "ptr" } },
+	{ "sdallocx", { "ptr" } },
 	{ "_Znwm", { "size" }, "ptr=$retval" },
 	{ "_Znam", { "size" }, "ptr=$retval" },
 	{ "_ZnwmRKSt9nothrow_t", { "size" }, "ptr=$retval" },
 	{ "_ZnamRKSt9nothrow_t", { "size" }, "ptr=$retval" },
 	{ "_ZnwmSt11align_val_t", { "size", "align" }, "ptr=$retval" },
 	{ "_ZnamSt11align_val_t", { "size", "align" }, "ptr=$retval" },
+	{ "_ZnwmSt11align_val_tRKSt9nothrow_t", { "size", "align" }, "ptr=$retval" },
+	{ "_ZnamSt11align_val_tRKSt9nothrow_t", { "size", "align" }, "ptr=$retval" },
 	{ "_ZdlPv", { "ptr" } },
 	{ "_ZdaPv", { "ptr" } },
 	{ "_ZdlPvm", { "ptr" } },
@@ -268,7 +278,14 @@ static const struct allocator {
 	{ "_ZdaPvSt11align_val_t", { "ptr" } },
 	{ "_ZdlPvmSt11align_val_t", { "ptr" } },
 	{ "_ZdaPvmSt11align_val_t", { "ptr" } },
+	{ "_ZdlPvRKSt9nothrow_t", { "ptr" } },
+	{ "_ZdaPvRKSt9nothrow_t", { "ptr" } },
+	{ "_ZdlPvSt11align_val_tRKSt9nothrow_t", { "ptr" } },
+	{ "_ZdaPvSt11align_val_tRKSt9nothrow_t", { "ptr" } },
 };
+
+/* jemalloc is often built in under a prefix, as by Redis and by Rust's crate. */
+static const char *const prefixes[] = { "", "je_", "_rjem_" };
 
 static const struct convention {
 	uint16_t machine;
@@ -299,20 +316,22 @@ static const struct function *find_exported(const struct binary *binary, const c
 	return NULL;
 }
 
-static struct tc_error *want_allocators(struct tc_probes *probes, const struct binary *binary)
+static struct tc_error *want_allocators(struct tc_probes *probes, const struct binary *binary, const char *prefix)
 {
 	const struct convention *convention = NULL;
-	/* Where there is no malloc, as in libstdc++, delete only passes the block on to free. */
-	bool has_own_heap = find_exported(binary, "malloc");
+	/* The C++ runtime's delete only passes the block on to free. Any other may keep it. */
+	const bool only_passes_on =
+		fnmatch("*/lib?(std)c++?(abi).so*", binary->path, FNM_EXTMATCH) == 0;
 
 	for (size_t i = 0; i < TC_COUNT_OF(conventions); i++)
 		if (conventions[i].machine == binary->machine && binary->is_64_bit)
 			convention = &conventions[i];
 	for (size_t i = 0; i < TC_COUNT_OF(allocators); i++) {
 		const struct allocator *allocator = &allocators[i];
-		const struct function *function = find_exported(binary, allocator->name);
+		const struct function *function = find_exported(
+			binary, tc_arena_format(probes->arena, "%s%s", prefix, allocator->name));
 
-		if (!function || (!allocator->on_return && !has_own_heap))
+		if (!function || (!allocator->on_return && only_passes_on))
 			continue;
 		if (!convention)
 			return tc_fail("%s: heap probes need a 64-bit x86, Arm, s390, POWER or "
@@ -395,6 +414,20 @@ static void list_system_library(struct tc_arena *arena, const char *name,
 		tc_vec_push(files, tc_arena_format(arena, "%s", loaded->l_name));
 }
 
+/* As in "env LD_PRELOAD=libjemalloc.so ./server", where the loader is asked about env alone. */
+static void list_preloaded(struct tc_arena *arena, const char *word, struct tc_word_list *files)
+{
+	static const char variable[] = "LD_PRELOAD=";
+
+	if (strncmp(word, variable, strlen(variable)) != 0)
+		return;
+	char *rest = tc_arena_format(arena, "%s", word + strlen(variable));
+
+	for (const char *path; (path = strsep(&rest, ": "));)
+		if (strchr(path, '/'))
+			tc_vec_push(files, path);
+}
+
 static void list_candidates(struct tc_arena *arena, const struct tc_perf_options *target,
 			    struct tc_word_list *files)
 {
@@ -411,6 +444,8 @@ static void list_candidates(struct tc_arena *arena, const struct tc_perf_options
 		tc_vec_push(files, program);
 		list_linked(arena, program, files);
 	}
+	tc_vec_for(word, &target->command)
+		list_preloaded(arena, *word, files);
 }
 
 struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_word_list *files,
@@ -428,10 +463,11 @@ struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_w
 		/* A candidate may well be a script. */
 		if (err && files->count)
 			return TC_TAKE(err);
-		TC_TRY(want_allocators(probes, &binary));
+		for (size_t i = 0; i < TC_COUNT_OF(prefixes); i++)
+			TC_TRY(want_allocators(probes, &binary, prefixes[i]));
 	}
 	for (size_t i = before; i < probes->list.count; i++)
-		if (!strcmp(probes->list.at[i].event, "malloc"))
+		if (!fnmatch("*malloc", probes->list.at[i].event, 0))
 			return NULL;
 	return tc_fail("found no malloc to probe; name the file that defines it with --allocator");
 }

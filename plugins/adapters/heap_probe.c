@@ -2,17 +2,22 @@
 
 #include <fnmatch.h>
 
+/* Spelled out, since glibc's fnmatch does not match a * at the end of such a group. */
+#define OVERLOADS "?(St11align_val_t)?(RKSt9nothrow_t)"
+
 static const struct tc_heap_function functions[] = {
 	{ "malloc", "s" },
+	{ "mallocx", "s" },
+	{ "rallocx", "ps" },
 	{ "calloc", "ns" },
 	{ "realloc", "ps" },
 	{ "reallocarray", "pns" },
 	{ "@(aligned_alloc|memalign)", "as" },
 	{ "?(p)valloc", "s" },
 	{ "posix_memalign", "oas", TC_HEAP_STORES },
-	{ "_Zn[wa][mj]?(St*|RK*)", "s", .throws = true },
-	{ "@(free|cfree|free_sized|free_aligned_sized)", "p", TC_HEAP_FREES },
-	{ "_Zd[la]Pv?([mj])?(St*|RK*)", "p", TC_HEAP_DELETES },
+	{ "_Zn[wa][mj]" OVERLOADS, "s", .throws = true },
+	{ "@(free|cfree|free_sized|free_aligned_sized|dallocx|sdallocx)", "p", TC_HEAP_FREES },
+	{ "_Zd[la]Pv?([mj])" OVERLOADS, "p", TC_HEAP_DELETES },
 };
 
 static bool matches(const char *glob, const char *name)
@@ -26,7 +31,7 @@ static const struct tc_heap_function *find_function(const char *name)
 	const struct tc_heap_function *found = NULL;
 
 	for (size_t i = 0; !found && i < TC_COUNT_OF(functions); i++) {
-		char *glob = tc_format("*:?(__libc_|__GI___libc_|je_|tc_|mi_)%s"
+		char *glob = tc_format("*:?(__libc_|__GI___libc_|je_|_rjem_|tc_|mi_)%s"
 				       "?(_+([0-9]))?(?(_)_ret?(urn))?(_+([0-9]))",
 				       functions[i].name);
 
