@@ -4,22 +4,58 @@
 
 #define MAX_NOTES 1000
 
+static bool has(const struct tc_note_list *list, const char *text)
+{
+	tc_vec_for(earlier, list)
+		if (strcmp(*earlier, text) == 0)
+			return true;
+	return false;
+}
+
+static void add(struct tc_note_list *list, const char *text)
+{
+	if (list->count < MAX_NOTES && !has(list, text))
+		tc_vec_push(list, tc_format("%s", text));
+}
+
 void tc_note(struct tc_notes *notes, const char *format, ...)
 {
-	if (notes->texts.count == MAX_NOTES)
-		return;
 	TC_FREED char *text = TC_FORMAT_ARGS(format);
 
-	tc_vec_for(earlier, &notes->texts)
-		if (strcmp(*earlier, text) == 0)
-			return;
-	tc_vec_push(&notes->texts, TC_TAKE(text));
+	add(&notes->texts, text);
+}
+
+void tc_note_aside(struct tc_notes *notes, const char *format, ...)
+{
+	TC_FREED char *text = TC_FORMAT_ARGS(format);
+
+	add(&notes->texts, text);
+	add(&notes->asides, text);
+}
+
+bool tc_note_is_aside(const struct tc_notes *notes, const char *text)
+{
+	return has(&notes->asides, text);
+}
+
+void tc_notes_merge(struct tc_notes *into, const struct tc_notes *from)
+{
+	tc_vec_for(text, &from->texts)
+		add(&into->texts, *text);
+	tc_vec_for(text, &from->asides)
+		add(&into->asides, *text);
+}
+
+static void release(struct tc_note_list *list)
+{
+	tc_vec_for(text, list)
+		free(*text);
+	free(list->at);
 }
 
 void tc_notes_deinit(struct tc_notes *notes)
 {
-	tc_vec_for(text, &notes->texts)
-		free(*text);
-	free(notes->texts.at);
+	release(&notes->texts);
+	release(&notes->asides);
 	*notes = (struct tc_notes){ 0 };
 }

@@ -6,11 +6,21 @@
 
 /* All zeros is empty. For one thread at a time. */
 struct tc_notes {
-	TC_VEC(char *) texts;
+	struct tc_note_list {
+		char **at;
+		size_t count, capacity;
+	} texts, asides; /* the second are among the first too */
 };
 
-/* A remark that is there already is dropped, and so are all past the first thousand. */
+/*
+ * Says what was left out or is in doubt, and so rules out report's all-clear. A remark that is
+ * there already is dropped, and so are all past the first thousand.
+ */
 void tc_note(struct tc_notes *notes, const char *format, ...) TC_PRINTF(2, 3);
+/* A note on something that cannot hide a fault, such as a missing name. */
+void tc_note_aside(struct tc_notes *notes, const char *format, ...) TC_PRINTF(2, 3);
+bool tc_note_is_aside(const struct tc_notes *notes, const char *text);
+void tc_notes_merge(struct tc_notes *into, const struct tc_notes *from);
 void tc_notes_deinit(struct tc_notes *notes);
 
 #endif
