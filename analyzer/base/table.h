@@ -24,6 +24,8 @@ struct tc_table {
 	const char *name, *summary;
 	const char *sort;	  /* "" for the order of the keys */
 	const char *method;	  /* the options that shaped its numbers, or NULL for none */
+	/* Which pairs count, and by what recipe. NULL where that is not known. */
+	const char *selection, *rules;
 	const char *picture_path; /* or NULL */
 	enum tc_view view;
 	size_t limit; /* 0 for none */

@@ -75,10 +75,19 @@ static struct tc_error *open_traces(struct tc_input *input, const char *const *p
 /* The files that make up a recording are known only after opening it. */
 static struct tc_error *check_outputs(const struct tc_input *input, const struct tc_args *args)
 {
+	static const char *const suffixes[] = { ".kallsyms", ".pauses" };
+
 	tc_vec_for(trace, &input->traces.list) {
 		const struct tc_trace_extras *extras = tc_trace_extras(*trace);
 
 		TC_TRY(tc_output_check(args, extras->paths, extras->path_count));
+		for (size_t i = 0; i < TC_COUNT_OF(suffixes); i++) {
+			TC_FREED char *kept =
+				tc_kept_path(tc_trace_recording(*trace)->path, suffixes[i]);
+
+			if (kept)
+				TC_TRY(tc_output_check(args, &(const char *){ kept }, 1));
+		}
 	}
 	return NULL;
 }

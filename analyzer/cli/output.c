@@ -131,17 +131,22 @@ static bool takes_standard_output(const struct tc_args *args)
 	return false;
 }
 
-static struct tc_error *check_against_options(const struct tc_args *args, const struct tc_arg *arg)
+static struct tc_error *check_output(const struct tc_args *args, const struct tc_arg *arg,
+				     const char *const *inputs, size_t input_count)
 {
+	TC_FREED TC_VEC(const char *) all = { 0 };
+
+	for (size_t i = 0; i < input_count; i++)
+		tc_vec_push(&all, inputs[i]);
 	tc_vec_for(other, &args->options) {
 		if (other->option->type == TC_OPTION_INPUT)
-			TC_TRY(tc_file_check(arg->text, &other->text, 1));
+			tc_vec_push(&all, other->text);
 		else if (other->option != arg->option && names_output(other) &&
 			 tc_file_same(other->text, arg->text))
 			return tc_fail_usage("--%s and --%s would both write %s", arg->option->name,
 					     other->option->name, arg->text);
 	}
-	return NULL;
+	return tc_file_check(arg->text, all.at, all.count);
 }
 
 bool tc_output_is_text(const struct tc_args *args)
@@ -159,12 +164,9 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 	struct output output;
 
 	TC_TRY(read_options(args, &output));
-	tc_vec_for(arg, &args->options) {
-		if (!names_output(arg))
-			continue;
-		TC_TRY(tc_file_check(arg->text, inputs, input_count));
-		TC_TRY(check_against_options(args, arg));
-	}
+	tc_vec_for(arg, &args->options)
+		if (names_output(arg))
+			TC_TRY(check_output(args, arg, inputs, input_count));
 	if (!output.path && output.format != TC_FORMAT_TEXT && takes_standard_output(args))
 		return tc_fail_usage("two outputs would share standard output; add -o FILE");
 	if (output.pprof && tc_file_same(output.pprof, "-") && isatty(STDOUT_FILENO))

@@ -3,13 +3,20 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define MAX_LINKS 40
+#define TAR_MAGIC_AT 257
+#define PACKED "?(.@(zst|gz|xz|bz2|lz4))"
+
+static const char recording[] = "it is a recording";
+static const char archive[] = "it is packed, and may hold a recording";
 
 struct tc_file {
 	struct tc_writer out;
@@ -67,13 +74,124 @@ static int standard_stream(const char *path)
 	return -1;
 }
 
-static bool is_recording(const char *path)
+static bool matches(const char *pattern, const char *text)
 {
-	TC_DEFER(tc_close) const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char magic[8];
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
 
-	return fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic &&
-	       (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0);
+/* Why a file's content must stay, or NULL. Only gzip is looked into, as a pprof profile is one. */
+static const char *precious_content(const char *path)
+{
+	static const struct {
+		size_t offset;
+		const char *magic, *why;
+	} kinds[] = {
+		{ 0, "PERFILE2", recording },
+		{ 0, "2ELIFREP", recording },
+		{ 0, "PERFFILE", recording },
+		{ 0, "\x28\xb5\x2f\xfd", archive },
+		{ 0, "\x50\x2a\x4d\x18", archive },
+		{ 0, "\3757zXZ", archive },
+		{ 4, "1AY&SY", archive },
+		{ 0, "\x04\x22\x4d\x18", archive },
+		{ 0, "PK\003\004", archive },
+		{ 0, "\x1f\x8b", archive },
+		{ 0, "\177ELF", "it is a program" },
+	};
+	char start[512] = "";
+	struct stat status;
+	gzFile file = !stat(path, &status) && S_ISREG(status.st_mode) ? gzopen(path, "rbe") : NULL;
+
+	if (!file)
+		return NULL;
+	const bool damaged = gzread(file, start, sizeof start - 1) <= 0 && !gzdirect(file);
+
+	gzclose(file);
+	for (size_t i = 0; i < TC_COUNT_OF(kinds); i++)
+		if (strncmp(start + kinds[i].offset, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+			return kinds[i].why;
+	/* A text may spell tar's magic by chance, but has no NUL to end the member's name. */
+	if (damaged || (strlen(start) < TAR_MAGIC_AT && !strncmp(start + TAR_MAGIC_AT, "ustar", 5)))
+		return archive;
+	const size_t digits = strspn(start, "0123456789abcdef");
+
+	return (digits == 8 || digits == 16) && matches(" [A-Za-z] [!\n ]*", start + digits)
+		       ? "it is a list of kernel symbols"
+		       : NULL;
+}
+
+static bool may_be_recording(const char *path)
+{
+	const char *why = precious_content(path);
+
+	return why == recording || why == archive;
+}
+
+/* Whether the folder has a recording by that name: whole, in rotated parts, or packed since. */
+static bool has_recording(const char *folder, const char *name, size_t length)
+{
+	DIR *entries = opendir(folder);
+	bool found = false;
+
+	for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+		if (strncmp(entry->d_name, name, length) != 0 ||
+		    !matches("?(.+([0-9]))" PACKED, entry->d_name + length))
+			continue;
+		TC_FREED char *file = tc_format("%s/%s", folder, entry->d_name);
+		TC_FREED char *header = tc_format("%s/data", file);
+
+		found = may_be_recording(file) || may_be_recording(header);
+	}
+	if (entries)
+		closedir(entries);
+	return found;
+}
+
+/* Why a name belongs to a recording, or NULL. A new file there would be read as its own, too. */
+static const char *precious_name(const char *path)
+{
+	TC_FREED char *folder = folder_of(path);
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+
+	if (matches("@(data.+([0-9])" PACKED "|kcore_dir*)", name) &&
+	    has_recording(folder, "data", strlen("data")))
+		return "it is part of a recording";
+	if (matches("*.@(kallsyms|pauses|symfs)", name) &&
+	    has_recording(folder, name, (size_t)(strrchr(name, '.') - name)))
+		return "it is kept with a recording";
+	return matches("@(perf-+([0-9]).map|jit-+([0-9]).dump)", name)
+		       ? "it names a JIT compiler's code"
+		       : NULL;
+}
+
+/* The same for the name as given, the file that it leads to, and the folders above that. */
+static const char *precious_place(const char *path)
+{
+	TC_FREED char *target = follow_links(path);
+	TC_FREED char *folder = folder_of(target);
+	TC_FREED char *above = realpath(folder, NULL);
+	const char *why = precious_name(path);
+
+	if (!why)
+		why = precious_name(target);
+	for (char *slash; !why && above && (slash = strrchr(above, '/')); *slash = '\0')
+		why = precious_name(above);
+	return why;
+}
+
+static struct tc_error *refuse(const char *path, const char *why)
+{
+	return why ? tc_fail_usage("will not write over %s: %s", path, why) : NULL;
+}
+
+struct tc_error *tc_file_check_for_perf(const char *path)
+{
+	if (strcmp(path, "-") == 0)
+		return NULL;
+	const char *why = precious_content(path);
+
+	TC_TRY(refuse(path, precious_place(path)));
+	return refuse(path, why == recording ? NULL : why);
 }
 
 static bool is_part_of(const struct stat *output, const char *input)
@@ -88,7 +206,7 @@ static bool is_part_of(const struct stat *output, const char *input)
 	if (!folder)
 		return same;
 	for (const struct dirent *entry; !same && (entry = readdir(folder));)
-		same = strncmp(entry->d_name, "data", 4) == 0 &&
+		same = matches("data?(.+([0-9]))", entry->d_name) &&
 		       fstatat(dirfd(folder), entry->d_name, &found, 0) == 0 &&
 		       same_inode(output, &found);
 	closedir(folder);
@@ -106,6 +224,7 @@ struct tc_error *tc_file_check(const char *path, const char *const *inputs, size
 	if (stat(path, &old) != 0) {
 		if (errno != ENOENT)
 			return cannot_write(path);
+		TC_TRY(refuse(path, precious_place(path)));
 		TC_FREED char *target = follow_links(path);
 		TC_FREED char *folder = folder_of(target);
 
@@ -117,9 +236,9 @@ struct tc_error *tc_file_check(const char *path, const char *const *inputs, size
 		return NULL;
 	for (size_t i = 0; i < input_count; i++)
 		if (is_part_of(&old, inputs[i]))
-			return tc_fail_usage("will not write over %s: it is an input", path);
-	if (is_recording(path))
-		return tc_fail_usage("will not write over %s: it is a recording", path);
+			return refuse(path, "it is an input");
+	TC_TRY(refuse(path, precious_content(path)));
+	TC_TRY(refuse(path, precious_place(path)));
 	return standard_stream(path) < 0 && access(path, W_OK) ? cannot_write(path) : NULL;
 }
 
