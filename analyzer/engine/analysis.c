@@ -186,13 +186,13 @@ static struct tc_error *add_value(struct tc_analysis *analysis)
 	return NULL;
 }
 
-static struct tc_error *add_final(struct tc_analysis *analysis)
+static struct tc_error *add_condition(struct tc_analysis *analysis, const char *keyword,
+				      const struct tc_node *tree, struct tc_want *want)
 {
-	if (!analysis->recipe->final)
+	if (!tree)
 		return NULL;
-	analysis->final = (struct tc_want){ (uint32_t)analysis->expressions.count, .found = true };
-	return add_number(analysis,
-			  (struct tc_expression){ "final", analysis->recipe->final, TC_USE_RARE });
+	*want = (struct tc_want){ (uint32_t)analysis->expressions.count, .found = true };
+	return add_number(analysis, (struct tc_expression){ keyword, tree, TC_USE_RARE });
 }
 
 static void add_consumer(struct tc_analysis *analysis, const struct tc_impl *impl,
@@ -239,7 +239,8 @@ struct tc_error *tc_analysis_create(struct tc_run *run, const struct tc_request 
 	TC_TRY(add_groups(analysis));
 	TC_TRY(add_selectors(analysis));
 	TC_TRY(add_value(analysis));
-	TC_TRY(add_final(analysis));
+	TC_TRY(add_condition(analysis, "final", recipe->final, &analysis->final));
+	TC_TRY(add_condition(analysis, "exempt", recipe->exempt, &analysis->exempt));
 	if (analysis->carries_size)
 		TC_TRY(tc_analysis_want(analysis, "start._size", &analysis->size));
 	TC_TRY(begin_consumers(analysis));
@@ -262,6 +263,7 @@ void tc_analysis_destroy(struct tc_analysis *analysis)
 	for (uint32_t i = 0; i < analysis->leg_count; i++) {
 		free(analysis->legs[i].tasks.at);
 		tc_map_deinit(&analysis->legs[i].map);
+		tc_map_deinit(&analysis->legs[i].last_orphans);
 	}
 	free(analysis->consumers.at);
 	free(analysis->bindings.at);

@@ -19,6 +19,7 @@ struct tc_start {
 	int32_t cpu;
 	uint16_t binding;
 	bool withdrawn;
+	bool nested;	  /* a part of another start's time, so it makes no pair */
 	uint64_t saved[]; /* the time; what its binding saves; then see struct tc_start_layout */
 };
 
@@ -30,10 +31,22 @@ struct tc_start_layout {
 	size_t size_bytes;
 };
 
+struct tc_stamp {
+	uint64_t time_ns;
+	int32_t cpu;
+};
+
 struct tc_task_slot {
 	void *starts;
 	const struct tc_life *life;
 	struct tc_row *last_row;
+	/* The rest is for --dup alternate. */
+	struct tc_stamp last; /* of the latest end or cancel */
+	bool last_was_end;
+	enum tc_fate doubted_fate; /* unless an end turns out to lack a start */
+	void *rival;		   /* a second start; the next end decides between the two */
+	struct tc_start *doubted;
+	uint64_t doubted_end_ns; /* of the first end after it, or 0 */
 };
 
 enum tc_key_form {
@@ -50,6 +63,7 @@ struct tc_leg {
 	bool by_cpu;
 	TC_VEC(struct tc_task_slot) tasks;
 	struct tc_map map;
+	struct tc_map last_orphans; /* to a struct tc_stamp */
 	uint64_t starts, closed, orphans;
 };
 
@@ -140,8 +154,9 @@ struct tc_consumer {
 
 struct tc_accounts {
 	int64_t paired, ignored, orphan_ends, chains, unselected, unselected_ends;
-	int64_t by_fate[TC_FATE_EXITED + 1];
+	int64_t by_fate[TC_FATE_SKEWED + 1];
 	int64_t open_across_loss, longest_across_loss_ns, oldest_open_ns;
+	int64_t reordered, longest_skewed_ns, mismatched;
 };
 
 struct tc_analysis {
@@ -175,7 +190,8 @@ struct tc_analysis {
 	struct tc_selection selection;
 	TC_VEC(struct tc_column) group_columns;
 	enum tc_kind unit;
-	struct tc_want final;
+	struct tc_want final, exempt;
+	const struct tc_event *nested_event; /* the one being handled, if a `nested` rule took it */
 
 	struct tc_tree *rows;
 	struct tc_map row_by_group;

@@ -355,6 +355,7 @@ static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc
 	else
 		leg->key_form = TC_KEY_ANY;
 	tc_map_init(&leg->map, leg->key_parts);
+	tc_map_init(&leg->last_orphans, leg->key_parts);
 	return NULL;
 }
 
@@ -398,11 +399,13 @@ static struct tc_error *settle_dup(struct tc_analysis *analysis)
 	analysis->dup = analysis->recipe->dup ? analysis->recipe->dup
 			: calls		      ? TC_DUP_STACK
 					      : TC_DUP_LAST;
+	if (analysis->dup == TC_DUP_ALTERNATE &&
+	    (analysis->leg_count > 1 || analysis->legs->key_form != TC_KEY_TASK ||
+	     analysis->rows_at_start))
+		analysis->dup = TC_DUP_FIRST;
 	tc_vec_for(each, &analysis->bindings) {
 		struct tc_binding *binding = *each;
 
-		if (binding->match && analysis->dup != TC_DUP_STACK)
-			return tc_fail_usage("match= needs --dup stack");
 		if (!binding->match && by_stem && analysis->dup == TC_DUP_STACK)
 			binding->match = tc_op_text(analysis->run->world, binding->event.stem);
 		if (binding->step != TC_STEP_CANCEL)

@@ -1,6 +1,7 @@
 #include "engine/fates.h"
 
 #include "engine/live_pair.h"
+#include "engine/skew.h"
 #include "engine/starts.h"
 
 #define STARTS_AHEAD 16
@@ -17,6 +18,8 @@ void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair,
 	}
 	if (why == TC_FATE_ACROSS_LOSS)
 		accounts->longest_across_loss_ns = TC_MAX(accounts->longest_across_loss_ns, age_ns);
+	if (why == TC_FATE_SKEWED)
+		accounts->longest_skewed_ns = TC_MAX(accounts->longest_skewed_ns, age_ns);
 	tc_vec_for(consumer, &analysis->consumers)
 		if (consumer->impl->remaining)
 			consumer->impl->remaining(consumer->state, pair, why);
@@ -36,7 +39,7 @@ void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc
 {
 	struct tc_live_pair live;
 
-	why = start->withdrawn ? TC_FATE_CANCELLED : why;
+	why = start->withdrawn || start->nested ? TC_FATE_CANCELLED : why;
 	tc_describe_pair(analysis, start, NULL, event, end_ns, false, &live);
 	if (why == TC_FATE_OPEN && analysis->final.found &&
 	    tc_pair_get(&live.pair, analysis->final).u)
@@ -100,7 +103,7 @@ void tc_tell_shrink(const struct tc_binding *binding, const struct tc_event *eve
 }
 
 static void retire_key(struct tc_analysis *analysis, const struct tc_leg *leg,
-		       struct tc_start *start, const struct tc_life *owner)
+		       struct tc_start *start, const struct tc_life *owner, const uint64_t *key)
 {
 	const uint64_t exit_ns = owner ? owner->end_ns : 0;
 	const uint64_t last_ns = analysis->run->recording->last_ns;
@@ -111,9 +114,11 @@ static void retire_key(struct tc_analysis *analysis, const struct tc_leg *leg,
 	if (analysis->dup == TC_DUP_QUEUE)
 		start = TC_TAKE(start->next);
 	while (start) {
-		struct tc_start *next = analysis->dup > TC_DUP_FIRST ? start->next : NULL;
+		struct tc_start *next = analysis->dup >= TC_DUP_QUEUE ? start->next : NULL;
+		const bool skewed =
+			key && !exit_ns && tc_skew_follows_orphan(leg, key, start, last_ns);
 
-		tc_retire(analysis, leg, start, why, NULL,
+		tc_retire(analysis, leg, start, skewed ? TC_FATE_SKEWED : why, NULL,
 			  TC_MAX(start->saved[0], exit_ns ? exit_ns : last_ns));
 		start = next;
 	}
@@ -136,9 +141,12 @@ void tc_retire_all(struct tc_analysis *analysis)
 	for (uint32_t i = 0; i < analysis->leg_count; i++) {
 		const struct tc_leg *leg = &analysis->legs[i];
 
-		tc_vec_for(slot, &leg->tasks)
+		tc_vec_for(slot, &leg->tasks) {
+			if (analysis->dup == TC_DUP_ALTERNATE)
+				tc_skew_settle(analysis, slot);
 			if (slot->starts)
-				retire_key(analysis, leg, slot->starts, slot->life);
+				retire_key(analysis, leg, slot->starts, slot->life, NULL);
+		}
 		const struct tc_map_slot *ahead = tc_map_next(&leg->map, NULL);
 
 		/* The map's order is random in memory, so each start is fetched before its turn. */
@@ -151,7 +159,8 @@ void tc_retire_all(struct tc_analysis *analysis)
 						   analysis->layout.size_bytes - 1);
 				ahead = tc_map_next(&leg->map, ahead);
 			}
-			retire_key(analysis, leg, slot->value, ended_owner(leg, slot->key));
+			retire_key(analysis, leg, slot->value, ended_owner(leg, slot->key),
+				   slot->key);
 		}
 	}
 }

@@ -1,6 +1,7 @@
 /* The hot path: opening, closing and cancelling starts, and telling the impls. */
 #include "engine/fates.h"
 #include "engine/live_pair.h"
+#include "engine/skew.h"
 #include "engine/starts.h"
 
 /* `leg` is NULL for a whole chain, whose legs were accounted for already. */
@@ -108,6 +109,29 @@ static void continue_chain(const struct tc_binding *binding, const struct tc_eve
 	tc_start_release(analysis, origin);
 }
 
+/* Whether the end shows that the start's own went unrecorded. The start is then abandoned. */
+static TC_COLD bool abandon_mismatch(const struct tc_binding *binding, const struct tc_event *event,
+				     struct tc_start *start)
+{
+	struct tc_analysis *analysis = binding->analysis;
+	struct tc_live_pair live;
+
+	tc_describe_pair(analysis, start, binding, event, event->time_ns, false, &live);
+	/* A loss explains it, and sets the pair aside under that name. */
+	if (tc_lost_since(analysis, binding->leg, start, event->time_ns) ||
+	    (analysis->exempt.found && tc_pair_get(&live.pair, analysis->exempt).u))
+		return false;
+	analysis->accounts.mismatched++;
+	tc_retire(analysis, binding->leg, start, TC_FATE_ABANDONED, event, event->time_ns);
+	return true;
+}
+
+TC_INLINE void note_turn(struct tc_task_slot *slot, const struct tc_event *event, bool is_end)
+{
+	slot->last = (struct tc_stamp){ event->time_ns, event->cpu };
+	slot->last_was_end = is_end;
+}
+
 TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_event *event,
 			   enum tc_key_form form, bool plain)
 {
@@ -115,15 +139,29 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 	struct tc_place place;
 
 	tc_place_find(binding, event, form, &place);
+	if (form == TC_KEY_TASK && analysis->dup == TC_DUP_ALTERNATE) {
+		if (tc_unlikely(place.task->rival || place.task->doubted))
+			tc_skew_before_end(binding, event, place.task);
+		note_turn(place.task, event, true);
+	}
 	struct tc_start *start = take(binding, event, &place, plain);
 
-	if (tc_unlikely(!start)) {
+	if (tc_unlikely(!start) || (binding->match &&
+				    tc_unlikely(tc_eval(binding->match, event, NULL).u !=
+						start->saved[analysis->layout.match]) &&
+				    abandon_mismatch(binding, event, start))) {
+		if (form != TC_KEY_TASK && !start)
+			tc_skew_note_orphan(binding, event, place.key);
 		binding->leg->orphans++;
 		analysis->carried_size[binding->leg_index + 1] = 0;
 		tc_tell_orphan(binding, event);
 		return;
 	}
 	binding->leg->closed++;
+	if (!plain && start->nested) {
+		tc_retire(analysis, binding->leg, start, TC_FATE_CANCELLED, event, event->time_ns);
+		return;
+	}
 	pair_up(analysis, binding->leg, start, binding, event,
 		form == TC_KEY_TASK ? &place.task->last_row : NULL, plain);
 	if (!plain && analysis->layout.origin)
@@ -138,6 +176,11 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 	struct tc_place place;
 
 	tc_place_find(binding, event, form, &place);
+	if (form == TC_KEY_TASK && binding->analysis->dup == TC_DUP_ALTERNATE) {
+		if (tc_unlikely(*place.starts))
+			tc_skew_before_cancel(binding, event, place.task);
+		note_turn(place.task, event, false);
+	}
 	struct tc_start *start = *place.starts;
 
 	if (tc_likely(!start))
@@ -147,6 +190,8 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 
 	if (role == TC_RULE_WITHDRAW)
 		first->withdrawn = true;
+	else if (role == TC_RULE_NESTED)
+		binding->analysis->nested_event = event;
 	else if (role == TC_RULE_SHRINK)
 		tc_tell_shrink(binding, event, first);
 	else
@@ -189,12 +234,10 @@ static void link_start(const struct tc_binding *binding, const struct tc_event *
 		if (previous)
 			previous->next = start;
 	}
-	if (layout->match) {
-		start->saved[layout->match] = tc_eval(binding->match, event, NULL).u;
+	if (layout->match && analysis->dup == TC_DUP_STACK)
 		start->saved[layout->match + 1] =
 			match_bit(start->saved[layout->match]) |
 			(previous ? previous->saved[layout->match + 1] : 0);
-	}
 	if (layout->origin) {
 		const uint32_t stage = binding->leg_index;
 		const struct tc_start *origin = analysis->carried_position[stage] == event->position
@@ -205,19 +248,27 @@ static void link_start(const struct tc_binding *binding, const struct tc_event *
 	}
 }
 
-/* An end that was lost would shift every later pair of a queue by one, so a loss empties it. */
-static void drain_across_loss(const struct tc_binding *binding, const struct tc_event *event)
+/* A start whose end was lost, or stamped before it, would shift every later pair of a queue. */
+static void drain_stale_starts(const struct tc_binding *binding, const struct tc_event *event)
 {
 	struct tc_analysis *analysis = binding->analysis;
+	struct tc_leg *leg = binding->leg;
 
-	for (struct tc_place place;;) {
-		tc_place_find(binding, event, binding->leg->key_form, &place);
+	for (struct tc_place place; analysis->run->recording->gap_count || leg->orphans;) {
+		tc_place_find(binding, event, leg->key_form, &place);
 		const struct tc_start *newest = *place.starts;
+		enum tc_fate why = TC_FATE_ACROSS_LOSS;
 
-		if (!newest || !tc_lost_since(analysis, binding->leg, newest->next, event->time_ns))
+		if (!newest)
 			return;
-		tc_retire(analysis, binding->leg, take(binding, event, &place, false),
-			  TC_FATE_ACROSS_LOSS, event, event->time_ns);
+		if (!place.task &&
+		    tc_skew_follows_orphan(leg, place.key, newest->next, event->time_ns))
+			why = TC_FATE_SKEWED;
+		else if (analysis->keep_lossy ||
+			 !tc_lost_since(analysis, leg, newest->next, event->time_ns))
+			return;
+		tc_retire(analysis, leg, take(binding, event, &place, false), why, event,
+			  event->time_ns);
 	}
 }
 
@@ -227,14 +278,20 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	struct tc_analysis *analysis = binding->analysis;
 	struct tc_place place;
 
-	if (!plain && analysis->dup == TC_DUP_QUEUE && analysis->run->recording->gap_count &&
-	    !analysis->keep_lossy)
-		drain_across_loss(binding, event);
+	if (!plain && analysis->dup == TC_DUP_QUEUE)
+		drain_stale_starts(binding, event);
 	tc_place_find(binding, event, form, &place);
 	struct tc_start *previous = *place.starts;
+	const bool nested = !plain && TC_TAKE(analysis->nested_event) == event;
 
 	binding->leg->starts++;
-	if (tc_unlikely(previous) && analysis->dup <= TC_DUP_FIRST) {
+	if (form == TC_KEY_TASK && analysis->dup == TC_DUP_ALTERNATE) {
+		if (tc_unlikely(previous || place.task->doubted) &&
+		    !tc_skew_admit_start(binding, event, place.task, &place.starts)) {
+			tc_count_ignored(binding, event);
+			return;
+		}
+	} else if (tc_unlikely(previous) && analysis->dup <= TC_DUP_FIRST) {
 		if (analysis->dup == TC_DUP_FIRST && !previous->withdrawn) {
 			tc_count_ignored(binding, event);
 			return;
@@ -251,9 +308,12 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	start->cpu = event->cpu;
 	start->binding = (uint16_t)binding->index;
 	start->withdrawn = false;
+	start->nested = nested;
 	start->saved[0] = event->time_ns;
 	for (size_t i = 0; i < binding->saves.count; i++)
 		start->saved[i + 1] = tc_eval(binding->saves.at[i], event, NULL).u;
+	if (binding->match)
+		start->saved[analysis->layout.match] = tc_eval(binding->match, event, NULL).u;
 	if (!plain)
 		link_start(binding, event, start, previous);
 	tc_place_set(binding->leg, &place, start);
@@ -314,9 +374,11 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 	};
 	const struct tc_consumer *only =
 		analysis->consumers.count == 1 ? analysis->consumers.at : NULL;
-	const bool plain = analysis->dup <= TC_DUP_FIRST && analysis->leg_count == 1 &&
-			   !analysis->recipe->value;
+	bool plain = analysis->dup < TC_DUP_QUEUE && analysis->leg_count == 1 &&
+		     !analysis->recipe->value;
 
+	tc_vec_for(binding, &analysis->bindings)
+		plain &= (*binding)->event.rule->role != TC_RULE_NESTED;
 	analysis->two = only && only->impl->two ? only->impl->two : tell_each;
 	analysis->two_state = analysis->two == tell_each ? analysis : only->state;
 	for (enum tc_step step = TC_STEP_CLOSE; step <= TC_STEP_SAMPLE; step++) {

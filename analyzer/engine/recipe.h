@@ -34,6 +34,7 @@ enum tc_rule_role {
 	TC_RULE_WITHDRAW, /* cancels, unless the end comes all the same */
 	TC_RULE_DISPLACE, /* shows that the start's end went unseen, as a second start does */
 	TC_RULE_SHRINK,	  /* gives back its size= of the start, which stays open */
+	TC_RULE_NESTED,	  /* what this event starts is a part of the start on the key */
 };
 
 /* One alternative of a stage, or one event that cancels. */
@@ -60,6 +61,7 @@ enum tc_dup {
 	TC_DUP_DEFAULT,
 	TC_DUP_LAST,
 	TC_DUP_FIRST,
+	TC_DUP_ALTERNATE,
 	TC_DUP_QUEUE,
 	TC_DUP_STACK,
 };
@@ -78,6 +80,7 @@ struct tc_recipe {
 	struct tc_terms sets; /* for every rule */
 	const struct tc_node *value;
 	const struct tc_node *final;   /* holds for a start that ends its task, as exit() does */
+	const struct tc_node *exempt;  /* holds for a pair whose match= may differ */
 	TC_VEC(struct tc_texts) needs; /* of each list of globs, one must be in the recording */
 	TC_VEC(const char *) record;   /* the words of its record lines: perf's arguments */
 	struct tc_arena arena;

@@ -124,6 +124,11 @@ static struct tc_error *read_shrink(struct parser *parser, const char *rest)
 	return tc_recipe_add_rules(parser->recipe, TC_RULE_SHRINK, 0, rest);
 }
 
+static struct tc_error *read_nested(struct parser *parser, const char *rest)
+{
+	return tc_recipe_add_rules(parser->recipe, TC_RULE_NESTED, 0, rest);
+}
+
 static struct tc_error *read_else(struct parser *parser, const char *rest)
 {
 	struct tc_recipe *recipe = parser->recipe;
@@ -174,6 +179,11 @@ static struct tc_error *read_final(struct parser *parser, const char *rest)
 	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->final);
 }
 
+static struct tc_error *read_exempt(struct parser *parser, const char *rest)
+{
+	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->exempt);
+}
+
 static struct tc_error *read_needs(struct parser *parser, const char *rest)
 {
 	tc_vec_push(&parser->recipe->needs, tc_split(rest, ',', &parser->recipe->arena));
@@ -210,6 +220,7 @@ static const struct keyword {
 	{ "withdraw", read_withdraw },
 	{ "displace", read_displace },
 	{ "shrink", read_shrink },
+	{ "nested", read_nested },
 	{ "else", read_else },
 	{ "set", read_set },
 	{ "let", read_let },
@@ -219,6 +230,7 @@ static const struct keyword {
 	{ "by", read_by },
 	{ "value", read_value, true },
 	{ "final", read_final, true },
+	{ "exempt", read_exempt, true },
 };
 
 static struct tc_error *read_line(struct parser *parser, char *line, bool seen[])

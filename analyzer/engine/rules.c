@@ -281,6 +281,7 @@ struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy)
 {
 	static const char *const policies[] = { [TC_DUP_LAST] = "last",
 						[TC_DUP_FIRST] = "first",
+						[TC_DUP_ALTERNATE] = "alternate",
 						[TC_DUP_QUEUE] = "queue",
 						[TC_DUP_STACK] = "stack" };
 	struct tc_nearest nearest = { .word = policy };
@@ -292,8 +293,9 @@ struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy)
 			return NULL;
 		}
 	}
-	return tc_nearest_hint(&nearest, "",
-			       tc_fail_usage("'%s' is not last, first, queue or stack", policy));
+	return tc_nearest_hint(
+		&nearest, "",
+		tc_fail_usage("'%s' is not last, first, alternate, queue or stack", policy));
 }
 
 char *tc_recipe_arguments(const struct tc_recipe *recipe)

@@ -217,6 +217,8 @@ struct cause cause_find(const struct scheduler *scheduler, const struct outlier 
 	const bool gets_cpu = ends_wait(scheduler, outlier, &cause);
 
 	cause.leaves_cpu &= gets_cpu || !outlier->end.type;
+	if (!outlier->finished && outlier->fate == TC_FATE_SKEWED)
+		return cause;
 	if (!obstacle)
 		cause_explain_thread(scheduler, outlier, &cause);
 	/* Typed rules can pair a start with a later switch-in than its own. */

@@ -34,6 +34,8 @@ struct timeline {
 	enum phase phase;
 	bool switched; /* so the phase is seen, and not inferred from the start */
 	uint64_t since_ns;
+	int32_t left_cpu;
+	bool may_sleep_on; /* its wakeup came so soon that it may be an earlier one, stamped late */
 	int64_t spent_ns[PHASES];
 	struct tc_map places; /* by stack and state */
 	struct place *place, *main_place;
@@ -74,6 +76,8 @@ static void switch_out(struct timeline *timeline, const struct tc_moment *moment
 	timeline->switched = true;
 	timeline->phase = *state == 'R' ? WAITING : BLOCKED;
 	timeline->waker = (struct waker){ 0 };
+	timeline->left_cpu = moment->event->cpu;
+	timeline->may_sleep_on = false;
 	timeline->place = tc_map_get(&timeline->places, key);
 	if (timeline->place)
 		return;
@@ -130,13 +134,23 @@ static struct waker waker_of(struct tc_pool *pool, const struct sched_fields *fi
 static void wake(struct timeline *timeline, const struct sched_fields *fields,
 		 const struct tc_moment *moment)
 {
+	const uint64_t now_ns = moment->event->time_ns;
+
+	if (timeline->phase == WAITING && timeline->may_sleep_on &&
+	    now_ns - timeline->since_ns > TC_MAX_CLOCK_SKEW_NS) {
+		timeline->phase = BLOCKED;
+		timeline->place->times--;
+		timeline->waker = (struct waker){ 0 };
+	}
 	if (timeline->phase != BLOCKED)
 		return;
 	if (!timeline->waker.name)
 		timeline->waker = waker_of(timeline->scheduler->pool, fields, moment);
 	if (fields->in_waker && timeline->scheduler->has_wakeups)
 		return;
-	spend(timeline, BLOCKED, moment->event->time_ns);
+	timeline->may_sleep_on = moment->event->cpu != timeline->left_cpu &&
+				 now_ns - timeline->since_ns <= TC_MAX_CLOCK_SKEW_NS;
+	spend(timeline, BLOCKED, now_ns);
 	timeline->phase = WAITING;
 }
 

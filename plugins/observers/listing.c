@@ -129,6 +129,8 @@ static const char *fate_of(const struct listing *listing, const struct outlier *
 		return "";
 	if (outlier->fate == TC_FATE_ACROSS_LOSS)
 		return "across_loss";
+	if (outlier->fate == TC_FATE_SKEWED)
+		return "skewed";
 	if (outlier->lossy || listing->blind_spot)
 		return "uncertain";
 	return outlier->fate == TC_FATE_OPEN ? "open" : "exited";
@@ -139,6 +141,13 @@ static void tell_open(const struct listing *listing, const struct outlier *outli
 {
 	const char *doubt = outlier->lossy ? "records were lost" : listing->blind_spot;
 
+	if (outlier->fate == TC_FATE_SKEWED) {
+		tc_append(text,
+			  "%s, for %s; or else its start was stamped out of order, since the "
+			  "events of two CPUs disagree.",
+			  beginning, human_time(listing->pool, outlier->value));
+		return;
+	}
 	tc_append(text, "%s, and %s %s later, when %s.", beginning,
 		  doubt ? "no end had been seen" : "it had not ended",
 		  human_time(listing->pool, outlier->value),

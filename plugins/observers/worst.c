@@ -287,7 +287,8 @@ static void remaining(void *state, const struct tc_pair *start, enum tc_fate why
 
 	/* The age of an open start says nothing about another --value. */
 	if (worst->lists_highest &&
-	    (why == TC_FATE_ACROSS_LOSS || (open && worst->measures_time)) &&
+	    (why == TC_FATE_ACROSS_LOSS ||
+	     ((open || why == TC_FATE_SKEWED) && worst->measures_time)) &&
 	    (!worst->than_text || start->value > worst->than))
 		offer(worst, &worst->unfinished, start, start->value, why);
 }
@@ -488,7 +489,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		report_ranking(
 			worst, analysis, &worst->unfinished,
 			(struct listing_spec){ "unfinished",
-					       "as long, but not counted: no end, or records lost",
+					       "as long, but not counted: no end, or one in doubt",
 					       .unfinished = true });
 	return NULL;
 }

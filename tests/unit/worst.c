@@ -171,6 +171,20 @@ TEST_LOOP(a_call_is_split_into_running_waiting_and_blocked, 2)
 		      _i ? "15 25 60 [interrupt]" : "15 25 60 other");
 }
 
+TEST(a_wakeup_stamped_late_does_not_turn_a_sleep_into_a_wait)
+{
+	STAGE(s, 0);
+
+	HIT(s.recorder, s.enter, 100, VICTIM, 0);
+	change(s, 110, 0, VICTIM, SLEEPING, IDLE);
+	wake(s, 160, 1, BULLY, VICTIM);
+	wake(s, 9000110, 1, OTHER, VICTIM);
+	change(s, 9000130, 0, IDLE, RUNNABLE, VICTIM);
+	HIT(s.recorder, s.leave, 9000140, VICTIM, 0);
+	assert_answer(tc_recorder_finish(s.recorder), CALLS "--worst 1 --table delay-worst",
+		      "running_ns waiting_ns blocked_ns woken_by", "20 20 9000000 other");
+}
+
 TEST(time_off_the_cpu_is_not_split_without_a_wakeup)
 {
 	STAGE(s, 0);
