@@ -95,6 +95,13 @@ static struct tc_error *check_found(const struct tc_analysis *analysis, const st
 
 	if (!tc_op_is_missing(op) || expression->use >= TC_USE_WANT || !complete)
 		return NULL;
+	if (!sides->end && reads_of(expression->tree, sides->start) & READS_END &&
+	    tc_binding_has_name(tc_first_binding(analysis, sides->start->leg, TC_STEP_CLOSE),
+				op->data))
+		return tc_fail_usage(
+			"%s chooses and groups by the start alone, before there is an end, so it "
+			"cannot use the end's '%s'; delay can",
+			analysis->request->impl->name, (const char *)op->data);
 	const struct tc_binding *one = sides->start ? sides->start : sides->end;
 	const struct tc_binding *other = sides->end;
 
