@@ -1,6 +1,8 @@
 /* Each record has its whole size in a word before it and a word after it. */
 #include "engine/shelf.h"
 
+#include <sys/mman.h>
+
 void tc_shelf_deinit(struct tc_shelf *shelf)
 {
 	if (shelf->has_file)
@@ -11,8 +13,13 @@ void tc_shelf_deinit(struct tc_shelf *shelf)
 
 static struct tc_error *write_block(struct tc_shelf *shelf)
 {
-	if (!shelf->has_file)
-		TC_TRY(tc_spool_create(&shelf->file));
+	if (!shelf->has_file) {
+		TC_AUTO(tc_error) struct tc_error *no_disk = tc_spool_create(&shelf->file);
+
+		/* A few windows fit in memory, so a read-only system can still be analysed. */
+		if (no_disk && (shelf->file.fd = memfd_create("replay", MFD_CLOEXEC)) < 0)
+			return TC_TAKE(no_disk);
+	}
 	shelf->has_file = true;
 	TC_TRY(tc_spool_append(&shelf->file, shelf->block.at, shelf->block.count));
 	tc_vec_push(&shelf->ends, shelf->file.size_bytes);
