@@ -84,6 +84,26 @@ TEST(a_wakeup_can_hit_a_task_that_runs_or_waits)
 		      "comm total_ns ; cancelled ignored open", "a 40 ; 1 1 0");
 }
 
+TEST(a_locks_inner_spinlock_is_a_part_of_its_wait)
+{
+	RECORDER(rec, 0);
+	const int begin = tc_recorder_tracepoint(rec, "lock:contention_begin",
+						 "void *lock_addr; unsigned int flags");
+	const int end = tc_recorder_tracepoint(rec, "lock:contention_end", "void *lock_addr");
+
+	HIT(rec, begin, 100, 7, 0x80, 5);
+	HIT(rec, begin, 110, 7, 0x84, 1);
+	HIT(rec, begin, 112, 8, 0x84, 1);
+	HIT(rec, end, 115, 8, 0x84);
+	HIT(rec, end, 150, 7, 0x84);
+	/* An interrupt waits for another lock meanwhile. */
+	HIT(rec, begin, 160, 7, 0x900, 1);
+	HIT(rec, end, 167, 7, 0x900);
+	HIT(rec, end, 200, 7, 0x80);
+	assert_answer(tc_recorder_finish(rec), "delay -r lock --by lock",
+		      "lock total_ns ; cancelled", "0x80 100, 0x900 7, 0x84 3 ; 1");
+}
+
 TEST(a_recording_of_some_tasks_is_not_taken_for_the_whole)
 {
 	RECORDER(rec, .per_task = true);
@@ -283,7 +303,7 @@ TEST_LOOP(guest_exits_are_named_by_their_format_and_paired_by_thread, TC_COUNT_O
 			     guest_exits[_i].wanted);
 }
 
-TEST(a_mutex_waits_from_its_first_begin_and_waits_nest)
+TEST(a_mutex_waits_from_its_first_begin_and_its_wait_lock_is_a_part)
 {
 	RECORDER(rec, 0);
 	const int begin = named_event(
@@ -300,8 +320,8 @@ TEST(a_mutex_waits_from_its_first_begin_and_waits_nest)
 	HIT(rec, end, 137, 2, 0xa0, -4);
 	HIT(rec, end, 200, 1, 0xa0, 0);
 	assert_sorted_answer(tc_recorder_finish(rec), "delay -r lock --by type,ret",
-			     "type ret total_ns ; ignored",
-			     "MUTEX -4 7, SPIN 0 3, SPIN|MUTEX 0 100 ; 1");
+			     "type ret total_ns ; ignored cancelled",
+			     "MUTEX -4 7, SPIN|MUTEX 0 100 ; 1 1");
 }
 
 TEST(lockdep_traces_uncontended_locks_too)
