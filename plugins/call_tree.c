@@ -4,8 +4,6 @@
 
 /* Fewer unreturned calls inside one another could be recursion that the recording cut short. */
 #define PILE_OF_CALLS 4
-/* The kernel's MAX_URETPROBE_DEPTH: a deeper call in user space gets no return probe. */
-#define USER_RETURN_DEPTH 64
 
 /* To a child; or, where recursion is folded, back to an ancestor. */
 struct tc_call_edge {
@@ -167,8 +165,6 @@ void tc_call_tree_open(void *state, const struct tc_pair *start)
 	frame->node = node;
 	frame->probe_ip = frame->repeats || node->function->in_kernel ? 0 : probe_ip;
 	frame->base = caller ? caller->base : frame;
-	frame->depth = caller ? caller->depth + 1 : 1;
-	node->function->deepest = TC_MAX(node->function->deepest, frame->depth);
 	if (!start->row || frame->repeats)
 		return;
 	if (!node->last_calls || node->last_calls->row != start->row)
@@ -195,7 +191,6 @@ static void close_frame(struct tc_call_tree *tree, const struct tc_pair *pair, b
 		caller->callees_ns += frame->callees_ns;
 		return;
 	}
-	function->unreturned += !pair->end_type;
 	if (pair->end_type && !pair->lossy) {
 		function->returned++;
 		function->callees |= frame->callees;
@@ -277,20 +272,11 @@ static const struct tc_call_node *true_parent(const struct tc_call_node *node)
 static void add_notes(const struct tc_call_tree *tree, struct tc_analysis *analysis,
 		      const struct tc_call_node *node, const struct tc_call_node *shown_parent)
 {
-	const struct tc_function *function = node->function;
-
 	if (shown_parent != node->parent && misses_returns(node->parent->function))
 		tc_analysis_note(analysis,
 				 "returns of %s are missing, so what came after those calls is "
 				 "shown beside them, not inside",
 				 node->parent->function->name);
-	if (function->deepest > USER_RETURN_DEPTH && !function->in_kernel && function->unreturned &&
-	    function->callees & function->bit)
-		tc_analysis_note(
-			analysis,
-			"%s recursed past the %d levels for which the kernel probes returns, "
-			"so its times are too short",
-			function->name, USER_RETURN_DEPTH);
 	if (node->path->depth >= TC_CALL_FOLD_DEPTH && !tree->fold_recursion)
 		tc_analysis_note(analysis, "recursion is folded from depth %d on",
 				 TC_CALL_FOLD_DEPTH);

@@ -16,10 +16,8 @@ struct tc_function {
 	/* Sets of functions, a bit for each. Past 64 they share bits, which only hides doubts. */
 	uint64_t bit;
 	uint64_t callees; /* seen within a call of this one that went on to return */
-	uint64_t deepest; /* the most open calls at its entry, itself included */
 	int64_t returned, abandoned;
-	int64_t unreturned; /* abandoned, or left open */
-	int64_t nested;	    /* entered while an earlier call of it was open */
+	int64_t nested; /* entered while an earlier call of it was open */
 };
 
 /* The calls of one row at one node. */
@@ -55,7 +53,7 @@ struct tc_frame {
 	struct tc_call_node *node;
 	struct tc_calls *calls;	     /* NULL if it is not selected */
 	const struct tc_frame *base; /* the thread's outermost frame */
-	uint64_t depth, callees;
+	uint64_t callees;
 	uint64_t callees_ns;
 	uint64_t probe_ip; /* in user space, if this call may yet pass a second probe; else 0 */
 	bool repeats;	   /* its caller's own entry, seen by that second probe */

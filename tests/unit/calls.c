@@ -117,19 +117,6 @@ TEST(deep_recursion_has_a_bounded_tree)
 	ck_assert_str_eq(strrchr(counts, ' '), " 99873");
 }
 
-TEST_LOOP(recursion_past_the_kernels_return_probes_gets_a_note, 2)
-{
-	PROBE_RECORDER(rec, user_probes);
-	const int entries = 64 + _i;
-	uint64_t time_ns = 100;
-
-	for (int i = 0; i < entries + 64; i++)
-		time_ns = play(rec, time_ns, 1, 0, i < entries ? "a" : "A");
-	TC_FREED char *notes = tc_test_notes(tc_recorder_finish(rec), "call-delay");
-
-	ck_assert_int_eq(strstr(notes, "a recursed past the 64 levels") != NULL, _i);
-}
-
 TEST_LOOP(missing_returns_pile_up_without_nesting_later_calls, 2)
 {
 	PROBE_RECORDER(rec, _i ? kernel_probes : user_probes);
