@@ -123,6 +123,7 @@ struct tc_key_shape {
 	uint32_t parts;
 	uint32_t thread_part; /* from 0, if `has_thread` */
 	bool has_thread, has_cpu;
+	bool of_calls; /* each key has a stack of calls, as the impl asked with TC_TAKES_CALLS */
 };
 
 TC_EXPORT struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis);
