@@ -463,7 +463,7 @@ struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_w
 		/* A candidate may well be a script. */
 		if (err && files->count)
 			return TC_TAKE(err);
-		for (size_t i = 0; i < TC_COUNT_OF(prefixes); i++)
+		for (size_t i = 0; !err && i < TC_COUNT_OF(prefixes); i++)
 			TC_TRY(want_allocators(probes, &binary, prefixes[i]));
 	}
 	for (size_t i = before; i < probes->list.count; i++)
