@@ -50,6 +50,10 @@ void tc_accounts_add_facts(const struct tc_analysis *analysis, struct tc_table *
 		  NULL);
 	add_longest(table, "longest_across_loss_ns", accounts->longest_across_loss_ns,
 		    "(longest {})");
+	add_count(table, "skewed", fates[TC_FATE_SKEWED], "{} set aside for clock skew", NULL);
+	add_longest(table, "longest_skewed_ns", accounts->longest_skewed_ns, "(longest {})");
+	add_count(table, "reordered", accounts->reordered, "{} impossible orders repaired",
+		  "{} impossible order repaired");
 	add_count(table, "replaced", fates[TC_FATE_REPLACED], "{} replaced by a later start", NULL);
 	add_count(table, "ignored", accounts->ignored, "{} repeated starts ignored",
 		  "{} repeated start ignored");
@@ -73,7 +77,8 @@ static void note_poor_key(struct tc_analysis *analysis, const struct tc_leg *leg
 	const struct tc_binding *start = tc_first_binding(analysis, leg, TC_STEP_OPEN);
 	const struct tc_binding *end = tc_first_binding(analysis, leg, TC_STEP_CLOSE);
 
-	if (possible < ENOUGH_TO_JUDGE || leg->closed >= possible / 10)
+	if (analysis->accounts.mismatched || possible < ENOUGH_TO_JUDGE ||
+	    leg->closed >= possible / 10)
 		return;
 	TC_FREED char *shared = tc_type_list_fields(start->event.type, end->event.type);
 
@@ -147,6 +152,11 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 		note_mixed_key(analysis, &analysis->legs[i]);
 	}
 	note_missing_starts(analysis);
+	if (accounts->mismatched)
+		tc_analysis_note(analysis,
+				 "%s: %s starts were followed by another operation's end, and are "
+				 "left out; events are missing, as after a --filter",
+				 name, human_count(analysis, (uint64_t)accounts->mismatched));
 	if (analysis->request->key)
 		note_unused_key(analysis);
 	for (size_t i = 0; i < TC_COUNT_OF(accounts->by_fate); i++)

@@ -92,7 +92,7 @@ test_other_files_are_named_for_what_they_are() {
 	refuses 1 'a tar archive' info -i archive.tgz
 	refuses 1 'ends inside its header' info -i stub
 	refuses 1 'perf stat record' info -i "$DATA/stat.data"
-	refuses 1 'standard input: not a perf.data' info -i - < <(yes)
+	refuses 1 'standard input: not a perf.data' info -i - < <(yes || true)
 }
 
 test_a_saved_result_points_to_merge() {
