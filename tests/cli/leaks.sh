@@ -64,7 +64,7 @@ test_a_latency_recipe_lists_what_never_finished() {
 test_saved_results_add_up() {
 	tracecat pair -i "$DATA/heap.data" "${NAMES[@]}" -o one.json 2>stderr
 	tracecat pair -i "$DATA/heap-traps-dwarf.data" "${NAMES[@]}" -o two.json 2>stderr
-	cp one.json again.json
+	jq '.sources = ["0x1"]' one.json >again.json
 	same "$(query '.tables[0].rows[0, 3] | [.site, .verdict, .count, .released_ppm]' \
 		merge one.json two.json again.json | paste -s)" \
 		$'["grow_buffer","growing",20,857142]\t["grows_steadily","growing",200,0]'
