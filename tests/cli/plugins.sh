@@ -24,7 +24,7 @@ test_it_gets_help_formats_merge_diff_and_gates() {
 	has "$(tracecat "${SLO[@]}" --csv --plugin slo.so --plugin ./slo.so)" '^comm,count,missed,miss_rate_ppm,'
 	refuses 3 'comm=victim' --plugin slo.so "${SLO[@]}" --fail-if 'miss_rate > 0.1%' -o a.json
 	refuses 2 'needs a --target' --plugin slo.so "${SLO[@]:0:5}"
-	cp a.json b.json
+	jq '.sources = ["0x1"]' a.json >b.json
 	same "$(query '.tables[0].rows[] | select(.comm == "victim").count' merge a.json b.json)" 1550
 	same "$(query '[.tables[0].rows[].delta_missed] | unique' \
 		diff --plugin slo.so --with slo a.json "$DATA/sched.data" --target 2ms)" '[0]'
