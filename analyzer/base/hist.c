@@ -145,3 +145,29 @@ int64_t tc_hist_percentile(const struct tc_hist *hist, uint32_t per_mille)
 
 	return TC_MAX(hist->min, TC_MIN(value, hist->max));
 }
+
+int64_t tc_band_edge(int32_t band)
+{
+	static const uint8_t tenths[TC_BANDS_PER_DECADE] = { 10, 12, 15, 18, 22, 27,
+							     33, 39, 47, 56, 68, 82 };
+	int64_t edge = tenths[band % TC_BANDS_PER_DECADE];
+
+	if (band >= TC_BANDS)
+		return INT64_MAX;
+	if (band < TC_BANDS_PER_DECADE)
+		return (edge + 9) / 10;
+	for (int32_t decade = 1; decade < band / TC_BANDS_PER_DECADE; decade++)
+		edge *= 10;
+	return edge;
+}
+
+int32_t tc_band_of(int64_t value)
+{
+	int32_t band = 0;
+
+	for (int64_t rest = value; rest >= 10; rest /= 10)
+		band += TC_BANDS_PER_DECADE;
+	while (band + 1 < TC_BANDS && tc_band_edge(band + 1) <= value)
+		band++;
+	return band;
+}

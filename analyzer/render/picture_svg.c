@@ -117,17 +117,15 @@ static void write_cell(const struct canvas *canvas, const struct tc_heatmap *map
 {
 	const size_t cell = index / map->time.columns;
 	const double height = 1 / (double)map->scale.cells;
-	const int64_t low = tc_scale_edge(&map->scale, cell),
-		      high = tc_scale_edge(&map->scale, cell + 1);
 
 	open_box(canvas, &map->time, index % map->time.columns, (double)(cell + 1) * height,
 		 height);
-	tc_write_markup(canvas->out, "\n{} of ",
+	tc_write_markup(canvas->out, "\n{}{} of ", map->rough ? "about " : "",
 			tc_words_number(canvas->pool, TC_KIND_COUNT, map->counts[index]));
-	if (low)
+	if (cell || !map->scale.has_floor)
 		tc_write_markup(canvas->out, "{} to {}",
-				tc_words_number(canvas->pool, map->unit, low),
-				tc_words_number(canvas->pool, map->unit, high));
+				tc_scale_edge(&map->scale, canvas->pool, map->unit, cell),
+				tc_scale_edge(&map->scale, canvas->pool, map->unit, cell + 1));
 	else
 		tc_write(canvas->out, "0 or less");
 	tc_write(canvas->out, "</title></rect>\n");
@@ -149,8 +147,7 @@ static bool write_heatmap(struct canvas *canvas, const struct tc_table *table, s
 	}
 	if (map.scale.cells < 2 * (size_t)map.scale.per_decade)
 		write_level(canvas, 1,
-			    tc_words_number(canvas->pool, map.unit,
-					    tc_scale_edge(&map.scale, map.scale.cells)));
+			    tc_scale_edge(&map.scale, canvas->pool, map.unit, map.scale.cells));
 	for (size_t shade = 0; shade < map.shade_count; shade++) {
 		tc_write_format(canvas->out, "<g class=\"cells\" fill=\"%s\">\n", shades[shade]);
 		for (size_t i = 0; i < map.scale.cells * map.time.columns; i++)

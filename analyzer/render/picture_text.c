@@ -120,9 +120,9 @@ static bool write_heatmap(struct canvas *canvas, const struct tc_table *table)
 		size_t blank = 0;
 
 		if (!*label && cell + 1 == map.scale.cells)
-			label = tc_pool_format(canvas->pool, ">%s",
-					       tc_words_number(canvas->pool, map.unit,
-							       tc_scale_edge(&map.scale, cell)));
+			label = tc_pool_format(
+				canvas->pool, ">%s",
+				tc_scale_edge(&map.scale, canvas->pool, map.unit, cell));
 		write_margin(canvas, label);
 		for (size_t i = 0; i < map.time.columns; i++) {
 			if (!counts[i]) {

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <tracecat/map.h>
 
-#define MOST_CELLS_PER_DECADE 12
-
 double tc_round_step(enum tc_kind kind, double least)
 {
 	least = fmax(least, 1);
@@ -46,6 +44,7 @@ static bool fit_time(struct tc_time_axis *axis, const struct tc_table *table, si
 		return false;
 	span_ns = last - first;
 	axis->start_ns = first;
+	axis->step_ns = step_ns;
 	axis->column_ns = step_ns * (span_ns / step_ns / (int64_t)most_columns + 1);
 	axis->columns = (size_t)(span_ns / axis->column_ns) + 1;
 	return true;
@@ -78,13 +77,24 @@ static void choose_shades(struct tc_heatmap *map, int64_t most, size_t most_shad
 	}
 }
 
+/* Release 0.1 saved other bands, and recordings of different lengths have different steps. */
+static bool straddles_cells(const struct tc_heatmap *map, const struct tc_table *table,
+			    const union tc_value *row, size_t value_column)
+{
+	const int64_t value = tc_table_cell(table, row, value_column).i;
+	const int64_t since_ns = tc_table_cell(table, row, map->time.source).i - map->time.start_ns;
+
+	return since_ns % map->time.step_ns ||
+	       (value > 0 && value != tc_band_middle(tc_band_of(value)));
+}
+
 bool tc_heatmap_init(struct tc_heatmap *map, const struct tc_table *table, size_t most_columns,
 		     size_t most_cells, size_t most_shades)
 {
 	const size_t value = find_number(table, "value"), count = find_number(table, "count");
 	int64_t most = 0;
 
-	*map = (struct tc_heatmap){ 0 };
+	*map = (struct tc_heatmap){ .scale.banded = true };
 	if (value == TC_NO_COLUMN || count == TC_NO_COLUMN ||
 	    !fit_time(&map->time, table, most_columns))
 		return false;
@@ -92,7 +102,7 @@ bool tc_heatmap_init(struct tc_heatmap *map, const struct tc_table *table, size_
 	tc_vec_for(row, &table->rows)
 		if (tc_table_cell(table, *row, count).i > 0)
 			tc_scale_see(&map->scale, tc_table_cell(table, *row, value).i);
-	tc_scale_fit(&map->scale, most_cells, MOST_CELLS_PER_DECADE);
+	tc_scale_fit(&map->scale, most_cells, TC_BANDS_PER_DECADE);
 	map->counts = tc_alloc(map->scale.cells * map->time.columns, sizeof *map->counts);
 	tc_vec_for(row, &table->rows) {
 		const int64_t more = tc_table_cell(table, *row, count).i;
@@ -103,6 +113,7 @@ bool tc_heatmap_init(struct tc_heatmap *map, const struct tc_table *table, size_
 		if (more < 0 || __builtin_add_overflow(map->total, more, &map->total))
 			return false;
 		*sum += more;
+		map->rough |= straddles_cells(map, table, *row, value);
 		most = TC_MAX(most, *sum);
 	}
 	choose_shades(map, most, most_shades);

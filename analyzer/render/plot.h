@@ -6,7 +6,7 @@
 
 /* Each column is a whole number of the table's steps. */
 struct tc_time_axis {
-	int64_t start_ns, column_ns;
+	int64_t start_ns, step_ns, column_ns;
 	size_t columns;
 	size_t source; /* the table's column "time_ns" */
 };
@@ -24,6 +24,7 @@ struct tc_heatmap {
 	enum tc_kind unit;
 	int64_t *counts; /* by scale cell, then column */
 	int64_t total;
+	bool rough; /* some of the table's rows may lie across two cells, and count in one */
 	/* Shade i is for counts up to shade_limits[i]. They grow by a steady factor. */
 	int64_t shade_limits[TC_MAX_SHADES];
 	size_t shade_count;

@@ -29,19 +29,24 @@ void tc_scale_see_histogram(struct tc_scale *scale, const struct tc_hist *hist)
 		tc_scale_see(scale, value_in(hist, buckets[i].index));
 }
 
-static int step_of(int64_t value, int per_decade)
+static int step_of(const struct tc_scale *scale, int64_t value)
 {
+	value = TC_MAX(value, 1);
+	if (scale->banded)
+		return tc_band_of(value) * scale->per_decade / TC_BANDS_PER_DECADE;
 	/* The nudge keeps a power of ten from rounding down into the cell below. */
-	return (int)(log10((double)TC_MAX(value, 1)) * per_decade + 1e-9);
+	return (int)(log10((double)value) * scale->per_decade + 1e-9);
 }
 
 void tc_scale_fit(struct tc_scale *scale, size_t room, int most_per_decade)
 {
 	for (scale->per_decade = most_per_decade;; scale->per_decade--) {
-		scale->first_step = step_of(scale->least, 1) * scale->per_decade;
-		scale->cells =
-			(size_t)(step_of(scale->most, scale->per_decade) - scale->first_step) + 1 +
-			scale->has_floor;
+		if (scale->banded && TC_BANDS_PER_DECADE % scale->per_decade)
+			continue;
+		scale->first_step =
+			step_of(scale, scale->least) / scale->per_decade * scale->per_decade;
+		scale->cells = (size_t)(step_of(scale, scale->most) - scale->first_step) + 1 +
+			       scale->has_floor;
 		if (scale->cells <= room || scale->per_decade == 1)
 			return;
 	}
@@ -51,18 +56,33 @@ size_t tc_scale_cell(const struct tc_scale *scale, int64_t value)
 {
 	if (value <= 0)
 		return 0;
-	const int step = step_of(value, scale->per_decade) - scale->first_step;
+	const int step = step_of(scale, value) - scale->first_step;
 
 	return TC_MIN((size_t)TC_MAX(step, 0) + scale->has_floor, scale->cells - 1);
 }
 
-int64_t tc_scale_edge(const struct tc_scale *scale, size_t cell)
+/* Bytes too go by thousands, so that a round number stays one. */
+static const char *round_words(struct tc_pool *pool, enum tc_kind unit, double value)
 {
-	if (scale->has_floor && !cell)
-		return 0;
-	const double step = scale->first_step + (double)(cell - scale->has_floor);
+	static const char *const times[] = { " ns", " us", " ms", " s", " ks", " Ms", " Gs" };
+	static const char *const sizes[] = { " B", " kB", " MB", " GB", " TB", " PB", " EB" };
+	static const char *const plain[] = { "", "k", "M", "G", "T", "P", "E" };
+	const char *const *units = unit == TC_KIND_DURATION ? times
+				   : unit == TC_KIND_BYTES  ? sizes
+							    : plain;
 
-	return llround(fmin(pow(10, step / scale->per_decade), 9e18));
+	for (; value >= 1000; units++)
+		value /= 1000;
+	return tc_pool_format(pool, "%.3g%s", value, *units);
+}
+
+const char *tc_scale_edge(const struct tc_scale *scale, struct tc_pool *pool, enum tc_kind unit,
+			  size_t cell)
+{
+	const int step = scale->first_step + (int)cell - scale->has_floor;
+
+	return round_words(pool, unit,
+			   (double)tc_band_edge(step * TC_BANDS_PER_DECADE / scale->per_decade));
 }
 
 int tc_scale_decade(const struct tc_scale *scale, size_t cell)
@@ -77,19 +97,11 @@ int tc_scale_decade(const struct tc_scale *scale, size_t cell)
 const char *tc_scale_label(const struct tc_scale *scale, struct tc_pool *pool, enum tc_kind unit,
 			   size_t cell)
 {
-	static const char *const times[] = { " ns", " us", " ms", " s", " ks", " Ms", " Gs" };
-	static const char *const sizes[] = { " B", " kB", " MB", " GB", " TB", " PB", " EB" };
-	static const char *const plain[] = { "", "k", "M", "G", "T", "P", "E" };
-	const char *const *units = unit == TC_KIND_DURATION ? times
-				   : unit == TC_KIND_BYTES  ? sizes
-							    : plain;
 	const int decade = tc_scale_decade(scale, cell);
 
 	if (scale->has_floor && !cell)
 		return "<= 0";
-	return decade < 0
-		       ? ""
-		       : tc_pool_format(pool, "%.*s%s", decade % 3 + 1, "100", units[decade / 3]);
+	return decade < 0 ? "" : round_words(pool, unit, pow(10, decade));
 }
 
 int64_t tc_scale_spread(const struct tc_scale *scale, const struct tc_hist *hist, int64_t *counts)

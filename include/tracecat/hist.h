@@ -41,6 +41,23 @@ TC_EXPORT void tc_hist_add_bucket(struct tc_hist *hist, int32_t bucket, int64_t 
 /* The value in the middle of a bucket. */
 TC_EXPORT int64_t tc_hist_bucket_value(int32_t bucket);
 
+/*
+ * A heatmap's bands, which are coarser and start at round numbers: 10, 12, 15, 18, 22 and so on to
+ * 82, times a power of ten. Band 0 starts at 1; those below 10 may hold no whole number.
+ */
+#define TC_BANDS_PER_DECADE 12
+#define TC_BANDS (19 * TC_BANDS_PER_DECADE)
+
+/* Of a value above 0. */
+TC_EXPORT int32_t tc_band_of(int64_t value);
+/* The least value of a band; INT64_MAX past the last. */
+TC_EXPORT int64_t tc_band_edge(int32_t band);
+
+static inline int64_t tc_band_middle(int32_t band)
+{
+	return tc_band_edge(band) + (tc_band_edge(band + 1) - tc_band_edge(band)) / 2;
+}
+
 static inline int32_t tc_hist_bucket_of(int64_t value)
 {
 	const uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;

@@ -2,14 +2,15 @@
 #include <tracecat/tracecat.h>
 
 #define MAX_STEPS 300
-/* A band is a quarter of an octave. */
-#define LAST_BAND 256
 
 struct heatmap {
 	const char *path;
 	uint64_t first_ns, step_ns;
-	int64_t (*counts)[2 * LAST_BAND + 1]; /* by step, then by band + LAST_BAND */
-	uint64_t step, step_begin_ns;	      /* of the latest pair, to spare most a division */
+	int64_t (*counts)[2 * TC_BANDS + 1]; /* by step, then by level + TC_BANDS */
+	uint64_t step, step_begin_ns;	     /* of the latest pair, to spare most a division */
+	int64_t edges[TC_BANDS + 1];
+	/* The band that a value of each histogram bucket last fell in, to spare most a search. */
+	uint8_t guesses[TC_HIST_LAST_BUCKET + 1];
 };
 
 static const struct tc_option options[] = {
@@ -38,27 +39,25 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	map->first_ns = recording->first_ns - recording->first_ns % map->step_ns;
 	map->step_begin_ns = map->first_ns;
 	map->counts = tc_alloc(MAX_STEPS, sizeof *map->counts);
+	for (int32_t band = 0; band <= TC_BANDS; band++)
+		map->edges[band] = tc_band_edge(band);
 	return NULL;
 }
 
-static int32_t band_of(int64_t value)
+/* 0 for 0; else one more than the band of the value's size, with its sign. */
+static int32_t level_of(struct heatmap *map, int64_t value)
 {
-	const uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	const int shift = 61 - __builtin_clzll(size | 4);
-	const int32_t band = shift * 4 + (int32_t)(size >> shift);
+	const int64_t size = value < 0 ? -TC_MAX(value, -INT64_MAX) : value;
+	uint8_t *band = &map->guesses[tc_hist_bucket_of(size)];
 
-	return value < 0 ? -band : band;
+	if (size < map->edges[*band] || size >= map->edges[*band + 1])
+		*band = (uint8_t)tc_band_of(TC_MAX(size, 1));
+	return TC_COMPARE(value, 0) * (*band + 1);
 }
 
-/* The middle of a band, as a histogram's bucket has it. */
-static int64_t value_of(int32_t band)
+static int64_t value_of(int32_t level)
 {
-	const int32_t size = abs(band), shift = TC_MAX(size / 4 - 1, 0);
-	const uint64_t middle =
-		((uint64_t)(size - shift * 4) << shift) + (UINT64_C(1) << shift) / 2;
-	const int64_t value = (int64_t)TC_MIN(middle, (uint64_t)INT64_MAX);
-
-	return tc_hist_bucket_value(tc_hist_bucket_of(band < 0 ? -value : value));
+	return level ? TC_COMPARE(level, 0) * tc_band_middle(abs(level) - 1) : 0;
 }
 
 static void two(void *state, const struct tc_pair *pair)
@@ -71,7 +70,7 @@ static void two(void *state, const struct tc_pair *pair)
 		map->step = TC_MIN(since_ns / map->step_ns, MAX_STEPS - 1);
 		map->step_begin_ns = map->first_ns + map->step * map->step_ns;
 	}
-	map->counts[map->step][band_of(pair->value) + LAST_BAND]++;
+	map->counts[map->step][level_of(map, pair->value) + TC_BANDS]++;
 }
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
@@ -90,14 +89,14 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 			  (int64_t)map->step_ns);
 	tc_table_draw_to(table, map->path);
 	for (uint64_t step = 0; step < MAX_STEPS; step++) {
-		for (int32_t band = -LAST_BAND; band <= LAST_BAND; band++) {
-			const int64_t count = map->counts[step][band + LAST_BAND];
+		for (int32_t level = -TC_BANDS; level <= TC_BANDS; level++) {
+			const int64_t count = map->counts[step][level + TC_BANDS];
 
 			if (count)
 				tc_table_add_row(
 					table, NULL,
 					(union tc_value[]){ { map->first_ns + step * map->step_ns },
-							    { .i = value_of(band) },
+							    { .i = value_of(level) },
 							    { .i = count } });
 		}
 	}

@@ -167,7 +167,7 @@ TEST(a_lone_outlier_shows_in_a_heatmap)
 	ck_assert_uint_le(widest_line(text), 72);
 	tc_table_draw_to(table, "x.svg");
 	tc_render_pictures(&out, result, "x.svg");
-	assert_has(tc_writer_text(&out), "\n1 of 1.00 s to ");
+	assert_has(tc_writer_text(&out), "\nabout 1 of 1 s to 1.5 s<");
 	assert_lacks(text_of(result, 52, (struct tc_text_options){ 0 }), "#");
 }
 
@@ -229,4 +229,19 @@ TEST(a_page_stays_small_and_says_what_it_left_out)
 	assert_has(tc_writer_text(&out), "more rows, which --csv and --json hold");
 	assert_has(tc_writer_text(&out), "more notes.");
 	assert_has(tc_writer_text(&out), "to keep the page small");
+}
+
+TEST(every_value_lies_in_its_band)
+{
+	for (int32_t band = 0; band < TC_BANDS; band++) {
+		const int64_t low = tc_band_edge(band), high = tc_band_edge(band + 1);
+
+		ck_assert_int_le(low, high);
+		if (low == high)
+			continue;
+		ck_assert_int_eq(tc_band_of(low), band);
+		ck_assert_int_eq(tc_band_of(high - 1), band);
+		ck_assert_int_eq(tc_band_of(tc_band_middle(band)), band);
+	}
+	ck_assert_int_eq(tc_band_edge(tc_band_of(4699999)), 3900000);
 }
