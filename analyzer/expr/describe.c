@@ -51,11 +51,13 @@ struct tc_description tc_describe_type(const struct tc_scope *scope)
 
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		const struct tc_field *field = &type->fields[i];
+		const bool is_address = field->layout != TC_FIELD_NUMBER &&
+					tc_print_address(scope->world, type, field);
 
 		if (!tc_field_is_common(field))
 			out.fields[out.count++] = (struct tc_shown_field){
 				field->name,
-				field,
+				is_address ? NULL : field,
 				tc_compile_field(scope->world, type, field),
 				field->layout == TC_FIELD_NUMBER ? label_of(scope, field) : NULL,
 			};

@@ -7,7 +7,7 @@
 
 struct tc_shown_field {
 	const char *name;
-	const struct tc_field *source; /* NULL for a built-in */
+	const struct tc_field *source; /* NULL for a built-in, and for an address */
 	const struct tc_op *value;
 	const struct tc_op *label; /* a state, a flag set, a symbol or a system call; or NULL */
 };

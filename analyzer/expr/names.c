@@ -270,6 +270,10 @@ const struct tc_op *tc_compile_field(struct tc_expr_world *world, const struct t
 	case TC_FIELD_ARRAY:
 		break;
 	}
+	const struct tc_op *address = tc_print_address(world, type, field);
+
+	if (address)
+		return address;
 	return tc_op_create(world, (struct tc_op){ TC_OP_CALL,
 						   TC_KIND_TEXT,
 						   { .offset = field->offset },

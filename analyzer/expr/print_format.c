@@ -2,6 +2,7 @@
 
 #include "expr/compile.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -14,8 +15,8 @@
 
 struct conversion {
 	const char *argument; /* its source */
-	char letter, modifier;
-	bool joined; /* no text lies between it and the one before */
+	const char *letters;  /* in the format: "pI4 ..." */
+	bool joined;	      /* no text lies between it and the one before */
 };
 
 struct conversions {
@@ -53,8 +54,7 @@ static void scan_conversions(const struct tc_event_type *type, struct tc_arena *
 		if (!*at || next >= parts.count)
 			break;
 		if (*at != '%')
-			out->at[out->count++] =
-				(struct conversion){ parts.at[next++], at[0], at[1], joined };
+			out->at[out->count++] = (struct conversion){ parts.at[next++], at, joined };
 		previous_end = ++at;
 	}
 }
@@ -87,9 +87,9 @@ enum tc_print_style tc_print_style(const struct tc_event_type *type, const struc
 	scan_conversions(type, &arena, &conversions);
 	for (size_t i = 0; i < conversions.count; i++) {
 		const struct conversion *conversion = &conversions.at[i];
-		const int modifier = conversion->letter == 'p' ? conversion->modifier : 0;
+		const int modifier = *conversion->letters == 'p' ? conversion->letters[1] : 0;
 
-		if (!strchr("pxX", conversion->letter))
+		if (!strchr("pxX", *conversion->letters))
 			continue;
 		const struct tc_node *tree = parse_argument(conversion, field, &arena);
 
@@ -99,6 +99,84 @@ enum tc_print_style tc_print_style(const struct tc_event_type *type, const struc
 								    : TC_PRINT_HEX;
 	}
 	return TC_PRINT_DECIMAL;
+}
+
+/* As they lay in the recorded machine's memory. */
+static void copy_field_bytes(const struct tc_op *op, const struct tc_event *event,
+			     unsigned char *bytes, size_t size_bytes)
+{
+	const struct tc_field *field = op->data;
+	const uint32_t width = field->layout == TC_FIELD_NUMBER ? field->size_bytes
+								: TC_MAX(field->element_bytes, 1);
+	const bool big_endian = op->world->recording->big_endian;
+
+	for (size_t i = 0; i < size_bytes; i++)
+		bytes[i] = (unsigned char)((uint64_t)tc_field_number(field, event, i / width) >>
+					   8 * (big_endian ? width - 1 - i % width : i % width));
+}
+
+/* `span` is the family, or AF_UNSPEC for a struct sockaddr. */
+static union tc_value run_address(const struct tc_op *op, const struct tc_event *event,
+				  const uint64_t *saved)
+{
+	struct tc_pool *pool = op->world->pool;
+	unsigned char bytes[sizeof(struct sockaddr_in6)];
+	char text[INET6_ADDRSTRLEN];
+
+	copy_field_bytes(op, event, bytes, sizeof bytes);
+	if (op->span != AF_UNSPEC)
+		return (union tc_value){ .text = tc_pool_text(pool, inet_ntop((int)op->span, bytes,
+									      text, sizeof text)) };
+	const bool big_endian = op->world->recording->big_endian;
+	const int family = bytes[!big_endian] << 8 | bytes[big_endian];
+	const int port = bytes[2] << 8 | bytes[3];
+	const size_t at = family == AF_INET ? offsetof(struct sockaddr_in, sin_addr)
+					    : offsetof(struct sockaddr_in6, sin6_addr);
+
+	if (!inet_ntop(family, bytes + at, text, sizeof text))
+		return (union tc_value){ .text = tc_pool_format(pool, "family %d", family) };
+	return (union tc_value){
+		.text = tc_pool_format(pool, family == AF_INET ? "%s:%d" : "[%s]:%d", text, port)
+	};
+}
+
+/* REC->f, &REC->f or __get_sockaddr(f), perhaps cast; a pointer's target is not recorded. */
+static bool points_at(const char *argument, const struct tc_field *field)
+{
+	const char *end = argument + strlen(argument);
+	const size_t name_bytes = strlen(field->name);
+
+	while (end > argument && strchr(") ", end[-1]))
+		end--;
+	if ((size_t)(end - argument) <= name_bytes || strchr(argument, '?') ||
+	    (field->layout == TC_FIELD_NUMBER && !strchr(argument, '&')))
+		return false;
+	end -= name_bytes;
+	return strchr(">(", end[-1]) && strncmp(end, field->name, name_bytes) == 0;
+}
+
+const struct tc_op *tc_print_address(struct tc_expr_world *world, const struct tc_event_type *type,
+				     const struct tc_field *field)
+{
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	struct conversions conversions;
+
+	scan_conversions(type, &arena, &conversions);
+	for (size_t i = 0; i < conversions.count; i++) {
+		const char *letters = conversions.at[i].letters;
+
+		/* An h or an l asks for an order of bytes other than the network's. */
+		if (fnmatch("p[Ii][46S][!hl]*", letters, 0) != 0 ||
+		    !points_at(conversions.at[i].argument, field))
+			continue;
+		return tc_op_create(world,
+				    (struct tc_op){ TC_OP_CALL, TC_KIND_TEXT, .run = run_address,
+						    .data = field,
+						    .span = letters[2] == '4'	? AF_INET
+							    : letters[2] == '6' ? AF_INET6
+										: AF_UNSPEC });
+	}
+	return NULL;
 }
 
 static bool is_naming(const struct tc_node *node)
@@ -250,7 +328,7 @@ const struct tc_op *tc_print_label(struct tc_expr_world *world, const struct tc_
 	scan_conversions(type, &arena, &conversions);
 	for (size_t i = 0; i < conversions.count && (!label || conversions.at[i].joined); i++) {
 		const struct tc_node *tree =
-			conversions.at[i].letter == 's'
+			*conversions.at[i].letters == 's'
 				? parse_argument(&conversions.at[i], field, &arena)
 				: NULL;
 
@@ -265,5 +343,6 @@ const struct tc_op *tc_print_label(struct tc_expr_world *world, const struct tc_
 								     .run = run_join,
 								     .operands = { label, part } });
 	}
-	return label ? tc_op_memo(world, label, inputs.ops, inputs.count) : NULL;
+	return label ? tc_op_memo(world, label, inputs.ops, inputs.count)
+		     : tc_print_address(world, type, field);
 }

@@ -16,6 +16,10 @@ enum tc_print_style {
 
 enum tc_print_style tc_print_style(const struct tc_event_type *type, const struct tc_field *field);
 
+/* The field as the text of an IP or socket address, if the format prints it so; else NULL. */
+const struct tc_op *tc_print_address(struct tc_expr_world *world, const struct tc_event_type *type,
+				     const struct tc_field *field);
+
 /* The field's value as the kernel would name it, as a text; NULL if the format does not name it. */
 const struct tc_op *tc_print_label(struct tc_expr_world *world, const struct tc_event_type *type,
 				   const struct tc_field *field);

@@ -18,6 +18,17 @@ test_values_are_named_from_the_recording() {
 	has "$(tracecat dump -i "$DATA/block.data")" 'dev=266338304\(254:0\)'
 }
 
+test_addresses_are_written_as_addresses() {
+	local tcp=(-i "$DATA/tcp.data")
+	has "$(tracecat dump "${tcp[@]}")" ' saddr=127.0.0.1 daddr=127.0.0.1 saddr_v6=::ffff:127.0.0.1 '
+	same "$(tracecat dump "${tcp[@]}" -e 'tcp_probe/dport == 8080/' --json | jq -r .fields.daddr | sort -u | xargs)" \
+		'127.0.0.1:8080 [::1]:8080'
+	has "$(tracecat dump "${tcp[@]}" -e 'fib6_table_lookup/dst == "::1" && dst[15] == 1/' --csv)" ',::,::1,'
+	same "$(query '[.tables[0].rows[].daddr_v6] | sort' delay "${tcp[@]}" -k skaddr --by daddr_v6 --pairs pairs.csv \
+		-e 'inet_sock_set_state/newstate == 2/' -e 'inet_sock_set_state/newstate == 1/')" '["::1","::ffff:127.0.0.1"]'
+	has "$(cat pairs.csv)" ',::1,'
+}
+
 test_csv_keeps_a_hostile_name_in_its_cell() {
 	tracecat dump -i "$DATA/syscalls.data" --comm 'echo*' --csv -o echo.csv
 	same "$(python3 -c 'import csv
