@@ -384,22 +384,25 @@ static const struct hit *true_caller(const struct tc_lost_returns *lost, const s
 {
 	struct tc_machine *machine = lost->analysis->run->machine;
 	const uint64_t site = call->end->address;
+	/* Signs weaker than symbols must not end a call that may be running still. */
+	const bool over = call->caller->abandoned;
+	const struct hit *nearest = over ? caller_by_address(call) : NULL;
+
+	*sure = true;
+	if (nearest && is_known_site(lost, site, nearest))
+		return nearest;
 	const char *name = tc_machine_symbol(machine, event, site, TC_ADDRESS_RETURN);
 	const bool named = !strstr(name, "+0x") && strncmp(name, "0x", 2) != 0;
 
-	*sure = true;
 	for (const struct hit *caller = call->caller; caller; caller = next_suspect(call, caller))
 		if (named && is_part_of(name, tc_machine_symbol(machine, event, caller->address,
 								TC_ADDRESS_CODE)))
 			return caller;
-	/* Weaker signs must not end a call that may be running still. */
-	if (!call->caller->abandoned)
-		return NULL;
-	const struct hit *nearest = named ? NULL : caller_by_address(call);
-
-	*sure = nearest && is_known_site(lost, site, nearest);
-	if (nearest || !call->caller->function->returns)
+	*sure = false;
+	if (nearest && !named)
 		return nearest;
+	if (!over || !call->caller->function->returns)
+		return NULL;
 	for (const struct hit *caller = call->caller; caller; caller = next_suspect(call, caller))
 		if (is_known_site(lost, site, caller))
 			return caller;
