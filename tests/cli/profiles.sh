@@ -4,7 +4,8 @@ offcpu=(delay -i "$DATA/offcpu.data" -r offcpu --by comm,stack --symfs "$DATA/sy
 
 # folded_from_json COLUMN
 folded_from_json() {
-	query ".tables[0].rows[] | select(.$1 > 0) | \"\(.comm);\(.stack | reverse | join(\";\")) \(.$1)\"" "${offcpu[@]}"
+	query ".tables[0] | .rows + .open_rows | group_by(.comm, .stack)[] |
+		\"\(.[0].comm);\(.[0].stack | reverse | join(\";\")) \(map(.$1) | add)\"" "${offcpu[@]}" | sort
 }
 
 # decode FILE: the default type, each type with its unit, then the samples folded by their first value.
@@ -35,8 +36,8 @@ decode() {
 
 test_folded_stacks_match_the_table() {
 	has "$(folded_from_json total_ns)" ';schedule;__schedule'
-	same "$(tracecat "${offcpu[@]}" --folded -)" "$(folded_from_json total_ns)"
-	same "$(tracecat "${offcpu[@]}" --folded - --weigh count)" "$(folded_from_json count)"
+	same "$(tracecat "${offcpu[@]}" --folded - | sort)" "$(folded_from_json total_ns)"
+	same "$(tracecat "${offcpu[@]}" --folded - --weigh count | sort)" "$(folded_from_json count)"
 }
 
 test_protoc_reads_the_same_stacks_from_pprof() {
@@ -44,7 +45,7 @@ test_protoc_reads_the_same_stacks_from_pprof() {
 	# protoc writes quotes and bytes past ASCII as C escapes.
 	printf '%b\n' "$(decode out.pb.gz | sed 's/\\"/"/g')" >decoded
 	same "$(head -1 decoded)" 'count: time/nanoseconds count/count'
-	same "$(tail -n +2 decoded)" "$(folded_from_json total_ns)"
+	same "$(tail -n +2 decoded | sort)" "$(folded_from_json total_ns)"
 }
 
 test_an_export_needs_stacks_and_a_known_weight() {
