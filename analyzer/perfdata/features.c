@@ -23,21 +23,23 @@ enum feature {
 	DIRECTORY = 24,
 	CLOCK_DATA = 29,
 	LAST_OF_PERF = 34,
-	FIRST_OF_SIMPLEPERF = 128,
+	SIMPLEPERF_FILES = 128,
 	SIMPLEPERF_META = 129,
+	SIMPLEPERF_FILES_2 = 132,
 	LAST_OF_SIMPLEPERF = 134,
 };
 
 bool tc_feature_is_known(uint64_t feature)
 {
 	return feature <= LAST_OF_PERF ||
-	       (feature >= FIRST_OF_SIMPLEPERF && feature <= LAST_OF_SIMPLEPERF);
+	       (feature >= SIMPLEPERF_FILES && feature <= LAST_OF_SIMPLEPERF);
 }
 
 bool tc_feature_is_used(uint64_t feature)
 {
 	return (feature >= TRACING_DATA && feature <= EVENT_NAMES) || feature == STAT ||
-	       feature == DIRECTORY || feature == CLOCK_DATA || feature == SIMPLEPERF_META;
+	       feature == DIRECTORY || feature == CLOCK_DATA || feature == SIMPLEPERF_META ||
+	       feature == SIMPLEPERF_FILES || feature == SIMPLEPERF_FILES_2;
 }
 
 static char *read_text(struct tc_header *header, struct tc_cursor *body)
@@ -230,6 +232,13 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 		break;
 	case CLOCK_DATA:
 		read_clock_data(&header->facts, &body);
+		break;
+	case SIMPLEPERF_FILES:
+	case SIMPLEPERF_FILES_2:
+		header->simpleperf_files = (struct tc_simpleperf_files){
+			tc_arena_copy(&header->arena, body.at, tc_cursor_left(&body)),
+			tc_cursor_left(&body), feature == SIMPLEPERF_FILES_2
+		};
 		break;
 	case SIMPLEPERF_META:
 		read_simpleperf_meta(header, &body);

@@ -31,6 +31,7 @@ struct tc_header {
 	enum tc_answer any_task, any_cpu; /* what perf's thread and CPU maps hold */
 	struct tc_bytes tracing_data, pieces;
 	const char *kallsyms;
+	struct tc_simpleperf_files simpleperf_files;
 	TC_VEC(struct tc_built_file) built_files;
 	/* These tell boots apart. Each is 0 if unknown. */
 	uint64_t kernel_address;

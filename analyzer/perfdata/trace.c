@@ -167,6 +167,7 @@ static void gather_extras(struct tc_trace *trace)
 		.saved_comm_count = trace->formats.saved_comms.count,
 		.kallsyms =
 			trace->formats.kallsyms ? trace->formats.kallsyms : trace->header->kallsyms,
+		.simpleperf_files = trace->header->simpleperf_files,
 		.kcore_dir = trace->parts.at[0]->kcore_dir,
 	};
 	tc_vec_for(part, &trace->parts) {

@@ -60,6 +60,13 @@ struct tc_saved_comm {
 	const char *comm;
 };
 
+/* The section in which simpleperf keeps the symbols that its samples hit. */
+struct tc_simpleperf_files {
+	const unsigned char *bytes; /* or NULL */
+	size_t size_bytes;
+	bool is_protobuf;
+};
+
 /* What the file says beside its events. Lives as long as the trace. */
 struct tc_trace_extras {
 	const char *container; /* in words: "pipe format, compressed with zstd" */
@@ -73,6 +80,7 @@ struct tc_trace_extras {
 	const char *kcore_dir;	  /* of a --kcore recording, or NULL */
 	const char *const *paths; /* every file that was read, so that no output replaces one */
 	size_t path_count;
+	struct tc_simpleperf_files simpleperf_files;
 };
 
 const struct tc_trace_extras *tc_trace_extras(const struct tc_trace *trace);
