@@ -20,7 +20,7 @@ struct release {
 struct thread {
 	const struct tc_life *life;
 	bool leads;
-	uint64_t last_start, last_end, ends;
+	uint64_t last_start, last_end;
 };
 
 /* The second frees of one path, after the first frees of one other. */
@@ -30,7 +30,6 @@ struct suspect {
 	int64_t count;
 	const struct thread *thread; /* only where threads have a cache */
 	uint64_t number;
-	bool echo;		      /* of the thread's first free, from the same place */
 	struct tc_replay *replays[2]; /* for the stacks that were not kept */
 };
 
@@ -76,7 +75,7 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice *
 	twice->unseen_until = unseen_until;
 	twice->owned = true;
 	twice->edge_events = count_samples(analysis) / PARTS_OF_EDGE;
-	tc_map_init(&twice->suspects, 5);
+	tc_map_init(&twice->suspects, 4);
 	tc_map_init(&twice->threads, 1);
 	tc_map_init(&twice->frees_the_unseen, 1);
 	TC_TRY(tc_analysis_want(analysis, "thread_cache", &twice->thread_cache));
@@ -136,9 +135,8 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 		    const struct release *second, const struct tc_pair *end,
 		    const struct thread *thread)
 {
-	const bool echo = thread && thread->ends == 2 && first->place.u == second->place.u;
 	const uint64_t key[] = { (uintptr_t)first->row, first->place.u, second->place.u,
-				 (uintptr_t)thread, echo };
+				 (uintptr_t)thread };
 
 	if (!first->owner && (!first->row || twice->events <= twice->edge_events))
 		return;
@@ -151,8 +149,7 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 	if (!found) {
 		found = TC_NEW(&twice->arena, struct suspect);
 		*found = (struct suspect){ *first, *second, tc_pair_get(end, twice->site).text,
-					   0,	   thread,  twice->events,
-					   echo };
+					   0,	   thread,  twice->events };
 		found->first.place = as_stack(twice, end->event, first->place);
 		found->second.place = as_stack(twice, end->event, second->place);
 		tc_map_put(&twice->suspects, key, found);
@@ -178,10 +175,8 @@ void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
 
 	twice->owned = now.owner;
 	twice->events++;
-	if (thread) {
+	if (thread)
 		thread->last_end = twice->events;
-		thread->ends++;
-	}
 	if (!now.row && last->time_ns && last->key == now.key && last->owner == now.owner) {
 		suspect(twice, last, &now, end, thread);
 		return;
@@ -202,12 +197,11 @@ static bool is_innocent(const struct tc_twice *twice, const struct suspect *susp
 		return twice->events - suspect->number < twice->edge_events ||
 		       tc_map_get(&twice->frees_the_unseen,
 				  &(uint64_t){ (uintptr_t)suspect->site });
-	/* glibc aborts on a real one. Its own come as it sets up or empties a thread's cache. */
+	/* glibc aborts on a real one. Its own come as it empties a thread's cache. */
 	if (!thread ||
 	    (suspect->first.row && suspect->number == TC_MAX(thread->last_start, thread->last_end)))
 		return false;
-	return suspect->echo ||
-	       (!thread->leads && thread->life->end_ns && suspect->number > thread->last_start);
+	return !thread->leads && thread->life->end_ns && suspect->number > thread->last_start;
 }
 
 static struct tc_replay *replay_of(const struct tc_twice *twice, const struct release *release)

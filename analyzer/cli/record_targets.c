@@ -290,10 +290,13 @@ static const char *const prefixes[] = { "", "je_", "_rjem_" };
 static const struct convention {
 	uint16_t machine;
 	const char *registers[MAX_ARGUMENTS];
+	const char *return_address;
 } conventions[] = {
-	{ EM_X86_64, { "di", "si", "dx" } }, { EM_AARCH64, { "x0", "x1", "x2" } },
-	{ EM_S390, { "r2", "r3", "r4" } },   { EM_PPC64, { "gpr3", "gpr4", "gpr5" } },
-	{ EM_RISCV, { "a0", "a1", "a2" } },
+	{ EM_X86_64, { "di", "si", "dx" }, "+0(%sp)" },
+	{ EM_AARCH64, { "x0", "x1", "x2" }, "%x30" },
+	{ EM_S390, { "r2", "r3", "r4" }, "%r14" },
+	{ EM_PPC64, { "gpr3", "gpr4", "gpr5" }, "%link" },
+	{ EM_RISCV, { "a0", "a1", "a2" }, "%ra" },
 };
 
 static const char *argument_fetches(struct tc_arena *arena, const struct allocator *allocator,
@@ -305,6 +308,9 @@ static const char *argument_fetches(struct tc_arena *arena, const struct allocat
 		text = tc_arena_format(arena, "%s%s%s=%%%s%s", text, i ? " " : "",
 				       allocator->arguments[i], convention->registers[i],
 				       strstr(allocator->arguments[i], "ptr") ? "" : ":u64");
+	/* This tells glibc's own repeat of a free from the program's. */
+	if (!strcmp(allocator->name, "free"))
+		return tc_arena_format(arena, "%s caller=%s", text, convention->return_address);
 	return text;
 }
 
@@ -316,7 +322,8 @@ static const struct function *find_exported(const struct binary *binary, const c
 	return NULL;
 }
 
-static struct tc_error *want_allocators(struct tc_probes *probes, const struct binary *binary, const char *prefix)
+static struct tc_error *want_allocators(struct tc_probes *probes, const struct binary *binary,
+					const char *prefix)
 {
 	const struct convention *convention = NULL;
 	/* The C++ runtime's delete only passes the block on to free. Any other may keep it. */

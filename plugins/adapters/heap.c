@@ -8,6 +8,7 @@
 
 #define DEEPEST_CALL 8
 #define REGS_ABI_32 1
+#define RECENT_BLOCKS 251
 
 struct place {
 	const struct tc_heap_probe *probe;
@@ -26,8 +27,12 @@ struct thread {
 	/* Of the outermost call. `old` is the block that realloc has yet to give up. */
 	uint64_t size, old, out, inner_result;
 	uint64_t arguments[2];
-	uint64_t last_freed;
 	uint64_t entered_ns;
+	/* Of the latest free. */
+	uint64_t last_freed, freed_ns, call_mark;
+	uint64_t free_count;
+	bool has_echoed;
+	bool ends_in_doubt; /* its latest event is an echo, or else a double free */
 };
 
 struct state {
@@ -38,6 +43,9 @@ struct state {
 	struct tc_map threads;
 	struct tc_map moving;	    /* by image and old block, the thread that is in realloc */
 	struct tc_map unseen_until; /* by image, the time of its last allocation with no address */
+	struct recent_block {
+		uint64_t pointer, time_ns;
+	} recent[RECENT_BLOCKS];
 	int64_t addressless, unreturned, unentered;
 	struct tc_loss_cursor losses;
 	bool sizeless;
@@ -97,7 +105,7 @@ static void bind(void *opaque, struct tc_host *host)
 		frees |= probe->function->action == TC_HEAP_FREES;
 		deletes |= probe->function->action == TC_HEAP_DELETES;
 		state->sizeless |= !is_free(probe) && !probe->is_return && !probe->size;
-		tc_host_listen(host, probe->type, probe, probe->status);
+		tc_host_listen(host, probe->type, probe, probe->status || is_free(probe));
 	}
 	/* A delete stands in for free only where all blocks come from new. */
 	if (!allocates || !(frees || (deletes && !needs_free)))
@@ -119,10 +127,11 @@ static uint64_t value_of(const struct tc_field *field, const struct tc_event *ev
 }
 
 static void emit_free(struct state *state, const struct thread *thread,
-		      const struct tc_event *event, uint64_t pointer)
+		      const struct tc_event *event, uint64_t pointer, bool is_echo)
 {
 	const uint64_t *unseen_ns =
-		tc_map_get(&state->unseen_until, &(uint64_t){ thread->image->serial });
+		is_echo ? &event->time_ns
+			: tc_map_get(&state->unseen_until, &(uint64_t){ thread->image->serial });
 
 	tc_host_emit(state->host, state->free, event,
 		     (union tc_value[]){ { pointer }, { unseen_ns ? *unseen_ns : 0 } });
@@ -160,6 +169,34 @@ static bool has_passed(const struct chain *chain, struct place place)
 	return chain->depth == DEEPEST_CALL;
 }
 
+/*
+ * Since 2.42, glibc sets up a thread's cache at its first free of a small block, and then jumps to
+ * free again. With no return address to go by, only the very first free can be taken for that.
+ */
+static bool is_echo(struct state *state, struct thread *thread, const struct tc_event *event,
+		    const struct tc_heap_probe *probe, bool repeats)
+{
+	const uint64_t earlier_mark = thread->call_mark;
+
+	if (thread->has_echoed)
+		return false;
+	const bool exact =
+		tc_heap_mark_call(tc_host_recording(state->host), probe, event, &thread->call_mark);
+
+	thread->has_echoed =
+		repeats && thread->call_mark == earlier_mark && (exact || thread->free_count == 1);
+	thread->ends_in_doubt = thread->has_echoed && !exact;
+	return thread->has_echoed;
+}
+
+/* Whether another thread has been given the block since this one freed it. */
+static bool is_reused(const struct state *state, const struct thread *thread)
+{
+	const struct recent_block *block = &state->recent[thread->last_freed % RECENT_BLOCKS];
+
+	return block->pointer == thread->last_freed && block->time_ns > thread->freed_ns;
+}
+
 /* A delete calls other deletes and then free; a free may pass a probe on its stub first. */
 static void enter_free(struct state *state, struct thread *thread, const struct tc_event *event,
 		       struct place place)
@@ -169,14 +206,21 @@ static void enter_free(struct state *state, struct thread *thread, const struct 
 
 	if (!pointer || (thread->calls.depth && pointer == thread->old))
 		return;
-	if (!frees->depth || pointer != thread->last_freed || has_passed(frees, place) ||
+	const bool same_block =
+		frees->depth && pointer == thread->last_freed && !is_reused(state, thread);
+	const bool repeats = same_block && has_passed(frees, place);
+	const bool echo = is_echo(state, thread, event, place.probe, repeats);
+
+	if (!same_block || repeats ||
 	    place.probe->function->action >
 		    frees->places[frees->depth - 1].probe->function->action) {
 		frees->depth = 0;
-		emit_free(state, thread, event, pointer);
+		thread->free_count++;
+		emit_free(state, thread, event, pointer, echo);
 	}
 	frees->places[frees->depth++] = place;
 	thread->last_freed = pointer;
+	thread->freed_ns = event->time_ns;
 }
 
 static uint64_t argument_of(const struct tc_heap_probe *probe, const struct tc_event *event,
@@ -276,16 +320,19 @@ static void leave_allocator(struct state *state, struct thread *thread,
 		return;
 	}
 	calls->depth = depth - 1;
-	const uint64_t pointer = thread->inner_result =
-		result_of(state, thread, event, place.probe);
+	const uint64_t pointer = result_of(state, thread, event, place.probe);
 
+	/* A new with a header of its own hides the block that its delete will pass to free. */
+	if (thread->inner_result && thread->inner_result != pointer)
+		mark_unseen(state, thread, event->time_ns);
+	thread->inner_result = pointer;
 	if (calls->depth)
 		return;
 	const uint64_t old = stop_moving(state, thread);
 
 	/* A realloc that fails keeps its block; one to no bytes frees it, and may return NULL. */
 	if (old && (pointer || !thread->size))
-		emit_free(state, thread, event, old);
+		emit_free(state, thread, event, old, false);
 	if (!pointer)
 		return;
 	struct thread *mover =
@@ -293,7 +340,8 @@ static void leave_allocator(struct state *state, struct thread *thread,
 
 	/* Another thread's realloc has given this block up, and has yet to return. */
 	if (mover)
-		emit_free(state, thread, event, stop_moving(state, mover));
+		emit_free(state, thread, event, stop_moving(state, mover), false);
+	state->recent[pointer % RECENT_BLOCKS] = (struct recent_block){ pointer, event->time_ns };
 	tc_host_emit(state->host, state->alloc, event,
 		     (union tc_value[]){ { pointer }, { thread->size }, { place.address } });
 }
@@ -315,6 +363,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		stop_moving(state, thread);
 		*thread = (struct thread){ task->image };
 	}
+	thread->ends_in_doubt = false;
 	if (is_free(probe))
 		enter_free(state, thread, event, place);
 	else if (probe->is_return)
@@ -341,6 +390,15 @@ static void settle(void *opaque)
 		   "dwarf, the recording has it when it is on the stack");
 	note_calls(state, state->unreturned, "with no return: it threw, or the record was lost");
 	note_calls(state, state->unentered, "with no entry");
+	tc_map_for(slot, &state->threads) {
+		const struct thread *thread = slot->value;
+
+		if (thread->ends_in_doubt && thread->image->end_ns)
+			tc_host_note(state->host,
+				     "heap: a thread's last event repeats its first free: a double "
+				     "free if the program aborted, or else glibc setting up its "
+				     "cache; the probes of tracecat record heap tell them apart");
+	}
 	if (follows(state, "malloc") && !follows(state, "realloc"))
 		tc_host_note(
 			state->host,

@@ -98,6 +98,7 @@ bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type 
 					 caller ? caller : tc_type_field(type, "__probe_ip") };
 	if (!probe->address || !(probe->function = find_function(type->name)))
 		return false;
+	probe->caller = tc_type_field(type, "caller");
 	if (!probe->is_return)
 		return find_arguments(probe);
 	if (probe->function->action == TC_HEAP_STORES) {
@@ -108,6 +109,26 @@ bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type 
 	}
 	probe->pointer = find_argument(type, "@(ptr|ret|retval)", 0);
 	return probe->pointer && probe->function->action == TC_HEAP_ALLOCATES;
+}
+
+bool tc_heap_mark_call(const struct tc_recording *recording, const struct tc_heap_probe *probe,
+		       const struct tc_event *event, uint64_t *mark)
+{
+	const struct tc_detail *detail = tc_event_detail(event);
+	const bool has_copy = detail->user_stack_bytes >= sizeof *mark;
+
+	*mark = 0;
+	if (probe->caller && probe->caller->layout == TC_FIELD_NUMBER) {
+		*mark = (uint64_t)tc_field_number(probe->caller, event, 0);
+		return true;
+	}
+	if (has_copy)
+		memcpy(mark, detail->user_stack, sizeof *mark);
+	*mark ^= detail->chain_hash[0];
+	/* x86 has it on top of the stack, from where Linux 6.12 began to put it in the chain. */
+	return strcmp(recording->arch, "x86_64") == 0 &&
+	       (has_copy ||
+		(detail->chain_depth && strverscmp(recording->kernel_release, "6.12") >= 0));
 }
 
 /* As numbered in each architecture's asm/perf_regs.h; -1 if unknown. */

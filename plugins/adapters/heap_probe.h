@@ -25,11 +25,18 @@ struct tc_heap_probe {
 	const struct tc_heap_function *function;
 	bool is_return;
 	const struct tc_field *address; /* of the probe; for a return, of the caller */
-	const struct tc_field *pointer, *count, *size, *out, *status;
+	const struct tc_field *pointer, *count, *size, *out, *status, *caller;
 };
 
 /* Whether the type is a probe on an allocator, with the values that are needed from it. */
 bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type *type);
+
+/*
+ * At an entry: a number that differs between calls from different places. Returns whether it is
+ * also the same only for the same place, which needs the return address to be in the sample.
+ */
+bool tc_heap_mark_call(const struct tc_recording *recording, const struct tc_heap_probe *probe,
+		       const struct tc_event *event, uint64_t *mark);
 
 /* Reads a pointer from the stack that was copied into a sample; 0 if it is not in there. */
 uint64_t tc_heap_read_stack(const struct tc_recording *recording, const struct tc_event *event,

@@ -262,6 +262,34 @@ test_heap_probes_the_allocator_of_the_command() {
 	refuses 1 'found no malloc' record --allocator user
 }
 
+test_heap_probes_jemallocs_calls_and_a_programs_own_delete() {
+	machine
+	local name count=0 calls='malloc pvalloc free_sized mallocx rallocx dallocx sdallocx je_malloc _rjem_sdallocx'
+	for name in $calls; do echo "int $name(void) { return $((++count)); }"; done >alloc.c
+	echo 'int _Znwm(void) { return 1; } int _ZdlPvRKSt9nothrow_t(void) { return 2; }' >new.c
+	${CC:-cc} -w -fno-builtin -shared -fPIC -o liballoc.so alloc.c
+	${CC:-cc} -shared -fPIC -o libnew.so new.c
+	same "$(probes heap -- env "LD_PRELOAD=$PWD/liballoc.so:$PWD/libnew.so" true |
+		awk -v here="$PWD" '$1 == "p" && index($3, here) { print $2 }' | sort | xargs)" \
+		"$(xargs -n1 <<<"$calls _Znwm _ZdlPvRKSt9nothrow_t" | sort | xargs)"
+	has "$(probes heap -- ./no-such-script)" '^p free /.*libc.so.6 ptr=%[a-z0-9]+ caller='
+	lacks "$(probes heap -- true)" '^p _Zd'
+}
+
+test_no_advice_or_glob_takes_the_vector_that_the_kernel_refuses() {
+	machine irq_vectors:{irq_work,local_timer}_{entry,exit}
+	recipe vectors '-e irq_vectors:*'
+	same "$(plan ./vectors.recipe | grep -o 'irq_vectors:[a-z_]*' | xargs)" \
+		'irq_vectors:irq_work_entry irq_vectors:local_timer_entry irq_vectors:local_timer_exit'
+	has "$(tracecat recipes irq)" 'irq_vectors:local_timer_\*'
+	lacks "$(tracecat recipes irq)" 'irq_vectors:\*'
+}
+
+test_the_output_is_no_file_of_another_recording() {
+	cp "$DATA/cpu.data" run && echo >run.kallsyms
+	refuses 2 'kept with a recording' record cpu --dry-run -o run.kallsyms -- true
+}
+
 test_probes_are_removed_after_a_run() {
 	machine && program 'my program'
 	tracecat record heap --function 'my program:parse' --function vfs_read -- true

@@ -249,12 +249,77 @@ TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)
 {
 	PLOT(plot, NULL, probes);
 	plot.tid += _i;
+	allocates(&plot, 8, 0x20);
+	ENTERS(&plot, FREE, 0x20);
 	allocates(&plot, 8, 0x10);
 	ENTERS(&plot, FREE, 0x10);
 	ENTERS(&plot, FREE, 0x10);
 	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
 	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "pid key count",
 		      "100 0x10 1");
+}
+
+TEST_LOOP(a_repeated_first_free_with_no_caller_is_undecided_until_the_thread_goes_on, 2)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 8, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	ENTERS(&plot, FREE, 0x10);
+	if (_i)
+		ENTERS(&plot, FREE, 0);
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	TC_FREED char *notes = tc_test_notes(tc_plot_path(&plot), "pair");
+
+	ck_assert_ptr_null(strstr(notes, "released twice"));
+	ck_assert_int_eq(strstr(notes, "a double free if the program aborted") == NULL, _i);
+}
+
+TEST_LOOP(the_return_address_tells_a_double_free_from_glibcs_repeat, 2)
+{
+	const char *const with_caller[] = {
+		probes[0], probes[1],	      probes[2],
+		probes[3], "probe_libc:free", ENTRY "u64 ptr; u64 caller",
+		NULL
+	};
+
+	PLOT(plot, NULL, with_caller);
+	allocates(&plot, 100000, 0x20);
+	allocates(&plot, 8, 0x10);
+	HAPPENS(&plot, 2, 0x2000, 0x20, 0x500);
+	HAPPENS(&plot, 2, 0x2000, 0x10, 0x600);
+	HAPPENS(&plot, 2, 0x2000, 0x10, 0x600 + _i);
+	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
+	TC_FREED char *notes = tc_test_notes(tc_plot_path(&plot), "pair");
+
+	ck_assert_int_eq(strstr(notes, "released twice") != NULL, _i);
+}
+
+TEST(a_free_after_a_delete_is_a_new_one_if_the_block_came_back)
+{
+	PLOT(plot, NULL, probes);
+	for (int i = 0; i < 2; i++) {
+		plot.tid = PLOT_PID;
+		allocates(&plot, 8, 0x10);
+		plot.tid = 101;
+		ENTERS(&plot, i ? FREE : DELETE, 0x10);
+	}
+	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 2 2 0 0");
+}
+
+TEST(a_new_that_adds_a_header_frees_nothing_twice)
+{
+	PLOT(plot, NULL, probes);
+	for (int i = 0; i < 3; i++) {
+		ENTERS(&plot, NEW, 8);
+		allocates(&plot, 24, 0x10);
+		RETURNS(&plot, NEW, 0x20);
+		ENTERS(&plot, DELETE, 0x20);
+		ENTERS(&plot, FREE, 0x10);
+	}
+	TC_FREED char *notes = tc_test_notes(tc_plot_path(&plot), "pair");
+
+	ck_assert_str_eq(notes, "");
+	assert_answer(tc_plot_path(&plot), "pair --table heap", "; paired open", "; 3 0");
 }
 
 TEST(probes_that_were_recorded_twice_count_once)
