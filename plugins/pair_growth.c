@@ -1,6 +1,5 @@
 #include "pair_growth.h"
 
-#define FEWEST_RISES 4
 #define PARTS 8
 #define FEWEST_LEAKY_PARTS 6
 /* Steady growth adds half in the later half of the time; a load that ends early adds less. */
@@ -52,7 +51,7 @@ static bool floor_rises(const struct tc_growth *growth, uint64_t until_ns)
 	/* The last step's own ups and downs are no part of the floor. */
 	const double last = (double)floors[growth->step];
 
-	return rises >= FEWEST_RISES && last > halfway &&
+	return rises >= TC_FEWEST_RISES && last > halfway &&
 	       (double)growth->level - halfway >= LEAST_LATE_SHARE * (double)growth->level &&
 	       last - halfway >= LEAST_LATE_SHARE / 2 * last;
 }

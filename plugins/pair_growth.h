@@ -8,6 +8,7 @@
 #include "resource.h"
 
 #define TC_GROWTH_STEPS 16
+#define TC_FEWEST_RISES 4
 
 /* All zeros but for `first_ns` is a level of 0. */
 struct tc_growth {

@@ -48,13 +48,13 @@ void tc_list_deinit(struct tc_list *list)
 }
 
 void tc_list_add(struct tc_list *list, const struct tc_pair *start, int64_t age_ns, int64_t bytes,
-		 bool at_exit)
+		 bool at_exit, bool uncertain)
 {
 	struct tc_leftover *leftover = tc_arena_alloc(
 		&list->arena, sizeof *leftover + list->value_count * sizeof *leftover->values);
 
 	*leftover = (struct tc_leftover){ start->row, start->start_ns, age_ns,
-					  bytes,      at_exit,	       start->lossy };
+					  bytes,      at_exit,	       uncertain };
 	for (size_t i = 0; i < list->value_count; i++)
 		leftover->values[i] = tc_pair_get(start, list->wants[i]);
 	tc_vec_push(&list->leftovers, leftover);
@@ -103,7 +103,8 @@ void tc_list_report(const struct tc_list *list, bool (*doubted)(const struct tc_
 						 { .i = leftover->age_ns },
 						 { .i = leftover->bytes },
 						 { leftover->at_exit },
-						 { leftover->lossy || doubted(leftover->row) } };
+						 { leftover->uncertain ||
+						   doubted(leftover->row) } };
 
 		memcpy(cells, leftover->row->group, group_count * sizeof *cells);
 		memcpy(cells + group_count, fixed, sizeof fixed);

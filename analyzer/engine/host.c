@@ -1,5 +1,6 @@
 #include "engine/host.h"
 
+#include "engine/analysis.h"
 #include "engine/registry.h"
 
 #define MAX_DERIVED_FIELDS 16
@@ -16,6 +17,7 @@ struct tc_host {
 	void *state;
 	struct tc_run *run;
 	TC_VEC(struct input) inputs;
+	struct tc_map doubted; /* a set of serials */
 	bool active;
 };
 
@@ -27,6 +29,7 @@ void tc_hosts_create(struct tc_run *run)
 		host->adapter = tc_adapter_at(i);
 		host->state = tc_alloc(1, host->adapter->state_bytes);
 		host->run = run;
+		tc_map_init(&host->doubted, 1);
 		tc_vec_push(&run->hosts, host);
 		host->adapter->bind(host->state, host);
 	}
@@ -41,6 +44,7 @@ void tc_hosts_destroy(struct tc_run *run)
 			host->adapter->end(host->state);
 		free(host->state);
 		free(host->inputs.at);
+		tc_map_deinit(&host->doubted);
 		free(host);
 	}
 	free(run->hosts.at);
@@ -123,6 +127,19 @@ void tc_host_note(struct tc_host *host, const char *format, ...)
 	TC_FREED char *text = TC_FORMAT_ARGS(format);
 
 	tc_note(&host->run->result->notes, "%s", text);
+}
+
+void tc_host_doubt(struct tc_host *host, const struct tc_life *owner)
+{
+	tc_map_put(&host->doubted, &(uint64_t){ owner->serial }, host);
+}
+
+bool tc_analysis_doubts(const struct tc_analysis *analysis, uint32_t owner_serial)
+{
+	const struct tc_host *host =
+		analysis->run->routes.at[tc_analysis_event_type(analysis, 0)->index].host;
+
+	return host && tc_map_get(&host->doubted, &(uint64_t){ owner_serial });
 }
 
 void tc_host_listen(struct tc_host *host, const struct tc_event_type *type, void *tag, bool detail)

@@ -92,6 +92,20 @@ static union tc_value run_outside(const struct tc_op *op, const struct tc_event 
 	return frame_or_last(op, stack, index);
 }
 
+static union tc_value run_matches(const struct tc_op *op, const struct tc_event *event,
+				  const uint64_t *saved)
+{
+	const union tc_value value = operand(op, 0, event, saved);
+	const bool is_text = op->operands[0]->kind == TC_KIND_TEXT;
+	const char *const *names = is_text ? &value.text : value.stack->frames;
+	TC_FREED char *globs = tc_format("@(%s)", operand(op, 1, event, saved).text);
+
+	for (uint32_t i = 0; i < (is_text ? 1 : value.stack->depth); i++)
+		if (fnmatch(globs, names[i], FNM_EXTMATCH) == 0)
+			return (union tc_value){ true };
+	return (union tc_value){ false };
+}
+
 static union tc_value run_user_site(const struct tc_op *op, const struct tc_event *event,
 				    const uint64_t *saved)
 {
@@ -102,7 +116,8 @@ static union tc_value run_user_site(const struct tc_op *op, const struct tc_even
 
 static const struct function {
 	const char *name;
-	const char *takes; /* a letter for each operand: number, text or stack */
+	const char
+		*takes; /* a letter for each operand: number, text, stack, or either of those two */
 	enum tc_kind kind;
 	tc_op_run *run; /* NULL if only the kind changes */
 	bool remembered;
@@ -118,6 +133,7 @@ static const struct function {
 	{ "log2", "n", TC_KIND_INT, run_log2 },
 	{ "device", "n", TC_KIND_TEXT, run_device, true },
 	{ "outside", "st", TC_KIND_TEXT, run_outside, true },
+	{ "matches", "et", TC_KIND_INT, run_matches, true },
 	{ "user_site", "s", TC_KIND_TEXT, run_user_site },
 	{ "hex", "n", TC_KIND_HEX },
 	{ "int", "n", TC_KIND_INT },
@@ -130,11 +146,15 @@ static struct tc_error *check_operand(const struct function *function, uint32_t 
 {
 	const char wanted = function->takes[index];
 
-	if (wanted == (tc_kind_is_number(kind) ? 'n' : kind == TC_KIND_TEXT ? 't' : 's'))
+	if (wanted == (tc_kind_is_number(kind) ? 'n'
+		       : kind == TC_KIND_TEXT  ? 't'
+					       : 's') ||
+	    (wanted == 'e' && !tc_kind_is_number(kind)))
 		return NULL;
 	return tc_fail_usage("%s() needs a %s as argument %u", function->name,
 			     wanted == 'n'   ? "number"
 			     : wanted == 't' ? "text"
+			     : wanted == 'e' ? "text or a stack"
 					     : "stack",
 			     index + 1);
 }

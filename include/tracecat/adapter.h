@@ -47,7 +47,10 @@ struct tc_derived_field {
 TC_EXPORT const struct tc_recording *tc_host_recording(const struct tc_host *host);
 TC_EXPORT struct tc_machine *tc_host_machine(const struct tc_host *host);
 TC_EXPORT struct tc_pool *tc_host_pool(const struct tc_host *host);
+/* As tc_analysis_note. */
 TC_EXPORT void tc_host_note(struct tc_host *host, const char *format, ...) TC_PRINTF(2, 3);
+/* This process or image may release things with no event, so what it has left is uncertain. */
+TC_EXPORT void tc_host_doubt(struct tc_host *host, const struct tc_life *owner);
 
 /* In `bind`. With `detail`, the samples come with their tc_detail. */
 TC_EXPORT void tc_host_listen(struct tc_host *host, const struct tc_event_type *type, void *tag,

@@ -140,7 +140,9 @@ TC_EXPORT void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *fi
 /* The process or image in the key of a start at this event; NULL if keys have neither. */
 TC_EXPORT const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
 						  const struct tc_event *event);
-/* A remark for standard error and JSON's "warnings". */
+/* Whether the adapter that feeds it has called tc_host_doubt on the owner with this serial. */
+TC_EXPORT bool tc_analysis_doubts(const struct tc_analysis *analysis, uint32_t owner_serial);
+/* What was left out or is in doubt: for standard error, JSON's "warnings", and report's verdict. */
 TC_EXPORT void tc_analysis_note(struct tc_analysis *analysis, const char *format, ...)
 	TC_PRINTF(2, 3);
 

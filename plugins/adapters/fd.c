@@ -39,7 +39,9 @@ struct thread {
 struct state {
 	struct tc_host *host;
 	struct tc_machine *machine;
+	const struct tc_fd_abi *abi;
 	const char *no_path;
+	bool has_rings;
 	TC_VEC(struct call) calls;
 	TC_VEC(struct input) inputs;
 	struct tc_map call_by_name, threads;
@@ -125,6 +127,7 @@ static void bind(void *opaque, struct tc_host *host)
 
 	state->host = host;
 	state->machine = tc_host_machine(host);
+	state->abi = tc_fd_abi_of(tc_host_recording(host)->arch);
 	state->no_path = tc_pool_text(tc_host_pool(host), "");
 	tc_map_init(&state->call_by_name, 1);
 	for (size_t i = 0; tc_fd_call_at(i); i++)
@@ -172,7 +175,7 @@ static void enter(struct state *state, struct thread *thread, const struct input
 			(uint32_t)(input->id ? tc_field_number(input->value, event, i)
 					     : tc_field_number(input->value + i, event, 0));
 	const uint32_t *arguments = thread->arguments;
-	const enum tc_fd_effect effect = tc_fd_call_outcome(call->is, arguments).effect;
+	const enum tc_fd_effect effect = tc_fd_call_outcome(state->abi, call->is, arguments).effect;
 
 	if (effect == TC_FD_CLOSES_RANGE || effect == TC_FD_FLAGS_RANGE)
 		tc_fd_close_range(&state->tables, event, arguments[0], arguments[1],
@@ -202,7 +205,7 @@ static void finish_open(struct state *state, const struct thread *entry, const c
 			const struct tc_event *event, const struct call *call, uint32_t number)
 {
 	const struct tc_fd_outcome outcome =
-		tc_fd_call_outcome(call->is, entry ? entry->arguments : NULL);
+		tc_fd_call_outcome(state->abi, call->is, entry ? entry->arguments : NULL);
 	struct tc_descriptor opened = { number, true, outcome.on_exec, path };
 
 	if (outcome.effect != TC_FD_OPENS && entry) {
@@ -225,7 +228,7 @@ static void leave(struct state *state, const struct thread *thread, const struct
 {
 	const struct thread *entry = thread->call == call ? thread : NULL;
 	const struct tc_fd_outcome outcome =
-		tc_fd_call_outcome(call->is, entry ? entry->arguments : NULL);
+		tc_fd_call_outcome(state->abi, call->is, entry ? entry->arguments : NULL);
 
 	if (outcome.effect == TC_FD_CLOSES && entry && !entry->closed)
 		finish_close(state, event, entry->arguments[0], result);
@@ -257,6 +260,17 @@ static struct thread *thread_of(struct state *state, const struct tc_event *even
 	return thread;
 }
 
+/* A kernel thread may poll the ring, so setting one up is enough. Being refused one is not. */
+static void see_ring(struct state *state, const struct input *input, const struct tc_event *event,
+		     const struct call *call)
+{
+	if (input->moment == EXIT ? tc_field_number(input->value, event, 0) < 0
+				  : call->has_exit && call->is->outcome.effect == TC_FD_OPENS)
+		return;
+	state->has_rings = true;
+	tc_host_doubt(state->host, tc_machine_task_of(state->machine, event)->process);
+}
+
 static void sample(void *opaque, const struct tc_event *event, void *tag)
 {
 	struct state *state = opaque;
@@ -278,6 +292,8 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		return;
 	struct thread *thread = thread_of(state, event);
 
+	if (call->is->hides_closes)
+		see_ring(state, input, event, call);
 	if (input->moment == ENTRY) {
 		enter(state, thread, input, event, call);
 		return;
@@ -338,6 +354,10 @@ static void settle(void *opaque)
 	note_frame_pointers(state);
 	note_hidden(state, true);
 	note_hidden(state, false);
+	if (state->has_rings)
+		tc_host_note(state->host,
+			     "fd: io_uring can close a descriptor with no event, so what its users "
+			     "have left is uncertain; /proc/PID/fd shows what is open");
 	if (state->tables.forgotten)
 		tc_host_note(
 			state->host,

@@ -1,15 +1,36 @@
-/* The constants are the recorded kernel's: the same everywhere but on Alpha, PA-RISC and SPARC. */
+/* The constants are the recorded kernel's, and not this machine's. */
 #include "fd_calls.h"
 
+#include <fnmatch.h>
+
+/* In the table of calls, this stands for the architecture's own. */
 #define OPEN_CLOEXEC 02000000
 #define BIT(number) (UINT64_C(1) << (number))
+
+static const struct tc_fd_abi abis[] = {
+	{ "ppc*", OPEN_CLOEXEC, 0x20006601, 0x20006602 },
+	{ "sparc*", 0x400000, 0x20006601, 0x20006602 },
+	{ "alpha*", 010000000, 0x20006601, 0x20006602 },
+	{ "parisc*", 010000000, 0x5451, 0x5450 },
+	{ "@(mips|sh|xtensa)*", OPEN_CLOEXEC, 0x6601, 0x6602 },
+	{ "*", OPEN_CLOEXEC, 0x5451, 0x5450 },
+};
+
+const struct tc_fd_abi *tc_fd_abi_of(const char *arch)
+{
+	size_t at = 0;
+
+	while (at < TC_COUNT_OF(abis) - 1 && fnmatch(abis[at].arch, arch, FNM_EXTMATCH) != 0)
+		at++;
+	return &abis[at];
+}
 
 static struct tc_fd_outcome outcome(enum tc_fd_effect effect, bool close_on_exec)
 {
 	return (struct tc_fd_outcome){ effect, close_on_exec ? TC_FD_CLOSED : TC_FD_KEPT };
 }
 
-static struct tc_fd_outcome decide_fcntl(const uint32_t *arguments)
+static struct tc_fd_outcome decide_fcntl(const struct tc_fd_abi *abi, const uint32_t *arguments)
 {
 	enum {
 		DUPFD = 0,
@@ -22,18 +43,15 @@ static struct tc_fd_outcome decide_fcntl(const uint32_t *arguments)
 	return outcome(arguments[1] == SETFD ? TC_FD_FLAGS : TC_FD_NOTHING, arguments[2] & 1);
 }
 
-static struct tc_fd_outcome decide_ioctl(const uint32_t *arguments)
+static struct tc_fd_outcome decide_ioctl(const struct tc_fd_abi *abi, const uint32_t *arguments)
 {
-	enum {
-		NCLEX = 0x5450,
-		CLEX = 0x5451
-	};
+	const bool sets = arguments[1] == abi->fioclex;
 
-	return outcome(arguments[1] == NCLEX || arguments[1] == CLEX ? TC_FD_FLAGS : TC_FD_NOTHING,
-		       arguments[1] == CLEX);
+	return outcome(sets || arguments[1] == abi->fionclex ? TC_FD_FLAGS : TC_FD_NOTHING, sets);
 }
 
-static struct tc_fd_outcome decide_close_range(const uint32_t *arguments)
+static struct tc_fd_outcome decide_close_range(const struct tc_fd_abi *abi,
+					       const uint32_t *arguments)
 {
 	enum {
 		CLOEXEC = 4
@@ -43,13 +61,14 @@ static struct tc_fd_outcome decide_close_range(const uint32_t *arguments)
 }
 
 /* Any descriptor but -1 is one that exists, and gets a new mask. */
-static struct tc_fd_outcome decide_signalfd(const uint32_t *arguments)
+static struct tc_fd_outcome decide_signalfd(const struct tc_fd_abi *abi, const uint32_t *arguments)
 {
 	return outcome(arguments[0] == UINT32_MAX ? TC_FD_OPENS : TC_FD_NOTHING, false);
 }
 
 /* The socket calls of 32-bit kernels, whose own arguments are in memory. */
-static struct tc_fd_outcome decide_socketcall(const uint32_t *arguments)
+static struct tc_fd_outcome decide_socketcall(const struct tc_fd_abi *abi,
+					      const uint32_t *arguments)
 {
 	enum {
 		SOCKET = 1,
@@ -64,7 +83,7 @@ static struct tc_fd_outcome decide_socketcall(const uint32_t *arguments)
 }
 
 /* The commands that create, load, attach or get an object return a descriptor for it. */
-static struct tc_fd_outcome decide_bpf(const uint32_t *arguments)
+static struct tc_fd_outcome decide_bpf(const struct tc_fd_abi *abi, const uint32_t *arguments)
 {
 	const uint64_t opening = BIT(0) | BIT(5) | BIT(7) | BIT(13) | BIT(14) | BIT(17) | BIT(18) |
 				 BIT(19) | BIT(28) | BIT(30) | BIT(32) | BIT(33) | BIT(36);
@@ -75,7 +94,7 @@ static struct tc_fd_outcome decide_bpf(const uint32_t *arguments)
 }
 
 /* With a flag, it returns a version instead. */
-static struct tc_fd_outcome decide_landlock(const uint32_t *arguments)
+static struct tc_fd_outcome decide_landlock(const struct tc_fd_abi *abi, const uint32_t *arguments)
 {
 	return outcome(arguments[2] ? TC_FD_NOTHING : TC_FD_OPENS, true);
 }
@@ -88,6 +107,7 @@ static const struct tc_fd_call calls[] = {
 	{ "openat2", { TC_FD_OPENS, TC_FD_UNKNOWN } },
 	{ "open_by_handle_at", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
 	{ "open_tree", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
+	{ "open_tree_attr", { TC_FD_OPENS }, 2, OPEN_CLOEXEC },
 	{ "creat", { TC_FD_OPENS } },
 	{ "socket", { TC_FD_OPENS }, 1, OPEN_CLOEXEC },
 	{ "accept", { TC_FD_OPENS } },
@@ -116,7 +136,7 @@ static const struct tc_fd_call calls[] = {
 	{ "mq_open", { TC_FD_OPENS, TC_FD_CLOSED } },
 	{ "pidfd_open", { TC_FD_OPENS, TC_FD_CLOSED } },
 	{ "pidfd_getfd", { TC_FD_OPENS, TC_FD_CLOSED } },
-	{ "io_uring_setup", { TC_FD_OPENS, TC_FD_CLOSED } },
+	{ "io_uring_setup", { TC_FD_OPENS, TC_FD_CLOSED }, .hides_closes = true },
 	{ "fsopen", { TC_FD_OPENS }, 1, 1 },
 	{ "fsmount", { TC_FD_OPENS }, 1, 1 },
 	{ "fspick", { TC_FD_OPENS }, 2, 1 },
@@ -127,7 +147,7 @@ static const struct tc_fd_call calls[] = {
 	{ "socketpair", { TC_FD_HIDES } },
 	{ "recvmsg", { TC_FD_MAY_HIDE } },
 	{ "recvmmsg", { TC_FD_MAY_HIDE } },
-	{ "io_uring_enter", { TC_FD_MAY_HIDE } },
+	{ "io_uring_enter", { TC_FD_MAY_HIDE }, .hides_closes = true },
 };
 
 const struct tc_fd_call *tc_fd_call_at(size_t index)
@@ -135,14 +155,16 @@ const struct tc_fd_call *tc_fd_call_at(size_t index)
 	return index < TC_COUNT_OF(calls) ? &calls[index] : NULL;
 }
 
-struct tc_fd_outcome tc_fd_call_outcome(const struct tc_fd_call *call, const uint32_t *arguments)
+struct tc_fd_outcome tc_fd_call_outcome(const struct tc_fd_abi *abi, const struct tc_fd_call *call,
+					const uint32_t *arguments)
 {
 	struct tc_fd_outcome result =
-		arguments && call->decide ? call->decide(arguments) : call->outcome;
+		arguments && call->decide ? call->decide(abi, arguments) : call->outcome;
+	const uint32_t flag = call->flag == OPEN_CLOEXEC ? abi->o_cloexec : call->flag;
 
-	if (call->flag && !arguments)
+	if (flag && !arguments)
 		result.on_exec = TC_FD_UNKNOWN;
-	else if (call->flag && arguments[call->flags_argument] & call->flag)
+	else if (flag && arguments[call->flags_argument] & flag)
 		result.on_exec = TC_FD_CLOSED;
 	return result;
 }

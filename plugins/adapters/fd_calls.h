@@ -35,18 +35,27 @@ struct tc_fd_outcome {
 	enum tc_fd_on_exec on_exec;
 };
 
+/* The constants that differ between architectures. */
+struct tc_fd_abi {
+	const char *arch; /* a glob */
+	uint32_t o_cloexec, fioclex, fionclex;
+};
+
 struct tc_fd_call {
 	const char *name;
 	struct tc_fd_outcome outcome;
 	/* Close-on-exec is this bit of that argument, if the bit is not 0. */
 	uint32_t flags_argument, flag;
 	/* For calls whose outcome depends on their arguments. */
-	struct tc_fd_outcome (*decide)(const uint32_t *arguments);
+	struct tc_fd_outcome (*decide)(const struct tc_fd_abi *abi, const uint32_t *arguments);
+	bool hides_closes; /* the process has a way to close descriptors with no system call */
 };
 
+const struct tc_fd_abi *tc_fd_abi_of(const char *arch);
 /* NULL past the last. */
 const struct tc_fd_call *tc_fd_call_at(size_t index);
 /* Of a call that succeeded. `arguments` is NULL if its entry was not recorded. */
-struct tc_fd_outcome tc_fd_call_outcome(const struct tc_fd_call *call, const uint32_t *arguments);
+struct tc_fd_outcome tc_fd_call_outcome(const struct tc_fd_abi *abi, const struct tc_fd_call *call,
+					const uint32_t *arguments);
 
 #endif

@@ -11,12 +11,13 @@
 #define CHUNK_PAGES (1U << CHUNK_BITS)
 
 struct input {
-	const struct tc_field *pfn, *order;
+	const struct tc_field *pfn, *order, *migratetype;
 };
 
 struct block {
 	uint64_t pfn;
 	uint32_t order;
+	int64_t migratetype; /* 0, unmovable, but in an allocation */
 };
 
 struct state {
@@ -24,8 +25,9 @@ struct state {
 	struct input alloc_input, free_input;
 	const struct tc_event_type *alloc, *free, *trim, *overlap;
 	uint64_t page_bytes, failed_pfn;
-	struct tc_map chunks; /* a byte for each page: 0, or its block's order plus 1 */
-	struct tc_map split;  /* by block, how many pages a split one still has */
+	int64_t movable, reclaimable; /* as migratetypes */
+	struct tc_map chunks;	      /* a byte for each page: 0, or its block's order plus 1 */
+	struct tc_map split;	      /* by block, how many pages a split one still has */
 	struct tc_arena arena;
 };
 
@@ -33,6 +35,8 @@ static const struct tc_derived_field fields[] = {
 	{ "pfn", TC_KIND_HEX },
 	{ "order", TC_KIND_INT },
 	{ "bytes", TC_KIND_BYTES },
+	{ "movable", TC_KIND_INT },
+	{ "reclaimable_slab", TC_KIND_INT },
 };
 
 static bool listen_to(struct tc_host *host, const char *name, struct input *input)
@@ -44,7 +48,8 @@ static bool listen_to(struct tc_host *host, const char *name, struct input *inpu
 
 		if (strcmp(type->name, name) != 0)
 			continue;
-		*input = (struct input){ tc_type_field(type, "pfn"), tc_type_field(type, "order") };
+		*input = (struct input){ tc_type_field(type, "pfn"), tc_type_field(type, "order"),
+					 tc_type_field(type, "migratetype") };
 		if (!input->pfn || !input->order)
 			continue;
 		tc_host_listen(host, type, input, false);
@@ -63,6 +68,11 @@ static void bind(void *opaque, struct tc_host *host)
 	state->host = host;
 	state->page_bytes = tc_host_recording(host)->page_bytes;
 	state->failed_pfn = state->alloc_input.pfn->size_bytes == 4 ? UINT32_MAX : UINT64_MAX;
+	const char *release = tc_host_recording(host)->kernel_release;
+	const bool swapped = *release && strverscmp(release, "4.4") < 0;
+
+	state->movable = swapped ? 2 : 1;
+	state->reclaimable = swapped ? 1 : 2;
 	state->alloc = tc_host_declare(host, "page:alloc", fields, TC_COUNT_OF(fields));
 	state->free = tc_host_declare(host, "page:free", fields, TC_COUNT_OF(fields));
 	state->trim = tc_host_declare(host, "page:trim", fields, TC_COUNT_OF(fields));
@@ -75,8 +85,11 @@ static void emit(const struct state *state, const struct tc_event_type *type,
 		 const struct tc_event *event, struct block block, uint64_t pages)
 {
 	tc_host_emit(state->host, type, event,
-		     (union tc_value[]){
-			     { block.pfn }, { block.order }, { pages * state->page_bytes } });
+		     (union tc_value[]){ { block.pfn },
+					 { block.order },
+					 { pages * state->page_bytes },
+					 { block.migratetype == state->movable },
+					 { block.migratetype == state->reclaimable } });
 }
 
 static uint64_t pages_of(struct block block)
@@ -160,7 +173,10 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	struct state *state = opaque;
 	const struct input *input = tag;
 	const struct block range = { (uint64_t)tc_field_number(input->pfn, event, 0),
-				     (uint32_t)tc_field_number(input->order, event, 0) };
+				     (uint32_t)tc_field_number(input->order, event, 0),
+				     input->migratetype
+					     ? tc_field_number(input->migratetype, event, 0)
+					     : 0 };
 
 	if (range.pfn == state->failed_pfn || range.order >= IMPOSSIBLE_ORDER)
 		return;
@@ -177,6 +193,13 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	}
 }
 
+static void settle(void *opaque)
+{
+	tc_host_note(((struct state *)opaque)->host,
+		     "page: vmalloc and network receive buffers get most of their pages with no "
+		     "event, so leaks of those do not show; see /proc/vmallocinfo");
+}
+
 static void end(void *opaque)
 {
 	struct state *state = opaque;
@@ -190,5 +213,6 @@ static void end(void *opaque)
 
 const struct tc_adapter tc_page_adapter = {
 	TC_ADAPTER_HEADER, .name = "page",   .state_bytes = sizeof(struct state),
-	.bind = bind,	   .sample = sample, .end = end,
+	.bind = bind,	   .sample = sample, .settle = settle,
+	.end = end,
 };

@@ -37,6 +37,19 @@ test_every_allocator_and_its_traps() {
 		pair -i "$DATA/heap-traps-dwarf.data" "${NAMES[@]}")" '[[1,["free_twice","main"]]]'
 }
 
+test_aligned_and_nothrow_operators_and_sized_frees() {
+	local both='leak_aligned 12 1536|leak_aligned_nothrow 12 2304|leak_nothrow 12 864|leak_pvalloc 12 1200'
+	same "$(sorted "$(left .site,.count,.bytes heap-overloads.data)")" "$both"
+	same "$(sorted "$(left .site,.count,.bytes heap-jemalloc.data)")" \
+		"$(sorted "$both|leak_mallocx 12 3600|leak_rallocx 12 60000")"
+	lacks "$(cat stderr)" 'twice|left out'
+}
+
+test_glibcs_own_repeat_of_a_free_is_no_double_free() {
+	twice() { query '[.tables[] | select(.name == "heap-double-frees").rows[].count]' pair -i "$DATA/$1"; }
+	same "$(twice one-thread.data) $(twice free-once.data) $(twice free-twice.data)" '[] [] [1]'
+}
+
 test_descriptors_from_raw_calls() {
 	same "$(sorted "$(left .call,.count fds-raw.data)")" 'dup 5|openat 30|socket 20'
 }

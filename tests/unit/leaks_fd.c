@@ -13,7 +13,9 @@ enum {
 	FCNTL = 72,
 	OPENAT = 257,
 	CLOSE_RANGE = 436,
-	OPENAT2 = 437
+	OPENAT2 = 437,
+	IO_URING_SETUP = 425,
+	OPEN_TREE_ATTR = 467
 };
 enum {
 	NO_ENTRY = -2,
@@ -170,4 +172,65 @@ TEST(a_leak_through_all_the_work_of_a_short_program_is_growing)
 	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
 	assert_answer(tc_plot_path(&plot), "pair --table fd", "verdict count at_exit",
 		      "growing 20 20");
+}
+
+TEST(open_tree_attr_opens)
+{
+	PLOT(plot, NULL, raw);
+	CALLS(&plot, 3, OPEN_TREE_ATTR, -100, 0x7000, 0);
+	CALLS(&plot, 4, OPEN_TREE_ATTR, -100, 0x7000, CLOEXEC);
+	tc_recorder_comm(plot.recorder, tc_plot_next(&plot), "next", true);
+	LEFT(&plot, "3 open_tree_attr");
+}
+
+static const struct {
+	const char *arch;
+	int64_t o_cloexec, fioclex, fionclex;
+} abis[] = {
+	{ "x86_64", CLOEXEC, 0x5451, 0x5450 },	   { "ppc64le", CLOEXEC, 0x20006601, 0x20006602 },
+	{ "mips64", CLOEXEC, 0x6601, 0x6602 },	   { "sparc64", 0x400000, 0x20006601, 0x20006602 },
+	{ "parisc64", 010000000, 0x5451, 0x5450 },
+};
+
+TEST_LOOP(close_on_exec_has_the_numbers_of_the_architecture, TC_COUNT_OF(abis))
+{
+	static const char *const named[] = {
+		"syscalls:sys_enter_open",
+		"int __syscall_nr; long name; long flags",
+		"syscalls:sys_exit_open",
+		"int __syscall_nr; long ret",
+		"syscalls:sys_enter_ioctl",
+		"int __syscall_nr; long fd; long cmd",
+		"syscalls:sys_exit_ioctl",
+		"int __syscall_nr; long ret",
+		"syscalls:sys_enter_close",
+		"int __syscall_nr; long fd",
+		NULL,
+	};
+
+	PLOT(plot, &(struct tc_recorder_options){ .arch = abis[_i].arch }, named);
+	for (int fd = 3; fd < 7; fd++)
+		CALLS(&plot, fd, 0, 0x7000, fd < 5 ? abis[_i].o_cloexec : 0);
+	for (int fd = 4; fd < 6; fd++) {
+		HAPPENS(&plot, 2, 0, fd, fd == 4 ? abis[_i].fionclex : abis[_i].fioclex);
+		HAPPENS(&plot, 3, 0, 0);
+	}
+	tc_recorder_comm(plot.recorder, tc_plot_next(&plot), "next", true);
+	LEFT(&plot, "4 open, 6 open");
+}
+
+TEST(only_a_process_with_a_ring_may_have_closed_what_it_seems_to_leak)
+{
+	PLOT(plot, NULL, raw);
+	for (int i = 0; i < 80; i++) {
+		plot.pid = plot.tid = 100 + i % 2;
+		opens(&plot, 4 + i, 0);
+	}
+	CALLS(&plot, 3, IO_URING_SETUP, 8);
+	CALLS(&plot, 0, CLOSE, 3);
+	plot.pid = plot.tid = 100;
+	CALLS(&plot, -1, IO_URING_SETUP, 8);
+	assert_answer(tc_plot_path(&plot), "pair --by pid --table fd", "pid verdict uncertain",
+		      "100 growing 0, 101 may be growing 40");
+	assert_noted(tc_plot_path(&plot), "pair", "io_uring can close");
 }
