@@ -210,7 +210,9 @@ static struct tc_error *run(const struct tc_args *args)
 	}
 	TC_TRY(tc_result_finish(result, NULL));
 	tc_findings_add(result, args);
-	drop_tables(&report, result);
+	/* A table that is asked for by name, or by a gate, may well be empty. */
+	if (!is_given(args, "table") && !is_given(args, "fail-if"))
+		drop_tables(&report, result);
 	return tc_output_write(&report.args, result);
 }
 

@@ -101,17 +101,40 @@ static const char *tell_case(const struct findings *findings, const struct tc_ta
 			      verdict, cause);
 }
 
+static int64_t shortest_tail_ns(const struct tc_table *totals)
+{
+	return matches(HANDLERS, totals->name) ? SHORTEST_HANDLER_TAIL_NS : SHORTEST_TAIL_NS;
+}
+
+/* Any start that got no time may have been the longest. */
+static void account_for(struct findings *findings, const struct tc_table *totals,
+			const struct tc_table *list)
+{
+	/* The list is empty if all of them wait by design. */
+	if (list->rows.count) {
+		findings_examined(findings, totals,
+				  matches(CAN_HANG, totals->name) ? "long tails, hangs"
+								  : "long tails");
+		findings->sought_tails = true;
+	}
+	findings_set_aside(findings, totals, fact_of(totals, "across_loss"),
+			   "set aside for missing records");
+	findings_set_aside(findings, totals,
+			   fact_of(totals, "replaced") + fact_of(totals, "abandoned"),
+			   "of unknown length, for want of an end");
+}
+
 void findings_seek_tails(struct findings *findings, const struct tc_table *totals)
 {
 	const struct tc_table *list = findings_table(findings, totals->name, "-worst");
 	const struct tc_table *functions = findings_table(findings, "functions", "");
 	const struct tc_table *spread =
 		functions && matches("calls", totals->name) ? functions : totals;
-	const int64_t shortest_ns =
-		matches(HANDLERS, totals->name) ? SHORTEST_HANDLER_TAIL_NS : SHORTEST_TAIL_NS;
+	const int64_t shortest_ns = shortest_tail_ns(totals);
 
 	if (!list || matches(BY_DESIGN, totals->name))
 		return;
+	account_for(findings, totals, list);
 	tc_vec_for(row, &list->rows) {
 		struct finding tail = finding_of_case(TAIL, list, *row);
 		const union tc_value *usual = row_with_maximum(spread, tail.weight);
@@ -122,10 +145,14 @@ void findings_seek_tails(struct findings *findings, const struct tc_table *total
 		    (times < TAIL_OVER_MEDIAN && tail.weight < ALWAYS_SLOW_NS))
 			continue;
 		tail.text = tell_case(findings, totals, "", text_in(list, *row, "cause"));
-		if (number_in(spread, usual, "count") > 1)
+		/* Calls that never returned are counted, but have no time. */
+		const char *timed =
+			tc_table_find(spread, "returned") == TC_NO_COLUMN ? "count" : "returned";
+
+		if (number_in(spread, usual, timed) > 1)
 			tail.text = tc_pool_format(
 				findings->pool, "%s The usual is %s (median of %s).", tail.text,
-				text_in(spread, usual, "p50_ns"), text_in(spread, usual, "count"));
+				text_in(spread, usual, "p50_ns"), text_in(spread, usual, timed));
 		/* What is far out of its row's usual counts for more than what is often slow. */
 		tail.weight = tail.weight / 64 * (64 - __builtin_clzll((uint64_t)times | 1));
 		findings_keep(findings, tail, command_for_case(findings, totals, list, *row));
@@ -136,15 +163,22 @@ void findings_seek_hangs(struct findings *findings, const struct tc_table *total
 {
 	const struct tc_table *list = findings_table(findings, totals->name, "-unfinished");
 
-	if (!list || !matches(CAN_HANG, totals->name))
+	if (!list || matches(BY_DESIGN, totals->name))
 		return;
 	tc_vec_for(row, &list->rows) {
 		struct finding hang = finding_of_case(HANG, list, *row);
 
-		if (hang.weight < SHORTEST_HANG_NS ||
-		    !matches("open", text_in(list, *row, "fate")) ||
+		if (hang.weight < shortest_tail_ns(totals) ||
 		    is_noise(findings, totals, list, *row))
 			continue;
+		if (hang.weight < SHORTEST_HANG_NS || !matches(CAN_HANG, totals->name) ||
+		    !matches("open", text_in(list, *row, "fate"))) {
+			findings_set_aside(findings, totals, 1,
+					   tc_pool_format(findings->pool,
+							  "was not seen to end within %s",
+							  text_in(list, *row, "duration_ns")));
+			continue;
+		}
 		hang.text = tell_case(findings, totals, "Possibly hung. ",
 				      text_in(list, *row, "cause"));
 		findings_keep(findings, hang, command_for_case(findings, totals, list, *row));

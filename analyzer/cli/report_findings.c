@@ -10,6 +10,7 @@
 
 #define MAX_FINDINGS 7
 #define MAX_OF_ONE_TABLE 2
+#define PLACE_FRAMES 3
 #define FEWEST_FAILURES 10
 #define FEWEST_FAILED_SEARCHES 1000
 #define SERIOUS_LOSS_PERCENT 1
@@ -116,6 +117,10 @@ static void find_leaks(struct findings *findings, const struct tc_table *table)
 	TC_DEFER(tc_map_deinit) struct tc_map leaks;
 
 	tc_map_init(&leaks, 2);
+	if (tc_table_fact(table, "undecided"))
+		findings_examined(findings, table, "leftovers that grow");
+	findings_set_aside(findings, table, fact_of(table, "undecided"),
+			   "left over, of which the recording cannot tell whether they leak");
 	tc_vec_for(row, &table->rows) {
 		if (strcmp(text_in(table, *row, "verdict"), "growing") != 0)
 			continue;
@@ -133,6 +138,18 @@ static void find_leaks(struct findings *findings, const struct tc_table *table)
 		add_leak(findings, table, slot->value);
 }
 
+/* Several frames, as the first is often just free, or a wrapper. Nothing if there are none. */
+static void append_place(char **text, const char *lead, const struct tc_table *table,
+			 const union tc_value *row, const char *column)
+{
+	const struct tc_stack *stack =
+		tc_table_cell(table, row, tc_table_find(table, column)).stack;
+
+	for (uint32_t i = 0; stack && i < TC_MIN(stack->depth - stack->truncated, PLACE_FRAMES);
+	     i++)
+		tc_append(text, "%s%s", i ? " < " : lead, stack->frames[i]);
+}
+
 static void find_double_frees(struct findings *findings, const struct tc_table *totals)
 {
 	const struct tc_table *table = findings_table(findings, totals->name, "-double-frees");
@@ -141,19 +158,16 @@ static void find_double_frees(struct findings *findings, const struct tc_table *
 		return;
 	const union tc_value *row = table->rows.at[0];
 	const int64_t count = number_in(table, row, "count");
+	TC_FREED char *text =
+		tc_format("%s: %s of what was already released, with no allocation seen between",
+			  totals->name, tc_words_count(findings->pool, (uint64_t)count, "release"));
 
-	findings_keep(
-		findings,
-		(struct finding){
-			DOUBLE_FREE, count, table,
-			tc_pool_format(
-				findings->pool,
-				"%s: %s at %s of what was already released, with no allocation "
-				"seen between.",
-				totals->name,
-				tc_words_count(findings->pool, (uint64_t)count, "release"),
-				text_in(table, row, "site")) },
-		findings_command(findings, "pair", totals->name, true));
+	append_place(&text, ", at ", table, row, "second_free");
+	append_place(&text, ". It came from ", table, row, "allocation");
+	findings_keep(findings,
+		      (struct finding){ DOUBLE_FREE, count, table,
+					tc_pool_format(findings->pool, "%s.", text) },
+		      findings_command(findings, "pair", totals->name, true));
 }
 
 static int64_t calls_of(const struct tc_table *calls, const char *name)
@@ -170,6 +184,8 @@ static void find_failures(struct findings *findings)
 	const struct tc_table *table = findings_table(findings, "syscalls", "-errors");
 	const struct tc_table *calls = findings_table(findings, "syscalls", "");
 
+	if (calls)
+		findings_examined(findings, calls, "failing calls");
 	if (!table || !calls)
 		return;
 	tc_vec_for(row, &table->rows) {
@@ -255,6 +271,8 @@ static void find_hot_spot(struct findings *findings)
 			hottest = stack->frames[0];
 		}
 	}
+	if (hottest)
+		findings_examined(findings, table, "a hot spot");
 	if (!hottest || most < total / 10 || most > total)
 		return;
 	findings_keep(findings,
@@ -326,11 +344,11 @@ void tc_findings_add(struct tc_result *result, const struct tc_args *args)
 	if (!kept)
 		tc_table_add_row(
 			table, NULL,
-			(union tc_value[]){ { .text = "Nothing stands out: no long tail, hang, "
-						      "growing leak, failing call or loss." },
-					    { .text = "" } });
+			(union tc_value[]){ { .text = findings_none(&findings) }, { .text = "" } });
 	memmove(result->tables.at + 1, result->tables.at,
 		(result->tables.count - 1) * sizeof *result->tables.at);
 	result->tables.at[0] = table;
 	free(findings.list.at);
+	free(findings.searches.at);
+	free(findings.gaps.at);
 }

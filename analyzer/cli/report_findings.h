@@ -34,11 +34,20 @@ struct finding {
 	int64_t tid, begin_ns, end_ns;
 };
 
+struct search {
+	const struct tc_table *table;
+	const char *faults;
+};
+
 struct findings {
 	struct tc_result *result;
 	struct tc_pool *pool;
 	const struct tc_args *args;
 	TC_VEC(struct finding) list;
+	/* For when there is none: what was looked through, and what rules out an all-clear. */
+	TC_VEC(struct search) searches;
+	TC_VEC(const char *) gaps;
+	bool sought_tails;
 };
 
 static inline bool matches(const char *pattern, const char *text)
@@ -63,6 +72,13 @@ static inline const char *text_in(const struct tc_table *table, const union tc_v
 	return column == TC_NO_COLUMN ? "" : tc_table_human(table, row, column);
 }
 
+static inline int64_t fact_of(const struct tc_table *table, const char *name)
+{
+	const struct tc_table_fact *fact = tc_table_fact(table, name);
+
+	return fact ? fact->value : 0;
+}
+
 /* The table with this name and ending, or NULL. */
 const struct tc_table *findings_table(const struct findings *findings, const char *name,
 				      const char *ending);
@@ -73,6 +89,16 @@ char *findings_command(const struct findings *findings, const char *name, const 
 void findings_keep(struct findings *findings, struct finding finding, char *command);
 /* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
 bool findings_can_paste(const char *name);
+
+/* report_clear.c */
+
+/* Records that the table was searched for `faults`, unless it holds nothing. */
+void findings_examined(struct findings *findings, const struct tc_table *table, const char *faults);
+/* Records that `count` of the table's pairs could not be judged, unless that is 0. */
+void findings_set_aside(struct findings *findings, const struct tc_table *table, int64_t count,
+			const char *why);
+/* What to say in place of findings. */
+const char *findings_none(struct findings *findings);
 
 /* report_cases.c */
 void findings_seek_tails(struct findings *findings, const struct tc_table *totals);

@@ -32,8 +32,32 @@ test_leaks_are_found() {
 	has "$(findings -i "$DATA/heap.data" --symfs "$DATA/symfs")" 'growing leak at leak_config .*100 never released, holding 400 KiB'
 }
 
-test_a_quiet_recording_says_so() {
-	has "$(findings -i "$DATA/calls.data")" '^Nothing stands out'
+test_a_double_free_says_where() {
+	has "$(findings -i "$DATA/free-twice.data")" 'already released.*, at libc[^ ]* < small\+'
+	has "$(findings -i "$DATA/heap-traps-dwarf.data" --symfs "$DATA/symfs")" 'already released.*, at libc.*It came from free_twice < main'
+}
+
+test_an_all_clear_says_what_was_examined() {
+	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails among 904 in kvm. Waits by design, such as sleeps and polls, are not judged.'
+}
+
+test_no_all_clear_for_what_was_not_examined() {
+	has "$(findings -i "$DATA/no-samples.data")" '^Nothing was examined: the recording has no samples'
+	has "$(findings -i "$DATA/kvm.data" --comm nobody)" '^Nothing was examined'
+	has "$(findings -i "$DATA/futex.data")" 'Looked for failing calls among 234 in syscalls.$'
+}
+
+test_no_all_clear_where_a_fault_could_hide() {
+	withheld() {
+		text=$(findings -i "${@:2}")
+		has "$text" '^No finding, but no all-clear'
+		has "$text" "^- $1"
+	}
+	withheld 'heap: .* DWARF stacks are needed' "$DATA/sqlite-fp.data"
+	withheld 'calls: 20 of unknown length' "$DATA/calls.data"
+	withheld 'page: vmalloc' "$DATA/pages.data" --comm perf
+	withheld 'slab: .* cannot tell whether they leak' "$DATA/kmem.data" --where 'bytes_alloc == 640'
+	withheld '.*recorded with --overwrite' "$DATA/form-overwrite.data"
 }
 
 test_every_recording_gives_tables_with_names_of_their_own_and_commands_that_run() {
