@@ -84,6 +84,103 @@ TEST(a_wakeup_can_hit_a_task_that_runs_or_waits)
 		      "comm total_ns ; cancelled ignored open", "a 40 ; 1 1 0");
 }
 
+/* Task 1's life, in microseconds: W is a wakeup, I a switch-in, S and P are switch-outs. */
+static const struct {
+	const char *events, *answer;
+} skewed_lives[] = {
+	/* Stamped late: after the run that it caused, or that it hit. */
+	{ "I0@10 S0@20 W1@70 W1@4000000 I0@4000010", "1 10000 ; 1 0 0 0" },
+	{ "W1@5 I0@10 S0@20 W1@70 W1@4000000 I0@4000010", "2 10000 ; 1 0 0 0" },
+	/* Stamped early: the long wait is real. */
+	{ "S0@20 W1@9000 W1@3009000 I0@3009050 S0@3009100", "1 3000050000 ; 1 0 0 0" },
+	{ "S0@20 W0@30 W1@3000000 I0@3000030", "1 3000000000 ; 1 0 0 0" },
+	/* It looked late, but the next run lacks a wakeup. */
+	{ "S0@20 W1@70 W1@3000000 I0@3000070 S0@3000100 I0@3000200", "1 70000 ; 1 1 3000000000 0" },
+	/* Stamped before the switch-out that it followed. */
+	{ "I0@10 W1@100 S0@150 I0@2000100", " ; 1 1 2000000000 0" },
+	{ "I0@10 W1@100 S0@150 W1@2000000 I0@2000100", "1 100000 ; 0 0 0 0" },
+	/* No skew explains these two, so a run is missing. */
+	{ "S0@20 W0@9000 W0@3000000 I0@3000010", "1 10000 ; 1 0 0 0" },
+	/* A preempted task can be woken. */
+	{ "P0@20 W1@3000000 I0@3000020", "1 3000000000 ; 0 0 0 0" },
+	/* With no end: in doubt, starved, and running. */
+	{ "S0@20 W1@70", " ; 0 1 4999930000 0" },
+	{ "S0@20 W1@9000", " ; 0 0 0 1" },
+	{ "I0@20 W1@9000", " ; 0 0 0 0" },
+};
+
+TEST_LOOP(skewed_wakeups_get_the_possible_reading, TC_COUNT_OF(skewed_lives))
+{
+	RECORDER(rec, 0);
+	const int wakeup = tc_recorder_tracepoint(rec, "sched:sched_wakeup", "pid_t pid");
+	const int change = switch_event(rec, 0);
+
+	for (char *at = (char *)skewed_lives[_i].events; *at; at += *at == ' ') {
+		const char what = *at;
+		const int32_t cpu = at[1] - '0';
+		const uint64_t time_ns = strtoull(at + strlen("W0@"), &at, 10) * 1000;
+
+		if (what == 'W')
+			HIT_ON(rec, wakeup, time_ns, cpu, 0, 1);
+		else
+			HIT_ON(rec, change, time_ns, cpu, what != 'I', what != 'I', what == 'S',
+			       what == 'I');
+	}
+	HIT_ON(rec, change, 5000000000, 2, 2, 2, 1, 0);
+	assert_answer(tc_recorder_finish(rec), "delay -r runq",
+		      "count max_ns ; reordered skewed longest_skewed_ns open",
+		      skewed_lives[_i].answer);
+}
+
+TEST_LOOP(a_start_stamped_after_its_end_does_not_hang_or_shift_a_queue, 2)
+{
+	RECORDER(rec, 0);
+	const int start = tc_recorder_tracepoint(rec, "app:ask", "long id");
+	const int end = tc_recorder_tracepoint(rec, "app:done", "long id");
+	const char *const commands[] = { "delay -e app:ask -e app:done -k id --dup queue",
+					 "delay -e app:ask -e app:done -k id" };
+
+	for (int id = 1; id <= 2; id++) {
+		HIT_ON(rec, end, 1000, 0, 5, id);
+		HIT_ON(rec, start, 1050, 1, 6, id);
+	}
+	HIT_ON(rec, start, 2000, 1, 6, 3);
+	HIT_ON(rec, start, 900000000, 1, 6, 1);
+	HIT_ON(rec, end, 900000007, 1, 6, 1);
+	assert_answer(tc_recorder_finish(rec), commands[_i], "max_ns ; skewed open",
+		      _i ? "7 ; 1 1" : "7 ; 2 1");
+}
+
+TEST(an_exit_is_not_paired_with_another_calls_entry)
+{
+	enum {
+		OPEN = 2,
+		SIGRETURN = 15,
+		EXECVE = 59,
+		EXECVE_32 = 11,
+		FSYNC = 74,
+		FUTEX = 202
+	};
+	static const int calls[][2] = { { FSYNC, OPEN },
+					{ FUTEX, OPEN },
+					{ FSYNC, FSYNC },
+					{ EXECVE, EXECVE_32 },
+					{ SIGRETURN, -1 } };
+	RECORDER(rec, 0);
+
+	tc_recorder_tracepoints(rec, (const char *[]){ RAW_SYSCALLS, NULL });
+	for (size_t i = 0; i < TC_COUNT_OF(calls); i++) {
+		HIT(rec, 0, 100 + 100 * i, 7, calls[i][0]);
+		HIT(rec, 1, 110 + 101 * i, 7, calls[i][1]);
+	}
+	const char *path = tc_recorder_finish(rec);
+
+	assert_sorted_answer(path, "delay -r syscall", "syscall total_ns ; abandoned orphan_ends",
+			     "execve 13, fsync 12, rt_sigreturn 14 ; 2 2");
+	assert_answer(path, "delay -r futex", "; paired abandoned", "; 0 1");
+	assert_noted(path, "delay -r syscall", "2 starts were followed by another operation's end");
+}
+
 TEST(a_locks_inner_spinlock_is_a_part_of_its_wait)
 {
 	RECORDER(rec, 0);
