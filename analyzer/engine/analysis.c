@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "engine/choose.h"
+#include "engine/lost_returns.h"
 
 static int compare_rows(const void *a, const void *b)
 {
@@ -265,6 +266,7 @@ void tc_analysis_destroy(struct tc_analysis *analysis)
 		tc_map_deinit(&analysis->legs[i].map);
 		tc_map_deinit(&analysis->legs[i].last_orphans);
 	}
+	tc_lost_returns_destroy(analysis->lost_returns);
 	free(analysis->consumers.at);
 	free(analysis->bindings.at);
 	free(analysis->expressions.at);
@@ -346,7 +348,7 @@ bool tc_analysis_measures_time(const struct tc_analysis *analysis)
 
 struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis)
 {
-	struct tc_key_shape shape = { 0 };
+	struct tc_key_shape shape = { .of_calls = tc_analysis_pairing(analysis).of_calls };
 
 	for (uint32_t i = 0; i < analysis->leg_count; i++)
 		shape.parts = TC_MAX(shape.parts, analysis->legs[i].key_parts);
@@ -443,6 +445,7 @@ struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc
 		analysis->group_columns.at, spec->grouped ? analysis->group_count : 0);
 
 	table->method = tc_request_method(analysis->request, analysis->recipe, table->pool);
+	table->rules = tc_recipe_rules_id(analysis->recipe, table->pool);
 	if (spec->method)
 		table->method =
 			tc_pool_format(table->pool, "%s%s%s", table->method ? table->method : "",

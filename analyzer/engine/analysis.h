@@ -177,6 +177,7 @@ struct tc_analysis {
 	TC_VEC(struct tc_binding *) bindings;
 	struct tc_start_layout layout;
 	struct tc_start *spare_starts;
+	struct tc_lost_returns *lost_returns; /* or NULL */
 
 	/* From the pair that a middle stage has just closed, to the start that it opens. */
 	struct tc_start *carried_origin[TC_MAX_STAGES];

@@ -48,8 +48,9 @@ struct tc_request {
 	TC_VEC(struct tc_typed_rule) rules;
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;
-	bool streams;  /* standard output is written while events flow */
-	bool optional; /* it is no error if nothing in the recording fits */
+	bool streams;	 /* standard output is written while events flow */
+	bool optional;	 /* it is no error if nothing in the recording fits */
+	bool keeps_idle; /* a recipe that fits gets its tables even if none of its events fired */
 	/* Of several timelines, each gets tc_engine_preview before the first is read. */
 	bool previews;
 	bool (*suits)(const struct tc_candidate *candidate); /* or NULL: narrows down what fits */

@@ -116,6 +116,8 @@ struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **rec
 const char *tc_builtin_recipe_name(size_t index);
 /* The options that ask for a built-in recipe, or for a pair found by name; quoted for a shell. */
 char *tc_recipe_arguments(const struct tc_recipe *recipe);
+/* What tells the recipe's rules from others of its name, in saved results. From the pool. */
+const char *tc_recipe_rules_id(const struct tc_recipe *recipe, struct tc_pool *pool);
 bool tc_recipe_is_builtin(const char *name);
 /* "perf record ...", quoted for a shell; NULL if the recipe has no record line. */
 char *tc_recipe_record_command(const struct tc_recipe *recipe);

@@ -3,6 +3,10 @@
 #include "engine/choose.h"
 #include "engine/selection.h"
 
+#include <fnmatch.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 void tc_request_deinit(struct tc_request *request)
 {
 	free(request->observers.at);
@@ -189,4 +193,32 @@ const char *tc_request_method(const struct tc_request *request, const struct tc_
 	if (request->args)
 		add_impl_options(&method, request);
 	return *method ? tc_pool_text(pool, method) : NULL;
+}
+
+/* Comments, prose and spacing make no difference. */
+static uint32_t hash_rules(const char *text)
+{
+	TC_FREED char *copy = tc_format("%s", text);
+	uint32_t hash = 0;
+
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		const char *word = strtok_r(line, " \t\r", &line);
+
+		if (word && fnmatch("@(#*|format|name|summary|about|record)", word, FNM_EXTMATCH))
+			for (; word; word = strtok_r(NULL, " \t\r", &line))
+				hash = XXH32(word, strlen(word), hash);
+	}
+	return hash;
+}
+
+/* A built-in recipe measures the same thing in every release, though its text is mended. */
+const char *tc_recipe_rules_id(const struct tc_recipe *recipe, struct tc_pool *pool)
+{
+	TC_AUTO(tc_recipe) struct tc_recipe *builtin = NULL;
+
+	if (tc_recipe_is_builtin(recipe->name))
+		tc_error_destroy(tc_recipe_load(recipe->name, &builtin));
+	if (!recipe->text || (builtin && hash_rules(builtin->text) == hash_rules(recipe->text)))
+		return tc_pool_text(pool, "");
+	return tc_pool_format(pool, "%08x", hash_rules(recipe->text));
 }

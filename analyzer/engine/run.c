@@ -5,6 +5,7 @@
 #include "engine/choose.h"
 #include "engine/fates.h"
 #include "engine/host.h"
+#include "engine/lost_returns.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
 
@@ -158,7 +159,8 @@ static struct tc_error *route_events(struct tc_run *run)
 /* A recipe that merely could have applied gets no table, unless no other had a start either. */
 static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis)
 {
-	if (!analysis->unasked || analysis->legs->starts || analysis->accounts.orphan_ends)
+	if (!analysis->unasked || analysis->request->keeps_idle || analysis->legs->starts ||
+	    analysis->accounts.orphan_ends)
 		return false;
 	tc_vec_for(other, &run->analyses)
 		if ((*other)->request == analysis->request && (*other)->legs->starts)
@@ -200,6 +202,8 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	TC_TRY(run_init(&run, trace, symbols, result));
 	for (size_t i = 0; i < request_count; i++)
 		TC_TRY(tc_choose_analyses(&run, &requests[i]));
+	tc_vec_for(analysis, &run.analyses)
+		TC_TRY(tc_lost_returns_connect(*analysis, &(*analysis)->lost_returns));
 	TC_TRY(route_events(&run));
 	return report(&run, symbols);
 }
