@@ -3,6 +3,14 @@
 
 #define FIXED_COLUMNS "start_ns,end_ns,value,size,pid,tid,cpu,comm,key"
 
+/* What a reader that guesses a column's type from its first lines takes a key for. */
+enum key_look {
+	LOOKS_DECIMAL = 1 << 0,
+	LOOKS_HEX = 1 << 1,
+	LOOKS_TEXT = 1 << 2,
+	LOOKS_LIKE_A_CLOCK = 1 << 3, /* 3:10 */
+};
+
 /* One analysis's part. */
 struct observer {
 	struct tc_pairs_csv *csv;
@@ -16,7 +24,8 @@ struct tc_pairs_csv {
 	struct observer model;
 	TC_VEC(const char *) groups; /* from the pool; complete before the first pair */
 	const struct tc_recording *first_recording;
-	bool several_recordings, has_header;
+	unsigned key_looks;
+	bool several_recordings, has_header, names_keys;
 };
 
 struct tc_pairs_csv *tc_pairs_csv_create(struct tc_writer *out)
@@ -43,6 +52,17 @@ static bool has_group(const struct tc_pairs_csv *csv, const char *name)
 	return false;
 }
 
+static enum key_look look_of(const struct tc_pair_details *details)
+{
+	const uint32_t parts = details->pairing.key_parts;
+
+	for (uint32_t i = 0; i < parts; i++)
+		if (details->key[i].kind == TC_KIND_HEX || !tc_kind_is_number(details->key[i].kind))
+			return parts == 1 && details->key[i].kind == TC_KIND_HEX ? LOOKS_HEX
+										 : LOOKS_TEXT;
+	return parts == 1 ? LOOKS_DECIMAL : parts <= 3 ? LOOKS_LIKE_A_CLOCK : LOOKS_TEXT;
+}
+
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct observer *observer = state;
@@ -58,7 +78,11 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 		if (!has_group(csv, columns[i].name))
 			tc_vec_push(&csv->groups,
 				    tc_pool_text(tc_analysis_pool(analysis), columns[i].name));
-	return tc_pair_details_init(&observer->details, analysis);
+	TC_TRY(tc_pair_details_init(&observer->details, analysis));
+	csv->key_looks |= look_of(&observer->details);
+	csv->names_keys = csv->key_looks != look_of(&observer->details) ||
+			  csv->key_looks & LOOKS_LIKE_A_CLOCK;
+	return NULL;
 }
 
 /* As in tables, a group column gives way to a name that is taken. */
@@ -118,17 +142,29 @@ static void write_wanted(struct tc_writer *out, const struct tc_pair *pair, stru
 		tc_write_csv_value(out, want.kind, tc_pair_get(pair, want));
 }
 
-/* The parts of a key share a cell, with colons between. */
+/* The parts of a key share a cell, with colons between. The recipe's name makes it text. */
 static void write_key(const struct observer *observer, const struct tc_pair *pair)
 {
 	const struct tc_pair_details *details = &observer->details;
 	struct tc_writer *out = observer->csv->out;
+	const bool named = observer->csv->names_keys;
 
-	if (details->pairing.key_parts == 1) {
+	if (details->pairing.key_parts == 1 && !named) {
 		write_wanted(out, pair, details->key[0]);
 		return;
 	}
 	tc_write(out, ",\"");
+	if (named || details->key[0].kind == TC_KIND_TEXT) {
+		const char *first = named ? tc_analysis_name(observer->analysis)
+					  : tc_pair_get(pair, details->key[0]).text;
+
+		if (tc_csv_is_formula(first))
+			tc_write_char(out, '\'');
+		if (named) {
+			tc_write_escaped(out, first, TC_ESCAPE_CSV);
+			tc_write_char(out, ':');
+		}
+	}
 	tc_write_pair_key(out, details, pair, TC_ESCAPE_CSV);
 	tc_write_char(out, '"');
 }

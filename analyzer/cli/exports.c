@@ -80,9 +80,6 @@ void tc_write_pair_key(struct tc_writer *out, const struct tc_pair_details *deta
 
 		if (i)
 			tc_write_char(out, ':');
-		else if (kind == TC_KIND_TEXT && how == TC_ESCAPE_CSV &&
-			 tc_csv_is_formula(part.text))
-			tc_write_char(out, '\'');
 		if (kind == TC_KIND_TEXT)
 			tc_write_escaped(out, part.text, how);
 		else if (tc_kind_is_number(kind))
