@@ -1,7 +1,8 @@
 /* syscalls: how long system calls took, how they failed, and which had not returned at the end. */
+#include "unfinished.h"
+
 #include <errno.h>
 #include <fnmatch.h>
-#include <tracecat/tracecat.h>
 
 /* The kernel's own numbers: those above the restart codes, such as ENOTSUPP, can reach users. */
 #define MAX_ERRNO 4095
@@ -14,7 +15,7 @@
 
 struct calls {
 	struct tc_hist times;
-	int64_t errors, restarts;
+	int64_t errors, restarts, untimed;
 };
 
 struct failure {
@@ -30,12 +31,13 @@ struct blocked {
 };
 
 struct syscalls {
-	struct tc_want ret, name, end_forks, tid;
+	struct tc_want ret, name, same_call, end_forks, tid;
 	const char *sigreturn, *rt_sigreturn;
 	struct tc_map failures; /* by row and code */
 	struct tc_arena arena;
 	TC_VEC(struct blocked) blocked;
-	int64_t new_tasks;
+	struct tc_unfinished_rows unfinished;
+	int64_t new_tasks, stray_errors;
 };
 
 static struct calls *calls_of(struct tc_row *row)
@@ -48,10 +50,13 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	struct syscalls *syscalls = state;
 
 	tc_map_init(&syscalls->failures, 2);
+	tc_unfinished_init(&syscalls->unfinished, analysis);
 	syscalls->sigreturn = tc_pool_text(tc_analysis_pool(analysis), "sigreturn");
 	syscalls->rt_sigreturn = tc_pool_text(tc_analysis_pool(analysis), "rt_sigreturn");
 	TC_TRY(tc_analysis_need(analysis, "int(end.ret)", &syscalls->ret));
 	TC_TRY(tc_analysis_want(analysis, "start.syscall", &syscalls->name));
+	TC_TRY(tc_analysis_want(analysis, "start.syscall == first(syscall(end.id), end._stem)",
+				&syscalls->same_call));
 	TC_TRY(tc_analysis_want(analysis,
 				"first(syscall(end.id), end._stem) ~ '*clone*' || "
 				"first(syscall(end.id), end._stem) ~ '*fork'",
@@ -81,25 +86,56 @@ static void count_failure(struct syscalls *syscalls, struct tc_row *row, int64_t
 	calls_of(row)->errors++;
 }
 
+static bool is_restart(int64_t ret)
+{
+	return ret <= -FIRST_RESTART_CODE && ret >= -LAST_RESTART_CODE;
+}
+
+static bool is_error(int64_t ret)
+{
+	return ret < 0 && ret >= -MAX_ERRNO && !is_restart(ret);
+}
+
+static void count_outcome(struct syscalls *syscalls, const struct tc_pair *pair, int64_t ret)
+{
+	if (is_restart(ret) && !is_sigreturn(syscalls, pair))
+		calls_of(pair->row)->restarts++;
+	else if (is_error(ret) && !is_sigreturn(syscalls, pair))
+		count_failure(syscalls, pair->row, -ret);
+}
+
 static void two(void *state, const struct tc_pair *pair)
 {
 	struct syscalls *syscalls = state;
 	const int64_t ret = tc_pair_get(pair, syscalls->ret).i;
 
 	tc_hist_add(&calls_of(pair->row)->times, pair->value);
-	if (ret >= 0 || ret < -MAX_ERRNO || is_sigreturn(syscalls, pair))
-		return;
-	if (-ret >= FIRST_RESTART_CODE && -ret <= LAST_RESTART_CODE)
-		calls_of(pair->row)->restarts++;
+	if (ret < 0)
+		count_outcome(syscalls, pair, ret);
+}
+
+/* The call was made, and one of its name returned this, even if they were two calls. */
+static void count_untimed(struct syscalls *syscalls, const struct tc_pair *pair)
+{
+	const int64_t ret = tc_pair_get(pair, syscalls->ret).i;
+
+	calls_of(pair->row)->untimed++;
+	if (tc_pair_get(pair, syscalls->same_call).i)
+		count_outcome(syscalls, pair, ret);
 	else
-		count_failure(syscalls, pair->row, -ret);
+		syscalls->stray_errors += is_error(ret) && !is_sigreturn(syscalls, pair);
 }
 
 static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
 {
 	struct syscalls *syscalls = state;
 
-	if (why == TC_FATE_OPEN && !is_sigreturn(syscalls, start))
+	if (start->end_type && (why == TC_FATE_ACROSS_LOSS || why == TC_FATE_SKEWED))
+		count_untimed(syscalls, start);
+	if (is_sigreturn(syscalls, start))
+		return;
+	tc_unfinished_add(&syscalls->unfinished, start, why);
+	if (why == TC_FATE_OPEN)
 		tc_vec_push(&syscalls->blocked,
 			    (struct blocked){ start->row,
 					      (int32_t)tc_pair_get(start, syscalls->tid).i,
@@ -110,9 +146,10 @@ static void remaining(void *state, const struct tc_pair *start, enum tc_fate why
 static void orphan(void *state, const struct tc_pair *end)
 {
 	struct syscalls *syscalls = state;
+	const int64_t ret = tc_pair_get(end, syscalls->ret).i;
 
-	syscalls->new_tasks +=
-		!tc_pair_get(end, syscalls->ret).i && tc_pair_get(end, syscalls->end_forks).i;
+	syscalls->new_tasks += !ret && tc_pair_get(end, syscalls->end_forks).i;
+	syscalls->stray_errors += is_error(ret);
 }
 
 /* The C library knows the host's numbers, which are the recorded machine's if both are generic. */
@@ -139,21 +176,28 @@ static void report_calls(const struct syscalls *syscalls, struct tc_analysis *an
 	static const struct tc_fact new_tasks = { "new_tasks", TC_KIND_COUNT, TC_ROLE_SUM,
 						  "{} of the ends are new tasks' first returns",
 						  "{} of the ends is a new task's first return" };
+	static const struct tc_fact stray_errors = { "stray_errors", TC_KIND_COUNT, TC_ROLE_SUM,
+						     "{} errors whose entries were not seen",
+						     "{} error whose entry was not seen" };
 	struct tc_table *table =
 		tc_analysis_table(analysis, &(struct tc_table_spec){ "syscalls", .grouped = true,
 								     .accounted = true });
 
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
+	tc_table_add_untimed(table);
 	tc_table_add_fact(table, &new_tasks, syscalls->new_tasks);
+	tc_table_add_fact(table, &stray_errors, syscalls->stray_errors);
+	tc_unfinished_report(&syscalls->unfinished, table);
 	tc_rows_for(row, analysis) {
 		struct calls *calls = calls_of(row);
 
-		if (calls->times.count)
+		if (calls->times.count || calls->untimed)
 			tc_table_add_row(table, row->group,
 					 (union tc_value[]){ { .hist = &calls->times },
 							     { .i = calls->errors },
-							     { .i = calls->restarts } });
+							     { .i = calls->restarts },
+							     { .i = calls->untimed } });
 	}
 }
 
@@ -219,10 +263,8 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	const struct syscalls *syscalls = state;
 
 	report_calls(syscalls, analysis);
-	if (syscalls->failures.count)
-		report_failures(syscalls, analysis);
-	if (syscalls->blocked.count)
-		report_blocked(syscalls, analysis);
+	report_failures(syscalls, analysis);
+	report_blocked(syscalls, analysis);
 	return NULL;
 }
 
@@ -235,6 +277,7 @@ static void end(void *state, struct tc_analysis *analysis)
 	tc_map_deinit(&syscalls->failures);
 	tc_arena_deinit(&syscalls->arena);
 	free(syscalls->blocked.at);
+	tc_unfinished_deinit(&syscalls->unfinished);
 }
 
 const struct tc_impl tc_syscalls_impl = {

@@ -55,6 +55,12 @@ static bool can_feed(const struct tc_table *table, enum tc_role role, size_t sou
 	return is->kind == TC_KIND_HIST && tc_role_is_stored(is->role);
 }
 
+static bool is_stored_count(const struct tc_table *table, size_t column)
+{
+	return column != TC_NO_COLUMN && table->columns.at[column].is.kind == TC_KIND_COUNT &&
+	       table->columns.at[column].is.role == TC_ROLE_SUM;
+}
+
 static struct tc_error *link_columns(struct tc_table *table)
 {
 	tc_vec_for(column, &table->columns) {
@@ -69,7 +75,9 @@ static struct tc_error *link_columns(struct tc_table *table)
 		column->of = is->of ? tc_table_find(table, is->of) : TC_NO_COLUMN;
 		column->over = is->over ? tc_table_find(table, is->over) : TC_NO_COLUMN;
 		if (!tc_kind_is_number(is->kind) || !can_feed(table, is->role, column->of) ||
-		    (is->role == TC_ROLE_RATIO && !can_feed(table, is->role, column->over)))
+		    (is->role == TC_ROLE_RATIO && !can_feed(table, is->role, column->over)) ||
+		    (is->role == TC_ROLE_COUNT_OF && is->over &&
+		     !is_stored_count(table, column->over)))
 			return tc_fail("column '%s' has nothing to be derived from", is->name);
 	}
 	tc_vec_for(fact, &table->facts)
@@ -128,12 +136,11 @@ static struct tc_error *check_totals(struct tc_table *table)
 	return NULL;
 }
 
-struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
+static struct tc_error *finish_rows(struct tc_table *table, const char *sort)
 {
 	const enum tc_view view = table->view;
 	const bool sorts = view != TC_VIEW_STORY || *table->sort;
 
-	TC_TRY(link_columns(table));
 	if (view == TC_VIEW_ROWS || view == TC_VIEW_TREE || tc_view_is_picture(view))
 		combine_rows(table);
 	TC_TRY(check_totals(table));
@@ -149,4 +156,19 @@ struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 					     ? sort
 					     : "");
 	return NULL;
+}
+
+struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
+{
+	TC_TRY(link_columns(table));
+	for (enum tc_unfinished each = 0; each < TC_UNFINISHED_SORTS; each++) {
+		if (!table->unfinished[each].count)
+			continue;
+		tc_table_swap_rows(table, each);
+		struct tc_error *err = finish_rows(table, NULL);
+
+		tc_table_swap_rows(table, each);
+		TC_TRY(err);
+	}
+	return finish_rows(table, sort);
 }

@@ -16,6 +16,7 @@ struct tc_result {
 	const char *command;
 	struct tc_pool *pool; /* borrowed */
 	struct tc_provenance trace;
+	TC_VEC(uint64_t) sources; /* a hash for each recording, in rising order */
 	TC_VEC(struct tc_table *) tables;
 	struct tc_notes notes;
 };
@@ -29,6 +30,10 @@ struct tc_table *tc_result_add_table(struct tc_result *result, const char *name,
 				     const char *summary, enum tc_view view,
 				     const struct tc_column *group_columns, size_t group_count);
 
+/* Whether some recording is behind both, and both have a table of one name. */
+bool tc_results_overlap(const struct tc_result *a, const struct tc_result *b);
+/* Lets it be merged and compared with results of any selection and rules. */
+void tc_result_forget_selection(struct tc_result *result);
 /* Moves everything of `from` into `into`. Tables of one name combine, if their columns agree. */
 struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from);
 

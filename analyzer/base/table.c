@@ -14,6 +14,8 @@ const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_non
 const char *const tc_view_names[] = { "rows",	 "list",   "story",  "tree",
 				      "heatmap", "series", "fields", NULL };
 
+const char *const tc_unfinished_names[] = { "open_rows", "set_aside_rows" };
+
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row)
 {
 	tc_vec_for(column, &table->columns)
@@ -28,6 +30,12 @@ void tc_table_destroy(struct tc_table *table)
 	tc_vec_for(row, &table->rows)
 		tc_table_drop_row(table, *row);
 	free(table->rows.at);
+	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
+		tc_vec_for(row, &table->unfinished[sort])
+			tc_table_drop_row(table, *row);
+		free(table->unfinished[sort].at);
+	}
+	tc_table_destroy(table->with_unfinished);
 	free(table->columns.at);
 	free(table->facts.at);
 	tc_arena_deinit(&table->arena);
@@ -109,6 +117,16 @@ void tc_table_add_spread(struct tc_table *table, enum tc_kind unit)
 		tc_table_sort_by(table, "total_ns");
 }
 
+void tc_table_add_untimed(struct tc_table *table)
+{
+	const size_t count = tc_table_find(table, "count");
+
+	tc_table_add_column(table, &(struct tc_column){ "untimed", TC_KIND_COUNT, TC_ROLE_SUM,
+							TC_SHOW_IF_NONZERO });
+	if (count != TC_NO_COLUMN)
+		table->columns.at[count].is.over = keep(table, "untimed");
+}
+
 static union tc_value keep_cell(struct tc_table *table, enum tc_kind kind, union tc_value cell)
 {
 	if (kind == TC_KIND_TEXT)
@@ -141,6 +159,148 @@ void tc_table_add_row(struct tc_table *table, const union tc_value *group,
 						      : cells[slot - table->group_count]);
 	}
 	tc_vec_push(&table->rows, row);
+}
+
+void tc_table_swap_rows(struct tc_table *table, enum tc_unfinished sort)
+{
+	const __typeof__(table->rows) rows = table->rows;
+
+	table->rows = table->unfinished[sort];
+	table->unfinished[sort] = rows;
+}
+
+void tc_table_add_unfinished(struct tc_table *table, const union tc_value *keys,
+			     struct tc_hist *times)
+{
+	const size_t histogram = tc_table_find(table, "histogram");
+	TC_FREED union tc_value *cells = tc_alloc(table->slot_count, sizeof *cells);
+
+	table->lists_unfinished = true;
+	if (!times || histogram == TC_NO_COLUMN)
+		return;
+	tc_vec_for(column, &table->columns)
+		if (column->is.role == TC_ROLE_KEY)
+			cells[column->slot] = *keys++;
+	for (enum tc_unfinished sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
+		if (!times[sort].count)
+			continue;
+		cells[table->columns.at[histogram].slot].hist = &times[sort];
+		tc_table_swap_rows(table, sort);
+		tc_table_add_row(table, cells, cells + table->group_count);
+		tc_table_swap_rows(table, sort);
+	}
+}
+
+static void copy_row(struct tc_table *into, const union tc_value *from)
+{
+	union tc_value *row = tc_arena_copy(&into->arena, from, into->slot_count * sizeof *row);
+
+	tc_vec_for(column, &into->columns) {
+		if (column->is.kind != TC_KIND_HIST || !tc_role_is_stored(column->is.role))
+			continue;
+		row[column->slot].hist = TC_NEW(&into->arena, struct tc_hist);
+		tc_hist_merge(row[column->slot].hist, from[column->slot].hist);
+	}
+	tc_vec_push(&into->rows, row);
+}
+
+struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets)
+{
+	struct tc_table *copy = tc_alloc(1, sizeof *copy);
+
+	*copy = (struct tc_table){ table->name, table->summary, table->sort, .view = table->view,
+				   .pool = table->pool };
+	tc_vec_for(column, &table->columns)
+		tc_table_add_column(copy, &column->is);
+	tc_vec_for(fact, &table->facts)
+		tc_vec_push(&copy->facts, *fact);
+	for (size_t i = 0; sets & TC_ROWS_MEASURED && i < table->rows.count; i++)
+		copy_row(copy, table->rows.at[i]);
+	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
+		for (size_t i = 0; sets & 1U << sort && i < table->unfinished[sort].count; i++)
+			copy_row(copy, table->unfinished[sort].at[i]);
+	return copy;
+}
+
+static bool became_stored(const struct tc_column *own, const struct tc_column *wanted)
+{
+	return own->role == TC_ROLE_TOTAL_OF && wanted->role == TC_ROLE_SUM &&
+	       own->kind == wanted->kind;
+}
+
+static bool can_widen(const struct tc_table *table, const struct tc_table *model)
+{
+	size_t shared = 0;
+	bool gains = model->columns.count > table->columns.count;
+
+	tc_vec_for(column, &model->columns) {
+		const struct tc_column *is = &column->is;
+
+		if (shared < table->columns.count && table->columns.at[shared].is.name == is->name)
+			gains |= became_stored(&table->columns.at[shared++].is, is);
+		else if (is->show != TC_SHOW_IF_NONZERO || is->role == TC_ROLE_KEY ||
+			 !tc_role_is_stored(is->role))
+			return false;
+	}
+	return shared == table->columns.count && gains;
+}
+
+static void widen_row(struct tc_table *table, const struct tc_table *narrow, const size_t *sources,
+		      union tc_value **row)
+{
+	union tc_value *wider = tc_arena_alloc(&table->arena, table->slot_count * sizeof *wider);
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct tc_table_column *column = &table->columns.at[i];
+
+		if (!tc_role_is_stored(column->is.role))
+			continue;
+		if (sources[i] == TC_NO_COLUMN) {
+			wider[column->slot] =
+				keep_cell(table, column->is.kind, (union tc_value){ 0 });
+			continue;
+		}
+		const struct tc_table_column *source = &narrow->columns.at[sources[i]];
+
+		wider[column->slot] = (*row)[source->slot];
+		if (source->is.kind != column->is.kind)
+			wider[column->slot].i = wider[column->slot].hist->total;
+	}
+	*row = wider;
+}
+
+void tc_table_widen(struct tc_table *table, const struct tc_table *model)
+{
+	if (!can_widen(table, model))
+		return;
+	const struct tc_table narrow = *table;
+	/* For each column, the narrow table's that it is filled from. */
+	TC_FREED size_t *sources = tc_alloc(model->columns.count, sizeof *sources);
+
+	table->columns = (__typeof__(table->columns)){ 0 };
+	tc_vec_reserve(&table->columns, model->columns.count);
+	table->slot_count = 0;
+	for (size_t i = 0; i < model->columns.count; i++) {
+		const struct tc_column *wanted = &model->columns.at[i].is;
+
+		sources[i] = tc_table_find(&narrow, wanted->name);
+		struct tc_column is =
+			sources[i] == TC_NO_COLUMN ? *wanted : narrow.columns.at[sources[i]].is;
+
+		if (is.role == TC_ROLE_COUNT_OF && !is.over)
+			is.over = wanted->over;
+		if (became_stored(&is, wanted)) {
+			sources[i] = tc_table_find(&narrow, is.of);
+			is = *wanted;
+		}
+		tc_table_add_column(table, &is);
+	}
+	tc_vec_for(row, &table->rows)
+		widen_row(table, &narrow, sources, row);
+	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
+		tc_vec_for(row, &table->unfinished[sort])
+			widen_row(table, &narrow, sources, row);
+	free(narrow.columns.at);
 }
 
 void tc_table_sort_by(struct tc_table *table, const char *columns)
@@ -268,9 +428,12 @@ static union tc_value plain_cell(const struct tc_table *table, const union tc_va
 {
 	if (tc_role_is_stored(column->is.role))
 		return row[column->slot];
-	return (union tc_value){
-		.i = from_histogram(&column->is, row[table->columns.at[column->of].slot].hist)
-	};
+	union tc_value cell = { .i = from_histogram(&column->is,
+						    row[table->columns.at[column->of].slot].hist) };
+
+	if (column->is.role == TC_ROLE_COUNT_OF && column->is.over)
+		cell.u += row[table->columns.at[column->over].slot].u;
+	return cell;
 }
 
 union tc_value tc_table_cell(const struct tc_table *table, const union tc_value *row, size_t column)

@@ -22,8 +22,8 @@ struct tc_table_fact {
 /* Texts are from the pool, so equal names are equal pointers. */
 struct tc_table {
 	const char *name, *summary;
-	const char *sort;	  /* "" for the order of the keys */
-	const char *method;	  /* the options that shaped its numbers, or NULL for none */
+	const char *sort;   /* "" for the order of the keys */
+	const char *method; /* the options that shaped its numbers, or NULL for none */
 	/* Which pairs count, and by what recipe. NULL where that is not known. */
 	const char *selection, *rules;
 	const char *picture_path; /* or NULL */
@@ -32,13 +32,40 @@ struct tc_table {
 	size_t group_count, slot_count;
 	TC_VEC(struct tc_table_column) columns;
 	TC_VEC(struct tc_table_fact) facts;
-	TC_VEC(union tc_value *) rows; /* the stored cells; read them with tc_table_cell */
-	const char *overflowed;	       /* the first column or fact whose sum did not fit */
+	/* The stored cells; read them with tc_table_cell. */
+	TC_VEC(union tc_value *) rows, unfinished[TC_UNFINISHED_SORTS];
+	bool lists_unfinished;		  /* else only its facts tell of them */
+	struct tc_table *with_unfinished; /* of a comparison: the same, with those counted */
+	const char *overflowed;		  /* the first column or fact whose sum did not fit */
 	struct tc_pool *pool;
 	struct tc_arena arena;
 };
 
 void tc_table_destroy(struct tc_table *table);
+TC_DEFINE_AUTO(tc_table)
+
+/* Sets of rows. */
+enum {
+	TC_ROWS_OPEN = 1 << TC_UNFINISHED_OPEN,
+	TC_ROWS_SET_ASIDE = 1 << TC_UNFINISHED_SET_ASIDE,
+	TC_ROWS_MEASURED = 1 << TC_UNFINISHED_SORTS,
+	TC_ROWS_ALL = 2 * TC_ROWS_MEASURED - 1,
+};
+
+/* A copy whose rows are those of these sets. It is in no result, and yet to be finished. */
+struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets);
+/* Exchanges the rows with unfinished ones, so that what works on rows can work on those. */
+void tc_table_swap_rows(struct tc_table *table, enum tc_unfinished sort);
+/* Gives it the columns that a later release added to the model, if they are usually blank, and
+ * stores any total that the model stores. */
+void tc_table_widen(struct tc_table *table, const struct tc_table *model);
+
+static inline bool tc_table_has_unfinished(const struct tc_table *table)
+{
+	return table->unfinished[TC_UNFINISHED_OPEN].count ||
+	       table->unfinished[TC_UNFINISHED_SET_ASIDE].count;
+}
+
 /* Releases the histograms of a row that is being dropped. */
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row);
 
@@ -90,14 +117,16 @@ const char *tc_table_human(const struct tc_table *table, const union tc_value *r
 bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
 		      union tc_value from);
 
-/* Fails, saying why, unless the two have the same columns and method. */
-struct tc_error *tc_table_check_agreement(const struct tc_table *a, const struct tc_table *b);
+/* Widens either, then fails, saying why, unless they have the same columns and were made alike. */
+struct tc_error *tc_table_reconcile(struct tc_table *a, struct tc_table *b);
 
 /* By these columns, then the table's own, then its keys, then whatever else it stores. */
 void tc_table_sort(struct tc_table *table, const char *first);
 /* One table's part of tc_result_finish. Columns of `sort` that it lacks are passed over. */
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort);
 
+/* The members that hold unfinished rows in saved results. */
+extern const char *const tc_unfinished_names[TC_UNFINISHED_SORTS];
 /* The words for these enums in saved results, by value. Each list ends with NULL. */
 extern const char *const tc_kind_names[], *const tc_role_names[], *const tc_show_names[],
 									  *const tc_view_names[];

@@ -1,6 +1,8 @@
 #include "cli/analyse.h"
 
 #include "base/pool.h"
+#include "base/shell.h"
+#include "base/table.h"
 #include "cli/exports.h"
 #include "cli/input.h"
 #include "cli/output.h"
@@ -151,10 +153,12 @@ struct tc_error *tc_request_init(struct tc_request *request, const struct tc_imp
 							  tc_selection_options };
 
 	*request = (struct tc_request){ .impl = impl, .args = args };
-	tc_vec_for(arg, &args->options)
+	tc_vec_for(arg, &args->options) {
 		for (size_t i = 0; i < TC_COUNT_OF(tables); i++)
 			if (tc_option_is_in(arg->option, tables[i]))
 				add_arg(request, arg, arena);
+		request->keeps_idle |= arg->option == tc_option_named(tc_output_options, "table");
+	}
 	for (size_t i = 0; impl->flags & TC_IMPL_TIMED && tc_observer_at(i); i++)
 		if (tc_args_use(args, tc_observer_at(i)->options))
 			tc_vec_push(&request->observers, (struct tc_observer){ tc_observer_at(i) });
@@ -168,6 +172,26 @@ static struct tc_error *check_recipe_files(const struct tc_args *args,
 		if (!tc_recipe_is_builtin(*name))
 			TC_TRY(tc_output_check(args, name, 1));
 	return NULL;
+}
+
+/* The options that say which pairs count, in one order. Merging expects the ids first. */
+static const char *selection_of(const struct tc_request *request, struct tc_pool *pool)
+{
+	const struct tc_selection_request *is = &request->selection;
+	const char *const options[][2] = { { "-p", is->pids },	    { "-t", is->tids },
+					   { "-C", is->cpus },	    { "--comm", is->comms },
+					   { "--time", is->times }, { "--where", is->where } };
+	TC_FREED char *words = tc_alloc(1, 1);
+
+	for (size_t i = 0; i < TC_COUNT_OF(options); i++) {
+		if (!options[i][1])
+			continue;
+		tc_append_word(&words, options[i][0]);
+		tc_append_word(&words, options[i][1]);
+	}
+	if (request->keep_lossy)
+		tc_append_word(&words, "--keep-lossy");
+	return tc_pool_text(pool, words);
 }
 
 struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths, size_t path_count,
@@ -190,6 +214,8 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 		TC_AUTO(tc_result) struct tc_result *part = tc_result_for_trace(result, *trace);
 
 		TC_TRY(tc_engine_run(*trace, &input.symbols, requests, request_count, part));
+		tc_vec_for(table, &part->tables)
+			(*table)->selection = selection_of(requests, result->pool);
 		TC_TRY(tc_result_merge(result, part));
 	}
 	return NULL;

@@ -80,24 +80,60 @@ static void note_poor_match(const struct tc_table *table, struct tc_notes *notes
 			table->name);
 }
 
+static int64_t longest_unfinished_ns(const struct tc_table *table)
+{
+	int64_t longest_ns = 0;
+
+	for (const char *const *name = tc_unfinished_facts; *name; name++)
+		if (tc_table_fact(table, *name))
+			longest_ns = TC_MAX(longest_ns, tc_table_fact(table, *name)->value);
+	return longest_ns;
+}
+
+/* If only NEW lists them, each idle thread's wait looks like a change: it takes a longer one. */
+static bool can_compare_unfinished(const struct tc_table *old, const struct tc_table *new)
+{
+	if (!tc_table_has_unfinished(old) && !tc_table_has_unfinished(new))
+		return false;
+	return new->lists_unfinished &&
+	       (old->lists_unfinished ||
+		longest_unfinished_ns(new) / 2 > longest_unfinished_ns(old));
+}
+
+static struct tc_error *compare_rows(struct tc_table *old, struct tc_table *new, bool keep_ids,
+				     bool fold_ids, struct tc_result *into)
+{
+	TC_TRY(keep_ids ? tc_table_finish(old, NULL) : generalise(old, fold_ids));
+	TC_TRY(keep_ids ? tc_table_finish(new, NULL) : generalise(new, fold_ids));
+	tc_compare_tables(old, new, fold_ids, into);
+	return NULL;
+}
+
 static struct tc_error *compare_tables(struct tc_table *old, struct tc_table *new, bool keep_ids,
 				       struct tc_result *into)
 {
 	const char *id = keep_ids ? NULL : needless_id(new);
+	TC_AUTO(tc_result) struct tc_result *fuller = tc_result_create("", into->pool);
 
-	TC_TRY(tc_error_context(tc_table_check_agreement(old, new),
-				"cannot compare the tables '%s'", new->name));
-	if (!keep_ids) {
-		TC_TRY(generalise(old, id));
-		TC_TRY(generalise(new, id));
+	TC_TRY(tc_error_context(tc_table_reconcile(old, new), "cannot compare the tables '%s'",
+				new->name));
+	if (can_compare_unfinished(old, new)) {
+		TC_AUTO(tc_table) struct tc_table *all_old = tc_table_gather(old, TC_ROWS_ALL);
+		TC_AUTO(tc_table) struct tc_table *all_new = tc_table_gather(new, TC_ROWS_ALL);
+
+		TC_TRY(compare_rows(all_old, all_new, keep_ids, id, fuller));
 	}
+	TC_TRY(compare_rows(old, new, keep_ids, id, into));
+	struct tc_table *compared = into->tables.at[into->tables.count - 1];
+
+	if (fuller->tables.count)
+		compared->with_unfinished = fuller->tables.at[--fuller->tables.count];
 	if (id)
 		tc_note(&into->notes,
 			"%s: rows are added up over %s, which differs from run to run "
 			"(--keep-ids)",
 			new->name, id);
-	tc_compare_tables(old, new, id, into);
-	note_poor_match(into->tables.at[into->tables.count - 1], &into->notes);
+	note_poor_match(compared, &into->notes);
 	return NULL;
 }
 
@@ -115,7 +151,8 @@ static void note_lone_tables(const struct tc_compared *side, const struct tc_com
 {
 	tc_vec_for(table, &side->result->tables)
 		if (tc_table_is_comparable(*table) && !counterpart(other->result, *table) &&
-		    (side->saved || !other->saved))
+		    (side->saved || !other->saved) &&
+		    ((*table)->rows.count || (*table)->facts.count))
 			tc_note(&into->notes, "%s: only %s has it, so it is not compared",
 				(*table)->name, side->name);
 	tc_vec_for(note, &side->result->notes.texts)
@@ -150,6 +187,22 @@ static void note_spans(const struct tc_compared *old, const struct tc_compared *
 			tc_words_number(into->pool, TC_KIND_DURATION, new_ns));
 }
 
+/* Ids may differ because runs do; in one recording, other ids are other tasks. */
+static struct tc_error *check_one_recording(const struct tc_compared *old,
+					    const struct tc_compared *new, struct tc_result *into)
+{
+	if (!tc_results_overlap(old->result, new->result))
+		return NULL;
+	const char *before = old->result->tables.at[0]->selection;
+	const char *after = new->result->tables.at[0]->selection;
+
+	if (before && after && before != after)
+		return tc_fail("%s was made with %s, and %s with %s (--mixed allows that)",
+			       old->name, before, new->name, after);
+	tc_note(&into->notes, "the same recording is behind both %s and %s", old->name, new->name);
+	return NULL;
+}
+
 struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compared *new,
 			    bool keep_ids, struct tc_result *into)
 {
@@ -167,6 +220,7 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	if (!into->tables.count)
 		return tc_fail("%s and %s have no table in common to compare", old->name,
 			       new->name);
+	TC_TRY(check_one_recording(old, new, into));
 	tc_vec_for(table, &old->result->tables)
 		if (tc_table_is_comparable(*table) && tc_table_selected_starts(*table) > 0 &&
 		    !counterpart(new->result, *table) && (old->saved || !new->saved))

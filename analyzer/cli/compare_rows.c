@@ -11,6 +11,9 @@
 #define NEW "new_"
 #define MEDIAN_PER_MILLE 500
 #define SIGNIFICANCE 0.05
+/* Stricter, since a table has many rows, and each is a chance to be misled. */
+#define SHIFT_SIGNIFICANCE 0.01
+#define MOST_TO_TEST 3000 /* samples; enough for p999 */
 /* Five events that all fall on one side do so by chance once in 16 times. */
 #define FEWEST_EVENTS 6
 
@@ -244,6 +247,59 @@ static int64_t change_ppm(const struct comparison *comparison, struct versions r
 	return clamped(delta_of(comparison, row, column) * 1000000 / TC_MAX(TC_MAX(old, -old), 1));
 }
 
+static double count_above(const struct tc_hist *hist, int64_t value)
+{
+	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];
+	double count = 0;
+
+	for (size_t i = tc_hist_buckets(hist, buckets); i--;)
+		if (buckets[i].index > tc_hist_bucket_of(value))
+			count += (double)buckets[i].count;
+	return count;
+}
+
+static double log_choose(double n, double k)
+{
+	return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
+}
+
+/*
+ * Fisher's exact test, for values beyond the point midway between the two sides' percentiles: is
+ * their split between the sides too uneven for chance? The sum runs over the smaller side.
+ */
+static bool shift_is_real(const struct tc_hist *a, const struct tc_hist *b, uint32_t per_mille)
+{
+	const struct tc_hist *few = a->count < b->count ? a : b, *many = few == a ? b : a;
+	const double ours = (double)tc_hist_percentile(few, per_mille);
+	const double theirs = (double)tc_hist_percentile(many, per_mille);
+	const double midway = ours > 0 && theirs > 0 ? sqrt(ours * theirs) : (ours + theirs) / 2;
+	const int64_t limit = clamped((__int128_t)midway);
+	const double size = (double)few->count, all = size + (double)many->count;
+	const double seen = count_above(few, limit), above = seen + count_above(many, limit);
+	double chance = 0;
+
+	for (int64_t i = 0; i <= few->count; i++) {
+		const double k = (double)i;
+
+		if ((ours > theirs ? k >= seen : k <= seen) && k <= above &&
+		    size - k <= all - above)
+			chance += exp(log_choose(above, k) + log_choose(all - above, size - k) -
+				      log_choose(all, size));
+	}
+	return ours != theirs && chance <= SHIFT_SIGNIFICANCE;
+}
+
+/* Few samples can still show a change: in the percentile itself, or a gross one in the bulk. */
+static bool differ_plainly(const struct tc_hist *old, const struct tc_hist *new, uint32_t per_mille)
+{
+	const __int128_t before = tc_hist_percentile(old, MEDIAN_PER_MILLE);
+	const __int128_t after = tc_hist_percentile(new, MEDIAN_PER_MILLE);
+
+	return shift_is_real(old, new, per_mille) ||
+	       (TC_MAX(before, after) >= 2 * TC_MIN(before, after) &&
+		shift_is_real(old, new, MEDIAN_PER_MILLE));
+}
+
 /*
  * The first of the leading figures that chance alone could have moved anywhere. A percentile has a
  * bound only if a sample is likely to lie beyond it: n samples all fall short with chance p^n.
@@ -265,10 +321,13 @@ static const char *too_few_for(const struct comparison *comparison, struct versi
 		if (column->is.role != TC_ROLE_PERCENTILE_OF || !is_prominent(&column->is))
 			continue;
 		const double share = column->is.per_mille / 1000.0;
-		const int64_t samples = TC_MIN(tc_table_cell(old, row.old, column->of).hist->count,
-					       tc_table_cell(new, row.new, column->of).hist->count);
+		const struct tc_hist *before = tc_table_cell(old, row.old, column->of).hist;
+		const struct tc_hist *after = tc_table_cell(new, row.new, column->of).hist;
+		const double samples = (double)TC_MIN(before->count, after->count);
 
-		if (pow(TC_MAX(share, 1 - share), (double)samples) > SIGNIFICANCE)
+		if (pow(TC_MAX(share, 1 - share), samples) > SIGNIFICANCE &&
+		    (samples > MOST_TO_TEST ||
+		     !differ_plainly(before, after, column->is.per_mille)))
 			return tc_words_heading(new, i);
 	}
 	return "";

@@ -25,10 +25,15 @@ static const struct tc_option diff_options[] = {
 };
 
 static const struct tc_option_group groups[] = {
-	{ "Comparison", diff_options },	       { "Analysis", tc_pairing_options },
-	{ "Analysis", tc_grouping_options },   { "Selection", tc_selection_options },
-	{ "Symbols", tc_symbol_options },      { "Output", tc_output_options },
-	{ "Output", tc_stack_output_options }, { 0 },
+	{ "Comparison", diff_options },
+	{ "Comparison", tc_saved_input_options },
+	{ "Analysis", tc_pairing_options },
+	{ "Analysis", tc_grouping_options },
+	{ "Selection", tc_selection_options },
+	{ "Symbols", tc_symbol_options },
+	{ "Output", tc_output_options },
+	{ "Output", tc_stack_output_options },
+	{ 0 },
 };
 
 static struct tc_error *find_impl(const char *name, const struct tc_impl **impl)
@@ -54,6 +59,7 @@ static struct tc_error *check_options(const struct tc_args *args, bool analyses)
 			return tc_fail_usage("--%s holds one profile; --flame draws the difference",
 					     name);
 		if (!analyses && !tc_option_is_in(arg->option, diff_options) &&
+		    !tc_option_is_in(arg->option, tc_saved_input_options) &&
 		    !tc_option_is_in(arg->option, tc_output_options) &&
 		    !tc_option_is_in(arg->option, tc_stack_output_options))
 			return tc_fail_usage(
@@ -102,13 +108,13 @@ static void side_deinit(struct tc_compared *side)
 }
 
 /* Saved results come first, since they say which analysis to run. */
-static struct tc_error *load(const struct tc_args *args, const char *with, struct tc_pool *pool,
-			     struct tc_compared *const sides[2])
+static struct tc_error *load(const struct tc_args *args, const char *with, bool mixed,
+			     struct tc_pool *pool, struct tc_compared *const sides[2])
 {
 	for (size_t i = 0; i < 2; i++) {
 		if (!sides[i]->saved)
 			continue;
-		TC_TRY(tc_saved_read_path(sides[i]->name, pool, &sides[i]->result));
+		TC_TRY(tc_saved_read_path(sides[i]->name, false, pool, &sides[i]->result));
 		if (with && strcmp(with, sides[i]->result->command) != 0)
 			return tc_fail("%s is a result of '%s', not of '%s'", sides[i]->name,
 				       sides[i]->result->command, with);
@@ -118,6 +124,12 @@ static struct tc_error *load(const struct tc_args *args, const char *with, struc
 		if (!sides[i]->saved)
 			TC_TRY(analyse(args, with ? with : DEFAULT_IMPL, sides[i]->name, pool,
 				       &sides[i]->result));
+	if (sides[0]->saved && sides[1]->saved &&
+	    tc_saved_hash(sides[0]->result) == tc_saved_hash(sides[1]->result))
+		return tc_fail_usage("%s and %s are the same result, so nothing could differ",
+				     sides[0]->name, sides[1]->name);
+	for (size_t i = 0; mixed && i < 2; i++)
+		tc_result_forget_selection(sides[i]->result);
 	return NULL;
 }
 
@@ -127,11 +139,14 @@ static struct tc_error *run(const struct tc_args *args)
 	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("diff", pool);
 	TC_DEFER(side_deinit) struct tc_compared old = { 0 };
 	TC_DEFER(side_deinit) struct tc_compared new = { 0 };
-	const char *const *paths = args->operands.at;
+	TC_FREED struct tc_saved_inputs inputs;
 	struct settings settings = { 0 };
 
+	TC_TRY(tc_saved_inputs_init(&inputs, args));
+	const char *const *paths = inputs.paths.at;
+
 	tc_args_apply(args, diff_options, &settings);
-	if (args->operands.count != 2)
+	if (inputs.paths.count != 2)
 		return tc_fail_usage(
 			"diff needs OLD and NEW, each a recording or a result saved with "
 			"--json");
@@ -141,7 +156,8 @@ static struct tc_error *run(const struct tc_args *args)
 	new = (struct tc_compared){ NULL, paths[1], tc_saved_is_at(paths[1]) };
 	TC_TRY(check_options(args, !old.saved || !new.saved));
 	TC_TRY(tc_output_check(args, paths, 2));
-	TC_TRY(load(args, settings.with, pool, (struct tc_compared *[]){ &old, &new }));
+	TC_TRY(load(args, settings.with, inputs.mixed, pool,
+		    (struct tc_compared *[]){ &old, &new }));
 	TC_TRY(tc_compare(&old, &new, settings.keep_ids || asks_for_ids(args), result));
 	return tc_output_write(args, result);
 }

@@ -2,10 +2,13 @@
 
 #include "cli/output.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 struct input_settings {
 	const char *path, *formats_from;
@@ -39,6 +42,27 @@ const struct tc_option tc_symbol_options[] = {
 	  "fetch missing binaries from the servers in DEBUGINFOD_URLS" },
 	{ 0 },
 };
+
+const struct tc_option tc_saved_input_options[] = {
+	{ "input", 'i', TC_OPTION_INPUT, 0, "FILE", "the same as naming FILE; may be repeated" },
+	{ "mixed", 0, TC_OPTION_FLAG, 0, NULL, "take results of other selections or recipe files" },
+	{ 0 },
+};
+
+struct tc_error *tc_saved_inputs_init(struct tc_saved_inputs *inputs, const struct tc_args *args)
+{
+	*inputs = (struct tc_saved_inputs){ 0 };
+	tc_vec_for(arg, &args->options) {
+		if (arg->option == &tc_saved_input_options[0])
+			tc_vec_push(&inputs->paths, arg->text);
+		inputs->mixed |= arg->option == &tc_saved_input_options[1];
+	}
+	if (inputs->paths.count && args->operands.count)
+		return tc_fail_usage("give -i before every file, or before none");
+	tc_vec_for(path, &args->operands)
+		tc_vec_push(&inputs->paths, *path);
+	return NULL;
+}
 
 static bool any_is_pipe(const char *const *paths, size_t count)
 {
@@ -135,5 +159,12 @@ struct tc_result *tc_result_for_trace(const struct tc_result *whole, const struc
 		.cpus = recording->cpu_count,
 		.span_ns = (int64_t)(recording->last_ns - recording->first_ns),
 	};
+	/* Whatever its name, packing or order of parts; as text, to be the same on any machine. */
+	TC_FREED char *identity =
+		tc_format("%s %" PRIu64 " %" PRIu64 " %" PRIu64, recording->host,
+			  recording->first_ns, recording->last_ns, recording->samples);
+
+	if (recording->last_ns)
+		tc_vec_push(&result->sources, XXH3_64bits(identity, strlen(identity)));
 	return result;
 }

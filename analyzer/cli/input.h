@@ -10,6 +10,17 @@
 extern const struct tc_option tc_input_options[];
 extern const struct tc_option tc_symbol_options[];
 
+/* For diff and merge, whose files are operands. */
+extern const struct tc_option tc_saved_input_options[];
+
+/* Release it with TC_FREED. */
+struct tc_saved_inputs {
+	TC_VEC(const char *) paths;
+	bool mixed;
+};
+
+struct tc_error *tc_saved_inputs_init(struct tc_saved_inputs *inputs, const struct tc_args *args);
+
 struct tc_input {
 	struct tc_traces traces;
 	struct tc_symbol_options symbols;

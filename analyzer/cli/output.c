@@ -220,14 +220,17 @@ static struct tc_error *write_profiles(const struct output *output, struct tc_re
 	};
 	const char *const paths[] = { output->flame, output->folded, output->pprof };
 	struct tc_profile profile = { 0 };
+	TC_AUTO(tc_table) struct tc_table *with_open = NULL;
 
 	for (size_t i = 0; i < TC_COUNT_OF(paths); i++) {
 		TC_AUTO(tc_file) struct tc_file *file = NULL;
 
 		if (!paths[i])
 			continue;
-		if (!profile.table)
+		if (!profile.table) {
 			TC_TRY(tc_profile_choose(result, output->weigh, &profile));
+			TC_TRY(tc_profile_add_open(&profile, &with_open));
+		}
 		TC_TRY(tc_file_create(paths[i], &file));
 		if (i == FLAME)
 			TC_TRY(render_flame(tc_file_writer(file), &profile));
@@ -241,10 +244,58 @@ static struct tc_error *write_profiles(const struct output *output, struct tc_re
 	return NULL;
 }
 
-static struct tc_error *write_tables(const struct output *output, const struct tc_result *result)
+/* Stacks are read to learn where the time went, and the longest waits may not have ended. */
+static struct tc_error *add_open_stacks(struct tc_result *result, size_t index)
+{
+	const struct tc_table *table = result->tables.at[index];
+
+	if (!table->unfinished[TC_UNFINISHED_OPEN].count || table->view != TC_VIEW_ROWS ||
+	    tc_table_find_stack(table) == TC_NO_COLUMN)
+		return NULL;
+	struct tc_table *open = tc_table_gather(table, TC_ROWS_OPEN);
+
+	open->summary = "what had not ended when the recording did, and its time so far";
+	open->facts.count = 0;
+	tc_vec_push(&result->tables, open);
+	memmove(result->tables.at + index + 2, result->tables.at + index + 1,
+		(result->tables.count - index - 2) * sizeof open);
+	result->tables.at[index + 1] = open;
+	return tc_table_finish(open, NULL);
+}
+
+/* A comparison has facts even of two tables that had none. */
+static bool says_nothing(const struct tc_table *table)
+{
+	tc_vec_for(fact, &table->facts)
+		if (strncmp(fact->is.name, "rows_", strlen("rows_")) != 0)
+			return false;
+	return !table->rows.count;
+}
+
+/* JSON has every table, so that scripts and gates can rely on them. People need not see all. */
+static struct tc_error *choose_tables(const struct output *output, struct tc_result *result)
+{
+	size_t kept = 0;
+
+	if (output->format == TC_FORMAT_JSON)
+		return NULL;
+	tc_vec_for(table, &result->tables) {
+		if (kept && !output->tables && says_nothing(*table))
+			tc_table_destroy(*table);
+		else
+			result->tables.at[kept++] = *table;
+	}
+	result->tables.count = kept;
+	while (output->format == TC_FORMAT_TEXT && kept--)
+		TC_TRY(add_open_stacks(result, kept));
+	return NULL;
+}
+
+static struct tc_error *write_tables(const struct output *output, struct tc_result *result)
 {
 	TC_AUTO(tc_file) struct tc_file *file = NULL;
 
+	TC_TRY(choose_tables(output, result));
 	TC_TRY(tc_file_create(output->path ? output->path : "-", &file));
 	struct tc_writer *out = tc_file_writer(file);
 
@@ -272,11 +323,13 @@ struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *r
 	signal(SIGXFSZ, SIG_IGN);
 	TC_TRY(tc_result_finish(result, output.sort));
 	TC_TRY(write_pictures(result));
+	const bool saw_starts = tc_result_saw_starts(result);
+
 	if (output.tables)
 		TC_TRY(tc_result_select(result, output.tables));
 	TC_AUTO(tc_error) struct tc_error *verdict = NULL;
 
-	TC_TRY(tc_gates_judge(args, result, &verdict));
+	TC_TRY(tc_gates_judge(args, result, saw_starts, &verdict));
 	TC_TRY(write_profiles(&output, result));
 	if (output.path || !takes_standard_output(args))
 		TC_TRY(write_tables(&output, result));

@@ -139,7 +139,8 @@ static void write_kernel_frames(struct tc_writer *out, const char *column,
 	tc_write_u64(out, stack->kernel_frames);
 }
 
-static void write_rows(struct tc_writer *out, const struct tc_table *table)
+static void write_rows(struct tc_writer *out, const struct tc_table *table, const char *member,
+		       union tc_value *const *rows, size_t count)
 {
 	const struct tc_table_column *columns = table->columns.at;
 	TC_DEFER(tc_writer_deinit) struct tc_writer keys = { 0 };
@@ -151,11 +152,11 @@ static void write_rows(struct tc_writer *out, const struct tc_table *table)
 	}
 	const char *key_text = tc_writer_text(&keys);
 
-	tc_write(out, ",\n \"rows\":[");
-	for (size_t row = 0; row < table->rows.count && !out->failure; row++) {
+	tc_write_format(out, ",\n \"%s\":[", member);
+	for (size_t row = 0; row < count && !out->failure; row++) {
 		tc_write(out, row ? ",\n  {" : "\n  {");
 		for (size_t i = 0; i < table->columns.count; i++) {
-			const union tc_value cell = tc_table_cell(table, table->rows.at[row], i);
+			const union tc_value cell = tc_table_cell(table, rows[row], i);
 
 			tc_write_bytes(out, key_text + key_at[i], key_at[i + 1] - key_at[i]);
 			if (columns[i].is.labels)
@@ -176,11 +177,19 @@ static void write_table(struct tc_writer *out, const struct tc_table *table)
 	tc_write_json_text(out, table->name);
 	write_member(out, "summary", table->summary);
 	write_member(out, "method", table->method);
+	write_member(out, "selection", table->selection);
+	write_member(out, "rules", table->rules);
 	write_member(out, "view", tc_view_names[table->view]);
 	write_member(out, "sort", table->sort);
 	tc_write_format(out, ",\"limit\":%zu", table->limit);
 	write_descriptions(out, table);
-	write_rows(out, table);
+	write_rows(out, table, "rows", table->rows.at, table->rows.count);
+	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
+		if (table->unfinished[sort].count)
+			write_rows(out, table, tc_unfinished_names[sort],
+				   table->unfinished[sort].at, table->unfinished[sort].count);
+	if (table->lists_unfinished)
+		tc_write(out, ",\n \"lists_unfinished\":true");
 	tc_write(out, ",\n \"accounting\":{");
 	tc_vec_for(fact, &table->facts) {
 		write_key(out, fact == table->facts.at, fact->is.name);
@@ -198,8 +207,12 @@ void tc_render_json(struct tc_writer *out, const struct tc_result *result)
 	tc_write_format(
 		out,
 		",\n\"trace\":{\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"recordings\":%" PRIu64
-		",\"cpus\":%" PRIu64 ",\"span_ns\":%" PRId64 "},\n\"tables\":[",
+		",\"cpus\":%" PRIu64 ",\"span_ns\":%" PRId64 "},\n\"sources\":[",
 		trace->samples, trace->lost, trace->recordings, trace->cpus, trace->span_ns);
+	tc_vec_for(source, &result->sources)
+		tc_write_format(out, "%s\"0x%" PRIx64 "\"", source == result->sources.at ? "" : ",",
+				*source);
+	tc_write(out, "],\n\"tables\":[");
 	tc_vec_for(table, &result->tables) {
 		if (table != result->tables.at)
 			tc_write_char(out, ',');

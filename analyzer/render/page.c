@@ -146,7 +146,10 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 	bool first = true;
 
 	for (size_t i = 0; i < weights.count; i++) {
-		const struct tc_profile profile = { table, weights.at[i] };
+		struct tc_profile profile = { table, weights.at[i] };
+		TC_AUTO(tc_table) struct tc_table *with_open = NULL;
+
+		TC_TRY(tc_profile_add_open(&profile, &with_open));
 		TC_DEFER(tc_flame_deinit) struct tc_flame flame;
 
 		tc_flame_init(&flame, &profile);

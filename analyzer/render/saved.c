@@ -1,10 +1,14 @@
 /* From a stream of bytes to parsed results, and their sum. */
 #include "render/saved.h"
 
+#include "render/render.h"
+
 #include <errno.h>
 #include <json.h>
 #include <string.h>
 #include <sys/stat.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define CHUNK_BYTES ((size_t)64 << 10)
 #define BLANKS " \t\r\n"
@@ -109,12 +113,31 @@ static struct tc_error *parse_value(struct stream *stream, struct json_object **
 	return tc_fail("the JSON is cut short");
 }
 
-static struct tc_error *add_result(struct json_object *json, struct tc_pool *pool,
+uint64_t tc_saved_hash(const struct tc_result *result)
+{
+	TC_DEFER(tc_writer_deinit) struct tc_writer json = { 0 };
+
+	tc_render_json(&json, result);
+	const size_t size_bytes = tc_writer_held_bytes(&json);
+
+	return XXH3_64bits(tc_writer_text(&json), size_bytes);
+}
+
+static struct tc_error *add_result(struct json_object *json, bool mixed, struct tc_pool *pool,
 				   struct tc_result **sum)
 {
 	TC_AUTO(tc_result) struct tc_result *result = NULL;
 
 	TC_TRY(tc_saved_decode(json, pool, &result));
+	/* Selections of one recording may then be added up too, so only content tells a repeat. */
+	if (mixed || !result->sources.count) {
+		const uint64_t content = tc_saved_hash(result);
+
+		result->sources.count = 0;
+		tc_vec_push(&result->sources, content);
+	}
+	if (mixed)
+		tc_result_forget_selection(result);
 	if (!*sum) {
 		*sum = TC_TAKE(result);
 		return NULL;
@@ -124,10 +147,16 @@ static struct tc_error *add_result(struct json_object *json, struct tc_pool *poo
 			       (*sum)->command);
 	if (strcmp(result->command, "diff") == 0)
 		return tc_fail("differences cannot be added up; merge each side, and then diff");
-	return tc_result_merge(*sum, result);
+	const bool repeated = tc_results_overlap(*sum, result);
+
+	/* A difference in how the two were made is the better reason. */
+	TC_TRY(tc_result_merge(*sum, result));
+	return repeated ? tc_fail_usage("an earlier result is of the same recording, which would "
+					"count twice")
+			: NULL;
 }
 
-struct tc_error *tc_saved_read(FILE *in, struct tc_pool *pool, struct tc_result **sum)
+struct tc_error *tc_saved_read(FILE *in, bool mixed, struct tc_pool *pool, struct tc_result **sum)
 {
 	TC_DEFER(stream_deinit)
 	struct stream stream = { in, json_tokener_new(), tc_alloc(CHUNK_BYTES + 1, 1), .line = 1 };
@@ -145,8 +174,8 @@ struct tc_error *tc_saved_read(FILE *in, struct tc_pool *pool, struct tc_result 
 		const bool several = json_object_is_type(json, json_type_array);
 
 		for (size_t i = 0; i < (several ? json_object_array_length(json) : 1); i++) {
-			err = add_result(several ? json_object_array_get_idx(json, i) : json, pool,
-					 sum);
+			err = add_result(several ? json_object_array_get_idx(json, i) : json, mixed,
+					 pool, sum);
 			found++;
 			TC_TRY(found > 1 ? tc_error_context(err, "result %zu", found) : err);
 		}
@@ -162,10 +191,11 @@ static void close_file(FILE **file)
 		fclose(*file);
 }
 
-struct tc_error *tc_saved_read_path(const char *path, struct tc_pool *pool, struct tc_result **sum)
+struct tc_error *tc_saved_read_path(const char *path, bool mixed, struct tc_pool *pool,
+				    struct tc_result **sum)
 {
 	if (strcmp(path, "-") == 0)
-		return tc_error_context(tc_saved_read(stdin, pool, sum), "standard input");
+		return tc_error_context(tc_saved_read(stdin, mixed, pool, sum), "standard input");
 	TC_DEFER(close_file) FILE *in = fopen(path, "re");
 	struct stat status;
 
@@ -173,7 +203,8 @@ struct tc_error *tc_saved_read_path(const char *path, struct tc_pool *pool, stru
 		return tc_fail("%s: %s", path, strerror(errno));
 	const bool oversized = (size_t)status.st_size > TC_SAVED_MAX_BYTES && tc_saved_is_at(path);
 
-	return tc_error_context(oversized ? too_large() : tc_saved_read(in, pool, sum), "%s", path);
+	return tc_error_context(oversized ? too_large() : tc_saved_read(in, mixed, pool, sum), "%s",
+				path);
 }
 
 bool tc_saved_is_at(const char *path)

@@ -337,6 +337,23 @@ static struct tc_error *read_row(struct decoder *decoder, struct json_object *js
 	return NULL;
 }
 
+static struct tc_error *read_rows(struct decoder *decoder, struct json_object *json,
+				  const char *member, const char *const *keys,
+				  struct tc_table *table)
+{
+	struct json_object *list;
+	size_t count = 0;
+
+	TC_TRY(get_list(json, member, SIZE_MAX, &list, &count));
+	if (count && !table->slot_count)
+		return tc_fail("it has rows, but no stored column");
+	for (size_t i = 0; i < count; i++)
+		TC_TRY(tc_error_context(
+			read_row(decoder, json_object_array_get_idx(list, i), keys, table),
+			"row %zu", i + 1));
+	return NULL;
+}
+
 static struct tc_error *read_content(struct decoder *decoder, struct json_object *json,
 				     struct tc_table *table)
 {
@@ -351,13 +368,18 @@ static struct tc_error *read_content(struct decoder *decoder, struct json_object
 		TC_TRY(tc_error_context(read_column(decoder, column, table), "column %zu", i + 1));
 		keys[i] = key_of(column);
 	}
-	TC_TRY(get_list(json, "rows", SIZE_MAX, &list, &count));
-	if (count && !table->slot_count)
-		return tc_fail("it has rows, but no stored column");
-	for (size_t i = 0; i < count; i++)
-		TC_TRY(tc_error_context(
-			read_row(decoder, json_object_array_get_idx(list, i), keys, table),
-			"row %zu", i + 1));
+	TC_TRY(read_rows(decoder, json, "rows", keys, table));
+	for (enum tc_unfinished sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
+		const char *member = tc_unfinished_names[sort];
+
+		if (!json_object_object_get(json, member))
+			continue;
+		tc_table_swap_rows(table, sort);
+		struct tc_error *err = read_rows(decoder, json, member, keys, table);
+
+		tc_table_swap_rows(table, sort);
+		TC_TRY(tc_error_context(err, "\"%s\"", member));
+	}
 	TC_TRY(get(json, "accounting", json_type_object, &accounting));
 	TC_TRY(get_list(json, "facts", MAX_COLUMNS, &list, &count));
 	for (size_t i = 0; i < count; i++)
@@ -383,6 +405,10 @@ static struct tc_error *read_table(struct decoder *decoder, struct json_object *
 	table->limit = (size_t)limit;
 	TC_TRY(get_optional_text(decoder, json, "sort", &table->sort));
 	TC_TRY(get_optional_text(decoder, json, "method", &table->method));
+	TC_TRY(get_optional_text(decoder, json, "selection", &table->selection));
+	TC_TRY(get_optional_text(decoder, json, "rules", &table->rules));
+	table->lists_unfinished =
+		json_object_get_boolean(json_object_object_get(json, "lists_unfinished"));
 	return read_content(decoder, json, table);
 }
 
@@ -395,6 +421,25 @@ static struct tc_error *read_provenance(struct json_object *json, struct tc_prov
 		TC_TRY(get_number(json, names[i], 0, INT64_MAX, &values[i]));
 	*trace = (struct tc_provenance){ (uint64_t)values[0], (uint64_t)values[1],
 					 (uint64_t)values[2], (uint64_t)values[3], values[4] };
+	return NULL;
+}
+
+static struct tc_error *read_sources(struct json_object *json, struct tc_result *result)
+{
+	struct json_object *list;
+	size_t count = 0;
+
+	if (json_object_object_get(json, "sources"))
+		TC_TRY(get_list(json, "sources", SIZE_MAX, &list, &count));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t source = 0;
+
+		TC_TRY(tc_error_context(as_hex(json_object_array_get_idx(list, i), &source),
+					"\"sources\""));
+		if (i && source < result->sources.at[i - 1])
+			return tc_fail("\"sources\" are out of order");
+		tc_vec_push(&result->sources, source);
+	}
 	return NULL;
 }
 
@@ -424,6 +469,7 @@ struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
 	TC_TRY(get_text(&decoder, json, "command", &decoder.result->command));
 	TC_TRY(get(json, "trace", json_type_object, &member));
 	TC_TRY(tc_error_context(read_provenance(member, &decoder.result->trace), "\"trace\""));
+	TC_TRY(read_sources(json, decoder.result));
 	TC_TRY(get_list(json, "tables", MAX_TABLES, &member, &count));
 	for (size_t i = 0; i < count; i++)
 		TC_TRY(tc_error_context(read_table(&decoder, json_object_array_get_idx(member, i)),

@@ -95,6 +95,8 @@ static void note_missing_weight(struct tc_result *result, const struct tc_profil
 		negative += weight_of(profile, *row) < 0;
 		positive += weight_of(profile, *row) > 0;
 	}
+	tc_vec_for(row, &profile->table->unfinished[TC_UNFINISHED_OPEN])
+		positive += weight_of(profile, *row) > 0;
 	if (negative)
 		tc_note(&result->notes,
 			"flame graphs and folded stacks leave out %s whose %s is negative",
@@ -127,6 +129,14 @@ struct tc_error *tc_profile_choose(struct tc_result *result, const char *weigh,
 			with_rows, profile->table->name);
 	note_missing_weight(result, profile);
 	return NULL;
+}
+
+struct tc_error *tc_profile_add_open(struct tc_profile *profile, struct tc_table **copy)
+{
+	if (!profile->table->unfinished[TC_UNFINISHED_OPEN].count)
+		return NULL;
+	profile->table = *copy = tc_table_gather(profile->table, TC_ROWS_MEASURED | TC_ROWS_OPEN);
+	return tc_table_finish(*copy, NULL);
 }
 
 void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile)

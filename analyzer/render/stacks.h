@@ -33,6 +33,9 @@ struct tc_profile {
 struct tc_error *tc_profile_choose(struct tc_result *result, const char *weigh,
 				   struct tc_profile *profile);
 
+/* Adds the time so far of what had not ended. If any, `*copy` becomes the profile's table. */
+struct tc_error *tc_profile_add_open(struct tc_profile *profile, struct tc_table **copy);
+
 /* A line for each row that has weight: frames from the root, with ";" between, then the weight. */
 void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile);
 /* Gzipped. Every weight is a sample type, and the profile's own is the default. */

@@ -17,7 +17,7 @@ enum tc_role {
 	TC_ROLE_MIN,
 	TC_ROLE_MAX,
 	/* Derived from the histogram in column `of`. */
-	TC_ROLE_COUNT_OF,
+	TC_ROLE_COUNT_OF, /* plus the column `over`, if it names one */
 	TC_ROLE_TOTAL_OF,
 	TC_ROLE_MIN_OF,
 	TC_ROLE_MEAN_OF,
@@ -81,6 +81,8 @@ TC_EXPORT void tc_table_add_columns(struct tc_table *table, const struct tc_colu
  * p999_ns and max_ns, derived from the one stored column "histogram".
  */
 TC_EXPORT void tc_table_add_spread(struct tc_table *table, enum tc_kind unit);
+/* After that: a stored column "untimed", of operations that "count" has and the histogram lacks. */
+TC_EXPORT void tc_table_add_untimed(struct tc_table *table);
 
 /*
  * Adds a row: `group` has the cells of the table's group columns (see tc_analysis_table) and
@@ -89,6 +91,21 @@ TC_EXPORT void tc_table_add_spread(struct tc_table *table, enum tc_kind unit);
  */
 TC_EXPORT void tc_table_add_row(struct tc_table *table, const union tc_value *group,
 				const union tc_value *cells);
+
+/* What a table's distributions leave out, but which still counts against an all-clear. */
+enum tc_unfinished {
+	TC_UNFINISHED_OPEN,	 /* under way at the end; it also weighs in profiles */
+	TC_UNFINISHED_SET_ASIDE, /* it may have taken that long */
+	TC_UNFINISHED_SORTS,
+};
+
+/*
+ * For gates, in a table with a column "histogram": adds such operations to the row that has these
+ * keys, which need not exist. The histograms, one of each sort, are moved. Call it at least
+ * once, if only with NULLs, or else gates fall back on the accounting.
+ */
+TC_EXPORT void tc_table_add_unfinished(struct tc_table *table, const union tc_value *keys,
+				       struct tc_hist *times);
 
 /* Column names with commas between: largest first, or smallest after a "+". Keys break ties. */
 TC_EXPORT void tc_table_sort_by(struct tc_table *table, const char *columns);
@@ -104,7 +121,7 @@ TC_EXPORT void tc_table_draw_to(struct tc_table *table, const char *path);
 struct tc_fact {
 	const char *name;
 	enum tc_kind kind;
-	enum tc_role role; /* sum, min or max */
+	enum tc_role role; /* sum, min or max; but X_time_ns goes with the larger X or X_bytes */
 	/*
 	 * "{} still open", with the value at the braces. One that starts with "(" follows the fact
 	 * before it with no comma. Text leaves out facts that are 0 or have no phrase.

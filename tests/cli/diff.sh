@@ -31,6 +31,31 @@ test_too_few_samples_are_marked() {
 		'["count","p50","p99","p99","","count",""]'
 }
 
+test_few_samples_do_not_excuse_a_plain_change() {
+	result all:250:1 few:5:1 fewer:3:1 faster:20:100 outlier:250:10 tail:250:10 >old.json
+	result all:250:100 few:5:100 fewer:3:100 faster:900:1 outlier:247:11 outlier:3:100 tail:230:10 tail:20:100 >new.json
+	same "$(query '.tables[0].rows | sort_by(.comm) | map(.comm + ":" + .too_few) | join(" ")' diff old.json new.json)" \
+		'all: faster: few: fewer:p50 outlier:p99 tail:'
+}
+
+test_the_sides_may_be_given_with_i() {
+	same "$(query . diff -i "$OLD" -i "$NEW")" "$(query . diff "$OLD" "$NEW")"
+	refuses 2 'before every file' diff "$OLD" -i "$NEW"
+}
+
+test_other_selections_and_the_same_result_are_refused() {
+	tracecat delay -i "$OLD" -r runq --comm victim -o victim.json
+	refuses 1 'made with --comm victim, and the other with no selection' diff victim.json "$NEW"
+	same "$(query '.tables[0].rows | length' diff victim.json "$NEW" --comm victim)" 1
+	has "$(tracecat diff victim.json "$NEW" --mixed)" 'spinner +new'
+	jq . victim.json >copy.json
+	refuses 2 'the same result' diff victim.json copy.json
+	has "$(query .warnings diff "$OLD" "$OLD")" 'the same recording is behind both'
+	tracecat delay -i "$OLD" -r runq -p 1-190 -o ids.json
+	same "$(query .command diff ids.json "$NEW" -p 1-999)" diff
+	refuses 1 'made with -p 1-190, and .* with -p 1-999' diff ids.json "$OLD" -p 1-999
+}
+
 test_recordings_saved_results_and_one_of_each_agree() {
 	tracecat delay -i "$OLD" -o old.json && tracecat delay -i "$NEW" -o new.json
 	wanted=$(query .tables diff "$OLD" "$NEW")
@@ -78,7 +103,8 @@ test_stray_addresses_past_the_root_do_not_split_stacks() {
 test_unequal_spans_are_noted() {
 	jq '.trace.span_ns *= 2' "$DATA/format-1.json" >long.json
 	has "$(query .warnings diff "$DATA/format-1.json" long.json)" 'spans 1.83 s and long.json spans 3.66 s'
-	lacks "$(query .warnings diff long.json long.json)" spans
+	jq '.trace.span_ns += 1000' long.json >like.json
+	lacks "$(query .warnings diff long.json like.json)" spans
 }
 
 test_the_flame_graph_is_coloured_by_the_change() {
@@ -87,7 +113,8 @@ test_the_flame_graph_is_coloured_by_the_change() {
 	root() { tracecat diff "$@" --flame - 2>stderr | grep -A1 '<title>all$' | tail -n 1; }
 	has "$(root old.json new.json)" '^578 ms, 100%; was 275 ms.*fill="#f5'
 	has "$(root new.json old.json)" '^275 ms, 100%; was 578 ms.*fill="#[0-9a-d].{3}f'
-	has "$(root old.json old.json)" 'fill="#eeeeee"'
+	jq '.trace.samples += 1' old.json >like.json
+	has "$(root old.json like.json)" 'fill="#eeeeee"'
 }
 
 test_what_cannot_be_compared() {

@@ -52,7 +52,7 @@ test_seeing_nothing_is_no_pass() {
 	local none=(-i "$DATA/syscalls.data" -e 'raw_syscalls:sys_enter/id == 9999/' -e raw_syscalls:sys_exit)
 	refuses 3 'saw no starts' delay "${none[@]}" --fail-if 'p99 > 5ms' -o none.json
 	refuses 3 'saw no starts' merge none.json --fail-if 'p99 > 5ms'
-	refuses 3 'saw no starts' diff none.json none.json --fail-if 'delta_p99 > 5ms'
+	refuses 3 'saw no starts' diff "${none[@]:0:2}" "${none[@]}" --fail-if 'delta_p99 > 5ms'
 	refuses 3 'saw no starts' pair "${none[@]}" --fail-if 'bytes > 0'
 	refuses 3 'selection matched nothing' "${RUNQ[@]}" --comm nobody --fail-if 'p99 > 5ms'
 	refuses 3 'selection matched nothing' flame -i "$DATA/cpu.data" --comm nobody --fail-if 'samples > 5'
@@ -88,4 +88,64 @@ test_a_group_column_cannot_hide_the_figure_that_a_gate_means() {
 
 test_a_count_is_not_compared_with_a_time() {
 	refuses 2 "'count' is in another unit" delay -i "$DATA/sched.data" --fail-if 'count > 5ms'
+}
+
+# In syscall-traps.data one flock never returns, after over 400 ms, and no flock completes that slowly.
+test_what_never_ended_counts() {
+	local traps=(-i "$DATA/syscall-traps.data") slow='syscall == "flock" && max > 400ms'
+	for command in syscalls delay; do
+		refuses 3 'syscall=flock: max is [0-9]+ ms, counting what never ended' $command "${traps[@]}" --fail-if "$slow" -o saved.json
+		same "$(jq '[.tables[0].rows[] | select(.syscall == "flock" and .max_ns > 400e6)]' saved.json)" '[]'
+		refuses 3 'syscall=flock' merge saved.json --fail-if "$slow"
+		passes $command "${traps[@]}" --fail-if 'syscall == "chdir" && max > 400ms' --fail-if 'max > 1h' --fail-if 'min < 1ns'
+	done
+	jq 'del(.tables[].open_rows, .tables[].lists_unfinished) | .tables[0].rows |= .[-1:]' saved.json >earlier.json
+	refuses 3 'max is [0-9]+ ms, counting' merge earlier.json --fail-if 'max > 400ms'
+}
+
+test_a_hang_is_a_change() {
+	tracecat syscalls -i "$DATA/syscall-traps.data" -o hung.json
+	jq 'del(.tables[0].open_rows) | .tables[0].accounting.oldest_open_ns = 0' hung.json >sound.json
+	jq 'del(.tables[0].lists_unfinished)' sound.json >earlier.json
+	for old in sound earlier; do
+		refuses 3 'syscall=flock: delta_max is' diff $old.json hung.json --fail-if 'delta_max > 400ms'
+	done
+	passes diff hung.json sound.json --fail-if 'delta_max > 0'
+}
+
+test_a_pair_across_a_loss_counts() {
+	local lossy=(-i "$DATA/loss-elsewhere.data")
+	refuses 3 'syscall=fsync: max is 2.00 s, counting' syscalls "${lossy[@]}" --fail-if 'max > 1s'
+	refuses 3 'syscall=fsync: p999 is 2.00 s, counting' delay "${lossy[@]}" --fail-if 'p999 > 1s'
+	passes delay "${lossy[@]}" --fail-if 'max > 3s' --fail-if 'syscall == "getpid" && max > 1s'
+}
+
+test_the_age_of_a_start_is_no_value() {
+	passes delay -i "$DATA/syscall-traps.data" --value 'ns(1)' --fail-if 'max > 1ms'
+}
+
+test_an_empty_table_is_an_answer() {
+	local sound=(syscalls -i "$DATA/loss-elsewhere.data")
+	passes "${sound[@]}" --fail-if 'blocked > 1s' --fail-if 'errno == "EIO"'
+	lacks "$(cat stdout)" 'syscalls-'
+	has "$(tracecat "${sound[@]}" --csv)" '^syscall,count,'
+	passes "${sound[@]}" --table syscalls-blocked --fail-if 'blocked > 1s'
+	has "$(cat stdout)" '^syscalls-blocked'
+	passes "${sound[@]}" -o sound.json
+	passes merge sound.json --table syscalls-errors --fail-if 'errors > 0'
+	refuses 3 'errno=ENOENT' diff sound.json "$DATA/syscalls.data" --table syscalls-errors --fail-if 'status == "new"'
+	refuses 3 'the table is empty' "${sound[@]}" --comm nobody --fail-if 'blocked > 1s'
+}
+
+test_a_value_that_matches_no_row_is_said() {
+	passes "${RUNQ[@]}" --fail-if 'comm == "victm" && max > 5ms'
+	has "$(cat stderr)" "no row's comm matches \"victm\"; did you mean 'victim'"
+	passes "${RUNQ[@]}" --by cpu --fail-if 'table ~ "rnq*" || 9 == cpu || count == 0'
+	has "$(cat stderr)" 'table matches "rnq\*"'
+	has "$(cat stderr)" 'cpu is 9'
+	lacks "$(cat stderr)" count
+}
+
+test_a_recipe_that_saw_nothing_can_be_asked_for() {
+	same "$(query '.tables | map([.name, .rows])' delay -i "$DATA/loss-elsewhere.data" --table futex)" '[["futex",[]]]'
 }

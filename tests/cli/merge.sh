@@ -56,6 +56,68 @@ test_a_peak_is_the_largest_of_any_one_recording() {
 	done
 }
 
+test_a_peak_keeps_its_own_time() {
+	save a.json kmemprof -i "$DATA/syscalls.data" "${HELD[@]}"
+	save b.json kmemprof -i "$DATA/futex-raw.data" "${HELD[@]}"
+	jq '.tables[0].accounting += {peak_bytes: 9000, peak_time_ns: 5}' a.json >high.json
+	for order in 'high.json b.json' 'b.json high.json'; do
+		same "$(query '.tables[0].accounting | [.peak_bytes, .peak_time_ns]' merge $order)" '[9000,5]'
+	done
+}
+
+# As the first release saved it: with no count of untimed calls, and no word of how it was made.
+test_earlier_results_add_up_with_new_ones() {
+	save new.json syscalls -i "$DATA/loss-elsewhere.data"
+	tracecat syscalls -i "$DATA/syscalls.data" --json | jq 'del(.sources, .tables[]["selection", "rules", "lists_unfinished"]) |
+		.tables[0] |= (.columns |= map(select(.name != "untimed") | del(.over)) | del(.rows[].untimed))' >old.json
+	wanted=$(query '.tables[0].rows' syscalls -i "$DATA/syscalls.data" -i "$DATA/loss-elsewhere.data")
+	same "$(query '.tables[0].rows' merge old.json new.json)" "$wanted"
+	same "$(query '.tables[0].rows' merge -i new.json -i old.json)" "$wanted"
+	same "$(query '.tables[0].rows[] | select(.syscall == "fsync").delta_count' diff old.json new.json)" 101
+	save runq.json delay -i "$DATA/offcpu.data" -r runq
+	same "$(query .trace.recordings merge "$DATA/format-1.json" runq.json)" 2
+}
+
+test_a_total_that_is_now_stored_adds_up_with_a_derived_one() {
+	jq '.tables[0].columns[2] |= (.role = "sum" | del(.of)) | .tables[0].rows[].total_ns = 1' "$DATA/format-1.json" >stored.json
+	same "$(query '.tables[0].rows[] | select(.comm == "victim").total_ns' merge "$DATA/format-1.json" stored.json)" 129520210
+}
+
+test_other_selections_and_rules_are_refused() {
+	save all.json delay -i "$DATA/sched.data" -r runq
+	for selection in '--comm victim' '-C 1' '-p 1-999' '--time 0%-50%' '--where cpu>0' --keep-lossy; do
+		save some.json delay -i "$DATA/offcpu.data" -r runq $selection
+		refuses 1 "with no selection, and the other with ${selection%% *}" merge all.json some.json
+		same "$(query .trace.recordings merge all.json some.json --mixed)" 2
+	done
+	save a.json delay -i "$DATA/sched.data" -r runq --comm victim -p 1-500
+	save b.json delay -i "$DATA/offcpu.data" -r runq -p 1-999 --comms victim
+	same "$(query .trace.recordings merge a.json b.json)" 2
+	jq 'del(.tables[].selection)' b.json >earlier.json
+	refuses 1 'only one was made with a selection' merge all.json earlier.json
+	{ echo '# Mine.' && cat "$SOURCE/plugins/recipes/runq.recipe"; } >runq.recipe
+	save copy.json delay -i "$DATA/offcpu.data" -r runq.recipe
+	same "$(query .trace.recordings merge all.json copy.json)" 2
+	echo 'cancel sched:sched_switch/key=prev_pid/' >>runq.recipe
+	save edited.json delay -i "$DATA/offcpu.data" -r runq.recipe
+	refuses 1 'one name, but other rules' merge all.json edited.json
+}
+
+test_a_recording_counts_once() {
+	save a.json delay -i "$DATA/sched.data" -r runq
+	save both.json delay -i "$DATA/offcpu.data" -i "$DATA/sched.data" -r runq
+	jq -S . a.json >copy.json
+	refuses 2 'copy.json: .*count twice' merge a.json copy.json
+	refuses 2 'count twice' merge a.json copy.json --mixed
+	refuses 2 'count twice' merge both.json a.json
+	cat "$DATA"/format-1.json{,} | refuses 2 'result 2: .*count twice' merge -
+	save offcpu.json delay -i "$DATA/sched.data" -r offcpu
+	same "$(query '[.tables[].name]' merge a.json offcpu.json)" '["offcpu","runq"]'
+	save early.json delay -i "$DATA/sched.data" -r runq --time 0%-50%
+	save late.json delay -i "$DATA/sched.data" -r runq --time 50%-100%
+	same "$(query '.tables[0].rows' merge early.json late.json --mixed)" "$(jq -c '.tables[0].rows' a.json)"
+}
+
 test_format_1_can_always_be_read() {
 	same "$(query '[.trace.recordings, .tables[0].name, (.tables[0].rows[] | select(.comm == "victim") |
 		.count, .p99_ns, .max_ns)]' merge "$DATA/format-1.json")" '[1,"runq",775,114176,38701283]'
@@ -73,7 +135,9 @@ test_files_as_people_save_them() {
 	for file in windows sorted compact array edited real; do
 		same "$(query . merge $file.json)" "$(query . merge "$clean")"
 	done
-	same "$(cat windows.json windows.json array.json | query .trace.recordings merge -)" 3
+	sed 's/"span_ns":/&1/' windows.json >other.json
+	jq '.[0].trace.samples += 1' array.json >third.json
+	same "$(cat windows.json other.json third.json | query .trace.recordings merge -)" 3
 }
 
 test_odd_names_come_back_as_they_were() {
@@ -100,7 +164,7 @@ test_what_cannot_be_added_up_is_refused() {
 	save cpu.json flame -i "$DATA/cpu.data"
 	save faults.json flame -i "$DATA/faults.data"
 	refuses 1 'made with cpu-clock, and the other with page-faults' merge cpu.json faults.json
-	save change.json diff plain.json plain.json
+	save change.json diff plain.json "$DATA/futex-raw.data"
 	cp change.json change2.json
 	refuses 1 'differences cannot be added up' merge change.json change2.json
 }
@@ -111,7 +175,7 @@ test_other_steps_are_never_mixed() {
 	save coarse.json "${run[@]}" --interval 200ms
 	refuses 1 'made with .*--interval 100ms' merge fine.json coarse.json
 	save fine.json delay "${run[@]:1:2}" --interval 100ms
-	save coarse.json delay "${run[@]:1:2}" --interval 200ms
+	save coarse.json delay -i "$DATA/futex-raw.data" --interval 200ms
 	same "$(query '[.tables[] | select(.name == "syscall-intervals").accounting.step_ns]' merge coarse.json fine.json)" \
 		'[100000000,200000000]'
 	save a.json "${run[@]}" --chart

@@ -34,7 +34,7 @@ test_shows_the_blocked_call_and_no_exit() {
 	local blocked="$(table syscalls-blocked) | .rows | map([.syscall, .comm, .blocked_ns > 400e6])"
 	same "$(query "$blocked" syscalls -i "$DATA/syscall-traps.data")" '[["flock","systraps",true]]'
 	same "$(query "$blocked" syscalls -i "$DATA/syscall-traps.data" --by tid,comm)" '[["flock","systraps",true]]'
-	same "$(query '[.tables[].name]' syscalls -i "$DATA/syscalls.data")" '["syscalls","syscalls-errors"]'
+	same "$(query "$blocked" syscalls -i "$DATA/syscalls.data")" '[]'
 }
 
 test_says_how_to_record() {

@@ -13,7 +13,7 @@ static bool read_into(const void *bytes, size_t size_bytes, struct tc_pool *pool
 		      struct tc_result **sum)
 {
 	FILE *in = fmemopen((void *)bytes, size_bytes, "r");
-	TC_AUTO(tc_error) struct tc_error *err = tc_saved_read(in, pool, sum);
+	TC_AUTO(tc_error) struct tc_error *err = tc_saved_read(in, false, pool, sum);
 
 	fclose(in);
 	if (!err)
@@ -24,7 +24,7 @@ static bool read_into(const void *bytes, size_t size_bytes, struct tc_pool *pool
 static void show(struct tc_result *result)
 {
 	static const struct tc_option fail_if = { "fail-if" };
-	struct tc_arg gate = { &fail_if, "count > 1" };
+	struct tc_arg gate = { &fail_if, "count > 1 && max > 1ns" };
 	TC_DEFER(tc_writer_deinit) struct tc_writer out = { 0 };
 	TC_AUTO(tc_error) struct tc_error *verdict = NULL;
 	struct tc_screen screen = tc_screen_detect(&out);
@@ -34,7 +34,7 @@ static void show(struct tc_result *result)
 	tc_render_csv(&out, result);
 	tc_render_json(&out, result);
 	tc_error_destroy(tc_render_page(&out, result));
-	tc_error_destroy(tc_gates_judge(&(struct tc_args){ { &gate, 1 } }, result, &verdict));
+	tc_error_destroy(tc_gates_judge(&(struct tc_args){ { &gate, 1 } }, result, true, &verdict));
 	TC_AUTO(tc_error) struct tc_error *no_stacks = tc_profile_choose(result, NULL, &profile);
 
 	if (!no_stacks) {
@@ -53,9 +53,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 	if (!size_bytes || !read_into(bytes, size_bytes, pool, &once))
 		return 0;
 	show(once);
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		if (!read_into(bytes, size_bytes, pool, &twice))
 			return 0;
+		/* As if from another recording. */
+		twice->sources.count = 0;
+	}
 	TC_AUTO(tc_error)
 	struct tc_error *err = tc_compare(&(struct tc_compared){ once, "once" },
 					  &(struct tc_compared){ twice, "twice" }, false, change);

@@ -102,3 +102,32 @@ TEST(a_child_returns_without_entering)
 	assert_answer(tc_recorder_finish(rec), "syscalls --by tid",
 		      "tid syscall total_ns ; orphan_ends new_tasks", "1 clone 20 ; 2 1");
 }
+
+TEST(calls_and_errors_count_across_a_loss_but_are_not_timed)
+{
+	RAW_RECORDER(rec, NULL);
+
+	call(rec, 100, READ, 0);
+	HIT(rec, ENTER, 200, 1, READ);
+	HIT(rec, ENTER, 210, 2, EXECVE);
+	tc_recorder_lost(rec, 300, 0, 1);
+	HIT(rec, EXIT, 400, 1, READ, -5);
+	HIT(rec, EXIT, 410, 2, EXECVE, -2);
+	HIT(rec, EXIT, 420, 3, READ, -5);
+	const char *path = tc_recorder_finish(rec);
+
+	assert_answer(path, "syscalls", "syscall count errors untimed max_ns ; stray_errors",
+		      "read 2 1 1 10, execve 1 1 1 0 ; 1");
+	assert_sorted_answer(path, "syscalls --table syscalls-errors", "syscall errno errors",
+			     "execve ENOENT 1, read EIO 1");
+}
+
+TEST(another_calls_error_is_not_charged_across_a_loss)
+{
+	RAW_RECORDER(rec, NULL);
+
+	HIT(rec, ENTER, 200, 1, READ);
+	tc_recorder_lost(rec, 300, 0, 2);
+	HIT(rec, EXIT, 400, 1, EXECVE, -2);
+	assert_answer(tc_recorder_finish(rec), "syscalls --table syscalls-errors", "errors", "");
+}
