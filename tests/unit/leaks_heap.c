@@ -276,11 +276,9 @@ TEST_LOOP(a_repeated_first_free_with_no_caller_is_undecided_until_the_thread_goe
 
 TEST_LOOP(the_return_address_tells_a_double_free_from_glibcs_repeat, 2)
 {
-	const char *const with_caller[] = {
-		probes[0], probes[1],	      probes[2],
-		probes[3], "probe_libc:free", ENTRY "u64 ptr; u64 caller",
-		NULL
-	};
+	const char *fields = ENTRY "u64 ptr; u64 caller";
+	const char *const with_caller[] = { probes[0],	       probes[1], probes[2], probes[3],
+					    "probe_libc:free", fields,	  NULL };
 
 	PLOT(plot, NULL, with_caller);
 	allocates(&plot, 100000, 0x20);
