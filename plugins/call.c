@@ -1,8 +1,6 @@
 /* call and call-delay: the tree of calls between probed functions, and where its time went. */
 #include "call_tree.h"
 
-#define TIMES "histogram"
-
 static const struct tc_column count_column = { "count", TC_KIND_COUNT, TC_ROLE_SUM,
 					       .weighs = "count" };
 
@@ -18,21 +16,28 @@ static const struct tc_column time_columns[] = {
 	{ "self_ns", TC_KIND_DURATION, TC_ROLE_SUM, .weighs = "self" },
 };
 
+static const struct tc_column returned_column = { "returned", TC_KIND_COUNT, TC_ROLE_COUNT_OF,
+						  TC_SHOW_NEVER, .of = TC_CALL_TIMES };
+
 static const struct tc_column spread_columns[] = {
-	{ "returned", TC_KIND_COUNT, TC_ROLE_COUNT_OF, TC_SHOW_NEVER, .of = TIMES },
-	{ "min_ns", TC_KIND_DURATION, TC_ROLE_MIN_OF, TC_SHOW_IF_WIDE, .of = TIMES },
-	{ "mean_ns", TC_KIND_DURATION, TC_ROLE_MEAN_OF, TC_SHOW_IF_WIDE, .of = TIMES },
-	{ "p50_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_OFTEN, .of = TIMES,
+	{ "min_ns", TC_KIND_DURATION, TC_ROLE_MIN_OF, TC_SHOW_IF_WIDE, .of = TC_CALL_TIMES },
+	{ "mean_ns", TC_KIND_DURATION, TC_ROLE_MEAN_OF, TC_SHOW_IF_WIDE, .of = TC_CALL_TIMES },
+	{ "p50_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_OFTEN, .of = TC_CALL_TIMES,
 	  .per_mille = 500 },
-	{ "p90_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE, .of = TIMES,
+	{ "p90_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE, .of = TC_CALL_TIMES,
 	  .per_mille = 900 },
-	{ "p99_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_OFTEN, .of = TIMES,
+	{ "p99_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_OFTEN, .of = TC_CALL_TIMES,
 	  .per_mille = 990 },
-	{ "p999_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE, .of = TIMES,
+	{ "p999_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE, .of = TC_CALL_TIMES,
 	  .per_mille = 999 },
-	{ "max_ns", TC_KIND_DURATION, TC_ROLE_MAX_OF, .of = TIMES },
-	{ TIMES, TC_KIND_HIST, TC_ROLE_SUM, TC_SHOW_IF_WIDE, .unit = TC_KIND_DURATION },
+	{ "max_ns", TC_KIND_DURATION, TC_ROLE_MAX_OF, .of = TC_CALL_TIMES },
+	{ TC_CALL_TIMES, TC_KIND_HIST, TC_ROLE_SUM, TC_SHOW_IF_WIDE, .unit = TC_KIND_DURATION },
 };
+
+void tc_calls_add_spread(struct tc_table *table)
+{
+	tc_table_add_columns(table, spread_columns, TC_COUNT_OF(spread_columns));
+}
 
 static const struct tc_column path_column = { "path", TC_KIND_PATH };
 
@@ -67,7 +72,8 @@ static struct tc_table *add_timed_table(struct tc_analysis *analysis,
 	tc_table_add_column(table, key);
 	tc_table_add_columns(table, time_columns, TC_COUNT_OF(time_columns));
 	tc_table_add_column(table, &count_column);
-	tc_table_add_columns(table, spread_columns, TC_COUNT_OF(spread_columns));
+	tc_table_add_column(table, &returned_column);
+	tc_calls_add_spread(table);
 	tc_table_add_columns(table, fate_columns, TC_COUNT_OF(fate_columns));
 	tc_table_sort_by(table, order);
 	return table;

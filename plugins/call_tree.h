@@ -75,6 +75,10 @@ struct tc_call_tree {
 /* Entries while the function was open already, unless that is only for want of its returns. */
 int64_t tc_calls_recursive(const struct tc_calls *calls);
 
+/* Adds min_ns to max_ns, and the stored column that they come from. */
+#define TC_CALL_TIMES "histogram"
+void tc_calls_add_spread(struct tc_table *table);
+
 /* The hooks of an impl. */
 struct tc_error *tc_call_tree_begin(void *state, struct tc_analysis *analysis);
 void tc_call_tree_open(void *state, const struct tc_pair *start);
