@@ -31,6 +31,35 @@ test_recursion_counts_once() {
 		"[810,$outermost]"
 }
 
+test_intervals_count_recursion_once() {
+	local totals='[.rows[] | select(.function == "fib").total_ns] | add'
+	for by in --fold-recursion --by=tid; do
+		same "$(query ".tables[2] | $totals" call-delay -i "$DATA/calls.data" --interval 1ms "$by")" \
+			"$(query ".tables[1] | $totals" call-delay -i "$DATA/calls.data")"
+	done
+}
+
+# walk runs three times, 100 levels deep, and sleeps 1 ms at each.
+test_recursion_past_the_return_probes_has_its_whole_time() {
+	local walk='.rows[] | select(.function == "walk") | [.count, .abandoned, .max_ns > 1e8, .min_ns > 37e6]'
+	same "$(query ".tables[0] | $walk" delay -i "$DATA/deep-recursion.data")" '[192,null,true,true]'
+	has "$(cat stderr)" 'walk was called past the 64 levels'
+	same "$(query ".tables[1] | $walk" call-delay -i "$DATA/deep-recursion.data")" '[300,108,true,true]'
+	same "$(query "$(paths .count)" call -i "$DATA/deep-recursion.data" --fold-recursion)" \
+		'tree 161, tree>leaf 80, walk 300'
+}
+
+# Three requests of nine jump out of inner, and then call recover and report.
+test_calls_after_a_longjmp_are_under_their_caller() {
+	local tree='request 9, request>middle 9, request>middle>inner 9, request>middle>inner>report 9, '
+	tree+='request>middle>inner>report>leaf 9, request>recover 3, request>recover>leaf 3, '
+	tree+='request>report 3, request>report>leaf 3'
+	same "$(query "$(paths .count)" call -i "$DATA/longjmp.data" --symfs "$DATA/symfs")" "$tree"
+	same "$(cat stderr)" ''
+	same "$(query "$(paths .count)" call -i "$DATA/longjmp.data")" "$tree"
+	has "$(cat stderr)" 'inner was left without a return.* could have been inside'
+}
+
 test_e_chooses_functions() {
 	same "$(query "$(paths .count)" call -i "$DATA/calls.data" -e probe_calls:handle -e probe_calls:scan,probe_calls:scan__return)" \
 		'handle 100, handle>scan 540'

@@ -1,9 +1,11 @@
 #define TC_SUITE "calls"
 #include "support/answers.h"
 #include "support/events.h"
+#include "support/random.h"
 #include "support/recorder.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 static const char *const user_probes[] = { "probe_x:a", "probe_x:a__return",
 					   "probe_x:b", "probe_x:b__return",
@@ -115,6 +117,121 @@ TEST(deep_recursion_has_a_bounded_tree)
 		      "100000 1999990 1999990");
 	ck_assert_uint_eq(strlen(counts), 127 * strlen("1, ") + strlen("99873"));
 	ck_assert_str_eq(strrchr(counts, ' '), " 99873");
+}
+
+static uint64_t play_times(struct tc_recorder *recorder, uint64_t time_ns, int times,
+			   const char *script)
+{
+	while (times--)
+		time_ns = play(recorder, time_ns, 1, 0, script);
+	return time_ns;
+}
+
+TEST_LOOP(returns_past_the_kernels_limit_belong_to_the_outer_calls, 2)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	play_times(rec, play_times(rec, 100, 64 + _i, "a"), 64, "A");
+	const char *path = tc_recorder_finish(rec);
+	TC_FREED char *notes = tc_test_notes(path, "delay");
+
+	assert_answer(path, "delay", "count min_ns max_ns ; abandoned open",
+		      _i ? "64 20 1280 ; 1 0" : "64 10 1270 ; 0 0");
+	ck_assert_int_eq(strstr(notes, "a was called past the 64 levels") != NULL, _i);
+}
+
+TEST_LOOP(random_deep_calls_have_their_true_times, 20)
+{
+	PROBE_RECORDER(rec, user_probes);
+	struct {
+		int function;
+		uint64_t start_ns;
+	} stack[100];
+	uint64_t seed = (uint64_t)_i + 1, time_ns = 100, total_ns = 0, returned = 0;
+	size_t depth = 0;
+
+	for (int step = 0; step < 3000 || depth; step++, time_ns += 10) {
+		const uint64_t rise_percent = step >= 3000 ? 0 : step / 300 % 2 ? 35 : 65;
+
+		if (!depth ||
+		    (depth < TC_COUNT_OF(stack) && tc_test_random(&seed) % 100 < rise_percent)) {
+			stack[depth].function = (int)(tc_test_random(&seed) % 3);
+			stack[depth].start_ns = time_ns;
+			HIT(rec, 2 * stack[depth].function, time_ns, 1, 0);
+			depth++;
+		} else if (--depth < 64) {
+			HIT(rec, 2 * stack[depth].function + 1, time_ns, 1, 0);
+			total_ns += time_ns - stack[depth].start_ns;
+			returned++;
+		}
+	}
+	TC_FREED char *wanted = tc_format("%" PRIu64 " %" PRIu64 " ; 0 0", returned, total_ns);
+
+	assert_answer(tc_recorder_finish(rec), "delay --by tid",
+		      "count total_ns ; open orphan_ends", wanted);
+}
+
+TEST(functions_that_are_left_out_count_towards_the_limit)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	play_times(rec, play_times(rec, 100, 50, "ab"), 32, "BA");
+	assert_answer(tc_recorder_finish(rec), "call-delay -e probe_x:a --table functions",
+		      "count abandoned total_ns", "50 18 1630");
+}
+
+TEST(a_deep_recursion_that_never_unwinds_is_set_aside)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	/* As well: 70 entries left by longjmp, and then a recursion of two. */
+	play(rec, play_times(rec, 100, 70, "a"), 1, 0, "aaAAbB");
+	const char *path = tc_recorder_finish(rec);
+
+	assert_answer(path, "delay", "function count ; abandoned orphan_ends", "b 1 ; 72 2");
+	assert_noted(path, "delay", "a either recursed past the 64 levels");
+}
+
+TEST(a_deep_recursion_that_hangs_stays_open)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	play_times(rec, play(rec, 100, 1, 0, "aaAA"), 70, "a");
+	assert_answer(tc_recorder_finish(rec), "delay", "count ; abandoned open", "2 ; 0 70");
+}
+
+TEST_LOOP(calls_left_by_longjmp_use_up_no_return_probes, 2)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	play_times(rec, 100, 100, _i ? "aabaabBAA" : "aaA");
+	assert_sorted_answer(tc_recorder_finish(rec), "delay", "function count max_ns",
+			     _i ? "a 200 50, b 100 10" : "a 100 10");
+}
+
+/* a calls b, which jumps back; then c returns into a. */
+TEST_LOOP(a_return_address_ends_only_calls_that_are_known_to_be_over, 2)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	HIT(rec, 0, 100, 1, 0x1000);
+	HIT(rec, 2, 110, 1, 0x2000);
+	HIT(rec, 4, 120, 1, 0x3000);
+	HIT(rec, 5, 130, 1, 0x3000, 0x1020);
+	if (_i)
+		HIT(rec, 1, 140, 1, 0x1000, 0x500);
+	assert_sorted_answer(tc_recorder_finish(rec), "call", "path open",
+			     _i ? "a 0, a>b 0, a>c 0" : "a 1, a>b 1, a>b>c 0");
+}
+
+TEST(a_recursion_belongs_to_the_interval_of_its_outermost_call_that_returns)
+{
+	PROBE_RECORDER(rec, user_probes);
+
+	assert_sorted_answer(played(rec, "abaABAaaAaA"),
+			     "call-delay --interval 20ns --table calls-intervals",
+			     "interval_ns function count total_ns",
+			     "100 a 1 50, 100 b 1 30, 120 a 1 0, 160 a 1 10, 180 a 1 10");
 }
 
 TEST_LOOP(missing_returns_pile_up_without_nesting_later_calls, 2)
