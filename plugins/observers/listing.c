@@ -288,8 +288,6 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 	add_columns(&listing);
 	tc_table_sort_by(listing.numbers, order);
 	tc_table_limit(listing.numbers, spec->limit);
-	if (!tc_tree_count(spec->outliers))
-		return listing.numbers;
 	listing.stories = tc_analysis_table(
 		analysis,
 		&(struct tc_table_spec){ NULL, tc_pool_format(listing.pool, "%s-why", spec->suffix),
