@@ -343,7 +343,8 @@ static void doubt_shared_paths(const struct tc_names *names)
 	tc_vec_for(each, &names->binaries.all) {
 		if (!(*each)->file.contested || !(*each)->program)
 			continue;
-		tc_note(names->notes,
+		tc_note_aside(
+			names->notes,
 			"several files had the path %s, and perf kept one build-id for them: if "
 			"they "
 			"were different builds, some names are wrong. Record with --buildid-mmap",
@@ -365,6 +366,6 @@ void tc_names_explain(const struct tc_names *names)
 	for (enum lack lack = 0; lack < LACKS_NOTHING; lack++)
 		explain_files(names, lack, &text);
 	if (text)
-		tc_note(names->notes, "some addresses have no names, in %s", text + 2);
+		tc_note_aside(names->notes, "some addresses have no names, in %s", text + 2);
 	doubt_shared_paths(names);
 }
