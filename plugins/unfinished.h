@@ -11,15 +11,14 @@ struct tc_unfinished_row {
 
 struct tc_unfinished_rows {
 	struct tc_analysis *analysis;
-	bool measures_time, blind;
+	bool blind;
 	struct tc_map by_index;
 	struct tc_arena arena;
 };
 
 static inline void tc_unfinished_init(struct tc_unfinished_rows *rows, struct tc_analysis *analysis)
 {
-	*rows = (struct tc_unfinished_rows){ analysis, tc_analysis_measures_time(analysis),
-					     tc_analysis_blind_spot(analysis) };
+	*rows = (struct tc_unfinished_rows){ analysis, tc_analysis_blind_spot(analysis) };
 	tc_map_init(&rows->by_index, 1);
 }
 
@@ -32,18 +31,25 @@ static inline void tc_unfinished_deinit(struct tc_unfinished_rows *rows)
 	tc_arena_deinit(&rows->arena);
 }
 
+/* Whether the operation of a remaining start may have taken its `value`. */
+static inline bool tc_is_unfinished(const struct tc_analysis *analysis, const struct tc_pair *start,
+				    enum tc_fate why)
+{
+	/* A hung task is often killed. An exit that has no record has no time either. */
+	const bool died =
+		why == TC_FATE_EXITED && start->end_ns < tc_analysis_recording(analysis)->last_ns;
+
+	if (why != TC_FATE_OPEN && why != TC_FATE_ACROSS_LOSS && why != TC_FATE_SKEWED && !died)
+		return false;
+	/* With no end, the value is an age, whatever the analysis measures. */
+	return start->end_type || tc_analysis_measures_time(analysis);
+}
+
 /* From the `remaining` hook. */
 static inline void tc_unfinished_add(struct tc_unfinished_rows *rows, const struct tc_pair *start,
 				     enum tc_fate why)
 {
-	/* A hung task is often killed. An exit that has no record has no time either. */
-	const bool died = why == TC_FATE_EXITED &&
-			  start->end_ns < tc_analysis_recording(rows->analysis)->last_ns;
-
-	if (why != TC_FATE_OPEN && why != TC_FATE_ACROSS_LOSS && why != TC_FATE_SKEWED && !died)
-		return;
-	/* With no end, the value is an age, whatever the analysis measures. */
-	if (!start->end_type && !rows->measures_time)
+	if (!tc_is_unfinished(rows->analysis, start, why))
 		return;
 	const bool surely_open = why == TC_FATE_OPEN && !start->lossy && !rows->blind;
 	const uint64_t index = start->row->index;
