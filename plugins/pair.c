@@ -563,10 +563,10 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", total.bytes);
 	tc_add_total(table, "reclaimable_bytes", TC_KIND_BYTES, "({} of it reclaimable)",
 		     total.reclaimable_bytes);
-	if (state->twice)
-		tc_twice_report(state->twice);
 	if (state->listing)
 		tc_list_report(&state->list, is_doubted);
+	if (state->twice)
+		tc_twice_report(state->twice);
 	return NULL;
 }
 

@@ -242,7 +242,6 @@ static union tc_value whole_stack(struct tc_replay *replay, union tc_value kept)
 static struct tc_table *add_table(const struct tc_twice *twice)
 {
 	struct tc_analysis *analysis = twice->analysis;
-	const char *name = tc_analysis_name(analysis);
 	const struct tc_column columns[] = {
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM },
 		{ "time_ns", TC_KIND_TIME, TC_ROLE_MAX },
@@ -260,15 +259,14 @@ static struct tc_table *add_table(const struct tc_twice *twice)
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "+time_ns");
-	tc_analysis_note(analysis, "%s: something %s released twice: see %s-double-frees", name,
-			 twice->owned ? "was" : "may have been", name);
 	return table;
 }
 
 void tc_twice_report(struct tc_twice *twice)
 {
 	const int stack = tc_group_index(twice->analysis, "stack", TC_KIND_STACK);
-	struct tc_table *table = NULL;
+	const char *name = tc_analysis_name(twice->analysis);
+	struct tc_table *table = add_table(twice);
 
 	tc_vec_for(entry, &twice->in_order) {
 		const struct suspect *each = *entry;
@@ -276,7 +274,9 @@ void tc_twice_report(struct tc_twice *twice)
 
 		if (is_innocent(twice, each))
 			continue;
-		table = table ? table : add_table(twice);
+		tc_analysis_note(twice->analysis,
+				 "%s: something %s released twice: see %s-double-frees", name,
+				 twice->owned ? "was" : "may have been", name);
 		tc_table_add_row(
 			table, NULL,
 			(union tc_value[]){

@@ -119,6 +119,7 @@ static void account_for(struct findings *findings, const struct tc_table *totals
 	}
 	findings_set_aside(findings, totals, fact_of(totals, "across_loss"),
 			   "set aside for missing records");
+	findings_set_aside(findings, totals, fact_of(totals, "skewed"), "set aside for clock skew");
 	findings_set_aside(findings, totals,
 			   fact_of(totals, "replaced") + fact_of(totals, "abandoned"),
 			   "of unknown length, for want of an end");

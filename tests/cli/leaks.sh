@@ -48,6 +48,16 @@ test_aligned_and_nothrow_operators_and_sized_frees() {
 test_glibcs_own_repeat_of_a_free_is_no_double_free() {
 	twice() { query '[.tables[] | select(.name == "heap-double-frees").rows[].count]' pair -i "$DATA/$1"; }
 	same "$(twice one-thread.data) $(twice free-once.data) $(twice free-twice.data)" '[] [] [1]'
+	tracecat pair -i "$DATA/free-once.data" --table heap-double-frees >stdout 2>stderr
+}
+
+test_results_from_before_a_verdict_was_added_merge_and_compare() {
+	local old=$DATA/format-1-pair.json
+	tracecat pair -i "$DATA/heap-jemalloc.data" "${NAMES[@]}" --by site -o new.json 2>stderr
+	verdicts() { query '[.tables[0].rows[] | [.site, .verdict]] | sort' merge "$@"; }
+	same "$(verdicts "$old" new.json)" "$(jq -cs '[.[].tables[0].rows[] | [.site, .verdict]] | sort' "$old" new.json)"
+	same "$(verdicts new.json "$old")" "$(verdicts "$old" new.json)"
+	has "$(tracecat diff "$old" new.json 2>stderr)" leak_rallocx
 }
 
 test_descriptors_from_raw_calls() {
@@ -66,7 +76,7 @@ test_descriptors_from_single_calls_with_paths() {
 test_kernel_objects_and_pages_of_hoarded_pipes() {
 	has "$(left .site,.verdict,.count,.bytes kmem.data)" '^alloc_pipe_info growing 200 204800\|'
 	has "$(left .site,.verdict,.count,.bytes pages.data)" '^pipe_write growing 200 819200\|'
-	same "$(query '[.tables[].name]' pair -i "$DATA/kmem.data")" '["slab"]'
+	same "$(query '[.tables[].name]' pair -i "$DATA/kmem.data")" '["slab","slab-double-frees"]'
 }
 
 test_a_latency_recipe_lists_what_never_finished() {

@@ -81,6 +81,11 @@ test_every_recording_gives_tables_with_names_of_their_own_and_commands_that_run(
 	((ran > 20))
 }
 
+test_a_table_may_be_asked_for_though_it_is_empty() {
+	same "$(query '[.tables[] | [.name, .rows]]' report -i "$DATA/heap.data" --table heap-double-frees)" \
+		'[["heap-double-frees",[]]]'
+}
+
 test_a_hostile_name_stays_text() {
 	name='echo <b>\,"é"'
 	tracecat report -i "$DATA/offcpu.data" --comm "$name" -o page.html 2>stderr

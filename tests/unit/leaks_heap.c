@@ -195,7 +195,7 @@ TEST(posix_memalign_is_followed_if_an_inner_call_has_its_address)
 	ENTERS(&plot, FREE, 0x40);
 	LEFT(&plot, "0x10 50");
 	assert_noted(tc_plot_path(&plot), "pair", "1 call of posix_memalign");
-	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "count", "none");
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "count", "");
 }
 
 TEST(threads_share_blocks_and_children_do_not)
@@ -242,7 +242,7 @@ TEST(a_thread_emptying_its_cache_is_no_double_free)
 	ENTERS(&plot, FREE, 0x20);
 	ENTERS(&plot, FREE, 0x990);
 	tc_recorder_exit(plot.recorder, tc_plot_next(&plot));
-	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "key", "none");
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "key", "");
 }
 
 TEST_LOOP(a_double_free_that_aborts_shows_in_any_thread, 2)

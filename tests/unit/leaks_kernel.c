@@ -310,7 +310,7 @@ TEST(bulk_allocation_and_losses_are_no_double_free)
 	give(&plot, 8, 3);
 	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 5);
 	give(&plot, 8, 3);
-	assert_answer(tc_plot_path(&plot), "pair --table slab-double-frees", "count", "none");
+	assert_answer(tc_plot_path(&plot), "pair --table slab-double-frees", "count", "");
 	assert_answer(tc_plot_path(&plot), "pair --table slab", "; orphan_ends", "; 3");
 }
 
