@@ -41,6 +41,11 @@ test_an_all_clear_says_what_was_examined() {
 	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails among 904 in kvm. Waits by design, such as sleeps and polls, are not judged.'
 }
 
+test_missing_names_do_not_rule_out_an_all_clear() {
+	has "$(findings -i "$DATA/one-thread.data")" '^Nothing stands out.* double frees among 3 in heap'
+	has "$(cat stderr)" 'have no names'
+}
+
 test_no_all_clear_for_what_was_not_examined() {
 	has "$(findings -i "$DATA/no-samples.data")" '^Nothing was examined: the recording has no samples'
 	has "$(findings -i "$DATA/kvm.data" --comm nobody)" '^Nothing was examined'
