@@ -155,7 +155,7 @@ static void find_double_frees(struct findings *findings, const struct tc_table *
 	const struct tc_table *table = findings_table(findings, totals->name, "-double-frees");
 
 	if (table)
-		findings_examined(findings, totals, "double frees");
+		findings_examined(findings, totals, "repeated releases");
 	if (!table || !table->rows.count)
 		return;
 	const union tc_value *row = table->rows.at[0];

@@ -42,7 +42,7 @@ test_an_all_clear_says_what_was_examined() {
 }
 
 test_missing_names_do_not_rule_out_an_all_clear() {
-	has "$(findings -i "$DATA/one-thread.data")" '^Nothing stands out.* double frees among 3 in heap'
+	has "$(findings -i "$DATA/one-thread.data")" '^Nothing stands out.* repeated releases among 3 in heap'
 	has "$(cat stderr)" 'have no names'
 }
 
