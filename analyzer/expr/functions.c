@@ -83,8 +83,8 @@ static union tc_value run_outside(const struct tc_op *op, const struct tc_event 
 				  const uint64_t *saved)
 {
 	const struct tc_stack *stack = operand(op, 0, event, saved).stack;
-	TC_FREED char *skipped =
-		tc_format("@(perf_trace_*|__traceiter_*|%s)", operand(op, 1, event, saved).text);
+	TC_FREED char *skipped = tc_format("@(?(perf_|__do_)trace_*|__traceiter_*|%s)",
+					   operand(op, 1, event, saved).text);
 	uint32_t index = 0;
 
 	while (index < stack->depth && fnmatch(skipped, stack->frames[index], FNM_EXTMATCH) == 0)
