@@ -25,6 +25,9 @@ static int merit(const struct tc_event_type *type)
 {
 	if (!type->samples || type->source == TC_SOURCE_DUMMY)
 		return 0;
+	/* perf adds its default event to a recording that was made for --off-cpu. */
+	if (strcmp(type->name, "offcpu-time") == 0)
+		return 5;
 	return 1 + (type->source == TC_SOURCE_COUNTER) + (type->has & HAS_STACKS ? 2 : 0);
 }
 

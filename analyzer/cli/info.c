@@ -72,8 +72,9 @@ static void add_recording(struct tc_result *result, const struct tc_trace *trace
 	const struct tc_trace_extras *extras = tc_trace_extras(trace);
 	TC_FREED char *command = tc_alloc(1, 1);
 	TC_FREED char *scope =
-		tc_format("%s on %s%s", recording->all_tasks ? "all tasks" : "chosen tasks",
+		tc_format("%s on %s%s%s", recording->all_tasks ? "all tasks" : "chosen tasks",
 			  recording->all_cpus ? "all CPUs" : "chosen CPUs",
+			  recording->some_threads ? ", without new threads" : "",
 			  recording->pid_namespace ? ", from a pid namespace" : "");
 	char started[64];
 
@@ -160,6 +161,7 @@ static void add_losses(struct tc_result *result, const struct tc_recording *reco
 {
 	static const struct tc_column columns[] = {
 		{ "cpu", TC_KIND_INT },
+		{ "reason", TC_KIND_TEXT },
 		{ "gaps", TC_KIND_COUNT, TC_ROLE_SUM },
 		{ "total_ns", TC_KIND_DURATION, TC_ROLE_SUM },
 		{ "longest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
@@ -168,7 +170,7 @@ static void add_losses(struct tc_result *result, const struct tc_recording *reco
 	if (!recording->gap_count)
 		return;
 	struct tc_table *table =
-		add_table(result, "losses", "stretches in which records were dropped", TC_VIEW_ROWS,
+		add_table(result, "losses", "stretches in which records are missing", TC_VIEW_ROWS,
 			  columns, TC_COUNT_OF(columns));
 
 	tc_table_sort_by(table, "total_ns");
@@ -177,8 +179,11 @@ static void add_losses(struct tc_result *result, const struct tc_recording *reco
 		const uint64_t length_ns = gap->end_ns - gap->begin_ns;
 
 		tc_table_add_row(table, NULL,
-				 (union tc_value[]){
-					 { .i = gap->cpu }, { 1 }, { length_ns }, { length_ns } });
+				 (union tc_value[]){ { .i = gap->cpu },
+						     { .text = tc_gap_reason(gap->cause) },
+						     { 1 },
+						     { length_ns },
+						     { length_ns } });
 	}
 }
 

@@ -141,9 +141,31 @@ static void note_unused_key(struct tc_analysis *analysis)
 			 analysis->recipe->name);
 }
 
+static void note_set_aside(struct tc_analysis *analysis)
+{
+	const struct tc_recording *recording = analysis->run->recording;
+	TC_FREED char *reasons = tc_alloc(1, 1);
+	uint32_t told = 0;
+
+	for (size_t i = 0; i < recording->gap_count; i++) {
+		const enum tc_gap_cause cause = recording->gaps[i].cause;
+
+		if (!(told >> cause & 1))
+			tc_append(&reasons, "%s%s", told ? " and " : "", tc_gap_reason(cause));
+		told |= 1U << cause;
+	}
+	tc_analysis_note(analysis,
+			 "%s, so pairs that span lost records are set aside, and long ones are the "
+			 "likeliest to; --keep-lossy counts them%s",
+			 told ? reasons : tc_gap_reason(TC_GAP_LOST),
+			 recording->lost ? ", and a larger buffer (perf record -m) avoids the loss"
+					 : "");
+}
+
 void tc_accounts_add_notes(struct tc_analysis *analysis)
 {
 	const struct tc_accounts *accounts = &analysis->accounts;
+	const struct tc_recording *recording = analysis->run->recording;
 	const char *name = analysis->recipe->name;
 	int64_t selected = accounts->paired + accounts->ignored;
 
@@ -166,23 +188,16 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 	if (analysis->misses_ends)
 		tc_analysis_note(
 			analysis,
-			"%s: only some tasks were recorded, so ends that fire in other tasks "
-			"are missing; record with -a",
-			name);
+			"%s: %s, so ends that fire in other tasks are missing; record with %s",
+			name, recording->some_tasks, tc_options_for_all_ends(analysis->recipe));
 	if (tc_analysis_needs_pinning(analysis) && analysis->legs->starts)
 		tc_analysis_note(
 			analysis,
-			"only some CPUs were recorded, so a start whose end fired on another "
-			"may be paired with a later end; record without -C unless tasks are "
-			"pinned");
+			"%s, so a start whose end fired on another may be paired with a later end; "
+			"record without -C unless tasks are pinned",
+			recording->some_cpus);
 	if (accounts->by_fate[TC_FATE_ACROSS_LOSS] && !analysis->recipe->resource)
-		tc_analysis_note(
-			analysis,
-			"pairs that span lost records are set aside, and long ones are the "
-			"likeliest to; --keep-lossy counts them%s",
-			analysis->run->recording->lost
-				? ", and a larger buffer (perf record -m) avoids the loss"
-				: "");
+		note_set_aside(analysis);
 	tc_vec_for(binding, &analysis->bindings)
 		if ((*binding)->event.type->filtered && (*binding)->step == TC_STEP_CLOSE)
 			tc_analysis_note(

@@ -47,10 +47,10 @@ static struct tc_error *check_cpus(const struct tc_analysis *analysis)
 			return NULL;
 	TC_FREED char *arguments = tc_recipe_arguments(analysis->recipe);
 
-	return tc_fail("only some CPUs were recorded, so a start whose end fired on another would "
-		       "be paired with a later end. Record without -C; or, if the tasks were "
-		       "pinned, run tracecat %s %s",
-		       request->impl->name, arguments);
+	return tc_fail(
+		"%s, so a start whose end fired on another would be paired with a later end. "
+		"Record without -C; or, if the tasks were pinned, run tracecat %s %s",
+		analysis->run->recording->some_cpus, request->impl->name, arguments);
 }
 
 /* Takes the recipe. With `claimed`, a recipe whose events are absent is skipped in silence. */
@@ -76,9 +76,11 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 			claimed[match->type->index] = true;
 	}
 	if (claimed && !recipe->resource && tc_misses_ends(run, recipe, &matches))
-		return tc_fail("only some tasks were recorded, and the ends of %s fire in others. "
-			       "Record with -a, or give -r %s for the pairs that are there.",
-			       recipe->name, recipe->name);
+		return tc_fail(
+			"%s, and the ends of %s fire in others. Record with %s, or give -r %s "
+			"for the pairs that are there.",
+			run->recording->some_tasks, recipe->name, tc_options_for_all_ends(recipe),
+			recipe->name);
 	if (!suits(run, request, recipe))
 		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));

@@ -25,20 +25,6 @@ const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
 	return NULL;
 }
 
-static bool follows_some_threads(const struct tc_recording *recording)
-{
-	for (uint32_t i = 0; i < recording->command_line_words; i++) {
-		const char *word = recording->command_line[i];
-
-		if (strcmp(word, "--") == 0)
-			break;
-		if (strncmp(word, "-t", 2) == 0 || strncmp(word, "--tid", strlen("--tid")) == 0 ||
-		    strcmp(word, "--no-inherit") == 0 || strcmp(word, "--per-thread") == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool is_filtered(const struct tc_run *run, const struct tc_event_type *type)
 {
 	const struct tc_host *host = run->routes.at[type->index].host;
@@ -53,6 +39,15 @@ static bool takes_event(const struct tc_analysis *analysis, const char *name)
 {
 	tc_vec_for(binding, &analysis->bindings)
 		if (strcmp((*binding)->event.type->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* The task that is woken need not be one that was followed. */
+static bool takes_wakeups(const struct tc_analysis *analysis)
+{
+	tc_vec_for(binding, &analysis->bindings)
+		if (tc_type_is_wakeup((*binding)->event.type))
 			return true;
 	return false;
 }
@@ -78,12 +73,13 @@ const char *tc_analysis_blind_spot(const struct tc_analysis *analysis)
 	const bool by_process =
 		key_has(analysis, TC_IDENTITY_PROCESS) || key_has(analysis, TC_IDENTITY_IMAGE);
 
-	if (!recording->all_cpus && !analysis->legs->by_cpu)
-		return "only some CPUs were recorded";
-	if (analysis->misses_ends || (!recording->all_tasks && !by_thread && !by_process))
-		return "only some tasks were recorded";
-	if (!recording->all_tasks && !by_thread && follows_some_threads(recording))
-		return "only some threads were recorded";
+	if (recording->some_cpus && !analysis->legs->by_cpu)
+		return recording->some_cpus;
+	if (recording->some_tasks &&
+	    (analysis->misses_ends || takes_wakeups(analysis) || (!by_thread && !by_process)))
+		return recording->some_tasks;
+	if (recording->some_threads && !by_thread)
+		return recording->some_threads;
 	tc_vec_for(binding, &analysis->bindings)
 		if ((*binding)->step == TC_STEP_CLOSE &&
 		    is_filtered(analysis->run, (*binding)->event.type))

@@ -4,6 +4,9 @@
 
 #include <fnmatch.h>
 
+/* Each costs a search through all matches. */
+#define MAX_DROPPED 256
+
 static const char *after_colon(const char *name)
 {
 	const char *colon = strchr(name, ':');
@@ -95,6 +98,13 @@ static const char *stem_of(const struct tc_run *run, const struct tc_rule *rule,
 			      (int)(end - begin), name + begin);
 }
 
+/* As `perf record -F` and simpleperf leave a tracepoint: good for stacks, but not for pairs. */
+static bool is_unusable(const struct tc_event_type *type)
+{
+	return type->source == TC_SOURCE_TRACEPOINT &&
+	       (type->thinned || !(type->has & TC_HAS_PAYLOAD));
+}
+
 /* An event that was recorded twice over, or is named twice over, must not count twice. */
 static bool is_fresh(const struct tc_run *run, struct tc_map *taken, const struct tc_rule *rule,
 		     const struct tc_event_type *type)
@@ -102,7 +112,8 @@ static bool is_fresh(const struct tc_run *run, struct tc_map *taken, const struc
 	const uint64_t name = (uintptr_t)tc_pool_text(run->world->pool, type->name);
 	const uint64_t in_rule[] = { name, (uintptr_t)rule };
 	const uint64_t in_stage[] = { (uintptr_t)type, (uint64_t)rule->role << 32 | rule->stage };
-	const bool whole = type->source == TC_SOURCE_TRACEPOINT && !type->filtered;
+	const bool whole =
+		type->source == TC_SOURCE_TRACEPOINT && !type->filtered && !is_unusable(type);
 	const bool plain = !rule->filter && !rule->key.count;
 	const bool repeats =
 		(whole && tc_map_get(taken, in_rule)) || (plain && tc_map_get(taken, in_stage));
@@ -162,6 +173,68 @@ static void drop_lone_stems(struct tc_matches *matches)
 	keep_if(matches, keep);
 }
 
+static bool stands_in(const struct tc_match *other, const struct tc_match *match)
+{
+	const struct tc_rule *ours = match->rule, *theirs = other->rule;
+
+	if (is_unusable(other->type))
+		return false;
+	if (theirs == ours)
+		return strcmp(other->type->name, match->type->name) == 0;
+	if (theirs->first_line == ours->first_line)
+		return theirs->line != ours->line;
+	return other->type->source == TC_SOURCE_RECORD && theirs->role == ours->role &&
+	       theirs->stage == ours->stage;
+}
+
+/* Only if something stands in for every one of them. Otherwise they stay, to be refused. */
+static void drop_unusable(struct tc_matches *matches)
+{
+	TC_FREED bool *keep = tc_alloc(matches->list.count, sizeof *keep);
+	size_t dropped = 0;
+
+	for (size_t i = 0; i < matches->list.count; i++) {
+		bool replaced = false;
+
+		keep[i] = !is_unusable(matches->list.at[i].type);
+		if (keep[i])
+			continue;
+		tc_vec_for(other, &matches->list)
+			replaced |= stands_in(other, &matches->list.at[i]);
+		if (!replaced || ++dropped > MAX_DROPPED)
+			return;
+	}
+	keep_if(matches, keep);
+}
+
+static bool ends_by_switch_records(const struct tc_matches *matches)
+{
+	tc_vec_for(match, &matches->list)
+		if (match->rule->stage && match->type->source == TC_SOURCE_RECORD)
+			return true;
+	return false;
+}
+
+/*
+ * The tasks that are followed also wake others, whose runs are seen only now and then. Those have
+ * no switch records, so they stay unpaired if the records are the only ends.
+ */
+static void drop_ends_of_strangers(struct tc_matches *matches)
+{
+	TC_FREED bool *keep = tc_alloc(matches->list.count, sizeof *keep);
+	bool starts_at_wakeups = false;
+
+	for (size_t i = 0; i < matches->list.count; i++) {
+		const struct tc_match *match = &matches->list.at[i];
+
+		starts_at_wakeups |= !match->rule->stage && tc_type_is_wakeup(match->type);
+		keep[i] = match->rule->role != TC_RULE_STAGE || !match->rule->stage ||
+			  strcmp(match->type->name, "sched:sched_switch") != 0;
+	}
+	if (starts_at_wakeups && ends_by_switch_records(matches))
+		keep_if(matches, keep);
+}
+
 /* An else line counts only if the lines before it matched nothing. */
 static void drop_unused_fallbacks(const struct tc_recipe *recipe, struct tc_matches *matches)
 {
@@ -219,7 +292,11 @@ void tc_match_events(const struct tc_run *run, const struct tc_recipe *recipe,
 	tc_vec_for(rule, &recipe->rules)
 		match_rule(run, rule, &taken, matches);
 	drop_lone_stems(matches);
+	if (recipe->text)
+		drop_unusable(matches);
 	drop_unused_fallbacks(recipe, matches);
+	if (recipe->all_tasks && run->recording->some_tasks)
+		drop_ends_of_strangers(matches);
 	shorten_stems(run, matches);
 }
 
@@ -295,10 +372,15 @@ bool tc_misses_ends(const struct tc_run *run, const struct tc_recipe *recipe,
 		    const struct tc_matches *matches)
 {
 	/* A task's own context-switch records stand in for what other tasks would have told. */
-	tc_vec_for(match, &matches->list)
-		if (match->rule->stage && match->type->source == TC_SOURCE_RECORD)
-			return false;
-	return recipe->all_tasks && !run->recording->all_tasks;
+	return recipe->all_tasks && run->recording->some_tasks && !ends_by_switch_records(matches);
+}
+
+const char *tc_options_for_all_ends(const struct tc_recipe *recipe)
+{
+	tc_vec_for(rule, &recipe->rules)
+		if (rule->stage && strcmp(rule->pattern, "perf:switch") == 0)
+			return "--switch-events or -a";
+	return "-a";
 }
 
 struct tc_error *tc_check_pairable(const struct tc_run *run, const struct tc_event_type *type)

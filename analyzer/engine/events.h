@@ -27,6 +27,8 @@ struct tc_error *tc_explain_missing_event(const struct tc_run *run, const struct
 /* Whether the recipe's ends fire in tasks that were not recorded. */
 bool tc_misses_ends(const struct tc_run *run, const struct tc_recipe *recipe,
 		    const struct tc_matches *matches);
+/* The options of perf that would bring those ends: "-a", and perhaps another. */
+const char *tc_options_for_all_ends(const struct tc_recipe *recipe);
 
 /* Without the subsystem. */
 const char *tc_short_name(const struct tc_event_type *type);

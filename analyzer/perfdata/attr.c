@@ -14,6 +14,7 @@
 	 PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW)
 
 enum flag {
+	FLAG_INHERIT = 1,
 	FLAG_FREQUENCY = 10,
 	FLAG_ENABLE_ON_EXEC = 12,
 	FLAG_SAMPLE_ID_ALL = 18,
@@ -98,6 +99,7 @@ struct tc_error *tc_attrs_add(struct tc_attrs *attrs, struct tc_cursor attr, str
 		.has_trailer = has_flag(bytes, FLAG_SAMPLE_ID_ALL, attr.swap),
 		.backward = has_flag(bytes, FLAG_WRITE_BACKWARD, attr.swap),
 		.reports_switches = has_flag(bytes, FLAG_CONTEXT_SWITCH, attr.swap),
+		.inherits = has_flag(bytes, FLAG_INHERIT, attr.swap),
 		.enable_on_exec = has_flag(bytes, FLAG_ENABLE_ON_EXEC, attr.swap),
 	};
 #undef MEMBER

@@ -20,7 +20,9 @@ struct tc_attr {
 	uint32_t type;
 	uint64_t config, period, frequency_hz;
 	uint64_t read_format, branch_sample_type, user_regs_mask;
-	bool has_trailer, backward, enable_on_exec, reports_switches;
+	bool has_trailer, backward, enable_on_exec, inherits, reports_switches;
+	bool is_member;	 /* it writes no samples, and its leader's hold its count */
+	bool is_off_cpu; /* its payload holds the real task, period and chain */
 	uint16_t max_chain_depth;
 	uint32_t id_count;
 	uint64_t first_id;

@@ -53,7 +53,7 @@ void tc_feed_deinit(struct tc_feed *feed)
 	free(feed->in_place_bytes);
 }
 
-static bool meets_window(const struct tc_read_plan *plan, uint64_t begin_ns, uint64_t end_ns)
+bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns, uint64_t end_ns)
 {
 	size_t low = 0, high = plan->window_count;
 
@@ -71,7 +71,7 @@ static bool meets_window(const struct tc_read_plan *plan, uint64_t begin_ns, uin
 bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
 {
 	return !feed->plan->window_count || run->has_sideband ||
-	       meets_window(feed->plan, run->min_ns, run->max_ns);
+	       tc_plan_meets(feed->plan, run->min_ns, run->max_ns);
 }
 
 struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
@@ -111,6 +111,8 @@ static struct tc_error *take_aside(struct filler *filler, uint16_t type_index, s
 {
 	const struct tc_feed *feed = filler->feed;
 	const size_t needed_bytes = tc_decoded_bytes_at_most(feed->trace, size_bytes);
+	const bool with_detail = type_index < TC_RECORD_FIRST &&
+				 feed->plan->delivery[type_index] == TC_DELIVER_DETAIL;
 
 	if (needed_bytes >= filler->aside_left_bytes)
 		begin_aside(filler, needed_bytes);
@@ -119,7 +121,7 @@ static struct tc_error *take_aside(struct filler *filler, uint16_t type_index, s
 	event->time_ns = time_ns;
 	event->position = (uintptr_t)filler->record + filler->to_position;
 	event->type_index = type_index;
-	TC_TRY(tc_decode(feed->trace, feed->plan, filler->record, size_bytes, event));
+	TC_TRY(tc_decode(feed->trace, with_detail, filler->record, size_bytes, event));
 	*filler->entry++ = (struct tc_entry){ time_ns, event };
 	filler->aside += event->size_bytes;
 	filler->aside_left_bytes -= event->size_bytes;
@@ -285,7 +287,7 @@ static size_t drop_unwanted_times(struct tc_entry *entries, size_t count,
 
 		if (entries[i].event->type_index >= TC_RECORD_FIRST ||
 		    (time_ns >= trusted_ns &&
-		     (!plan->window_count || meets_window(plan, time_ns, time_ns))))
+		     (!plan->window_count || tc_plan_meets(plan, time_ns, time_ns))))
 			entries[kept++] = entries[i];
 	}
 	return kept;

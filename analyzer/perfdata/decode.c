@@ -81,15 +81,13 @@ static struct tc_error *join_deferred(const struct tc_trace *trace, int32_t tid,
 			? bsearch(&key, trace->scan.deferred.at, trace->scan.deferred.count,
 				  sizeof *found, by_key)
 			: NULL;
-	const struct tc_segment *segment = trace->segments.at;
 	const bool swap = trace->header->swap;
 	unsigned char head[TC_HEAD_BYTES + 2 * WORD];
 
 	*chain_end = marker;
 	if (!found)
 		return NULL;
-	while (found->position - segment->position >= segment->end)
-		segment++;
+	const struct tc_segment *segment = tc_trace_segment_at(trace, found->position);
 	const uint64_t offset = found->position - segment->position;
 
 	TC_TRY(tc_file_read(&segment->file, offset, head, sizeof head));
@@ -167,6 +165,31 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 	return copy_words(out, tail->user_stack, (tail->user_stack_bytes + WORD - 1) / WORD, false);
 }
 
+/*
+ * From perf 6.16, the outer sample of --off-cpu is of the task that gave up the CPU. The one that
+ * waited is in the payload. Puts its chain in the sample, and returns the time that it waited.
+ */
+static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *record, bool swap,
+			       struct tc_sample *sample, struct tc_event *event)
+{
+	struct tc_cursor payload = tc_cursor_over(sample->payload, sample->payload_bytes, swap);
+	const uint64_t ids = tc_cursor_u64(&payload), waited_ns = tc_cursor_u64(&payload);
+	const uint64_t depth = tc_cursor_u64(&payload);
+	const unsigned char *chain = tc_cursor_take(&payload, depth, WORD);
+	const int32_t low = (int32_t)ids, high = (int32_t)(ids >> 32);
+	/* Versions differ in the order in what BPF writes, but not in perf's closing summaries. */
+	const bool exchanged =
+		tc_is_time(tc_sample_word(record, attr->time_at, swap)) && low > high;
+
+	if (payload.overrun)
+		return 0;
+	event->sampled_pid = exchanged ? high : low;
+	event->tid = event->sampled_tid = exchanged ? low : high;
+	sample->chain = chain;
+	sample->chain_depth = depth;
+	return waited_ns;
+}
+
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
 					 const unsigned char *record, size_t size_bytes, bool swap,
 					 struct tc_event *event)
@@ -190,6 +213,10 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	put_payload(event, sample.payload, payload_bytes);
 	if (swap)
 		swap_payload(&trace->types[event->type_index], event);
+	const uint64_t waited_ns = tc_unlikely(attr->is_off_cpu)
+					   ? unwrap_off_cpu(attr, record, swap, &sample, event)
+					   : 0;
+
 	if (!with_detail)
 		return NULL;
 	struct tc_detail *detail = (struct tc_detail *)tc_event_detail(event);
@@ -208,6 +235,11 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	detail->chain = out > chain ? chain : NULL;
 	detail->chain_depth = out - chain;
+	if (tc_unlikely(attr->is_off_cpu)) {
+		detail->period = waited_ns;
+		detail->ip = detail->chain_depth > 1 ? chain[1] : 0;
+		detail->cpu_mode = PERF_RECORD_MISC_USER;
+	}
 	const XXH128_hash_t hash = XXH3_128bits(chain, detail->chain_depth * WORD);
 
 	detail->chain_hash[0] = hash.low64;
@@ -226,12 +258,10 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	return NULL;
 }
 
-struct tc_error *tc_decode(const struct tc_trace *trace, const struct tc_read_plan *plan,
+struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail,
 			   const unsigned char *record, size_t size_bytes, struct tc_event *event)
 {
 	const struct tc_header *header = trace->header;
-	const bool with_detail = event->type_index < TC_RECORD_FIRST &&
-				 plan->delivery[event->type_index] == TC_DELIVER_DETAIL;
 
 	if (event->type_index < header->attrs.list.count)
 		return header->swap

@@ -18,7 +18,7 @@ static inline size_t tc_decoded_bytes_at_most(const struct tc_trace *trace, size
 }
 
 /* Fills in all but the event's time, position and type, which are set already. */
-struct tc_error *tc_decode(const struct tc_trace *trace, const struct tc_read_plan *plan,
+struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail,
 			   const unsigned char *record, size_t size_bytes, struct tc_event *event);
 
 /* For a record that is no longer what pass one saw. */

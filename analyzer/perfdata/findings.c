@@ -53,6 +53,7 @@ static void append_tallies(struct tc_scan *scan, const struct tc_scan *later)
 		buffer->oldest_ns = buffer->last_ns ? TC_MIN(buffer->oldest_ns, more->oldest_ns)
 						    : more->oldest_ns;
 		buffer->last_ns = more->last_ns;
+		buffer->last_sample = more->last_sample ? more->last_sample : buffer->last_sample;
 		buffer->size_bytes += more->size_bytes;
 	}
 }
@@ -75,6 +76,7 @@ void tc_scan_append(struct tc_scan *scan, struct tc_scan *later)
 		scan->settled_ns = later->settled_ns ? later->settled_ns : scan->round_ns;
 		scan->round_ns = later->round_ns;
 	}
+	scan->final_ns = later->final_ns;
 	scan->ends_with_round = later->ends_with_round;
 	scan->first_ns = TC_MIN(scan->first_ns, later->first_ns);
 	scan->last_ns = TC_MAX(scan->last_ns, later->last_ns);

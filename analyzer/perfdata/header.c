@@ -203,4 +203,5 @@ void tc_header_deinit(struct tc_header *header)
 	free(header->tracing_data.at);
 	free(header->pieces.at);
 	free(header->built_files.at);
+	free(header->hotplug_tids.at);
 }

@@ -7,6 +7,8 @@
 
 #include "perfdata/attr.h"
 
+#define TC_HOTPLUG_COMM "cpuhp/"
+
 enum tc_answer {
 	TC_UNSAID,
 	TC_NO,
@@ -33,6 +35,7 @@ struct tc_header {
 	const char *kallsyms;
 	struct tc_simpleperf_files simpleperf_files;
 	TC_VEC(struct tc_built_file) built_files;
+	TC_VEC(int32_t) hotplug_tids; /* of the threads that take CPUs offline */
 	/* These tell boots apart. Each is 0 if unknown. */
 	uint64_t kernel_address;
 	struct tc_build_id kernel_build_id;

@@ -1,6 +1,6 @@
 #include "perfdata/part.h"
 
-#include "perfdata/scope.h"
+#include "perfdata/coverage.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -53,7 +53,7 @@ static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 			tc_fail("the stream is truncated or damaged before its first event"),
 			segment, walk.offset);
 	TC_TRY(tc_attrs_finish(&header->attrs));
-	tc_scope_settle_buffers(header);
+	tc_coverage_settle_buffers(header);
 	return NULL;
 }
 
@@ -294,6 +294,8 @@ struct tc_error *tc_part_scan(struct tc_part *part, struct tc_stream *stream,
 	}
 	part->cut_short |= tc_header_is_bare(header) ||
 			   (header->is_pipe && part->segments.at[0].file.cut_short);
+	part->first_ns = part->scan.first_ns;
+	part->last_ns = part->scan.last_ns;
 	note_damage(part, options->notes);
 	return NULL;
 }

@@ -11,8 +11,9 @@ struct tc_part {
 	TC_VEC(const char *) files;
 	const char *kcore_dir;
 	uint64_t size_bytes, preamble_end;
-	struct tc_scan scan;
-	bool cut_short; /* records are missing at the end */
+	struct tc_scan scan;	    /* until its trace takes it */
+	uint64_t first_ns, last_ns; /* the scan's, to keep */
+	bool cut_short;		    /* records are missing at the end */
 };
 
 /* Reads the header and the records that lead up to the first sample. Errors name the path. */

@@ -1,6 +1,7 @@
 #include "perfdata/pauses.h"
 
-#include "perfdata/scope.h"
+#include "perfdata/command_line.h"
+#include "perfdata/coverage.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -23,9 +24,10 @@ static bool read_pauses(struct tc_trace *trace, const char *path)
 		well_formed = (*rest == '\n' || *rest == '\r') && begin_ns <= end_ns &&
 			      end_ns <= INT64_MAX;
 		if (well_formed && begin_ns < recording->last_ns && end_ns > recording->first_ns)
-			tc_vec_push(&trace->gaps,
-				    (struct tc_gap){ TC_MAX(begin_ns, recording->first_ns),
-						     TC_MIN(end_ns, recording->last_ns), -1 });
+			tc_coverage_add_gap(trace,
+					    (struct tc_gap){ TC_MAX(begin_ns, recording->first_ns),
+							     TC_MIN(end_ns, recording->last_ns), -1,
+							     TC_GAP_PAUSED });
 	}
 	fclose(file);
 	return well_formed;
@@ -41,7 +43,7 @@ void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes)
 	if (trace->gaps.count > before)
 		tc_note(notes, "%s: the time for which the recording was paused counts as lost",
 			label);
-	if (!listed && tc_scope_is_controlled(trace->header))
+	if (!listed && tc_command_has(trace->header, 0, "control"))
 		tc_note(notes,
 			"%s: recorded with --control, and no list of its pauses is beside it. If "
 			"it "

@@ -163,6 +163,16 @@ static void take_mapping(struct tc_header *header, const struct tc_record *recor
 		header->kernel_build_id = map.build_id;
 }
 
+static void take_comm(struct tc_header *header, struct tc_cursor body)
+{
+	tc_cursor_u32(&body);
+	const int32_t tid = (int32_t)tc_cursor_u32(&body);
+
+	if (strncmp(tc_cursor_string(&body), TC_HOTPLUG_COMM, strlen(TC_HOTPLUG_COMM)) == 0 &&
+	    header->hotplug_tids.count < TC_MAX_CPUS)
+		tc_vec_push(&header->hotplug_tids, tid);
+}
+
 struct tc_error *tc_header_take_record(struct tc_header *header, const struct tc_segment *segment,
 				       const struct tc_record *record)
 {
@@ -173,6 +183,9 @@ struct tc_error *tc_header_take_record(struct tc_header *header, const struct tc
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		take_mapping(header, record);
+		break;
+	case PERF_RECORD_COMM:
+		take_comm(header, body);
 		break;
 	case TC_PERF_ATTR:
 		return take_attr(header, body);

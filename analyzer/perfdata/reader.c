@@ -2,6 +2,7 @@
 #include "perfdata/merge.h"
 
 #include "base/thread.h"
+#include "perfdata/counters.h"
 
 #define RING_BATCHES 8
 /* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
@@ -11,6 +12,8 @@ struct tc_reader {
 	struct tc_supply *supply;
 	struct tc_merge *merge;
 	struct tc_merged ring[RING_BATCHES];
+	struct tc_counters *counters; /* or NULL */
+	struct tc_batch unexpanded;
 	pthread_t thread;
 	bool holding; /* the caller has the batch at `released` */
 
@@ -64,6 +67,7 @@ static void release(struct tc_reader *reader)
 		free(reader->ring[i].spent.at);
 	tc_merge_destroy(reader->merge);
 	tc_supply_destroy(reader->supply);
+	tc_counters_destroy(reader->counters);
 	tc_error_destroy(reader->err);
 	free(reader);
 }
@@ -73,7 +77,9 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 {
 	struct tc_reader *created = tc_alloc(1, sizeof *created);
 
-	created->supply = tc_supply_create(trace, plan);
+	created->counters = tc_counters_create(trace, plan);
+	created->supply = tc_supply_create(
+		trace, created->counters ? tc_counters_plan(created->counters) : plan);
 	created->merge = tc_merge_create(created->supply);
 	pthread_mutex_init(&created->lock, NULL);
 	pthread_cond_init(&created->changed, NULL);
@@ -112,7 +118,7 @@ static void wait_for_batch(struct tc_reader *reader)
 	}
 }
 
-struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch)
+static struct tc_error *next_merged(struct tc_reader *reader, struct tc_batch *batch)
 {
 	struct tc_error *err = NULL;
 
@@ -131,4 +137,47 @@ struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch
 		err = TC_TAKE(reader->err);
 	pthread_mutex_unlock(&reader->lock);
 	return err;
+}
+
+struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch)
+{
+	if (!reader->counters)
+		return next_merged(reader, batch);
+	for (*batch = (struct tc_batch){ 0 }; !batch->count;) {
+		if (!reader->unexpanded.count)
+			TC_TRY(next_merged(reader, &reader->unexpanded));
+		if (!reader->unexpanded.count)
+			break;
+		*batch = tc_counters_expand(reader->counters, &reader->unexpanded);
+	}
+	return NULL;
+}
+
+struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_read_plan *plan,
+				bool (*visit)(void *context, const struct tc_event *event),
+				void *context)
+{
+	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	struct tc_batch batch;
+
+	TC_TRY(tc_reader_create(trace, plan, &reader));
+	do {
+		TC_TRY(tc_reader_next(reader, &batch));
+		for (size_t i = 0; i < batch.count; i++)
+			if (!visit(context, batch.events[i]))
+				return NULL;
+	} while (batch.count);
+	return NULL;
+}
+
+struct tc_error *tc_trace_visit_all(const struct tc_trace *trace,
+				    bool (*visit)(void *context, const struct tc_event *event),
+				    void *context)
+{
+	const struct tc_recording *recording = tc_trace_recording(trace);
+	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
+
+	tc_vec_for(attr, &trace->header->attrs.list)
+		delivery[attr->index] = attr->is_member ? TC_DELIVER_NONE : TC_DELIVER_EVENT;
+	return tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, visit, context);
 }

@@ -1,9 +1,9 @@
 #include "perfdata/rotation.h"
 
-#include "perfdata/scope.h"
-#include "perfdata/trace.h"
+#include "perfdata/command_line.h"
 
 #include <dirent.h>
+#include <time.h>
 #include <unistd.h>
 
 /* perf ends a part's name with the date and time, to a hundredth of a second. */
@@ -20,6 +20,17 @@ static const char *stamp_of(const char *path)
 		if (strspn(dot + 1, "0123456789") == STAMP_DIGITS)
 			return dot + 1;
 	return NULL;
+}
+
+uint64_t tc_part_finished_ns(const struct tc_part *part)
+{
+	const char *stamp = stamp_of(part->path);
+	struct tm local = { 0 };
+	const char *hundredths = stamp ? strptime(stamp, "%Y%m%d%H%M%S", &local) : NULL;
+
+	if (!hundredths || hundredths != stamp + STAMP_DIGITS - 2)
+		return 0;
+	return ((uint64_t)timegm(&local) * 100 + strtoul(hundredths, NULL, 10)) * 10000000;
 }
 
 char *tc_kept_path(const char *recording, const char *suffix)
@@ -42,9 +53,10 @@ char *tc_kept_path(const char *recording, const char *suffix)
 }
 
 /* Recent perf leaves its arguments out of the header, so the name may be the only sign. */
-static bool is_rotated(const struct tc_part *part)
+bool tc_part_is_rotated(const struct tc_part *part)
 {
-	return stamp_of(part->path) || tc_scope_is_rotated(&part->header);
+	return stamp_of(part->path) || tc_command_has(&part->header, 0, "switch-output") ||
+	       tc_command_has(&part->header, 0, "switch-output-event");
 }
 
 static bool same_command(const struct tc_recording *a, const struct tc_recording *b)
@@ -67,7 +79,7 @@ bool tc_parts_match(const struct tc_part *a, const struct tc_part *b)
 		return false;
 	/* The part that perf was writing when it was killed has no host or command line. */
 	if (tc_header_is_bare(ours) != tc_header_is_bare(theirs))
-		return is_rotated(tc_header_is_bare(ours) ? b : a);
+		return tc_part_is_rotated(tc_header_is_bare(ours) ? b : a);
 	return same_command(&ours->facts, &theirs->facts);
 }
 
@@ -79,9 +91,10 @@ bool tc_part_follows(const struct tc_part *earlier, const struct tc_part *later)
 		return true;
 	/* While perf copies one buffer the others fill, so real parts overlap a little. */
 	return a->last_ns < b->last_ns &&
-	       (is_rotated(earlier) || a->last_ns - b->first_ns < TC_MIN(a->last_ns - a->first_ns,
-									 b->last_ns - b->first_ns) /
-									  SLIGHT_OVERLAP);
+	       (tc_part_is_rotated(earlier) ||
+		a->last_ns - b->first_ns <
+			TC_MIN(a->last_ns - a->first_ns, b->last_ns - b->first_ns) /
+				SLIGHT_OVERLAP);
 }
 
 int tc_part_compare_names(const void *left, const void *right)
@@ -99,7 +112,19 @@ static void close_folder(DIR **folder)
 		closedir(*folder);
 }
 
-char *tc_part_between(const struct tc_part *earlier, const struct tc_part *later)
+static bool is_given(const char *stamp, struct tc_part *const *given, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *other = stamp_of(given[i]->path);
+
+		if (other && strncmp(stamp, other, STAMP_DIGITS) == 0)
+			return true;
+	}
+	return false;
+}
+
+char *tc_part_between(const struct tc_part *earlier, const struct tc_part *later,
+		      struct tc_part *const *given, size_t count)
 {
 	const char *from = stamp_of(earlier->path), *to = stamp_of(later->path);
 	const char *slash = strrchr(earlier->path, '/'), *name = slash ? slash + 1 : earlier->path;
@@ -110,7 +135,8 @@ char *tc_part_between(const struct tc_part *earlier, const struct tc_part *later
 		const char *stamp = stamp_of(entry->d_name);
 
 		if (stamp && strncmp(entry->d_name, name, from - name) == 0 &&
-		    strncmp(from, stamp, STAMP_DIGITS) < 0 && strncmp(stamp, to, STAMP_DIGITS) < 0)
+		    strncmp(from, stamp, STAMP_DIGITS) < 0 &&
+		    strncmp(stamp, to, STAMP_DIGITS) < 0 && !is_given(stamp, given, count))
 			return tc_format("%s%s", prefix, entry->d_name);
 	}
 	return NULL;

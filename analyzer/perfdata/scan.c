@@ -124,6 +124,8 @@ static void take_time(struct scanner *scanner, const struct tc_record *record, u
 	struct tc_buffer *buffer = &scan->buffers.at[index];
 
 	buffer->last_ns = time_ns;
+	if (record->type == PERF_RECORD_SAMPLE)
+		buffer->last_sample = scanner->job->segment->position + record->offset;
 	buffer->oldest_ns = buffer->oldest_ns ? TC_MIN(buffer->oldest_ns, time_ns) : time_ns;
 	buffer->size_bytes += record->size_bytes;
 }
@@ -198,6 +200,8 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 	const uint64_t stop = TC_MIN(scanner->stop, scanner->cut_at) - walk->window_offset;
 	const unsigned char *const end = walk->window + TC_MIN(walk->window_bytes, stop);
 	const unsigned char *record = walk->window + (walk->offset - walk->window_offset);
+	const uintptr_t to_position =
+		scanner->job->segment->position + walk->window_offset - (uintptr_t)walk->window;
 	struct tc_type_tally *const tallies = scan->types.at;
 	struct tc_buffer *const buffers = scan->buffers.at;
 	uint64_t previous_ns = scanner->previous_ns, foreign_tids = 0;
@@ -224,6 +228,7 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
 		tally->samples++;
 		buffers[cpu].last_ns = previous_ns = time_ns;
+		buffers[cpu].last_sample = (uintptr_t)record + to_position;
 		record += size_bytes;
 	}
 	scanner->previous_ns = previous_ns;
@@ -406,6 +411,7 @@ static void finish(struct scanner *scanner, struct tc_scan *scan, struct tc_scan
 	const struct tc_walk *walk = &scanner->walk;
 
 	end_run(scanner, walk->offset);
+	scanner->scan.final_ns = scanner->previous_ns;
 	scanner->scan.ends_with_round = scanner->round_end == walk->offset;
 	tc_scan_append(scan, &scanner->scan);
 	outcome->ending =

@@ -32,8 +32,9 @@ struct tc_type_tally {
 
 /* One of the kernel's ring buffers: a CPU's, or with --per-thread a thread's. */
 struct tc_buffer {
-	uint64_t last_ns;   /* of the record that was written last; 0 if there was none */
-	uint64_t oldest_ns; /* with --overwrite only, like the next */
+	uint64_t last_ns;     /* of the record that was written last; 0 if there was none */
+	uint64_t last_sample; /* its position; 0 if there was none */
+	uint64_t oldest_ns;   /* with --overwrite only, like the next */
 	uint64_t size_bytes;
 };
 
@@ -78,6 +79,7 @@ struct tc_scan {
 	uint64_t start_ns;	    /* of all records */
 	uint64_t round_ns,
 		settled_ns; /* the latest time at the last round's end, and the one before */
+	uint64_t final_ns;  /* of the record that was written last */
 	bool ends_with_round;
 	uint64_t strays;       /* samples of no known event */
 	uint64_t foreign_tids; /* samples whose two task ids differ */

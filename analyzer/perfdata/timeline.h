@@ -17,11 +17,16 @@ struct tc_trace {
 	struct tc_trace_extras extras;
 	struct tc_event_type *types;
 	uint16_t switch_type; /* the index of "perf:switch", or 0 */
+	bool from_the_start; /* no earlier records can have been overwritten or left in another part
+			      */
 	TC_VEC(struct tc_gap) gaps;
 	TC_VEC(struct tc_built_file) built_files;
 	TC_VEC(const char *) paths;
 	struct tc_progress *progress;
 };
+
+/* The position must be that of a record. */
+const struct tc_segment *tc_trace_segment_at(const struct tc_trace *trace, uint64_t position);
 
 /* The steps from a list of parts to a trace, in their order. */
 struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *notes);

@@ -1,6 +1,7 @@
 /* Opens the inputs, and sorts them into timelines. */
+#include "perfdata/counters.h"
+#include "perfdata/coverage.h"
 #include "perfdata/rotation.h"
-#include "perfdata/timeline.h"
 
 #define USUAL_PAGE_BYTES 4096
 
@@ -77,7 +78,8 @@ static struct tc_error *scan_parts(const struct parts *parts,
 		tc_vec_push(&sorted, *part);
 	tc_vec_sort(&sorted, tc_part_compare_names);
 	tc_vec_for(part, &sorted) {
-		TC_FREED char *skipped = stream.zstd ? tc_part_between(part[-1], *part) : NULL;
+		TC_FREED char *skipped =
+			stream.zstd ? tc_part_between(part[-1], *part, NULL, 0) : NULL;
 
 		if (stream.zstd && (skipped || !tc_parts_match(part[-1], *part)))
 			tc_stream_deinit(&stream);
@@ -203,7 +205,8 @@ static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_opti
 	recording->long_bytes = trace->formats.long_bytes ? trace->formats.long_bytes
 							  : long_bytes_of(recording->arch);
 	gather_extras(trace);
-	return NULL;
+	TC_TRY(tc_coverage_settle(trace, options->notes));
+	return tc_counters_count_samples(trace);
 }
 
 static struct tc_error *open_traces(struct tc_traces *traces, const char *const *paths,

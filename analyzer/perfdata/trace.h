@@ -33,6 +33,11 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 				const struct tc_trace_options *options);
 void tc_traces_deinit(struct tc_traces *traces);
 
+static inline bool tc_type_is_wakeup(const struct tc_event_type *type)
+{
+	return strncmp(type->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0;
+}
+
 /* Lives as long as the trace. */
 const struct tc_recording *tc_trace_recording(const struct tc_trace *trace);
 
@@ -161,5 +166,14 @@ TC_DEFINE_AUTO(tc_reader)
 
 /* The batch is valid until the next call, and is empty only at the end. */
 struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch);
+
+/* A look at the trace before it is analysed. It goes on for as long as `visit` returns true. */
+struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_read_plan *plan,
+				bool (*visit)(void *context, const struct tc_event *event),
+				void *context);
+/* The same for all the samples that were written, without their details. */
+struct tc_error *tc_trace_visit_all(const struct tc_trace *trace,
+				    bool (*visit)(void *context, const struct tc_event *event),
+				    void *context);
 
 #endif

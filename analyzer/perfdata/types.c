@@ -1,10 +1,10 @@
 /* Event types, from attrs and formats. */
-#include "perfdata/scope.h"
 #include "perfdata/sideband.h"
 #include "perfdata/timeline.h"
 
 #include <inttypes.h>
 
+#define OFF_CPU_NAME "offcpu-time"
 #define MODIFIERS "ukhIGHpPSDWebRX"
 #define KNOWN_SAMPLE_BITS (((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1)
 /* Old kernels give a few exiting tasks a tid of 0. In a namespace, most samples differ. */
@@ -124,7 +124,7 @@ static bool is_thinned(const struct tc_attr *attr)
 	return attr->period > 1 && !(counts_hits && attr->sample_type & PERF_SAMPLE_PERIOD);
 }
 
-static struct tc_event_type type_of(struct tc_trace *trace, const struct tc_attr *attr)
+static struct tc_event_type type_of(struct tc_trace *trace, struct tc_attr *attr)
 {
 	const struct tc_format *format = tc_formats_find(&trace->formats, attr);
 	struct tc_event_type type = {
@@ -150,10 +150,40 @@ static struct tc_event_type type_of(struct tc_trace *trace, const struct tc_attr
 		type.fields = format->fields;
 		type.field_count = format->field_count;
 	}
+	attr->is_off_cpu =
+		attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+		attr->sample_type & PERF_SAMPLE_RAW && strcmp(type.name, OFF_CPU_NAME) == 0;
+	if (attr->is_off_cpu)
+		type.has |= TC_HAS_TID | TC_HAS_IP | TC_HAS_CHAIN;
 	type.period_is_ns =
-		is_clock(attr) || strcmp(type.name, "offcpu-time") == 0 ||
+		is_clock(attr) || strcmp(type.name, OFF_CPU_NAME) == 0 ||
 		strncmp(type.name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
 	return type;
+}
+
+/* Members follow their leader. perf gives them no period, and simpleperf one that never ends. */
+static void find_members(struct tc_trace *trace)
+{
+	const uint64_t endless = UINT64_C(1) << 62;
+	const struct tc_attr *leader = NULL;
+
+	tc_vec_for(attr, &trace->header->attrs.list) {
+		struct tc_event_type *type = &trace->types[attr->index];
+
+		attr->is_member = leader && !type->samples && !tc_attr_is_dummy(attr) &&
+				  !attr->frequency_hz && (!attr->period || attr->period >= endless);
+		if (attr->is_member) {
+			type->has = trace->types[leader->index].has & ~TC_HAS_PAYLOAD;
+			type->user_regs_mask = trace->types[leader->index].user_regs_mask;
+			type->max_chain_depth = leader->max_chain_depth;
+			type->fields = NULL;
+			type->field_count = 0;
+			type->format_missing = false;
+		} else if (attr->sample_type & PERF_SAMPLE_READ &&
+			   attr->read_format & PERF_FORMAT_GROUP) {
+			leader = attr;
+		}
+	}
 }
 
 static struct tc_event_type switch_type(const struct tc_trace *trace)
@@ -203,11 +233,11 @@ void tc_trace_make_types(struct tc_trace *trace, struct tc_notes *notes)
 				"know, which were skipped",
 				tc_part_label(trace->parts.at[0]), type.name);
 	}
+	find_members(trace);
 	if (trace->scan.switches) {
 		trace->switch_type = attrs->list.count;
 		trace->types[trace->switch_type] = switch_type(trace);
 	}
-	tc_scope_mark_filtered(trace->header, trace->types);
 	for (size_t i = 0; i < count; i++)
 		list[i] = &trace->types[i];
 	recording->types = list;

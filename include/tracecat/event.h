@@ -65,7 +65,7 @@ struct tc_event_type {
 	const char *print_format; /* the text after "print fmt: ", or NULL */
 	bool format_missing;	  /* a tracepoint whose format is not in the recording */
 	bool thinned;		  /* not every hit was recorded */
-	bool filtered;		  /* the command line shows a kernel-side --filter */
+	bool filtered;		  /* a kernel-side --filter left some hits out */
 	bool period_is_ns;
 	uint64_t frequency_hz, period; /* as asked for; one of them is 0 */
 	uint64_t user_regs_mask;
@@ -101,7 +101,9 @@ struct tc_branch {
 /* The rest of a sample. Present only for types that someone asked it for; absent parts are 0. */
 struct tc_detail {
 	uint64_t ip, addr, stream_id, data_source;
-	uint64_t period;	/* the type's fixed period, or 1, if the sample has none */
+	/* With `:S`, the rise of the type's counter. The fixed period, or 1, if the sample has
+	 * none. */
+	uint64_t period;
 	uint64_t weight;	/* the latency alone, where the sample packs several weights */
 	const uint64_t *chain;	/* with perf's context markers; a deferred user part is joined */
 	uint64_t chain_hash[2]; /* wide enough to stand for the chain */
@@ -115,10 +117,23 @@ struct tc_detail {
 	uint16_t cause_type;   /* in a derived event, the type of the sample that it came from */
 };
 
-/* A stretch in which one ring buffer dropped records. */
+enum tc_gap_cause {
+	TC_GAP_LOST,
+	TC_GAP_THROTTLED,
+	TC_GAP_OVERWRITTEN,
+	TC_GAP_PAUSED,
+	TC_GAP_MISSING_PART,
+	TC_GAP_CUT,
+	/* In these a CPU is out of sight for good, and all the others are whole. */
+	TC_GAP_NEVER_COPIED,
+	TC_GAP_OFFLINE,
+};
+
+/* A stretch in which one ring buffer's records are missing. */
 struct tc_gap {
 	uint64_t begin_ns, end_ns;
 	int32_t cpu; /* -1 if the buffer is not known to be one CPU's */
+	enum tc_gap_cause cause;
 };
 
 /* Texts are "" where the recording does not say. */
@@ -142,7 +157,15 @@ struct tc_recording {
 	size_t gap_count;
 	const struct tc_event_type *const *types; /* by index */
 	uint32_t type_count;
+	/* What is left out and why, as in "only some CPUs were recorded (-C)"; or NULL. */
+	const char *some_tasks, *some_cpus;
+	const char *some_threads; /* of the processes that were followed */
 };
+
+/* As a clause: "records were lost". */
+TC_EXPORT const char *tc_gap_reason(enum tc_gap_cause cause);
+/* The reason for the first gap that ends after this time, or for losses at no known time. */
+TC_EXPORT const char *tc_loss_reason(const struct tc_recording *recording, uint64_t since_ns);
 
 TC_EXPORT const struct tc_field *tc_type_field(const struct tc_event_type *type, const char *name);
 

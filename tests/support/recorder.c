@@ -88,7 +88,7 @@ int tc_recorder_event(struct tc_recorder *recorder, const struct tc_recorder_eve
 	event.sample_type =
 		(USUAL_BITS | asked->with | (event.is_tracepoint ? PERF_SAMPLE_RAW : 0)) &
 		~asked->without;
-	event.asked.period = TC_MAX(asked->period, 1);
+	event.asked.period = asked->member ? 0 : TC_MAX(asked->period, 1);
 	for (char *declaration; (declaration = strsep(&rest, ";"));) {
 		declaration += strspn(declaration, " ");
 		if (!*declaration)

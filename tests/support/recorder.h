@@ -23,6 +23,9 @@ struct tc_recorder_options {
 	bool killed;	 /* the header is left unfinished */
 	bool overwrite;	 /* write each CPU's records newest first yourself */
 	bool per_task;	 /* not -a */
+	bool old;	 /* as before perf wrote down whom it followed */
+	bool workload;	 /* the events begin at an exec */
+	bool no_inherit;
 	const char *arch, *host;
 	const char *command_line; /* words between single spaces */
 	uint32_t cpu_count;
@@ -46,6 +49,7 @@ struct tc_recorder_event {
 	 */
 	uint64_t with, without;
 	uint64_t period, frequency_hz; /* both 0 for every hit */
+	bool member;		       /* of a group whose leader alone writes samples */
 	uint64_t read_format, branch_sample_type, user_regs_mask;
 };
 

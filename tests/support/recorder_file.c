@@ -22,13 +22,17 @@ static void put_ids(struct tc_recorder *recorder, int event)
 static void put_attr(struct tc_recorder *recorder, int number)
 {
 	enum {
+		INHERIT = 1,
 		FREQUENCY = 10,
+		ENABLE_ON_EXEC = 12,
 		SAMPLE_ID_ALL = 18,
 		WRITE_BACKWARD = 27
 	};
 	const struct event *event = &recorder->events.at[number];
 	const struct tc_recorder_event *asked = &event->asked;
 	const uint64_t flags = (uint64_t) !!asked->frequency_hz << FREQUENCY | 1U << SAMPLE_ID_ALL |
+			       (uint64_t)!recorder->options.no_inherit << INHERIT |
+			       (uint64_t)recorder->options.workload << ENABLE_ON_EXEC |
 			       (uint64_t)recorder->options.overwrite << WRITE_BACKWARD;
 	const bool is_clock = strcmp(asked->name, "cpu-clock") == 0;
 	struct bytes *out = &recorder->out;
@@ -263,6 +267,8 @@ static void begin(struct tc_recorder *recorder)
 	put_words(&recorder->out,
 		  (struct tc_recorder_words)TC_WORDS(1, options->per_task ? 1 : UINT64_MAX, 0, 0));
 	close_record(&recorder->out, start);
+	if (options->old)
+		recorder->out.count = start;
 	if (options->kernel_address)
 		tc_recorder_mmap(recorder, TC_AT(0, 0, -1, 0),
 				 &(struct tc_recorder_mapping){

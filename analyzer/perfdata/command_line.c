@@ -1,12 +1,16 @@
-#include "perfdata/scope.h"
-
-#include "perfdata/bounds.h"
+#include "perfdata/command_line.h"
 
 #include <fnmatch.h>
 
 /* The short options of `perf record` that take the next word, and those that never do. */
 #define SHORT_WITH_VALUE "CDFGcejkmoprtu"
 #define SHORT_WITH_SUFFIX "ISz"
+/* Each has a blank on either side. The last two are simpleperf's. */
+#define LONG_WITH_VALUE                                                                            \
+	" affinity branch-filter call-graph cgroup clang-opt clang-path clockid control count"     \
+	" cpu delay event filter freq max-size mmap-flush mmap-pages num-thread-synthesize"        \
+	" off-cpu-thresh output pfm-events pid proc-map-timeout realtime setup-filter"             \
+	" switch-max-files switch-output-event synth tid uid vmlinux app duration "
 #define MAX_FILTER_TESTS (1U << 20)
 
 struct option {
@@ -25,7 +29,7 @@ static struct options options_of(const struct tc_header *header)
 	const struct tc_recording *facts = &header->facts;
 	struct options options = { .letters = "" };
 
-	for (uint32_t i = 0; i < facts->command_line_words && !options.word; i++)
+	for (uint32_t i = 1; i < facts->command_line_words && !options.word; i++)
 		if (strncmp(facts->command_line[i], "rec", strlen("rec")) == 0) {
 			options.word = facts->command_line + i + 1;
 			options.end = facts->command_line + facts->command_line_words;
@@ -33,12 +37,15 @@ static struct options options_of(const struct tc_header *header)
 	return options;
 }
 
-static const char *take_value(struct options *options)
+static const char *take_value(struct options *options, const char *name)
 {
-	return options->word != options->end && **options->word != '-' ? *options->word++ : "";
+	TC_FREED char *listed = tc_format(" %s ", name);
+
+	return strstr(LONG_WITH_VALUE, listed) && options->word != options->end ? *options->word++
+										: "";
 }
 
-/* Stops at the workload. A word after a long option counts as its value, so it may stop late. */
+/* Stops at the workload. */
 static bool next_option(struct options *options, struct option *option)
 {
 	*option = (struct option){ .name = "", .value = "" };
@@ -53,7 +60,7 @@ static bool next_option(struct options *options, struct option *option)
 			const char *equals = strchr(word, '=');
 
 			option->name = word + 2;
-			option->value = equals ? equals + 1 : take_value(options);
+			option->value = equals ? equals + 1 : take_value(options, option->name);
 			return true;
 		}
 		options->letters = word + 1;
@@ -76,7 +83,12 @@ static bool is_option(const struct option *option, char letter, const char *name
 					strncmp(option->name, name, strlen(name)) == 0;
 }
 
-static bool has_option(const struct tc_header *header, char letter, const char *name)
+bool tc_command_is_known(const struct tc_header *header)
+{
+	return options_of(header).word;
+}
+
+bool tc_command_has(const struct tc_header *header, char letter, const char *name)
 {
 	struct options options = options_of(header);
 
@@ -84,86 +96,6 @@ static bool has_option(const struct tc_header *header, char letter, const char *
 		if (is_option(&option, letter, name))
 			return true;
 	return false;
-}
-
-bool tc_scope_is_rotated(const struct tc_header *header)
-{
-	return has_option(header, 0, "switch-output") ||
-	       has_option(header, 0, "switch-output-event");
-}
-
-bool tc_scope_is_controlled(const struct tc_header *header)
-{
-	return has_option(header, 0, "control");
-}
-
-/* What the id index says of the events that have samples. */
-struct coverage {
-	bool known, any_cpu, chosen_tasks;
-	uint32_t cpus;
-};
-
-static struct coverage coverage_of(const struct tc_attrs *attrs)
-{
-	TC_FREED bool *seen = tc_alloc(TC_MAX_CPUS, sizeof *seen);
-	struct coverage coverage = { 0 };
-
-	tc_map_for(slot, &attrs->ids) {
-		const struct tc_id *id = slot->value;
-
-		if (!id->indexed ||
-		    (attrs->list.count > 1 && tc_attr_is_dummy(&attrs->list.at[id->attr_index])))
-			continue;
-		coverage.known = true;
-		coverage.chosen_tasks |= id->tid != -1;
-		coverage.any_cpu |= id->cpu == -1;
-		if (id->cpu >= 0 && !seen[id->cpu]) {
-			seen[id->cpu] = true;
-			coverage.cpus++;
-		}
-	}
-	return coverage;
-}
-
-void tc_scope_settle_buffers(struct tc_header *header)
-{
-	if (coverage_of(&header->attrs).any_cpu ||
-	    (header->any_cpu == TC_UNSAID && has_option(header, 0, "per-thread")))
-		header->any_cpu = TC_YES;
-}
-
-bool tc_scope_has_all_tasks(const struct tc_header *header)
-{
-	const struct coverage coverage = coverage_of(&header->attrs);
-
-	if (has_option(header, 'G', "cgroup") || has_option(header, 'u', "uid"))
-		return false;
-	if (coverage.known)
-		return !coverage.chosen_tasks;
-	if (header->any_task != TC_UNSAID)
-		return header->any_task == TC_YES;
-	tc_vec_for(attr, &header->attrs.list)
-		if (attr->enable_on_exec)
-			return false;
-	if (has_option(header, 'p', "pid") || has_option(header, 't', "tid"))
-		return false;
-	/* `perf sched record` and its kin pass -a themselves. */
-	const struct tc_recording *facts = &header->facts;
-	const char *tool = facts->command_line_words > 1 ? facts->command_line[1] : "";
-
-	return has_option(header, 'a', "all-cpus") || has_option(header, 'C', "cpu") ||
-	       strcmp(tool, "sched") == 0 || strcmp(tool, "kmem") == 0;
-}
-
-bool tc_scope_has_all_cpus(const struct tc_header *header)
-{
-	const struct coverage coverage = coverage_of(&header->attrs);
-
-	if (header->any_cpu == TC_YES)
-		return true;
-	if (coverage.known && header->online_cpus)
-		return coverage.cpus >= header->online_cpus;
-	return !has_option(header, 'C', "cpu");
 }
 
 /* Marks the tracepoints that one -e names, and returns whether there were any. */
@@ -191,7 +123,7 @@ static bool mark_named(const struct tc_attrs *attrs, struct tc_event_type *types
 	return found;
 }
 
-void tc_scope_mark_filtered(const struct tc_header *header, struct tc_event_type *types)
+void tc_command_mark_filtered(const struct tc_header *header, struct tc_event_type *types)
 {
 	struct options options = options_of(header);
 	const char *events = "";
