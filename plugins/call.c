@@ -76,14 +76,35 @@ static struct tc_table *add_timed_table(struct tc_analysis *analysis,
 	tc_calls_add_spread(table);
 	tc_table_add_columns(table, fate_columns, TC_COUNT_OF(fate_columns));
 	tc_table_sort_by(table, order);
+	tc_table_add_unfinished(table, NULL, NULL);
 	return table;
 }
 
-static void add_timed_row(struct tc_table *table, const struct tc_calls *calls, union tc_value key,
-			  uint64_t total_ns)
+/* For gates. Where returns go missing, a call that others followed is no sign of a hang. */
+static void add_unfinished(struct tc_table *table, size_t groups, const struct tc_calls *calls,
+			   union tc_value key)
+{
+	const struct tc_hist *hist =
+		calls->node->doubtful ? &calls->unfinished_last : &calls->unfinished;
+
+	if (!hist->count)
+		return;
+	union tc_value *keys = tc_alloc(groups + 1, sizeof *keys);
+	struct tc_hist times[TC_UNFINISHED_SORTS] = { 0 };
+
+	memcpy(keys, calls->row->group, groups * sizeof *keys);
+	keys[groups] = key;
+	tc_hist_merge(&times[TC_UNFINISHED_SET_ASIDE], hist);
+	tc_table_add_unfinished(table, keys, times);
+	free(keys);
+}
+
+static void add_timed_row(struct tc_table *table, size_t groups, const struct tc_calls *calls,
+			  union tc_value key, uint64_t total_ns)
 {
 	struct tc_hist times = { 0 };
 
+	add_unfinished(table, groups, calls, key);
 	tc_hist_merge(&times, &calls->times);
 	tc_table_add_row(table, calls->row->group,
 			 (union tc_value[]){ key,
@@ -114,14 +135,16 @@ static struct tc_error *report_times(void *state, struct tc_analysis *analysis)
 										 : "function",
 				     TC_KIND_TEXT },
 		"self_ns");
+	const struct tc_column *columns;
+	const size_t groups = tc_analysis_group_columns(analysis, &columns);
 
 	tc_tree_for(const struct tc_calls, calls, tree->calls) {
 		const struct tc_call_node *node = calls->node;
 
-		add_timed_row(paths, calls, (union tc_value){ .stack = node->path },
+		add_timed_row(paths, groups, calls, (union tc_value){ .stack = node->path },
 			      calls->node_ns);
-		add_timed_row(functions, calls, (union tc_value){ .text = node->function->name },
-			      calls->function_ns);
+		add_timed_row(functions, groups, calls,
+			      (union tc_value){ .text = node->function->name }, calls->function_ns);
 	}
 	return NULL;
 }

@@ -1,5 +1,7 @@
 #include "call_tree.h"
 
+#include "unfinished.h"
+
 #include <fnmatch.h>
 
 /* Fewer unreturned calls inside one another could be recursion that the recording cut short. */
@@ -38,6 +40,7 @@ struct tc_error *tc_call_tree_begin(void *state, struct tc_analysis *analysis)
 {
 	struct tc_call_tree *tree = state;
 
+	tree->analysis = analysis;
 	tc_map_init(&tree->functions, 1);
 	tc_map_init(&tree->innermost, 3);
 	tree->edges = tc_tree_create(sizeof(struct tc_call_edge), compare_edges);
@@ -225,12 +228,18 @@ void tc_call_tree_two(void *state, const struct tc_pair *pair)
 
 void tc_call_tree_remaining(void *state, const struct tc_pair *start, enum tc_fate why)
 {
+	const struct tc_call_tree *tree = state;
 	const struct tc_frame *frame = start->own;
 
 	if (!frame->repeats) {
 		frame->calls->abandoned += why == TC_FATE_ABANDONED;
 		frame->calls->open += why == TC_FATE_OPEN || why == TC_FATE_EXITED;
 		frame->node->function->abandoned += why == TC_FATE_ABANDONED && !start->lossy;
+		if (tc_is_unfinished(tree->analysis, start, why)) {
+			tc_hist_add(&frame->calls->unfinished, start->value);
+			if (!frame->callees)
+				tc_hist_add(&frame->calls->unfinished_last, start->value);
+		}
 	}
 	close_frame(state, start, false);
 }
@@ -309,8 +318,11 @@ void tc_call_tree_end(void *state, struct tc_analysis *analysis)
 {
 	struct tc_call_tree *tree = state;
 
-	tc_tree_for(struct tc_calls, calls, tree->calls)
+	tc_tree_for(struct tc_calls, calls, tree->calls) {
 		tc_hist_deinit(&calls->times);
+		tc_hist_deinit(&calls->unfinished);
+		tc_hist_deinit(&calls->unfinished_last);
+	}
 	tc_tree_destroy(tree->calls);
 	tc_tree_destroy(tree->edges);
 	tc_map_deinit(&tree->functions);

@@ -29,6 +29,8 @@ struct tc_calls {
 	/* Time in calls that returned, less that in deeper ones of this node or function. */
 	uint64_t node_ns, function_ns;
 	struct tc_hist times;
+	/* How long the calls without a time may have taken: all, and those that called nothing. */
+	struct tc_hist unfinished, unfinished_last;
 };
 
 struct tc_call_node {
@@ -63,6 +65,7 @@ struct tc_frame {
 /* The impl's state. */
 struct tc_call_tree {
 	bool fold_recursion;
+	const struct tc_analysis *analysis;
 	struct tc_want name, probe_ip;
 	struct tc_call_node root;
 	struct tc_map functions; /* by name */

@@ -1,4 +1,5 @@
 #define TC_SUITE "calls"
+#include "base/table.h"
 #include "support/answers.h"
 #include "support/events.h"
 #include "support/random.h"
@@ -272,6 +273,18 @@ TEST(a_call_that_is_running_at_the_end_keeps_its_callees)
 
 	assert_sorted_answer(played(rec, "aAabBc"), "call", "path count open",
 			     "a 2 1, a>b 1 0, a>c 1 1");
+}
+
+TEST(a_gate_can_see_a_hung_call_but_not_one_whose_return_was_dropped)
+{
+	PROBE_RECORDER(rec, kernel_probes);
+	TEST_RESULT(result);
+
+	play(rec, 100, 1, 0, "aAaa");
+	play(rec, 200, 2, 0, "bcC");
+	assert_ok(TC_ANALYSE(tc_recorder_finish(rec), result, "call-delay"));
+	tc_table_swap_rows(result->tables.at[0], TC_UNFINISHED_SET_ASIDE);
+	ck_assert_str_eq(tc_test_rows(result, "path max_ns", TC_ROWS_SORTED), "a 90, b 20");
 }
 
 static const struct {
