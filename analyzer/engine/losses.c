@@ -22,6 +22,8 @@ void tc_losses_advance(struct tc_losses *losses, uint64_t now_ns)
 		if (gap->begin_ns >= now_ns)
 			return;
 		losses->end_ns = TC_MAX(losses->end_ns, gap->end_ns);
+		if (gap->cause != TC_GAP_NEVER_COPIED && gap->cause != TC_GAP_OFFLINE)
+			losses->strict_end_ns = TC_MAX(losses->strict_end_ns, gap->end_ns);
 		if (gap->cpu < 0)
 			losses->anywhere_end_ns = TC_MAX(losses->anywhere_end_ns, gap->end_ns);
 		else if (!latest || latest->end_ns < gap->end_ns)

@@ -59,6 +59,7 @@ struct listing {
 	bool measures_time;
 	const struct tc_column *groups;
 	size_t group_count;
+	const struct tc_recording *recording;
 	const char *blind_spot; /* why ends may be missing, or NULL */
 	struct tc_table *numbers, *stories;
 };
@@ -139,7 +140,9 @@ static const char *fate_of(const struct listing *listing, const struct outlier *
 static void tell_open(const struct listing *listing, const struct outlier *outlier, char **text,
 		      const char *beginning)
 {
-	const char *doubt = outlier->lossy ? "records were lost" : listing->blind_spot;
+	const char *doubt = outlier->lossy
+				    ? tc_loss_reason(listing->recording, outlier->start.time_ns)
+				    : listing->blind_spot;
 
 	if (outlier->fate == TC_FATE_SKEWED) {
 		tc_append(text,
@@ -280,6 +283,7 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 	const char *order = tc_pool_format(listing.pool, "%s%s,+start_ns,+tid",
 					   spec->ascending ? "+" : "", measure.name);
 
+	listing.recording = tc_analysis_recording(analysis);
 	listing.blind_spot = tc_analysis_blind_spot(analysis);
 	listing.group_count = tc_analysis_group_columns(analysis, &listing.groups);
 	listing.numbers =
