@@ -5,12 +5,12 @@
 /* The short options of `perf record` that take the next word, and those that never do. */
 #define SHORT_WITH_VALUE "CDFGcejkmoprtu"
 #define SHORT_WITH_SUFFIX "ISz"
-/* Each has a blank on either side. The last two are simpleperf's. */
+/* Each follows a blank. The last two are simpleperf's. */
 #define LONG_WITH_VALUE                                                                            \
 	" affinity branch-filter call-graph cgroup clang-opt clang-path clockid control count"     \
 	" cpu delay event filter freq max-size mmap-flush mmap-pages num-thread-synthesize"        \
 	" off-cpu-thresh output pfm-events pid proc-map-timeout realtime setup-filter"             \
-	" switch-max-files switch-output-event synth tid uid vmlinux app duration "
+	" switch-max-files switch-output-event synth tid uid vmlinux app duration"
 #define MAX_FILTER_TESTS (1U << 20)
 
 struct option {
@@ -37,12 +37,14 @@ static struct options options_of(const struct tc_header *header)
 	return options;
 }
 
+/* perf accepts the start of a name, unless that is the whole name of an option with no value. */
 static const char *take_value(struct options *options, const char *name)
 {
-	TC_FREED char *listed = tc_format(" %s ", name);
+	TC_FREED char *start = tc_format(" %s", name);
+	const bool takes_one = strstr(LONG_WITH_VALUE, start) && strcmp(name, "off-cpu") != 0 &&
+			       strcmp(name, "switch-output") != 0;
 
-	return strstr(LONG_WITH_VALUE, listed) && options->word != options->end ? *options->word++
-										: "";
+	return takes_one && options->word != options->end ? *options->word++ : "";
 }
 
 /* Stops at the workload. */

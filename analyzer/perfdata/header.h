@@ -35,7 +35,7 @@ struct tc_header {
 	const char *kallsyms;
 	struct tc_simpleperf_files simpleperf_files;
 	TC_VEC(struct tc_built_file) built_files;
-	TC_VEC(int32_t) hotplug_tids; /* of the threads that take CPUs offline */
+	TC_VEC(int32_t) hotplug_tids; /* by CPU, the thread that takes it offline; or 0 */
 	/* These tell boots apart. Each is 0 if unknown. */
 	uint64_t kernel_address;
 	struct tc_build_id kernel_build_id;

@@ -25,10 +25,12 @@ static bool names(const struct tc_event_type *type, const struct tc_event *event
 }
 
 /* The kernel takes a CPU's events away in that CPU's hotplug thread, so its samples end there. */
-static struct tc_error *ends_in_hotplug(const struct tc_trace *trace, uint64_t position,
-					bool *found)
+static struct tc_error *ends_in_hotplug(const struct tc_trace *trace, size_t cpu, bool *found)
 {
 	const struct tc_header *header = trace->header;
+	const int32_t hotplug_tid =
+		cpu < header->hotplug_tids.count ? header->hotplug_tids.at[cpu] : 0;
+	const uint64_t position = trace->scan.buffers.at[cpu].last_sample;
 	const struct tc_segment *segment = tc_trace_segment_at(trace, position);
 	const uint64_t offset = position - segment->position;
 	unsigned char head[TC_HEAD_BYTES];
@@ -46,9 +48,8 @@ static struct tc_error *ends_in_hotplug(const struct tc_trace *trace, uint64_t p
 		return tc_fail_changed();
 	event->type_index = attr->index;
 	TC_TRY(tc_decode(trace, false, record, size_bytes, event));
-	*found = names(&trace->types[attr->index], event, "next_comm", TC_HOTPLUG_COMM);
-	tc_vec_for(tid, &header->hotplug_tids)
-		*found |= *tid == event->sampled_tid;
+	*found = names(&trace->types[attr->index], event, "next_comm", TC_HOTPLUG_COMM) ||
+		 (hotplug_tid && event->sampled_tid == hotplug_tid);
 	return NULL;
 }
 
@@ -107,7 +108,7 @@ struct tc_error *tc_trace_add_offline_cpus(struct tc_trace *trace, struct tc_not
 		bool left = false;
 
 		if (buffer->last_sample && buffer->last_ns < recording->last_ns)
-			TC_TRY(ends_in_hotplug(trace, buffer->last_sample, &left));
+			TC_TRY(ends_in_hotplug(trace, cpu, &left));
 		by_cpu[cpu].left_ns = left ? buffer->last_ns : 0;
 		search.still_away += left;
 	}

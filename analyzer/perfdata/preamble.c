@@ -167,10 +167,16 @@ static void take_comm(struct tc_header *header, struct tc_cursor body)
 {
 	tc_cursor_u32(&body);
 	const int32_t tid = (int32_t)tc_cursor_u32(&body);
+	const char *comm = tc_cursor_string(&body);
 
-	if (strncmp(tc_cursor_string(&body), TC_HOTPLUG_COMM, strlen(TC_HOTPLUG_COMM)) == 0 &&
-	    header->hotplug_tids.count < TC_MAX_CPUS)
-		tc_vec_push(&header->hotplug_tids, tid);
+	if (strncmp(comm, TC_HOTPLUG_COMM, strlen(TC_HOTPLUG_COMM)) != 0)
+		return;
+	const unsigned long cpu = strtoul(comm + strlen(TC_HOTPLUG_COMM), NULL, 10);
+
+	while (cpu < TC_MAX_CPUS && header->hotplug_tids.count <= cpu)
+		tc_vec_push(&header->hotplug_tids, 0);
+	if (cpu < TC_MAX_CPUS)
+		header->hotplug_tids.at[cpu] = tid;
 }
 
 struct tc_error *tc_header_take_record(struct tc_header *header, const struct tc_segment *segment,

@@ -245,3 +245,32 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 		tc_traces_deinit(traces);
 	return err;
 }
+
+struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_read_plan *plan,
+				bool (*visit)(void *context, const struct tc_event *event),
+				void *context)
+{
+	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	struct tc_batch batch;
+
+	TC_TRY(tc_reader_create(trace, plan, &reader));
+	do {
+		TC_TRY(tc_reader_next(reader, &batch));
+		for (size_t i = 0; i < batch.count; i++)
+			if (!visit(context, batch.events[i]))
+				return NULL;
+	} while (batch.count);
+	return NULL;
+}
+
+struct tc_error *tc_trace_visit_all(const struct tc_trace *trace,
+				    bool (*visit)(void *context, const struct tc_event *event),
+				    void *context)
+{
+	const struct tc_recording *recording = tc_trace_recording(trace);
+	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
+
+	tc_vec_for(attr, &trace->header->attrs.list)
+		delivery[attr->index] = attr->is_member ? TC_DELIVER_NONE : TC_DELIVER_EVENT;
+	return tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, visit, context);
+}

@@ -1,6 +1,13 @@
 # Real recordings that leave something out, or hold their values in unusual places.
 total() { query "[.tables[0].rows[].$1] | add" "${@:2}"; }
 
+test_a_cut_pipe_gives_its_brief_pairs() {
+	same "$(query '.tables[0].rows[] | select(.syscall == "chdir") | .errors' syscalls -i "$DATA/cut-pipe.data")" 100
+	has "$(cat stderr)" 'cut before perf had copied every CPU'
+	same "$(query '.tables[0].rows[0] | [.count, .max_ns <= 1e6]' delay -i "$DATA/cut-pipe.data" \
+		-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit)" '[1288,true]'
+}
+
 test_a_thinned_switch_does_not_block_switch_records() {
 	same "$(total count delay -i "$DATA/thinned-switch.data" -r offcpu)" 203
 }

@@ -25,9 +25,9 @@ TEST_LOOP(new_threads_are_covered_if_the_events_are_inherited, 6)
 		{ { .command_line = "perf", .workload = true, .no_inherit = true }, true },
 		{ { .command_line = "perf record -i ls", .no_inherit = true }, true },
 		{ { .command_line = "perf record --no-inherit ls", .no_inherit = true }, true },
-		{ { .command_line = "perf record --call-graph fp -gt 7" }, true },
+		{ { .command_line = "perf record --call fp -gt 7" }, true },
 		{ { .command_line = "perf record ls -t", .workload = true } },
-		{ { .command_line = "perf record --quiet ls -t -C", .workload = true } },
+		{ { .command_line = "perf record --switch-output ls -t -C", .workload = true } },
 	};
 	struct tc_recorder_options options = cases[_i].options;
 
@@ -239,4 +239,24 @@ TEST(advice_for_chosen_tasks_names_switch_events)
 	tc_recorder_tracepoint(recorder, "sched:sched_switch", SWITCH_FIELDS);
 	switch_on(recorder, 10, 0, 7, 0);
 	assert_refused(tc_recorder_finish(recorder), "delay", "Record with --switch-events or -a");
+}
+
+TEST(switch_records_and_wakeups_give_waits_for_a_cpu)
+{
+	const struct tc_recorder_words none = { 0 };
+	const uint16_t out = PERF_RECORD_MISC_SWITCH_OUT;
+	const uint16_t turns[] = { out, 0, out | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 0, out, 0 };
+	RECORDER(recorder, .per_task = true);
+
+	tc_recorder_event(recorder,
+			  &(struct tc_recorder_event){ "sched:sched_switch", SWITCH_FIELDS,
+						       .frequency_hz = 99 });
+	tc_recorder_tracepoint(recorder, "sched:sched_wakeup", "pid_t pid");
+	HIT(recorder, 1, 2 * MS - 5, 1, 7);
+	for (uint64_t i = 0; i < TC_COUNT_OF(turns); i++)
+		tc_recorder_record(recorder, TC_AT((i + 1) * MS, 0, 7, 7), PERF_RECORD_SWITCH,
+				   turns[i], none);
+	/* It hits the task while that runs, so it starts no wait. */
+	HIT(recorder, 1, 4 * MS + MS / 2, 1, 7);
+	assert_answer(tc_recorder_finish(recorder), "delay -r runq", "count total_ns", "2 1000005");
 }
