@@ -5,8 +5,6 @@
 #include <seccomp.h>
 #include <string.h>
 
-#define X32_SYSCALL_BIT 0x40000000
-
 static const struct tc_register_set x86_64_registers = {
 	.count = 17,
 	.word_bytes = 8,
@@ -14,7 +12,6 @@ static const struct tc_register_set x86_64_registers = {
 	.frame_pointer = 6,
 	.perf_pc = 8,
 	.perf_number = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
-	.code_mask = UINT64_MAX,
 };
 
 static const struct tc_register_set i386_registers = {
@@ -24,7 +21,6 @@ static const struct tc_register_set i386_registers = {
 	.frame_pointer = 5,
 	.perf_pc = 8,
 	.perf_number = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
-	.code_mask = UINT32_MAX,
 };
 
 static const struct tc_register_set arm64_registers = {
@@ -36,7 +32,7 @@ static const struct tc_register_set arm64_registers = {
 	.perf_pc = 32,
 	.perf_number = { 0,  1,	 2,  3,	 4,  5,	 6,  7,	 8,  9,	 10, 11, 12, 13, 14, 15,
 			 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
-	.code_mask = ((uint64_t)1 << 48) - 1,
+	.signs_returns = true,
 };
 
 enum {
@@ -87,12 +83,13 @@ char *tc_arch_syscall(const struct tc_arch *arch, int64_t number)
 	/* libseccomp gives negative numbers of its own to calls that an architecture lacks. */
 	if (!arch->seccomp_token || number < 0 || number > INT32_MAX)
 		return NULL;
-	if (number >= FIRST_NEW_SYSCALL &&
-	    number < FIRST_NEW_SYSCALL + (int64_t)TC_COUNT_OF(new_syscalls))
-		return tc_format("%s", new_syscalls[number - FIRST_NEW_SYSCALL]);
-	if (is_x86_64 && (number == 335 || number == 336))
-		return tc_format("%s", number == 335 ? "uretprobe" : "uprobe");
+	const int64_t plain = is_x86_64 ? number & ~TC_X32_SYSCALL_BIT : number;
+
+	if (plain >= FIRST_NEW_SYSCALL &&
+	    plain < FIRST_NEW_SYSCALL + (int64_t)TC_COUNT_OF(new_syscalls))
+		return tc_format("%s", new_syscalls[plain - FIRST_NEW_SYSCALL]);
+	if (is_x86_64 && (plain == 335 || plain == 336))
+		return tc_format("%s", plain == 335 ? "uretprobe" : "uprobe");
 	return seccomp_syscall_resolve_num_arch(
-		is_x86_64 && (number & X32_SYSCALL_BIT) ? SCMP_ARCH_X32 : arch->seccomp_token,
-		(int)number);
+		plain != number ? SCMP_ARCH_X32 : arch->seccomp_token, (int)number);
 }

@@ -5,6 +5,7 @@
 #include "base/base.h"
 
 #define TC_MAX_REGISTERS 32
+#define TC_X32_SYSCALL_BIT 0x40000000
 
 /* What unwinding needs. Registers go by their DWARF numbers. */
 struct tc_register_set {
@@ -13,7 +14,7 @@ struct tc_register_set {
 	uint8_t link; /* holds the return address after a call; 0 if the stack does */
 	uint8_t perf_pc;
 	uint8_t perf_number[TC_MAX_REGISTERS]; /* the bit in a sample's register mask */
-	uint64_t code_mask;		       /* takes the signature off a return address */
+	bool signs_returns;		       /* in the bits above the address */
 };
 
 struct tc_arch {

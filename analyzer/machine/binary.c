@@ -153,6 +153,20 @@ static uint64_t end_of(uint64_t start, uint64_t size_bytes)
 	return start + TC_MIN(size_bytes, UINT64_MAX - start);
 }
 
+/*
+ * The kernel calls each of its vDSOs "[vdso]", and perf lists the 64-bit one under that name. It
+ * lists those of 32-bit tasks apart, and a mapping does not tell i386's from x32's.
+ */
+static void identify_32_bit_vdso(struct tc_binaries *binaries, struct tc_file_identity *file)
+{
+	const struct listed_id *usual = listed_id(binaries, "[vdso32]");
+	const struct listed_id *x32 = listed_id(binaries, "[vdsox32]");
+
+	file->path = tc_pool_text(binaries->pool, x32 && !usual ? "[vdsox32]" : "[vdso32]");
+	file->build_id = (struct tc_build_id){ 0 };
+	file->ambiguous = x32 && usual;
+}
+
 struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_mmap_record *mmap)
 {
 	struct tc_binary wanted = {
@@ -164,8 +178,13 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 			  .major = mmap->major,
 			  .minor = mmap->minor },
 	};
-	struct listed_id *listed =
-		mmap->build_id.size_bytes ? NULL : listed_id(binaries, mmap->path);
+
+	if (binaries->finder->arch->compat && mmap->start <= UINT32_MAX &&
+	    strcmp(mmap->path, "[vdso]") == 0)
+		identify_32_bit_vdso(binaries, &wanted.file);
+	struct listed_id *listed = wanted.file.build_id.size_bytes || wanted.file.ambiguous
+					   ? NULL
+					   : listed_id(binaries, wanted.file.path);
 
 	if (wanted.kind == TC_BINARY_ANONYMOUS)
 		wanted.pid = mmap->pid;

@@ -174,9 +174,16 @@ static bool try_cache(struct search *search, const struct tc_finder *finder, con
 	return try_file(search, open_by_id(finder->cache, "", search->build_id, suffix));
 }
 
+/* The kernel marks the path of a file that was unlinked. A copy may have either name. */
 static int open_under(const char *root, const char *path)
 {
-	return root ? tc_open_regular("%s/%s", root, path) : -1;
+	static const char mark[] = " (deleted)";
+	const int unmarked_bytes = (int)strlen(path) - (int)strlen(mark);
+	const int fd = root ? tc_open_regular("%s/%s", root, path) : -1;
+
+	if (fd >= 0 || !root || unmarked_bytes <= 0 || strcmp(path + unmarked_bytes, mark) != 0)
+		return fd;
+	return tc_open_regular("%s/%.*s", root, unmarked_bytes, path);
 }
 
 /* The kernel maps its vDSO into this process too, with the section headers at the end. */
@@ -203,7 +210,7 @@ static bool try_by_build_id(struct search *search, struct tc_finder *finder, con
 		return true;
 	const bool refused = search->refused;
 
-	if (try_file(search, path[0] == '/' ? tc_open_regular("%s", path) : open_own_vdso()))
+	if (try_file(search, path[0] == '/' ? open_under("", path) : open_own_vdso()))
 		return true;
 	/* Another machine is bound to have other files. */
 	if (!finder->on_same_host)

@@ -16,6 +16,7 @@ struct tc_machine {
 	uint64_t versions;
 	bool has_32_bit_tasks;
 	const char *syscalls[2][CACHED_SYSCALLS]; /* of native and of 32-bit tasks */
+	const char *x32_syscalls[CACHED_SYSCALLS];
 	const char *kernel_text, *anonymous_text, *unknown_text;
 };
 
@@ -88,15 +89,14 @@ static void apply_mmap(struct tc_machine *machine, const struct tc_event *record
 	const struct tc_mmap_record *mmap = (const void *)record->payload;
 	const struct tc_mapping mapping = tc_binaries_map(&machine->names.binaries, mmap);
 
+	machine->tasks.has_mappings = true;
 	if (mmap->in_kernel) {
 		map_in_kernel(machine, mapping, mmap->file_offset);
 		return;
 	}
 	if (mmap->pid <= 0 || !mmap->size_bytes)
 		return;
-	struct tc_process *process =
-		tc_tasks_get_sampled(&machine->tasks, mmap->pid, mmap->pid, record->time_ns)
-			->process;
+	struct tc_process *process = tc_tasks_map(&machine->tasks, mmap->pid, record->time_ns);
 
 	tc_space_map(&process->space, &mapping, ++machine->versions);
 	if (machine->names.finder.arch->compat && shows_32_bit_task(mmap))
@@ -238,6 +238,18 @@ static TC_COLD const char *name_syscall(struct tc_machine *machine, bool is_32_b
 		    : tc_pool_format(machine->names.pool, "%" PRId64, number);
 }
 
+/* An x32 task has the addresses of a 32-bit one, but marks the numbers of its calls. */
+static const char *name_high_syscall(struct tc_machine *machine, bool is_32_bit, int64_t number)
+{
+	const uint64_t at = (uint64_t)number - TC_X32_SYSCALL_BIT;
+
+	if (at >= CACHED_SYSCALLS)
+		return name_syscall(machine, is_32_bit, number);
+	if (!machine->x32_syscalls[at])
+		machine->x32_syscalls[at] = name_syscall(machine, false, number);
+	return machine->x32_syscalls[at];
+}
+
 const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,
 			       int64_t number)
 {
@@ -247,7 +259,7 @@ const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event
 	const uint64_t at = (uint64_t)number + 1;
 
 	if (at >= CACHED_SYSCALLS)
-		return name_syscall(machine, is_32_bit, number);
+		return name_high_syscall(machine, is_32_bit, number);
 	const char **name = &machine->syscalls[is_32_bit][at];
 
 	if (tc_unlikely(!*name))

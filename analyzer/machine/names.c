@@ -215,6 +215,20 @@ static const char *with_line(struct tc_pool *pool, const char *name, const struc
 	return tc_pool_format(pool, "%s (%s:%d)", name, basename(scope->file), scope->line);
 }
 
+/* How many of the scopes lie outside the code that a tracepoint inlines into its site. */
+static size_t outside_tracepoint(const char *symbol, const struct tc_scope *scopes, size_t depth)
+{
+	static const char *const own[] = { "trace_", "__do_trace_", "perf_trace_", "__traceiter_",
+					   NULL };
+	size_t outside = 1;
+
+	if (symbol && is_one_of(symbol, own))
+		return outside;
+	while (outside < depth && !(scopes[outside].name && is_one_of(scopes[outside].name, own)))
+		outside++;
+	return outside;
+}
+
 static struct tc_place *look_up(struct tc_names *names, const struct tc_location *location)
 {
 	const char *symbol = symbol_at(names, location);
@@ -225,6 +239,8 @@ static struct tc_place *look_up(struct tc_names *names, const struct tc_location
 		scopes[depth++] = (struct tc_scope){ 0 };
 	if (names->options->no_inline)
 		depth = 1;
+	if (location->in_kernel && location->use == TC_ADDRESS_RETURN)
+		depth = outside_tracepoint(symbol, scopes, depth);
 	struct tc_place *place =
 		tc_arena_alloc(&names->arena, sizeof *place + depth * sizeof *place->frames);
 

@@ -15,7 +15,8 @@
 
 /* What an event's type says of its chains. */
 struct tc_chain_traits {
-	bool leaf_is_return; /* a return probe fires at the return address */
+	uint8_t return_modes; /* a bit for each CPU mode in which the first address is a return
+				 address */
 	bool has_branch_calls;
 	uint16_t max_depth;
 };
@@ -28,6 +29,17 @@ struct raw_chain {
 	bool leaf_is_return;
 	uint16_t max_depth; /* at which the kernel cuts it; 0 if it was built here */
 };
+
+/* A return probe fires at the return address, and a tracepoint gives that of its handler. */
+static uint8_t return_modes_of(const struct tc_event_type *type)
+{
+	if (tc_type_field(type, "__probe_ret_ip"))
+		return UINT8_MAX;
+	return type->source == TC_SOURCE_TRACEPOINT && type->field_count &&
+			       !tc_type_field(type, "__probe_ip")
+		       ? 1U << PERF_RECORD_MISC_KERNEL
+		       : 0;
+}
 
 void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 {
@@ -44,7 +56,7 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 		const struct tc_event_type *type = recording->types[i];
 
 		stacks->type_traits[i] = (struct tc_chain_traits){
-			.leaf_is_return = tc_type_field(type, "__probe_ret_ip"),
+			.return_modes = return_modes_of(type),
 			.has_branch_calls = type->has & TC_HAS_BRANCH_CALLS,
 			.max_depth =
 				type->max_chain_depth ? type->max_chain_depth : USUAL_MAX_DEPTH,
@@ -181,12 +193,21 @@ static const struct tc_stack *keep_frames(const struct naming *naming, bool trun
 	return stack;
 }
 
+/* POWER gives both the link register and its slot on the stack, with 0 for one that is no caller.
+ */
+static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
+{
+	const uint16_t machine = stacks->names->finder.arch->elf_machine;
+
+	return (machine == EM_PPC64 || machine == EM_PPC) && (place == 1 || place == 2);
+}
+
 static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 					 const struct tc_space *space)
 {
 	struct naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE };
 	bool truncated = false, ended = false;
-	uint32_t addresses = 0;
+	uint32_t addresses = 0, part_start = 0;
 
 	stacks->frames.count = 0;
 	for (uint32_t i = 0; i < chain->count; i++) {
@@ -198,6 +219,9 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			naming.cpu_mode = mode_after(word);
 			naming.use = TC_ADDRESS_CODE;
 			ended = false;
+			part_start = i + 1;
+		} else if (!word && !ended && is_blank(stacks, i - part_start)) {
+			addresses++;
 		} else if (!word || ended) {
 			/* What follows the outermost frame's return address of 0 is not a stack. */
 			ended = true;
@@ -206,7 +230,8 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			/* The kernel stored its own address, and then its unwinder began there. */
 			addresses++;
 		} else {
-			if (!addresses++ && chain->leaf_is_return)
+			if (!addresses++ && chain->leaf_is_return &&
+			    naming.cpu_mode == chain->cpu_mode)
 				naming.use = TC_ADDRESS_RETURN;
 			name_address(&naming, word);
 		}
@@ -358,8 +383,11 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 	const struct tc_detail *detail = tc_event_detail(event);
 	const struct tc_chain_traits traits =
 		stacks->type_traits[sampled_type(stacks->names->finder.recording, event)];
-	struct raw_chain chain = { detail->chain, detail->chain_depth, detail->cpu_mode,
-				   traits.leaf_is_return, traits.max_depth };
+	struct raw_chain chain = {
+		detail->chain, detail->chain_depth, detail->cpu_mode,
+		traits.return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
+		traits.max_depth
+	};
 
 	if (tc_unlikely(detail->user_regs_abi || traits.has_branch_calls) &&
 	    build_chain(stacks, event, traits, space)) {

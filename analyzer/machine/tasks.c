@@ -137,7 +137,8 @@ static void cache(struct tc_tasks *tasks, int64_t id, const struct tc_thread *th
 {
 	const size_t at = (uint64_t)id % TC_TASK_CACHE_SLOTS;
 
-	tasks->cache.slots[at].id = id;
+	/* A detached thread's next sample must reach tc_tasks_learn. */
+	tasks->cache.slots[at].id = thread->detached ? INT64_MIN : id;
 	tasks->cache.slots[at].task = &thread->task;
 	tasks->cache.slots[at].serial = thread->task.life.serial;
 }
@@ -247,6 +248,26 @@ static bool has_common_pid(const struct tc_recording *recording, const struct tc
 	return type->source == TC_SOURCE_TRACEPOINT && (type->has & TC_HAS_PAYLOAD);
 }
 
+static void revive(struct tc_thread *thread)
+{
+	if (!thread->detached)
+		return;
+	struct tc_process *process = TC_TAKE(thread->process);
+
+	thread->detached = false;
+	thread->task.life.end_ns = 0;
+	join(thread, process);
+}
+
+struct tc_process *tc_tasks_map(struct tc_tasks *tasks, int32_t pid, uint64_t time_ns)
+{
+	struct tc_thread *leader = tc_tasks_get_sampled(tasks, pid, pid, time_ns);
+
+	revive(leader);
+	leader->exec_ns = 0;
+	return leader->process;
+}
+
 struct tc_thread *tc_tasks_learn(struct tc_tasks *tasks, const struct tc_event *event)
 {
 	const bool in_namespace = tasks->recording->pid_namespace;
@@ -258,6 +279,7 @@ struct tc_thread *tc_tasks_learn(struct tc_tasks *tasks, const struct tc_event *
 	struct tc_thread *thread =
 		tc_tasks_get_sampled(tasks, event->sampled_pid, event->sampled_tid, event->time_ns);
 
+	revive(thread);
 	if (in_namespace && !has_common_pid(tasks->recording, event))
 		return thread;
 	if (!thread->has_global_id || thread->task.life.id != event->tid)
@@ -326,6 +348,7 @@ static struct tc_thread *apply_exec(struct tc_tasks *tasks, struct tc_thread *th
 	struct tc_process *process = thread->process;
 	struct tc_thread *other, *next;
 
+	revive(thread);
 	if (thread->task.life.end_ns)
 		thread = replace_leader(tasks, thread);
 	LIST_FOREACH_SAFE(other, &process->threads, siblings, next)
@@ -338,6 +361,7 @@ static struct tc_thread *apply_exec(struct tc_tasks *tasks, struct tc_thread *th
 	tasks->execs++;
 	begin_image(tasks, process);
 	thread->task.image = process->image;
+	thread->exec_ns = time_ns;
 	return thread;
 }
 
@@ -353,6 +377,28 @@ static struct tc_task_change apply_comm(struct tc_tasks *tasks, const struct tc_
 	return (struct tc_task_change){ .execed = comm->exec ? &thread->task : NULL };
 }
 
+static bool lost_records(const struct tc_recording *recording, uint64_t begin_ns, uint64_t end_ns)
+{
+	for (size_t i = 0; i < recording->gap_count && recording->gaps[i].begin_ns <= end_ns; i++)
+		if (recording->gaps[i].end_ns >= begin_ns)
+			return true;
+	return false;
+}
+
+/*
+ * An exec that changes credentials takes the task's own events away, with an EXIT record that comes
+ * before the new program is mapped. Events that belong to a CPU go on seeing the task.
+ */
+static void apply_exit(struct tc_tasks *tasks, struct tc_thread *thread, uint64_t time_ns)
+{
+	thread->detached = thread->exec_ns && tasks->has_mappings &&
+			   !lost_records(tasks->recording, thread->exec_ns, time_ns);
+	thread->exec_ns = 0;
+	end_thread(tasks, thread, time_ns);
+	if (thread->detached)
+		cache(tasks, thread->task.life.id, thread);
+}
+
 /* Records of tasks outside perf's pid namespace have ids of 0, and tell nothing. */
 struct tc_task_change tc_tasks_apply(struct tc_tasks *tasks, const struct tc_event *record)
 {
@@ -366,7 +412,7 @@ struct tc_task_change tc_tasks_apply(struct tc_tasks *tasks, const struct tc_eve
 	} else if (ids->pid > 0 && ids->tid > 0) {
 		if (record->type_index == TC_RECORD_FORK)
 			return apply_fork(tasks, ids, time_ns);
-		end_thread(tasks, tc_tasks_get_sampled(tasks, ids->pid, ids->tid, time_ns),
+		apply_exit(tasks, tc_tasks_get_sampled(tasks, ids->pid, ids->tid, time_ns),
 			   time_ns);
 	}
 	return (struct tc_task_change){ 0 };

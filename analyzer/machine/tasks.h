@@ -23,7 +23,9 @@ struct tc_thread {
 	int32_t sampled_pid, sampled_tid; /* 0 until a sample or a record tells */
 	struct tc_process *process;	  /* one of its own until then */
 	LIST_ENTRY(tc_thread) siblings;
+	uint64_t exec_ns; /* of an exec that has mapped nothing yet, or 0 */
 	bool named, has_global_id;
+	bool detached; /* its EXIT record was no death: it lives again if it is heard from */
 };
 
 /* Samples can follow an exit, so this many dead processes keep their mappings. */
@@ -38,6 +40,7 @@ struct tc_tasks {
 	TC_VEC(struct tc_process *) processes;
 	struct tc_process *dead[TC_DEAD_PROCESSES_KEPT];
 	uint32_t deaths, execs, lives;
+	bool has_mappings; /* the recording has shown one */
 };
 
 void tc_tasks_init(struct tc_tasks *tasks, const struct tc_recording *recording,
@@ -65,6 +68,8 @@ TC_INLINE struct tc_thread *tc_tasks_of(struct tc_tasks *tasks, const struct tc_
 	return tc_tasks_learn(tasks, event);
 }
 
+/* Takes an MMAP record of a task, and returns the process that it is about. */
+struct tc_process *tc_tasks_map(struct tc_tasks *tasks, int32_t pid, uint64_t time_ns);
 /* Takes a COMM, FORK or EXIT record. */
 struct tc_task_change tc_tasks_apply(struct tc_tasks *tasks, const struct tc_event *record);
 

@@ -152,7 +152,7 @@ static enum step follow_rule(struct walk *walk, const struct tc_cfi_rule *rule)
 /* In a file that is missing, the frame pointer could skip callers with no sign of it. */
 static bool keeps_frame_pointer(const struct tc_binary *binary)
 {
-	return binary->kind == TC_BINARY_ANONYMOUS || strcmp(binary->name, "[vdso]") == 0;
+	return binary->kind == TC_BINARY_ANONYMOUS || strncmp(binary->name, "[vdso", 5) == 0;
 }
 
 static const struct tc_mapping *code_at(const struct walk *walk)
@@ -161,6 +161,21 @@ static const struct tc_mapping *code_at(const struct walk *walk)
 		tc_space_find(walk->space, walk->pc - walk->is_return_address);
 
 	return mapping && mapping->executable ? mapping : NULL;
+}
+
+/* The recording does not say how wide addresses are, but the task's highest mapping shows it. */
+static uint64_t without_signature(const struct walk *walk, uint64_t address)
+{
+	static const uint8_t widths[] = { 36, 39, 42, 47, 48, 52 };
+
+	if (!walk->set->signs_returns)
+		return walk->set->word_bytes == 4 ? (uint32_t)address : address;
+	const uint64_t highest = walk->space->mappings.at[0].end - 1;
+	size_t at = 0;
+
+	while (at < TC_COUNT_OF(widths) - 1 && highest >> widths[at])
+		at++;
+	return address & (((uint64_t)1 << widths[at]) - 1);
 }
 
 static enum step take_step(struct walk *walk, const struct tc_mapping *mapping,
@@ -198,7 +213,7 @@ bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
 			return true;
 		if (step == STEP_LOST)
 			break;
-		walk.pc &= walk.set->code_mask;
+		walk.pc = without_signature(&walk, walk.pc);
 	}
 	tc_vec_push(&chain->words, TC_CHAIN_TRUNCATED);
 	return true;
@@ -219,5 +234,5 @@ uint64_t tc_unwind_leaf_caller(struct tc_unwinder *unwinder, const struct tc_sna
 	if (!rule || rule->is_outermost || rule->return_register != walk.set->link ||
 	    (rule->changed >> walk.set->link & 1))
 		return 0;
-	return walk.registers.value[walk.set->link] & walk.set->code_mask;
+	return without_signature(&walk, walk.registers.value[walk.set->link]);
 }
