@@ -1,9 +1,13 @@
 #include "machine/arch.h"
 
+#include "perfdata/cursor.h"
+
 #include <elf.h>
 #include <fnmatch.h>
 #include <seccomp.h>
 #include <string.h>
+
+#define MAX_CALL_BYTES 7 /* without prefixes */
 
 static const struct tc_register_set x86_64_registers = {
 	.count = 17,
@@ -74,6 +78,51 @@ const struct tc_arch *tc_arch_named(const char *name)
 	while (at < TC_COUNT_OF(arches) - 1 && fnmatch(arches[at].pattern, name, FNM_EXTMATCH) != 0)
 		at++;
 	return &arches[at];
+}
+
+/* The length of x86's indirect call, 0xff /2, from its ModRM byte and the one after. */
+static size_t indirect_call_bytes(uint8_t modrm, uint8_t index)
+{
+	const unsigned mode = modrm >> 6;
+	const bool has_index = mode != 3 && (modrm & 7) == 4;
+	const bool has_no_base = mode == 0 && ((has_index ? index : modrm) & 7) == 5;
+
+	return 2 + has_index + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
+}
+
+static bool ends_in_x86_call(const unsigned char *end)
+{
+	/* The top byte of a direct call's distance tells it from a chance 0xe8. */
+	if (end[-5] == 0xe8 && (uint8_t)(end[-1] + 0x40) < 0x80)
+		return true;
+	for (size_t bytes = 2; bytes <= MAX_CALL_BYTES; bytes++) {
+		const unsigned char *at = end - bytes;
+
+		if (at[0] == 0xff && (at[1] >> 3 & 7) == 2 &&
+		    indirect_call_bytes(at[1], bytes > 2 ? at[2] : 0) == bytes)
+			return true;
+	}
+	return false;
+}
+
+/* bl; or blr, with or without authentication. Instructions are always little-endian. */
+static bool ends_in_arm64_call(const unsigned char *end)
+{
+	const uint32_t word = tc_load32(end - 4, TC_HOST_IS_BIG_ENDIAN);
+
+	return word >> 26 == 0x25 || (word & 0xfefff000) == 0xd63f0000;
+}
+
+enum tc_call_sign tc_arch_ends_in_call(uint16_t elf_machine, const unsigned char *code,
+				       size_t size_bytes)
+{
+	if (size_bytes < MAX_CALL_BYTES)
+		return TC_CALL_UNKNOWN;
+	if (elf_machine == EM_X86_64 || elf_machine == EM_386)
+		return ends_in_x86_call(code + size_bytes) ? TC_CALL_BEFORE : TC_CALL_NONE;
+	if (elf_machine == EM_AARCH64)
+		return ends_in_arm64_call(code + size_bytes) ? TC_CALL_BEFORE : TC_CALL_NONE;
+	return TC_CALL_UNKNOWN;
 }
 
 char *tc_arch_syscall(const struct tc_arch *arch, int64_t number)

@@ -29,6 +29,16 @@ struct tc_arch {
 /* Never NULL: an unknown architecture is all zeros. */
 const struct tc_arch *tc_arch_named(const char *name);
 
+enum tc_call_sign {
+	TC_CALL_UNKNOWN, /* the code is missing, or of an architecture that is not decoded */
+	TC_CALL_BEFORE,
+	TC_CALL_NONE,
+};
+
+/* Whether the code, of an ELF machine, can end in a call instruction. */
+enum tc_call_sign tc_arch_ends_in_call(uint16_t elf_machine, const unsigned char *code,
+				       size_t size_bytes);
+
 /* From malloc; NULL if the call has no name. */
 char *tc_arch_syscall(const struct tc_arch *arch, int64_t number);
 

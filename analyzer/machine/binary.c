@@ -30,6 +30,9 @@ void tc_binaries_init(struct tc_binaries *binaries, struct tc_finder *finder,
 	*binaries = (struct tc_binaries){ .finder = finder, .pool = pool };
 	tc_map_init(&binaries->by_identity, IDENTITY_WORDS);
 	tc_map_init(&binaries->build_ids, 1);
+	tc_map_init(&binaries->recorded_symbols, 1);
+	tc_simpleperf_read(&extras->simpleperf_files, pool, &binaries->arena,
+			   &binaries->recorded_symbols);
 	for (size_t i = 0; i < extras->built_file_count; i++)
 		if (extras->built_files[i].build_id.size_bytes)
 			list_build_id(binaries, &extras->built_files[i]);
@@ -39,8 +42,15 @@ void tc_binaries_deinit(struct tc_binaries *binaries)
 {
 	tc_vec_for(binary, &binaries->all) {
 		tc_program_destroy((*binary)->program);
-		tc_listing_deinit(&(*binary)->jit);
+		tc_listing_deinit(&(*binary)->own_jit);
 	}
+	tc_vec_for(map, &binaries->jit_maps)
+		tc_listing_deinit(&map->listing);
+	free(binaries->jit_maps.at);
+	if (binaries->recorded_symbols.count)
+		tc_map_for(slot, &binaries->recorded_symbols)
+			tc_symtab_deinit(&((struct tc_recorded_symbols *)slot->value)->table);
+	tc_map_deinit(&binaries->recorded_symbols);
 	free(binaries->all.at);
 	tc_map_deinit(&binaries->by_identity);
 	tc_map_deinit(&binaries->build_ids);
@@ -58,6 +68,25 @@ struct tc_build_id tc_binaries_build_id(struct tc_binaries *binaries, const char
 	const struct listed_id *listed = listed_id(binaries, path);
 
 	return listed && !listed->ambiguous ? listed->id : (struct tc_build_id){ 0 };
+}
+
+const char *tc_binaries_recorded_name(struct tc_binaries *binaries, const char *path,
+				      uint64_t offset, uint64_t mapped_offset)
+{
+	if (!binaries->recorded_symbols.count)
+		return NULL;
+	struct tc_recorded_symbols *symbols =
+		tc_map_get(&binaries->recorded_symbols,
+			   &(uint64_t){ (uintptr_t)tc_pool_text(binaries->pool, path) });
+
+	if (!symbols)
+		return NULL;
+	const uint64_t code_offset =
+		symbols->has_code_offset ? symbols->code_offset : mapped_offset;
+	const struct tc_symbol *symbol =
+		tc_symtab_find(&symbols->table, offset - code_offset + symbols->code_address);
+
+	return symbol ? symbol->name : NULL;
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -199,6 +228,7 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 	else if (listed && listed->first != binary)
 		listed->first->file.contested = binary->file.contested = true;
 	if (mmap->executable && !binary->file.code_bytes) {
+		binary->code_start = mmap->start;
 		binary->file.code_offset = mmap->file_offset;
 		binary->file.code_bytes = mmap->size_bytes;
 	}
@@ -237,8 +267,10 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 		return;
 	binary->searched = true;
 	if (binary->kind == TC_BINARY_ANONYMOUS)
-		tc_listing_init_jit(&binary->jit,
+		tc_listing_init_jit(&binary->own_jit,
 				    tc_listing_read(tc_find_jit_map(finder, binary->pid)));
+	if (binary->own_jit.text)
+		binary->jit = &binary->own_jit;
 	if (binary->kind != TC_BINARY_FILE)
 		return;
 	Elf *elf = tc_find_program(finder, &binary->file, &binary->refused);

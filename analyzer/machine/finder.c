@@ -1,6 +1,7 @@
 #include "machine/finder.h"
 
 #include "machine/debuginfod.h"
+#include "machine/listing.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -277,11 +278,12 @@ static bool is_same_inode(const struct tc_finder *finder, const struct tc_file_i
 }
 
 static bool try_without_build_id(struct search *search, const struct tc_finder *finder,
-				 const struct tc_file_identity *file)
+				 struct tc_file_identity *file)
 {
 	Elf *elf = file->ambiguous ? NULL : tc_open_elf(open_under(finder->symfs, file->path));
 
-	if (settle(search, elf, could_be(finder, file, elf)))
+	file->unproven = settle(search, elf, could_be(finder, file, elf));
+	if (file->unproven)
 		return true;
 	if (!finder->on_same_host || file->path[0] != '/' || !file->inode)
 		return false;
@@ -324,6 +326,7 @@ Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bo
 		settle(&search, TC_TAKE(search.found), false);
 		file->disowned = true;
 	}
+	file->unproven |= file->contested;
 	*refused = !search.found && search.refused;
 	return search.found;
 }
@@ -445,19 +448,41 @@ int tc_find_live_kallsyms(const struct tc_build_id *build_id)
 	return tc_same_build_id(&running, build_id) ? tc_open_regular("/proc/kallsyms") : -1;
 }
 
+/* One that was made after the recording is from a later process with the same pid. */
+static int open_live_jit_map(const struct tc_finder *finder, const char *path)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) != 0 ||
+	    ((status.stx_mask & STATX_BTIME) && status.stx_btime.tv_sec > finder->recorded_at))
+		return -1;
+	return tc_open_regular("%s", path);
+}
+
+/* The pid that a running process sees as its own, which ends the line NSpid; or 0. */
+static long innermost_pid(int32_t pid)
+{
+	TC_FREED char *status = tc_listing_read(tc_open_regular("/proc/%d/status", pid));
+	char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return strtol(strrchr(line, '\t'), NULL, 10);
+}
+
 int tc_find_jit_map(struct tc_finder *finder, int32_t pid)
 {
 	TC_FREED char *path = tc_format("/tmp/perf-%d.map", pid);
 	int fd = open_under(finder->symfs, path);
-	struct statx status;
 
 	if (fd < 0)
 		fd = open_under(finder->kept_symfs, path);
 	if (fd >= 0 || !finder->on_same_host)
 		return fd;
-	/* One that was made after the recording is from a later process with the same pid. */
-	if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) != 0 ||
-	    ((status.stx_mask & STATX_BTIME) && status.stx_btime.tv_sec > finder->recorded_at))
-		return -1;
-	return tc_open_regular("%s", path);
+	TC_FREED char *contained =
+		tc_format("/proc/%d/root/tmp/perf-%ld.map", pid, innermost_pid(pid));
+
+	fd = open_live_jit_map(finder, contained);
+	return fd >= 0 ? fd : open_live_jit_map(finder, path);
 }

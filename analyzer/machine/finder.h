@@ -21,6 +21,8 @@ struct tc_file_identity {
 	bool ambiguous;			  /* the recording lists several build-ids for the path */
 	bool contested;			  /* it lists one, but several inodes had the path */
 	bool disowned; /* the one that it lists has proved to be another file's */
+	bool unproven; /* the file that was found has only its place and its shape to speak for it
+			*/
 };
 
 struct tc_finder {

@@ -1,8 +1,9 @@
 #include "machine/kernel.h"
 
+#include "machine/evidence.h"
+
 #include <fcntl.h>
 
-#define KERNEL_NAME "[kernel.kallsyms]"
 /* A longer mapping comes from a perf that did not know where the kernel ends. */
 #define MAX_KERNEL_BYTES ((uint64_t)128 << 20)
 #define MODULE_PAGE_BYTES 4096
@@ -18,7 +19,7 @@ struct tc_error *tc_kernel_init(struct tc_kernel *kernel, struct tc_binaries *bi
 		.options = options,
 		.extras = extras,
 		.notes = notes,
-		.build_id = tc_binaries_build_id(binaries, KERNEL_NAME),
+		.build_id = tc_binaries_build_id(binaries, TC_KERNEL_NAME),
 	};
 	/* When perf finds a vmlinux, it lists the kernel under that file's path. */
 	for (size_t i = 0; !kernel->build_id.size_bytes && i < kernel->extras->built_file_count;
@@ -43,6 +44,7 @@ struct tc_error *tc_kernel_init(struct tc_kernel *kernel, struct tc_binaries *bi
 
 void tc_kernel_deinit(struct tc_kernel *kernel)
 {
+	free(kernel->refutation);
 	tc_space_leave(&kernel->space);
 	tc_listing_deinit(&kernel->kallsyms);
 	tc_program_destroy(kernel->vmlinux);
@@ -98,15 +100,16 @@ static bool has_recorded_size(const struct tc_kernel *kernel, struct tc_symtab *
 }
 
 enum trust {
-	SAME_BOOT_IF_IN_PLACE, /* nothing but its addresses speaks for it */
-	SAME_BOOT,	       /* part of the recording */
+	KEPT_BESIDE, /* nothing but its addresses speaks for it */
+	SAME_BOOT_IF_IN_PLACE,
+	SAME_BOOT, /* part of the recording */
 	SAME_BUILD,
 	NAMED_BY_USER,
 };
 
-/* Why the symbols cannot be the recorded kernel's, or NULL. */
-static const char *misfit(const struct tc_kernel *kernel, struct tc_symtab *table, enum trust trust,
-			  uint64_t *shift)
+/* Why the symbols cannot be laid over the recorded kernel, or NULL. */
+static const char *misplaced(const struct tc_kernel *kernel, struct tc_symtab *table,
+			     enum trust trust, uint64_t *shift)
 {
 	*shift = 0;
 	if (!table->symbols.count)
@@ -120,19 +123,37 @@ static const char *misfit(const struct tc_kernel *kernel, struct tc_symtab *tabl
 	if (!reference)
 		return "it lacks the symbol that the recording places the kernel by";
 	*shift = kernel->reference_address - reference->start;
-	if (*shift && (trust == SAME_BOOT_IF_IN_PLACE || trust == SAME_BOOT))
+	if (*shift && trust != SAME_BUILD && trust != NAMED_BY_USER)
 		return "it is from another boot";
 	if (trust != SAME_BUILD && !has_recorded_size(kernel, table, *shift))
 		return "it is from a kernel of another size than the recorded one";
 	return NULL;
 }
 
+/* Two builds can have one address and one size, so without a build-id the samples get a say. */
+static const char *misfit(struct tc_kernel *kernel, struct tc_symtab *table, enum trust trust,
+			  uint64_t *shift)
+{
+	const char *why_not = misplaced(kernel, table, trust, shift);
+
+	if (why_not || !kernel->trace || (trust != NAMED_BY_USER && trust != KEPT_BESIDE))
+		return why_not;
+	TC_FREED char *reason = tc_refute_kernel_symbols(kernel->trace, table, *shift);
+
+	free(kernel->refutation);
+	return kernel->refutation = reason ? tc_format("its functions are not where the recorded "
+						       "kernel had them (%s)",
+						       reason)
+					   : NULL;
+}
+
 static void note_named_file(struct tc_kernel *kernel, const char *path, const char *why_not)
 {
 	if (why_not)
-		tc_note(kernel->notes, "%s is not used: %s", path, why_not);
+		tc_note_aside(kernel->notes, "%s is not used: %s", path, why_not);
 	else if (!kernel->reference_address)
-		tc_note(kernel->notes,
+		tc_note_aside(
+			kernel->notes,
 			"the recording does not say where the kernel was, so names from %s are "
 			"right only if its addresses are those of the recorded boot",
 			path);
@@ -147,11 +168,10 @@ static bool try_kallsyms(struct tc_kernel *kernel, char *text, enum trust trust)
 	if (trust == NAMED_BY_USER)
 		note_named_file(kernel, kernel->options->kallsyms, why_not);
 	if (trust == NAMED_BY_USER && !why_not && kernel->kallsyms_shift)
-		tc_note(kernel->notes,
-			"%s is from another boot, and only its size could be checked: its names "
-			"are "
-			"wrong unless it is from the very build of Linux %s that was recorded",
-			kernel->options->kallsyms, kernel->finder->recording->kernel_release);
+		tc_note_aside(kernel->notes,
+			      "%s is from another boot, and has no build-id: its names are wrong "
+			      "unless it is from the very build of Linux %s that was recorded",
+			      kernel->options->kallsyms, kernel->finder->recording->kernel_release);
 	if (why_not)
 		tc_listing_deinit(&kernel->kallsyms);
 	return !why_not;
@@ -174,8 +194,7 @@ static bool find_kallsyms(struct tc_kernel *kernel)
 	       (kcore_dir &&
 		try_kallsyms_file(kernel, tc_open_regular("%s/kallsyms", kcore_dir), SAME_BOOT)) ||
 	       (embedded && try_kallsyms(kernel, tc_format("%s", embedded), SAME_BOOT)) ||
-	       (kept &&
-		try_kallsyms_file(kernel, tc_open_regular("%s", kept), SAME_BOOT_IF_IN_PLACE)) ||
+	       (kept && try_kallsyms_file(kernel, tc_open_regular("%s", kept), KEPT_BESIDE)) ||
 	       try_kallsyms_file(kernel, tc_find_live_kallsyms(&kernel->build_id),
 				 SAME_BOOT_IF_IN_PLACE) ||
 	       try_kallsyms_file(kernel, tc_find_cached_kallsyms(kernel->finder, &kernel->build_id),

@@ -4,7 +4,10 @@
 
 #include "machine/binary.h"
 
+#define TC_KERNEL_NAME "[kernel.kallsyms]"
+
 struct tc_kernel {
+	const struct tc_trace *trace; /* or NULL */
 	struct tc_finder *finder;
 	const struct tc_symbol_options *options;
 	const struct tc_trace_extras *extras;
@@ -17,6 +20,7 @@ struct tc_kernel {
 	uint64_t start, end;	    /* of the kernel's own mapping */
 
 	bool searched;
+	char *refutation; /* the latest */
 	struct tc_listing kallsyms;
 	struct tc_program *vmlinux;
 	/* The recorded addresses less those of each file, as KASLR moves the kernel at every boot.

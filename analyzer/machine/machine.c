@@ -44,8 +44,10 @@ struct tc_error *tc_machine_create(const struct tc_trace *trace,
 				   const struct tc_symbol_options *options, struct tc_pool *pool,
 				   struct tc_notes *notes, struct tc_machine **machine)
 {
-	return tc_machine_create_from(tc_trace_recording(trace), tc_trace_extras(trace), options,
-				      pool, notes, machine);
+	TC_TRY(tc_machine_create_from(tc_trace_recording(trace), tc_trace_extras(trace), options,
+				      pool, notes, machine));
+	(*machine)->names.kernel.trace = trace;
+	return NULL;
 }
 
 void tc_machine_destroy(struct tc_machine *machine)
@@ -200,6 +202,9 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 		return name;
 	const struct tc_location location = locate(machine, space, address, use);
 
+	if (use == TC_ADDRESS_RETURN && location.mapping &&
+	    tc_names_weigh(&machine->names, location.mapping, address))
+		tc_stacks_forget(&machine->stacks);
 	if (machine->symbols.count == MAX_CACHED_SYMBOLS)
 		forget_symbols(machine);
 	name = tc_names_symbol(&machine->names, &location);

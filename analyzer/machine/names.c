@@ -1,11 +1,17 @@
 #include "machine/names.h"
 
+#include "machine/jit.h"
+
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
 #define PLACE_KEY_WORDS 2
 #define MAX_CACHED_PLACES ((size_t)1 << 20)
 #define MAX_FILES_IN_NOTE 3
+/* So many return addresses settle the verdict on a file. */
+#define MAX_WEIGHED 256
+/* Runtimes make up return addresses at, or just past, the start of a function. */
+#define MADE_UP_RETURN_BYTES 4
 
 struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
 			       const struct tc_trace_extras *extras,
@@ -14,6 +20,7 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 {
 	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
 	tc_map_init(&names->places, PLACE_KEY_WORDS);
+	tc_map_init(&names->weighed, PLACE_KEY_WORDS);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
 	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
 	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
@@ -23,6 +30,7 @@ void tc_names_deinit(struct tc_names *names)
 {
 	tc_arena_deinit(&names->arena);
 	tc_map_deinit(&names->places);
+	tc_map_deinit(&names->weighed);
 	tc_kernel_deinit(&names->kernel);
 	tc_binaries_deinit(&names->binaries);
 	tc_finder_deinit(&names->finder);
@@ -66,6 +74,18 @@ static bool is_one_of(const char *name, const char *const *prefixes)
 	return false;
 }
 
+static const char *recorded_kernel_name(struct tc_names *names, uint64_t address)
+{
+	const struct tc_mapping *module = tc_space_find(names->kernel.space, address);
+	const char *name = NULL;
+
+	if (module && module->binary->kind == TC_BINARY_MODULE)
+		name = tc_binaries_recorded_name(&names->binaries, module->binary->file.path,
+						 address - module->start, 0);
+	return name ? name
+		    : tc_binaries_recorded_name(&names->binaries, TC_KERNEL_NAME, address, 0);
+}
+
 static const char *kernel_symbol(struct tc_names *names, const struct tc_location *location)
 {
 	static const char *const padding[] = { "__pfx_", "__cfi_", NULL };
@@ -75,6 +95,8 @@ static const char *kernel_symbol(struct tc_names *names, const struct tc_locatio
 	/* No call is in the padding before a function, so the address is that function's start. */
 	if (name && location->use == TC_ADDRESS_RETURN && is_one_of(name, padding))
 		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
+	if (!name)
+		name = recorded_kernel_name(names, inside(location));
 	return name ? readable(names->pool, name) : NULL;
 }
 
@@ -86,7 +108,8 @@ static struct tc_program *program_at(struct tc_names *names, const struct tc_loc
 	const uint64_t offset = tc_mapping_offset(location->mapping, inside(location));
 
 	tc_binary_search(binary, &names->finder);
-	return binary->program && tc_program_address(binary->program, offset, address)
+	return binary->program && !tc_binary_is_refuted(binary) &&
+			       tc_program_address(binary->program, offset, address)
 		       ? binary->program
 		       : NULL;
 }
@@ -96,18 +119,81 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 	uint64_t address;
 	struct tc_program *program = program_at(names, location, &address);
 	struct tc_binary *binary = location->mapping->binary;
-	const struct tc_symbol *symbol;
+	const struct tc_symbol *symbol =
+		program ? tc_symtab_find(tc_program_symbols(program), address) : NULL;
+	const char *name;
 
 	if (binary->kind == TC_BINARY_ANONYMOUS) {
-		/* Of the functions that were compiled to one place, this gives the latest. */
-		symbol = tc_symtab_cover(&binary->jit.symbols, inside(location));
-		return symbol ? tc_pool_text(names->pool, symbol->name) : NULL;
+		name = tc_jit_symbol(&names->binaries, binary, inside(location));
+		return name ? tc_pool_text(names->pool, name) : NULL;
 	}
-	if (!program || !(symbol = tc_symtab_find(tc_program_symbols(program), address)))
-		return NULL;
-	const char *name = readable(names->pool, symbol->name);
-
+	if (!symbol) {
+		name = tc_binaries_recorded_name(
+			&names->binaries, binary->file.path,
+			tc_mapping_offset(location->mapping, inside(location)),
+			binary->file.code_offset);
+		return name ? readable(names->pool, name) : NULL;
+	}
+	binary->gave_names = true;
+	name = readable(names->pool, symbol->name);
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
+}
+
+static bool is_near_start(struct tc_program *program, uint64_t address)
+{
+	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
+
+	return symbol && address - symbol->start <= MADE_UP_RETURN_BYTES;
+}
+
+bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address)
+{
+	struct tc_binary *binary = mapping->binary;
+	const uint64_t offset = tc_mapping_offset(mapping, address);
+	const uint64_t key[PLACE_KEY_WORDS] = { (uintptr_t)binary, offset };
+	const bool was_refuted = tc_binary_is_refuted(binary);
+
+	tc_binary_search(binary, &names->finder);
+	if (!binary->file.unproven || !binary->program || !mapping->executable ||
+	    binary->fits + binary->misfits == MAX_WEIGHED || tc_map_get(&names->weighed, key))
+		return false;
+	const enum tc_call_sign sign = tc_program_call_before(binary->program, offset);
+	uint64_t linked;
+
+	/* Chains also stray into function pointers, which only a file with symbols shows as such.
+	 */
+	if (sign == TC_CALL_BEFORE)
+		binary->fits++;
+	else if (sign == TC_CALL_NONE && tc_program_address(binary->program, offset, &linked) &&
+		 tc_symtab_cover(tc_program_symbols(binary->program), linked - 1) &&
+		 !is_near_start(binary->program, linked))
+		binary->misfits++;
+	else
+		return false;
+	tc_map_put(&names->weighed, key, binary);
+	if (tc_binary_is_refuted(binary) == was_refuted)
+		return false;
+	tc_names_forget(names);
+	return true;
+}
+
+/* A signal's trampoline is the one function that is rightly returned to, and its CFI says so. */
+static bool is_function_pointer(struct tc_names *names, const struct tc_location *location)
+{
+	uint64_t last, start = 0, end;
+	bool is_signal = false;
+	struct tc_program *program =
+		location->use == TC_ADDRESS_RETURN ? program_at(names, location, &last) : NULL;
+
+	if (!program ||
+	    tc_program_call_before(program, tc_mapping_offset(location->mapping,
+							      location->address)) != TC_CALL_NONE)
+		return false;
+	TC_FREED Dwarf_Frame *frame = tc_program_frame(program, last + 1);
+	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), last + 1);
+
+	return frame && dwarf_frame_info(frame, &start, &end, &is_signal) >= 0 && !is_signal &&
+	       (symbol ? symbol->start : start) == last + 1;
 }
 
 /* Variables that start as zeros are not in the file, so they go by where the program's code is. */
@@ -121,7 +207,8 @@ static const char *variable(struct tc_names *names, const struct tc_location *lo
 	tc_binary_search(code->binary, &names->finder);
 	struct tc_program *program = code->binary->program;
 
-	if (!program || !tc_program_code_origin(program, &origin))
+	if (!program || tc_binary_is_refuted(code->binary) ||
+	    !tc_program_code_origin(program, &origin))
 		return NULL;
 	const struct tc_symbol *symbol = tc_symtab_find(
 		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
@@ -197,6 +284,8 @@ static enum tc_place_role role_of(struct tc_names *names, const struct tc_locati
 	if (!location->in_kernel) {
 		if (mapping && strcmp(mapping->binary->name, "[uprobes]") == 0)
 			return TC_PLACE_TRAMPOLINE;
+		if (mapping && is_function_pointer(names, location))
+			return TC_PLACE_FUNCTION_POINTER;
 		return mapping && mapping->binary->is_runtime ? TC_PLACE_RUNTIME : TC_PLACE_PLAIN;
 	}
 	if (location->use == TC_ADDRESS_RETURN) {
@@ -291,9 +380,11 @@ static enum lack lack_of(const struct tc_binary *binary)
 	if (!binary->unnamed)
 		return LACKS_NOTHING;
 	if (binary->kind == TC_BINARY_ANONYMOUS)
-		return binary->file.code_bytes && !binary->jit.text ? LACKS_JIT_MAP : LACKS_NOTHING;
+		return binary->file.code_bytes && !binary->jit ? LACKS_JIT_MAP : LACKS_NOTHING;
 	if (binary->kind != TC_BINARY_FILE)
 		return LACKS_NOTHING;
+	if (tc_binary_is_refuted(binary))
+		return LACKS_RIGHT_FILE;
 	if (binary->program)
 		return LACKS_SYMBOLS;
 	return binary->refused ? LACKS_RIGHT_FILE : LACKS_FILE;
@@ -384,4 +475,10 @@ void tc_names_explain(const struct tc_names *names)
 	if (text)
 		tc_note_aside(names->notes, "some addresses have no names, in %s", text + 2);
 	doubt_shared_paths(names);
+	tc_vec_for(each, &names->binaries.all)
+		if ((*each)->gave_names && tc_binary_is_refuted(*each))
+			tc_note(names->notes,
+				"the file found for %s proved to be another build only after it "
+				"had named some addresses: those names are wrong",
+				(*each)->file.path);
 }

@@ -6,9 +6,10 @@
 
 enum tc_place_role {
 	TC_PLACE_PLAIN,
-	TC_PLACE_RUNTIME,	  /* in a C or C++ runtime library */
-	TC_PLACE_TRAMPOLINE,	  /* a return probe put it in place of a return address */
-	TC_PLACE_INTERRUPT_ENTRY, /* the next address in a chain is not a return address */
+	TC_PLACE_RUNTIME,	   /* in a C or C++ runtime library */
+	TC_PLACE_TRAMPOLINE,	   /* a return probe put it in place of a return address */
+	TC_PLACE_INTERRUPT_ENTRY,  /* the next address in a chain is not a return address */
+	TC_PLACE_FUNCTION_POINTER, /* given as a return address, but no call left it */
 };
 
 /* Names are from the pool. */
@@ -26,6 +27,7 @@ struct tc_names {
 	struct tc_binaries binaries;
 	struct tc_kernel kernel;
 	struct tc_map places;
+	struct tc_map weighed; /* the return addresses that were held against their files */
 	struct tc_arena arena;
 	bool unnamed_in_kernel, unnamed_in_modules;
 };
@@ -48,6 +50,12 @@ struct tc_location {
 	const struct tc_mapping *mapping;
 	const struct tc_mapping *code_below; /* for data only */
 };
+
+/*
+ * Holds a return address against the file that was found for it, if nothing proves that file.
+ * True if that changed the verdict on the file, which outdates its names.
+ */
+bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address);
 
 /* With inlined functions and lines, as the options ask. Valid until the next call. */
 const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location);

@@ -19,13 +19,14 @@ struct tc_program {
 	Dwarf *dwarf, *shared_dwarf;
 	struct tc_scopes *scopes;
 	Dwarf_CFI *eh_frame;
-	bool symbols_read, dwarf_read, eh_frame_read;
+	bool has_code, symbols_read, dwarf_read, eh_frame_read;
 };
 
 static void read_segments(struct tc_program *program)
 {
 	GElf_Phdr header;
 
+	program->has_code = tc_elf_section(program->elf, ".text");
 	for (int i = 0; gelf_getphdr(program->elf, i, &header); i++)
 		if (header.p_type == PT_LOAD)
 			tc_vec_push(&program->segments,
@@ -117,6 +118,19 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin)
 		}
 	}
 	return found == 1;
+}
+
+enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset)
+{
+	size_t size_bytes = 0;
+	const char *bytes = program->elf ? elf_rawfile(program->elf, &size_bytes) : NULL;
+	GElf_Ehdr header;
+
+	/* A debug file in the program's place has its symbols, and none of its code. */
+	if (!bytes || file_offset > size_bytes || !gelf_getehdr(program->elf, &header) ||
+	    !program->has_code)
+		return TC_CALL_UNKNOWN;
+	return tc_arch_ends_in_call(header.e_machine, (const unsigned char *)bytes, file_offset);
 }
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program)

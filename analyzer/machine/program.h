@@ -20,6 +20,9 @@ bool tc_program_address(const struct tc_program *program, uint64_t file_offset, 
 /* The address that offset 0 would have, going by the one segment of code. False without one. */
 bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 
+/* Whether a call instruction ends where that byte of the file begins. */
+enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
+
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
 /* As tc_scopes_at. */
 size_t tc_program_scopes(struct tc_program *program, uint64_t address, bool with_lines,

@@ -101,6 +101,7 @@ struct naming {
 	uint8_t cpu_mode;
 	enum tc_address_use use; /* of the next address */
 	uint32_t kernel_frames, runtime_frames;
+	bool astray;	      /* the rest of the chain is data */
 	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
 
@@ -139,6 +140,9 @@ static void name_address(struct naming *naming, uint64_t address)
 
 	naming->use = place->role == TC_PLACE_INTERRUPT_ENTRY ? TC_ADDRESS_CODE : TC_ADDRESS_RETURN;
 	if (place->role == TC_PLACE_TRAMPOLINE && before)
+		return;
+	naming->astray = place->role == TC_PLACE_FUNCTION_POINTER && before > naming->kernel_frames;
+	if (naming->astray)
 		return;
 	for (uint32_t i = 0; i < place->depth; i++)
 		tc_vec_push(&stacks->frames, place->frames[i]);
@@ -210,7 +214,7 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 	uint32_t addresses = 0, part_start = 0;
 
 	stacks->frames.count = 0;
-	for (uint32_t i = 0; i < chain->count; i++) {
+	for (uint32_t i = 0; i < chain->count && !naming.astray; i++) {
 		const uint64_t word = chain->words[i];
 
 		if (word == TC_CHAIN_TRUNCATED) {
@@ -236,8 +240,8 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			name_address(&naming, word);
 		}
 	}
-	return keep_frames(&naming,
-			   truncated || (chain->max_depth && addresses == chain->max_depth));
+	return keep_frames(&naming, truncated || naming.astray ||
+					    (chain->max_depth && addresses == chain->max_depth));
 }
 
 /* Where the user part of the sample's own chain begins, with its marker. */
@@ -361,6 +365,27 @@ static uint64_t context_of(const struct raw_chain *chain, const struct tc_space 
 	       chain->cpu_mode << 1 | chain->leaf_is_return;
 }
 
+/* A chain's return addresses are heard before any of it is named. True if a verdict changed. */
+static bool weigh_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
+			const struct tc_space *space)
+{
+	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, is_return = false, changed = false;
+
+	for (uint32_t i = 0; i < chain->count; i++) {
+		const uint64_t word = chain->words[i];
+
+		if (is_marker(word))
+			in_user = word == (uint64_t)PERF_CONTEXT_USER;
+		const struct tc_mapping *mapping =
+			in_user && is_return ? tc_space_find(space, word - 1) : NULL;
+
+		if (mapping)
+			changed |= tc_names_weigh(stacks->names, mapping, word);
+		is_return = !is_marker(word);
+	}
+	return changed;
+}
+
 static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct raw_chain *chain,
 				       const struct tc_space *space)
 {
@@ -370,7 +395,7 @@ static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct ra
 
 	if (stack)
 		return stack;
-	if (stacks->chains.count == MAX_CACHED_CHAINS)
+	if (weigh_chain(stacks, chain, space) || stacks->chains.count == MAX_CACHED_CHAINS)
 		tc_stacks_forget(stacks);
 	stack = name_chain(stacks, chain, space);
 	tc_map_put(&stacks->chains, key, (void *)stack);

@@ -53,7 +53,7 @@ static const struct tc_cfi_rule *read_rule(struct walk *walk, struct tc_binary *
 static const struct tc_cfi_rule *rule_at(struct walk *walk, const struct tc_mapping *mapping,
 					 uint64_t address)
 {
-	if (mapping->binary->kind != TC_BINARY_FILE)
+	if (mapping->binary->kind != TC_BINARY_FILE || tc_binary_is_refuted(mapping->binary))
 		return NULL;
 	struct tc_map *rules = &walk->unwinder->rules;
 	const uint64_t offset = tc_mapping_offset(mapping, address);
