@@ -31,7 +31,7 @@ struct tc_binary {
 	struct tc_program *program;
 	/* Of the return addresses seen in an unproven program: how many follow a call, and how many
 	 * do not. */
-	uint16_t fits, misfits;
+	uint16_t weighed, fits, misfits;
 	bool gave_names;
 	uint64_t code_start;		 /* the address of its first executable mapping */
 	struct tc_listing own_jit, *jit; /* the second is the one in use, or NULL */

@@ -139,11 +139,34 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
 }
 
-static bool is_near_start(struct tc_program *program, uint64_t address)
-{
-	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
+enum return_sort {
+	RETURN_UNKNOWN,
+	RETURN_FROM_CALL,
+	RETURN_MADE_UP,		 /* by a runtime, or by the kernel for a signal handler */
+	RETURN_FUNCTION_POINTER, /* a chain of frame pointers has strayed into data */
+	RETURN_IMPOSSIBLE,
+};
 
-	return symbol && address - symbol->start <= MADE_UP_RETURN_BYTES;
+/* What a program's code says of an offset that is given as a return address. */
+static enum return_sort sort_of_return(struct tc_program *program, uint64_t offset)
+{
+	const enum tc_call_sign sign = tc_program_call_before(program, offset);
+	uint64_t address, start = 0, end;
+	bool is_signal = false;
+
+	if (sign != TC_CALL_NONE)
+		return sign == TC_CALL_BEFORE ? RETURN_FROM_CALL : RETURN_UNKNOWN;
+	if (!tc_program_address(program, offset, &address))
+		return RETURN_IMPOSSIBLE;
+	TC_FREED Dwarf_Frame *frame = tc_program_frame(program, address);
+	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
+	const bool has_cfi = frame && dwarf_frame_info(frame, &start, &end, &is_signal) >= 0;
+
+	if (has_cfi && !is_signal && (symbol ? symbol->start : start) == address)
+		return RETURN_FUNCTION_POINTER;
+	return is_signal || (symbol && address - symbol->start <= MADE_UP_RETURN_BYTES)
+		       ? RETURN_MADE_UP
+		       : RETURN_IMPOSSIBLE;
 }
 
 bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address)
@@ -155,45 +178,29 @@ bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, ui
 
 	tc_binary_search(binary, &names->finder);
 	if (!binary->file.unproven || !binary->program || !mapping->executable ||
-	    binary->fits + binary->misfits == MAX_WEIGHED || tc_map_get(&names->weighed, key))
+	    binary->weighed == MAX_WEIGHED || tc_map_get(&names->weighed, key))
 		return false;
-	const enum tc_call_sign sign = tc_program_call_before(binary->program, offset);
-	uint64_t linked;
+	const enum return_sort sort = sort_of_return(binary->program, offset);
 
-	/* Chains also stray into function pointers, which only a file with symbols shows as such.
-	 */
-	if (sign == TC_CALL_BEFORE)
-		binary->fits++;
-	else if (sign == TC_CALL_NONE && tc_program_address(binary->program, offset, &linked) &&
-		 tc_symtab_cover(tc_program_symbols(binary->program), linked - 1) &&
-		 !is_near_start(binary->program, linked))
-		binary->misfits++;
-	else
-		return false;
 	tc_map_put(&names->weighed, key, binary);
+	binary->weighed++;
+	binary->fits += sort == RETURN_FROM_CALL;
+	binary->misfits += sort == RETURN_IMPOSSIBLE;
 	if (tc_binary_is_refuted(binary) == was_refuted)
 		return false;
 	tc_names_forget(names);
 	return true;
 }
 
-/* A signal's trampoline is the one function that is rightly returned to, and its CFI says so. */
 static bool is_function_pointer(struct tc_names *names, const struct tc_location *location)
 {
-	uint64_t last, start = 0, end;
-	bool is_signal = false;
+	uint64_t address;
 	struct tc_program *program =
-		location->use == TC_ADDRESS_RETURN ? program_at(names, location, &last) : NULL;
+		location->use == TC_ADDRESS_RETURN ? program_at(names, location, &address) : NULL;
 
-	if (!program ||
-	    tc_program_call_before(program, tc_mapping_offset(location->mapping,
-							      location->address)) != TC_CALL_NONE)
-		return false;
-	TC_FREED Dwarf_Frame *frame = tc_program_frame(program, last + 1);
-	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), last + 1);
-
-	return frame && dwarf_frame_info(frame, &start, &end, &is_signal) >= 0 && !is_signal &&
-	       (symbol ? symbol->start : start) == last + 1;
+	return program &&
+	       sort_of_return(program, tc_mapping_offset(location->mapping, location->address)) ==
+		       RETURN_FUNCTION_POINTER;
 }
 
 /* Variables that start as zeros are not in the file, so they go by where the program's code is. */

@@ -377,12 +377,13 @@ static struct tc_task_change apply_comm(struct tc_tasks *tasks, const struct tc_
 	return (struct tc_task_change){ .execed = comm->exec ? &thread->task : NULL };
 }
 
-static bool lost_records(const struct tc_recording *recording, uint64_t begin_ns, uint64_t end_ns)
+static bool may_lack_records(const struct tc_recording *recording, uint64_t begin_ns,
+			     uint64_t end_ns)
 {
 	for (size_t i = 0; i < recording->gap_count && recording->gaps[i].begin_ns <= end_ns; i++)
 		if (recording->gaps[i].end_ns >= begin_ns)
 			return true;
-	return false;
+	return !recording->all_cpus;
 }
 
 /*
@@ -392,7 +393,7 @@ static bool lost_records(const struct tc_recording *recording, uint64_t begin_ns
 static void apply_exit(struct tc_tasks *tasks, struct tc_thread *thread, uint64_t time_ns)
 {
 	thread->detached = thread->exec_ns && tasks->has_mappings &&
-			   !lost_records(tasks->recording, thread->exec_ns, time_ns);
+			   !may_lack_records(tasks->recording, thread->exec_ns, time_ns);
 	thread->exec_ns = 0;
 	end_thread(tasks, thread, time_ns);
 	if (thread->detached)
