@@ -12,12 +12,20 @@ struct tc_place {
 	uint64_t key[TC_MAX_KEY_PARTS];
 };
 
+/* A task that seemed to have ended, as at a setuid exec, is brought back by a sample of its own. */
+static inline const struct tc_task *tc_task_named_in(struct tc_machine *machine, int32_t tid,
+						     const struct tc_event *event)
+{
+	const struct tc_task *task = tc_machine_task(machine, tid, event->cpu);
+
+	return task->life.end_ns && tid == event->tid ? tc_machine_task_of(machine, event) : task;
+}
+
 TC_INLINE const struct tc_life *tc_life_of(const struct tc_run *run, const struct tc_op *op,
 					   enum tc_identity identity, const struct tc_event *event)
 {
 	if (identity == TC_IDENTITY_TASK)
-		return &tc_machine_task(run->machine, (int32_t)tc_eval(op, event, NULL).i,
-					event->cpu)
+		return &tc_task_named_in(run->machine, (int32_t)tc_eval(op, event, NULL).i, event)
 				->life;
 	const struct tc_task *task = tc_machine_task_of(run->machine, event);
 
@@ -36,7 +44,7 @@ TC_INLINE struct tc_task_slot *tc_slot_of_task(const struct tc_binding *binding,
 	size_t serial = binding->tasks->slots[at].serial;
 
 	if (tc_unlikely(binding->tasks->slots[at].id != tid || serial >= leg->tasks.count)) {
-		task = tc_machine_task(binding->analysis->run->machine, tid, event->cpu);
+		task = tc_task_named_in(binding->analysis->run->machine, tid, event);
 		serial = task->life.serial;
 		tc_vec_reserve(&leg->tasks, serial + 1);
 		leg->tasks.count = leg->tasks.capacity;
