@@ -369,19 +369,21 @@ static uint64_t context_of(const struct raw_chain *chain, const struct tc_space 
 static bool weigh_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 			const struct tc_space *space)
 {
-	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, is_return = false, changed = false;
+	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, changed = false;
+	bool is_return = in_user && chain->leaf_is_return;
 
 	for (uint32_t i = 0; i < chain->count; i++) {
 		const uint64_t word = chain->words[i];
 
 		if (is_marker(word))
 			in_user = word == (uint64_t)PERF_CONTEXT_USER;
-		const struct tc_mapping *mapping =
-			in_user && is_return ? tc_space_find(space, word - 1) : NULL;
+		const struct tc_mapping *mapping = in_user && is_return && !is_marker(word)
+							   ? tc_space_find(space, word - 1)
+							   : NULL;
 
 		if (mapping)
 			changed |= tc_names_weigh(stacks->names, mapping, word);
-		is_return = !is_marker(word);
+		is_return = !is_marker(word) || (is_return && !i);
 	}
 	return changed;
 }

@@ -46,6 +46,23 @@ test_arm64_stacks_unwind_on_any_host() {
 		'^mix < simulate < frame < main < libc.so.6\+0x'
 }
 
+test_arm64_signatures_are_taken_off_however_wide_addresses_are() {
+	local rows='[.tables[0].rows[] | select(.stack[0] == "mix") | [.stack, .samples]]'
+
+	same "$(query "$rows" flame -i "$DATA/arm64-39-bit.data" --symfs "$DATA/symfs")" \
+		"$(query "$rows" flame -i "$DATA/arm64-dwarf.data" --symfs "$DATA/symfs")"
+}
+
+test_without_a_build_id_return_addresses_show_another_program() {
+	local names='[.tables[0].rows[].stack[] | select(test("0x|truncated") | not)] | unique'
+
+	place "$DATA/symfs/lab/bin/stall" root/lab/bin/stall
+	same "$(query "$names" flame -i "$DATA/offcpu.data" --symfs root)" '["bully","spinner","victim"]'
+	place "$DATA/symfs/lab/bin/leaky" root/lab/bin/stall
+	same "$(query "$names" flame -i "$DATA/offcpu.data" --symfs root)" '[]'
+	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --symfs root)" 'stall \(found, but not the build'
+}
+
 test_without_files_frames_are_offsets_and_one_note_says_why() {
 	has "$(top_stack -i "$DATA/cpu.data")" '^burn\+0x1[0-9a-f]{3} < burn\+0x'
 	same "$(query '.warnings | length' flame -i "$DATA/cpu.data")" 1
@@ -169,6 +186,28 @@ test_kallsyms_that_cannot_be_right_is_not_used() {
 	has "$(query '.warnings[]' flame -i "$DATA/offcpu.data" --vmlinux "$burn")" 'its build-id'
 }
 
+# shifted DISTANCE: the kallsyms with its base and size, but with its functions moved.
+shifted() {
+	local address rest
+	while read -r address rest; do
+		[[ $rest == ?' '@(_text|_stext|_etext) ]] || address=$((0x$address + $1))
+		[[ $address == -* ]] && printf '%x %s\n' "$address" "$rest" || echo "$address $rest"
+	done <"$DATA/kallsyms"
+}
+
+test_kallsyms_with_the_recorded_base_and_moved_functions_is_not_used() {
+	local distance names='[.tables[0].rows[].stack[] | select(test("0x|truncated") | not)]'
+
+	cp "$DATA/offcpu.data" .
+	for distance in 512 -4096; do
+		shifted $distance >moved
+		same "$(query "$names" flame -i offcpu.data --kallsyms moved)" '[]'
+		has "$(query '.warnings[]' flame -i offcpu.data --kallsyms moved)" 'its functions are not where'
+	done
+	mv moved offcpu.data.kallsyms
+	same "$(query "$names" flame -i offcpu.data)" '[]'
+}
+
 test_named_files_must_exist() {
 	refuses 1 '--kallsyms none: No such file' flame -i "$DATA/cpu.data" --kallsyms none
 	refuses 1 '--symfs .*Not a directory' flame -i "$DATA/cpu.data" --symfs "$DATA/kallsyms"
@@ -178,6 +217,19 @@ test_named_files_must_exist() {
 test_jit_code() {
 	has "$(top_stack -i "$DATA/jit.data" --symfs "$DATA/symfs")" '^LazyCompile:\*hot app.js:10 < '
 	has "$(query '.warnings[]' flame -i "$DATA/jit.data")" 'JIT code of pid 177'
+}
+
+test_a_jit_map_under_the_pid_of_a_namespace_is_known_by_its_addresses() {
+	place "$DATA/symfs/tmp/perf-177.map" root/tmp/perf-7.map
+	echo '1000 100 elsewhere' >root/tmp/perf-8.map
+	has "$(top_stack -i "$DATA/jit.data" --symfs root)" '^LazyCompile:\*hot app.js:10 < '
+	cp root/tmp/perf-{7,9}.map
+	has "$(top_stack -i "$DATA/jit.data" --symfs root)" '^0x'
+}
+
+test_a_task_lives_on_after_a_setuid_exec() {
+	same "$(query '.tables[] | select(.name == "syscalls-blocked") | .rows | map([.syscall, .tid, (.blocked_ns / 1e6 | round)])' \
+		syscalls -i "$DATA/setuid-exec.data")" '[["flock",240,532]]'
 }
 
 test_32_bit_tasks_have_their_own_system_calls() {

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
@@ -38,6 +39,8 @@ static int new_rust(void)
 {
 	return 3;
 }
+
+static const char *path_suffix = "";
 
 /* Makes the scene this host, with this process as PID. `inode_error` makes each file another. */
 static void boot_here(struct scene *scene, uint64_t inode_error)
@@ -68,7 +71,7 @@ static void boot_here(struct scene *scene, uint64_t inode_error)
 		mmap.inode = status.st_ino + inode_error;
 		mmap.major = major(status.st_dev);
 		mmap.minor = minor(status.st_dev);
-		scene_mmap(scene, &mmap, path);
+		scene_mmap(scene, &mmap, tc_arena_format(&scene->arena, "%s%s", path, path_suffix));
 	}
 	fclose(maps);
 }
@@ -104,6 +107,44 @@ TEST(the_same_inode_on_another_host_gives_no_names)
 	boot_here(&scene, 0);
 	ck_assert_ptr_nonnull(strstr(symbol(&scene, (uintptr_t)cxx, TC_ADDRESS_CODE), "+0x"));
 }
+
+TEST(a_deleted_program_is_found_under_its_plain_name)
+{
+	SCENE(scene, "");
+	scene.options.symfs = "/";
+	path_suffix = " (deleted)";
+	boot_here(&scene, 1);
+	path_suffix = "";
+	ck_assert_str_eq(symbol(&scene, (uintptr_t)old_rust, TC_ADDRESS_CODE), "core::fmt::write");
+}
+
+static const char *spell(struct scene *scene, const uint64_t *chain, uint32_t depth)
+{
+	const struct tc_detail detail = { .chain = chain, .chain_depth = depth };
+
+	return scene_spell(
+		scene, tc_machine_stack(scene->machine, scene_sample(scene, PID, PID, &detail)));
+}
+
+KEPT static uintptr_t return_address(void)
+{
+	__asm__ volatile("");
+	return (uintptr_t)__builtin_return_address(0);
+}
+
+#if defined(__x86_64__) || defined(__aarch64__)
+TEST(a_chain_ends_where_it_strays_into_a_function_pointer)
+{
+	const uint64_t call = return_address();
+	const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_USER, (uintptr_t)old_rust, call,
+				   (uintptr_t)new_rust, call };
+	SCENE(scene, "");
+	boot_here(&scene, 0);
+	ck_assert_str_eq(spell(&scene, chain, 5),
+			 tc_pool_format(scene.pool, "core::fmt::write < %s < [truncated]",
+					symbol(&scene, call, TC_ADDRESS_RETURN)));
+}
+#endif
 
 static const char *dated_1970(struct scene *scene)
 {
@@ -230,24 +271,87 @@ TEST_LOOP(the_running_kernel_gives_names_only_if_it_is_the_recorded_build_and_bo
 }
 
 /* The program stands in for a vmlinux, with `cxx` as the symbol that the kernel is placed by. */
-TEST(a_vmlinux_is_moved_to_the_recorded_address)
+static uint64_t boot_as_kernel(struct scene *scene)
 {
 	const uint64_t base = 0xffffffff90000000;
 	struct tc_mmap_record mmap = { -1, 0, base, UINT32_MAX >> 4, base, .in_kernel = true };
-	SCENE(scene, "x86_64");
-	scene.options.vmlinux = "/proc/self/exe";
-	scene_boot(&scene);
+
+	scene->options.vmlinux = "/proc/self/exe";
+	scene_boot(scene);
 	Elf *elf = tc_open_elf(tc_open_regular("/proc/self/exe"));
 
 	mmap.build_id = tc_elf_build_id(elf);
 	elf_end(elf);
-	scene_mmap(&scene, &mmap, "[kernel.kallsyms]_ZN3app5CodecIiE6encodeEi");
-	ck_assert_str_eq(
-		symbol(&scene, base + (uintptr_t)old_rust - (uintptr_t)cxx, TC_ADDRESS_CODE),
-		"core::fmt::write");
+	scene_mmap(scene, &mmap, "[kernel.kallsyms]_ZN3app5CodecIiE6encodeEi");
+	return base - (uintptr_t)cxx;
+}
+
+TEST(a_vmlinux_is_moved_to_the_recorded_address)
+{
+	SCENE(scene, "x86_64");
+	const uint64_t shift = boot_as_kernel(&scene);
+
+	ck_assert_str_eq(symbol(&scene, shift + (uintptr_t)old_rust, TC_ADDRESS_CODE),
+			 "core::fmt::write");
+}
+
+TC_INLINE void call_handlers(volatile uintptr_t *address)
+{
+	*address = return_address();
+}
+
+TC_INLINE void trace_wakeup(volatile uintptr_t *address)
+{
+	call_handlers(address);
+}
+
+KEPT static uintptr_t wake_up(void)
+{
+	volatile uintptr_t address;
+
+	trace_wakeup(&address);
+	return address;
+}
+
+TEST(what_a_tracepoint_inlines_into_its_site_is_no_frame)
+{
+	SCENE(scene, "x86_64");
+	const uint64_t shift = boot_as_kernel(&scene);
+	const uint64_t chain[] = { (uint64_t)PERF_CONTEXT_KERNEL, shift + (uintptr_t)old_rust,
+				   shift + wake_up() };
+
+	ck_assert_str_eq(spell(&scene, chain, 3), "core::fmt::write < wake_up");
 }
 
 #ifdef __x86_64__
+/* The program stands in for the 64-bit vDSO, and in the second run for the 32-bit one too. */
+TEST_LOOP(a_32_bit_task_has_a_vdso_of_its_own, 2)
+{
+	const uint64_t starts[] = { 0x7f0000000000, 0x70000000 };
+	SCENE(scene, "x86_64");
+	char *root = mkdtemp(tc_arena_format(&scene.arena, "%s/tracecat-XXXXXX", P_tmpdir));
+	const char *links[] = { tc_arena_format(&scene.arena, "%s/[vdso]", root),
+				tc_arena_format(&scene.arena, "%s/[vdso32]", root) };
+	const uint64_t offset = (uintptr_t)old_rust - (getauxval(AT_PHDR) & ~(uint64_t)0xfff);
+	const char *names[2];
+
+	for (int i = 0; i <= _i; i++)
+		ck_assert_int_eq(symlink("/proc/self/exe", links[i]), 0);
+	scene.options.symfs = root;
+	scene_boot(&scene);
+	for (size_t i = 0; i < 2; i++) {
+		scene_mmap(&scene, &(struct tc_mmap_record){ PID, PID, starts[i], offset + 1 },
+			   "[vdso]");
+		names[i] = symbol(&scene, starts[i] + offset, TC_ADDRESS_CODE);
+	}
+	unlink(links[0]);
+	unlink(links[1]);
+	rmdir(root);
+	ck_assert_str_eq(names[0], "core::fmt::write");
+	ck_assert_str_eq(names[1],
+			 _i ? names[0] : tc_pool_format(scene.pool, "[vdso32]+0x%" PRIx64, offset));
+}
+
 /* What the kernel would put in a sample: bx, bp, sp and ip, and the top of the stack. */
 #define REGISTER_MASK 0x1c2
 static uint64_t registers[4];

@@ -160,6 +160,119 @@ TEST(what_is_not_a_caller_is_left_out)
 	assert_stack(10, "", .ip = 0);
 }
 
+TEST(power_puts_a_0_second_or_third_in_a_chain_that_goes_on)
+{
+	SCENE(scene, "ppc64le");
+	boot(&scene);
+	assert_stack(10, "first < __schedule < app+0x10 < app+0x20",
+		     CHAIN(KERNEL, TEXT, 0, TEXT + 0x110, USER, 0x1010, 0x1020));
+	assert_stack(10, "app+0x10 < app+0x20 < app+0x30",
+		     CHAIN(USER, 0x1010, 0x1020, 0, 0x1030, 0, 0x1040));
+}
+
+TEST_LOOP(a_tracepoints_address_is_a_return_address_and_a_kprobes_is_not, 2)
+{
+	const struct tc_field field = { .name = _i ? "__probe_ip" : "pid" };
+	SCENE(scene, "x86_64");
+	scene.type.fields = &field;
+	scene.type.field_count = 1;
+	boot(&scene);
+	assert_stack(10, _i ? "__schedule" : "first", CHAIN(KERNEL, TEXT + 0x100),
+		     .cpu_mode = PERF_RECORD_MISC_KERNEL);
+}
+
+TEST(an_x32_task_has_low_addresses_and_calls_of_its_own)
+{
+	const int64_t x32 = 0x40000000;
+	SCENE(scene, "x86_64");
+	boot(&scene);
+	map(&scene, 10, 0xf7f00000, 0x1000, "[vdso]");
+	const struct tc_event *event = scene_sample(&scene, 10, 10, NULL);
+
+	ck_assert_str_eq(tc_machine_syscall(scene.machine, event, x32 + 3), "close");
+	ck_assert_str_eq(tc_machine_syscall(scene.machine, event, x32 + 514), "ioctl");
+	ck_assert_str_eq(tc_machine_syscall(scene.machine, event, x32 + 467), "open_tree_attr");
+	ck_assert_str_eq(tc_machine_syscall(scene.machine, event, 3), "read");
+}
+
+#define U32(low) low "\0\0\0"
+#define U64(low_two) low_two "\0\0\0\0\0\0"
+
+/*
+ * /none/app has its code at 0x5000, with `run` at 0x5010 for 0x20 bytes. The last two say that the
+ * code is at offset 0x1000. The kernel has `idle` at TEXT + 0x600.
+ */
+#define PLAIN_APP                                                                                  \
+	"/none/app\0" U32("\2") U64("\0\x50") U32("\1") U64("\x10\x50") U32("\x20") "run\0"
+#define PLAIN_KERNEL                                                                               \
+	U32("\x37")                                                                                \
+	"[kernel.kallsyms]\0" U32("\0") U64("\0\0")                                                \
+		U32("\1") "\0\6\0\x81\xff\xff\xff\xff" U32("\x20") "idle [m]\0"
+#define SECTION(bytes, is_protobuf)                                                                \
+	{                                                                                          \
+		(const unsigned char *)(bytes), sizeof(bytes) - 1, is_protobuf                     \
+	}
+
+static const struct tc_simpleperf_files simpleperf_sections[] = {
+	SECTION(PLAIN_KERNEL U32("\x2a") PLAIN_APP, false),
+	SECTION(PLAIN_KERNEL U32("\x32") PLAIN_APP U64("\0\x10"), false),
+	SECTION(U32("\x28") "\x0a\x11[kernel.kallsyms]"
+			    "\x22\x13\x08\x80\x8c\x80\x88\xf8\xff\xff\xff\xff\x01\x10\x20\x1a\4idl"
+			    "e" U32("\x23") "\x0a\x09/none/"
+					    "app\x10\2\x18\x80\xa0\1\x22\x0b\x08\x90\xa0\1\x10\x20"
+					    "\x1a\3run\x32\3\x08\x80\x20",
+		true),
+};
+
+TEST_LOOP(simpleperf_brings_its_own_symbols, TC_COUNT_OF(simpleperf_sections))
+{
+	const uint64_t code = _i ? 0x2000 : 0x1000;
+	SCENE(scene, "aarch64");
+	scene.extras.simpleperf_files = simpleperf_sections[_i];
+	boot(&scene);
+	assert_stack(10, "idle < run < run",
+		     CHAIN(KERNEL, TEXT + 0x604, USER, code + 0x10, code + 0x30));
+	ck_assert_ptr_nonnull(strstr(symbol(&scene, code + 0x30, TC_ADDRESS_CODE), "app+0x"));
+}
+
+TEST_LOOP(a_cut_entry_of_simpleperf_gives_no_names, TC_COUNT_OF(simpleperf_sections))
+{
+	for (size_t cut = 1; cut < simpleperf_sections[_i].size_bytes; cut++) {
+		SCENE(scene, "aarch64");
+		scene.extras.simpleperf_files = simpleperf_sections[_i];
+		scene.extras.simpleperf_files.size_bytes -= cut;
+		boot(&scene);
+		assert_stack(10, "app+0x10 < app+0x1020", CHAIN(USER, 0x1010, 0x2020));
+	}
+}
+
+static const struct {
+	uint16_t machine;
+	unsigned char code[8];
+	enum tc_call_sign sign;
+} code_ends[] = {
+	{ EM_X86_64, { [3] = 0xe8, 0x10, 0xfe, 0xff, 0xff }, TC_CALL_BEFORE }, /* call .-0x1eb */
+	{ EM_X86_64, { [5] = 0x41, 0xff, 0xd4 }, TC_CALL_BEFORE },	       /* call *%r12 */
+	{ EM_X86_64, { [2] = 0xff, 0x15, 1, 2, 0, 0 }, TC_CALL_BEFORE }, /* call *0x201(%rip) */
+	{ EM_X86_64, { [4] = 0xff, 0x54, 0x24, 8 }, TC_CALL_BEFORE },	 /* call *8(%rsp) */
+	{ EM_386,
+	  { [1] = 0xff, 0x14, 0x85, 0, 1, 0, 0 },
+	  TC_CALL_BEFORE },						  /* call *0x100(,%eax,4) */
+	{ EM_X86_64, { [6] = 0xff, 0xe0 }, TC_CALL_NONE },		  /* jmp *%rax */
+	{ EM_X86_64, { [5] = 0xff, 0xd0, 0x90 }, TC_CALL_NONE },	  /* call *%rax; nop */
+	{ EM_AARCH64, { [4] = 0xf0, 0xff, 0xff, 0x97 }, TC_CALL_BEFORE }, /* bl */
+	{ EM_AARCH64, { [4] = 0x20, 0x00, 0x3f, 0xd6 }, TC_CALL_BEFORE }, /* blr x1 */
+	{ EM_AARCH64, { [4] = 0x22, 0x08, 0x3f, 0xd7 }, TC_CALL_BEFORE }, /* blraa x1, x2 */
+	{ EM_AARCH64, { [4] = 0xc0, 0x03, 0x5f, 0xd6 }, TC_CALL_NONE },	  /* ret */
+	{ EM_S390, { 0 }, TC_CALL_UNKNOWN },
+};
+
+TEST_LOOP(calls_are_told_from_other_instructions, TC_COUNT_OF(code_ends))
+{
+	ck_assert_int_eq(tc_arch_ends_in_call(code_ends[_i].machine, code_ends[_i].code, 8),
+			 code_ends[_i].sign);
+}
+
 TEST(a_chain_at_the_kernels_limit_is_truncated)
 {
 	uint64_t chain[128] = { USER };

@@ -180,3 +180,46 @@ TEST_LOOP(system_calls_are_those_of_the_recorded_architecture, TC_COUNT_OF(calls
 					    calls[_i].number),
 			 calls[_i].name);
 }
+
+static const struct tc_mmap_record code_of_10 = { 10, 10, 0x1000, 0x1000, .executable = true };
+
+static const struct tc_task *exec_in_10(struct scene *scene)
+{
+	scene->recording.all_cpus = true;
+	scene_boot(scene);
+	const struct tc_task *child = spawn(scene, 1, 10, 10).child;
+
+	scene_mmap(scene, &code_of_10, "/none/sh");
+	scene_comm(scene, 10, 10, "sudo", true);
+	return child;
+}
+
+TEST_LOOP(a_task_outlives_the_exit_record_of_a_setuid_exec_if_it_is_heard_from, 2)
+{
+	SCENE(scene, "x86_64");
+	const struct tc_task *child = exec_in_10(&scene);
+
+	scene_exit(&scene, 10, 10);
+	/* That another task names it does not mean that it is still recorded. */
+	ck_assert_uint_ne(task(&scene, 10)->life.end_ns, 0);
+	if (_i)
+		scene_mmap(&scene, &code_of_10, "/none/sudo");
+	else
+		ck_assert_ptr_eq(sampled(&scene, 10, 10, 10), child);
+	ck_assert_uint_eq(child->life.end_ns | child->process->end_ns | child->image->end_ns, 0);
+	scene_exit(&scene, 10, 10);
+	ck_assert_uint_eq(sampled(&scene, 10, 10, 10)->life.end_ns, scene.now_ns);
+}
+
+TEST_LOOP(but_not_one_that_may_have_come_after_the_programs_mappings, 2)
+{
+	const struct tc_gap gap = { 3, 4 };
+	SCENE(scene, "x86_64");
+	exec_in_10(&scene);
+	scene.recording.gaps = &gap;
+	scene.recording.gap_count = _i;
+	if (!_i)
+		scene_mmap(&scene, &code_of_10, "/none/sudo");
+	scene_exit(&scene, 10, 10);
+	ck_assert_uint_eq(sampled(&scene, 10, 10, 10)->life.end_ns, scene.now_ns);
+}
