@@ -224,14 +224,13 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			naming.use = TC_ADDRESS_CODE;
 			ended = false;
 			part_start = i + 1;
-		} else if (!word && !ended && is_blank(stacks, i - part_start)) {
-			addresses++;
-		} else if (!word || ended) {
+		} else if (ended || (!word && !is_blank(stacks, i - part_start))) {
 			/* What follows the outermost frame's return address of 0 is not a stack. */
 			ended = true;
-		} else if (addresses == 1 && naming.cpu_mode == PERF_RECORD_MISC_KERNEL &&
-			   word == chain->words[i - 1]) {
-			/* The kernel stored its own address, and then its unwinder began there. */
+		} else if (!word || (addresses == 1 && naming.cpu_mode == PERF_RECORD_MISC_KERNEL &&
+				     word == chain->words[i - 1])) {
+			/* A blank; or the kernel stored its own address, and its unwinder began
+			 * there. */
 			addresses++;
 		} else {
 			if (!addresses++ && chain->leaf_is_return &&

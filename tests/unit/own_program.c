@@ -335,8 +335,9 @@ TEST_LOOP(a_32_bit_task_has_a_vdso_of_its_own, 2)
 	const uint64_t offset = (uintptr_t)old_rust - (getauxval(AT_PHDR) & ~(uint64_t)0xfff);
 	const char *names[2];
 
-	for (int i = 0; i <= _i; i++)
-		ck_assert_int_eq(symlink("/proc/self/exe", links[i]), 0);
+	ck_assert_int_eq(symlink("/proc/self/exe", links[0]), 0);
+	if (_i)
+		ck_assert_int_eq(symlink("/proc/self/exe", links[1]), 0);
 	scene.options.symfs = root;
 	scene_boot(&scene);
 	for (size_t i = 0; i < 2; i++) {
