@@ -105,9 +105,9 @@ static void add_recipes(struct tc_request *request, const char *list, struct tc_
 		bool fresh = true;
 
 		tc_vec_for(earlier, &request->recipes)
-			fresh &= strcmp(*earlier, name) != 0;
+			fresh &= strcmp(earlier->argument, name) != 0;
 		if (fresh)
-			tc_vec_push(&request->recipes, name);
+			tc_vec_push(&request->recipes, (struct tc_recipe_source){ name });
 	}
 }
 
@@ -162,15 +162,17 @@ struct tc_error *tc_request_init(struct tc_request *request, const struct tc_imp
 	for (size_t i = 0; impl->flags & TC_IMPL_TIMED && tc_observer_at(i); i++)
 		if (tc_args_use(args, tc_observer_at(i)->options))
 			tc_vec_push(&request->observers, (struct tc_observer){ tc_observer_at(i) });
+	tc_vec_for(source, &request->recipes)
+		TC_TRY(tc_recipe_read(source->argument, arena, source));
 	return tc_request_check(request);
 }
 
 static struct tc_error *check_recipe_files(const struct tc_args *args,
 					   const struct tc_request *request)
 {
-	tc_vec_for(name, &request->recipes)
-		if (!tc_recipe_is_builtin(*name))
-			TC_TRY(tc_output_check(args, name, 1));
+	tc_vec_for(source, &request->recipes)
+		if (!tc_recipe_is_builtin(source->argument))
+			TC_TRY(tc_output_check(args, &source->argument, 1));
 	return NULL;
 }
 

@@ -238,10 +238,10 @@ struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request 
 
 	if (typed)
 		TC_TRY(add_analysis(run, request, typed, NULL));
-	tc_vec_for(name, &request->recipes) {
+	tc_vec_for(source, &request->recipes) {
 		struct tc_recipe *recipe = NULL;
 
-		TC_TRY(tc_recipe_load(*name, &recipe));
+		TC_TRY(tc_recipe_parse_source(source, &recipe));
 		TC_TRY(add_analysis(run, request, recipe, NULL));
 	}
 	if (asked)

@@ -44,7 +44,7 @@ struct tc_request {
 	const void *state;	    /* as for an observer */
 	const struct tc_args *args; /* sets the options of the impl and its observers */
 	TC_VEC(struct tc_observer) observers;
-	TC_VEC(const char *) recipes;
+	TC_VEC(struct tc_recipe_source) recipes;
 	TC_VEC(struct tc_typed_rule) rules;
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;

@@ -110,7 +110,18 @@ struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct t
 
 /* `name` is the default for a text with no name line. Errors give the line. */
 struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_recipe **out);
+
+/* A recipe's text, kept because a pipe can be read only once. */
+struct tc_recipe_source {
+	const char *argument, *name, *text;
+};
+
 /* A built-in recipe, or else a file. */
+struct tc_error *tc_recipe_read(const char *name_or_path, struct tc_arena *arena,
+				struct tc_recipe_source *source);
+struct tc_error *tc_recipe_parse_source(const struct tc_recipe_source *source,
+					struct tc_recipe **recipe);
+/* Both at once. */
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe);
 /* NULL past the last. */
 const char *tc_builtin_recipe_name(size_t index);

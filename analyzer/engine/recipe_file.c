@@ -306,17 +306,18 @@ bool tc_recipe_is_builtin(const char *name)
 	return builtin_text(name);
 }
 
-static struct tc_error *load_file(const char *path, struct tc_recipe **recipe)
+static struct tc_error *read_file(struct tc_recipe_source *source, struct tc_arena *arena)
 {
 	TC_FREED char *text = tc_alloc(TC_RECIPE_MAX_BYTES + 2, 1);
-	TC_FREED char *name = tc_format("%s", basename(path));
+	char *name = tc_arena_format(arena, "%s", basename(source->argument));
 	char *extension = strrchr(name, '.');
-	FILE *file = fopen(path, "re");
+	FILE *file = fopen(source->argument, "re");
 
 	if (!file)
 		return tc_fail("%m");
 	const size_t size_bytes = fread(text, 1, TC_RECIPE_MAX_BYTES + 1, file);
 	struct tc_error *err = ferror(file) ? tc_fail("%m") : NULL;
+	const bool is_pipe = ftell(file) < 0;
 
 	fclose(file);
 	TC_TRY(err);
@@ -326,24 +327,44 @@ static struct tc_error *load_file(const char *path, struct tc_recipe **recipe)
 		return tc_fail_usage("not UTF-8 text: it has NUL bytes, as UTF-16 does");
 	if (extension && extension != name)
 		*extension = 0;
-	return tc_recipe_parse(name, text, recipe);
+	/* The 63 of /dev/fd/63 is no name for a table. */
+	source->name = is_pipe && !extension ? "recipe" : name;
+	source->text = tc_arena_copy(arena, text, size_bytes);
+	return NULL;
 }
 
-struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe)
+struct tc_error *tc_recipe_read(const char *name_or_path, struct tc_arena *arena,
+				struct tc_recipe_source *source)
 {
 	struct tc_nearest nearest = { .word = name_or_path };
-	const char *text = builtin_text(name_or_path);
 
-	if (text)
-		return tc_error_context(tc_recipe_parse(name_or_path, text, recipe), "recipe %s",
-					name_or_path);
+	*source =
+		(struct tc_recipe_source){ name_or_path, name_or_path, builtin_text(name_or_path) };
+	if (source->text)
+		return NULL;
 	if (strpbrk(name_or_path, "/.") || access(name_or_path, F_OK) == 0)
-		return tc_error_context(load_file(name_or_path, recipe), "%s", name_or_path);
+		return tc_error_context(read_file(source, arena), "%s", name_or_path);
 	for (size_t i = 0; i < TC_COUNT_OF(builtins); i++)
 		tc_nearest_offer(&nearest, builtins[i].name);
 	return tc_nearest_hint(
 		&nearest, "",
 		tc_fail_usage("there is no recipe '%s' (see tracecat recipes)", name_or_path));
+}
+
+struct tc_error *tc_recipe_parse_source(const struct tc_recipe_source *source,
+					struct tc_recipe **recipe)
+{
+	return tc_error_context(tc_recipe_parse(source->name, source->text, recipe), "%s",
+				source->argument);
+}
+
+struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe)
+{
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	struct tc_recipe_source source;
+
+	TC_TRY(tc_recipe_read(name_or_path, &arena, &source));
+	return tc_recipe_parse_source(&source, recipe);
 }
 
 char *tc_recipe_record_command(const struct tc_recipe *recipe)

@@ -141,10 +141,10 @@ struct tc_error *tc_request_check(const struct tc_request *request)
 	if (request->by)
 		TC_TRY(tc_error_context(tc_parse_terms(request->by, &blank->arena, &blank->by),
 					"--by"));
-	tc_vec_for(name, &request->recipes) {
+	tc_vec_for(source, &request->recipes) {
 		TC_AUTO(tc_recipe) struct tc_recipe *named = NULL;
 
-		TC_TRY(tc_recipe_load(*name, &named));
+		TC_TRY(tc_recipe_parse_source(source, &named));
 	}
 	return tc_selection_init(&selection, &request->selection, 0, 0);
 }

@@ -40,3 +40,10 @@ test_an_output_never_replaces_the_recipe() {
 	refuses 2 mine.recipe delay -i "$DATA/sched.data" -r mine.recipe -o mine.recipe
 	cmp mine.recipe "$stored"
 }
+
+test_a_recipe_can_come_through_a_pipe() {
+	local sum='.tables[0] | [.name, ([.rows[].count] | add)]'
+	tracecat recipes runq >runq.recipe
+	same "$(query "$sum" delay -i "$DATA/sched.data" -r <(cat runq.recipe))" '["recipe",2974]'
+	same "$(cat runq.recipe | query "$sum" delay -i "$DATA/sched.data" -r /dev/stdin)" '["recipe",2974]'
+}

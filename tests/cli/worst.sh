@@ -56,3 +56,15 @@ test_a_heatmap_does_not_replace_its_input() {
 	refuses 2 'will not write over' delay -i in.data --heatmap=in.data
 	cmp in.data "$DATA/sched.data"
 }
+
+test_cases_are_listed_without_a_temporary_folder() {
+	local story='.tables[] | select(.name == "runq-worst-why") | .rows[0].text'
+	local wanted
+	wanted=$(query "$story" delay -i "$DATA/sched.data" -r runq --worst 1 --detail=all --before 2s --after 2s)
+	has "$wanted" 'waited .* for a CPU'
+	same "$(TMPDIR=/nonexistent query "$story" delay -i "$DATA/sched.data" -r runq --worst 1 --detail=all --before 2s --after 2s)" "$wanted"
+}
+
+test_an_end_that_cannot_be_seen_is_said_to_be_so() {
+	refuses 2 "by the start alone.*the end's 'time'" pair -i "$DATA/kmem.data" --where 'end.time - start.time > 1ms'
+}
