@@ -152,7 +152,9 @@ struct tc_error *tc_request_init(struct tc_request *request, const struct tc_imp
 							  tc_grouping_options,
 							  tc_selection_options };
 
-	*request = (struct tc_request){ .impl = impl, .args = args };
+	*request = (struct tc_request){ .impl = impl,
+					.args = args,
+					.stack_depth = tc_output_stack_depth(args) };
 	tc_vec_for(arg, &args->options) {
 		for (size_t i = 0; i < TC_COUNT_OF(tables); i++)
 			if (tc_option_is_in(arg->option, tables[i]))

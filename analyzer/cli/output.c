@@ -158,6 +158,14 @@ bool tc_output_is_text(const struct tc_args *args)
 	return output.format == TC_FORMAT_TEXT;
 }
 
+size_t tc_output_stack_depth(const struct tc_args *args)
+{
+	struct output output;
+
+	tc_error_destroy(read_options(args, &output));
+	return output.text.depth;
+}
+
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count)
 {

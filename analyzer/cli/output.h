@@ -24,6 +24,8 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 struct tc_error *tc_output_format(bool json, bool csv, const char *path, enum tc_format *format);
 /* Whether the tables go out as text. */
 bool tc_output_is_text(const struct tc_args *args);
+/* What --depth asks for; 0 if it is not given. */
+size_t tc_output_stack_depth(const struct tc_args *args);
 /* Finishes the result, writes it wherever the options say, and prints its notes. */
 struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *result);
 

@@ -341,6 +341,11 @@ enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis)
 	return analysis->unit;
 }
 
+size_t tc_analysis_stack_depth(const struct tc_analysis *analysis)
+{
+	return analysis->request->stack_depth;
+}
+
 bool tc_analysis_measures_time(const struct tc_analysis *analysis)
 {
 	return !analysis->recipe->value;

@@ -55,6 +55,7 @@ struct tc_request {
 	bool previews;
 	bool (*suits)(const struct tc_candidate *candidate); /* or NULL: narrows down what fits */
 	const char *suffix; /* or NULL: for tables that have none, where names would clash */
+	size_t stack_depth; /* frames of a stack that is written out in words; 0 for the usual */
 	struct tc_selection_request selection;
 };
 

@@ -116,6 +116,9 @@ TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
 /* Whether that value is the time from start to end, and not a --value. */
 TC_EXPORT bool tc_analysis_measures_time(const struct tc_analysis *analysis);
 
+/* How many frames of a stack to write out in words, as --depth says; 0 if it is not given. */
+TC_EXPORT size_t tc_analysis_stack_depth(const struct tc_analysis *analysis);
+
 #define TC_KEY_PARTS 4
 
 /* What the keys of all its legs have in common. Parts are "_key1" and so on in expressions. */

@@ -1,7 +1,7 @@
 /* An outlier's events as lines of its story, with what repeats or runs long folded. */
 #include "outlier.h"
 
-#define MAX_FRAMES 24
+#define USUAL_FRAMES 24
 #define UNFOLDED_EVENTS 40 /* up to this many, only repeats are folded */
 #define NEAR_EVENTS 8	   /* shown on either side of the start, the end and the edges */
 #define REPEATS_SHOWN 2
@@ -25,6 +25,7 @@ struct listing {
 	char **story;
 	struct tc_pool *pool;
 	const struct outlier *outlier;
+	size_t frames; /* of each stack */
 	int64_t folded;
 	char *first_folded; /* its line, which takes no more room than a fold of one */
 	TC_VEC(struct tally) tallies;
@@ -43,11 +44,11 @@ const char *detail_escape(struct tc_pool *pool, const char *text)
 
 static void add_stack(const struct listing *listing, const struct tc_stack *stack)
 {
-	for (uint32_t i = 0; i < TC_MIN(stack->depth, MAX_FRAMES); i++)
+	for (uint32_t i = 0; i < TC_MIN(stack->depth, listing->frames); i++)
 		tc_append(listing->story, "%s %s", i ? " <" : "",
 			  detail_escape(listing->pool, stack->frames[i]));
-	if (stack->depth > MAX_FRAMES)
-		tc_append(listing->story, " < %u more", stack->depth - MAX_FRAMES);
+	if (stack->depth > listing->frames)
+		tc_append(listing->story, " < %zu more (--depth)", stack->depth - listing->frames);
 }
 
 static void add_line(char **story, const struct listing *listing, struct tc_replay *replay,
@@ -198,10 +199,10 @@ static void add_stretch(struct listing *listing, const struct landmarks *marks, 
 }
 
 void detail_add_events(char **story, struct tc_pool *pool, const struct outlier *outlier,
-		       const struct tc_stack *blocked)
+		       const struct tc_stack *blocked, size_t frames)
 {
 	const struct landmarks marks = outlier->detail ? survey(outlier) : (struct landmarks){ 0 };
-	struct listing listing = { story, pool, outlier };
+	struct listing listing = { story, pool, outlier, frames ? frames : USUAL_FRAMES };
 
 	add_stretch(&listing, &marks, 0, marks.start);
 	add_end(&listing, &outlier->start, "start");

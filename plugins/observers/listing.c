@@ -58,7 +58,7 @@ struct listing {
 	enum tc_kind unit;
 	bool measures_time;
 	const struct tc_column *groups;
-	size_t group_count;
+	size_t group_count, frames;
 	const struct tc_recording *recording;
 	const char *blind_spot; /* why ends may be missing, or NULL */
 	struct tc_table *numbers, *stories;
@@ -262,7 +262,8 @@ static void add_outlier(const struct listing *listing, const struct outlier *out
 	add_numbers(listing, outlier, cells);
 	detail_add_events(&story, listing->pool, outlier,
 			  cause.blocked_stack == cells[START_STACK].stack ? NULL
-									  : cause.blocked_stack);
+									  : cause.blocked_stack,
+			  listing->frames);
 	tc_table_add_row(
 		listing->stories, NULL,
 		(union tc_value[]){ cells[START], cells[VALUE], cells[TID], { .text = story } });
@@ -283,6 +284,7 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 	const char *order = tc_pool_format(listing.pool, "%s%s,+start_ns,+tid",
 					   spec->ascending ? "+" : "", measure.name);
 
+	listing.frames = tc_analysis_stack_depth(analysis);
 	listing.recording = tc_analysis_recording(analysis);
 	listing.blind_spot = tc_analysis_blind_spot(analysis);
 	listing.group_count = tc_analysis_group_columns(analysis, &listing.groups);

@@ -68,6 +68,6 @@ static inline const char *human_count(struct tc_pool *pool, int64_t count)
 const char *detail_escape(struct tc_pool *pool, const char *text);
 /* The two ends with their stacks, among the events of the outlier's `detail` if it has one. */
 void detail_add_events(char **story, struct tc_pool *pool, const struct outlier *outlier,
-		       const struct tc_stack *blocked);
+		       const struct tc_stack *blocked, size_t frames);
 
 #endif

@@ -68,3 +68,10 @@ test_cases_are_listed_without_a_temporary_folder() {
 test_an_end_that_cannot_be_seen_is_said_to_be_so() {
 	refuses 2 "by the start alone.*the end's 'time'" pair -i "$DATA/kmem.data" --where 'end.time - start.time > 1ms'
 }
+
+test_depth_applies_to_the_stacks_of_a_story() {
+	local story='.tables[] | select(.name == "offcpu-worst-why") | .rows[0].text'
+	set -- delay -i "$DATA/offcpu.data" --kallsyms "$DATA/kallsyms" -r offcpu --worst 1
+	has "$(query "$story" "$@" --depth 2)" 'at  __schedule < schedule < [0-9]+ more \(--depth\)$'
+	lacks "$(query "$story" "$@" --depth all)" 'more \(--depth\)'
+}
