@@ -2,11 +2,11 @@
 
 #include "base/pool.h"
 #include "base/shell.h"
-#include "base/table.h"
 #include "cli/exports.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/registry.h"
+#include "table/table.h"
 
 #include <unistd.h>
 

@@ -5,9 +5,9 @@
  * for each word that begins with STEM, the end of LINE, with a tab before its description.
  */
 #include "cli/commands.h"
-#include "engine/recipe.h"
 #include "expr/compile.h"
 #include "perfdata/trace.h"
+#include "recipe/recipe.h"
 
 #include <ctype.h>
 #include <sys/stat.h>

@@ -2,11 +2,11 @@
 #include "base/nearest.h"
 #include "base/pool.h"
 #include "cli/analyse.h"
-#include "cli/compare.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/registry.h"
-#include "render/saved.h"
+#include "table/compare.h"
+#include "table/saved.h"
 
 #define DEFAULT_IMPL "delay"
 

@@ -2,10 +2,10 @@
 #ifndef TC_CLI_INPUT_H
 #define TC_CLI_INPUT_H
 
-#include "base/result.h"
 #include "cli/args.h"
-#include "cli/progress_bar.h"
 #include "machine/machine.h"
+#include "render/progress_bar.h"
+#include "table/result.h"
 
 extern const struct tc_option tc_input_options[];
 extern const struct tc_option tc_symbol_options[];

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "render/saved.h"
+#include "table/saved.h"
 
 static struct tc_error *run(const struct tc_args *args)
 {

@@ -1,11 +1,11 @@
 #include "cli/output.h"
 
-#include "cli/compare.h"
-#include "cli/gate.h"
 #include "render/file.h"
 #include "render/picture.h"
 #include "render/render.h"
 #include "render/stacks.h"
+#include "table/compare.h"
+#include "table/gate.h"
 
 #include <signal.h>
 #include <strings.h>

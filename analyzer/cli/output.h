@@ -2,8 +2,8 @@
 #ifndef TC_CLI_OUTPUT_H
 #define TC_CLI_OUTPUT_H
 
-#include "base/result.h"
 #include "cli/args.h"
+#include "table/result.h"
 
 enum tc_format {
 	TC_FORMAT_TEXT,

@@ -3,7 +3,7 @@
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "engine/recipe.h"
+#include "recipe/recipe.h"
 #include "render/escape.h"
 
 #include <unistd.h>

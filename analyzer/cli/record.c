@@ -1,8 +1,8 @@
 /* tracecat record: from recipes and perf's own options to one run of perf record. */
-#include "cli/record.h"
+#include "record/record.h"
 
 #include "cli/output.h"
-#include "engine/recipe.h"
+#include "recipe/recipe.h"
 #include "render/file.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 /* tracecat report: every analysis that fits, in one pass, opening with the findings. */
 #include "base/pool.h"
-#include "base/table.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "cli/report_findings.h"
 #include "engine/registry.h"
+#include "report/findings.h"
+#include "table/table.h"
 
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 #define WORST_CASES "5"

@@ -1,9 +1,9 @@
 /* An analysis's life, and what impls can ask of it. */
 #include "engine/analysis.h"
 
-#include "base/table.h"
-#include "engine/choose.h"
 #include "engine/lost_returns.h"
+#include "recipe/choose.h"
+#include "table/table.h"
 
 static int compare_rows(const void *a, const void *b)
 {

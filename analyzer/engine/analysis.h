@@ -2,8 +2,8 @@
 #ifndef TC_ENGINE_ANALYSIS_H
 #define TC_ENGINE_ANALYSIS_H
 
-#include "engine/events.h"
 #include "engine/selection.h"
+#include "recipe/events.h"
 
 #include <tracecat/tree.h>
 

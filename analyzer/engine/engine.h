@@ -3,9 +3,9 @@
 #define TC_ENGINE_ENGINE_H
 
 #include "base/options.h"
-#include "base/result.h"
-#include "engine/recipe.h"
 #include "machine/machine.h"
+#include "recipe/recipe.h"
+#include "table/result.h"
 
 #include <tracecat/impl.h>
 

@@ -1,7 +1,7 @@
 #include "engine/lost_returns.h"
 
-#include "engine/fates.h"
 #include "engine/starts.h"
+#include "engine/unpaired.h"
 
 #include <fnmatch.h>
 

@@ -1,8 +1,8 @@
 /* The hot path: opening, closing and cancelling starts, and telling the impls. */
-#include "engine/fates.h"
 #include "engine/live_pair.h"
 #include "engine/skew.h"
 #include "engine/starts.h"
+#include "engine/unpaired.h"
 
 /* `leg` is NULL for a whole chain, whose legs were accounted for already. */
 TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,

@@ -5,7 +5,7 @@
 #include "engine/replay.h"
 
 #include "engine/analysis.h"
-#include "engine/shelf.h"
+#include "engine/spill_file.h"
 #include "expr/describe.h"
 
 #include <tracecat/replay.h>

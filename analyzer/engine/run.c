@@ -2,12 +2,12 @@
 #include "engine/run.h"
 
 #include "engine/analysis.h"
-#include "engine/choose.h"
-#include "engine/fates.h"
 #include "engine/host.h"
 #include "engine/lost_returns.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
+#include "engine/unpaired.h"
+#include "recipe/choose.h"
 
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32

@@ -3,8 +3,8 @@
 #define TC_ENGINE_RUN_H
 
 #include "engine/engine.h"
-#include "engine/losses.h"
 #include "expr/compile.h"
+#include "machine/losses.h"
 
 /* Something to do with each event of one type. */
 struct tc_action {

@@ -1,7 +1,7 @@
 #include "engine/skew.h"
 
-#include "engine/fates.h"
 #include "engine/live_pair.h"
+#include "engine/unpaired.h"
 
 #define MAX_NOTED_ORPHANS (1 << 16)
 

@@ -1,6 +1,6 @@
 #include "machine/arch.h"
 
-#include "perfdata/cursor.h"
+#include "perfdata/format/cursor.h"
 
 #include <elf.h>
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
-#include "machine/stacks.h"
 #include "machine/tasks.h"
+#include "symbols/stacks.h"
 
 #include <inttypes.h>
 

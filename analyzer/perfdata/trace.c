@@ -1,7 +1,7 @@
 /* Opens the inputs, and sorts them into timelines. */
-#include "perfdata/counters.h"
-#include "perfdata/coverage.h"
-#include "perfdata/rotation.h"
+#include "perfdata/index/coverage.h"
+#include "perfdata/index/rotation.h"
+#include "perfdata/stream/counters.h"
 
 #define USUAL_PAGE_BYTES 4096
 

@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_FRAMES_H
 #define TC_RENDER_FRAMES_H
 
-#include "base/table.h"
+#include "table/table.h"
 
 #include <tracecat/map.h>
 

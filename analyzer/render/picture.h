@@ -3,8 +3,8 @@
 #ifndef TC_RENDER_PICTURE_H
 #define TC_RENDER_PICTURE_H
 
-#include "base/table.h"
 #include "render/screen.h"
+#include "table/table.h"
 
 /* `most_lines` is for a series; 0 is the default. */
 bool tc_picture_write_text(const struct tc_screen *screen, const struct tc_table *table,

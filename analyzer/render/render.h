@@ -2,8 +2,8 @@
 #ifndef TC_RENDER_RENDER_H
 #define TC_RENDER_RENDER_H
 
-#include "base/table.h"
 #include "render/screen.h"
+#include "table/table.h"
 
 /* Every later release reads every earlier format. */
 #define TC_JSON_FORMAT 1

@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_SCALE_H
 #define TC_RENDER_SCALE_H
 
-#include "base/table.h"
+#include "table/table.h"
 
 /* Start from all zeros, show it the values, then fit it. */
 struct tc_scale {

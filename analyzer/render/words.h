@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_WORDS_H
 #define TC_RENDER_WORDS_H
 
-#include "base/table.h"
+#include "table/table.h"
 
 static inline const char *tc_words_number(struct tc_pool *pool, enum tc_kind kind, int64_t value)
 {

@@ -3,7 +3,7 @@
  * allocation is dated at its return and a free at its entry, so reuse by another thread is in
  * order.
  */
-#include "../resource.h"
+#include "common/resource.h"
 #include "heap_probe.h"
 
 #define DEEPEST_CALL 8

@@ -1,5 +1,5 @@
 /* --interval: the distribution of each row, for each stretch of the recording. */
-#include "../call_tree.h"
+#include "call/tree.h"
 
 #define MAX_ROWS 1000000
 

@@ -1,10 +1,10 @@
 /* libFuzzer target: saved results, through everything that merge and diff do with them. */
 #include "base/pool.h"
-#include "cli/compare.h"
-#include "cli/gate.h"
 #include "render/render.h"
-#include "render/saved.h"
 #include "render/stacks.h"
+#include "table/compare.h"
+#include "table/gate.h"
+#include "table/saved.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes);
 

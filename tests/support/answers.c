@@ -1,10 +1,10 @@
 #include "support/answers.h"
 
 #include "base/pool.h"
-#include "base/table.h"
 #include "cli/analyse.h"
 #include "engine/registry.h"
 #include "expr/syntax.h"
+#include "table/table.h"
 
 #include <inttypes.h>
 

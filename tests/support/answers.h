@@ -8,8 +8,8 @@
 #ifndef TC_TESTS_ANSWERS_H
 #define TC_TESTS_ANSWERS_H
 
-#include "base/result.h"
 #include "support/suite.h"
+#include "table/result.h"
 
 enum tc_row_order {
 	TC_ROWS_AS_GIVEN,

@@ -2,9 +2,9 @@
 #ifndef TC_TESTS_TABLES_H
 #define TC_TESTS_TABLES_H
 
-#include "base/table.h"
 #include "render/writer.h"
 #include "support/answers.h"
+#include "table/table.h"
 
 #define MEMORY(name) TC_DEFER(tc_writer_deinit) struct tc_writer name = { 0 }
 #define CELLS(...) ((const union tc_value[]){ __VA_ARGS__ })

@@ -1,9 +1,9 @@
 #define TC_SUITE "calls"
-#include "base/table.h"
 #include "support/answers.h"
 #include "support/events.h"
 #include "support/random.h"
 #include "support/recorder.h"
+#include "table/table.h"
 
 #include <ctype.h>
 #include <inttypes.h>

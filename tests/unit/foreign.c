@@ -1,8 +1,8 @@
 /* Programs of other architectures, at addresses that are read off their disassembly. */
 #define TC_SUITE "foreign"
-#include "machine/finder.h"
 #include "support/scene.h"
 #include "support/suite.h"
+#include "symbols/finder.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>

@@ -1,9 +1,9 @@
 /* Symbols and unwinding, tried on the test program itself, where the right answers are at hand. */
 #define TC_SUITE "own_program"
-#include "machine/finder.h"
-#include "machine/listing.h"
 #include "support/scene.h"
 #include "support/suite.h"
+#include "symbols/finder.h"
+#include "symbols/listing.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* What events and their types hold, in each byte order and container. */
 #define TC_SUITE "samples"
-#include "perfdata/formats.h"
+#include "perfdata/format/formats.h"
 #include "support/opened.h"
 #include "support/suite.h"
 

@@ -1,5 +1,5 @@
 #define TC_SUITE "stacks"
-#include "machine/stacks.h"
+#include "symbols/stacks.h"
 
 #include "support/scene.h"
 #include "support/suite.h"

@@ -1,6 +1,6 @@
 /* The order of events, losses, and recordings that come in parts. */
 #define TC_SUITE "timeline"
-#include "perfdata/timeline.h"
+#include "perfdata/index/timeline.h"
 #include "support/opened.h"
 #include "support/suite.h"
 

@@ -1,0 +1,21 @@
+/* Starts and ends that make no pair: counting them, and telling the impls. */
+#ifndef TC_ENGINE_UNPAIRED_H
+#define TC_ENGINE_UNPAIRED_H
+
+#include "engine/analysis.h"
+
+/* Settles a start that gets no end, and releases it. `event` is what displaced it, if anything did.
+ */
+void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc_start *start,
+	       enum tc_fate why, const struct tc_event *event, uint64_t end_ns);
+/* Retires the starts that are open when the recording ends. */
+void tc_retire_all(struct tc_analysis *analysis);
+void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair, enum tc_fate why);
+/* For a start that is not selected. */
+void tc_pass_over(struct tc_analysis *analysis, const struct tc_pair *pair);
+void tc_tell_orphan(const struct tc_binding *binding, const struct tc_event *event);
+void tc_tell_shrink(const struct tc_binding *binding, const struct tc_event *event,
+		    struct tc_start *start);
+void tc_count_ignored(const struct tc_binding *binding, const struct tc_event *event);
+
+#endif

@@ -1,0 +1,336 @@
+#include "perfdata/stream/chunk.h"
+
+#include "perfdata/format/sideband.h"
+#include "perfdata/stream/decode.h"
+#include "perfdata/stream/entries.h"
+
+#define ALL_LANES_BYTES ((size_t)4 << 20)
+#define LARGEST_READ_BYTES ((size_t)64 << 10)
+#define SMALLEST_READ_BYTES ((size_t)4 << 10)
+/* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
+#define SKEW_BYTES 4
+
+/* The state of filling a chunk. */
+struct filler {
+	struct tc_chunk *chunk;
+	const struct tc_feed *feed;
+	unsigned char *record, *end;
+	uintptr_t to_position; /* added to a record's address */
+	struct tc_entry *entry;
+	unsigned char *aside;
+	size_t aside_left_bytes, asides_used;
+};
+
+/* For a tracepoint's samples, in host byte order, whose heads have all that an event needs. */
+static bool suits_in_place(const struct tc_attr *attr)
+{
+	return attr->is_tracepoint && tc_attr_is_usual(attr) &&
+	       attr->fixed_bytes + SKEW_BYTES >= (int)sizeof(struct tc_event);
+}
+
+void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
+		  const struct tc_read_plan *plan)
+{
+	const struct tc_attrs *attrs = &trace->header->attrs;
+	/* Each small sample gets a copy of its deferred chain, which may be far larger. */
+	const size_t share_bytes = trace->scan.deferred.count
+					   ? SMALLEST_READ_BYTES
+					   : ALL_LANES_BYTES / (trace->most_live_runs + 1);
+
+	*feed = (struct tc_feed){
+		trace, plan, TC_MAX(TC_MIN(share_bytes, LARGEST_READ_BYTES), SMALLEST_READ_BYTES),
+		tc_alloc(attrs->list.count, sizeof *feed->in_place_bytes)
+	};
+	tc_vec_for(attr, &attrs->list)
+		feed->in_place_bytes[attr->index] =
+			plan->delivery[attr->index] == TC_DELIVER_EVENT && suits_in_place(attr)
+				? TC_MAX(attr->format_bytes, TC_COMMON_BYTES)
+				: UINT32_MAX;
+}
+
+void tc_feed_deinit(struct tc_feed *feed)
+{
+	free(feed->in_place_bytes);
+}
+
+bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns, uint64_t end_ns)
+{
+	size_t low = 0, high = plan->window_count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (plan->windows[middle].end_ns < begin_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < plan->window_count && plan->windows[low].begin_ns <= end_ns;
+}
+
+bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
+{
+	return !feed->plan->window_count || run->has_sideband ||
+	       tc_plan_meets(feed->plan, run->min_ns, run->max_ns);
+}
+
+struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
+				 const struct tc_sorted_run *run)
+{
+	return tc_error_context(err, "%s", trace->segments.at[run->segment].part_label);
+}
+
+static void *reserve(struct tc_room *room, size_t size_bytes)
+{
+	if (size_bytes > room->size_bytes) {
+		free(room->at);
+		*room = (struct tc_room){ tc_resize(NULL, size_bytes, 1), size_bytes };
+	}
+	return room->at;
+}
+
+static void begin_aside(struct filler *filler, size_t needed_bytes)
+{
+	struct tc_chunk *chunk = filler->chunk;
+
+	if (filler->asides_used == chunk->asides.count)
+		tc_vec_push(&chunk->asides, (struct tc_room){ 0 });
+	struct tc_room *room = &chunk->asides.at[filler->asides_used++];
+
+	if (room->size_bytes < needed_bytes)
+		reserve(room, needed_bytes + filler->feed->read_bytes / 4);
+	filler->aside = room->at;
+	filler->aside_left_bytes = room->size_bytes;
+	/* One sweep takes these lines back from the other core far sooner than small stores do. */
+	memset(room->at, 0, room->size_bytes - needed_bytes);
+}
+
+/* Decodes the record at hand into memory beside the records. */
+static struct tc_error *take_aside(struct filler *filler, uint16_t type_index, size_t size_bytes,
+				   uint64_t time_ns)
+{
+	const struct tc_feed *feed = filler->feed;
+	const size_t needed_bytes = tc_decoded_bytes_at_most(feed->trace, size_bytes);
+	const bool with_detail = type_index < TC_RECORD_FIRST &&
+				 feed->plan->delivery[type_index] == TC_DELIVER_DETAIL;
+
+	if (needed_bytes >= filler->aside_left_bytes)
+		begin_aside(filler, needed_bytes);
+	struct tc_event *event = (void *)filler->aside;
+
+	event->time_ns = time_ns;
+	event->position = (uintptr_t)filler->record + filler->to_position;
+	event->type_index = type_index;
+	TC_TRY(tc_decode(feed->trace, with_detail, filler->record, size_bytes, event));
+	*filler->entry++ = (struct tc_entry){ time_ns, event };
+	filler->aside += event->size_bytes;
+	filler->aside_left_bytes -= event->size_bytes;
+	return NULL;
+}
+
+/* Takes records for as long as they are samples that are laid out as `model`'s are. */
+TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct tc_attr *model,
+					     bool has_chain)
+{
+	const struct tc_feed *feed = filler->feed;
+	const struct tc_likeness like = tc_likeness_of(&feed->trace->header->attrs, model);
+	const size_t time_at = model->time_at, tid_at = model->tid_at, cpu_at = model->cpu_at,
+		     fixed_bytes = model->fixed_bytes;
+	const uint32_t *const in_place_bytes = feed->in_place_bytes;
+	const uint32_t cpu_count = feed->trace->recording.cpu_count;
+	const unsigned char *const end = filler->end;
+	unsigned char *record = filler->record;
+	struct tc_entry *entry = filler->entry;
+	uint64_t last_ns = filler->chunk->previous_ns;
+
+	for (uint32_t index; tc_like_sample(&like, record, end, &index);) {
+		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
+		const uint64_t time_ns = tc_load64(record + time_at, false);
+		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
+
+		if (tc_unlikely(!tc_is_time(time_ns) || at > size_bytes ||
+				size_bytes % sizeof(uint64_t)))
+			break;
+		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
+		const uint32_t cpu = tc_load32(record + cpu_at, false);
+
+		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
+		last_ns = time_ns;
+		if (tc_likely(payload_bytes >= in_place_bytes[index] &&
+			      at + payload_bytes <= size_bytes && cpu < cpu_count)) {
+			struct tc_event *event = (void *)(record + at - sizeof *event);
+
+			/* The pid and tid go first, since the rest overwrites them. */
+			memmove((char *)event + offsetof(struct tc_event, sampled_pid),
+				record + tid_at, 2 * sizeof(int32_t));
+			event->time_ns = time_ns;
+			event->position = (uintptr_t)record + filler->to_position;
+			event->tid = (int32_t)tc_load32(event->payload + TC_COMMON_PID_AT, false);
+			event->cpu = (int32_t)cpu;
+			event->size_bytes = sizeof *event + ((payload_bytes + 7) & ~7U);
+			event->type_index = index;
+			event->payload_bytes = (uint16_t)payload_bytes;
+			*entry++ = (struct tc_entry){ time_ns, event };
+		} else if (feed->plan->delivery[index]) {
+			filler->record = record;
+			filler->entry = entry++;
+			TC_TRY(take_aside(filler, index, size_bytes, time_ns));
+		}
+		record += size_bytes;
+	}
+	filler->record = record;
+	filler->entry = entry;
+	filler->chunk->previous_ns = last_ns;
+	return NULL;
+}
+
+static __attribute__((noinline)) struct tc_error *take_samples_like(struct filler *filler,
+								    const struct tc_attr *model)
+{
+	if (!tc_attr_is_usual(model) || (uintptr_t)filler->record % sizeof(uint64_t) != SKEW_BYTES)
+		return NULL;
+	return model->sample_type & PERF_SAMPLE_CALLCHAIN ? take_like_samples(filler, model, true)
+							  : take_like_samples(filler, model, false);
+}
+
+/* Any record. `attr` is NULL unless it is a sample of a known event. */
+static struct tc_error *take_record(struct filler *filler, const struct tc_record *record,
+				    const struct tc_attr *attr)
+{
+	const struct tc_trace *trace = filler->feed->trace;
+	const struct tc_header *header = trace->header;
+	const uint8_t *delivery = filler->feed->plan->delivery;
+	uint64_t time_ns = 0;
+	uint16_t type_index = 0;
+	bool wanted = false;
+
+	if (attr) {
+		/* The buffer's slack makes this safe; decoding checks the size. */
+		time_ns = tc_sample_word(record->bytes, attr->time_at, header->swap);
+		type_index = attr->index;
+		wanted = delivery[type_index];
+	} else if (record->type != PERF_RECORD_SAMPLE) {
+		time_ns = tc_sideband_trailer(&header->attrs, record, header->swap).time_ns;
+		type_index =
+			tc_is_switch(record->type) ? trace->switch_type : tc_sideband_type(record);
+		wanted = type_index && (type_index >= TC_RECORD_FIRST || delivery[type_index]);
+	}
+	if (!tc_is_time(time_ns))
+		time_ns = header->attrs.backward ? 0 : filler->chunk->previous_ns;
+	filler->chunk->previous_ns = time_ns;
+	if (wanted)
+		TC_TRY(take_aside(filler, type_index, record->size_bytes, time_ns));
+	filler->record += record->size_bytes;
+	return NULL;
+}
+
+/* Takes the whole records in the buffer. */
+static struct tc_error *take_records(struct filler *filler)
+{
+	const struct tc_header *header = filler->feed->trace->header;
+
+	while (filler->end - filler->record >= (ptrdiff_t)TC_HEAD_BYTES) {
+		const struct tc_record record = tc_record_at(filler->record, 0, header->swap);
+
+		if (record.size_bytes < TC_HEAD_BYTES ||
+		    record.size_bytes > filler->end - filler->record)
+			break;
+		const struct tc_attr *attr =
+			record.type == PERF_RECORD_SAMPLE
+				? tc_sample_attr(&header->attrs, record.bytes, record.size_bytes,
+						 header->swap)
+				: NULL;
+
+		if (attr && !header->swap)
+			TC_TRY(take_samples_like(filler, attr));
+		if (filler->record == record.bytes)
+			TC_TRY(take_record(filler, &record, attr));
+	}
+	return NULL;
+}
+
+/* Reads and lists the next bytes of the run, and moves past the records that they hold. */
+static struct tc_error *load(struct tc_chunk *chunk, const struct tc_feed *feed, size_t size_bytes,
+			     size_t *count)
+{
+	const struct tc_segment *segment = &feed->trace->segments.at[chunk->run->segment];
+	const size_t room_bytes = TC_MAX(size_bytes, feed->read_bytes);
+	unsigned char *const records =
+		(unsigned char *)reserve(&chunk->records,
+					 SKEW_BYTES + room_bytes + TC_SLACK_BYTES) +
+		SKEW_BYTES;
+	struct tc_entry *const entries =
+		reserve(&chunk->entries, (room_bytes / TC_HEAD_BYTES + 2) * sizeof *entries);
+	struct filler filler = { chunk,
+				 feed,
+				 records,
+				 records + size_bytes,
+				 segment->position + chunk->offset - (uintptr_t)records,
+				 entries };
+
+	TC_TRY(tc_file_read(&segment->file, chunk->offset, records, size_bytes));
+	memset(filler.end, 0, TC_SLACK_BYTES);
+	TC_TRY(take_records(&filler));
+	*count = (size_t)(filler.entry - entries);
+	chunk->offset += (size_t)(filler.record - records);
+	tc_progress_add(feed->trace->progress, (size_t)(filler.record - records));
+	return NULL;
+}
+
+static size_t drop_unwanted_times(struct tc_entry *entries, size_t count,
+				  const struct tc_read_plan *plan, uint64_t trusted_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t time_ns = entries[i].time_ns;
+
+		if (entries[i].event->type_index >= TC_RECORD_FIRST ||
+		    (time_ns >= trusted_ns &&
+		     (!plan->window_count || tc_plan_meets(plan, time_ns, time_ns))))
+			entries[kept++] = entries[i];
+	}
+	return kept;
+}
+
+struct tc_error *tc_chunk_fill(struct tc_chunk *chunk, const struct tc_feed *feed)
+{
+	const struct tc_sorted_run *run = chunk->run;
+	const uint64_t trusted_ns = feed->trace->segments.at[run->segment].trusted_ns;
+	size_t count = 0;
+
+	do {
+		const uint64_t offset = chunk->offset, left_bytes = run->end - offset;
+
+		TC_TRY(load(chunk, feed,
+			    run->jumbled ? left_bytes : TC_MIN(left_bytes, feed->read_bytes),
+			    &count));
+		if (chunk->offset == offset)
+			TC_TRY(load(chunk, feed, TC_MIN(left_bytes, TC_MAX_RECORD_BYTES), &count));
+		if (chunk->offset == offset)
+			return tc_fail_changed();
+		if (run->jumbled) {
+			reserve(&chunk->spare_entries, chunk->entries.size_bytes);
+			if (feed->trace->header->attrs.backward)
+				tc_entries_reverse(chunk, count, run->lead_ns);
+			tc_entries_sort(chunk, count);
+		}
+		if (trusted_ns || feed->plan->window_count)
+			count = drop_unwanted_times(chunk->entries.at, count, feed->plan,
+						    trusted_ns);
+	} while (!count && chunk->offset < run->end);
+	struct tc_entry *entries = chunk->entries.at;
+
+	entries[count] = entries[count + 1] = (struct tc_entry){ TC_END_OF_CHUNK_NS };
+	return NULL;
+}
+
+void tc_chunk_deinit(struct tc_chunk *chunk)
+{
+	tc_vec_for(aside, &chunk->asides)
+		free(aside->at);
+	free(chunk->asides.at);
+	free(chunk->records.at);
+	free(chunk->entries.at);
+	free(chunk->spare_entries.at);
+}

@@ -1,0 +1,25 @@
+/*
+ * With `:S`, only a group's leader writes samples, and each holds the running count of every
+ * member. This gives the leader, and a copy for each member, the rise of its counter as its period.
+ */
+#ifndef TC_PERFDATA_STREAM_COUNTERS_H
+#define TC_PERFDATA_STREAM_COUNTERS_H
+
+#include "perfdata/index/timeline.h"
+
+struct tc_counters;
+
+/* NULL if the plan wants nothing that depends on a counter. */
+struct tc_counters *tc_counters_create(const struct tc_trace *trace,
+				       const struct tc_read_plan *plan);
+void tc_counters_destroy(struct tc_counters *counters);
+
+/* What must be read to fulfil the plan. */
+const struct tc_read_plan *tc_counters_plan(const struct tc_counters *counters);
+/* Takes events from the front of `read`. The result may be empty, and lasts until the next call. */
+struct tc_batch tc_counters_expand(struct tc_counters *counters, struct tc_batch *read);
+
+/* Sets the members' `samples`, which takes a pass over the trace if there are any members. */
+struct tc_error *tc_counters_count_samples(struct tc_trace *trace);
+
+#endif

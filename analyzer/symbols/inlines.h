@@ -1,0 +1,30 @@
+/* What DWARF says of an address: the functions inlined there, and their source lines. */
+#ifndef TC_SYMBOLS_INLINES_H
+#define TC_SYMBOLS_INLINES_H
+
+#include "symbols/symtab.h"
+
+#include <elfutils/libdw.h>
+
+#define TC_MAX_INLINE_DEPTH 64
+
+struct tc_scope {
+	const char *name; /* mangled where the compiler gave that; or NULL */
+	const char *file; /* or NULL */
+	int line;
+};
+
+/* An index of the functions, made one compilation unit at a time as they are asked for. */
+struct tc_scopes;
+
+struct tc_scopes *tc_scopes_create(Dwarf *dwarf);
+void tc_scopes_destroy(struct tc_scopes *scopes);
+
+/*
+ * Fills `found` from the function that is not inlined to the innermost one, and returns how many
+ * there are, or 0. Texts live as long as the Dwarf.
+ */
+size_t tc_scopes_at(struct tc_scopes *scopes, uint64_t address, bool with_lines,
+		    struct tc_scope found[TC_MAX_INLINE_DEPTH]);
+
+#endif

@@ -1,0 +1,491 @@
+#include "symbols/names.h"
+
+#include "symbols/jit.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+
+#define PLACE_KEY_WORDS 2
+#define MAX_CACHED_PLACES ((size_t)1 << 20)
+#define MAX_FILES_IN_NOTE 3
+/* So many return addresses settle the verdict on a file. */
+#define MAX_WEIGHED 256
+/* Runtimes make up return addresses at, or just past, the start of a function. */
+#define MADE_UP_RETURN_BYTES 4
+
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
+			       const struct tc_trace_extras *extras,
+			       const struct tc_symbol_options *options, struct tc_pool *pool,
+			       struct tc_notes *notes)
+{
+	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
+	tc_map_init(&names->places, PLACE_KEY_WORDS);
+	tc_map_init(&names->weighed, PLACE_KEY_WORDS);
+	TC_TRY(tc_finder_init(&names->finder, recording, options));
+	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
+	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
+}
+
+void tc_names_deinit(struct tc_names *names)
+{
+	tc_arena_deinit(&names->arena);
+	tc_map_deinit(&names->places);
+	tc_map_deinit(&names->weighed);
+	tc_kernel_deinit(&names->kernel);
+	tc_binaries_deinit(&names->binaries);
+	tc_finder_deinit(&names->finder);
+}
+
+void tc_names_forget(struct tc_names *names)
+{
+	if (!names->places.count)
+		return;
+	tc_arena_deinit(&names->arena);
+	tc_map_deinit(&names->places);
+	tc_map_init(&names->places, PLACE_KEY_WORDS);
+}
+
+/* Without a version, parameters or Rust's hash. */
+static const char *readable(struct tc_pool *pool, const char *symbol)
+{
+	const char *name = tc_pool_bytes(pool, symbol, strcspn(symbol + 1, "@") + 1);
+
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return name;
+	/* Rust's older names are valid C++ names too. */
+	TC_FREED char *plain = rust_demangle(name, DMGL_NO_OPTS);
+
+	if (!plain)
+		plain = cplus_demangle_v3(name, DMGL_NO_OPTS);
+	return plain ? tc_pool_text(pool, plain) : name;
+}
+
+/* The address of an instruction that is sure to be in the function meant. */
+static uint64_t inside(const struct tc_location *location)
+{
+	return location->address - (location->use == TC_ADDRESS_RETURN);
+}
+
+static bool is_one_of(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+			return true;
+	return false;
+}
+
+static const char *recorded_kernel_name(struct tc_names *names, uint64_t address)
+{
+	const struct tc_mapping *module = tc_space_find(names->kernel.space, address);
+	const char *name = NULL;
+
+	if (module && module->binary->kind == TC_BINARY_MODULE)
+		name = tc_binaries_recorded_name(&names->binaries, module->binary->file.path,
+						 address - module->start, 0);
+	return name ? name
+		    : tc_binaries_recorded_name(&names->binaries, TC_KERNEL_NAME, address, 0);
+}
+
+static const char *kernel_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	static const char *const padding[] = { "__pfx_", "__cfi_", NULL };
+	const bool is_data = location->use == TC_ADDRESS_DATA;
+	const char *name = tc_kernel_symbol(&names->kernel, inside(location), is_data);
+
+	/* No call is in the padding before a function, so the address is that function's start. */
+	if (name && location->use == TC_ADDRESS_RETURN && is_one_of(name, padding))
+		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
+	if (!name)
+		name = recorded_kernel_name(names, inside(location));
+	return name ? readable(names->pool, name) : NULL;
+}
+
+/* Gives the program that the location is in, and the address that it was linked at. */
+static struct tc_program *program_at(struct tc_names *names, const struct tc_location *location,
+				     uint64_t *address)
+{
+	struct tc_binary *binary = location->mapping->binary;
+	const uint64_t offset = tc_mapping_offset(location->mapping, inside(location));
+
+	tc_binary_search(binary, &names->finder);
+	return binary->program && !tc_binary_is_refuted(binary) &&
+			       tc_program_address(binary->program, offset, address)
+		       ? binary->program
+		       : NULL;
+}
+
+static const char *user_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	uint64_t address;
+	struct tc_program *program = program_at(names, location, &address);
+	struct tc_binary *binary = location->mapping->binary;
+	const struct tc_symbol *symbol =
+		program ? tc_symtab_find(tc_program_symbols(program), address) : NULL;
+	const char *name;
+
+	if (binary->kind == TC_BINARY_ANONYMOUS) {
+		name = tc_jit_symbol(&names->binaries, binary, inside(location));
+		return name ? tc_pool_text(names->pool, name) : NULL;
+	}
+	if (!symbol) {
+		name = tc_binaries_recorded_name(
+			&names->binaries, binary->file.path,
+			tc_mapping_offset(location->mapping, inside(location)),
+			binary->file.code_offset);
+		return name ? readable(names->pool, name) : NULL;
+	}
+	binary->gave_names = true;
+	name = readable(names->pool, symbol->name);
+	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
+}
+
+enum return_sort {
+	RETURN_UNKNOWN,
+	RETURN_FROM_CALL,
+	RETURN_MADE_UP,		 /* by a runtime, or by the kernel for a signal handler */
+	RETURN_FUNCTION_POINTER, /* a chain of frame pointers has strayed into data */
+	RETURN_IMPOSSIBLE,
+};
+
+/* What a program's code says of an offset that is given as a return address. */
+static enum return_sort sort_of_return(struct tc_program *program, uint64_t offset)
+{
+	const enum tc_call_sign sign = tc_program_call_before(program, offset);
+	uint64_t address, start = 0, end;
+	bool is_signal = false;
+
+	if (sign != TC_CALL_NONE)
+		return sign == TC_CALL_BEFORE ? RETURN_FROM_CALL : RETURN_UNKNOWN;
+	if (!tc_program_address(program, offset, &address))
+		return RETURN_IMPOSSIBLE;
+	TC_FREED Dwarf_Frame *frame = tc_program_frame(program, address);
+	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
+	const bool has_cfi = frame && dwarf_frame_info(frame, &start, &end, &is_signal) >= 0;
+
+	if (has_cfi && !is_signal && (symbol ? symbol->start : start) == address)
+		return RETURN_FUNCTION_POINTER;
+	return is_signal || (symbol && address - symbol->start <= MADE_UP_RETURN_BYTES)
+		       ? RETURN_MADE_UP
+		       : RETURN_IMPOSSIBLE;
+}
+
+bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address)
+{
+	struct tc_binary *binary = mapping->binary;
+	const uint64_t offset = tc_mapping_offset(mapping, address);
+	const uint64_t key[PLACE_KEY_WORDS] = { (uintptr_t)binary, offset };
+	const bool was_refuted = tc_binary_is_refuted(binary);
+
+	tc_binary_search(binary, &names->finder);
+	if (!binary->file.unproven || !binary->program || !mapping->executable ||
+	    binary->weighed == MAX_WEIGHED || tc_map_get(&names->weighed, key))
+		return false;
+	const enum return_sort sort = sort_of_return(binary->program, offset);
+
+	tc_map_put(&names->weighed, key, binary);
+	binary->weighed++;
+	binary->fits += sort == RETURN_FROM_CALL;
+	binary->misfits += sort == RETURN_IMPOSSIBLE;
+	if (tc_binary_is_refuted(binary) == was_refuted)
+		return false;
+	tc_names_forget(names);
+	return true;
+}
+
+static bool is_function_pointer(struct tc_names *names, const struct tc_location *location)
+{
+	uint64_t address;
+	struct tc_program *program =
+		location->use == TC_ADDRESS_RETURN ? program_at(names, location, &address) : NULL;
+
+	return program &&
+	       sort_of_return(program, tc_mapping_offset(location->mapping, location->address)) ==
+		       RETURN_FUNCTION_POINTER;
+}
+
+/* Variables that start as zeros are not in the file, so they go by where the program's code is. */
+static const char *variable(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *code = location->code_below, *own = location->mapping;
+	uint64_t origin;
+
+	if (!code || (own && own->binary->kind == TC_BINARY_FILE && own->binary != code->binary))
+		return NULL;
+	tc_binary_search(code->binary, &names->finder);
+	struct tc_program *program = code->binary->program;
+
+	if (!program || tc_binary_is_refuted(code->binary) ||
+	    !tc_program_code_origin(program, &origin))
+		return NULL;
+	const struct tc_symbol *symbol = tc_symtab_find(
+		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
+
+	return symbol ? readable(names->pool, symbol->name) : NULL;
+}
+
+static const char *unnamed(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+	const uint64_t address = location->address;
+	const bool is_code = location->use != TC_ADDRESS_DATA;
+
+	if (location->in_kernel) {
+		mapping = tc_space_find(names->kernel.space, inside(location));
+		names->unnamed_in_kernel |= is_code;
+		if (mapping && mapping->binary->kind == TC_BINARY_MODULE) {
+			names->unnamed_in_modules |= is_code;
+			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
+					      address - mapping->start);
+		}
+	} else if (mapping) {
+		mapping->binary->unnamed += is_code;
+		if (mapping->binary->kind == TC_BINARY_FILE)
+			return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
+					      tc_mapping_offset(mapping, address));
+	}
+	return tc_pool_format(names->pool, "0x%" PRIx64, address);
+}
+
+static const char *symbol_at(struct tc_names *names, const struct tc_location *location)
+{
+	if (location->in_kernel)
+		return kernel_symbol(names, location);
+	const char *name = variable(names, location);
+
+	return name || !location->mapping ? name : user_symbol(names, location);
+}
+
+const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location)
+{
+	const char *name = symbol_at(names, location);
+
+	return name ? name : unnamed(names, location);
+}
+
+static size_t scopes_at(struct tc_names *names, const struct tc_location *location,
+			struct tc_scope found[TC_MAX_INLINE_DEPTH])
+{
+	const bool with_lines = names->options->lines;
+	struct tc_program *program;
+	uint64_t address;
+
+	if (names->options->no_inline && !with_lines)
+		return 0;
+	if (location->in_kernel)
+		return tc_kernel_scopes(&names->kernel, inside(location), with_lines, found);
+	if (location->mapping && (program = program_at(names, location, &address)))
+		return tc_program_scopes(program, address, with_lines, found);
+	return 0;
+}
+
+static enum tc_place_role role_of(struct tc_names *names, const struct tc_location *location,
+				  const char *symbol)
+{
+	static const char *const trampolines[] = { "arch_rethook_trampoline",
+						   "kretprobe_trampoline", "__kretprobe_trampoline",
+						   "return_to_handler", NULL };
+	static const char *const entries[] = { "asm_sysvec_", "asm_common_interrupt", "asm_exc_",
+					       "el1h_64_irq", "el1h_64_sync",	      NULL };
+	const struct tc_mapping *mapping = location->mapping;
+
+	if (!location->in_kernel) {
+		if (mapping && strcmp(mapping->binary->name, "[uprobes]") == 0)
+			return TC_PLACE_TRAMPOLINE;
+		if (mapping && is_function_pointer(names, location))
+			return TC_PLACE_FUNCTION_POINTER;
+		return mapping && mapping->binary->is_runtime ? TC_PLACE_RUNTIME : TC_PLACE_PLAIN;
+	}
+	if (location->use == TC_ADDRESS_RETURN) {
+		const char *next = tc_kernel_symbol(&names->kernel, location->address, false);
+
+		if (next && is_one_of(next, trampolines) && (!symbol || strcmp(next, symbol) != 0))
+			return TC_PLACE_TRAMPOLINE;
+	}
+	return symbol && is_one_of(symbol, entries) ? TC_PLACE_INTERRUPT_ENTRY : TC_PLACE_PLAIN;
+}
+
+static const char *with_line(struct tc_pool *pool, const char *name, const struct tc_scope *scope)
+{
+	if (!scope->file || scope->line <= 0)
+		return name;
+	return tc_pool_format(pool, "%s (%s:%d)", name, basename(scope->file), scope->line);
+}
+
+/* How many of the scopes lie outside the code that a tracepoint inlines into its site. */
+static size_t outside_tracepoint(const char *symbol, const struct tc_scope *scopes, size_t depth)
+{
+	static const char *const own[] = { "trace_", "__do_trace_", "perf_trace_", "__traceiter_",
+					   NULL };
+	size_t outside = 1;
+
+	if (symbol && is_one_of(symbol, own))
+		return outside;
+	while (outside < depth && !(scopes[outside].name && is_one_of(scopes[outside].name, own)))
+		outside++;
+	return outside;
+}
+
+static struct tc_place *look_up(struct tc_names *names, const struct tc_location *location)
+{
+	const char *symbol = symbol_at(names, location);
+	struct tc_scope scopes[TC_MAX_INLINE_DEPTH];
+	size_t depth = scopes_at(names, location, scopes);
+
+	if (!depth)
+		scopes[depth++] = (struct tc_scope){ 0 };
+	if (names->options->no_inline)
+		depth = 1;
+	if (location->in_kernel && location->use == TC_ADDRESS_RETURN)
+		depth = outside_tracepoint(symbol, scopes, depth);
+	struct tc_place *place =
+		tc_arena_alloc(&names->arena, sizeof *place + depth * sizeof *place->frames);
+
+	place->role = role_of(names, location, symbol);
+	for (size_t i = depth; i--;) {
+		const char *name = i ? NULL : symbol;
+
+		if (!name && scopes[i].name && scopes[i].name[0])
+			name = readable(names->pool, scopes[i].name);
+		if (!name && !i)
+			name = unnamed(names, location);
+		if (name)
+			place->frames[place->depth++] = with_line(names->pool, name, &scopes[i]);
+	}
+	return place;
+}
+
+const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+	/* A binary is aligned to 8 bytes, which leaves room for the rest. */
+	const uint64_t key[PLACE_KEY_WORDS] = {
+		(uintptr_t)(mapping ? mapping->binary : NULL) | location->in_kernel << 2 |
+			location->use,
+		mapping ? tc_mapping_offset(mapping, location->address) : location->address,
+	};
+	struct tc_place *place = tc_map_seek_words(&names->places, key, PLACE_KEY_WORDS)->value;
+
+	if (tc_likely(place))
+		return place;
+	if (names->places.count == MAX_CACHED_PLACES)
+		tc_names_forget(names);
+	place = look_up(names, location);
+	tc_map_put(&names->places, key, place);
+	return place;
+}
+
+enum lack {
+	LACKS_FILE,
+	LACKS_RIGHT_FILE,
+	LACKS_SYMBOLS,
+	LACKS_JIT_MAP,
+	LACKS_NOTHING,
+};
+
+static enum lack lack_of(const struct tc_binary *binary)
+{
+	if (!binary->unnamed)
+		return LACKS_NOTHING;
+	if (binary->kind == TC_BINARY_ANONYMOUS)
+		return binary->file.code_bytes && !binary->jit ? LACKS_JIT_MAP : LACKS_NOTHING;
+	if (binary->kind != TC_BINARY_FILE)
+		return LACKS_NOTHING;
+	if (tc_binary_is_refuted(binary))
+		return LACKS_RIGHT_FILE;
+	if (binary->program)
+		return LACKS_SYMBOLS;
+	return binary->refused ? LACKS_RIGHT_FILE : LACKS_FILE;
+}
+
+/* The binaries of one name that lack the same thing. */
+struct lacking {
+	const char *name;
+	uint64_t unnamed;
+};
+
+static int by_most_unnamed(const void *a, const void *b)
+{
+	const struct lacking *left = a, *right = b;
+
+	if (left->unnamed != right->unnamed)
+		return TC_COMPARE(right->unnamed, left->unnamed);
+	return strcmp(left->name, right->name);
+}
+
+static void explain_files(const struct tc_names *names, enum lack lack, char **text)
+{
+	static const char *const advice[] = {
+		[LACKS_FILE] = "not found: give a copy of the recorded machine's files to --symfs, "
+			       "or unpack its `perf archive` in ~/.debug",
+		[LACKS_RIGHT_FILE] = "found, but not the build that was recorded: give that build "
+				     "to --symfs",
+		[LACKS_SYMBOLS] = "stripped: install debug symbols, or use --debuginfod",
+		[LACKS_JIT_MAP] = "no perf-PID.map: put it in tmp/ under --symfs",
+	};
+	TC_FREED TC_VEC(struct lacking) list = { 0 };
+	TC_DEFER(tc_map_deinit) struct tc_map by_name;
+
+	tc_map_init(&by_name, 1);
+	tc_vec_reserve(&list, names->binaries.all.count);
+	tc_vec_for(each, &names->binaries.all) {
+		const struct tc_binary *binary = *each;
+
+		if (lack_of(binary) != lack)
+			continue;
+		const char *name =
+			lack == LACKS_JIT_MAP
+				? tc_pool_format(names->pool, "JIT code of pid %d", binary->pid)
+				: tc_pool_text(names->pool, binary->name);
+		const uint64_t key = (uintptr_t)name;
+		struct lacking *entry = tc_map_get(&by_name, &key);
+
+		if (!entry)
+			tc_map_put(&by_name, &key, entry = &list.at[list.count++]);
+		*entry = (struct lacking){ name, entry->unnamed + binary->unnamed };
+	}
+	tc_vec_sort(&list, by_most_unnamed);
+	for (size_t i = 0; i < TC_MIN(list.count, MAX_FILES_IN_NOTE); i++)
+		tc_append(text, "%s %s", i ? "," : ";", list.at[i].name);
+	if (list.count > MAX_FILES_IN_NOTE)
+		tc_append(text, " and %zu more", list.count - MAX_FILES_IN_NOTE);
+	if (list.count)
+		tc_append(text, " (%s)", advice[lack]);
+}
+
+static void doubt_shared_paths(const struct tc_names *names)
+{
+	tc_vec_for(each, &names->binaries.all) {
+		if (!(*each)->file.contested || !(*each)->program)
+			continue;
+		tc_note_aside(
+			names->notes,
+			"several files had the path %s, and perf kept one build-id for them: if "
+			"they "
+			"were different builds, some names are wrong. Record with --buildid-mmap",
+			(*each)->file.path);
+		return;
+	}
+}
+
+void tc_names_explain(const struct tc_names *names)
+{
+	const struct tc_kernel *kernel = &names->kernel;
+	TC_FREED char *text = NULL;
+
+	if (names->unnamed_in_kernel && !tc_kernel_has_symbols(kernel))
+		tc_append(&text, "; the kernel (give a copy of the recorded machine's "
+				 "/proc/kallsyms to --kallsyms, or use --vmlinux)");
+	else if (names->unnamed_in_modules)
+		tc_append(&text, "; kernel modules (they need --kallsyms from the recorded boot)");
+	for (enum lack lack = 0; lack < LACKS_NOTHING; lack++)
+		explain_files(names, lack, &text);
+	if (text)
+		tc_note_aside(names->notes, "some addresses have no names, in %s", text + 2);
+	doubt_shared_paths(names);
+	tc_vec_for(each, &names->binaries.all)
+		if ((*each)->gave_names && tc_binary_is_refuted(*each))
+			tc_note(names->notes,
+				"the file found for %s proved to be another build only after it "
+				"had named some addresses: those names are wrong",
+				(*each)->file.path);
+}

@@ -1,0 +1,68 @@
+/* From addresses to the names of frames. Each place is looked up once. */
+#ifndef TC_SYMBOLS_NAMES_H
+#define TC_SYMBOLS_NAMES_H
+
+#include "symbols/kernel.h"
+
+enum tc_place_role {
+	TC_PLACE_PLAIN,
+	TC_PLACE_RUNTIME,	   /* in a C or C++ runtime library */
+	TC_PLACE_TRAMPOLINE,	   /* a return probe put it in place of a return address */
+	TC_PLACE_INTERRUPT_ENTRY,  /* the next address in a chain is not a return address */
+	TC_PLACE_FUNCTION_POINTER, /* given as a return address, but no call left it */
+};
+
+/* Names are from the pool. */
+struct tc_place {
+	enum tc_place_role role;
+	uint32_t depth;
+	const char *frames[]; /* innermost first */
+};
+
+struct tc_names {
+	const struct tc_symbol_options *options;
+	struct tc_pool *pool;
+	struct tc_notes *notes;
+	struct tc_finder finder;
+	struct tc_binaries binaries;
+	struct tc_kernel kernel;
+	struct tc_map places;
+	struct tc_map weighed; /* the return addresses that were held against their files */
+	struct tc_arena arena;
+	bool unnamed_in_kernel, unnamed_in_modules;
+};
+
+/* `options` must outlive it. On failure, tc_names_deinit is still needed. */
+struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
+			       const struct tc_trace_extras *extras,
+			       const struct tc_symbol_options *options, struct tc_pool *pool,
+			       struct tc_notes *notes);
+void tc_names_deinit(struct tc_names *names);
+
+/* Call when the kernel's mappings change. */
+void tc_names_forget(struct tc_names *names);
+
+/* Where an address is: in the kernel, in a task's mapping, or nowhere that is known. */
+struct tc_location {
+	uint64_t address;
+	enum tc_address_use use;
+	bool in_kernel;
+	const struct tc_mapping *mapping;
+	const struct tc_mapping *code_below; /* for data only */
+};
+
+/*
+ * Holds a return address against the file that was found for it, if nothing proves that file.
+ * True if that changed the verdict on the file, which outdates its names.
+ */
+bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address);
+
+/* With inlined functions and lines, as the options ask. Valid until the next call. */
+const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location);
+/* The one name of tc_machine_symbol. Not cached. */
+const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
+
+/* The notes on what got no name, or a doubtful one. */
+void tc_names_explain(const struct tc_names *names);
+
+#endif

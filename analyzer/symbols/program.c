@@ -1,0 +1,211 @@
+#include "symbols/program.h"
+
+#include "symbols/elf_symbols.h"
+
+#include <elfutils/libdwelf.h>
+
+#define USUAL_PAGE_BYTES 4096
+
+struct segment {
+	uint64_t file_offset, size_bytes, address;
+	bool is_code;
+};
+
+struct tc_program {
+	struct tc_finder *finder;
+	Elf *elf, *debug_file, *embedded, *shared_debug_file; /* any may be NULL */
+	TC_VEC(struct segment) segments;
+	struct tc_symtab symbols;
+	Dwarf *dwarf, *shared_dwarf;
+	struct tc_scopes *scopes;
+	Dwarf_CFI *eh_frame;
+	bool has_code, symbols_read, dwarf_read, eh_frame_read;
+};
+
+static void read_segments(struct tc_program *program)
+{
+	GElf_Phdr header;
+
+	program->has_code = tc_elf_section(program->elf, ".text");
+	for (int i = 0; gelf_getphdr(program->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			tc_vec_push(&program->segments,
+				    (struct segment){ header.p_offset, header.p_filesz,
+						      header.p_vaddr, header.p_flags & PF_X });
+}
+
+/* A debug file has lost its offsets. The code can still be placed, if it was mapped whole. */
+static void place_code(struct tc_program *program, const struct tc_file_identity *file)
+{
+	const uint64_t page_bytes =
+		TC_MAX(program->finder->recording->page_bytes, USUAL_PAGE_BYTES);
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(program->debug_file, i, &header); i++) {
+		const uint64_t slack = header.p_vaddr % page_bytes;
+		const uint64_t pages = (slack + header.p_memsz + page_bytes - 1) / page_bytes;
+
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X) &&
+		    pages * page_bytes == file->code_bytes)
+			tc_vec_push(&program->segments,
+				    (struct segment){ file->code_offset + slack, header.p_memsz,
+						      header.p_vaddr, header.p_flags & PF_X });
+	}
+	if (program->segments.count > 1)
+		program->segments.count = 0;
+}
+
+static bool has_dwarf(Elf *elf)
+{
+	return tc_elf_section(elf, ".debug_info") || tc_elf_section(elf, ".zdebug_info");
+}
+
+struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_file_identity *file,
+				     Elf *elf)
+{
+	Elf *debug_file = has_dwarf(elf) ? NULL : tc_find_debug_file(finder, file, elf);
+
+	if (!elf && !debug_file)
+		return NULL;
+	struct tc_program *program = tc_alloc(1, sizeof *program);
+
+	*program = (struct tc_program){ .finder = finder, .elf = elf, .debug_file = debug_file };
+	if (elf)
+		read_segments(program);
+	else
+		place_code(program, file);
+	return program;
+}
+
+void tc_program_destroy(struct tc_program *program)
+{
+	if (!program)
+		return;
+	tc_scopes_destroy(program->scopes);
+	dwarf_cfi_end(program->eh_frame);
+	dwarf_end(program->dwarf);
+	dwarf_end(program->shared_dwarf);
+	tc_symtab_deinit(&program->symbols);
+	free(program->segments.at);
+	elf_end(program->shared_debug_file);
+	elf_end(program->embedded);
+	elf_end(program->debug_file);
+	elf_end(program->elf);
+	free(program);
+}
+
+bool tc_program_address(const struct tc_program *program, uint64_t file_offset, uint64_t *address)
+{
+	for (size_t i = 0; i < program->segments.count; i++) {
+		const struct segment *segment = &program->segments.at[i];
+
+		if (file_offset - segment->file_offset < segment->size_bytes) {
+			*address = file_offset - segment->file_offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin)
+{
+	size_t found = 0;
+
+	tc_vec_for(segment, &program->segments) {
+		if (segment->is_code) {
+			*origin = segment->address - segment->file_offset;
+			found++;
+		}
+	}
+	return found == 1;
+}
+
+enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset)
+{
+	size_t size_bytes = 0;
+	const char *bytes = program->elf ? elf_rawfile(program->elf, &size_bytes) : NULL;
+	GElf_Ehdr header;
+
+	/* A debug file in the program's place has its symbols, and none of its code. */
+	if (!bytes || file_offset > size_bytes || !gelf_getehdr(program->elf, &header) ||
+	    !program->has_code)
+		return TC_CALL_UNKNOWN;
+	return tc_arch_ends_in_call(header.e_machine, (const unsigned char *)bytes, file_offset);
+}
+
+struct tc_symtab *tc_program_symbols(struct tc_program *program)
+{
+	struct tc_symtab *table = &program->symbols;
+
+	if (program->symbols_read)
+		return table;
+	program->symbols_read = true;
+	if (!tc_elf_add_symbols(program->debug_file, SHT_SYMTAB, table) &&
+	    !tc_elf_add_symbols(program->elf, SHT_SYMTAB, table)) {
+		program->embedded = tc_elf_open_embedded(program->elf);
+		tc_elf_add_symbols(program->embedded, SHT_SYMTAB, table);
+	}
+	/* A symbol table can have been stripped of some of these. */
+	tc_elf_add_symbols(program->elf, SHT_DYNSYM, table);
+	tc_elf_add_stubs(program->elf, table);
+	return table;
+}
+
+/* dwz moves what several files share into another, which libdw would open without checking it. */
+static bool attach_shared_dwarf(struct tc_program *program)
+{
+	struct tc_file_identity file = { 0 };
+	const void *id;
+	const ssize_t id_bytes = dwelf_dwarf_gnu_debugaltlink(program->dwarf, &file.path, &id);
+	bool refused;
+
+	if (id_bytes <= 0)
+		return id_bytes == 0;
+	file.build_id.size_bytes = (uint8_t)TC_MIN(id_bytes, TC_BUILD_ID_BYTES);
+	memcpy(file.build_id.bytes, id, file.build_id.size_bytes);
+	program->shared_debug_file = tc_find_debug_file(program->finder, &file, NULL);
+	if (!program->shared_debug_file)
+		program->shared_debug_file = tc_find_program(program->finder, &file, &refused);
+	if (program->shared_debug_file)
+		program->shared_dwarf =
+			dwarf_begin_elf(program->shared_debug_file, DWARF_C_READ, NULL);
+	if (program->shared_dwarf)
+		dwarf_setalt(program->dwarf, program->shared_dwarf);
+	return program->shared_dwarf;
+}
+
+static Dwarf *dwarf_of(struct tc_program *program)
+{
+	if (!program->dwarf_read) {
+		program->dwarf_read = true;
+		program->dwarf =
+			dwarf_begin_elf(program->debug_file ? program->debug_file : program->elf,
+					DWARF_C_READ, NULL);
+		if (program->dwarf && !attach_shared_dwarf(program))
+			dwarf_end(TC_TAKE(program->dwarf));
+	}
+	return program->dwarf;
+}
+
+size_t tc_program_scopes(struct tc_program *program, uint64_t address, bool with_lines,
+			 struct tc_scope found[TC_MAX_INLINE_DEPTH])
+{
+	if (!dwarf_of(program))
+		return 0;
+	if (!program->scopes)
+		program->scopes = tc_scopes_create(program->dwarf);
+	return tc_scopes_at(program->scopes, address, with_lines, found);
+}
+
+Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (!program->eh_frame_read && program->elf)
+		program->eh_frame = dwarf_getcfi_elf(program->elf);
+	program->eh_frame_read = true;
+	if (dwarf_cfi_addrframe(program->eh_frame, address, &frame) == 0 ||
+	    dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(program)), address, &frame) == 0)
+		return frame;
+	return NULL;
+}

@@ -1,0 +1,33 @@
+/*
+ * An executable or a library with its debug files. Addresses are those that it was linked at. Each
+ * part is read when first needed.
+ */
+#ifndef TC_SYMBOLS_PROGRAM_H
+#define TC_SYMBOLS_PROGRAM_H
+
+#include "symbols/finder.h"
+#include "symbols/inlines.h"
+
+struct tc_program;
+
+/* Takes over `elf`. If that is NULL a debug file has to do, and without one the result is NULL. */
+struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_file_identity *file,
+				     Elf *elf);
+void tc_program_destroy(struct tc_program *program);
+
+/* False if no segment loads that byte of the file. */
+bool tc_program_address(const struct tc_program *program, uint64_t file_offset, uint64_t *address);
+/* The address that offset 0 would have, going by the one segment of code. False without one. */
+bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
+
+/* Whether a call instruction ends where that byte of the file begins. */
+enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
+
+struct tc_symtab *tc_program_symbols(struct tc_program *program);
+/* As tc_scopes_at. */
+size_t tc_program_scopes(struct tc_program *program, uint64_t address, bool with_lines,
+			 struct tc_scope found[TC_MAX_INLINE_DEPTH]);
+/* How to unwind from the address: from malloc, or NULL. */
+Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * The stack store. A sample's chain of addresses is named when it is first seen, by the mappings
+ * in force then; after that it costs one hash and one comparison.
+ */
+#ifndef TC_SYMBOLS_STACKS_H
+#define TC_SYMBOLS_STACKS_H
+
+#include "symbols/names.h"
+#include "symbols/unwind.h"
+
+/* Past this many distinct stacks, new ones count as one. */
+#define TC_MAX_STACKS ((size_t)1 << 20)
+
+struct tc_stacks {
+	struct tc_names *names;
+	struct tc_unwinder unwinder;
+	struct tc_map chains; /* only a cache, which is emptied when it is full */
+	struct tc_chain built;
+	TC_VEC(const char *) frames;
+	struct tc_chain_traits
+		*type_traits; /* for each of the recording's types, and one for the rest */
+	const char *truncated;
+	const struct tc_stack *overflow; /* NULL until the limit is reached */
+};
+
+void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names);
+void tc_stacks_deinit(struct tc_stacks *stacks);
+
+/* Call when the kernel's mappings change. */
+void tc_stacks_forget(struct tc_stacks *stacks);
+
+/* `space` is that of the event's task. */
+const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
+				     const struct tc_space *space);
+
+#endif

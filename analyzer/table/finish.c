@@ -1,0 +1,174 @@
+/* Finishing a table: rows with equal keys become one, and are checked and sorted. */
+#include "table/table.h"
+
+#include <string.h>
+#include <tracecat/map.h>
+
+static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
+{
+	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
+		if (a->frames[i] != b->frames[i])
+			return strcmp(a->frames[i], b->frames[i]);
+	return TC_COMPARE(a->depth, b->depth);
+}
+
+/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
+static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
+{
+	if (a.u == b.u)
+		return 0;
+	if (kind == TC_KIND_TEXT)
+		return strcmp(a.text, b.text);
+	if (tc_kind_is_stack(kind))
+		return compare_stacks(a.stack, b.stack);
+	if (kind == TC_KIND_HIST)
+		return TC_COMPARE(a.hist->count, b.hist->count);
+	return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
+}
+
+bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
+		      union tc_value from)
+{
+	if (kind == TC_KIND_HIST) {
+		tc_hist_merge(into->hist, from.hist);
+		return !into->hist->overflowed;
+	}
+	if (role == TC_ROLE_SUM && tc_kind_is_unsigned(kind))
+		return !__builtin_add_overflow(into->u, from.u, &into->u);
+	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
+		return !__builtin_add_overflow(into->i, from.i, &into->i);
+	const int order = compare_values(kind, from, *into);
+
+	if (role == TC_ROLE_MIN ? order < 0 : order > 0)
+		*into = from;
+	return true;
+}
+
+static bool can_feed(const struct tc_table *table, enum tc_role role, size_t source)
+{
+	if (source == TC_NO_COLUMN)
+		return false;
+	const struct tc_column *is = &table->columns.at[source].is;
+
+	if (role == TC_ROLE_RATIO)
+		return tc_kind_is_number(is->kind) && is->role != TC_ROLE_RATIO;
+	return is->kind == TC_KIND_HIST && tc_role_is_stored(is->role);
+}
+
+static bool is_stored_count(const struct tc_table *table, size_t column)
+{
+	return column != TC_NO_COLUMN && table->columns.at[column].is.kind == TC_KIND_COUNT &&
+	       table->columns.at[column].is.role == TC_ROLE_SUM;
+}
+
+static struct tc_error *link_columns(struct tc_table *table)
+{
+	tc_vec_for(column, &table->columns) {
+		const struct tc_column *is = &column->is;
+
+		if (is->labels && !tc_kind_is_number(is->kind))
+			return tc_fail("column '%s' has labels, but is not a number", is->name);
+		if (is->kind == TC_KIND_HIST && !tc_kind_is_number(is->unit))
+			return tc_fail("histogram '%s' is not of numbers", is->name);
+		if (tc_role_is_stored(is->role))
+			continue;
+		column->of = is->of ? tc_table_find(table, is->of) : TC_NO_COLUMN;
+		column->over = is->over ? tc_table_find(table, is->over) : TC_NO_COLUMN;
+		if (!tc_kind_is_number(is->kind) || !can_feed(table, is->role, column->of) ||
+		    (is->role == TC_ROLE_RATIO && !can_feed(table, is->role, column->over)) ||
+		    (is->role == TC_ROLE_COUNT_OF && is->over &&
+		     !is_stored_count(table, column->over)))
+			return tc_fail("column '%s' has nothing to be derived from", is->name);
+	}
+	tc_vec_for(fact, &table->facts)
+		if (!tc_kind_is_number(fact->is.kind))
+			return tc_fail("fact '%s' is not a number", fact->is.name);
+	return NULL;
+}
+
+static void absorb_row(struct tc_table *table, union tc_value *into, union tc_value *from)
+{
+	tc_vec_for(column, &table->columns) {
+		const struct tc_column *is = &column->is;
+
+		if (is->role != TC_ROLE_KEY && tc_role_is_stored(is->role) &&
+		    !tc_value_combine(is->kind, is->role, &into[column->slot], from[column->slot]))
+			table->overflowed = is->name;
+	}
+	tc_table_drop_row(table, from);
+}
+
+static void combine_rows(struct tc_table *table)
+{
+	TC_FREED TC_VEC(size_t) slots = { 0 };
+	TC_DEFER(tc_map_deinit) struct tc_map seen = { 0 };
+	size_t kept = 0;
+
+	tc_vec_for(column, &table->columns)
+		if (column->is.role == TC_ROLE_KEY)
+			tc_vec_push(&slots, column->slot);
+	TC_FREED uint64_t *key = tc_alloc(slots.count, sizeof *key);
+
+	tc_map_init(&seen, (uint32_t)slots.count);
+	tc_vec_for(row, &table->rows) {
+		for (size_t i = 0; i < slots.count; i++)
+			key[i] = (*row)[slots.at[i]].u;
+		struct tc_map_slot *slot = tc_map_seek(&seen, key);
+
+		if (slot->value) {
+			absorb_row(table, slot->value, *row);
+			continue;
+		}
+		tc_map_fill(&seen, slot, key, *row);
+		table->rows.at[kept++] = *row;
+	}
+	table->rows.count = kept;
+}
+
+static struct tc_error *check_totals(struct tc_table *table)
+{
+	tc_vec_for(column, &table->columns)
+		for (size_t i = 0; column->is.kind == TC_KIND_HIST && i < table->rows.count; i++)
+			if (table->rows.at[i][column->slot].hist->overflowed)
+				table->overflowed = column->is.name;
+	if (table->overflowed)
+		return tc_fail("the total of '%s' does not fit in 64 bits", table->overflowed);
+	return NULL;
+}
+
+static struct tc_error *finish_rows(struct tc_table *table, const char *sort)
+{
+	const enum tc_view view = table->view;
+	const bool sorts = view != TC_VIEW_STORY || *table->sort;
+
+	if (view == TC_VIEW_ROWS || view == TC_VIEW_TREE || tc_view_is_picture(view))
+		combine_rows(table);
+	TC_TRY(check_totals(table));
+	/* The table's own order says which rows a limit keeps, however they are then shown. */
+	if (table->limit && table->rows.count > table->limit) {
+		if (sorts)
+			tc_table_sort(table, "");
+		while (table->rows.count > table->limit)
+			tc_table_drop_row(table, table->rows.at[--table->rows.count]);
+	}
+	if (sorts)
+		tc_table_sort(table, sort && view != TC_VIEW_STORY && !tc_view_is_picture(view)
+					     ? sort
+					     : "");
+	return NULL;
+}
+
+struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
+{
+	TC_TRY(link_columns(table));
+	for (enum tc_unfinished each = 0; each < TC_UNFINISHED_SORTS; each++) {
+		if (!table->unfinished[each].count)
+			continue;
+		tc_table_swap_rows(table, each);
+		struct tc_error *err = finish_rows(table, NULL);
+
+		tc_table_swap_rows(table, each);
+		TC_TRY(err);
+	}
+	return finish_rows(table, sort);
+}

@@ -1,0 +1,33 @@
+/*
+ * Saved results: reading back what tc_render_json wrote. They are untrusted input, and may have
+ * been through an editor or jq. Only stored cells are read; derived ones are worked out again.
+ */
+#ifndef TC_TABLE_SAVED_H
+#define TC_TABLE_SAVED_H
+
+#include "table/result.h"
+
+#define TC_SAVED_MAX_MIB 256
+#define TC_SAVED_MAX_BYTES ((size_t)TC_SAVED_MAX_MIB << 20)
+
+struct json_object;
+
+/*
+ * Merges every result in a stream, whether they follow each other or are in an array, into one
+ * that is made for the first if `*sum` is NULL. The caller destroys it, after a failure too.
+ * With `mixed`, their selections and rules may differ.
+ */
+struct tc_error *tc_saved_read(FILE *in, bool mixed, struct tc_pool *pool, struct tc_result **sum);
+/* The same for a file, or standard input for "-". Errors name it. */
+struct tc_error *tc_saved_read_path(const char *path, bool mixed, struct tc_pool *pool,
+				    struct tc_result **sum);
+/* Whether the file starts as JSON does. Pipes and "-", which cannot be read twice, are taken to. */
+bool tc_saved_is_at(const char *path);
+/* Of all that a finished result would save. */
+uint64_t tc_saved_hash(const struct tc_result *result);
+
+/* saved_result.c: one parsed result, checked and finished. */
+struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
+				 struct tc_result **result);
+
+#endif

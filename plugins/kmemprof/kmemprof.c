@@ -1,0 +1,278 @@
+/* kmemprof: who allocates how much, how long it lives, and who held it at the peak. */
+#include "interval.h"
+#include "peak.h"
+
+struct profile {
+	struct tc_level level;
+	int64_t frees, freed_bytes, wasted_bytes, unseen_frees, live, live_bytes;
+	struct tc_hist sizes, lifetimes;
+};
+
+struct state {
+	int64_t interval_ns;
+	const char *chart_path;
+	struct tc_want size, requested;
+	struct tc_peak peak;
+	struct tc_intervals intervals;
+};
+
+static struct profile *profile_of(const struct tc_row *row)
+{
+	return (void *)row->data;
+}
+
+static int64_t *held_bytes(const struct tc_pair *pair)
+{
+	return pair->own;
+}
+
+/* Things with no size, such as descriptors, are charted by their number. */
+static int64_t amount_of(const struct state *state, const struct tc_pair *pair)
+{
+	return state->size.found ? *held_bytes(pair) : 1;
+}
+
+static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+
+	if (state->interval_ns < 0)
+		return tc_fail_usage("--interval cannot be negative");
+	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
+	TC_TRY(tc_analysis_want_at_open(analysis, "requested", &state->requested));
+	tc_peak_init(&state->peak, analysis,
+		     state->chart_path ? tc_chart_create(analysis, state->size.found) : NULL);
+	if (!state->interval_ns)
+		return NULL;
+	return tc_intervals_init(&state->intervals, analysis, (uint64_t)state->interval_ns);
+}
+
+static void allocate(void *opaque, const struct tc_pair *start)
+{
+	struct state *state = opaque;
+
+	if (!start->row)
+		return;
+	struct profile *profile = profile_of(start->row);
+	const int64_t bytes = *held_bytes(start) = tc_start_size(start, state->size);
+
+	tc_hist_add(&profile->sizes, bytes);
+	if (state->requested.found) {
+		const int64_t wasted_bytes = bytes - tc_start_size(start, state->requested);
+
+		profile->wasted_bytes =
+			tc_add_bytes(profile->wasted_bytes, TC_MAX(wasted_bytes, 0));
+	}
+	tc_peak_add(&state->peak, start, amount_of(state, start));
+	if (state->interval_ns) {
+		struct tc_interval *interval = tc_intervals_at(&state->intervals, start);
+
+		interval->allocs++;
+		interval->alloc_bytes = tc_add_bytes(interval->alloc_bytes, bytes);
+	}
+}
+
+static inline void count_freed(struct state *state, const struct tc_pair *pair, int64_t bytes,
+			       bool whole)
+{
+	struct profile *profile = profile_of(pair->row);
+
+	profile->frees += whole;
+	profile->freed_bytes = tc_add_bytes(profile->freed_bytes, bytes);
+	tc_peak_add(&state->peak, pair, whole ? -amount_of(state, pair) : -bytes);
+	if (state->interval_ns) {
+		struct tc_interval *interval = tc_intervals_at(&state->intervals, pair);
+
+		interval->frees += whole;
+		interval->freed_bytes = tc_add_bytes(interval->freed_bytes, bytes);
+	}
+}
+
+static void free_part(void *state, const struct tc_pair *start)
+{
+	const int64_t bytes = TC_MIN(TC_MAX(start->value, 0), *held_bytes(start));
+
+	count_freed(state, start, bytes, false);
+	*held_bytes(start) -= bytes;
+}
+
+static void free_whole(void *state, const struct tc_pair *pair)
+{
+	count_freed(state, pair, *held_bytes(pair), true);
+	tc_hist_add(&profile_of(pair->row)->lifetimes, (int64_t)(pair->end_ns - pair->start_ns));
+}
+
+static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
+{
+	struct state *state = opaque;
+	struct profile *profile = profile_of(start->row);
+	const int64_t bytes = *held_bytes(start);
+
+	if (tc_is_outstanding(start, why)) {
+		profile->live++;
+		profile->live_bytes = tc_add_bytes(profile->live_bytes, bytes);
+		return;
+	}
+	/* The address may have changed hands during the loss, so the lifetime is unknown. */
+	if (why == TC_FATE_ACROSS_LOSS) {
+		count_freed(state, start, bytes, true);
+		return;
+	}
+	profile->unseen_frees += why == TC_FATE_REPLACED;
+	if (start->event)
+		tc_peak_add(&state->peak, start, -amount_of(state, start));
+	if (state->interval_ns) {
+		struct tc_interval *interval = tc_intervals_at(&state->intervals, start);
+
+		interval->dropped_bytes = tc_add_bytes(interval->dropped_bytes, bytes);
+	}
+}
+
+static void add_columns(const struct state *state, struct tc_table *table)
+{
+	const bool sized = state->size.found;
+	const enum tc_show bytes = sized ? TC_SHOW_ALWAYS : TC_SHOW_NEVER;
+	const enum tc_show minor_bytes = sized ? TC_SHOW_IF_WIDE : TC_SHOW_NEVER;
+	const enum tc_show count = sized ? TC_SHOW_NEVER : TC_SHOW_ALWAYS;
+	const enum tc_kind amount = sized ? TC_KIND_BYTES : TC_KIND_COUNT;
+	const struct tc_column columns[] = {
+		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_TOTAL_OF, bytes, .of = "sizes",
+		  .weighs = sized ? "alloc_space" : NULL },
+		{ "allocs", TC_KIND_COUNT, TC_ROLE_COUNT_OF, TC_SHOW_PICKS_ROWS, .of = "sizes",
+		  .weighs = "alloc_objects" },
+		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_OFTEN },
+		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes,
+		  .weighs = sized ? "inuse_space" : NULL },
+		{ "live", TC_KIND_COUNT, TC_ROLE_SUM, count, .weighs = "inuse_objects" },
+		{ "peak_bytes", TC_KIND_BYTES, TC_ROLE_MAX, bytes,
+		  .weighs = sized ? "peak_space" : NULL },
+		{ sized ? "max_live_bytes" : "max_live", amount, TC_ROLE_MAX, count },
+		{ "size_p50_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, minor_bytes,
+		  .of = "sizes", .per_mille = 500 },
+		{ "life_p50_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE,
+		  .of = "lifetimes", .per_mille = 500 },
+		{ "wasted_bytes", TC_KIND_BYTES, TC_ROLE_SUM,
+		  state->requested.found ? minor_bytes : TC_SHOW_NEVER },
+		{ "freed_bytes", TC_KIND_BYTES, TC_ROLE_SUM, minor_bytes },
+		{ "size_p99_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, minor_bytes,
+		  .of = "sizes", .per_mille = 990 },
+		{ "life_p99_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_IF_WIDE,
+		  .of = "lifetimes", .per_mille = 990 },
+		{ "size_p90_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, TC_SHOW_NEVER,
+		  .of = "sizes", .per_mille = 900 },
+		{ "life_p90_ns", TC_KIND_DURATION, TC_ROLE_PERCENTILE_OF, TC_SHOW_NEVER,
+		  .of = "lifetimes", .per_mille = 900 },
+		{ "size_max_bytes", TC_KIND_BYTES, TC_ROLE_MAX_OF, TC_SHOW_NEVER, .of = "sizes" },
+		{ "life_max_ns", TC_KIND_DURATION, TC_ROLE_MAX_OF, TC_SHOW_NEVER,
+		  .of = "lifetimes" },
+		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_IF_WIDE },
+		{ "sizes", TC_KIND_HIST, TC_ROLE_SUM, TC_SHOW_NEVER, TC_KIND_BYTES },
+		{ "lifetimes", TC_KIND_HIST, TC_ROLE_SUM, TC_SHOW_NEVER, TC_KIND_DURATION },
+	};
+
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
+	tc_table_sort_by(table, "alloc_bytes,allocs");
+}
+
+static void add_rows(const struct state *state, struct tc_analysis *analysis,
+		     struct tc_table *table)
+{
+	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0;
+
+	tc_rows_for(row, analysis) {
+		struct profile *is = profile_of(row);
+
+		alloc_bytes = tc_add_bytes(alloc_bytes, is->sizes.total);
+		live_bytes = tc_add_bytes(live_bytes, is->live_bytes);
+		wasted_bytes = tc_add_bytes(wasted_bytes, is->wasted_bytes);
+		tc_table_add_row(
+			table, row->group,
+			(union tc_value[]){
+				{ .i = is->frees },
+				{ .i = is->live_bytes },
+				{ .i = is->live },
+				{ .i = state->size.found ? tc_peak_share(&state->peak, &is->level)
+							 : 0 },
+				{ .i = is->level.highest },
+				{ .i = is->wasted_bytes },
+				{ .i = is->freed_bytes },
+				{ .i = is->unseen_frees },
+				{ .hist = &is->sizes },
+				{ .hist = &is->lifetimes },
+			});
+	}
+	tc_add_total(table, "alloc_bytes", TC_KIND_BYTES, "{} allocated", alloc_bytes);
+	tc_add_total(table, "wasted_bytes", TC_KIND_BYTES, "({} of it rounding)", wasted_bytes);
+	tc_add_total(table, "live_bytes", TC_KIND_BYTES, "{} live at the end", live_bytes);
+}
+
+static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+	const bool sized = state->size.found;
+	const char *blind_spot = tc_analysis_blind_spot(analysis);
+	struct tc_table *table = tc_analysis_table(
+		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
+
+	tc_peak_bury(&state->peak);
+	add_columns(state, table);
+	add_rows(state, analysis, table);
+	/* The peaks of two recordings were not at one time, so they do not add up. */
+	tc_table_add_fact(table,
+			  &(struct tc_fact){ sized ? "peak_bytes" : "peak",
+					     sized ? TC_KIND_BYTES : TC_KIND_COUNT, TC_ROLE_MAX,
+					     "{} at the peak" },
+			  state->peak.highest);
+	tc_table_add_fact(table, &(struct tc_fact){ "peak_time_ns", TC_KIND_TIME, TC_ROLE_MAX },
+			  (int64_t)state->peak.time_ns);
+	if (blind_spot)
+		tc_analysis_note(analysis,
+				 "%s: some of what is live may have been freed, because %s",
+				 tc_analysis_name(analysis), blind_spot);
+	if (state->interval_ns)
+		tc_intervals_report(&state->intervals);
+	if (state->peak.chart)
+		tc_chart_report(state->peak.chart, state->chart_path);
+	return NULL;
+}
+
+static void end(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+
+	tc_rows_for(row, analysis) {
+		tc_hist_deinit(&profile_of(row)->sizes);
+		tc_hist_deinit(&profile_of(row)->lifetimes);
+	}
+	tc_chart_destroy(state->peak.chart);
+	tc_peak_deinit(&state->peak);
+	tc_intervals_deinit(&state->intervals);
+}
+
+static const struct tc_option options[] = {
+	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct state, interval_ns), "TIME",
+	  "also show what each process and stack allocated and freed in each interval" },
+	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct state, chart_path), "FILE.svg",
+	  "draw live bytes over time, in the terminal or to a file" },
+	{ 0 },
+};
+
+const struct tc_impl tc_kmemprof_impl = {
+	TC_IMPL_HEADER,
+	.name = "kmemprof",
+	.summary = "who allocates how much, for how long, and at the peak",
+	.options = options,
+	.takes = TC_TAKES_RESOURCES,
+	.flags = TC_IMPL_ROWS_AT_START,
+	.by = TC_RESOURCE_BY,
+	.state_bytes = sizeof(struct state),
+	.row_bytes = sizeof(struct profile),
+	.start_bytes = sizeof(int64_t),
+	.begin = begin,
+	.open = allocate,
+	.two = free_whole,
+	.remaining = remaining,
+	.report = report,
+	.end = end,
+	.shrink = free_part,
+};

@@ -1,0 +1,611 @@
+/* pair: what was never given back, by site, with a verdict on whether that is a leak. */
+#include "double_free.h"
+#include "growth.h"
+#include "list.h"
+
+/* From the least likely leak to the likeliest. */
+enum verdict {
+	RELEASED,
+	UNCERTAIN,
+	RECENT,
+	RECLAIMABLE,
+	LEVELLED_OFF,
+	HELD_AT_EXIT,
+	ONE_OFF,
+	STOPPED_GROWING,
+	MAY_BE_GROWING,
+	GROWING,
+};
+
+static const char *const verdicts[] = {
+	"released",	  "uncertain",	  "recent",  "reclaimable",
+	"levelled off",	  "held at exit", "one-off", "stopped growing",
+	"may be growing", "growing",	  NULL
+};
+
+/* Shares of the recording's length, in percent. */
+#define LEAST_GROWTH 25
+#define LEAST_PAST_GROWTH 10 /* that an exit cut short, or that stopped */
+#define LEAST_LOAD 40	     /* for growth that ends only because the load does */
+#define LEAST_LOAD_TO_EXIT 25
+#define MOST_RECENT 5
+
+/* Whether the kernel would take a block back by itself, if memory ran short. */
+enum reclaim {
+	RECLAIM_NEVER,
+	RECLAIM_MAYBE,
+	RECLAIM_SURELY,
+};
+
+struct block {
+	int64_t bytes;
+	uint32_t owner_serial; /* 0 for none */
+	enum reclaim reclaim;
+};
+
+struct site {
+	struct site *twin; /* the earlier row that this one is counted in, or NULL */
+	bool has_one_path; /* so its blocks are all of one sort */
+	enum reclaim reclaim;
+	int64_t allocs, alloc_bytes, released;
+	struct tc_growth growth;
+	int64_t unseen_frees;
+	/* Of the leftovers that are old enough. */
+	int64_t count, bytes, at_exit, uncertain, oldest_ns;
+	int64_t reclaimable_bytes, maybe_reclaimable;
+	const char *path;
+	uint64_t held_until_ns;
+	/* The last allocation of the rows that began before this one stopped. */
+	uint64_t load_until_ns;
+	bool doubted; /* its releases may be missing from the recording */
+};
+
+struct state {
+	bool listing;
+	int64_t older_than_ns;
+	struct tc_analysis *analysis;
+	bool resource, has_owners;
+	int stack_column;	    /* or -1 */
+	struct tc_map sites;	    /* by group, with no mark of truncation */
+	uint64_t *key;		    /* room for one of those */
+	uint64_t first_ns, last_ns; /* of the selected time */
+	uint64_t recorded_until_ns, last_allocation_ns;
+	struct tc_want size, path, reclaimable, may_be_reclaimable;
+	struct tc_twice *twice;
+	struct tc_list list;
+	int64_t too_young;
+};
+
+static struct site *site_of(const struct tc_row *row)
+{
+	struct site *site = (void *)row->data;
+
+	return site->twin ? site->twin : site;
+}
+
+/* Every row but those that are counted in a twin. */
+#define sites_for(row, analysis)                                                                   \
+	tc_rows_for(row, analysis)                                                                 \
+		if (site_of(row) == (void *)(row)->data)
+
+static struct block *block_of(const struct tc_pair *pair)
+{
+	return pair->own;
+}
+
+static int64_t *bytes_of(const struct tc_pair *pair)
+{
+	return &block_of(pair)->bytes;
+}
+
+static const struct tc_stack *stack_of(const struct state *state, const struct tc_row *row)
+{
+	return state->stack_column < 0 ? NULL : row->group[state->stack_column].stack;
+}
+
+static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+	const struct tc_column *groups;
+	const size_t group_count = tc_analysis_group_columns(analysis, &groups);
+
+	if (state->older_than_ns < 0)
+		return tc_fail_usage("--older-than cannot be negative");
+	state->analysis = analysis;
+	state->has_owners = tc_analysis_event_type(analysis, 0)->source == TC_SOURCE_ADAPTER;
+	state->stack_column = tc_group_index(analysis, "stack", TC_KIND_STACK);
+	tc_map_init(&state->sites, (uint32_t)group_count);
+	state->key = tc_alloc(group_count + 1, sizeof *state->key);
+	state->resource = tc_analysis_is_resource(analysis);
+	state->listing |= !state->resource;
+	tc_analysis_span(analysis, &state->first_ns, &state->last_ns);
+	state->recorded_until_ns = tc_analysis_recording(analysis)->last_ns;
+	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
+	TC_TRY(tc_analysis_want_at_open(analysis, "reclaimable", &state->reclaimable));
+	TC_TRY(tc_analysis_want_at_open(analysis, "may_be_reclaimable",
+					&state->may_be_reclaimable));
+	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
+	state->path.found &= state->path.kind == TC_KIND_TEXT;
+	TC_TRY(tc_twice_create(analysis, &state->twice));
+	return state->listing ? tc_list_init(&state->list, analysis) : NULL;
+}
+
+/* A start weighs one more than its bytes, so that those with no size count too. */
+static void change_level(const struct state *state, const struct tc_pair *pair, int64_t change)
+{
+	if (block_of(pair)->reclaim != RECLAIM_SURELY)
+		tc_growth_add(&site_of(pair->row)->growth, TC_MIN(pair->end_ns, state->last_ns),
+			      change);
+}
+
+static enum reclaim reclaim_of(const struct state *state, const struct tc_pair *start)
+{
+	if (state->reclaimable.found && tc_pair_get(start, state->reclaimable).u)
+		return RECLAIM_SURELY;
+	return state->may_be_reclaimable.found && tc_pair_get(start, state->may_be_reclaimable).u
+		       ? RECLAIM_MAYBE
+		       : RECLAIM_NEVER;
+}
+
+/*
+ * Where frame pointers run out, what the register happens to hold decides whether a stack counts as
+ * truncated. Rows that differ in nothing else are one path, and get one verdict.
+ */
+static struct site *find_twin(struct state *state, const struct tc_row *row)
+{
+	const struct tc_stack *stack = stack_of(state, row);
+
+	if (!stack)
+		return NULL;
+	uint64_t *key = memcpy(state->key, row->group, state->sites.key_words * sizeof *key);
+
+	if (stack->truncated)
+		key[state->stack_column] = (uintptr_t)tc_pool_stack(
+			tc_analysis_pool(state->analysis), stack->frames, stack->depth - 1);
+	struct site *twin = tc_map_get(&state->sites, key);
+
+	if (!twin)
+		tc_map_put(&state->sites, key, site_of(row));
+	return twin;
+}
+
+static struct site *begin_site(struct state *state, const struct tc_pair *start)
+{
+	const struct tc_stack *stack = stack_of(state, start->row);
+	struct site *site = site_of(start->row);
+
+	site->twin = find_twin(state, start->row);
+	site->has_one_path = stack && stack->depth - stack->truncated > 1;
+	site->reclaim = reclaim_of(state, start);
+	site->growth.first_ns = start->start_ns;
+	return site_of(start->row);
+}
+
+static void open_start(void *opaque, const struct tc_pair *start)
+{
+	struct state *state = opaque;
+
+	if (state->twice)
+		tc_twice_see_start(state->twice, start);
+	if (!start->row)
+		return;
+	struct site *site =
+		site_of(start->row)->allocs ? site_of(start->row) : begin_site(state, start);
+	const int64_t bytes = tc_start_size(start, state->size);
+	const struct tc_life *owner =
+		state->has_owners ? tc_analysis_owner(state->analysis, start->event) : NULL;
+
+	*block_of(start) =
+		(struct block){ bytes, owner ? owner->serial : 0,
+				site->has_one_path ? site->reclaim : reclaim_of(state, start) };
+	site->allocs++;
+	site->alloc_bytes = tc_add_bytes(site->alloc_bytes, bytes);
+	site->growth.last_ns = start->start_ns;
+	change_level(state, start, tc_add_bytes(bytes, 1));
+}
+
+static void shrink(void *state, const struct tc_pair *start)
+{
+	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, *bytes_of(start)));
+
+	*bytes_of(start) -= bytes;
+	change_level(state, start, -bytes);
+}
+
+static void two(void *opaque, const struct tc_pair *pair)
+{
+	const struct state *state = opaque;
+
+	site_of(pair->row)->released++;
+	change_level(state, pair, -*bytes_of(pair) - 1);
+	if (state->twice && pair->end_type)
+		tc_twice_see(state->twice, pair);
+}
+
+static void orphan(void *opaque, const struct tc_pair *end)
+{
+	const struct state *state = opaque;
+
+	if (state->twice)
+		tc_twice_see(state->twice, end);
+}
+
+static void count_leftover(struct state *state, const struct tc_pair *start, enum tc_fate why)
+{
+	struct site *site = site_of(start->row);
+	const struct block *block = block_of(start);
+	const bool at_exit = why == TC_FATE_EXITED;
+	const bool uncertain =
+		start->lossy || tc_analysis_doubts(state->analysis, block->owner_serial);
+	const uint64_t until_ns = why == TC_FATE_ACROSS_LOSS
+					  ? TC_MAX(start->end_ns, state->recorded_until_ns)
+					  : start->end_ns;
+	const int64_t age_ns = (int64_t)(until_ns - start->start_ns);
+
+	site->held_until_ns = TC_MAX(site->held_until_ns, until_ns);
+	if (block->reclaim != RECLAIM_SURELY)
+		tc_growth_leave(&site->growth, start->start_ns);
+	if (age_ns < state->older_than_ns) {
+		state->too_young++;
+		return;
+	}
+	site->count++;
+	site->bytes = tc_add_bytes(site->bytes, *bytes_of(start));
+	site->at_exit += at_exit;
+	site->uncertain += uncertain;
+	site->maybe_reclaimable += block->reclaim == RECLAIM_MAYBE;
+	if (block->reclaim == RECLAIM_SURELY)
+		site->reclaimable_bytes = tc_add_bytes(site->reclaimable_bytes, block->bytes);
+	site->oldest_ns = TC_MAX(site->oldest_ns, age_ns);
+	if (state->path.found) {
+		const char *path = tc_pair_get(start, state->path).text;
+
+		if (!site->path || strcmp(path, site->path) > 0)
+			site->path = path;
+	}
+	if (state->listing)
+		tc_list_add(&state->list, start, age_ns, *bytes_of(start), at_exit, uncertain);
+}
+
+static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
+{
+	struct state *state = opaque;
+	struct site *site = site_of(start->row);
+
+	if (tc_is_outstanding(start, why)) {
+		count_leftover(state, start, why);
+	} else if (why == TC_FATE_ACROSS_LOSS) {
+		two(state, start);
+	} else {
+		const bool unseen = why == TC_FATE_REPLACED && state->resource;
+
+		site->unseen_frees += unseen;
+		/* A loss explains a missing release without casting doubt on later ones. */
+		site->doubted |= unseen && !start->lossy;
+		change_level(state, start, -*bytes_of(start) - 1);
+	}
+}
+
+/* A release that went unseen casts doubt on its site, by whatever path that was reached. */
+static void spread_doubt(struct tc_analysis *analysis)
+{
+	const int column = tc_group_index(analysis, "site", TC_KIND_TEXT);
+	const char *blind_spot = tc_analysis_blind_spot(analysis);
+	struct tc_map doubted;
+
+	tc_map_init(&doubted, 1);
+	tc_rows_for(row, analysis)
+		if (column >= 0 && site_of(row)->doubted)
+			tc_map_put(&doubted, &row->group[column].u, row);
+	tc_rows_for(row, analysis)
+		site_of(row)->doubted |=
+			blind_spot || (column >= 0 && tc_map_get(&doubted, &row->group[column].u));
+	tc_map_deinit(&doubted);
+	if (blind_spot)
+		tc_analysis_note(analysis, "%s: all that is left is uncertain, because %s",
+				 tc_analysis_name(analysis), blind_spot);
+}
+
+static bool is_doubted(const struct tc_row *row)
+{
+	return site_of(row)->doubted;
+}
+
+static int64_t count_uncertain(const struct site *site)
+{
+	return site->doubted ? site->count : site->uncertain;
+}
+
+/* Rows come in the order of their first allocation. Returns the time of the very last one. */
+static uint64_t find_loads(struct tc_analysis *analysis)
+{
+	struct load {
+		struct site *site;
+		uint64_t last_ns; /* the latest allocation of this row and all before it */
+	};
+	TC_VEC(struct load) loads = { 0 };
+	uint64_t last_ns = 0;
+
+	sites_for(row, analysis)
+	{
+		last_ns = TC_MAX(last_ns, site_of(row)->growth.last_ns);
+		tc_vec_push(&loads, (struct load){ site_of(row), last_ns });
+	}
+	tc_vec_for(load, &loads) {
+		const struct load *low = load;
+
+		for (const struct load *high = loads.at + loads.count; high - low > 1;) {
+			const struct load *middle = low + (high - low) / 2;
+
+			*(middle->site->growth.first_ns < load->site->growth.last_ns ? &low
+										     : &high) =
+				middle;
+		}
+		load->site->load_until_ns = low->last_ns;
+	}
+	free(loads.at);
+	return last_ns;
+}
+
+static bool lasts(const struct state *state, uint64_t length_ns, uint32_t percent)
+{
+	return length_ns >= (state->last_ns - state->first_ns) / 100 * percent;
+}
+
+/* A load after which nothing more was allocated was all the work there was before the exit. */
+static uint32_t least_load(const struct state *state, const struct site *site, bool exited)
+{
+	if (!exited)
+		return LEAST_LOAD;
+	return site->load_until_ns == state->last_allocation_ns ? LEAST_PAST_GROWTH
+								: LEAST_LOAD_TO_EXIT;
+}
+
+static bool may_be_cache(const struct site *site)
+{
+	return 2 * site->maybe_reclaimable > site->count;
+}
+
+static enum verdict judge(const struct state *state, struct site *site)
+{
+	const bool exited = site->at_exit == site->count;
+	const bool uncertain = 2 * count_uncertain(site) > site->count;
+	const uint64_t first_ns = site->growth.first_ns,
+		       active_ns = site->growth.last_ns - first_ns;
+	uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
+	/* With nothing left from the earlier half, it may be a backlog being worked off. */
+	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - first_ns) / 2;
+
+	if (!site->count)
+		return site->held_until_ns ? RECENT : RELEASED;
+	if (lasts(state, site->load_until_ns - first_ns, least_load(state, site, exited)))
+		until_ns = TC_MIN(until_ns, site->load_until_ns);
+	if (lasts(state, until_ns - first_ns, exited ? LEAST_PAST_GROWTH : LEAST_GROWTH) &&
+	    tc_growth_is_steady(&site->growth, until_ns))
+		return uncertain || backlog || may_be_cache(site) ? MAY_BE_GROWING : GROWING;
+	if (site->reclaimable_bytes > site->bytes / 2)
+		return RECLAIMABLE;
+	if (uncertain)
+		return UNCERTAIN;
+	if (lasts(state, active_ns, LEAST_PAST_GROWTH) &&
+	    tc_growth_is_steady(&site->growth, site->growth.last_ns))
+		return STOPPED_GROWING;
+	if (active_ns && lasts(state, active_ns, LEAST_GROWTH) && site->allocs > 2)
+		return LEVELLED_OFF;
+	if (exited)
+		return HELD_AT_EXIT;
+	return lasts(state, (uint64_t)site->oldest_ns, MOST_RECENT) ? ONE_OFF : RECENT;
+}
+
+/* Among rows that are simply held, size says more than the verdict does. */
+static uint64_t rank_of(enum verdict verdict)
+{
+	static const uint8_t ranks[] = {
+		[UNCERTAIN] = 1,       [RECENT] = 2,	     [RECLAIMABLE] = 3,
+		[LEVELLED_OFF] = 3,    [HELD_AT_EXIT] = 3,   [ONE_OFF] = 3,
+		[STOPPED_GROWING] = 6, [MAY_BE_GROWING] = 7, [GROWING] = 8,
+	};
+
+	return ranks[verdict];
+}
+
+/* A narrow terminal drops such a column, and any leaves it out if it is all zeros. */
+static enum tc_show if_any(int64_t total)
+{
+	return total ? TC_SHOW_OFTEN : TC_SHOW_IF_NONZERO;
+}
+
+static void add_columns(const struct state *state, const struct site *total, struct tc_table *table)
+{
+	const bool sized = state->size.found;
+	const enum tc_show of_resources = state->resource ? TC_SHOW_PICKS_ROWS : TC_SHOW_NEVER;
+	const struct tc_column columns[] = {
+		{ "verdict", TC_KIND_INT, TC_ROLE_MAX, of_resources, .labels = verdicts },
+		{ "bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO,
+		  .weighs = sized ? "inuse_space" : NULL },
+		{ "count", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_PICKS_ROWS,
+		  .weighs = "inuse_objects" },
+		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "frees", .over = "allocs" },
+		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->uncertain) },
+		{ "at_exit", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->at_exit) },
+		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->unseen_frees) },
+		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER },
+		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_NEVER,
+		  .weighs = sized ? "alloc_space" : NULL },
+		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER, .weighs = "alloc_objects" },
+		{ "rank", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_NEVER },
+		{ "path", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
+	};
+
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns) - !state->path.found);
+	tc_table_sort_by(table, state->resource ? "rank,bytes,count" : "oldest_ns,count");
+}
+
+/* What is left in rows that are neither a leak nor surely none. */
+struct open_questions {
+	int64_t undecided; /* by their verdict */
+	int64_t pathless;  /* with one frame, so that all callers of the site share a row */
+	int64_t maybe_cache;
+	bool in_user_code; /* of the pathless */
+};
+
+static void question(const struct state *state, const struct tc_row *row, enum verdict verdict,
+		     struct open_questions *questions)
+{
+	const struct site *site = site_of(row);
+	const struct tc_stack *stack = stack_of(state, row);
+
+	if (verdict == UNCERTAIN || verdict == STOPPED_GROWING || verdict == MAY_BE_GROWING)
+		questions->undecided += site->count;
+	if (verdict == MAY_BE_GROWING && may_be_cache(site))
+		questions->maybe_cache += site->count;
+	if (state->resource && stack && !site->has_one_path && site->count >= TC_FEWEST_RISES &&
+	    verdict > RECLAIMABLE && verdict < MAY_BE_GROWING) {
+		questions->pathless += site->count;
+		questions->in_user_code |= !stack->kernel_frames;
+	}
+}
+
+static const char *human(const struct state *state, int64_t count)
+{
+	return tc_pool_human(tc_analysis_pool(state->analysis), TC_KIND_COUNT,
+			     (union tc_value){ .i = count });
+}
+
+static void note_questions(const struct state *state, const struct open_questions *questions)
+{
+	const char *name = tc_analysis_name(state->analysis);
+
+	if (questions->pathless)
+		tc_analysis_note(
+			state->analysis,
+			"%s: the stacks of %s leftovers show no caller, so a leak can hide "
+			"among the other users of their site; %s",
+			name, human(state, questions->pathless),
+			questions->in_user_code
+				? "DWARF stacks are needed: record with --call-graph dwarf, "
+				  "and have the binaries at hand"
+				: "record with -g");
+	if (questions->maybe_cache)
+		tc_analysis_note(state->analysis,
+				 "%s: %s leftovers that grew may be reclaimable: they are of tmpfs "
+				 "or of inodes, or it takes stacks with the kernel's names to tell "
+				 "(-g, --kallsyms)",
+				 name, human(state, questions->maybe_cache));
+}
+
+static void add_row(const struct tc_row *row, enum verdict verdict, struct tc_table *table)
+{
+	const struct site *site = site_of(row);
+
+	tc_table_add_row(table, row->group,
+			 (union tc_value[]){ { verdict },
+					     { .i = site->bytes },
+					     { .i = site->count },
+					     { .i = site->oldest_ns },
+					     { .i = count_uncertain(site) },
+					     { .i = site->at_exit },
+					     { .i = site->unseen_frees },
+					     { .i = site->released },
+					     { .i = site->alloc_bytes },
+					     { .i = site->allocs },
+					     { rank_of(verdict) },
+					     { .text = site->path } });
+}
+
+static void settle(void *opaque, struct tc_analysis *analysis)
+{
+	const struct state *state = opaque;
+
+	if (state->twice)
+		tc_twice_settle(state->twice);
+}
+
+static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+	struct tc_table *table = tc_analysis_table(
+		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
+	struct site total = { 0 };
+	struct open_questions questions = { 0 };
+
+	spread_doubt(analysis);
+	state->last_allocation_ns = find_loads(analysis);
+	sites_for(row, analysis)
+	{
+		const struct site *site = site_of(row);
+
+		total.reclaimable_bytes =
+			tc_add_bytes(total.reclaimable_bytes, site->reclaimable_bytes);
+		total.alloc_bytes = tc_add_bytes(total.alloc_bytes, site->alloc_bytes);
+		total.bytes = tc_add_bytes(total.bytes, site->bytes);
+		total.uncertain += count_uncertain(site);
+		total.at_exit += site->at_exit;
+		total.unseen_frees += site->unseen_frees;
+	}
+	if (total.alloc_bytes == INT64_MAX)
+		return tc_fail("%s: the sizes add up to more than 64 bits hold",
+			       tc_analysis_name(analysis));
+	add_columns(state, &total, table);
+	sites_for(row, analysis)
+	{
+		const enum verdict verdict = judge(state, site_of(row));
+
+		add_row(row, verdict, table);
+		question(state, row, verdict, &questions);
+	}
+	note_questions(state, &questions);
+	tc_add_total(table, "undecided", TC_KIND_COUNT, NULL, questions.undecided);
+	tc_add_total(table, "too_young", TC_KIND_COUNT, "{} hidden by --older-than",
+		     state->too_young);
+	tc_add_total(table, "uncertain", TC_KIND_COUNT, "{} uncertain", total.uncertain);
+	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", total.bytes);
+	tc_add_total(table, "reclaimable_bytes", TC_KIND_BYTES, "({} of it reclaimable)",
+		     total.reclaimable_bytes);
+	if (state->listing)
+		tc_list_report(&state->list, is_doubted);
+	if (state->twice)
+		tc_twice_report(state->twice);
+	return NULL;
+}
+
+static void end(void *opaque, struct tc_analysis *analysis)
+{
+	struct state *state = opaque;
+
+	tc_twice_destroy(state->twice);
+	tc_map_deinit(&state->sites);
+	free(state->key);
+	tc_list_deinit(&state->list);
+}
+
+static const struct tc_option options[] = {
+	{ "older-than", 0, TC_OPTION_DURATION, offsetof(struct state, older_than_ns), "TIME",
+	  "leave out what has been held for less than this" },
+	{ "list", 0, TC_OPTION_FLAG, offsetof(struct state, listing), NULL,
+	  "also list each one that is left, with its time, task and key" },
+	{ 0 },
+};
+
+const struct tc_impl tc_pair_impl = {
+	TC_IMPL_HEADER,
+	.name = "pair",
+	.summary = "what was never released, likeliest leak first",
+	.options = options,
+	.takes = TC_TAKES_RESOURCES,
+	.flags = TC_IMPL_ROWS_AT_START,
+	.by = TC_RESOURCE_BY,
+	.state_bytes = sizeof(struct state),
+	.row_bytes = sizeof(struct site),
+	.start_bytes = sizeof(struct block),
+	.begin = begin,
+	.open = open_start,
+	.two = two,
+	.remaining = remaining,
+	.orphan = orphan,
+	.settle = settle,
+	.report = report,
+	.end = end,
+	.shrink = shrink,
+};
