@@ -33,6 +33,7 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 		tc_taken;                                                                          \
 	})
 
+void *tc_resize(void *old, size_t count, size_t each_bytes) TC_ALLOCATES;
 void tc_free_first_pointer(void *holder);
 /* For TC_DEFER on a descriptor; accepts -1. */
 void tc_close(const int *fd);
@@ -61,6 +62,8 @@ enum tc_exit {
 	TC_EXIT_GATE_HELD,
 };
 
+const char *tc_error_message(const struct tc_error *err);
+void tc_error_destroy(struct tc_error *err);
 enum tc_exit tc_error_status(const struct tc_error *err);
 /* Changes the exit status and returns the error. NULL passes through. */
 struct tc_error *tc_error_with_status(struct tc_error *err, enum tc_exit status);

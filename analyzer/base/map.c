@@ -1,7 +1,7 @@
+#include "base/map.h"
 #include "base/base.h"
 
 #include <string.h>
-#include <tracecat/map.h>
 
 #define FIRST_SLOTS 16
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
@@ -106,14 +106,16 @@ void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot)
 	map->count--;
 }
 
-void tc_map_put(struct tc_map *map, const uint64_t *key, void *value)
+void *tc_map_put(struct tc_map *map, const uint64_t *key, void *value)
 {
 	struct tc_map_slot *slot = tc_map_seek(map, key);
+	void *replaced = slot->value;
 
-	if (slot->value)
+	if (replaced)
 		slot->value = value;
 	else
 		tc_map_fill(map, slot, key, value);
+	return replaced;
 }
 
 void *tc_map_take(struct tc_map *map, const uint64_t *key)
@@ -140,4 +142,9 @@ uint64_t tc_random_seed(void)
 
 	arc4random_buf(&seed, sizeof seed);
 	return seed;
+}
+
+void *tc_map_get(const struct tc_map *map, const uint64_t *key)
+{
+	return tc_map_seek(map, key)->value;
 }

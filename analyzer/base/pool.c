@@ -1,7 +1,7 @@
 #include "base/pool.h"
+#include "base/map.h"
 
 #include <string.h>
-#include <tracecat/map.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -105,4 +105,22 @@ struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *con
 	uint64_t hash;
 
 	return seek_stack(pool, frames, depth, &hash)->value;
+}
+
+const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_frames frames)
+{
+	struct tc_stack *stack = tc_pool_stack(pool, frames.names, frames.count);
+
+	/* A caller that gives only names leaves what is known of them as it is. */
+	stack->kernel_frames = TC_MAX(stack->kernel_frames, frames.in_kernel);
+	stack->runtime_frames = TC_MAX(stack->runtime_frames, frames.in_runtime);
+	stack->truncated |= frames.truncated;
+	return stack;
+}
+
+struct tc_frames tc_stack_frames(const struct tc_stack *stack)
+{
+	return stack ? (struct tc_frames){ stack->frames, stack->depth, stack->kernel_frames,
+					   stack->runtime_frames, stack->truncated }
+		     : (struct tc_frames){ 0 };
 }

@@ -6,10 +6,21 @@
 
 #include <tracecat/value.h>
 
+struct tc_stack {
+	uint32_t id; /* dense, from 0 */
+	uint32_t depth;
+	uint32_t kernel_frames;	 /* how many frames, from the leaf, are the kernel's */
+	uint32_t runtime_frames; /* how many after those are in the C and C++ runtime libraries */
+	bool truncated;		 /* the root is missing */
+	const char *frames[];
+};
+
 struct tc_pool *tc_pool_create(void);
 void tc_pool_destroy(struct tc_pool *pool);
 TC_DEFINE_AUTO(tc_pool)
 
+/* As tc_pool_frames. The caller may fill in what follows `depth`. */
+struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth);
 /* For callers that bound the number of stacks: how many there are, and one of them or NULL. */
 size_t tc_pool_stack_count(const struct tc_pool *pool);
 struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,

@@ -3,10 +3,10 @@
  * they serve only where the key is a task or a CPU, on a track for each analysis and key. All other
  * pairs may overlap, and are async events ("b" and "e") with an id each.
  */
+#include "base/map.h"
 #include "cli/exports.h"
 
 #include <inttypes.h>
-#include <tracecat/map.h>
 
 /* Linux has no pid this large, so made-up ids start here. */
 #define FIRST_SPARE_ID (INT64_C(1) << 22)

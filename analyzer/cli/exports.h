@@ -2,6 +2,7 @@
 #ifndef TC_CLI_EXPORTS_H
 #define TC_CLI_EXPORTS_H
 
+#include "base/pool.h"
 #include "engine/engine.h"
 #include "render/escape.h"
 #include "render/file.h"

@@ -299,11 +299,6 @@ const char *tc_analysis_name(const struct tc_analysis *analysis)
 	return analysis->recipe->name;
 }
 
-const char *tc_analysis_summary(const struct tc_analysis *analysis)
-{
-	return analysis->recipe->summary;
-}
-
 struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
 {
 	const struct tc_leg *leg = analysis->legs;

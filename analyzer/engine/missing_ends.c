@@ -66,7 +66,7 @@ static const char *missing_release(const struct tc_analysis *analysis)
 	return NULL;
 }
 
-const char *tc_analysis_blind_spot(const struct tc_analysis *analysis)
+const char *tc_analysis_missing_ends(const struct tc_analysis *analysis)
 {
 	const struct tc_recording *recording = analysis->run->recording;
 	const bool by_thread = key_has(analysis, TC_IDENTITY_TASK);

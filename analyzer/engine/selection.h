@@ -2,9 +2,8 @@
 #ifndef TC_ENGINE_SELECTION_H
 #define TC_ENGINE_SELECTION_H
 
+#include "base/map.h"
 #include "engine/engine.h"
-
-#include <tracecat/map.h>
 
 /* What a selection looks at, in the order of tc_selection_inputs. */
 enum tc_selector {

@@ -5,9 +5,9 @@
 #ifndef TC_EXPR_OP_H
 #define TC_EXPR_OP_H
 
+#include "base/pool.h"
 #include "expr/syntax.h"
-
-#include <tracecat/machine.h>
+#include "machine/machine.h"
 
 #define TC_TEXT_CACHE_SLOTS 1024
 #define TC_OP_OPERANDS 4

@@ -3,9 +3,9 @@
 #define TC_MACHINE_LOSSES_H
 
 #include "base/base.h"
+#include "base/map.h"
 
 #include <tracecat/event.h>
-#include <tracecat/map.h>
 
 /*
  * With a CPU out of sight for good, every pair would be set aside. But to take the wrong end, a

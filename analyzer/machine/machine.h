@@ -39,6 +39,10 @@ struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct 
 /* After the last event: one note on frames that got no name, and how to get them. */
 void tc_machine_settle(struct tc_machine *machine);
 
+/* What is mapped at the address: a path, "[heap]", "[kernel]" or "[unknown]". From the pool. */
+const char *tc_machine_mapping(struct tc_machine *machine, const struct tc_event *event,
+			       uint64_t address);
+
 #define TC_TASK_CACHE_SLOTS 4096
 
 /* Direct-mapped by tid; the idle task of a CPU goes by tc_idle_id(cpu). */

@@ -5,11 +5,11 @@
 #ifndef TC_MACHINE_TASKS_H
 #define TC_MACHINE_TASKS_H
 
+#include "base/map.h"
 #include "machine/machine.h"
 #include "machine/space.h"
 
 #include <bsd/sys/queue.h>
-#include <tracecat/map.h>
 
 struct tc_process {
 	struct tc_life life;

@@ -38,6 +38,9 @@ static inline bool tc_type_is_wakeup(const struct tc_event_type *type)
 	return strncmp(type->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0;
 }
 
+/* As a clause: "records were lost". */
+const char *tc_gap_reason(enum tc_gap_cause cause);
+
 /* Lives as long as the trace. */
 const struct tc_recording *tc_trace_recording(const struct tc_trace *trace);
 

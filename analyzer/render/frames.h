@@ -2,9 +2,8 @@
 #ifndef TC_RENDER_FRAMES_H
 #define TC_RENDER_FRAMES_H
 
+#include "base/map.h"
 #include "table/table.h"
-
-#include <tracecat/map.h>
 
 enum tc_frame_sort {
 	TC_FRAME_USER,

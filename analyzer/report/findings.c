@@ -1,12 +1,11 @@
 /* Reads a report's tables as an engineer would, and keeps what is worth a first look. */
 #include "report/findings.h"
+#include "base/map.h"
 
 #include "base/shell.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "render/words.h"
-
-#include <tracecat/map.h>
 
 #define MAX_FINDINGS 7
 #define MAX_OF_ONE_TABLE 2

@@ -2,12 +2,11 @@
 #ifndef TC_SYMBOLS_BINARY_H
 #define TC_SYMBOLS_BINARY_H
 
+#include "base/map.h"
 #include "machine/space.h"
 #include "symbols/listing.h"
 #include "symbols/program.h"
 #include "symbols/simpleperf.h"
-
-#include <tracecat/map.h>
 
 enum tc_binary_kind {
 	TC_BINARY_FILE,

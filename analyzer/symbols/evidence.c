@@ -1,9 +1,9 @@
 #include "symbols/evidence.h"
+#include "base/map.h"
 
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 #include <string.h>
-#include <tracecat/map.h>
 
 #define MAX_SAMPLES 4096
 #define MAX_PLACES 4096

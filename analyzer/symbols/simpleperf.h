@@ -2,10 +2,9 @@
 #ifndef TC_SYMBOLS_SIMPLEPERF_H
 #define TC_SYMBOLS_SIMPLEPERF_H
 
+#include "base/map.h"
 #include "perfdata/trace.h"
 #include "symbols/symtab.h"
-
-#include <tracecat/map.h>
 
 struct tc_recorded_symbols {
 	struct tc_symtab table;

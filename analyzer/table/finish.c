@@ -1,8 +1,8 @@
 /* Finishing a table: rows with equal keys become one, and are checked and sorted. */
+#include "base/map.h"
 #include "table/table.h"
 
 #include <string.h>
-#include <tracecat/map.h>
 
 static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
 {

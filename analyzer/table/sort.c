@@ -2,10 +2,10 @@
  * Putting a table's rows in a total order. Rows are sorted by one word of their keys at a time, and
  * only ties go on to the next, so a row is read once for each word and not for each comparison.
  */
+#include "base/map.h"
 #include "table/table.h"
 
 #include <string.h>
-#include <tracecat/map.h>
 
 struct sort_key {
 	size_t column;

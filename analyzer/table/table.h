@@ -2,7 +2,9 @@
 #ifndef TC_TABLE_TABLE_H
 #define TC_TABLE_TABLE_H
 
+#include "base/hist.h"
 #include "base/nearest.h"
+#include "base/pool.h"
 #include "table/result.h"
 
 #define TC_NO_COLUMN SIZE_MAX

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Raised whenever a plugin built against older headers could misbehave. */
-#define TC_ABI_VERSION 1
+#define TC_ABI_VERSION 2
 
 #define TC_EXPORT __attribute__((visibility("default")))
 #define TC_PRINTF(string, first) __attribute__((format(printf, string, first)))

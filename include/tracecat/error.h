@@ -15,8 +15,6 @@ TC_EXPORT struct tc_error *tc_fail_usage(const char *format, ...) TC_PRINTF(1, 2
 /* Puts "CONTEXT: " before the message and returns the error. NULL passes through. */
 TC_EXPORT struct tc_error *tc_error_context(struct tc_error *err, const char *format, ...)
 	TC_PRINTF(2, 3);
-TC_EXPORT const char *tc_error_message(const struct tc_error *err);
-TC_EXPORT void tc_error_destroy(struct tc_error *err);
 
 /* Returns from the calling function if the call fails. */
 #define TC_TRY(call)                                                                               \

@@ -162,8 +162,6 @@ struct tc_recording {
 	const char *some_threads; /* of the processes that were followed */
 };
 
-/* As a clause: "records were lost". */
-TC_EXPORT const char *tc_gap_reason(enum tc_gap_cause cause);
 /* The reason for the first gap that ends after this time, or for losses at no known time. */
 TC_EXPORT const char *tc_loss_reason(const struct tc_recording *recording, uint64_t since_ns);
 

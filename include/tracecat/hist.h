@@ -25,21 +25,12 @@ struct tc_hist {
 	bool overflowed; /* the total does not fit in 64 bits */
 };
 
-struct tc_hist_bucket {
-	int32_t index;
-	int64_t count;
-};
-
 TC_EXPORT void tc_hist_deinit(struct tc_hist *hist);
 TC_EXPORT void tc_hist_merge(struct tc_hist *into, const struct tc_hist *from);
 /* Nearest rank; 0 for an empty histogram. */
 TC_EXPORT int64_t tc_hist_percentile(const struct tc_hist *hist, uint32_t per_mille);
-/* The buckets in use, in order. `out` needs room for 2 * TC_HIST_LAST_BUCKET + 1. */
-TC_EXPORT size_t tc_hist_buckets(const struct tc_hist *hist, struct tc_hist_bucket *out);
 /* Counts values into a bucket. The caller keeps total, min and max. */
 TC_EXPORT void tc_hist_add_bucket(struct tc_hist *hist, int32_t bucket, int64_t count);
-/* The value in the middle of a bucket. */
-TC_EXPORT int64_t tc_hist_bucket_value(int32_t bucket);
 
 /*
  * A heatmap's bands, which are coarser and start at round numbers: 10, 12, 15, 18, 22 and so on to

@@ -110,7 +110,6 @@ TC_EXPORT struct tc_machine *tc_analysis_machine(const struct tc_analysis *analy
 TC_EXPORT struct tc_pool *tc_analysis_pool(const struct tc_analysis *analysis);
 /* The recipe's name, or with -e the command's. */
 TC_EXPORT const char *tc_analysis_name(const struct tc_analysis *analysis);
-TC_EXPORT const char *tc_analysis_summary(const struct tc_analysis *analysis);
 /* The kind of tc_pair's `value`. */
 TC_EXPORT enum tc_kind tc_analysis_unit(const struct tc_analysis *analysis);
 /* Whether that value is the time from start to end, and not a --value. */
@@ -136,7 +135,7 @@ TC_EXPORT const struct tc_event_type *tc_analysis_event_type(const struct tc_ana
 /* Whether its pairs are allocations and releases, rather than operations. */
 TC_EXPORT bool tc_analysis_is_resource(const struct tc_analysis *analysis);
 /* Why ends may be missing from the recording, as in "only some CPUs were recorded"; or NULL. */
-TC_EXPORT const char *tc_analysis_blind_spot(const struct tc_analysis *analysis);
+TC_EXPORT const char *tc_analysis_missing_ends(const struct tc_analysis *analysis);
 /* The times at which a start can be selected: the recording's span, narrowed by --time. */
 TC_EXPORT void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *first_ns,
 				uint64_t *last_ns);

@@ -48,9 +48,6 @@ enum tc_address_use {
  */
 TC_EXPORT const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event *event,
 					uint64_t address, enum tc_address_use use);
-/* What is mapped at the address: a path, "[heap]", "[kernel]" or "[unknown]". From the pool. */
-TC_EXPORT const char *tc_machine_mapping(struct tc_machine *machine, const struct tc_event *event,
-					 uint64_t address);
 
 /* The name of a system call of the recorded architecture, or its number as text. From the pool. */
 TC_EXPORT const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,

@@ -10,9 +10,8 @@
 
 #define TC_ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
-/* Zeroed. Release these three with free(). */
+/* Zeroed. Release these two with free(). */
 TC_EXPORT void *tc_alloc(size_t count, size_t each_bytes) TC_ALLOCATES;
-TC_EXPORT void *tc_resize(void *old, size_t count, size_t each_bytes) TC_ALLOCATES;
 TC_EXPORT char *tc_format(const char *format, ...) TC_PRINTF(1, 2) TC_ALLOCATES;
 /* Adds to the end of a short text from malloc, which may move. NULL counts as empty. */
 TC_EXPORT void tc_append(char **text, const char *format, ...) TC_PRINTF(2, 3);

@@ -33,14 +33,18 @@ static inline bool tc_kind_is_number(enum tc_kind kind)
 }
 
 /* A list of names. Two with the same names are the same object. */
-struct tc_stack {
-	uint32_t id; /* dense, from 0 */
-	uint32_t depth;
-	uint32_t kernel_frames;	 /* how many frames, from the leaf, are the kernel's */
-	uint32_t runtime_frames; /* how many after those are in the C and C++ runtime libraries */
-	bool truncated;		 /* the root is missing */
-	const char *frames[];
+struct tc_stack;
+
+struct tc_frames {
+	const char *const *names; /* from the pool */
+	uint32_t count;		  /* with the mark that ends a truncated stack */
+	uint32_t in_kernel;	  /* how many, from the leaf, are the kernel's */
+	uint32_t in_runtime;	  /* how many after those are in the C and C++ runtime libraries */
+	bool truncated;		  /* the root is missing */
 };
+
+/* NULL has no frames. */
+TC_EXPORT struct tc_frames tc_stack_frames(const struct tc_stack *stack);
 
 union tc_value {
 	uint64_t u;
@@ -57,9 +61,8 @@ struct tc_pool;
 TC_EXPORT const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_bytes);
 TC_EXPORT const char *tc_pool_text(struct tc_pool *pool, const char *text);
 TC_EXPORT const char *tc_pool_format(struct tc_pool *pool, const char *format, ...) TC_PRINTF(2, 3);
-/* The names must come from this pool. The caller may fill in what follows `depth`. */
-TC_EXPORT struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames,
-					 uint32_t depth);
+/* The names must come from this pool. */
+TC_EXPORT const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_frames frames);
 
 /* A value as people read it: "1.25 ms", "3,400", "4.00 KiB". Texts come back unchanged. */
 TC_EXPORT const char *tc_pool_human(struct tc_pool *pool, enum tc_kind kind, union tc_value value);

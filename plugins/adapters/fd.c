@@ -51,8 +51,7 @@ struct state {
 
 static struct call *call_named(const struct state *state, const char *pooled_name)
 {
-	return tc_map_seek_words(&state->call_by_name, &(uint64_t){ (uintptr_t)pooled_name }, 1)
-		->value;
+	return tc_map_get(&state->call_by_name, &(uint64_t){ (uintptr_t)pooled_name });
 }
 
 static const struct tc_field *first_text(const struct tc_event_type *type)
@@ -250,7 +249,7 @@ static void leave(struct state *state, const struct thread *thread, const struct
 static struct thread *thread_of(struct state *state, const struct tc_event *event)
 {
 	const uint64_t serial = tc_machine_task_of(state->machine, event)->life.serial;
-	struct thread *thread = tc_map_seek_words(&state->threads, &serial, 1)->value;
+	struct thread *thread = tc_map_get(&state->threads, &serial);
 
 	if (!thread) {
 		thread = TC_NEW(&state->arena, struct thread);

@@ -55,25 +55,28 @@ struct tc_descriptor *tc_fd_find(struct tc_fd_tables *tables, const struct tc_ev
 static const struct tc_stack *user_stack(struct tc_fd_tables *tables, const struct tc_event *event)
 {
 	const struct tc_stack *whole = tc_machine_stack(tc_host_machine(tables->host), event);
-	const uint64_t id = whole->id;
-	struct tc_stack *user = tc_map_get(&tables->user_stacks, &id);
+	const uint64_t id = (uintptr_t)whole;
+	const struct tc_stack *user = tc_map_get(&tables->user_stacks, &id);
 
 	if (user)
 		return user;
-	user = tc_pool_stack(tc_host_pool(tables->host), whole->frames + whole->kernel_frames,
-			     whole->depth - whole->kernel_frames);
-	user->runtime_frames = whole->runtime_frames;
-	user->truncated = whole->truncated;
-	tc_map_put(&tables->user_stacks, &id, user);
+	const struct tc_frames all = tc_stack_frames(whole);
+
+	user = tc_pool_frames(tc_host_pool(tables->host),
+			      (struct tc_frames){ all.names + all.in_kernel,
+						  all.count - all.in_kernel, 0, all.in_runtime,
+						  all.truncated });
+	tc_map_put(&tables->user_stacks, &id, (void *)user);
 	return user;
 }
 
 /* The first frame outside libc, or else the name of the call. */
 static const char *site_of(const struct tc_stack *stack, const char *call)
 {
-	return stack->runtime_frames + stack->truncated < stack->depth
-		       ? stack->frames[stack->runtime_frames]
-		       : call;
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	return frames.in_runtime + frames.truncated < frames.count ? frames.names[frames.in_runtime]
+								   : call;
 }
 
 void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const char *call,
@@ -155,7 +158,7 @@ void tc_fd_exec(struct tc_fd_tables *tables, const struct tc_event *event)
 			tc_host_emit(tables->host, tables->forget, event,
 				     &(union tc_value){ each->number });
 		else
-			emit_close(tables, event, each->number, tc_pool_stack(pool, &exec, 1),
-				   false);
+			emit_close(tables, event, each->number,
+				   tc_pool_frames(pool, (struct tc_frames){ &exec, 1 }), false);
 	}
 }

@@ -100,7 +100,7 @@ static uint64_t pages_of(struct block block)
 static uint8_t *mark_of(struct state *state, uint64_t pfn)
 {
 	const uint64_t index = pfn >> CHUNK_BITS;
-	uint8_t *chunk = tc_map_seek_words(&state->chunks, &index, 1)->value;
+	uint8_t *chunk = tc_map_get(&state->chunks, &index);
 
 	if (!chunk) {
 		chunk = tc_arena_alloc(&state->arena, CHUNK_PAGES);

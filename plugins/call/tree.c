@@ -105,41 +105,27 @@ static struct tc_call_node *child_of(struct tc_call_tree *tree, struct tc_call_n
 	return edge->to;
 }
 
-static struct tc_map_slot *seek_innermost(const struct tc_call_tree *tree,
-					  const struct tc_frame *frame, const void *of,
-					  uint64_t key[3])
-{
-	key[0] = (uintptr_t)frame->base;
-	key[1] = (uintptr_t)frame->calls->row;
-	key[2] = (uintptr_t)of;
-	return tc_map_seek_words(&tree->innermost, key, 3);
-}
-
 static void nest(struct tc_call_tree *tree, const struct tc_frame *frame, const void *of,
 		 struct tc_nesting *nesting)
 {
-	uint64_t key[3];
-	struct tc_map_slot *slot = seek_innermost(tree, frame, of, key);
+	const uint64_t key[] = { (uintptr_t)frame->base, (uintptr_t)frame->calls->row,
+				 (uintptr_t)of };
 
-	nesting->outer = slot->value;
-	if (nesting->outer)
-		slot->value = nesting;
-	else
-		tc_map_fill(&tree->innermost, slot, key, nesting);
+	nesting->outer = tc_map_put(&tree->innermost, key, nesting);
 }
 
 /* `covered_ns` is the time that this call and those nested in it have counted. */
 static void unnest(struct tc_call_tree *tree, const struct tc_frame *frame, const void *of,
 		   const struct tc_nesting *nesting, uint64_t covered_ns)
 {
-	uint64_t key[3];
-	struct tc_map_slot *slot = seek_innermost(tree, frame, of, key);
+	const uint64_t key[] = { (uintptr_t)frame->base, (uintptr_t)frame->calls->row,
+				 (uintptr_t)of };
 
 	if (nesting->outer) {
 		nesting->outer->inner_ns += covered_ns;
-		slot->value = nesting->outer;
+		tc_map_put(&tree->innermost, key, nesting->outer);
 	} else {
-		tc_map_clear(&tree->innermost, slot);
+		tc_map_take(&tree->innermost, key);
 	}
 }
 
@@ -286,7 +272,7 @@ static void add_notes(const struct tc_call_tree *tree, struct tc_analysis *analy
 				 "returns of %s are missing, so what came after those calls is "
 				 "shown beside them, not inside",
 				 node->parent->function->name);
-	if (node->path->depth >= TC_CALL_FOLD_DEPTH && !tree->fold_recursion)
+	if (tc_stack_frames(node->path).count >= TC_CALL_FOLD_DEPTH && !tree->fold_recursion)
 		tc_analysis_note(analysis, "recursion is folded from depth %d on",
 				 TC_CALL_FOLD_DEPTH);
 }
@@ -297,18 +283,19 @@ void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 	struct tc_pool *pool = tc_analysis_pool(analysis);
 	TC_VEC(const char *) names = { 0 };
 
-	tree->root.path = tc_pool_stack(pool, NULL, 0);
+	tree->root.path = tc_pool_frames(pool, (struct tc_frames){ 0 });
 	tc_vec_for(each, &tree->nodes) {
 		struct tc_call_node *node = *each;
 		const struct tc_call_node *parent = true_parent(node);
-		const uint32_t depth = parent->path->depth;
+		const struct tc_frames above = tc_stack_frames(parent->path);
+		const uint32_t depth = above.count;
 
 		node->doubtful = misses_returns(node->function) ||
 				 (!node->function->returned && node->parent->doubtful);
 		tc_vec_reserve(&names, (size_t)depth + 1);
-		memcpy(names.at, parent->path->frames, depth * sizeof *names.at);
+		memcpy(names.at, above.names, depth * sizeof *names.at);
 		names.at[depth] = node->function->name;
-		node->path = tc_pool_stack(pool, names.at, depth + 1);
+		node->path = tc_pool_frames(pool, (struct tc_frames){ names.at, depth + 1 });
 		add_notes(tree, analysis, node, parent);
 	}
 	free(names.at);

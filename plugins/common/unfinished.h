@@ -18,7 +18,7 @@ struct tc_unfinished_rows {
 
 static inline void tc_unfinished_init(struct tc_unfinished_rows *rows, struct tc_analysis *analysis)
 {
-	*rows = (struct tc_unfinished_rows){ analysis, tc_analysis_blind_spot(analysis) };
+	*rows = (struct tc_unfinished_rows){ analysis, tc_analysis_missing_ends(analysis) };
 	tc_map_init(&rows->by_index, 1);
 }
 

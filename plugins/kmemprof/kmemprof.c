@@ -210,7 +210,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 {
 	struct state *state = opaque;
 	const bool sized = state->size.found;
-	const char *blind_spot = tc_analysis_blind_spot(analysis);
+	const char *missing_ends = tc_analysis_missing_ends(analysis);
 	struct tc_table *table = tc_analysis_table(
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
@@ -225,10 +225,10 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 			  state->peak.highest);
 	tc_table_add_fact(table, &(struct tc_fact){ "peak_time_ns", TC_KIND_TIME, TC_ROLE_MAX },
 			  (int64_t)state->peak.time_ns);
-	if (blind_spot)
+	if (missing_ends)
 		tc_analysis_note(analysis,
 				 "%s: some of what is live may have been freed, because %s",
-				 tc_analysis_name(analysis), blind_spot);
+				 tc_analysis_name(analysis), missing_ends);
 	if (state->interval_ns)
 		tc_intervals_report(&state->intervals);
 	if (state->peak.chart)

@@ -127,14 +127,13 @@ static void sample(void *state, const struct tc_pair *pair)
 	struct mem *mem = state;
 	const uint64_t key[] = { pair->row->index, tc_pair_get(pair, mem->source).u };
 	const int64_t weight = tc_pair_get(pair, mem->weight).i;
-	struct tc_map_slot *slot = tc_map_seek_words(&mem->by_source, key, 2);
-	struct accesses *accesses = slot->value;
+	struct accesses *accesses = tc_map_get(&mem->by_source, key);
 
 	if (!accesses) {
 		accesses = TC_NEW(&mem->arena, struct accesses);
 		*accesses = (struct accesses){ .source = key[1], .next = *accesses_of(pair->row) };
 		*accesses_of(pair->row) = accesses;
-		tc_map_fill(&mem->by_source, slot, key, accesses);
+		tc_map_put(&mem->by_source, key, accesses);
 	}
 	accesses->samples++;
 	/* Most processors do not time stores, and give them a weight of 0. */

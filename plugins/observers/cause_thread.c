@@ -207,13 +207,15 @@ static const char *blocking_function(const struct tc_stack *stack)
 	static const char *const plumbing[] = { "*trace*_sched_switch*", "*schedule*",
 						"*context_switch*", "perf_*" };
 
-	for (uint32_t i = 0; stack && i < stack->depth - stack->truncated; i++) {
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	for (uint32_t i = 0; i < frames.count - frames.truncated; i++) {
 		bool passed = false;
 
 		for (size_t j = 0; j < TC_COUNT_OF(plumbing); j++)
-			passed |= fnmatch(plumbing[j], stack->frames[i], 0) == 0;
+			passed |= fnmatch(plumbing[j], frames.names[i], 0) == 0;
 		if (!passed)
-			return strstr(stack->frames[i], "0x") ? "" : stack->frames[i];
+			return strstr(frames.names[i], "0x") ? "" : frames.names[i];
 	}
 	return "";
 }

@@ -44,11 +44,13 @@ const char *detail_escape(struct tc_pool *pool, const char *text)
 
 static void add_stack(const struct listing *listing, const struct tc_stack *stack)
 {
-	for (uint32_t i = 0; i < TC_MIN(stack->depth, listing->frames); i++)
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	for (uint32_t i = 0; i < TC_MIN(frames.count, listing->frames); i++)
 		tc_append(listing->story, "%s %s", i ? " <" : "",
-			  detail_escape(listing->pool, stack->frames[i]));
-	if (stack->depth > listing->frames)
-		tc_append(listing->story, " < %zu more (--depth)", stack->depth - listing->frames);
+			  detail_escape(listing->pool, frames.names[i]));
+	if (frames.count > listing->frames)
+		tc_append(listing->story, " < %zu more (--depth)", frames.count - listing->frames);
 }
 
 static void add_line(char **story, const struct listing *listing, struct tc_replay *replay,
@@ -76,7 +78,7 @@ static void add_end(const struct listing *listing, const struct outlier_end *end
 	if (!moment)
 		return;
 	add_line(listing->story, listing, end->replay, moment, mark);
-	if (moment->stack && moment->stack->depth) {
+	if (tc_stack_frames(moment->stack).count) {
 		tc_append(listing->story, "\n %15s ", "at");
 		add_stack(listing, moment->stack);
 	}
@@ -207,7 +209,7 @@ void detail_add_events(char **story, struct tc_pool *pool, const struct outlier 
 	add_stretch(&listing, &marks, 0, marks.start);
 	add_end(&listing, &outlier->start, "start");
 	add_stretch(&listing, &marks, marks.start, marks.end);
-	if (blocked && blocked->depth) {
+	if (tc_stack_frames(blocked).count) {
 		tc_append(story, "\n %15s ", "blocked at");
 		add_stack(&listing, blocked);
 	}

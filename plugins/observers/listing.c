@@ -60,7 +60,7 @@ struct listing {
 	const struct tc_column *groups;
 	size_t group_count, frames;
 	const struct tc_recording *recording;
-	const char *blind_spot; /* why ends may be missing, or NULL */
+	const char *missing_ends; /* why ends may be missing, or NULL */
 	struct tc_table *numbers, *stories;
 };
 
@@ -132,7 +132,7 @@ static const char *fate_of(const struct listing *listing, const struct outlier *
 		return "across_loss";
 	if (outlier->fate == TC_FATE_SKEWED)
 		return "skewed";
-	if (outlier->lossy || listing->blind_spot)
+	if (outlier->lossy || listing->missing_ends)
 		return "uncertain";
 	return outlier->fate == TC_FATE_OPEN ? "open" : "exited";
 }
@@ -142,7 +142,7 @@ static void tell_open(const struct listing *listing, const struct outlier *outli
 {
 	const char *doubt = outlier->lossy
 				    ? tc_loss_reason(listing->recording, outlier->start.time_ns)
-				    : listing->blind_spot;
+				    : listing->missing_ends;
 
 	if (outlier->fate == TC_FATE_SKEWED) {
 		tc_append(text,
@@ -204,7 +204,8 @@ static void read_end(struct tc_pool *pool, const struct outlier_end *end, union 
 	event->text = moment ? tc_pool_format(pool, "%s %s", moment->type->name,
 					      tc_replay_describe(end->replay))
 			     : "";
-	stack->stack = moment && moment->stack ? moment->stack : tc_pool_stack(pool, NULL, 0);
+	stack->stack = moment && moment->stack ? moment->stack
+					       : tc_pool_frames(pool, (struct tc_frames){ 0 });
 }
 
 static void fill_cells(const struct listing *listing, const struct outlier *outlier,
@@ -228,7 +229,8 @@ static void fill_cells(const struct listing *listing, const struct outlier *outl
 	cells[BLOCKED_IN].text = cause->blocked_in;
 	cells[WOKEN_BY].text = cause->woken_by;
 	cells[BLOCKED_STACK].stack =
-		cause->blocked_stack ? cause->blocked_stack : tc_pool_stack(listing->pool, NULL, 0);
+		cause->blocked_stack ? cause->blocked_stack
+				     : tc_pool_frames(listing->pool, (struct tc_frames){ 0 });
 	read_end(listing->pool, &outlier->start, &cells[START_EVENT], &cells[START_STACK]);
 	read_end(listing->pool, &outlier->end, &cells[END_EVENT], &cells[END_STACK]);
 }
@@ -286,7 +288,7 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 
 	listing.frames = tc_analysis_stack_depth(analysis);
 	listing.recording = tc_analysis_recording(analysis);
-	listing.blind_spot = tc_analysis_blind_spot(analysis);
+	listing.missing_ends = tc_analysis_missing_ends(analysis);
 	listing.group_count = tc_analysis_group_columns(analysis, &listing.groups);
 	listing.numbers =
 		tc_analysis_table(analysis, &(struct tc_table_spec){ NULL, spec->suffix,

@@ -64,7 +64,7 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice *
 	struct tc_want unseen_until;
 
 	TC_TRY(tc_analysis_want(analysis, "unseen_until", &unseen_until));
-	if (!unseen_until.found || tc_analysis_blind_spot(analysis))
+	if (!unseen_until.found || tc_analysis_missing_ends(analysis))
 		return NULL;
 	const uint32_t bits = stacks ? RECENT_BITS : KERNEL_RECENT_BITS;
 	struct tc_twice *twice = *out =
@@ -127,8 +127,9 @@ static union tc_value as_stack(const struct tc_twice *twice, const struct tc_eve
 	const char *site = tc_machine_symbol(tc_analysis_machine(twice->analysis), event, place.u,
 					     TC_ADDRESS_RETURN);
 
-	return (union tc_value){ .stack = tc_pool_stack(tc_analysis_pool(twice->analysis), &site,
-							twice->place.found) };
+	return (union tc_value){ .stack = tc_pool_frames(
+					 tc_analysis_pool(twice->analysis),
+					 (struct tc_frames){ &site, twice->place.found }) };
 }
 
 static void suspect(struct tc_twice *twice, const struct release *first,
@@ -234,7 +235,7 @@ static union tc_value whole_stack(struct tc_replay *replay, union tc_value kept)
 {
 	const struct tc_moment *moment = replay ? tc_replay_next(replay) : NULL;
 
-	return moment && moment->stack && moment->stack->depth > 1
+	return moment && tc_stack_frames(moment->stack).count > 1
 		       ? (union tc_value){ .stack = moment->stack }
 		       : kept;
 }

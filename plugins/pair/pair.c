@@ -159,9 +159,12 @@ static struct site *find_twin(struct state *state, const struct tc_row *row)
 		return NULL;
 	uint64_t *key = memcpy(state->key, row->group, state->sites.key_words * sizeof *key);
 
-	if (stack->truncated)
-		key[state->stack_column] = (uintptr_t)tc_pool_stack(
-			tc_analysis_pool(state->analysis), stack->frames, stack->depth - 1);
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	if (frames.truncated)
+		key[state->stack_column] = (uintptr_t)tc_pool_frames(
+			tc_analysis_pool(state->analysis),
+			(struct tc_frames){ frames.names, frames.count - 1 });
 	struct site *twin = tc_map_get(&state->sites, key);
 
 	if (!twin)
@@ -171,11 +174,11 @@ static struct site *find_twin(struct state *state, const struct tc_row *row)
 
 static struct site *begin_site(struct state *state, const struct tc_pair *start)
 {
-	const struct tc_stack *stack = stack_of(state, start->row);
+	const struct tc_frames frames = tc_stack_frames(stack_of(state, start->row));
 	struct site *site = site_of(start->row);
 
 	site->twin = find_twin(state, start->row);
-	site->has_one_path = stack && stack->depth - stack->truncated > 1;
+	site->has_one_path = frames.count - frames.truncated > 1;
 	site->reclaim = reclaim_of(state, start);
 	site->growth.first_ns = start->start_ns;
 	return site_of(start->row);
@@ -290,7 +293,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 static void spread_doubt(struct tc_analysis *analysis)
 {
 	const int column = tc_group_index(analysis, "site", TC_KIND_TEXT);
-	const char *blind_spot = tc_analysis_blind_spot(analysis);
+	const char *missing_ends = tc_analysis_missing_ends(analysis);
 	struct tc_map doubted;
 
 	tc_map_init(&doubted, 1);
@@ -299,11 +302,12 @@ static void spread_doubt(struct tc_analysis *analysis)
 			tc_map_put(&doubted, &row->group[column].u, row);
 	tc_rows_for(row, analysis)
 		site_of(row)->doubted |=
-			blind_spot || (column >= 0 && tc_map_get(&doubted, &row->group[column].u));
+			missing_ends ||
+			(column >= 0 && tc_map_get(&doubted, &row->group[column].u));
 	tc_map_deinit(&doubted);
-	if (blind_spot)
+	if (missing_ends)
 		tc_analysis_note(analysis, "%s: all that is left is uncertain, because %s",
-				 tc_analysis_name(analysis), blind_spot);
+				 tc_analysis_name(analysis), missing_ends);
 }
 
 static bool is_doubted(const struct tc_row *row)
@@ -463,7 +467,7 @@ static void question(const struct state *state, const struct tc_row *row, enum v
 	if (state->resource && stack && !site->has_one_path && site->count >= TC_FEWEST_RISES &&
 	    verdict > RECLAIMABLE && verdict < MAY_BE_GROWING) {
 		questions->pathless += site->count;
-		questions->in_user_code |= !stack->kernel_frames;
+		questions->in_user_code |= !tc_stack_frames(stack).in_kernel;
 	}
 }
 

@@ -66,7 +66,7 @@ test_broken_plugins_in_the_directory_stop_nothing() {
 
 test_other_versions_are_refused() {
 	local header='s/TC_IMPL_HEADER,/.size_bytes = SIZE, .abi_version = ABI,/'
-	rejected "$header; s/SIZE/sizeof(struct tc_impl)/; s/= ABI/= 99/" 'ABI version 99, and this is version 1'
+	rejected "$header; s/SIZE/sizeof(struct tc_impl)/; s/= ABI/= 99/" 'ABI version 99, and this is version 2'
 	rejected 's/TC_IMPL_HEADER,//' 'start it with TC_IMPL_HEADER'
 	rejected 's/tc_table_sort_by/tc_table_later/' 'undefined symbol: tc_table_later; build it again'
 	rejected 's/TC_IMPL_TIMED/1 << 20/' 'from a later release'

@@ -2,9 +2,8 @@
 #ifndef TC_PERFDATA_FORMAT_ATTR_H
 #define TC_PERFDATA_FORMAT_ATTR_H
 
+#include "base/map.h"
 #include "perfdata/format/walk.h"
-
-#include <tracecat/map.h>
 
 /* Offsets are from the record's head, and 0 where the field is absent. */
 struct tc_attr {

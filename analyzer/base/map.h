@@ -1,0 +1,41 @@
+/* Slots of a map, for hot paths that look up and change a key in one probe. */
+#ifndef TC_BASE_MAP_H
+#define TC_BASE_MAP_H
+
+#include <tracecat/map.h>
+
+/* The key's slot, or else the empty one, with a NULL value, where it would go. */
+struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key);
+/* Fills the empty slot that tc_map_seek gave for this key. Other slots may move. */
+void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value);
+/* Empties a slot that is in use. Other slots may move. */
+void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot);
+
+static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, uint32_t key_words)
+{
+	uint64_t hash = map->seed;
+
+	for (uint32_t i = 0; i < key_words; i++) {
+		const __uint128_t wide = (__uint128_t)(hash ^ key[i]) * 0x9e3779b97f4a7c15U;
+
+		hash = (uint64_t)wide ^ (uint64_t)(wide >> 64);
+	}
+	return hash & map->mask;
+}
+
+/* As tc_map_seek, for callers that know the map's key width at compile time. */
+static inline struct tc_map_slot *tc_map_seek_words(const struct tc_map *map, const uint64_t *key,
+						    uint32_t key_words)
+{
+	for (size_t at = tc_map_home(map, key, key_words);; at = (at + 1) & map->mask) {
+		struct tc_map_slot *slot = (void *)(map->slots + at * (key_words + 1));
+		uint64_t differs = 0;
+
+		for (uint32_t i = 0; i < key_words; i++)
+			differs |= slot->key[i] ^ key[i];
+		if (!differs || !slot->value)
+			return slot;
+	}
+}
+
+#endif
