@@ -10,9 +10,12 @@ test_each_folder_includes_only_what_it_may() {
 	done <<-END
 		base
 		perfdata base
-		machine base perfdata
+		machine base perfdata symbols
+		symbols base perfdata machine
 		expr base perfdata machine
-		engine base perfdata machine expr
-		render base
+		table base expr recipe render
+		recipe base expr engine table perfdata
+		engine base perfdata machine expr table recipe
+		render base table
 	END
 }
