@@ -1,6 +1,7 @@
 /* The names that an expression can use on an event: payload fields, and built-ins. */
 #include "expr/compile.h"
 #include "expr/print_format.h"
+#include "machine/sched_event.h"
 
 #include <inttypes.h>
 
@@ -39,6 +40,39 @@ static union tc_value run_page_size(const struct tc_op *op, const struct tc_even
 	return (union tc_value){ .u = op->world->recording->page_bytes };
 }
 
+static union tc_value run_task_state(const struct tc_op *op, const struct tc_event *event,
+				     const uint64_t *saved)
+{
+	static const char *const words[] = { "runnable", "sleeping", "uninterruptible", "stopped",
+					     "dead" };
+	const union tc_value value = tc_eval(op->operands[0], event, saved);
+	const enum tc_task_state state = op->operands[0]->kind == TC_KIND_TEXT
+						 ? tc_task_state_named(value.text)
+					 : value.u ? TC_TASK_RUNNABLE
+						   : TC_TASK_SLEEPING;
+
+	return (union tc_value){ .text = tc_pool_text(op->world->pool, words[state]) };
+}
+
+/* Remembered by the field, so that a comparison with it is one look-up. */
+static const struct tc_op *compile_task_state(struct tc_expr_world *world,
+					      const struct tc_event_type *type)
+{
+	const struct tc_sched_format format = tc_sched_format_of(type);
+	const struct tc_op *field =
+		tc_compile_field(world, type, format.state ? format.state : format.preempt);
+	const struct tc_op *source =
+		format.state ? tc_print_label(world, type, format.state) : field;
+
+	if (!source)
+		return tc_op_missing(world, "name(prev_state)");
+	return tc_op_memo(
+		world,
+		tc_op_create(world, (struct tc_op){ TC_OP_CALL, TC_KIND_TEXT, .run = run_task_state,
+						    .operands = { source } }),
+		&field, 1);
+}
+
 #define IN_EVENT(member)                                                                           \
 	.offset = offsetof(struct tc_event, member),                                               \
 	.size_bytes = sizeof(((struct tc_event *)0)->member)
@@ -54,6 +88,7 @@ static const struct builtin {
 	tc_op_run *run;
 	uint32_t offset, size_bytes;
 	const char *meaning; /* if it stands for another expression */
+	bool of_switches;
 } builtins[] = {
 	{ "tid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_TASK, IN_EVENT(tid) },
 	{ "pid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_PROCESS, .run = run_pid },
@@ -70,6 +105,7 @@ static const struct builtin {
 	{ "weight", TC_KIND_INT, TC_HAS_WEIGHT, IN_DETAIL(weight) },
 	{ "data_src", TC_KIND_HEX, TC_HAS_DATA_SOURCE, IN_DETAIL(data_source) },
 	{ "stack", TC_KIND_STACK, .run = run_stack, .detail = true },
+	{ "task_state", .of_switches = true },
 	{ "site", .meaning = "first(caller(call_site), outside(_stack, ''))" },
 	{ "symbol", .needs = TC_HAS_IP, .meaning = "sym(_ip)" },
 	{ "cacheline", .needs = TC_HAS_ADDR, .meaning = "_addr & ~63" },
@@ -79,6 +115,11 @@ static const struct builtin {
 
 static bool available(const struct builtin *builtin, const struct tc_event_type *type)
 {
+	if (builtin->of_switches) {
+		const enum tc_sched_kind kind = tc_sched_format_of(type).kind;
+
+		return kind == TC_SCHED_SWITCH || kind == TC_SCHED_SWITCH_RECORD;
+	}
 	return (type->has & builtin->needs) == builtin->needs;
 }
 
@@ -135,6 +176,10 @@ static struct tc_error *compile_builtin(const struct tc_scope *scope, const stru
 	const struct tc_node *meaning = NULL;
 	struct tc_op *op;
 
+	if (builtin->of_switches) {
+		*out = compile_task_state(world, scope->type);
+		return NULL;
+	}
 	if (builtin->meaning) {
 		TC_TRY(tc_parse(builtin->meaning, TC_DIALECT_USER, &world->arena, &meaning));
 		return tc_compile(&(struct tc_scope){ world, scope->type, scope->detail }, meaning,

@@ -39,3 +39,11 @@ bool tc_losses_on_cpu(const struct tc_losses *losses, uint64_t start_ns, int32_t
 
 	return losses->anywhere_end_ns > start_ns || (latest && latest->end_ns > start_ns);
 }
+
+bool tc_lost_during(const struct tc_recording *recording, uint64_t begin_ns, uint64_t end_ns)
+{
+	for (size_t i = 0; i < recording->gap_count && recording->gaps[i].begin_ns <= end_ns; i++)
+		if (recording->gaps[i].end_ns >= begin_ns)
+			return true;
+	return false;
+}

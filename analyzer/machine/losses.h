@@ -29,6 +29,9 @@ void tc_losses_advance(struct tc_losses *losses, uint64_t now_ns);
 /* Narrows a yes from tc_losses_since to one CPU. */
 bool tc_losses_on_cpu(const struct tc_losses *losses, uint64_t start_ns, int32_t cpu);
 
+/* For any times, in any order, at the cost of a search. */
+bool tc_lost_during(const struct tc_recording *recording, uint64_t begin_ns, uint64_t end_ns);
+
 /* `now_ns` never goes back. */
 TC_INLINE bool tc_losses_since(struct tc_losses *losses, uint64_t start_ns, uint64_t now_ns)
 {
