@@ -1,5 +1,7 @@
 #include "machine/tasks.h"
 
+#include "machine/losses.h"
+
 void tc_tasks_init(struct tc_tasks *tasks, const struct tc_recording *recording,
 		   const struct tc_trace_extras *extras, struct tc_pool *pool)
 {
@@ -377,23 +379,14 @@ static struct tc_task_change apply_comm(struct tc_tasks *tasks, const struct tc_
 	return (struct tc_task_change){ .execed = comm->exec ? &thread->task : NULL };
 }
 
-static bool may_lack_records(const struct tc_recording *recording, uint64_t begin_ns,
-			     uint64_t end_ns)
-{
-	for (size_t i = 0; i < recording->gap_count && recording->gaps[i].begin_ns <= end_ns; i++)
-		if (recording->gaps[i].end_ns >= begin_ns)
-			return true;
-	return !recording->all_cpus;
-}
-
 /*
  * An exec that changes credentials takes the task's own events away, with an EXIT record that comes
  * before the new program is mapped. Events that belong to a CPU go on seeing the task.
  */
 static void apply_exit(struct tc_tasks *tasks, struct tc_thread *thread, uint64_t time_ns)
 {
-	thread->detached = thread->exec_ns && tasks->has_mappings &&
-			   !may_lack_records(tasks->recording, thread->exec_ns, time_ns);
+	thread->detached = thread->exec_ns && tasks->has_mappings && tasks->recording->all_cpus &&
+			   !tc_lost_during(tasks->recording, thread->exec_ns, time_ns);
 	thread->exec_ns = 0;
 	end_thread(tasks, thread, time_ns);
 	if (thread->detached)

@@ -6,7 +6,7 @@
 #define TC_SYMBOLS_FINDER_H
 
 #include "machine/arch.h"
-#include "machine/machine.h"
+#include "symbols/symbolizer.h"
 
 #include <gelf.h>
 #include <time.h>

@@ -32,6 +32,9 @@ TC_EXPORT const struct tc_task *tc_machine_task_of(struct tc_machine *machine,
 /* How many images have ended so far, by exec or exit. */
 TC_EXPORT uint32_t tc_machine_ended_images(const struct tc_machine *machine);
 
+/* The latest end among the gaps that began before `now_ns`, which must never go back. */
+TC_EXPORT uint64_t tc_machine_lost_until_ns(struct tc_machine *machine, uint64_t now_ns);
+
 /* The event's named stack. Needs its detail. Never NULL; has no frames if there is no address. */
 TC_EXPORT const struct tc_stack *tc_machine_stack(struct tc_machine *machine,
 						  const struct tc_event *event);

@@ -3,7 +3,7 @@
 #define TC_TESTS_SCENE_H
 
 #include "base/pool.h"
-#include "machine/machine.h"
+#include "symbols/symbolizer.h"
 
 struct scene {
 	/* May be changed between scene_init and scene_boot. */
