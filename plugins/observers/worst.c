@@ -28,8 +28,7 @@ static const char *const expressions[WANTS] = {
 	"start._position",
 	"start._tid",
 	"first(start.target_cpu, start._cpu)",
-	/* No kernel sets these bits for a task that stays runnable. */
-	"start.prev_state & 0xff",
+	"start.task_state != 'runnable'",
 	"start._key1",
 	"start._key2",
 	"start._key3",
