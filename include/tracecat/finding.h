@@ -1,0 +1,71 @@
+/*
+ * Findings: what an impl or observer holds to be worth a look. `tracecat report` joins those of all
+ * recordings, judges them against the added-up tables, ranks them and puts them into words.
+ */
+#ifndef TRACECAT_FINDING_H
+#define TRACECAT_FINDING_H
+
+#include <tracecat/impl.h>
+
+/* What a recipe's pairs are. */
+enum tc_measure {
+	TC_MEASURES_OTHER,
+	TC_MEASURES_STALL,    /* something that one thread does from start to end */
+	TC_MEASURES_CALL,     /* a stall that is a call */
+	TC_MEASURES_OFF_CPU,  /* a thread's time off its CPU, asleep or runnable */
+	TC_MEASURES_CPU_WAIT, /* the runnable part of that */
+};
+
+/* A recipe's lines on what is worth reporting. */
+struct tc_policy {
+	enum tc_measure measures;
+	int64_t tail_ns;	   /* the shortest tail; 0 if no length is a fault */
+	int64_t hang_ns;	   /* the shortest hang; 0 if it cannot hang */
+	const char *idle, *ignore; /* expressions over a pair, or NULL */
+};
+
+/* The most pressing first. */
+enum tc_finding_kind {
+	TC_FINDING_HANG,
+	TC_FINDING_DOUBLE_FREE,
+	TC_FINDING_LEAK,
+	TC_FINDING_GRAVE_ERROR,
+	TC_FINDING_TAIL,
+	TC_FINDING_ERROR,
+	TC_FINDING_HOT_SPOT,
+};
+
+enum tc_certainty {
+	TC_CERTAIN,  /* the recording shows it */
+	TC_POSSIBLE, /* it cannot be ruled out, so it counts against an all-clear */
+	TC_HARMLESS, /* it was looked at, and the recipe says to ignore it */
+};
+
+/* What does not apply is 0 or NULL. Texts and the key are copied. */
+struct tc_finding {
+	enum tc_finding_kind kind;
+	enum tc_certainty certainty;
+	/* Who suffered, and the site or call. `tid` only if the time was that thread's own. */
+	int32_t pid, tid;
+	const char *comm, *name;
+	/* When the worst case began, its cost in nanoseconds or bytes, and how often it was. */
+	uint64_t time_ns;
+	int64_t cost, count;
+	int64_t least_count; /* fewer than this, in all recordings together, are routine */
+	bool waited_for_cpu; /* for most of the time that it did not run */
+	const char *cause;   /* in words, which nothing reads back */
+	const struct tc_stack *stack, *origin; /* where it happened, and what it happened to */
+	/* The row behind it: its first cells, in this table or else in the analysis's first. */
+	const char *table;
+	const union tc_value *key;
+	size_t key_count;
+};
+
+/* NULL if nobody wants findings, and then the next two do nothing. */
+TC_EXPORT const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis);
+/* In `report`, after the first table: says that it was searched, so that an all-clear can too. */
+TC_EXPORT void tc_analysis_searched(struct tc_analysis *analysis, enum tc_finding_kind kind);
+/* Likewise: emits a finding. */
+TC_EXPORT void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *finding);
+
+#endif
