@@ -1,11 +1,11 @@
 /* tracecat dump: events in time order. As an impl that prints, it gets -e and the selectors. */
 #include "base/pool.h"
 #include "cli/analyse.h"
-#include "cli/event_line.h"
+#include "inspect/event_line.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/analysis.h"
-#include "render/file.h"
+#include "render/outfile.h"
 #include "render/screen.h"
 
 /* What every timeline shares. */

@@ -4,8 +4,8 @@
 
 #include "base/pool.h"
 #include "engine/engine.h"
-#include "render/escape.h"
-#include "render/file.h"
+#include "base/escape.h"
+#include "render/outfile.h"
 
 extern const struct tc_option tc_export_options[];
 

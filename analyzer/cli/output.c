@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "render/file.h"
+#include "render/outfile.h"
 #include "render/picture.h"
 #include "render/render.h"
 #include "render/stacks.h"

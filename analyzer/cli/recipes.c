@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "recipe/recipe.h"
-#include "render/escape.h"
+#include "base/escape.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "render/bars.h"
 
-#include "render/words.h"
+#include "table/words.h"
 
 #include <math.h>
 

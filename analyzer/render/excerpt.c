@@ -1,6 +1,6 @@
 #include "render/excerpt.h"
 
-#include "render/words.h"
+#include "table/words.h"
 
 #define USUAL_FRAMES 6
 #define FRAMES_EACH_SIDE 4 /* of the border between kernel and program */

@@ -4,7 +4,7 @@
  */
 #include "render/markup.h"
 #include "render/stacks.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #include <math.h>
 

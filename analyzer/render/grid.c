@@ -3,7 +3,7 @@
 #include "render/bars.h"
 #include "render/excerpt.h"
 #include "render/frames.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #define GAP 2
 #define DEFAULT_ROWS 20

@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_MARKUP_H
 #define TC_RENDER_MARKUP_H
 
-#include "render/escape.h"
+#include "base/escape.h"
 
 /* The style of every picture, and the script that makes flame graphs zoom and search. */
 extern const unsigned char tc_picture_css[], tc_flame_js[];

@@ -7,7 +7,7 @@
 #include "render/render.h"
 #include "render/sheet.h"
 #include "render/stacks.h"
-#include "render/words.h"
+#include "table/words.h"
 
 /* With the head, the notes and the contents, this stays under five million bytes. */
 #define PARTS_BYTES ((size_t)4200000)

@@ -2,7 +2,7 @@
 #include "render/bars.h"
 #include "render/picture.h"
 #include "render/plot.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "render/plot.h"
 #include "base/map.h"
 
-#include "render/words.h"
+#include "table/words.h"
 
 #include <math.h>
 

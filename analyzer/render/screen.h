@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_SCREEN_H
 #define TC_RENDER_SCREEN_H
 
-#include "render/escape.h"
+#include "base/escape.h"
 
 struct tc_screen {
 	struct tc_writer *out;

@@ -3,7 +3,7 @@
 #include "render/frames.h"
 #include "render/markup.h"
 #include "render/scale.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #include <math.h>
 

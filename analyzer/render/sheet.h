@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_SHEET_H
 #define TC_RENDER_SHEET_H
 
-#include "render/writer.h"
+#include "base/writer.h"
 #include "table/table.h"
 
 /* Returns how many of the table's rows it showed. */

@@ -2,7 +2,7 @@
 #include "render/stacks.h"
 
 #include "base/nearest.h"
-#include "render/words.h"
+#include "table/words.h"
 
 static void add_weight(struct tc_weights *weights, const struct tc_table *table, size_t column,
 		       const char *name)

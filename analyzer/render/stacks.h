@@ -2,7 +2,7 @@
 #ifndef TC_RENDER_STACKS_H
 #define TC_RENDER_STACKS_H
 
-#include "render/escape.h"
+#include "base/escape.h"
 #include "render/frames.h"
 
 /* A column that can give a stack its width. */

@@ -1,7 +1,7 @@
 /* A result for people: for each table a title, a body that suits its view, and its facts. */
 #include "render/grid.h"
 #include "render/picture.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #define NARROWEST_TITLE 72
 #define OVERVIEW_ROWS 12

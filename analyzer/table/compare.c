@@ -1,7 +1,7 @@
 /* Which tables of two results are compared, and what the reader should know about them. */
 #include "table/compare.h"
 
-#include "render/words.h"
+#include "table/words.h"
 #include "table/gate.h"
 
 #include <string.h>

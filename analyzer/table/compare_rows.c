@@ -2,7 +2,7 @@
 #include "table/compare.h"
 
 #include "render/stacks.h"
-#include "render/words.h"
+#include "table/words.h"
 #include "table/gate.h"
 
 #include <math.h>

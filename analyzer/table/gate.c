@@ -3,7 +3,7 @@
 
 #include "expr/compile.h"
 #include "recipe/recipe.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #include <inttypes.h>
 

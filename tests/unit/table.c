@@ -1,7 +1,7 @@
 /* The table model: combining, deriving, sorting, limits, merging and values in words. */
 #define TC_SUITE "table"
 #include "render/render.h"
-#include "render/words.h"
+#include "table/words.h"
 #include "support/suite.h"
 #include "support/tables.h"
 

@@ -1,9 +1,9 @@
 /* One event as one line of text, JSON or CSV. */
-#ifndef TC_CLI_EVENT_LINE_H
-#define TC_CLI_EVENT_LINE_H
+#ifndef TC_INSPECT_EVENT_LINE_H
+#define TC_INSPECT_EVENT_LINE_H
 
 #include "expr/describe.h"
-#include "render/escape.h"
+#include "base/escape.h"
 
 enum tc_line_format {
 	TC_LINE_TEXT,

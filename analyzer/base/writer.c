@@ -1,4 +1,4 @@
-#include "render/writer.h"
+#include "base/writer.h"
 
 #include <errno.h>
 #include <poll.h>

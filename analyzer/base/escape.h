@@ -3,10 +3,10 @@
  * In every format a byte that is not UTF-8 becomes the four characters \xNN, and so does a
  * backslash that could be taken for the start of those, which keeps distinct names distinct.
  */
-#ifndef TC_RENDER_ESCAPE_H
-#define TC_RENDER_ESCAPE_H
+#ifndef TC_BASE_ESCAPE_H
+#define TC_BASE_ESCAPE_H
 
-#include "render/writer.h"
+#include "base/writer.h"
 
 #include <tracecat/value.h>
 

@@ -1,4 +1,4 @@
-#include "render/escape.h"
+#include "base/escape.h"
 
 /* The most that one byte can become: \u0001 or &quot;. */
 #define WORST_GROWTH 6

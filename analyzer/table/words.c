@@ -1,6 +1,6 @@
-#include "render/words.h"
+#include "table/words.h"
 
-#include "render/writer.h"
+#include "base/writer.h"
 
 const char *tc_words_count(struct tc_pool *pool, uint64_t count, const char *noun)
 {

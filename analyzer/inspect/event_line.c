@@ -1,4 +1,4 @@
-#include "cli/event_line.h"
+#include "inspect/event_line.h"
 
 #include "base/number.h"
 

@@ -1,4 +1,4 @@
-#include "render/file.h"
+#include "render/outfile.h"
 
 #include <dirent.h>
 #include <errno.h>
