@@ -36,6 +36,7 @@ size_t tc_utf8_decode(const char *text, size_t size_bytes, uint32_t *code);
 
 /* With its quotes. */
 void tc_write_json_text(struct tc_writer *out, const char *text);
+void tc_write_json_texts(struct tc_writer *out, const char *const *texts, size_t count);
 /* Any kind, as in a table's rows. */
 void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_value value);
 bool tc_csv_is_formula(const char *text);

@@ -25,25 +25,25 @@ void tc_note(struct tc_notes *notes, const char *format, ...)
 	add(&notes->texts, text);
 }
 
-void tc_note_aside(struct tc_notes *notes, const char *format, ...)
+void tc_note_harmless(struct tc_notes *notes, const char *format, ...)
 {
 	TC_FREED char *text = TC_FORMAT_ARGS(format);
 
 	add(&notes->texts, text);
-	add(&notes->asides, text);
+	add(&notes->harmless, text);
 }
 
-bool tc_note_is_aside(const struct tc_notes *notes, const char *text)
+bool tc_note_is_harmless(const struct tc_notes *notes, const char *text)
 {
-	return has(&notes->asides, text);
+	return has(&notes->harmless, text);
 }
 
 void tc_notes_merge(struct tc_notes *into, const struct tc_notes *from)
 {
 	tc_vec_for(text, &from->texts)
 		add(&into->texts, *text);
-	tc_vec_for(text, &from->asides)
-		add(&into->asides, *text);
+	tc_vec_for(text, &from->harmless)
+		add(&into->harmless, *text);
 }
 
 static void release(struct tc_note_list *list)
@@ -56,6 +56,6 @@ static void release(struct tc_note_list *list)
 void tc_notes_deinit(struct tc_notes *notes)
 {
 	release(&notes->texts);
-	release(&notes->asides);
+	release(&notes->harmless);
 	*notes = (struct tc_notes){ 0 };
 }

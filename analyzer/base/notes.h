@@ -9,7 +9,7 @@ struct tc_notes {
 	struct tc_note_list {
 		char **at;
 		size_t count, capacity;
-	} texts, asides; /* the second are among the first too */
+	} texts, harmless; /* `texts` has the harmless ones too */
 };
 
 /*
@@ -18,9 +18,11 @@ struct tc_notes {
  */
 void tc_note(struct tc_notes *notes, const char *format, ...) TC_PRINTF(2, 3);
 /* A note on something that cannot hide a fault, such as a missing name. */
-void tc_note_aside(struct tc_notes *notes, const char *format, ...) TC_PRINTF(2, 3);
-bool tc_note_is_aside(const struct tc_notes *notes, const char *text);
+void tc_note_harmless(struct tc_notes *notes, const char *format, ...) TC_PRINTF(2, 3);
+bool tc_note_is_harmless(const struct tc_notes *notes, const char *text);
 void tc_notes_merge(struct tc_notes *into, const struct tc_notes *from);
 void tc_notes_deinit(struct tc_notes *notes);
+#define tc_note_aside tc_note_harmless
+#define tc_note_is_aside tc_note_is_harmless
 
 #endif

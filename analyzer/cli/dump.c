@@ -1,10 +1,10 @@
 /* tracecat dump: events in time order. As an impl that prints, it gets -e and the selectors. */
 #include "base/pool.h"
 #include "cli/analyse.h"
-#include "inspect/event_line.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/analysis.h"
+#include "inspect/event_line.h"
 #include "render/outfile.h"
 #include "render/screen.h"
 
@@ -13,8 +13,8 @@ struct destination {
 	const char *path;
 	bool json, csv, stacks;
 	uint64_t last;
-	enum tc_format format;
-	struct tc_file *file;
+	enum tc_output_format format;
+	struct tc_outfile *file;
 	char *csv_heading;
 };
 
@@ -77,19 +77,19 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 
 	tc_map_init(&dump->ring_by_cpu, 1);
 	if (!to->file)
-		TC_TRY(tc_file_create(to->path, &to->file));
+		TC_TRY(tc_outfile_create(to->path, &to->file));
 	dump->run = analysis->run;
-	dump->out = tc_file_writer(to->file);
+	dump->out = tc_outfile_writer(to->file);
 	dump->maker = (struct tc_line_maker){
-		to->format == TC_FORMAT_JSON  ? TC_LINE_JSON
-		: to->format == TC_FORMAT_CSV ? TC_LINE_CSV
+		to->format == TC_OUTPUT_JSON  ? TC_LINE_JSON
+		: to->format == TC_OUTPUT_CSV ? TC_LINE_CSV
 					      : TC_LINE_TEXT,
 		tc_screen_detect(dump->out).utf8 ? TC_ESCAPE_TERMINAL : TC_ESCAPE_ASCII,
 		to->stacks || to->last,
 		dump->run->world,
 	};
-	tc_vec_for(binding, &analysis->bindings) {
-		const struct tc_event_type *type = (*binding)->event.type;
+	for (size_t i = 0; tc_analysis_event_type(analysis, i); i++) {
+		const struct tc_event_type *type = tc_analysis_event_type(analysis, i);
 
 		tc_line_maker_add(&dump->maker,
 				  &(struct tc_scope){ dump->run->world, type,
@@ -99,7 +99,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 					 "the recording has lost its tracepoint formats, so "
 					 "fields are not shown; give --formats-from FILE");
 	}
-	return to->format == TC_FORMAT_CSV ? write_heading(dump) : NULL;
+	return to->format == TC_OUTPUT_CSV ? write_heading(dump) : NULL;
 }
 
 static void keep_line(struct dump *dump, const struct tc_event *event)
@@ -187,7 +187,7 @@ static const struct tc_impl dump_impl = {
 
 static void destination_deinit(struct destination *to)
 {
-	tc_file_destroy(to->file);
+	tc_outfile_destroy(to->file);
 	free(to->csv_heading);
 }
 
@@ -201,17 +201,17 @@ static struct tc_error *run(const struct tc_args *args)
 
 	TC_TRY(tc_request_init(&request, &dump_impl, args, &arena));
 	tc_args_apply(args, options, &to);
-	TC_TRY(tc_output_format(to.json, to.csv, to.path, &to.format));
-	if (to.format == TC_FORMAT_HTML)
+	TC_TRY(tc_output_pick_format(to.json, to.csv, to.path, &to.format));
+	if (to.format == TC_OUTPUT_HTML)
 		return tc_fail_usage("dump writes text, JSON or CSV; report writes a page");
 	if (!to.last)
 		return tc_fail_usage("--last needs a number above 0");
 	if (to.last == UINT64_MAX)
 		to.last = 0;
 	request.state = &(struct dump){ &to };
-	request.streams = tc_file_same(to.path, "-");
+	request.streams = tc_outfile_same(to.path, "-");
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
-	TC_TRY(tc_file_commit(to.file));
+	TC_TRY(tc_outfile_commit(to.file));
 	tc_vec_for(note, &result->notes.texts)
 		tc_print_message(*note);
 	return NULL;

@@ -19,17 +19,17 @@ struct tc_error *tc_exports_init(struct tc_exports *exports, const struct tc_arg
 
 	*exports = (struct tc_exports){ 0 };
 	tc_args_apply(args, tc_export_options, &paths);
-	request->streams = (paths.pairs && tc_file_same(paths.pairs, "-")) ||
-			   (paths.timeline && tc_file_same(paths.timeline, "-"));
+	request->streams = (paths.pairs && tc_outfile_same(paths.pairs, "-")) ||
+			   (paths.timeline && tc_outfile_same(paths.timeline, "-"));
 	if (paths.pairs) {
-		TC_TRY(tc_file_create(paths.pairs, &exports->pairs_file));
-		exports->pairs = tc_pairs_csv_create(tc_file_writer(exports->pairs_file));
+		TC_TRY(tc_outfile_create(paths.pairs, &exports->pairs_file));
+		exports->pairs = tc_pairs_csv_create(tc_outfile_writer(exports->pairs_file));
 		tc_vec_push(&request->observers, tc_pairs_csv_observer(exports->pairs));
 		request->previews = true;
 	}
 	if (paths.timeline) {
-		TC_TRY(tc_file_create(paths.timeline, &exports->timeline_file));
-		exports->timeline = tc_timeline_create(tc_file_writer(exports->timeline_file));
+		TC_TRY(tc_outfile_create(paths.timeline, &exports->timeline_file));
+		exports->timeline = tc_timeline_create(tc_outfile_writer(exports->timeline_file));
 		tc_vec_push(&request->observers, tc_timeline_observer(exports->timeline));
 	}
 	return NULL;
@@ -39,19 +39,19 @@ void tc_exports_deinit(struct tc_exports *exports)
 {
 	tc_pairs_csv_destroy(exports->pairs);
 	tc_timeline_destroy(exports->timeline);
-	tc_file_destroy(exports->pairs_file);
-	tc_file_destroy(exports->timeline_file);
+	tc_outfile_destroy(exports->pairs_file);
+	tc_outfile_destroy(exports->timeline_file);
 }
 
 struct tc_error *tc_exports_commit(struct tc_exports *exports)
 {
 	if (exports->pairs) {
 		tc_pairs_csv_finish(exports->pairs);
-		TC_TRY(tc_file_commit(exports->pairs_file));
+		TC_TRY(tc_outfile_commit(exports->pairs_file));
 	}
 	if (exports->timeline) {
 		tc_timeline_finish(exports->timeline);
-		TC_TRY(tc_file_commit(exports->timeline_file));
+		TC_TRY(tc_outfile_commit(exports->timeline_file));
 	}
 	return NULL;
 }

@@ -2,16 +2,16 @@
 #ifndef TC_CLI_EXPORTS_H
 #define TC_CLI_EXPORTS_H
 
+#include "base/escape.h"
 #include "base/pool.h"
 #include "engine/engine.h"
-#include "base/escape.h"
 #include "render/outfile.h"
 
 extern const struct tc_option tc_export_options[];
 
 /* All zeros exports nothing. */
 struct tc_exports {
-	struct tc_file *pairs_file, *timeline_file;
+	struct tc_outfile *pairs_file, *timeline_file;
 	struct tc_pairs_csv *pairs;
 	struct tc_timeline *timeline;
 };

@@ -3,8 +3,8 @@
 #define TC_CLI_INPUT_H
 
 #include "cli/args.h"
-#include "machine/machine.h"
 #include "render/progress_bar.h"
+#include "symbols/symbolizer.h"
 #include "table/result.h"
 
 extern const struct tc_option tc_input_options[];

@@ -6,6 +6,7 @@
 #include "render/stacks.h"
 #include "table/compare.h"
 #include "table/gate.h"
+#include "table/saved.h"
 
 #include <signal.h>
 #include <strings.h>
@@ -16,7 +17,7 @@ struct output {
 	const char *path, *rows, *depth, *sort, *tables, *gate;
 	const char *flame, *folded, *pprof, *weigh;
 	/* Worked out from those. */
-	enum tc_format format;
+	enum tc_output_format format;
 	struct tc_text_options text;
 };
 
@@ -85,21 +86,22 @@ static bool ends_with(const char *path, const char *extension)
 	return dot && strcasecmp(dot, extension) == 0;
 }
 
-struct tc_error *tc_output_format(bool json, bool csv, const char *path, enum tc_format *format)
+struct tc_error *tc_output_pick_format(bool json, bool csv, const char *path,
+				       enum tc_output_format *format)
 {
 	if (json && csv)
 		return tc_fail_usage("choose one of --json and --csv");
 	if (json || (!csv && ends_with(path, ".json")))
-		*format = TC_FORMAT_JSON;
+		*format = TC_OUTPUT_JSON;
 	else if (csv || ends_with(path, ".csv"))
-		*format = TC_FORMAT_CSV;
+		*format = TC_OUTPUT_CSV;
 	else if (ends_with(path, ".html") || ends_with(path, ".htm"))
-		*format = TC_FORMAT_HTML;
+		*format = TC_OUTPUT_HTML;
 	else if (ends_with(path, ".svg"))
 		return tc_fail_usage("-o writes tables; for a picture use --flame FILE, "
 				     "--heatmap=FILE or --chart=FILE");
 	else
-		*format = TC_FORMAT_TEXT;
+		*format = TC_OUTPUT_TEXT;
 	return NULL;
 }
 
@@ -108,7 +110,7 @@ static struct tc_error *read_options(const struct tc_args *args, struct output *
 	*output = (struct output){ 0 };
 	tc_args_apply(args, tc_output_options, output);
 	tc_args_apply(args, tc_stack_output_options, output);
-	TC_TRY(tc_output_format(output->json, output->csv, output->path, &output->format));
+	TC_TRY(tc_output_pick_format(output->json, output->csv, output->path, &output->format));
 	if (output->weigh && !output->flame && !output->folded && !output->pprof)
 		return tc_fail_usage("--weigh goes with --flame, --folded or --pprof");
 	output->text.histograms = output->hist;
@@ -126,7 +128,7 @@ static bool names_output(const struct tc_arg *arg)
 static bool takes_standard_output(const struct tc_args *args)
 {
 	tc_vec_for(arg, &args->options)
-		if (names_output(arg) && tc_file_same(arg->text, "-"))
+		if (names_output(arg) && tc_outfile_same(arg->text, "-"))
 			return true;
 	return false;
 }
@@ -142,11 +144,11 @@ static struct tc_error *check_output(const struct tc_args *args, const struct tc
 		if (other->option->type == TC_OPTION_INPUT)
 			tc_vec_push(&all, other->text);
 		else if (other->option != arg->option && names_output(other) &&
-			 tc_file_same(other->text, arg->text))
+			 tc_outfile_same(other->text, arg->text))
 			return tc_fail_usage("--%s and --%s would both write %s", arg->option->name,
 					     other->option->name, arg->text);
 	}
-	return tc_file_check(arg->text, all.at, all.count);
+	return tc_outfile_check(arg->text, all.at, all.count);
 }
 
 bool tc_output_is_text(const struct tc_args *args)
@@ -155,7 +157,7 @@ bool tc_output_is_text(const struct tc_args *args)
 
 	/* tc_output_check reports any mistake. */
 	tc_error_destroy(read_options(args, &output));
-	return output.format == TC_FORMAT_TEXT;
+	return output.format == TC_OUTPUT_TEXT;
 }
 
 size_t tc_output_stack_depth(const struct tc_args *args)
@@ -175,9 +177,9 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 	tc_vec_for(arg, &args->options)
 		if (names_output(arg))
 			TC_TRY(check_output(args, arg, inputs, input_count));
-	if (!output.path && output.format != TC_FORMAT_TEXT && takes_standard_output(args))
+	if (!output.path && output.format != TC_OUTPUT_TEXT && takes_standard_output(args))
 		return tc_fail_usage("two outputs would share standard output; add -o FILE");
-	if (output.pprof && tc_file_same(output.pprof, "-") && isatty(STDOUT_FILENO))
+	if (output.pprof && tc_outfile_same(output.pprof, "-") && isatty(STDOUT_FILENO))
 		return tc_fail_usage("a pprof profile is binary; give --pprof a file");
 	return tc_gates_check(args);
 }
@@ -193,13 +195,13 @@ static bool is_first_with_path(const struct tc_result *result, struct tc_table *
 static struct tc_error *write_pictures(const struct tc_result *result)
 {
 	tc_vec_for(table, &result->tables) {
-		TC_AUTO(tc_file) struct tc_file *file = NULL;
+		TC_AUTO(tc_outfile) struct tc_outfile *file = NULL;
 
 		if (!is_first_with_path(result, table))
 			continue;
-		TC_TRY(tc_file_create((*table)->picture_path, &file));
-		tc_render_pictures(tc_file_writer(file), result, (*table)->picture_path);
-		TC_TRY(tc_file_commit(file));
+		TC_TRY(tc_outfile_create((*table)->picture_path, &file));
+		tc_render_pictures(tc_outfile_writer(file), result, (*table)->picture_path);
+		TC_TRY(tc_outfile_commit(file));
 	}
 	return NULL;
 }
@@ -231,7 +233,7 @@ static struct tc_error *write_profiles(const struct output *output, struct tc_re
 	TC_AUTO(tc_table) struct tc_table *with_open = NULL;
 
 	for (size_t i = 0; i < TC_COUNT_OF(paths); i++) {
-		TC_AUTO(tc_file) struct tc_file *file = NULL;
+		TC_AUTO(tc_outfile) struct tc_outfile *file = NULL;
 
 		if (!paths[i])
 			continue;
@@ -239,15 +241,15 @@ static struct tc_error *write_profiles(const struct output *output, struct tc_re
 			TC_TRY(tc_profile_choose(result, output->weigh, &profile));
 			TC_TRY(tc_profile_add_open(&profile, &with_open));
 		}
-		TC_TRY(tc_file_create(paths[i], &file));
+		TC_TRY(tc_outfile_create(paths[i], &file));
 		if (i == FLAME)
-			TC_TRY(render_flame(tc_file_writer(file), &profile));
+			TC_TRY(render_flame(tc_outfile_writer(file), &profile));
 		else if (i == FOLDED)
-			tc_render_folded(tc_file_writer(file), &profile);
+			tc_render_folded(tc_outfile_writer(file), &profile);
 		else
-			TC_TRY(tc_render_pprof(tc_file_writer(file), &profile,
+			TC_TRY(tc_render_pprof(tc_outfile_writer(file), &profile,
 					       result->trace.span_ns));
-		TC_TRY(tc_file_commit(file));
+		TC_TRY(tc_outfile_commit(file));
 	}
 	return NULL;
 }
@@ -285,7 +287,7 @@ static struct tc_error *choose_tables(const struct output *output, struct tc_res
 {
 	size_t kept = 0;
 
-	if (output->format == TC_FORMAT_JSON)
+	if (output->format == TC_OUTPUT_JSON)
 		return NULL;
 	tc_vec_for(table, &result->tables) {
 		if (kept && !output->tables && says_nothing(*table))
@@ -294,31 +296,31 @@ static struct tc_error *choose_tables(const struct output *output, struct tc_res
 			result->tables.at[kept++] = *table;
 	}
 	result->tables.count = kept;
-	while (output->format == TC_FORMAT_TEXT && kept--)
+	while (output->format == TC_OUTPUT_TEXT && kept--)
 		TC_TRY(add_open_stacks(result, kept));
 	return NULL;
 }
 
 static struct tc_error *write_tables(const struct output *output, struct tc_result *result)
 {
-	TC_AUTO(tc_file) struct tc_file *file = NULL;
+	TC_AUTO(tc_outfile) struct tc_outfile *file = NULL;
 
 	TC_TRY(choose_tables(output, result));
-	TC_TRY(tc_file_create(output->path ? output->path : "-", &file));
-	struct tc_writer *out = tc_file_writer(file);
+	TC_TRY(tc_outfile_create(output->path ? output->path : "-", &file));
+	struct tc_writer *out = tc_outfile_writer(file);
 
-	if (output->format == TC_FORMAT_JSON) {
-		tc_render_json(out, result);
-	} else if (output->format == TC_FORMAT_CSV) {
+	if (output->format == TC_OUTPUT_JSON) {
+		tc_saved_write(out, result);
+	} else if (output->format == TC_OUTPUT_CSV) {
 		tc_render_csv(out, result);
-	} else if (output->format == TC_FORMAT_HTML) {
+	} else if (output->format == TC_OUTPUT_HTML) {
 		TC_TRY(tc_render_page(out, result));
 	} else {
 		struct tc_screen screen = tc_screen_detect(out);
 
 		tc_render_text(&screen, result, &output->text);
 	}
-	return tc_file_commit(file);
+	return tc_outfile_commit(file);
 }
 
 struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *result)

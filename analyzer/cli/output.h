@@ -5,11 +5,11 @@
 #include "cli/args.h"
 #include "table/result.h"
 
-enum tc_format {
-	TC_FORMAT_TEXT,
-	TC_FORMAT_JSON,
-	TC_FORMAT_CSV,
-	TC_FORMAT_HTML,
+enum tc_output_format {
+	TC_OUTPUT_TEXT,
+	TC_OUTPUT_JSON,
+	TC_OUTPUT_CSV,
+	TC_OUTPUT_HTML,
 };
 
 /* --json, --csv, -o, -n, --sort, --fail-if and the like. */
@@ -21,7 +21,8 @@ extern const struct tc_option tc_stack_output_options[];
 struct tc_error *tc_output_check(const struct tc_args *args, const char *const *inputs,
 				 size_t input_count);
 /* As --json or --csv says, or else the name of the -o file, which may be NULL. */
-struct tc_error *tc_output_format(bool json, bool csv, const char *path, enum tc_format *format);
+struct tc_error *tc_output_pick_format(bool json, bool csv, const char *path,
+				       enum tc_output_format *format);
 /* Whether the tables go out as text. */
 bool tc_output_is_text(const struct tc_args *args);
 /* What --depth asks for; 0 if it is not given. */

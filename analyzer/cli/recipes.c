@@ -1,10 +1,10 @@
 /* tracecat recipes: the built-in recipes, or one in full. */
+#include "base/escape.h"
 #include "base/pool.h"
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "recipe/recipe.h"
-#include "base/escape.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #ifndef TC_INSPECT_EVENT_LINE_H
 #define TC_INSPECT_EVENT_LINE_H
 
-#include "expr/describe.h"
 #include "base/escape.h"
+#include "expr/describe.h"
 
 enum tc_line_format {
 	TC_LINE_TEXT,

@@ -1,54 +1,6 @@
 /* CSV with the quoting of RFC 4180: one header, raw numbers, and no histograms. */
 #include "render/render.h"
 
-bool tc_csv_is_formula(const char *text)
-{
-	text += strspn(text, " \n");
-	return *text && strchr("=+-@", *text);
-}
-
-void tc_write_csv_text(struct tc_writer *out, const char *text)
-{
-	/* Spreadsheets in many locales split at ";", which would start a new cell. */
-	const size_t plain_bytes = strcspn(text, ",\"\n;");
-	const bool quoted = text[plain_bytes];
-
-	if (quoted)
-		tc_write_char(out, '"');
-	if (tc_csv_is_formula(text))
-		tc_write_char(out, '\'');
-	tc_write_escaped_bytes(out, text, quoted ? strlen(text) : plain_bytes, TC_ESCAPE_CSV);
-	if (quoted)
-		tc_write_char(out, '"');
-}
-
-static void write_stack(struct tc_writer *out, const struct tc_stack *stack)
-{
-	tc_write_char(out, '"');
-	for (uint32_t i = 0; i < stack->depth; i++) {
-		if (i)
-			tc_write_char(out, ';');
-		if (tc_csv_is_formula(stack->frames[i]))
-			tc_write_char(out, '\'');
-		tc_write_escaped(out, stack->frames[i], TC_ESCAPE_CSV);
-	}
-	tc_write_char(out, '"');
-}
-
-void tc_write_csv_value(struct tc_writer *out, enum tc_kind kind, union tc_value value)
-{
-	if (kind == TC_KIND_TEXT)
-		tc_write_csv_text(out, value.text);
-	else if (tc_kind_is_stack(kind))
-		write_stack(out, value.stack);
-	else if (kind == TC_KIND_HEX)
-		tc_write_hex(out, value.u);
-	else if (kind == TC_KIND_UINT)
-		tc_write_u64(out, value.u);
-	else if (kind != TC_KIND_HIST)
-		tc_write_i64(out, value.i);
-}
-
 struct header {
 	TC_VEC(const char *) names;
 	bool names_tables;

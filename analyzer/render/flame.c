@@ -42,14 +42,13 @@ static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile
 
 	tc_frame_reader_init(&reader, profile->table);
 	tc_vec_for(row, &profile->table->rows) {
-		const int64_t weight =
-			tc_table_cell(profile->table, *row, profile->weight.column).i;
+		const int64_t weight = tc_profile_weight(profile, *row);
 
 		if (weight <= 0)
 			continue;
 		tc_frame_reader_read(&reader, *row);
-		for (struct tc_node *node = tc_frame_tree_find(&flame->tree, &reader, true); node;
-		     node = node->parent) {
+		for (struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &reader, true);
+		     node; node = node->parent) {
 			int64_t *sum = baseline ? &node->other_weight : &node->weight;
 
 			if (__builtin_add_overflow(*sum, weight, sum))
@@ -73,8 +72,8 @@ struct tc_error *tc_flame_add_baseline(struct tc_flame *flame, const struct tc_p
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp((*(struct tc_node *const *)a)->frame.name,
-		      (*(struct tc_node *const *)b)->frame.name);
+	return strcmp((*(struct tc_frame_node *const *)a)->frame.name,
+		      (*(struct tc_frame_node *const *)b)->frame.name);
 }
 
 static size_t count_wider(const struct tc_frame_tree *tree, int64_t weight)
@@ -122,7 +121,7 @@ static uint32_t rgb(double red, double green, double blue)
 	return (uint32_t)red << 16 | (uint32_t)green << 8 | (uint32_t)blue;
 }
 
-static uint32_t colour_of(const struct tc_flame *flame, const struct tc_node *node)
+static uint32_t colour_of(const struct tc_flame *flame, const struct tc_frame_node *node)
 {
 	if (flame->compares) {
 		const double now = (double)node->weight, before = (double)node->other_weight;
@@ -154,8 +153,8 @@ static const char *amount(const struct tc_flame *flame, int64_t weight)
 }
 
 /* A node's rank holds the weight to the left of its next child. */
-static void write_frame(struct tc_writer *out, const struct tc_flame *flame, struct tc_node *node,
-			size_t y_px)
+static void write_frame(struct tc_writer *out, const struct tc_flame *flame,
+			struct tc_frame_node *node, size_t y_px)
 {
 	const double total = (double)flame->tree.root->weight;
 	const double percent = 100 * ((double)node->weight / total);
@@ -200,13 +199,13 @@ static size_t height_px(size_t levels)
 
 static void write_graph(struct tc_writer *out, struct tc_flame *flame, size_t levels)
 {
-	struct tc_node *root = flame->tree.root;
+	struct tc_frame_node *root = flame->tree.root;
 
 	tc_write(out, "<text class=\"caption\" y=\"18\">");
 	write_caption(out, flame);
 	tc_write(out, "</text>\n<g class=\"frames\">\n");
-	for (struct tc_node *node = root->weight ? root : NULL; node;
-	     node = tc_node_next(node, true))
+	for (struct tc_frame_node *node = root->weight ? root : NULL; node;
+	     node = tc_frame_node_next(node, true))
 		write_frame(out, flame, node, CONTROLS_PX + (levels - 1 - node->depth) * FRAME_PX);
 	tc_write_format(out, "</g>\n<text class=\"status\" y=\"%zu\"></text>\n</svg>\n",
 			height_px(levels) - 9);

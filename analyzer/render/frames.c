@@ -71,7 +71,7 @@ void tc_frame_tree_init(struct tc_frame_tree *tree)
 {
 	*tree = (struct tc_frame_tree){ 0 };
 	tc_map_init(&tree->children, 2);
-	tree->root = TC_NEW(&tree->arena, struct tc_node);
+	tree->root = TC_NEW(&tree->arena, struct tc_frame_node);
 	tree->root->frame = (struct tc_frame){ "all", TC_FRAME_GROUP };
 }
 
@@ -82,21 +82,21 @@ void tc_frame_tree_deinit(struct tc_frame_tree *tree)
 	tc_arena_deinit(&tree->arena);
 }
 
-struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_frame_reader *reader,
-				   bool add)
+struct tc_frame_node *tc_frame_tree_find(struct tc_frame_tree *tree,
+					 const struct tc_frame_reader *reader, bool add)
 {
-	struct tc_node *node = tree->root;
+	struct tc_frame_node *node = tree->root;
 
 	tc_vec_for(frame, &reader->frames) {
 		const uint64_t key[] = { (uintptr_t)node, (uintptr_t)frame->name };
 		struct tc_map_slot *slot = tc_map_seek_words(&tree->children, key, 2);
-		struct tc_node *child = slot->value;
+		struct tc_frame_node *child = slot->value;
 
 		if (!child && !add)
 			return NULL;
 		if (!child) {
-			child = TC_NEW(&tree->arena, struct tc_node);
-			*child = (struct tc_node){ *frame, node, .depth = node->depth + 1 };
+			child = TC_NEW(&tree->arena, struct tc_frame_node);
+			*child = (struct tc_frame_node){ *frame, node, .depth = node->depth + 1 };
 			tc_map_fill(&tree->children, slot, key, child);
 			tc_vec_push(&tree->nodes, child);
 		}
@@ -113,14 +113,14 @@ void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *,
 	tc_vec_for(node, &tree->nodes)
 		(*node)->child = NULL;
 	for (size_t i = tree->nodes.count; i--;) {
-		struct tc_node *node = tree->nodes.at[i];
+		struct tc_frame_node *node = tree->nodes.at[i];
 
 		node->sibling = node->parent->child;
 		node->parent->child = node;
 	}
 }
 
-struct tc_node *tc_node_next(const struct tc_node *node, bool descend)
+struct tc_frame_node *tc_frame_node_next(const struct tc_frame_node *node, bool descend)
 {
 	if (descend && node->child)
 		return node->child;
@@ -131,7 +131,8 @@ struct tc_node *tc_node_next(const struct tc_node *node, bool descend)
 
 static int by_rank(const void *a, const void *b)
 {
-	return TC_COMPARE((*(struct tc_node *const *)a)->rank, (*(struct tc_node *const *)b)->rank);
+	return TC_COMPARE((*(struct tc_frame_node *const *)a)->rank,
+			  (*(struct tc_frame_node *const *)b)->rank);
 }
 
 void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
@@ -142,7 +143,7 @@ void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *ta
 	tc_frame_reader_init(&reader, table);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		tc_frame_reader_read(&reader, table->rows.at[i]);
-		struct tc_node *node = tc_frame_tree_find(tree, &reader, i < row_count);
+		struct tc_frame_node *node = tc_frame_tree_find(tree, &reader, i < row_count);
 
 		if (!node || node->row)
 			continue;

@@ -30,9 +30,9 @@ void tc_frame_reader_read(struct tc_frame_reader *reader, const union tc_value *
 /* Whether a column becomes a root frame: a key that says more than the stack does. */
 bool tc_column_is_root_frame(const struct tc_table *table, size_t column);
 
-struct tc_node {
+struct tc_frame_node {
 	struct tc_frame frame;
-	struct tc_node *parent, *child, *sibling;
+	struct tc_frame_node *parent, *child, *sibling;
 	size_t depth; /* 0 for the root */
 	/* For the tree's user. */
 	int64_t weight, other_weight;
@@ -41,8 +41,8 @@ struct tc_node {
 };
 
 struct tc_frame_tree {
-	struct tc_node *root;
-	TC_VEC(struct tc_node *) nodes; /* all but the root */
+	struct tc_frame_node *root;
+	TC_VEC(struct tc_frame_node *) nodes; /* all but the root */
 	struct tc_map children;
 	struct tc_arena arena;
 };
@@ -50,12 +50,12 @@ struct tc_frame_tree {
 void tc_frame_tree_init(struct tc_frame_tree *tree);
 void tc_frame_tree_deinit(struct tc_frame_tree *tree);
 /* The node of the row last read. Missing nodes are added, or else the answer is NULL. */
-struct tc_node *tc_frame_tree_find(struct tc_frame_tree *tree, const struct tc_frame_reader *reader,
-				   bool add);
+struct tc_frame_node *tc_frame_tree_find(struct tc_frame_tree *tree,
+					 const struct tc_frame_reader *reader, bool add);
 /* Sets `child` and `sibling`, with siblings in the order of a comparison of node pointers. */
 void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *));
 /* The next node in preorder, or NULL; past this one's children unless `descend`. */
-struct tc_node *tc_node_next(const struct tc_node *node, bool descend);
+struct tc_frame_node *tc_frame_node_next(const struct tc_frame_node *node, bool descend);
 
 /* Fills an empty tree with a table's first rows and their ancestors, linked in the table's order.
  */

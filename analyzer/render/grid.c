@@ -75,7 +75,7 @@ static bool has_field(const struct tc_table *table, size_t column)
 	       (is_shallow(table, column) && tc_table_find(table, "site") == TC_NO_COLUMN);
 }
 
-static const char *tree_label(const struct tc_table *table, const struct tc_node *node)
+static const char *tree_label(const struct tc_table *table, const struct tc_frame_node *node)
 {
 	const int indent = 2 * (int)TC_MIN(node->depth - 1, DEEPEST_INDENT);
 
@@ -126,7 +126,8 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 
 	tc_frame_tree_init(&tree);
 	tc_frame_tree_of_rows(&tree, table, count);
-	for (const struct tc_node *node = tree.root->child; node; node = tc_node_next(node, true))
+	for (const struct tc_frame_node *node = tree.root->child; node;
+	     node = tc_frame_node_next(node, true))
 		tc_vec_push(&grid->lines, (struct line){ node->row, tree_label(table, node) });
 }
 

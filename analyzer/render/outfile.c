@@ -18,7 +18,7 @@
 static const char recording[] = "it is a recording";
 static const char archive[] = "it is packed, and may hold a recording";
 
-struct tc_file {
+struct tc_outfile {
 	struct tc_writer out;
 	char *name;	 /* for messages */
 	char *target;	 /* what the commit replaces; NULL when writing directly */
@@ -184,7 +184,7 @@ static struct tc_error *refuse(const char *path, const char *why)
 	return why ? tc_fail_usage("will not write over %s: %s", path, why) : NULL;
 }
 
-struct tc_error *tc_file_check_for_perf(const char *path)
+struct tc_error *tc_outfile_check_for_perf(const char *path)
 {
 	if (strcmp(path, "-") == 0)
 		return NULL;
@@ -213,7 +213,7 @@ static bool is_part_of(const struct stat *output, const char *input)
 	return same;
 }
 
-struct tc_error *tc_file_check(const char *path, const char *const *inputs, size_t input_count)
+struct tc_error *tc_outfile_check(const char *path, const char *const *inputs, size_t input_count)
 {
 	struct stat old;
 
@@ -242,7 +242,7 @@ struct tc_error *tc_file_check(const char *path, const char *const *inputs, size
 	return standard_stream(path) < 0 && access(path, W_OK) ? cannot_write(path) : NULL;
 }
 
-bool tc_file_same(const char *a, const char *b)
+bool tc_outfile_same(const char *a, const char *b)
 {
 	if (strcmp(a, "/dev/null") == 0 || strcmp(b, "/dev/null") == 0)
 		return false;
@@ -259,7 +259,7 @@ bool tc_file_same(const char *a, const char *b)
 }
 
 /* A file with no name leaves nothing behind if we are killed, but NFS and others have none. */
-static int open_temporary(struct tc_file *file, const char *path, mode_t mode)
+static int open_temporary(struct tc_outfile *file, const char *path, mode_t mode)
 {
 	file->target = follow_links(path);
 	TC_FREED char *folder = folder_of(file->target);
@@ -276,7 +276,7 @@ static int open_temporary(struct tc_file *file, const char *path, mode_t mode)
 	return fd;
 }
 
-static int open_output(struct tc_file *file, const char *path)
+static int open_output(struct tc_outfile *file, const char *path)
 {
 	const int stream = standard_stream(path);
 	struct stat old;
@@ -300,10 +300,10 @@ static int open_output(struct tc_file *file, const char *path)
 	return fd;
 }
 
-struct tc_error *tc_file_create(const char *path, struct tc_file **file)
+struct tc_error *tc_outfile_create(const char *path, struct tc_outfile **file)
 {
-	TC_TRY(tc_file_check(path, NULL, 0));
-	TC_AUTO(tc_file) struct tc_file *made = tc_alloc(1, sizeof *made);
+	TC_TRY(tc_outfile_check(path, NULL, 0));
+	TC_AUTO(tc_outfile) struct tc_outfile *made = tc_alloc(1, sizeof *made);
 
 	made->name = tc_format("%s", strcmp(path, "-") == 0 ? "standard output" : path);
 	made->out = tc_writer_to(open_output(made, path));
@@ -313,7 +313,7 @@ struct tc_error *tc_file_create(const char *path, struct tc_file **file)
 	return NULL;
 }
 
-void tc_file_destroy(struct tc_file *file)
+void tc_outfile_destroy(struct tc_outfile *file)
 {
 	if (!file)
 		return;
@@ -327,12 +327,12 @@ void tc_file_destroy(struct tc_file *file)
 	free(file);
 }
 
-struct tc_writer *tc_file_writer(struct tc_file *file)
+struct tc_writer *tc_outfile_writer(struct tc_outfile *file)
 {
 	return &file->out;
 }
 
-struct tc_error *tc_file_commit(struct tc_file *file)
+struct tc_error *tc_outfile_commit(struct tc_outfile *file)
 {
 	TC_TRY(tc_writer_flush(&file->out, file->name));
 	if (!file->target)

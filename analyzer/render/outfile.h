@@ -4,28 +4,28 @@
 
 #include "base/writer.h"
 
-struct tc_file;
+struct tc_outfile;
 
 /*
  * Before the work: fails if the path cannot be written, is one of the inputs under any name, or is
  * any recording or a file that one needs. An input may be a directory, or "-".
  */
-struct tc_error *tc_file_check(const char *path, const char *const *inputs, size_t input_count);
-/* For the output of perf record, which moves an earlier recording aside itself. */
-struct tc_error *tc_file_check_for_perf(const char *path);
+struct tc_error *tc_outfile_check(const char *path, const char *const *inputs, size_t input_count);
+/* For the output of perf record, which renames an earlier recording itself. */
+struct tc_error *tc_outfile_check_for_perf(const char *path);
 /* Whether two outputs would land in one file. */
-bool tc_file_same(const char *a, const char *b);
+bool tc_outfile_same(const char *a, const char *b);
 
 /*
  * Nothing shows at the path until the commit. "-" is standard output; devices and pipes are written
- * directly; a link is followed. It fails where tc_file_check would.
+ * directly; a link is followed. It fails where tc_outfile_check would.
  */
-struct tc_error *tc_file_create(const char *path, struct tc_file **file);
+struct tc_error *tc_outfile_create(const char *path, struct tc_outfile **file);
 /* Discards the file, unless it was committed. */
-void tc_file_destroy(struct tc_file *file);
-TC_DEFINE_AUTO(tc_file)
+void tc_outfile_destroy(struct tc_outfile *file);
+TC_DEFINE_AUTO(tc_outfile)
 
-struct tc_writer *tc_file_writer(struct tc_file *file);
-struct tc_error *tc_file_commit(struct tc_file *file);
+struct tc_writer *tc_outfile_writer(struct tc_outfile *file);
+struct tc_error *tc_outfile_commit(struct tc_outfile *file);
 
 #endif

@@ -5,12 +5,6 @@
 #include "render/screen.h"
 #include "table/table.h"
 
-/* Every later release reads every earlier format. */
-#define TC_JSON_FORMAT 1
-/* After a stack column's name, this names the member that counts the kernel's frames. */
-#define TC_JSON_KERNEL_FRAMES "_kernel_frames"
-
-void tc_render_json(struct tc_writer *out, const struct tc_result *result);
 /* Several tables share one header: a column "table", then the union of theirs. */
 void tc_render_csv(struct tc_writer *out, const struct tc_result *result);
 

@@ -184,7 +184,8 @@ static size_t write_tree(const struct sheet *sheet, size_t row_count)
 
 	tc_frame_tree_init(&tree);
 	tc_frame_tree_of_rows(&tree, sheet->table, row_count);
-	for (const struct tc_node *node = tree.root->child; node; node = tc_node_next(node, true)) {
+	for (const struct tc_frame_node *node = tree.root->child; node;
+	     node = tc_frame_node_next(node, true)) {
 		tc_write_format(
 			sheet->out,
 			"<tr data-depth=\"%zu\"><td class=\"name node\" style=\"--depth:%zu\">%s",

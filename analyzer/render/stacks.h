@@ -4,37 +4,7 @@
 
 #include "base/escape.h"
 #include "render/frames.h"
-
-/* A column that can give a stack its width. */
-struct tc_weight {
-	size_t column;
-	const char *name;
-	enum tc_kind kind;
-};
-
-#define TC_MAX_WEIGHTS 16
-
-/* The first is the default. */
-struct tc_weights {
-	struct tc_weight at[TC_MAX_WEIGHTS];
-	size_t count;
-};
-
-/* None if the table has no stacks. */
-struct tc_weights tc_table_weights(const struct tc_table *table);
-
-struct tc_profile {
-	const struct tc_table *table;
-	struct tc_weight weight;
-};
-
-/* The first table that has rows and this weight, or its default for NULL. Notes what it left out.
- */
-struct tc_error *tc_profile_choose(struct tc_result *result, const char *weigh,
-				   struct tc_profile *profile);
-
-/* Adds the time so far of what had not ended. If any, `*copy` becomes the profile's table. */
-struct tc_error *tc_profile_add_open(struct tc_profile *profile, struct tc_table **copy);
+#include "table/profile.h"
 
 /* A line for each row that has weight: frames from the root, with ";" between, then the weight. */
 void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile);

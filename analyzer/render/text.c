@@ -7,11 +7,11 @@
 #define OVERVIEW_ROWS 12
 #define DETAILED_ROWS 3
 
-/* `aside` ends at cell `width`, if there is room for it. */
+/* `span`, which says how much was recorded, ends at cell `width`, if there is room for it. */
 static void write_title(const struct tc_screen *screen, const struct tc_table *table,
-			const char *aside, size_t width)
+			const char *span, size_t width)
 {
-	const size_t needed = tc_screen_measure(screen, tc_words_title(table)) + 2 + strlen(aside);
+	const size_t needed = tc_screen_measure(screen, tc_words_title(table)) + 2 + strlen(span);
 
 	width = TC_MIN(TC_MAX(TC_MAX(width, needed), NARROWEST_TITLE), screen->width);
 	tc_screen_style(screen, TC_STYLE_BOLD);
@@ -20,10 +20,10 @@ static void write_title(const struct tc_screen *screen, const struct tc_table *t
 	tc_screen_style(screen, TC_STYLE_PLAIN);
 	if (*table->summary)
 		tc_write(screen->out, ": ");
-	if (!*aside || needed > width) {
+	if (!*span || needed > width) {
 		const char *rest =
-			*aside ? tc_pool_format(table->pool, "%s (%s)", table->summary, aside)
-			       : table->summary;
+			*span ? tc_pool_format(table->pool, "%s (%s)", table->summary, span)
+			      : table->summary;
 
 		tc_screen_wrap(screen, rest, at + 2, TC_TEXT_INDENT);
 		return;
@@ -31,7 +31,7 @@ static void write_title(const struct tc_screen *screen, const struct tc_table *t
 	tc_screen_put(screen, table->summary, SIZE_MAX);
 	tc_screen_pad(screen, width - needed + 2);
 	tc_screen_style(screen, TC_STYLE_DIM);
-	tc_write(screen->out, aside);
+	tc_write(screen->out, span);
 	tc_screen_style(screen, TC_STYLE_PLAIN);
 	tc_write_char(screen->out, '\n');
 }
@@ -139,12 +139,12 @@ static void write_details(const struct tc_screen *screen, const struct tc_table 
 }
 
 static void write_table(const struct tc_screen *screen, const struct tc_table *table,
-			const struct tc_text_options *options, const char *aside)
+			const struct tc_text_options *options, const char *span)
 {
 	const char *facts = tc_words_facts(table);
 
 	if (table->picture_path || !tc_grid_picked_rows(table, 1)) {
-		write_title(screen, table, aside, 0);
+		write_title(screen, table, span, 0);
 		write_paragraph(screen, tc_grid_picked_rows(table, 1)
 						? tc_pool_format(table->pool, "drawn in %s",
 								 table->picture_path)
@@ -158,7 +158,7 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 	struct tc_grid *grid = tc_grid_create(screen, table, overview ? &brief : options);
 	const bool has_grid = !tc_table_is_story(table) && table->view != TC_VIEW_FIELDS;
 
-	write_title(screen, table, aside, has_grid ? tc_grid_width(grid) : 0);
+	write_title(screen, table, span, has_grid ? tc_grid_width(grid) : 0);
 	tc_write_char(screen->out, '\n');
 	if (tc_table_is_story(table))
 		write_story(screen, table);

@@ -1,8 +1,8 @@
 /* Which tables of two results are compared, and what the reader should know about them. */
 #include "table/compare.h"
 
-#include "table/words.h"
 #include "table/gate.h"
+#include "table/words.h"
 
 #include <string.h>
 

@@ -1,11 +1,13 @@
 /* Two tables with the same columns, compared row by row. */
 #include "table/compare.h"
 
-#include "render/stacks.h"
-#include "table/words.h"
 #include "table/gate.h"
+#include "table/profile.h"
+#include "table/words.h"
 
 #include <math.h>
+#include <string.h>
+#include <tracecat/map.h>
 
 #define OLD "old_"
 #define NEW "new_"

@@ -1,8 +1,6 @@
 /* From a stream of bytes to parsed results, and their sum. */
 #include "table/saved.h"
 
-#include "render/render.h"
-
 #include <errno.h>
 #include <json.h>
 #include <string.h>
@@ -117,7 +115,7 @@ uint64_t tc_saved_hash(const struct tc_result *result)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer json = { 0 };
 
-	tc_render_json(&json, result);
+	tc_saved_write(&json, result);
 	const size_t size_bytes = tc_writer_held_bytes(&json);
 
 	return XXH3_64bits(tc_writer_text(&json), size_bytes);

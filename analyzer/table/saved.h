@@ -1,17 +1,24 @@
 /*
- * Saved results: reading back what tc_render_json wrote. They are untrusted input, and may have
- * been through an editor or jq. Only stored cells are read; derived ones are worked out again.
+ * Results as JSON. What is read back is untrusted input, and may have been through an editor or jq.
+ * Only stored cells are read; derived ones are worked out again.
  */
 #ifndef TC_TABLE_SAVED_H
 #define TC_TABLE_SAVED_H
 
-#include "table/result.h"
+#include "base/escape.h"
+#include "table/table.h"
 
+/* Every later release reads every earlier format. */
+#define TC_SAVED_FORMAT 1
+/* After a stack column's name, this names the member that counts the kernel's frames. */
+#define TC_SAVED_KERNEL_FRAMES "_kernel_frames"
 #define TC_SAVED_MAX_MIB 256
 #define TC_SAVED_MAX_BYTES ((size_t)TC_SAVED_MAX_MIB << 20)
 
 struct json_object;
 
+/* The result must be finished. */
+void tc_saved_write(struct tc_writer *out, const struct tc_result *result);
 /*
  * Merges every result in a stream, whether they follow each other or are in an array, into one
  * that is made for the first if `*sum` is NULL. The caller destroys it, after a failure too.
@@ -26,7 +33,7 @@ bool tc_saved_is_at(const char *path);
 /* Of all that a finished result would save. */
 uint64_t tc_saved_hash(const struct tc_result *result);
 
-/* saved_result.c: one parsed result, checked and finished. */
+/* saved_decode.c: one parsed result, checked and finished. */
 struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
 				 struct tc_result **result);
 

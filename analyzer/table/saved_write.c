@@ -1,74 +1,7 @@
 /* JSON, format 1: docs/output.md describes it. One row to a line. */
-#include "render/render.h"
+#include "table/saved.h"
 
 #include <inttypes.h>
-
-void tc_write_json_text(struct tc_writer *out, const char *text)
-{
-	tc_write_char(out, '"');
-	tc_write_escaped(out, text, TC_ESCAPE_JSON);
-	tc_write_char(out, '"');
-}
-
-static void write_texts(struct tc_writer *out, const char *const *texts, size_t count)
-{
-	tc_write_char(out, '[');
-	for (size_t i = 0; i < count; i++) {
-		if (i)
-			tc_write_char(out, ',');
-		tc_write_json_text(out, texts[i]);
-	}
-	tc_write_char(out, ']');
-}
-
-/* Buckets are pairs: how far the index is past the one before, and the count. */
-static void write_histogram(struct tc_writer *out, const struct tc_hist *hist)
-{
-	struct tc_hist_bucket buckets[2 * TC_HIST_LAST_BUCKET + 1];
-	const size_t count = tc_hist_buckets(hist, buckets);
-
-	tc_write(out, "{\"total\":");
-	tc_write_i64(out, hist->total);
-	tc_write(out, ",\"min\":");
-	tc_write_i64(out, hist->min);
-	tc_write(out, ",\"max\":");
-	tc_write_i64(out, hist->max);
-	tc_write(out, ",\"buckets\":[");
-	for (size_t i = 0; i < count; i++) {
-		if (i)
-			tc_write_char(out, ',');
-		tc_write_i64(out, buckets[i].index - (i ? buckets[i - 1].index : 0));
-		tc_write_char(out, ',');
-		tc_write_i64(out, buckets[i].count);
-	}
-	tc_write(out, "]}");
-}
-
-void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_value value)
-{
-	switch (kind) {
-	case TC_KIND_UINT:
-		tc_write_u64(out, value.u);
-		break;
-	case TC_KIND_HEX:
-		tc_write_char(out, '"');
-		tc_write_hex(out, value.u);
-		tc_write_char(out, '"');
-		break;
-	case TC_KIND_TEXT:
-		tc_write_json_text(out, value.text);
-		break;
-	case TC_KIND_STACK:
-	case TC_KIND_PATH:
-		write_texts(out, value.stack->frames, value.stack->depth);
-		break;
-	case TC_KIND_HIST:
-		write_histogram(out, value.hist);
-		break;
-	default:
-		tc_write_i64(out, value.i);
-	}
-}
 
 /* A member after the first, left out if there is no text. */
 static void write_member(struct tc_writer *out, const char *name, const char *text)
@@ -107,7 +40,7 @@ static void write_descriptions(struct tc_writer *out, const struct tc_table *tab
 			tc_write(out, ",\"change\":true");
 		if (is->labels) {
 			tc_write(out, ",\"labels\":");
-			write_texts(out, is->labels, column->label_count);
+			tc_write_json_texts(out, is->labels, column->label_count);
 		}
 		tc_write_char(out, '}');
 	}
@@ -135,7 +68,7 @@ static void write_kernel_frames(struct tc_writer *out, const char *column,
 {
 	tc_write(out, ",\"");
 	tc_write_escaped(out, column, TC_ESCAPE_JSON);
-	tc_write(out, TC_JSON_KERNEL_FRAMES "\":");
+	tc_write(out, TC_SAVED_KERNEL_FRAMES "\":");
 	tc_write_u64(out, stack->kernel_frames);
 }
 
@@ -198,11 +131,11 @@ static void write_table(struct tc_writer *out, const struct tc_table *table)
 	tc_write(out, "}}");
 }
 
-void tc_render_json(struct tc_writer *out, const struct tc_result *result)
+void tc_saved_write(struct tc_writer *out, const struct tc_result *result)
 {
 	const struct tc_provenance *trace = &result->trace;
 
-	tc_write_format(out, "{\"format\":%d", TC_JSON_FORMAT);
+	tc_write_format(out, "{\"format\":%d", TC_SAVED_FORMAT);
 	write_member(out, "command", result->command);
 	tc_write_format(
 		out,
@@ -219,6 +152,7 @@ void tc_render_json(struct tc_writer *out, const struct tc_result *result)
 		write_table(out, *table);
 	}
 	tc_write(out, "],\n\"warnings\":");
-	write_texts(out, (const char *const *)result->notes.texts.at, result->notes.texts.count);
+	tc_write_json_texts(out, (const char *const *)result->notes.texts.at,
+			    result->notes.texts.count);
 	tc_write(out, "}\n");
 }

@@ -32,7 +32,7 @@ static void show(struct tc_result *result)
 
 	tc_render_text(&screen, result, &(struct tc_text_options){ 0 });
 	tc_render_csv(&out, result);
-	tc_render_json(&out, result);
+	tc_saved_write(&out, result);
 	tc_error_destroy(tc_render_page(&out, result));
 	tc_error_destroy(tc_gates_judge(&(struct tc_args){ { &gate, 1 } }, result, true, &verdict));
 	TC_AUTO(tc_error) struct tc_error *no_stacks = tc_profile_choose(result, NULL, &profile);

@@ -4,6 +4,7 @@
 #include "render/stacks.h"
 #include "support/suite.h"
 #include "support/tables.h"
+#include "table/saved.h"
 
 #include <inttypes.h>
 #include <json.h>
@@ -109,7 +110,7 @@ TEST(json_holds_exact_values_and_describes_them)
 	tc_test_measure(spread, "leaf;root", 10);
 	tc_table_add_fact(spread, &(struct tc_fact){ "paired", TC_KIND_COUNT, TC_ROLE_SUM }, 3);
 	assert_ok(tc_result_finish(result, NULL));
-	tc_render_json(&out, result);
+	tc_saved_write(&out, result);
 	struct json_object *root = json_tokener_parse(tc_writer_text(&out));
 
 	ck_assert_str_eq(member(root, "/tables/0/rows/0"),

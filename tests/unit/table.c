@@ -1,9 +1,10 @@
 /* The table model: combining, deriving, sorting, limits, merging and values in words. */
 #define TC_SUITE "table"
 #include "render/render.h"
-#include "table/words.h"
 #include "support/suite.h"
 #include "support/tables.h"
+#include "table/saved.h"
+#include "table/words.h"
 
 static int64_t number_at(const struct tc_table *table, size_t row, const char *column)
 {
@@ -236,7 +237,7 @@ static const char *as_json(struct tc_result *result)
 	MEMORY(out);
 
 	assert_ok(tc_result_finish(result, NULL));
-	tc_render_json(&out, result);
+	tc_saved_write(&out, result);
 	return tc_pool_text(result->pool, tc_writer_text(&out));
 }
 

@@ -1,8 +1,8 @@
-/* Which table and which column make a profile, and the folded form of one. */
-#include "render/stacks.h"
+#include "table/profile.h"
 
-#include "base/nearest.h"
 #include "table/words.h"
+
+#include <string.h>
 
 static void add_weight(struct tc_weights *weights, const struct tc_table *table, size_t column,
 		       const char *name)
@@ -82,21 +82,16 @@ static struct tc_error *explain_lack(const struct tc_result *result, const char 
 	return tc_fail_usage("no table has stacks to draw or export; add --by stack");
 }
 
-static int64_t weight_of(const struct tc_profile *profile, const union tc_value *row)
-{
-	return tc_table_cell(profile->table, row, profile->weight.column).i;
-}
-
 static void note_missing_weight(struct tc_result *result, const struct tc_profile *profile)
 {
 	size_t negative = 0, positive = 0;
 
 	tc_vec_for(row, &profile->table->rows) {
-		negative += weight_of(profile, *row) < 0;
-		positive += weight_of(profile, *row) > 0;
+		negative += tc_profile_weight(profile, *row) < 0;
+		positive += tc_profile_weight(profile, *row) > 0;
 	}
 	tc_vec_for(row, &profile->table->unfinished[TC_UNFINISHED_OPEN])
-		positive += weight_of(profile, *row) > 0;
+		positive += tc_profile_weight(profile, *row) > 0;
 	if (negative)
 		tc_note(&result->notes,
 			"flame graphs and folded stacks leave out %s whose %s is negative",
@@ -137,24 +132,4 @@ struct tc_error *tc_profile_add_open(struct tc_profile *profile, struct tc_table
 		return NULL;
 	profile->table = *copy = tc_table_gather(profile->table, TC_ROWS_MEASURED | TC_ROWS_OPEN);
 	return tc_table_finish(*copy, NULL);
-}
-
-void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile)
-{
-	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
-
-	tc_frame_reader_init(&reader, profile->table);
-	tc_vec_for(row, &profile->table->rows) {
-		if (weight_of(profile, *row) <= 0 || out->failure)
-			continue;
-		tc_frame_reader_read(&reader, *row);
-		tc_vec_for(frame, &reader.frames) {
-			if (frame != reader.frames.at)
-				tc_write_char(out, ';');
-			tc_write_escaped(out, frame->name, TC_ESCAPE_FRAME);
-		}
-		tc_write_char(out, ' ');
-		tc_write_i64(out, weight_of(profile, *row));
-		tc_write_char(out, '\n');
-	}
 }

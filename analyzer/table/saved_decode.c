@@ -1,5 +1,4 @@
 /* From parsed JSON to a result. Members that are not known here are passed over. */
-#include "render/render.h"
 #include "table/saved.h"
 
 #include <inttypes.h>
@@ -299,7 +298,7 @@ static struct tc_error *read_fact(struct decoder *decoder, struct json_object *j
 static struct tc_error *read_kernel_frames(struct decoder *decoder, struct json_object *row,
 					   const char *column, const struct tc_stack *stack)
 {
-	TC_FREED char *key = tc_format("%s" TC_JSON_KERNEL_FRAMES, column);
+	TC_FREED char *key = tc_format("%s" TC_SAVED_KERNEL_FRAMES, column);
 	int64_t count = 0;
 
 	if (!json_object_object_get(row, key))
@@ -450,11 +449,11 @@ static struct tc_error *check_format(struct json_object *json)
 	if (!json_object_object_get(json, "format"))
 		return tc_fail("this JSON is not a result of tracecat: it has no \"format\"");
 	TC_TRY(get_number(json, "format", 1, INT64_MAX, &format));
-	if (format > TC_JSON_FORMAT)
+	if (format > TC_SAVED_FORMAT)
 		return tc_fail("it is in format %" PRId64
 			       ", from a later release; tracecat " TC_VERSION
 			       " reads up to format %d",
-			       format, TC_JSON_FORMAT);
+			       format, TC_SAVED_FORMAT);
 	return NULL;
 }
 
