@@ -1,5 +1,5 @@
 /* Opens the inputs, and sorts them into timelines. */
-#include "perfdata/index/coverage.h"
+#include "perfdata/coverage.h"
 #include "perfdata/index/rotation.h"
 #include "perfdata/stream/counters.h"
 

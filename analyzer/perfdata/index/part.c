@@ -1,6 +1,6 @@
 #include "perfdata/index/part.h"
 
-#include "perfdata/index/coverage.h"
+#include "perfdata/coverage.h"
 
 #include <dirent.h>
 #include <errno.h>

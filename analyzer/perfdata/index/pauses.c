@@ -1,7 +1,7 @@
 #include "perfdata/index/pauses.h"
 
+#include "perfdata/coverage.h"
 #include "perfdata/format/command_line.h"
-#include "perfdata/index/coverage.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 /* Joins what pass one found in each part: one list of runs, and one span. */
 #include "perfdata/index/timeline.h"
 
+#include "perfdata/coverage.h"
 #include "perfdata/format/bounds.h"
-#include "perfdata/index/coverage.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* perf does not number the parts of a recording, so one that is left out must be inferred. */
-#ifndef TC_PERFDATA_INDEX_MISSING_PARTS_H
-#define TC_PERFDATA_INDEX_MISSING_PARTS_H
+#ifndef TC_PERFDATA_MISSING_PARTS_H
+#define TC_PERFDATA_MISSING_PARTS_H
 
 #include "perfdata/index/timeline.h"
 

@@ -3,8 +3,8 @@
  * alone, and kept in the tc_recording with the reason for all that is missing. What the events and
  * perf's descriptions of them show outranks the command line.
  */
-#ifndef TC_PERFDATA_INDEX_COVERAGE_H
-#define TC_PERFDATA_INDEX_COVERAGE_H
+#ifndef TC_PERFDATA_COVERAGE_H
+#define TC_PERFDATA_COVERAGE_H
 
 #include "perfdata/index/timeline.h"
 

@@ -1,6 +1,6 @@
-#include "perfdata/index/offline.h"
+#include "perfdata/offline.h"
 
-#include "perfdata/index/coverage.h"
+#include "perfdata/coverage.h"
 #include "perfdata/stream/decode.h"
 
 /* Both are 0 for a CPU that stayed online. */

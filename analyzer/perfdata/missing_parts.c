@@ -1,6 +1,6 @@
-#include "perfdata/index/missing_parts.h"
+#include "perfdata/missing_parts.h"
 
-#include "perfdata/index/coverage.h"
+#include "perfdata/coverage.h"
 #include "perfdata/index/rotation.h"
 
 /* A hole under one in this many of its neighbours' length is not worth another pass. */

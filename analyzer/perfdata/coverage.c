@@ -1,11 +1,11 @@
-#include "perfdata/index/coverage.h"
+#include "perfdata/coverage.h"
 
 #include "perfdata/format/bounds.h"
 #include "perfdata/format/command_line.h"
-#include "perfdata/index/missing_parts.h"
-#include "perfdata/index/offline.h"
 #include "perfdata/index/pauses.h"
 #include "perfdata/index/rotation.h"
+#include "perfdata/missing_parts.h"
+#include "perfdata/offline.h"
 
 #define SAMPLES_TO_LOOK_AT 2048
 #define SWITCHES_TO_JUDGE 8

@@ -1,6 +1,6 @@
 /* A CPU that goes offline loses perf's events, and does not get them back when it returns. */
-#ifndef TC_PERFDATA_INDEX_OFFLINE_H
-#define TC_PERFDATA_INDEX_OFFLINE_H
+#ifndef TC_PERFDATA_OFFLINE_H
+#define TC_PERFDATA_OFFLINE_H
 
 #include "perfdata/index/timeline.h"
 
