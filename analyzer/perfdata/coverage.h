@@ -8,12 +8,6 @@
 
 #include "perfdata/index/timeline.h"
 
-/* Decides `any_cpu`, which means one buffer for each thread, where no CPU map has. */
-void tc_coverage_settle_buffers(struct tc_header *header);
-
-void tc_coverage_add_gap(struct tc_trace *trace, struct tc_gap gap);
-/* For a part that may have been cut short, before its findings join the trace's. */
-void tc_coverage_add_cut(struct tc_trace *trace, const struct tc_part *part);
 /* Once the trace has its types, since this may read some of its events. */
 struct tc_error *tc_coverage_settle(struct tc_trace *trace, struct tc_notes *notes);
 

@@ -1,7 +1,8 @@
 #include "perfdata/missing_parts.h"
 
-#include "perfdata/coverage.h"
+#include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"
+#include "perfdata/stream/reader.h"
 
 /* A hole under one in this many of its neighbours' length is not worth another pass. */
 #define SLIGHT_HOLE 100
@@ -206,9 +207,8 @@ struct tc_error *tc_trace_add_missing_parts(struct tc_trace *trace, struct tc_no
 		if (!evidence)
 			continue;
 		tc_note(notes, "%s. The time between the parts counts as lost", evidence);
-		tc_coverage_add_gap(trace,
-				    (struct tc_gap){ later[-1].part->last_ns, later->part->first_ns,
-						     -1, TC_GAP_MISSING_PART });
+		tc_gaps_add(trace, (struct tc_gap){ later[-1].part->last_ns, later->part->first_ns,
+						    -1, TC_GAP_MISSING_PART });
 	}
 	return NULL;
 }

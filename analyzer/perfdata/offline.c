@@ -1,7 +1,9 @@
 #include "perfdata/offline.h"
 
-#include "perfdata/coverage.h"
+#include "perfdata/format/preamble.h"
+#include "perfdata/index/gaps.h"
 #include "perfdata/stream/decode.h"
+#include "perfdata/trace.h"
 
 /* Both are 0 for a CPU that stayed online. */
 struct absence {
@@ -127,10 +129,9 @@ struct tc_error *tc_trace_add_offline_cpus(struct tc_trace *trace, struct tc_not
 		const uint64_t back_ns = has_wakeups ? by_cpu[cpu].back_ns : by_cpu[cpu].left_ns;
 
 		if (by_cpu[cpu].left_ns)
-			tc_coverage_add_gap(trace,
-					    (struct tc_gap){ back_ns ? back_ns : recording->last_ns,
-							     recording->last_ns, (int32_t)cpu,
-							     TC_GAP_OFFLINE });
+			tc_gaps_add(trace, (struct tc_gap){ back_ns ? back_ns : recording->last_ns,
+							    recording->last_ns, (int32_t)cpu,
+							    TC_GAP_OFFLINE });
 	}
 	note_absence(trace, by_cpu, notes);
 	return NULL;

@@ -1,7 +1,10 @@
 /* Opens the inputs, and sorts them into timelines. */
+#include "perfdata/trace.h"
+
 #include "perfdata/coverage.h"
+#include "perfdata/index/formats_from.h"
 #include "perfdata/index/rotation.h"
-#include "perfdata/stream/counters.h"
+#include "perfdata/index/types.h"
 
 #define USUAL_PAGE_BYTES 4096
 
@@ -190,6 +193,29 @@ static uint32_t long_bytes_of(const char *arch)
 	return !*arch || strstr(arch, "64") || strcmp(arch, "s390x") == 0 ? 8 : 4;
 }
 
+static bool count_sample(void *types, const struct tc_event *event)
+{
+	if (event->type_index < TC_RECORD_FIRST)
+		((struct tc_event_type *)types)[event->type_index].samples++;
+	return true;
+}
+
+/* A group's members write no samples, so counting theirs takes a pass over the trace. */
+static struct tc_error *count_members(struct tc_trace *trace)
+{
+	TC_FREED uint8_t *delivery = tc_alloc(trace->recording.type_count, sizeof *delivery);
+	bool has_members = false;
+
+	tc_vec_for(attr, &trace->header->attrs.list)
+		if (attr->is_member) {
+			delivery[attr->index] = TC_DELIVER_EVENT;
+			has_members = true;
+		}
+	return has_members ? tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, count_sample,
+					    trace->types)
+			   : NULL;
+}
+
 static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_options *options)
 {
 	struct tc_recording *recording = &trace->recording;
@@ -206,7 +232,7 @@ static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_opti
 							  : long_bytes_of(recording->arch);
 	gather_extras(trace);
 	TC_TRY(tc_coverage_settle(trace, options->notes));
-	return tc_counters_count_samples(trace);
+	return count_members(trace);
 }
 
 static struct tc_error *open_traces(struct tc_traces *traces, const char *const *paths,
@@ -244,33 +270,4 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 	if (err)
 		tc_traces_deinit(traces);
 	return err;
-}
-
-struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_read_plan *plan,
-				bool (*visit)(void *context, const struct tc_event *event),
-				void *context)
-{
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
-	struct tc_batch batch;
-
-	TC_TRY(tc_reader_create(trace, plan, &reader));
-	do {
-		TC_TRY(tc_reader_next(reader, &batch));
-		for (size_t i = 0; i < batch.count; i++)
-			if (!visit(context, batch.events[i]))
-				return NULL;
-	} while (batch.count);
-	return NULL;
-}
-
-struct tc_error *tc_trace_visit_all(const struct tc_trace *trace,
-				    bool (*visit)(void *context, const struct tc_event *event),
-				    void *context)
-{
-	const struct tc_recording *recording = tc_trace_recording(trace);
-	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
-
-	tc_vec_for(attr, &trace->header->attrs.list)
-		delivery[attr->index] = attr->is_member ? TC_DELIVER_NONE : TC_DELIVER_EVENT;
-	return tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, visit, context);
 }

@@ -1,6 +1,6 @@
-/* The optional sections of a header: the machine, the command line, names and build-ids. */
+#include "perfdata/format/features.h"
+
 #include "perfdata/format/bounds.h"
-#include "perfdata/format/header.h"
 
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
 #define BUILD_ID_FIELD_BYTES 24

@@ -1,9 +1,7 @@
-/*
- * The fields of one tracepoint format. libtraceevent trusts its input, so each line is checked and
- * written out again in a plain form before it gets there.
- */
+#include "perfdata/format/fields.h"
+
 #include "perfdata/format/bounds.h"
-#include "perfdata/format/formats.h"
+#include "perfdata/format/walk.h"
 
 #include <ctype.h>
 #include <event-parse.h>

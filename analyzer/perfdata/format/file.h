@@ -2,7 +2,9 @@
 #ifndef TC_PERFDATA_FORMAT_FILE_H
 #define TC_PERFDATA_FORMAT_FILE_H
 
-#include "perfdata/trace.h"
+#include "perfdata/format/cursor.h"
+#include "perfdata/format/options.h"
+#include "perfdata/format/records.h"
 
 /* Follows a buffer of records, since a sample's head and payload are read in unchecked blocks. */
 #define TC_SLACK_BYTES 96
@@ -34,6 +36,16 @@ static inline bool tc_file_holds(const struct tc_file *file, uint64_t offset, ui
 {
 	return offset <= file->size_bytes && size_bytes <= file->size_bytes - offset;
 }
+
+struct tc_bytes {
+	unsigned char *at; /* from malloc, or NULL */
+	size_t count, capacity;
+};
+
+/* Replaces the bytes with a stretch of the file. */
+struct tc_error *tc_bytes_load(struct tc_bytes *bytes, const struct tc_file *file, uint64_t offset,
+			       uint64_t size_bytes);
+void tc_bytes_append(struct tc_bytes *bytes, struct tc_cursor more);
 
 struct tc_error *tc_spool_create(struct tc_file *spool);
 struct tc_error *tc_spool_append(struct tc_file *spool, const void *bytes, size_t size_bytes);

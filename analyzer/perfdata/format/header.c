@@ -1,7 +1,7 @@
 /* The file header, and the sections that it points to. */
 #include "perfdata/format/header.h"
 
-#include "perfdata/format/bounds.h"
+#include "perfdata/format/features.h"
 
 #include <inttypes.h>
 
@@ -16,29 +16,6 @@
 struct section {
 	uint64_t offset, size_bytes;
 };
-
-struct tc_error *tc_bytes_load(struct tc_bytes *bytes, const struct tc_file *file, uint64_t offset,
-			       uint64_t size_bytes)
-{
-	if (!tc_file_holds(file, offset, size_bytes))
-		return tc_fail("the section at 0x%" PRIx64 " runs past the end of the file, "
-			       "which is truncated or damaged",
-			       offset);
-	if (size_bytes > TC_MAX_SECTION_BYTES)
-		return tc_fail("the section at 0x%" PRIx64
-			       " is larger than %u MiB, which is the limit",
-			       offset, TC_MAX_SECTION_BYTES >> 20);
-	tc_vec_reserve(bytes, size_bytes);
-	bytes->count = size_bytes;
-	return tc_file_read(file, offset, bytes->at, size_bytes);
-}
-
-void tc_bytes_append(struct tc_bytes *bytes, struct tc_cursor more)
-{
-	tc_vec_reserve(bytes, bytes->count + tc_cursor_left(&more));
-	memcpy(bytes->at + bytes->count, more.at, tc_cursor_left(&more));
-	bytes->count += tc_cursor_left(&more);
-}
 
 static struct section read_section(struct tc_cursor *cursor)
 {

@@ -2,7 +2,6 @@
 #ifndef TC_PERFDATA_FORMAT_WALK_H
 #define TC_PERFDATA_FORMAT_WALK_H
 
-#include "perfdata/format/cursor.h"
 #include "perfdata/format/file.h"
 
 #include <linux/perf_event.h>

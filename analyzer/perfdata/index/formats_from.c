@@ -1,5 +1,4 @@
-/* Gives a trace its formats: its own, or those of --formats-from if they can be its boot's. */
-#include "perfdata/index/timeline.h"
+#include "perfdata/index/formats_from.h"
 
 #include <inttypes.h>
 

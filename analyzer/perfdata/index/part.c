@@ -1,6 +1,7 @@
 #include "perfdata/index/part.h"
 
-#include "perfdata/coverage.h"
+#include "perfdata/format/preamble.h"
+#include "perfdata/index/targets.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -53,7 +54,7 @@ static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 			tc_fail("the stream is truncated or damaged before its first event"),
 			segment, walk.offset);
 	TC_TRY(tc_attrs_finish(&header->attrs));
-	tc_coverage_settle_buffers(header);
+	tc_targets_settle_buffers(header);
 	return NULL;
 }
 

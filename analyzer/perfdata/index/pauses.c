@@ -1,7 +1,8 @@
 #include "perfdata/index/pauses.h"
 
-#include "perfdata/coverage.h"
 #include "perfdata/format/command_line.h"
+#include "perfdata/format/paths.h"
+#include "perfdata/index/gaps.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -24,10 +25,9 @@ static bool read_pauses(struct tc_trace *trace, const char *path)
 		well_formed = (*rest == '\n' || *rest == '\r') && begin_ns <= end_ns &&
 			      end_ns <= INT64_MAX;
 		if (well_formed && begin_ns < recording->last_ns && end_ns > recording->first_ns)
-			tc_coverage_add_gap(trace,
-					    (struct tc_gap){ TC_MAX(begin_ns, recording->first_ns),
-							     TC_MIN(end_ns, recording->last_ns), -1,
-							     TC_GAP_PAUSED });
+			tc_gaps_add(trace, (struct tc_gap){ TC_MAX(begin_ns, recording->first_ns),
+							    TC_MIN(end_ns, recording->last_ns), -1,
+							    TC_GAP_PAUSED });
 	}
 	fclose(file);
 	return well_formed;

@@ -1,61 +1,29 @@
 #include "perfdata/index/rotation.h"
 
 #include "perfdata/format/command_line.h"
+#include "perfdata/format/paths.h"
 
 #include <dirent.h>
 #include <time.h>
-#include <unistd.h>
 
-/* perf ends a part's name with the date and time, to a hundredth of a second. */
-#define STAMP_DIGITS 16
 /* With no other sign of rotation, parts may overlap by one in this many of their length. */
 #define SLIGHT_OVERLAP 100
 
-/* The digits in "perf.data.2027010212321590" or "perf.data.2027010212321590.zst", or NULL. */
-static const char *stamp_of(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	for (const char *dot = slash ? slash : path; (dot = strchr(dot, '.')); dot++)
-		if (strspn(dot + 1, "0123456789") == STAMP_DIGITS)
-			return dot + 1;
-	return NULL;
-}
-
 uint64_t tc_part_finished_ns(const struct tc_part *part)
 {
-	const char *stamp = stamp_of(part->path);
+	const char *stamp = tc_path_stamp(part->path);
 	struct tm local = { 0 };
 	const char *hundredths = stamp ? strptime(stamp, "%Y%m%d%H%M%S", &local) : NULL;
 
-	if (!hundredths || hundredths != stamp + STAMP_DIGITS - 2)
+	if (!hundredths || hundredths != stamp + TC_STAMP_DIGITS - 2)
 		return 0;
 	return ((uint64_t)timegm(&local) * 100 + strtoul(hundredths, NULL, 10)) * 10000000;
-}
-
-char *tc_kept_path(const char *recording, const char *suffix)
-{
-	const char *stamp = stamp_of(recording);
-	int length = (int)strlen(recording);
-
-	if (strcmp(recording, "-") == 0)
-		return NULL;
-	while (length > 1 && recording[length - 1] == '/')
-		length--;
-	TC_FREED char *own = tc_format("%.*s%s", length, recording, suffix);
-
-	if (access(own, F_OK) == 0)
-		return TC_TAKE(own);
-	TC_FREED char *shared =
-		stamp ? tc_format("%.*s%s", (int)(stamp - 1 - recording), recording, suffix) : NULL;
-
-	return shared && access(shared, F_OK) == 0 ? TC_TAKE(shared) : NULL;
 }
 
 /* Recent perf leaves its arguments out of the header, so the name may be the only sign. */
 bool tc_part_is_rotated(const struct tc_part *part)
 {
-	return stamp_of(part->path) || tc_command_has(&part->header, 0, "switch-output") ||
+	return tc_path_stamp(part->path) || tc_command_has(&part->header, 0, "switch-output") ||
 	       tc_command_has(&part->header, 0, "switch-output-event");
 }
 
@@ -103,7 +71,8 @@ int tc_part_compare_names(const void *left, const void *right)
 		   *b = (*(struct tc_part *const *)right)->path;
 
 	/* A part gets its stamp when it is finished. */
-	return !stamp_of(a) != !stamp_of(b) ? (stamp_of(a) ? -1 : 1) : strverscmp(a, b);
+	return !tc_path_stamp(a) != !tc_path_stamp(b) ? (tc_path_stamp(a) ? -1 : 1)
+						      : strverscmp(a, b);
 }
 
 static void close_folder(DIR **folder)
@@ -115,9 +84,9 @@ static void close_folder(DIR **folder)
 static bool is_given(const char *stamp, struct tc_part *const *given, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		const char *other = stamp_of(given[i]->path);
+		const char *other = tc_path_stamp(given[i]->path);
 
-		if (other && strncmp(stamp, other, STAMP_DIGITS) == 0)
+		if (other && strncmp(stamp, other, TC_STAMP_DIGITS) == 0)
 			return true;
 	}
 	return false;
@@ -126,17 +95,17 @@ static bool is_given(const char *stamp, struct tc_part *const *given, size_t cou
 char *tc_part_between(const struct tc_part *earlier, const struct tc_part *later,
 		      struct tc_part *const *given, size_t count)
 {
-	const char *from = stamp_of(earlier->path), *to = stamp_of(later->path);
+	const char *from = tc_path_stamp(earlier->path), *to = tc_path_stamp(later->path);
 	const char *slash = strrchr(earlier->path, '/'), *name = slash ? slash + 1 : earlier->path;
 	TC_FREED char *prefix = tc_format("%.*s", (int)(name - earlier->path), earlier->path);
 	TC_DEFER(close_folder) DIR *folder = from && to ? opendir(slash ? prefix : ".") : NULL;
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		const char *stamp = stamp_of(entry->d_name);
+		const char *stamp = tc_path_stamp(entry->d_name);
 
 		if (stamp && strncmp(entry->d_name, name, from - name) == 0 &&
-		    strncmp(from, stamp, STAMP_DIGITS) < 0 &&
-		    strncmp(stamp, to, STAMP_DIGITS) < 0 && !is_given(stamp, given, count))
+		    strncmp(from, stamp, TC_STAMP_DIGITS) < 0 &&
+		    strncmp(stamp, to, TC_STAMP_DIGITS) < 0 && !is_given(stamp, given, count))
 			return tc_format("%s%s", prefix, entry->d_name);
 	}
 	return NULL;

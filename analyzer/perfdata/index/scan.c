@@ -5,6 +5,7 @@
 #include "perfdata/format/sideband.h"
 
 #include "base/thread.h"
+#include "perfdata/format/preamble.h"
 #include <inttypes.h>
 
 #define SHORT_RUN_BYTES (TC_JUMBLE_BYTES / 2)

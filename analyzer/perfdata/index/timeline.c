@@ -1,8 +1,8 @@
 /* Joins what pass one found in each part: one list of runs, and one span. */
 #include "perfdata/index/timeline.h"
 
-#include "perfdata/coverage.h"
 #include "perfdata/format/bounds.h"
+#include "perfdata/index/gaps.h"
 
 #include <inttypes.h>
 
@@ -39,8 +39,8 @@ static uint64_t trust_overwritten(struct tc_trace *trace, struct tc_part *part,
 	}
 	/* Whatever happened between two snapshots was overwritten. */
 	if (trace->scan.last_ns && scan->last_ns && trace->scan.last_ns < scan->first_ns)
-		tc_coverage_add_gap(trace, (struct tc_gap){ trace->scan.last_ns, scan->first_ns, -1,
-							    TC_GAP_OVERWRITTEN });
+		tc_gaps_add(trace, (struct tc_gap){ trace->scan.last_ns, scan->first_ns, -1,
+						    TC_GAP_OVERWRITTEN });
 	return trusted_ns;
 }
 
@@ -54,7 +54,7 @@ static void add_part(struct tc_trace *trace, struct tc_part *part, uint64_t *pos
 		part->header.attrs.backward ? trust_overwritten(trace, part, notes) : 0;
 	const uint32_t first_segment = trace->segments.count;
 
-	tc_coverage_add_cut(trace, part);
+	tc_gaps_add_cut(trace, part);
 	tc_vec_for(run, &scan->runs) {
 		run->segment += first_segment;
 		run->lead_ns =

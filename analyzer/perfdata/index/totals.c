@@ -1,5 +1,4 @@
-/* Adds up what pass one found: over two threads, the files of a directory, and parts. */
-#include "perfdata/index/scan.h"
+#include "perfdata/index/totals.h"
 
 void tc_scan_init(struct tc_scan *scan)
 {

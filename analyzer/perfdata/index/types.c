@@ -1,6 +1,6 @@
-/* Event types, from attrs and formats. */
+#include "perfdata/index/types.h"
+
 #include "perfdata/format/sideband.h"
-#include "perfdata/index/timeline.h"
 
 #include <inttypes.h>
 

@@ -53,21 +53,6 @@ void tc_feed_deinit(struct tc_feed *feed)
 	free(feed->in_place_bytes);
 }
 
-bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns, uint64_t end_ns)
-{
-	size_t low = 0, high = plan->window_count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (plan->windows[middle].end_ns < begin_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < plan->window_count && plan->windows[low].begin_ns <= end_ns;
-}
-
 bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
 {
 	return !feed->plan->window_count || run->has_sideband ||

@@ -6,6 +6,7 @@
 #define TC_PERFDATA_STREAM_CHUNK_H
 
 #include "perfdata/index/timeline.h"
+#include "perfdata/stream/plan.h"
 
 #define TC_END_OF_CHUNK_NS UINT64_MAX
 
@@ -42,8 +43,6 @@ struct tc_chunk {
 void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan);
 void tc_feed_deinit(struct tc_feed *feed);
-/* Whether one of its windows has a time in this span. */
-bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns, uint64_t end_ns);
 /* Whether the plan has any use for the run. */
 bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run);
 

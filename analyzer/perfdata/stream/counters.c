@@ -1,7 +1,5 @@
 #include "perfdata/stream/counters.h"
 
-#include "perfdata/stream/chunk.h"
-
 /* Each member gets a copy of the whole sample, so both are bounded. */
 #define MAX_MEMBERS 64
 #define BATCH_BYTES (256U << 10)
@@ -180,26 +178,4 @@ struct tc_batch tc_counters_expand(struct tc_counters *counters, struct tc_batch
 			read_group(counters, event, in_window);
 	}
 	return (struct tc_batch){ counters->events.at, counters->events.count };
-}
-
-static bool count_sample(void *types, const struct tc_event *event)
-{
-	if (event->type_index < TC_RECORD_FIRST)
-		((struct tc_event_type *)types)[event->type_index].samples++;
-	return true;
-}
-
-struct tc_error *tc_counters_count_samples(struct tc_trace *trace)
-{
-	TC_FREED uint8_t *delivery = tc_alloc(trace->recording.type_count, sizeof *delivery);
-	bool has_members = false;
-
-	tc_vec_for(attr, &trace->header->attrs.list)
-		if (attr->is_member) {
-			delivery[attr->index] = TC_DELIVER_EVENT;
-			has_members = true;
-		}
-	return has_members ? tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, count_sample,
-					    trace->types)
-			   : NULL;
 }

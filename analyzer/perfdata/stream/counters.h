@@ -6,6 +6,7 @@
 #define TC_PERFDATA_STREAM_COUNTERS_H
 
 #include "perfdata/index/timeline.h"
+#include "perfdata/stream/plan.h"
 
 struct tc_counters;
 
@@ -18,8 +19,5 @@ void tc_counters_destroy(struct tc_counters *counters);
 const struct tc_read_plan *tc_counters_plan(const struct tc_counters *counters);
 /* Takes events from the front of `read`. The result may be empty, and lasts until the next call. */
 struct tc_batch tc_counters_expand(struct tc_counters *counters, struct tc_batch *read);
-
-/* Sets the members' `samples`, which takes a pass over the trace if there are any members. */
-struct tc_error *tc_counters_count_samples(struct tc_trace *trace);
 
 #endif

@@ -1,8 +1,8 @@
-/* Runs the merge on a thread of its own, and passes its events on through a ring of batches. */
-#include "perfdata/stream/merge.h"
+#include "perfdata/stream/reader.h"
 
 #include "base/thread.h"
 #include "perfdata/stream/counters.h"
+#include "perfdata/stream/merge.h"
 
 #define RING_BATCHES 8
 /* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
@@ -151,4 +151,33 @@ struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch
 		*batch = tc_counters_expand(reader->counters, &reader->unexpanded);
 	}
 	return NULL;
+}
+
+struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_read_plan *plan,
+				bool (*visit)(void *context, const struct tc_event *event),
+				void *context)
+{
+	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	struct tc_batch batch;
+
+	TC_TRY(tc_reader_create(trace, plan, &reader));
+	do {
+		TC_TRY(tc_reader_next(reader, &batch));
+		for (size_t i = 0; i < batch.count; i++)
+			if (!visit(context, batch.events[i]))
+				return NULL;
+	} while (batch.count);
+	return NULL;
+}
+
+struct tc_error *tc_trace_visit_all(const struct tc_trace *trace,
+				    bool (*visit)(void *context, const struct tc_event *event),
+				    void *context)
+{
+	const struct tc_recording *recording = &trace->recording;
+	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
+
+	tc_vec_for(attr, &trace->header->attrs.list)
+		delivery[attr->index] = attr->is_member ? TC_DELIVER_NONE : TC_DELIVER_EVENT;
+	return tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, visit, context);
 }

@@ -1,0 +1,47 @@
+/* Which events a reader is asked for, and the batches that they come in. */
+#ifndef TC_PERFDATA_STREAM_PLAN_H
+#define TC_PERFDATA_STREAM_PLAN_H
+
+#include <tracecat/event.h>
+
+enum tc_delivery {
+	TC_DELIVER_NONE,
+	TC_DELIVER_EVENT,
+	TC_DELIVER_DETAIL, /* with its tc_detail */
+};
+
+struct tc_window {
+	uint64_t begin_ns, end_ns; /* both included */
+};
+
+/* Must outlive the reader. */
+struct tc_read_plan {
+	const uint8_t *delivery; /* an enum tc_delivery for each of the recording's types */
+	/* If any, in order and apart: only samples inside them. Other records still all come. */
+	const struct tc_window *windows;
+	size_t window_count;
+};
+
+struct tc_batch {
+	const struct tc_event *const *events;
+	size_t count;
+};
+
+/* Whether one of its windows has a time in this span. */
+static inline bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns,
+				 uint64_t end_ns)
+{
+	size_t low = 0, high = plan->window_count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (plan->windows[middle].end_ns < begin_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < plan->window_count && plan->windows[low].begin_ns <= end_ns;
+}
+
+#endif
