@@ -7,7 +7,7 @@
 
 #include "base/pool.h"
 #include "expr/syntax.h"
-#include "machine/machine.h"
+#include "symbols/symbolizer.h"
 
 #define TC_TEXT_CACHE_SLOTS 1024
 #define TC_OP_OPERANDS 4

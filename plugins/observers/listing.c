@@ -262,6 +262,18 @@ static void add_outlier(const struct listing *listing, const struct outlier *out
 	tc_append(&story, "%s", cause.text ? cause.text : "");
 	cells[CAUSE].text = story;
 	add_numbers(listing, outlier, cells);
+	/* The thread is known to be the pair's own if its time was followed. */
+	const bool followed = cause.running_ns || cause.waiting_ns || cause.blocked_ns;
+
+	if (listing->spec->listed)
+		listing->spec->listed(
+			listing->spec->context, outlier,
+			(struct tc_finding){ .tid = followed ? (int32_t)cells[TID].i : 0,
+					     .comm = cells[COMM].text,
+					     .time_ns = cells[START].u,
+					     .cost = cells[DURATION].i,
+					     .waited_for_cpu = cause.waiting_ns > cause.blocked_ns,
+					     .cause = story });
 	detail_add_events(&story, listing->pool, outlier,
 			  cause.blocked_stack == cells[START_STACK].stack ? NULL
 									  : cause.blocked_stack,
