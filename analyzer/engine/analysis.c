@@ -348,7 +348,12 @@ bool tc_analysis_measures_time(const struct tc_analysis *analysis)
 
 struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis)
 {
-	struct tc_key_shape shape = { .of_calls = tc_analysis_pairing(analysis).of_calls };
+	const struct tc_pairing pairing = tc_analysis_pairing(analysis);
+	struct tc_key_shape shape = { .of_calls = pairing.of_calls,
+				      .in_turn = pairing.in_turn,
+				      .by_cpu = pairing.by_cpu,
+				      .nests = pairing.nests,
+				      .first_leg_parts = pairing.key_parts };
 
 	for (uint32_t i = 0; i < analysis->leg_count; i++)
 		shape.parts = TC_MAX(shape.parts, analysis->legs[i].key_parts);

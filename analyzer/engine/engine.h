@@ -3,8 +3,8 @@
 #define TC_ENGINE_ENGINE_H
 
 #include "base/options.h"
-#include "machine/machine.h"
 #include "recipe/recipe.h"
+#include "symbols/symbolizer.h"
 #include "table/result.h"
 
 #include <tracecat/impl.h>
@@ -68,8 +68,6 @@ struct tc_pairing {
 };
 
 struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis);
-/* Whether the start below this one, with --dup stack, has the same time. */
-bool tc_pair_starts_with_parent(const struct tc_analysis *analysis, const struct tc_pair *pair);
 
 void tc_request_deinit(struct tc_request *request);
 /* Finds the mistakes that need no recording, before a long read. */

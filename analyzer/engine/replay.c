@@ -7,6 +7,7 @@
 #include "engine/analysis.h"
 #include "engine/spill_file.h"
 #include "expr/describe.h"
+#include "machine/sched_event.h"
 
 #include <tracecat/replay.h>
 
@@ -280,10 +281,8 @@ static struct tc_error *offer(struct tc_replays *replays, const struct tc_event 
 
 static void find_thread_fields(struct replayed_type *out, const struct tc_event_type *type)
 {
-	const bool of_scheduler = strncmp(type->name, "sched:", strlen("sched:")) == 0;
-
-	for (uint32_t i = 0; of_scheduler && i < type->field_count; i++)
-		if (strcmp(type->fields[i].c_type, "pid_t") == 0 &&
+	for (uint32_t i = 0; i < type->field_count; i++)
+		if (tc_sched_field_is_tid(type, &type->fields[i]) &&
 		    out->thread_count < MAX_NAMED_THREADS)
 			out->threads[out->thread_count++] = &type->fields[i];
 }

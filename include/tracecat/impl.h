@@ -126,9 +126,15 @@ struct tc_key_shape {
 	uint32_t thread_part; /* from 0, if `has_thread` */
 	bool has_thread, has_cpu;
 	bool of_calls; /* each key has a stack of calls, as the impl asked with TC_TAKES_CALLS */
+	bool in_turn;  /* the key is one task or CPU, whose pairs follow each other or nest */
+	bool by_cpu, nests;
+	uint32_t first_leg_parts;
 };
 
 TC_EXPORT struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis);
+/* Whether the start below this one, with --dup stack, has the same time. */
+TC_EXPORT bool tc_pair_starts_with_parent(const struct tc_analysis *analysis,
+					  const struct tc_pair *pair);
 /* The types of event that it takes, some perhaps twice; NULL past the last. */
 TC_EXPORT const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis,
 							     size_t index);

@@ -1,4 +1,5 @@
 #define TC_SUITE "containers"
+#include "base/hist.h"
 #include "base/nearest.h"
 #include "base/pool.h"
 #include "support/suite.h"
