@@ -57,6 +57,7 @@ struct tc_request {
 	const char *suffix; /* or NULL: for tables that have none, where names would clash */
 	size_t stack_depth; /* frames of a stack that is written out in words; 0 for the usual */
 	struct tc_selection_request selection;
+	struct tc_findings *findings; /* or NULL: collects those of every timeline */
 };
 
 /* How an analysis ties ends to starts. */

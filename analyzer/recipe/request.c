@@ -204,7 +204,10 @@ static uint32_t hash_rules(const char *text)
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		const char *word = strtok_r(line, " \t\r", &line);
 
-		if (word && fnmatch("@(#*|format|name|summary|about|record)", word, FNM_EXTMATCH))
+		if (word &&
+		    fnmatch("@(#*|format|name|summary|about|record|probes|measures|tail|hang|"
+			    "idle|ignore)",
+			    word, FNM_EXTMATCH))
 			for (; word; word = strtok_r(NULL, " \t\r", &line))
 				hash = XXH32(word, strlen(word), hash);
 	}
