@@ -1,5 +1,4 @@
-/* Tying a recipe's rules to a recording's events: legs, filters and keys. */
-#include "engine/analysis.h"
+#include "engine/bind.h"
 
 /* A recording with every system call has some 750; the rest is room for other globs. */
 #define MAX_BINDINGS 8192
@@ -18,7 +17,7 @@ static int key_part_named(const struct tc_binding *binding, const char *name)
 
 static bool carries_size(const struct tc_binding *binding)
 {
-	return binding->analysis->carries_size && binding->step == TC_STEP_OPEN &&
+	return binding->plan->carries_size && binding->effect == TC_EFFECT_OPEN &&
 	       binding->leg_index > 0;
 }
 
@@ -46,18 +45,18 @@ bool tc_binding_has_name(const struct tc_binding *binding, const char *name)
 	       names_key(binding, name) || tc_type_has_name(binding->event.type, name);
 }
 
-const struct tc_binding *tc_first_binding(const struct tc_analysis *analysis,
-					  const struct tc_leg *leg, enum tc_step step)
+const struct tc_binding *tc_first_binding(const struct tc_plan *plan, uint32_t leg,
+					  enum tc_effect effect)
 {
-	tc_vec_for(binding, &analysis->bindings)
-		if ((*binding)->leg == leg && (*binding)->step == step)
+	tc_vec_for(binding, &plan->bindings)
+		if ((*binding)->leg_index == leg && (*binding)->effect == effect)
 			return *binding;
 	return NULL;
 }
 
 static struct tc_scope bare_scope(const struct tc_binding *binding)
 {
-	const struct tc_run *run = binding->analysis->run;
+	const struct tc_run *run = binding->plan->run;
 	const struct tc_event_type *type = binding->event.type;
 
 	return (struct tc_scope){ run->world, type, run->routes.at[type->index].detail };
@@ -100,7 +99,7 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 		return tc_compile(&bare, event->rule->size, out);
 	} else if (strcmp(own, "size") == 0) {
 		*out = tc_op_variable(scope->world, TC_KIND_INT,
-				      &binding->analysis->carried_size[binding->leg_index]);
+				      &binding->plan->carried_size[binding->leg_index]);
 	} else if (*own) {
 		*out = tc_op_text(scope->world, *own == 's' ? event->stem : binding->event_name);
 	}
@@ -140,8 +139,9 @@ static struct tc_error *explain_unrecorded(const char *name, const struct tc_eve
 /* An alternative to this binding that does have the field, or NULL. */
 static const struct tc_binding *alternative_with(const struct tc_binding *binding, const char *name)
 {
-	tc_vec_for(other, &binding->analysis->bindings)
-		if ((*other)->leg == binding->leg && (*other)->step == binding->step &&
+	tc_vec_for(other, &binding->plan->bindings)
+		if ((*other)->leg_index == binding->leg_index &&
+		    (*other)->effect == binding->effect &&
 		    (*other)->event.type != binding->event.type &&
 		    tc_type_field((*other)->event.type, name))
 			return *other;
@@ -152,7 +152,7 @@ struct tc_error *tc_explain_missing_name(const char *name, const struct tc_bindi
 					 const struct tc_binding *other)
 {
 	const struct tc_event_type *type = binding->event.type;
-	const struct tc_terms lets = binding->analysis->recipe->lets;
+	const struct tc_terms lets = binding->plan->recipe->lets;
 	struct tc_nearest nearest = { .word = name };
 	TC_FREED char *fields = tc_type_list_fields(type, NULL);
 	const struct tc_binding *having = alternative_with(binding, name);
@@ -233,71 +233,69 @@ static struct tc_error *compile_binding(struct tc_binding *binding)
  * A chain's rows are told apart by the names of their two events, so an event that comes again gets
  * its stage's number. Only the first and the last can share a name, if no leg joins them.
  */
-static const char *name_event(struct tc_analysis *analysis, const struct tc_match *event)
+static const char *name_event(struct tc_plan *plan, const struct tc_match *event)
 {
 	const struct tc_rule *rule = event->rule;
-	const uint32_t first_rival = rule->stage == analysis->leg_count;
+	const uint32_t first_rival = rule->stage == plan->leg_count;
 
 	if (rule->alias)
 		return rule->alias;
-	for (size_t i = 0; analysis->leg_count > 1 && i < analysis->bindings.count; i++) {
-		const struct tc_match *other = &analysis->bindings.at[i]->event;
+	for (size_t i = 0; plan->leg_count > 1 && i < plan->bindings.count; i++) {
+		const struct tc_match *other = &plan->bindings.at[i]->event;
 
 		if (other->type == event->type && other->rule->role == TC_RULE_STAGE &&
 		    !other->rule->alias && other->rule->stage >= first_rival &&
 		    other->rule->stage < rule->stage)
-			return tc_arena_format(&analysis->arena, "%s#%u", event->type->name,
+			return tc_arena_format(&plan->arena, "%s#%u", event->type->name,
 					       rule->stage + 1);
 	}
 	return event->type->name;
 }
 
-static struct tc_error *add_binding(struct tc_analysis *analysis, const struct tc_match *event,
-				    enum tc_step step, uint32_t leg_index)
+static struct tc_error *add_binding(struct tc_plan *plan, const struct tc_match *event,
+				    enum tc_effect effect, uint32_t leg_index)
 {
-	struct tc_binding *binding = TC_NEW(&analysis->arena, struct tc_binding);
+	struct tc_binding *binding = TC_NEW(&plan->arena, struct tc_binding);
 	const struct tc_rule *rule = event->rule;
 
-	if (analysis->bindings.count == MAX_BINDINGS)
+	if (plan->bindings.count == MAX_BINDINGS)
 		return tc_fail("the rules match more than %d events", MAX_BINDINGS);
 	*binding = (struct tc_binding){
-		.analysis = analysis,
-		.leg = &analysis->legs[leg_index],
+		.plan = plan,
 		.leg_index = leg_index,
-		.index = (uint32_t)analysis->bindings.count,
-		.step = step,
+		.index = (uint32_t)plan->bindings.count,
+		.effect = effect,
 		.event = *event,
-		.event_name = name_event(analysis, event),
+		.event_name = name_event(plan, event),
 	};
-	if (step == TC_STEP_OPEN && rule->next_key.count)
+	if (effect == TC_EFFECT_OPEN && rule->next_key.count)
 		binding->key_terms = rule->next_key;
-	else if (step != TC_STEP_SAMPLE)
-		binding->key_terms = rule->key.count ? rule->key : analysis->recipe->key;
-	for (size_t i = 0; step == TC_STEP_SAMPLE && i < analysis->bindings.count; i++)
-		if (analysis->bindings.at[i]->event.type == event->type)
-			binding->earlier = analysis->bindings.at[i];
-	tc_vec_push(&analysis->bindings, binding);
+	else if (effect != TC_EFFECT_SAMPLE)
+		binding->key_terms = rule->key.count ? rule->key : plan->recipe->key;
+	for (size_t i = 0; effect == TC_EFFECT_SAMPLE && i < plan->bindings.count; i++)
+		if (plan->bindings.at[i]->event.type == event->type)
+			binding->earlier = plan->bindings.at[i];
+	tc_vec_push(&plan->bindings, binding);
 	return compile_binding(binding);
 }
 
-static struct tc_error *bind_event(struct tc_analysis *analysis, const struct tc_match *event)
+static struct tc_error *bind_event(struct tc_plan *plan, const struct tc_match *event)
 {
 	const struct tc_rule *rule = event->rule;
 
-	if (analysis->request->impl->takes == TC_TAKES_SAMPLES)
-		return add_binding(analysis, event, TC_STEP_SAMPLE, 0);
-	TC_TRY(tc_check_pairable(analysis->run, event->type));
+	if (plan->request->impl->takes == TC_TAKES_SAMPLES)
+		return add_binding(plan, event, TC_EFFECT_SAMPLE, 0);
+	TC_TRY(tc_check_pairable(plan->run, event->type));
 	if (rule->role != TC_RULE_STAGE) {
-		for (uint32_t leg = 0; leg < analysis->leg_count; leg++)
-			TC_TRY(add_binding(analysis, event, TC_STEP_CANCEL, leg));
+		for (uint32_t leg = 0; leg < plan->leg_count; leg++)
+			TC_TRY(add_binding(plan, event, TC_EFFECT_CANCEL, leg));
 		return NULL;
 	}
-	if (rule->stage || analysis->recipe->cycle)
-		TC_TRY(add_binding(analysis, event, TC_STEP_CLOSE,
-				   (rule->stage ? rule->stage : analysis->leg_count) - 1));
-	return rule->stage < analysis->leg_count
-		       ? add_binding(analysis, event, TC_STEP_OPEN, rule->stage)
-		       : NULL;
+	if (rule->stage || plan->recipe->cycle)
+		TC_TRY(add_binding(plan, event, TC_EFFECT_CLOSE,
+				   (rule->stage ? rule->stage : plan->leg_count) - 1));
+	return rule->stage < plan->leg_count ? add_binding(plan, event, TC_EFFECT_OPEN, rule->stage)
+					     : NULL;
 }
 
 /* A tid in one event may be a plain int in another; a pid against anything else is a number. */
@@ -325,45 +323,44 @@ static struct tc_error *check_keys_agree(const struct tc_binding *a, const struc
 	return NULL;
 }
 
-static struct tc_error *settle_leg(const struct tc_analysis *analysis, struct tc_leg *leg)
+static struct tc_error *settle_key(const struct tc_plan *plan, uint32_t leg)
 {
+	struct tc_leg_key *key = &plan->keys[leg];
 	const struct tc_binding *first = NULL;
 	bool loaded = true, as_wide_as_tid = true;
 
-	tc_vec_for(each, &analysis->bindings) {
+	tc_vec_for(each, &plan->bindings) {
 		const struct tc_binding *binding = *each;
 
-		if (binding->leg != leg)
+		if (binding->leg_index != leg)
 			continue;
 		first = first ? first : binding;
 		TC_TRY(check_keys_agree(first, binding));
-		leg->key_parts = (uint32_t)binding->key_terms.count;
-		loaded &= leg->key_parts == 1 && binding->key[0]->form == TC_OP_LOAD;
+		key->parts = (uint32_t)binding->key_terms.count;
+		loaded &= key->parts == 1 && binding->key[0]->form == TC_OP_LOAD;
 		as_wide_as_tid &= loaded && binding->key[0]->load.mask == UINT32_MAX;
-		for (uint32_t i = 0; i < leg->key_parts; i++)
-			leg->identities[i] = binding == first
+		for (uint32_t i = 0; i < key->parts; i++)
+			key->identities[i] = binding == first
 						     ? binding->key[i]->identity
-						     : shared_identity(leg->identities[i],
+						     : shared_identity(key->identities[i],
 								       binding->key[i]->identity);
 	}
-	for (uint32_t i = 0; i < leg->key_parts; i++)
-		leg->by_cpu |= leg->identities[i] == TC_IDENTITY_CPU;
-	if (as_wide_as_tid && leg->identities[0] == TC_IDENTITY_TASK)
-		leg->key_form = TC_KEY_TASK;
-	else if (loaded && leg->identities[0] < TC_IDENTITY_TASK)
-		leg->key_form = TC_KEY_FIELD;
+	for (uint32_t i = 0; i < key->parts; i++)
+		key->by_cpu |= key->identities[i] == TC_IDENTITY_CPU;
+	if (as_wide_as_tid && key->identities[0] == TC_IDENTITY_TASK)
+		key->form = TC_KEY_TASK;
+	else if (loaded && key->identities[0] < TC_IDENTITY_TASK)
+		key->form = TC_KEY_FIELD;
 	else
-		leg->key_form = TC_KEY_ANY;
-	tc_map_init(&leg->map, leg->key_parts);
-	tc_map_init(&leg->last_orphans, leg->key_parts);
+		key->form = TC_KEY_ANY;
 	return NULL;
 }
 
 /* Whether every end is a return probe, or is tied to its start by a stem. */
-static bool ends_are(const struct tc_analysis *analysis, bool (*test)(const struct tc_match *end))
+static bool ends_are(const struct tc_plan *plan, bool (*test)(const struct tc_match *end))
 {
-	tc_vec_for(binding, &analysis->bindings)
-		if ((*binding)->step == TC_STEP_CLOSE && !test(&(*binding)->event))
+	tc_vec_for(binding, &plan->bindings)
+		if ((*binding)->effect == TC_EFFECT_CLOSE && !test(&(*binding)->event))
 			return false;
 	return true;
 }
@@ -380,54 +377,50 @@ static bool has_stem(const struct tc_match *end)
 	return end->rule->stem || end->rule->stem_prefix;
 }
 
-static bool starts_have_returns(const struct tc_analysis *analysis)
+static bool starts_have_returns(const struct tc_plan *plan)
 {
-	tc_vec_for(binding, &analysis->bindings)
-		if ((*binding)->step == TC_STEP_OPEN &&
-		    !tc_partner_type(analysis->run, (*binding)->event.type, "", TC_RETURN_SUFFIX))
+	tc_vec_for(binding, &plan->bindings)
+		if ((*binding)->effect == TC_EFFECT_OPEN &&
+		    !tc_partner_type(plan->run, (*binding)->event.type, "", TC_RETURN_SUFFIX))
 			return false;
-	return ends_are(analysis, is_return);
+	return ends_are(plan, is_return);
 }
 
 /* On a stack, an end unwinds to the start that it matches: by match=, or else by their stems. */
-static struct tc_error *settle_dup(struct tc_analysis *analysis)
+static struct tc_error *settle_dup(struct tc_plan *plan)
 {
-	const bool calls = starts_have_returns(analysis);
-	const bool by_stem = calls || ends_are(analysis, has_stem);
+	const bool calls = starts_have_returns(plan);
+	const bool by_stem = calls || ends_are(plan, has_stem);
 	size_t with_match = 0, without = 0;
 
-	analysis->dup = analysis->recipe->dup ? analysis->recipe->dup
-			: calls		      ? TC_DUP_STACK
-					      : TC_DUP_LAST;
-	if (analysis->dup == TC_DUP_ALTERNATE &&
-	    (analysis->leg_count > 1 || analysis->legs->key_form != TC_KEY_TASK ||
-	     analysis->rows_at_start))
-		analysis->dup = TC_DUP_FIRST;
-	tc_vec_for(each, &analysis->bindings) {
+	plan->dup = plan->recipe->dup ? plan->recipe->dup : calls ? TC_DUP_STACK : TC_DUP_LAST;
+	if (plan->dup == TC_DUP_ALTERNATE &&
+	    (plan->leg_count > 1 || plan->keys->form != TC_KEY_TASK || plan->rows_at_start))
+		plan->dup = TC_DUP_FIRST;
+	tc_vec_for(each, &plan->bindings) {
 		struct tc_binding *binding = *each;
 
-		if (!binding->match && by_stem && analysis->dup == TC_DUP_STACK)
-			binding->match = tc_op_text(analysis->run->world, binding->event.stem);
-		if (binding->step != TC_STEP_CANCEL)
+		if (!binding->match && by_stem && plan->dup == TC_DUP_STACK)
+			binding->match = tc_op_text(plan->run->world, binding->event.stem);
+		if (binding->effect != TC_EFFECT_CANCEL)
 			++*(binding->match ? &with_match : &without);
 	}
 	return with_match && without ? tc_fail_usage("match= is needed on every stage, or on none")
 				     : NULL;
 }
 
-struct tc_error *tc_analysis_bind(struct tc_analysis *analysis, const struct tc_matches *matches)
+struct tc_error *tc_plan_bind(struct tc_plan *plan, const struct tc_matches *matches)
 {
-	const struct tc_recipe *recipe = analysis->recipe;
-	const bool pairs = analysis->request->impl->takes != TC_TAKES_SAMPLES;
+	const struct tc_recipe *recipe = plan->recipe;
+	const bool pairs = plan->request->impl->takes != TC_TAKES_SAMPLES;
 
-	analysis->leg_count = pairs ? recipe->stage_count - !recipe->cycle : 1;
-	analysis->legs =
-		tc_arena_alloc(&analysis->arena, analysis->leg_count * sizeof *analysis->legs);
+	plan->leg_count = pairs ? recipe->stage_count - !recipe->cycle : 1;
+	plan->keys = tc_arena_alloc(&plan->arena, plan->leg_count * sizeof *plan->keys);
 	tc_vec_for(match, &matches->list)
-		analysis->carries_size |= match->rule->size && analysis->leg_count > 1;
+		plan->carries_size |= match->rule->size && plan->leg_count > 1;
 	tc_vec_for(match, &matches->list)
-		TC_TRY(bind_event(analysis, match));
-	for (uint32_t i = 0; i < analysis->leg_count; i++)
-		TC_TRY(settle_leg(analysis, &analysis->legs[i]));
-	return pairs ? settle_dup(analysis) : NULL;
+		TC_TRY(bind_event(plan, match));
+	for (uint32_t i = 0; i < plan->leg_count; i++)
+		TC_TRY(settle_key(plan, i));
+	return pairs ? settle_dup(plan) : NULL;
 }

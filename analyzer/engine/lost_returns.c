@@ -76,7 +76,7 @@ static void add_probe(struct tc_lost_returns *lost, const struct tc_event_type *
 	if (probe->function)
 		return;
 	if (!function) {
-		function = TC_NEW(&lost->analysis->arena, struct function);
+		function = TC_NEW(&lost->analysis->matcher.arena, struct function);
 		function->name = name;
 		tc_map_put(functions, &key, function);
 	}
@@ -94,13 +94,14 @@ static bool find_probes(struct tc_lost_returns *lost)
 	TC_DEFER(tc_map_deinit) struct tc_map functions = { 0 };
 
 	tc_map_init(&functions, 1);
-	tc_vec_for(each, &analysis->bindings) {
+	tc_vec_for(each, &analysis->plan.bindings) {
 		const struct tc_binding *binding = *each;
 		const struct tc_event_type *type = binding->event.type;
 		const bool is_return = tc_type_field(type, "__probe_ret_ip");
 
 		if (type->index >= recording->type_count || !binding->match ||
-		    binding->event.rule->match || is_return != (binding->step == TC_STEP_CLOSE) ||
+		    binding->event.rule->match ||
+		    is_return != (binding->effect == TC_EFFECT_CLOSE) ||
 		    binding->key[0]->load.offset >= offsetof(struct tc_event, payload))
 			return false;
 		add_probe(lost, type, binding->event.stem, &functions);
@@ -144,7 +145,7 @@ static void add_event(struct tc_lost_returns *lost, struct tc_map *by_tid,
 	struct thread *thread = tc_map_get(by_tid, &tid);
 
 	if (!thread) {
-		thread = TC_NEW(&lost->analysis->arena, struct thread);
+		thread = TC_NEW(&lost->analysis->matcher.arena, struct thread);
 		tc_map_put(by_tid, &tid, thread);
 		tc_vec_push(&lost->threads, thread);
 	}
@@ -282,7 +283,7 @@ static struct verdict judge_depth(struct hit *top, struct hit *hit, const struct
 
 static void add_repair(struct tc_lost_returns *lost, struct repair repair)
 {
-	struct repair *kept = TC_NEW(&lost->analysis->arena, struct repair);
+	struct repair *kept = TC_NEW(&lost->analysis->matcher.arena, struct repair);
 
 	*kept = repair;
 	if (!tc_map_get(&lost->repairs, &repair.at->position))
@@ -435,11 +436,11 @@ static void repair_jump(const struct tc_lost_returns *lost, const struct hit *ca
 	for (; caller && outermost->caller != caller; count++)
 		outermost = outermost->caller;
 	if (caller && abandon(lost, event, outermost, count) && !sure)
-		tc_analysis_note(lost->analysis,
-				 "%s was left without a return: by their return addresses, some "
-				 "calls came after that, from %s, but they could have been inside "
-				 "it",
-				 call->caller->function->name, caller->function->name);
+		tc_note(&lost->analysis->run->result->notes,
+			"%s was left without a return: by their return addresses, some "
+			"calls came after that, from %s, but they could have been inside "
+			"it",
+			call->caller->function->name, caller->function->name);
 }
 
 static void repair_before(const void *context, const struct tc_event *event)
@@ -458,17 +459,16 @@ static void repair_before(const void *context, const struct tc_event *event)
 	if (!abandon(lost, event, repair->call, (size_t)(repair->at - repair->call)))
 		return;
 	if (repair->cause == DEPTH_UNKNOWN)
-		tc_analysis_note(
-			lost->analysis,
+		tc_note(&lost->analysis->run->result->notes,
 			"%s either recursed past the %d levels for which the kernel probes "
 			"returns, or was often left by longjmp; calls whose times depend "
 			"on which are set aside as abandoned",
 			function->name, RETURN_PROBE_DEPTH);
 	else if (!function->noted)
-		tc_analysis_note(lost->analysis,
-				 "%s was called past the %d levels for which the kernel probes "
-				 "returns; those calls have no times, and count as abandoned",
-				 function->name, RETURN_PROBE_DEPTH);
+		tc_note(&lost->analysis->run->result->notes,
+			"%s was called past the %d levels for which the kernel probes "
+			"returns; those calls have no times, and count as abandoned",
+			function->name, RETURN_PROBE_DEPTH);
 	function->noted |= repair->cause == TOO_DEEP;
 }
 
@@ -476,14 +476,14 @@ struct tc_error *tc_lost_returns_connect(struct tc_analysis *analysis, struct tc
 {
 	struct tc_run *run = analysis->run;
 
-	if (analysis->dup != TC_DUP_STACK || analysis->leg_count != 1 ||
-	    analysis->legs->key_form != TC_KEY_TASK)
+	if (analysis->plan.dup != TC_DUP_STACK || analysis->plan.leg_count != 1 ||
+	    analysis->matcher.legs->key.form != TC_KEY_TASK)
 		return NULL;
-	struct tc_lost_returns *lost = TC_NEW(&analysis->arena, struct tc_lost_returns);
+	struct tc_lost_returns *lost = TC_NEW(&analysis->matcher.arena, struct tc_lost_returns);
 
-	*lost = (struct tc_lost_returns){ analysis, analysis->bindings.at[0] };
-	lost->probes =
-		tc_arena_alloc(&analysis->arena, run->recording->type_count * sizeof *lost->probes);
+	*lost = (struct tc_lost_returns){ analysis, analysis->plan.bindings.at[0] };
+	lost->probes = tc_arena_alloc(&analysis->matcher.arena,
+				      run->recording->type_count * sizeof *lost->probes);
 	if (!find_probes(lost))
 		return NULL;
 	*out = lost;

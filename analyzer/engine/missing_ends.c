@@ -4,15 +4,15 @@
 
 static bool key_has(const struct tc_analysis *analysis, enum tc_identity identity)
 {
-	for (uint32_t i = 0; i < analysis->legs->key_parts; i++)
-		if (analysis->legs->identities[i] == identity)
+	for (uint32_t i = 0; i < analysis->plan.keys->parts; i++)
+		if (analysis->plan.keys->identities[i] == identity)
 			return true;
 	return false;
 }
 
 bool tc_analysis_is_resource(const struct tc_analysis *analysis)
 {
-	return analysis->recipe->resource;
+	return analysis->plan.recipe->resource;
 }
 
 const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
@@ -37,7 +37,7 @@ static bool is_filtered(const struct tc_run *run, const struct tc_event_type *ty
 
 static bool takes_event(const struct tc_analysis *analysis, const char *name)
 {
-	tc_vec_for(binding, &analysis->bindings)
+	tc_vec_for(binding, &analysis->plan.bindings)
 		if (strcmp((*binding)->event.type->name, name) == 0)
 			return true;
 	return false;
@@ -46,7 +46,7 @@ static bool takes_event(const struct tc_analysis *analysis, const char *name)
 /* The task that is woken need not be one that was followed. */
 static bool takes_wakeups(const struct tc_analysis *analysis)
 {
-	tc_vec_for(binding, &analysis->bindings)
+	tc_vec_for(binding, &analysis->plan.bindings)
 		if (tc_type_is_wakeup((*binding)->event.type))
 			return true;
 	return false;
@@ -55,7 +55,7 @@ static bool takes_wakeups(const struct tc_analysis *analysis)
 /* The event that usually releases some kind of start, if the recording lacks it; else NULL. */
 static const char *missing_release(const struct tc_analysis *analysis)
 {
-	tc_vec_for(binding, &analysis->bindings) {
+	tc_vec_for(binding, &analysis->plan.bindings) {
 		const struct tc_match *start = &(*binding)->event;
 		const struct tc_node *release = tc_terms_find(start->rule->sets, "released_by");
 
@@ -73,15 +73,15 @@ const char *tc_analysis_missing_ends(const struct tc_analysis *analysis)
 	const bool by_process =
 		key_has(analysis, TC_IDENTITY_PROCESS) || key_has(analysis, TC_IDENTITY_IMAGE);
 
-	if (recording->some_cpus && !analysis->legs->by_cpu)
+	if (recording->some_cpus && !analysis->plan.keys->by_cpu)
 		return recording->some_cpus;
 	if (recording->some_tasks &&
-	    (analysis->misses_ends || takes_wakeups(analysis) || (!by_thread && !by_process)))
+	    (analysis->plan.misses_ends || takes_wakeups(analysis) || (!by_thread && !by_process)))
 		return recording->some_tasks;
 	if (recording->some_threads && !by_thread)
 		return recording->some_threads;
-	tc_vec_for(binding, &analysis->bindings)
-		if ((*binding)->step == TC_STEP_CLOSE &&
+	tc_vec_for(binding, &analysis->plan.bindings)
+		if ((*binding)->effect == TC_EFFECT_CLOSE &&
 		    is_filtered(analysis->run, (*binding)->event.type))
 			return "the events were recorded with a --filter";
 	const char *release = missing_release(analysis);
@@ -95,9 +95,9 @@ void tc_analysis_span(const struct tc_analysis *analysis, uint64_t *first_ns, ui
 	const struct tc_recording *recording = analysis->run->recording;
 	struct tc_range asked = { 0, UINT64_MAX };
 
-	if (analysis->selection.uses[TC_SELECT_TIME])
+	if (analysis->plan.selection.uses[TC_SELECT_TIME])
 		asked = (struct tc_range){ UINT64_MAX, 0 };
-	tc_vec_for(range, &analysis->selection.ranges[TC_SELECT_TIME])
+	tc_vec_for(range, &analysis->plan.selection.ranges[TC_SELECT_TIME])
 		asked = (struct tc_range){ TC_MIN(asked.first, range->first),
 					   TC_MAX(asked.last, range->last) };
 	*first_ns = TC_MAX(asked.first, recording->first_ns);

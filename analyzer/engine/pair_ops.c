@@ -1,8 +1,6 @@
-/*
- * Expressions over pairs. The start's event is gone when its end comes, so each part of an
- * expression that reads the start alone is worked out when it opens, and saved.
- */
-#include "engine/analysis.h"
+#include "engine/pair_ops.h"
+
+#include "engine/matcher.h"
 
 enum reads {
 	READS_START = 1 << 0,
@@ -71,37 +69,36 @@ static struct tc_error *pair_hook(const struct tc_scope *scope, const struct tc_
 	return NULL;
 }
 
-static struct tc_error *compile_pair(const struct tc_analysis *analysis, const struct sides *sides,
+static struct tc_error *compile_pair(const struct tc_plan *plan, const struct sides *sides,
 				     const struct tc_node *tree, const struct tc_op **out)
 {
-	const struct tc_scope scope = { analysis->run->world, .hook = pair_hook, .context = sides };
+	const struct tc_scope scope = { plan->run->world, .hook = pair_hook, .context = sides };
 
 	return tc_compile(&scope, tree, out);
 }
 
-static bool settled_at_start(const struct tc_analysis *analysis,
-			     const struct tc_expression *expression)
+static bool settled_at_start(const struct tc_plan *plan, const struct tc_expression *expression)
 {
 	return expression->use == TC_USE_WANT_AT_OPEN ||
-	       (analysis->rows_at_start && expression->use <= TC_USE_SELECT);
+	       (plan->rows_at_start && expression->use <= TC_USE_SELECT);
 }
 
 /* A half that is absent explains a missing name; between two that are there, it is a mistake. */
-static struct tc_error *check_found(const struct tc_analysis *analysis, const struct sides *sides,
+static struct tc_error *check_found(const struct tc_plan *plan, const struct sides *sides,
 				    const struct tc_expression *expression, const struct tc_op *op)
 {
-	const bool complete = sides->start ? sides->end || settled_at_start(analysis, expression)
-					   : sides->end && sides->end->step == TC_STEP_SAMPLE;
+	const bool complete = sides->start ? sides->end || settled_at_start(plan, expression)
+					   : sides->end && sides->end->effect == TC_EFFECT_SAMPLE;
 
 	if (!tc_op_is_missing(op) || expression->use >= TC_USE_WANT || !complete)
 		return NULL;
 	if (!sides->end && reads_of(expression->tree, sides->start) & READS_END &&
-	    tc_binding_has_name(tc_first_binding(analysis, sides->start->leg, TC_STEP_CLOSE),
+	    tc_binding_has_name(tc_first_binding(plan, sides->start->leg_index, TC_EFFECT_CLOSE),
 				op->data))
 		return tc_fail_usage(
 			"%s chooses and groups by the start alone, before there is an end, so it "
 			"cannot use the end's '%s'; delay can",
-			analysis->request->impl->name, (const char *)op->data);
+			plan->request->impl->name, (const char *)op->data);
 	const struct tc_binding *one = sides->start ? sides->start : sides->end;
 	const struct tc_binding *other = sides->end;
 
@@ -113,27 +110,25 @@ static struct tc_error *check_found(const struct tc_analysis *analysis, const st
 	return tc_explain_missing_name(op->data, one, other);
 }
 
-static struct tc_error *compile_checked(const struct tc_analysis *analysis,
-					const struct sides *sides,
+static struct tc_error *compile_checked(const struct tc_plan *plan, const struct sides *sides,
 					const struct tc_expression *expression,
 					const struct tc_op **out)
 {
-	struct tc_error *err = compile_pair(analysis, sides, expression->tree, out);
+	struct tc_error *err = compile_pair(plan, sides, expression->tree, out);
 
-	err = err ? err : check_found(analysis, sides, expression, *out);
+	err = err ? err : check_found(plan, sides, expression, *out);
 	if (!err && expression->known && !tc_op_is_missing(*out) &&
 	    !tc_kinds_agree((*out)->kind, expression->kind))
 		err = tc_fail("it is a text for some events and a number for others");
 	return tc_error_context(err, "%s", expression->name);
 }
 
-static struct tc_error *try_sides(const struct tc_analysis *analysis,
-				  const struct tc_binding *start, const struct tc_binding *end,
-				  struct tc_expression *expression)
+static struct tc_error *try_sides(const struct tc_plan *plan, const struct tc_binding *start,
+				  const struct tc_binding *end, struct tc_expression *expression)
 {
 	const struct tc_op *op = NULL;
 
-	TC_TRY(compile_checked(analysis, &(struct sides){ start, end, true }, expression, &op));
+	TC_TRY(compile_checked(plan, &(struct sides){ start, end, true }, expression, &op));
 	if (!expression->known && !tc_op_is_missing(op)) {
 		expression->kind = op->kind;
 		expression->known = true;
@@ -141,46 +136,40 @@ static struct tc_error *try_sides(const struct tc_analysis *analysis,
 	return NULL;
 }
 
-static bool hears_of_orphans(const struct tc_analysis *analysis,
-			     const struct tc_expression *expression)
+static bool hears_of_orphans(const struct tc_plan *plan, const struct tc_expression *expression)
 {
-	tc_vec_for(consumer, &analysis->consumers)
-		if (consumer->impl->orphan &&
-		    (expression->use == TC_USE_NEED || expression->use == TC_USE_WANT))
-			return true;
-	return expression->use == TC_USE_SELECT;
+	return expression->use == TC_USE_SELECT ||
+	       (plan->tells_orphans &&
+		(expression->use == TC_USE_NEED || expression->use == TC_USE_WANT));
 }
 
-/* Each start is tried with one end and each end with one start, which also asks for their detail.
- */
-static struct tc_error *try_binding(const struct tc_analysis *analysis,
-				    const struct tc_binding *binding,
+/* Tries each start with one end and each end with one start. This also asks for their detail. */
+static struct tc_error *try_binding(const struct tc_plan *plan, const struct tc_binding *binding,
 				    struct tc_expression *expression)
 {
-	const bool at_start = settled_at_start(analysis, expression);
+	const bool at_start = settled_at_start(plan, expression);
 
-	if (binding->step == TC_STEP_OPEN)
-		return try_sides(analysis, binding,
-				 at_start ? NULL
-					  : tc_first_binding(analysis, binding->leg, TC_STEP_CLOSE),
-				 expression);
-	if (binding->step == TC_STEP_CLOSE && !at_start)
-		TC_TRY(try_sides(analysis, tc_first_binding(analysis, binding->leg, TC_STEP_OPEN),
+	if (binding->effect == TC_EFFECT_OPEN)
+		return try_sides(
+			plan, binding,
+			at_start ? NULL
+				 : tc_first_binding(plan, binding->leg_index, TC_EFFECT_CLOSE),
+			expression);
+	if (binding->effect == TC_EFFECT_CLOSE && !at_start)
+		TC_TRY(try_sides(plan, tc_first_binding(plan, binding->leg_index, TC_EFFECT_OPEN),
 				 binding, expression));
-	if (binding->step == TC_STEP_SAMPLE ||
-	    (binding->step == TC_STEP_CLOSE && hears_of_orphans(analysis, expression)))
-		return try_sides(analysis, NULL, binding, expression);
+	if (binding->effect == TC_EFFECT_SAMPLE ||
+	    (binding->effect == TC_EFFECT_CLOSE && hears_of_orphans(plan, expression)))
+		return try_sides(plan, NULL, binding, expression);
 	return NULL;
 }
 
-struct tc_error *tc_analysis_add_expression(struct tc_analysis *analysis,
-					    struct tc_expression expression)
+struct tc_error *tc_plan_add_expression(struct tc_plan *plan, struct tc_expression expression)
 {
-	TC_TRY(tc_recipe_expand(analysis->recipe, expression.tree, &analysis->arena,
-				&expression.tree));
-	tc_vec_for(binding, &analysis->bindings)
-		TC_TRY(try_binding(analysis, *binding, &expression));
-	tc_vec_push(&analysis->expressions, expression);
+	TC_TRY(tc_recipe_expand(plan->recipe, expression.tree, &plan->arena, &expression.tree));
+	tc_vec_for(binding, &plan->bindings)
+		TC_TRY(try_binding(plan, *binding, &expression));
+	tc_vec_push(&plan->expressions, expression);
 	return NULL;
 }
 
@@ -224,8 +213,9 @@ static bool every_end_has(const struct tc_binding *start, const struct tc_node *
 {
 	if (node->type != TC_NODE_NAME || reads_of(node, start) != READS_END)
 		return false;
-	tc_vec_for(end, &start->analysis->bindings)
-		if ((*end)->step == TC_STEP_CLOSE && !tc_type_field((*end)->event.type, node->text))
+	tc_vec_for(end, &start->plan->bindings)
+		if ((*end)->effect == TC_EFFECT_CLOSE &&
+		    !tc_type_field((*end)->event.type, node->text))
 			return false;
 	return true;
 }
@@ -235,7 +225,7 @@ static struct tc_error *save_parts(struct tc_binding *start, const struct tc_nod
 {
 	struct tc_saved_value value = { node };
 	/* What first() falls back on when there is no end is of no use to rows of whole pairs. */
-	const bool has_end = use == TC_USE_GROUP && !start->analysis->tells_remaining &&
+	const bool has_end = use == TC_USE_GROUP && !start->plan->tells_remaining &&
 			     node->type == TC_NODE_CALL && strcmp(node->text, "first") == 0;
 
 	if (reads_of(node, start) == READS_START &&
@@ -252,81 +242,80 @@ static struct tc_error *save_parts(struct tc_binding *start, const struct tc_nod
 	return NULL;
 }
 
-struct tc_error *tc_analysis_lay_out_starts(struct tc_analysis *analysis)
+struct tc_error *tc_plan_lay_out_starts(struct tc_plan *plan)
 {
-	struct tc_start_layout *layout = &analysis->layout;
-	const size_t own_bytes = analysis->request->impl->start_bytes;
+	struct tc_start_layout *layout = &plan->layout;
+	const size_t own_bytes = plan->request->impl->start_bytes;
 	uint32_t words = 1;
 	bool matches = false;
 
-	tc_vec_for(each, &analysis->bindings) {
+	tc_vec_for(each, &plan->bindings) {
 		struct tc_binding *binding = *each;
-		const bool opens = binding->step == TC_STEP_OPEN;
+		const bool opens = binding->effect == TC_EFFECT_OPEN;
 
-		tc_vec_for(expression, &analysis->expressions)
-			if (opens && !settled_at_start(analysis, expression))
+		tc_vec_for(expression, &plan->expressions)
+			if (opens && !settled_at_start(plan, expression))
 				TC_TRY(save_parts(binding, expression->tree, expression->use));
 		words = TC_MAX(words, 1 + (uint32_t)binding->saves.count);
 		matches |= binding->match != NULL;
-		if (binding->step == TC_STEP_CLOSE)
-			binding->plans =
-				tc_arena_alloc(&analysis->arena,
-					       analysis->bindings.count * sizeof *binding->plans);
+		if (binding->effect == TC_EFFECT_CLOSE)
+			binding->ops_by_start = tc_arena_alloc(
+				&plan->arena, plan->bindings.count * sizeof *binding->ops_by_start);
 	}
 	layout->match = matches ? words : 0;
 	words += matches ? 2 : 0;
-	layout->origin = analysis->recipe->stage_count > 2 && analysis->leg_count > 1 ? words++ : 0;
+	layout->origin = plan->recipe->stage_count > 2 && plan->leg_count > 1 ? words++ : 0;
 	layout->own = words;
 	layout->size_bytes = sizeof(struct tc_start) + words * sizeof(uint64_t) + own_bytes;
 	return NULL;
 }
 
-/* Returns whether the plan's row follows from the value that the start saves there. */
-static bool settle_group_at(struct tc_binding *start, const struct tc_plan *plan)
+/* Returns whether the pair's row follows from the value that the start saves there. */
+static bool settle_group_at(struct tc_binding *start, const struct tc_pair_ops *ops)
 {
-	const struct tc_analysis *analysis = start->analysis;
+	const struct tc_plan *plan = start->plan;
 
-	if (analysis->rows_at_start || analysis->group_count != 1 || analysis->selector_count ||
-	    plan->ops[0]->form != TC_OP_SAVED)
+	if (plan->rows_at_start || plan->group_count != 1 || plan->selector_count ||
+	    ops->at[0]->form != TC_OP_SAVED)
 		return false;
 	if (!start->group_at)
-		start->group_at = plan->ops[0]->load.offset;
-	return start->group_at == plan->ops[0]->load.offset;
+		start->group_at = ops->at[0]->load.offset;
+	return start->group_at == ops->at[0]->load.offset;
 }
 
-struct tc_plan *tc_plan_create(const struct tc_binding *start, const struct tc_binding *end,
-			       bool start_at_hand)
+struct tc_pair_ops *tc_pair_ops_create(const struct tc_binding *start, const struct tc_binding *end,
+				       bool start_at_hand)
 {
-	struct tc_analysis *analysis = (start ? start : end)->analysis;
-	struct tc_run *run = analysis->run;
+	struct tc_plan *plan = (start ? start : end)->plan;
+	struct tc_run *run = plan->run;
 	const struct sides sides = { start, end, start_at_hand };
-	struct tc_plan *plan = tc_arena_alloc(
-		&analysis->arena, sizeof *plan + analysis->expressions.count * sizeof *plan->ops);
+	struct tc_pair_ops *ops = tc_arena_alloc(
+		&plan->arena, sizeof *ops + plan->expressions.count * sizeof *ops->at);
 
-	plan->start_type = start ? start->event.type : NULL;
-	plan->end_type = end ? end->event.type : NULL;
-	plan->constant_group = true;
-	for (size_t i = 0; i < analysis->expressions.count; i++) {
-		const struct tc_expression *expression = &analysis->expressions.at[i];
+	ops->start_type = start ? start->event.type : NULL;
+	ops->end_type = end ? end->event.type : NULL;
+	ops->constant_group = true;
+	for (size_t i = 0; i < plan->expressions.count; i++) {
+		const struct tc_expression *expression = &plan->expressions.at[i];
 		const struct tc_op *op = NULL;
 
-		if (start && !start_at_hand && settled_at_start(analysis, expression))
+		if (start && !start_at_hand && settled_at_start(plan, expression))
 			continue;
 		TC_AUTO(tc_error)
-		struct tc_error *err = compile_checked(analysis, &sides, expression, &op);
+		struct tc_error *err = compile_checked(plan, &sides, expression, &op);
 		const bool found = !err && !tc_op_is_missing(op);
 
 		if (!run->failure)
 			run->failure = TC_TAKE(err);
 		/* A selector that cannot be worked out is left NULL, and selects nothing. */
 		if (found || expression->use != TC_USE_SELECT)
-			plan->ops[i] = found ? op : tc_op_blank(run->world, expression->kind);
+			ops->at[i] = found ? op : tc_op_blank(run->world, expression->kind);
 		if (expression->use == TC_USE_GROUP)
-			plan->constant_group &= tc_op_is_constant(plan->ops[i]);
+			ops->constant_group &= tc_op_is_constant(ops->at[i]);
 		if (expression->use == TC_USE_VALUE)
-			plan->value = plan->ops[i];
+			ops->value = ops->at[i];
 	}
 	if (start && end)
-		plan->takes_noted_row = settle_group_at(analysis->bindings.at[start->index], plan);
-	return plan;
+		ops->takes_noted_row = settle_group_at(plan->bindings.at[start->index], ops);
+	return ops;
 }

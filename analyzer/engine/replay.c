@@ -72,7 +72,7 @@ struct tc_replay *tc_analysis_replay(struct tc_analysis *analysis,
 				     const struct tc_replay_spec *spec)
 {
 	struct tc_run *run = analysis->run;
-	struct tc_replay *replay = TC_NEW(&analysis->arena, struct tc_replay);
+	struct tc_replay *replay = TC_NEW(&analysis->plan.arena, struct tc_replay);
 
 	if (!run->replays) {
 		run->replays = tc_alloc(1, sizeof *run->replays);
@@ -130,11 +130,11 @@ key_readers_of(struct tc_replays *replays, const struct tc_analysis *analysis, u
 	if (readers)
 		return readers;
 	const struct tc_scope scope = scope_of(replays, type_index);
-	const struct tc_binding *start = tc_first_binding(analysis, analysis->legs, TC_STEP_OPEN);
+	const struct tc_binding *start = tc_first_binding(&analysis->plan, 0, TC_EFFECT_OPEN);
 	TC_FREED TC_VEC(struct key_ops) ways = { 0 };
 	struct key_ops ops = { 0 };
 
-	tc_vec_for(binding, &analysis->bindings)
+	tc_vec_for(binding, &analysis->plan.bindings)
 		if ((*binding)->event.type == scope.type &&
 		    compile_key(&scope, (*binding)->key_terms, memset(&ops, 0, sizeof ops)))
 			tc_vec_push(&ways, ops);

@@ -1,12 +1,10 @@
 /* One pass over a timeline: set up, route every event, report. */
 #include "engine/run.h"
 
-#include "engine/analysis.h"
+#include "engine/accounts.h"
 #include "engine/host.h"
-#include "engine/lost_returns.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
-#include "engine/unpaired.h"
 #include "recipe/choose.h"
 
 #define LINE_BYTES 64
@@ -159,11 +157,12 @@ static struct tc_error *route_events(struct tc_run *run)
 /* A recipe that merely could have applied gets no table, unless no other had a start either. */
 static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis)
 {
-	if (!analysis->unasked || analysis->request->keeps_idle || analysis->legs->starts ||
-	    analysis->accounts.orphan_ends)
+	if (!analysis->unasked || analysis->plan.request->keeps_idle ||
+	    analysis->matcher.legs->starts || analysis->matcher.accounts.orphan_ends)
 		return false;
 	tc_vec_for(other, &run->analyses)
-		if ((*other)->request == analysis->request && (*other)->legs->starts)
+		if ((*other)->plan.request == analysis->plan.request &&
+		    (*other)->matcher.legs->starts)
 			return true;
 	return false;
 }
@@ -172,7 +171,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 {
 	tc_hosts_settle(run);
 	tc_vec_for(analysis, &run->analyses) {
-		tc_retire_all(*analysis);
+		tc_matcher_finish(*analysis);
 		tc_accounts_add_notes(*analysis);
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->settle)
@@ -203,7 +202,7 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	for (size_t i = 0; i < request_count; i++)
 		TC_TRY(tc_choose_analyses(&run, &requests[i]));
 	tc_vec_for(analysis, &run.analyses)
-		TC_TRY(tc_lost_returns_connect(*analysis, &(*analysis)->lost_returns));
+		TC_TRY(tc_matcher_init(*analysis));
 	TC_TRY(route_events(&run));
 	return report(&run, symbols);
 }
@@ -231,7 +230,7 @@ struct tc_error *tc_engine_survey(const struct tc_trace *trace, struct tc_pool *
 		/* An impl that refuses the recording is simply not on offer. */
 		tc_error_destroy(tc_choose_analyses(&run, &request));
 		tc_vec_for(each, &run.analyses) {
-			const struct tc_recipe *recipe = (*each)->recipe;
+			const struct tc_recipe *recipe = (*each)->plan.recipe;
 			const bool chosen =
 				request.impl->recipe || request.impl->takes == TC_TAKES_SAMPLES;
 			TC_FREED char *arguments =

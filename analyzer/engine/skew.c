@@ -31,7 +31,7 @@ static void settle_doubt(struct tc_analysis *analysis, struct tc_task_slot *slot
 			 const struct tc_event *event, enum tc_fate why)
 {
 	if (slot->doubted)
-		tc_retire(analysis, analysis->legs, TC_TAKE(slot->doubted), why, event,
+		tc_retire(analysis, analysis->matcher.legs, TC_TAKE(slot->doubted), why, event,
 			  slot->doubted_end_ns ? slot->doubted_end_ns
 			  : event	       ? event->time_ns
 					       : analysis->run->recording->last_ns);
@@ -40,7 +40,7 @@ static void settle_doubt(struct tc_analysis *analysis, struct tc_task_slot *slot
 static void drop_doubt(struct tc_analysis *analysis, struct tc_task_slot *slot,
 		       const struct tc_event *event)
 {
-	settle_doubt(analysis, slot, event, slot->doubted_fate);
+	settle_doubt(analysis, slot, event, slot->doubted_reason);
 }
 
 /* The open start makes no pair, but is kept until it shows whether an end lacks it. */
@@ -50,7 +50,7 @@ static void doubt(struct tc_analysis *analysis, struct tc_task_slot *slot,
 	drop_doubt(analysis, slot, event);
 	slot->doubted = slot->starts;
 	slot->doubted_end_ns = 0;
-	slot->doubted_fate = otherwise;
+	slot->doubted_reason = otherwise;
 	slot->starts = TC_TAKE(slot->rival);
 }
 
@@ -60,14 +60,14 @@ static void drop_rival(struct tc_analysis *analysis, struct tc_task_slot *slot,
 	struct tc_start *rival = TC_TAKE(slot->rival);
 
 	if (rival)
-		tc_retire(analysis, analysis->legs, rival, TC_FATE_REPLACED, event,
+		tc_retire(analysis, analysis->matcher.legs, rival, TC_FATE_REPLACED, event,
 			  rival->saved[0]);
 }
 
 bool tc_skew_admit_start(const struct tc_binding *binding, const struct tc_event *event,
 			 struct tc_task_slot *slot, void ***place)
 {
-	struct tc_analysis *analysis = binding->analysis;
+	struct tc_analysis *analysis = tc_analysis_of(binding);
 	const struct tc_start *first = slot->starts;
 
 	if (!first) {
@@ -81,7 +81,7 @@ bool tc_skew_admit_start(const struct tc_binding *binding, const struct tc_event
 	const bool close = event->time_ns - first->saved[0] <= TC_MAX_CLOCK_SKEW_NS;
 
 	/* A recording of chosen tasks gets a wakeup twice: for the waker, and for the woken. */
-	analysis->accounts.reordered += !close || first->cpu != event->cpu;
+	analysis->matcher.accounts.reordered += !close || first->cpu != event->cpu;
 	if (close)
 		return false;
 	drop_rival(analysis, slot, event);
@@ -99,7 +99,7 @@ bool tc_skew_admit_start(const struct tc_binding *binding, const struct tc_event
 void tc_skew_before_end(const struct tc_binding *binding, const struct tc_event *event,
 			struct tc_task_slot *slot)
 {
-	struct tc_analysis *analysis = binding->analysis;
+	struct tc_analysis *analysis = tc_analysis_of(binding);
 
 	if (slot->rival && may_be_swapped(stamp_of_start(slot->rival), stamp_of_event(event)))
 		drop_rival(analysis, slot, event);
@@ -111,16 +111,16 @@ void tc_skew_before_end(const struct tc_binding *binding, const struct tc_event 
 		slot->doubted_end_ns = event->time_ns;
 	if (slot->starts)
 		return;
-	analysis->accounts.reordered += slot->doubted_fate == TC_FATE_CANCELLED;
+	analysis->matcher.accounts.reordered += slot->doubted_reason == TC_FATE_CANCELLED;
 	if (slot->doubted_end_ns - slot->doubted->saved[0] > TC_MAX_CLOCK_SKEW_NS)
-		slot->doubted_fate = TC_FATE_SKEWED;
+		slot->doubted_reason = TC_FATE_SKEWED;
 	drop_doubt(analysis, slot, event);
 }
 
 void tc_skew_before_cancel(const struct tc_binding *binding, const struct tc_event *event,
 			   struct tc_task_slot *slot)
 {
-	struct tc_analysis *analysis = binding->analysis;
+	struct tc_analysis *analysis = tc_analysis_of(binding);
 
 	if (slot->rival) {
 		tc_retire(analysis, binding->leg, slot->starts, TC_FATE_CANCELLED, event,
@@ -145,12 +145,12 @@ void tc_skew_settle(struct tc_analysis *analysis, struct tc_task_slot *slot)
 		return;
 	/* After an end and before a cancel, as when a wakeup hits a running task, nothing waits. */
 	if (slot->last_was_end)
-		tc_retire(analysis, analysis->legs, TC_TAKE(slot->starts), TC_FATE_CANCELLED, NULL,
-			  last_ns);
+		tc_retire(analysis, analysis->matcher.legs, TC_TAKE(slot->starts),
+			  TC_FATE_CANCELLED, NULL, last_ns);
 	else if (may_be_swapped(slot->last, stamp_of_start(start)) &&
 		 last_ns - start->saved[0] > TC_MAX_CLOCK_SKEW_NS)
-		tc_retire(analysis, analysis->legs, TC_TAKE(slot->starts), TC_FATE_SKEWED, NULL,
-			  last_ns);
+		tc_retire(analysis, analysis->matcher.legs, TC_TAKE(slot->starts), TC_FATE_SKEWED,
+			  NULL, last_ns);
 }
 
 void tc_skew_note_orphan(const struct tc_binding *binding, const struct tc_event *event,
@@ -159,15 +159,16 @@ void tc_skew_note_orphan(const struct tc_binding *binding, const struct tc_event
 	struct tc_map *orphans = &binding->leg->last_orphans;
 
 	/* An address that was freed is soon handed out again, on any CPU. */
-	if (binding->analysis->recipe->resource || binding->event.rule->ignores_orphans)
+	if (tc_analysis_of(binding)->plan.recipe->resource || binding->event.rule->ignores_orphans)
 		return;
 	struct tc_stamp *stamp = tc_map_get(orphans, key);
 
 	if (!stamp && orphans->count == MAX_NOTED_ORPHANS)
 		return;
 	if (!stamp)
-		tc_map_put(orphans, key,
-			   stamp = TC_NEW(&binding->analysis->arena, struct tc_stamp));
+		tc_map_put(
+			orphans, key,
+			stamp = TC_NEW(&tc_analysis_of(binding)->matcher.arena, struct tc_stamp));
 	*stamp = stamp_of_event(event);
 }
 

@@ -5,7 +5,7 @@
 #include "engine/analysis.h"
 
 /* Where the starts of one key hang. */
-struct tc_place {
+struct tc_key_slot {
 	void **starts;
 	struct tc_task_slot *task; /* on a leg that is by task */
 	struct tc_map_slot *slot;  /* on any other */
@@ -44,7 +44,7 @@ TC_INLINE struct tc_task_slot *tc_slot_of_task(const struct tc_binding *binding,
 	size_t serial = binding->tasks->slots[at].serial;
 
 	if (tc_unlikely(binding->tasks->slots[at].id != tid || serial >= leg->tasks.count)) {
-		task = tc_task_named_in(binding->analysis->run->machine, tid, event);
+		task = tc_task_named_in(tc_analysis_of(binding)->run->machine, tid, event);
 		serial = task->life.serial;
 		tc_vec_reserve(&leg->tasks, serial + 1);
 		leg->tasks.count = leg->tasks.capacity;
@@ -54,8 +54,8 @@ TC_INLINE struct tc_task_slot *tc_slot_of_task(const struct tc_binding *binding,
 }
 
 /* `form` is the leg's; a caller that knows it at compile time gets the code for that alone. */
-TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_event *event,
-			     enum tc_key_form form, struct tc_place *place)
+TC_INLINE void tc_key_slot_find(const struct tc_binding *binding, const struct tc_event *event,
+				enum tc_key_form form, struct tc_key_slot *place)
 {
 	const struct tc_leg *leg = binding->leg;
 
@@ -70,20 +70,21 @@ TC_INLINE void tc_place_find(const struct tc_binding *binding, const struct tc_e
 		place->key[0] = tc_load(&binding->key[0]->load, event);
 		place->slot = tc_map_seek_words(&leg->map, place->key, 1);
 	} else {
-		for (uint32_t i = 0; i < TC_MIN(leg->key_parts, TC_MAX_KEY_PARTS); i++)
-			place->key[i] = leg->identities[i] < TC_IDENTITY_TASK
-						? tc_eval(binding->key[i], event, NULL).u
-						: (uintptr_t)tc_life_of(binding->analysis->run,
-									binding->key[i],
-									leg->identities[i], event);
+		for (uint32_t i = 0; i < TC_MIN(leg->key.parts, TC_MAX_KEY_PARTS); i++)
+			place->key[i] =
+				leg->key.identities[i] < TC_IDENTITY_TASK
+					? tc_eval(binding->key[i], event, NULL).u
+					: (uintptr_t)tc_life_of(tc_analysis_of(binding)->run,
+								binding->key[i],
+								leg->key.identities[i], event);
 		place->slot = tc_map_seek(&leg->map, place->key);
 	}
 	place->starts = &place->slot->value;
 }
 
 /* The place is not valid afterwards. */
-TC_INLINE void tc_place_set(struct tc_leg *leg, const struct tc_place *place,
-			    struct tc_start *starts)
+TC_INLINE void tc_key_slot_set(struct tc_leg *leg, const struct tc_key_slot *place,
+			       struct tc_start *starts)
 {
 	if (!place->slot || (starts && *place->starts))
 		*place->starts = starts;
@@ -98,15 +99,15 @@ TC_INLINE struct tc_start *tc_start_origin(const struct tc_analysis *analysis,
 {
 	struct tc_start *origin = NULL;
 
-	if (analysis->layout.origin)
-		memcpy(&origin, &start->saved[analysis->layout.origin], sizeof origin);
+	if (analysis->plan.layout.origin)
+		memcpy(&origin, &start->saved[analysis->plan.layout.origin], sizeof origin);
 	return origin;
 }
 
 TC_INLINE void tc_start_release(struct tc_analysis *analysis, struct tc_start *start)
 {
-	start->next = analysis->spare_starts;
-	analysis->spare_starts = start;
+	start->next = analysis->matcher.spare_starts;
+	analysis->matcher.spare_starts = start;
 }
 
 #endif

@@ -8,8 +8,6 @@
  */
 void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc_start *start,
 	       enum tc_fate why, const struct tc_event *event, uint64_t end_ns);
-/* Retires the starts that are open when the recording ends. */
-void tc_retire_all(struct tc_analysis *analysis);
 void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair, enum tc_fate why);
 /* For a start that is not selected. */
 void tc_pass_over(struct tc_analysis *analysis, const struct tc_pair *pair);

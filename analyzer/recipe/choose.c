@@ -38,14 +38,14 @@ static bool suits(const struct tc_run *run, const struct tc_request *request,
  */
 static struct tc_error *check_cpus(const struct tc_analysis *analysis)
 {
-	const struct tc_request *request = analysis->request;
+	const struct tc_request *request = analysis->plan.request;
 
-	if (request->recipes.count || !tc_analysis_needs_pinning(analysis))
+	if (request->recipes.count || !tc_plan_needs_pinning(&analysis->plan))
 		return NULL;
 	tc_vec_for(rule, &request->rules)
 		if (rule->type == TC_TYPED_EVENTS)
 			return NULL;
-	TC_FREED char *arguments = tc_recipe_arguments(analysis->recipe);
+	TC_FREED char *arguments = tc_recipe_arguments(analysis->plan.recipe);
 
 	return tc_fail(
 		"%s, so a start whose end fired on another would be paired with a later end. "

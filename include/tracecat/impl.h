@@ -12,9 +12,9 @@
 
 struct tc_analysis;
 
-/* One group of pairs. Rows sit in a red-black tree, in the order first seen. */
+/* One group of pairs. Rows sit in a red-black tree, in the order of their groups. */
 struct tc_row {
-	uint32_t index;		     /* dense, from 0 */
+	uint32_t index;		     /* dense, from 0, in the order first seen */
 	const union tc_value *group; /* one value for each group column */
 	uint64_t data[];	     /* the impl's `row_bytes`, zeroed */
 };

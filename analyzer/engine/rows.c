@@ -1,0 +1,78 @@
+#include "engine/rows.h"
+
+#include "base/pool.h"
+
+#include <tracecat/tree.h>
+
+/* The group comes first, so that a search finds it in the cache line of the node's links. */
+struct tc_row_item {
+	const struct tc_rows *rows;
+	union tc_value group[]; /* followed by the struct tc_row */
+};
+
+static struct tc_row *row_of(struct tc_row_item *item)
+{
+	return item ? (void *)(item->group + item->rows->column_count) : NULL;
+}
+
+/* For two that differ. Texts and stacks go by their names, since addresses vary between runs. */
+static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
+{
+	if (tc_kind_is_number(kind))
+		return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
+	if (kind == TC_KIND_TEXT)
+		return strcmp(a.text, b.text);
+	for (uint32_t i = 0; i < TC_MIN(a.stack->depth, b.stack->depth); i++)
+		if (a.stack->frames[i] != b.stack->frames[i])
+			return strcmp(a.stack->frames[i], b.stack->frames[i]);
+	return TC_COMPARE(a.stack->depth, b.stack->depth);
+}
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct tc_row_item *a = left, *b = right;
+
+	for (uint32_t i = 0; i < a->rows->column_count; i++)
+		if (a->group[i].u != b->group[i].u)
+			return compare_values(a->rows->columns[i].kind, a->group[i], b->group[i]);
+	return 0;
+}
+
+void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_t column_count,
+		  size_t data_bytes)
+{
+	const size_t item_bytes = sizeof *rows->probe + column_count * sizeof(union tc_value) +
+				  sizeof(struct tc_row) + data_bytes;
+
+	*rows = (struct tc_rows){ .tree = tc_tree_create(item_bytes, compare_items),
+				  columns,
+				  column_count,
+				  tc_alloc(1, item_bytes) };
+	rows->probe->rows = rows;
+	tc_map_init(&rows->cache, column_count);
+}
+
+void tc_rows_deinit(struct tc_rows *rows)
+{
+	tc_map_deinit(&rows->cache);
+	tc_tree_destroy(rows->tree);
+	free(rows->probe);
+}
+
+struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group)
+{
+	memcpy(rows->probe->group, group, rows->column_count * sizeof *group);
+	row_of(rows->probe)->index = (uint32_t)tc_tree_count(rows->tree);
+	struct tc_row_item *item = tc_tree_get(rows->tree, rows->probe);
+
+	row_of(item)->group = item->group;
+	tc_map_put(&rows->cache, &group->u, row_of(item));
+	return row_of(item);
+}
+
+struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row)
+{
+	return row_of(tc_tree_next(rows->tree, row ? (const char *)row->group -
+							       offsetof(struct tc_row_item, group)
+						   : NULL));
+}

@@ -1,0 +1,27 @@
+/* An analysis's rows: a red-black tree in the order of their groups, with a hash as its cache. */
+#ifndef TC_ENGINE_ROWS_H
+#define TC_ENGINE_ROWS_H
+
+#include "base/map.h"
+
+#include <tracecat/impl.h>
+
+struct tc_rows {
+	struct tc_map cache; /* by the words of the group */
+	struct tc_tree *tree;
+	const struct tc_column *columns; /* of the group */
+	uint32_t column_count;
+	struct tc_row_item *probe;
+};
+
+/* Borrows the columns. */
+void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_t column_count,
+		  size_t data_bytes);
+/* Accepts rows that are all zeros. */
+void tc_rows_deinit(struct tc_rows *rows);
+/* After a miss in the cache: the group's row, which is added if there is none. */
+struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group);
+/* The row after `row`, or the first one for NULL. */
+struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row);
+
+#endif
