@@ -22,7 +22,6 @@ AC_DEFUN([TC_NEED], [AC_MSG_CHECKING([for $1])
 AS_IF([$PKG_CONFIG --exists $1], [AC_MSG_RESULT([$($PKG_CONFIG --modversion $1)])],
       [AC_MSG_RESULT([no]); TC_MISSING($@)])])
 
-TC_NEED([libtraceevent], [to read tracepoint formats], [libtraceevent-dev], [libtraceevent-devel])
 TC_NEED([libzstd], [to read compressed recordings], [libzstd-dev], [libzstd-devel])
 TC_NEED([zlib], [for gzip and pprof], [zlib1g-dev], [zlib-devel])
 TC_NEED([libelf], [to read symbols], [libelf-dev], [elfutils-libelf-devel])
@@ -34,7 +33,7 @@ TC_NEED([libxxhash], [to hash stacks], [libxxhash-dev], [xxhash-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 	     [TC_MISSING([libiberty], [to demangle names], [libiberty-dev], [binutils-devel])])
 
-linked="libtraceevent libzstd zlib libelf libdw libseccomp json-c"
+linked="libzstd zlib libelf libdw libseccomp json-c"
 AC_SUBST([DEP_CFLAGS], ["$($PKG_CONFIG --cflags $linked libbsd libxxhash | sed 's/-I/-isystem /g')"])
 AC_SUBST([DEP_LIBS], ["$($PKG_CONFIG --libs $linked) -liberty -lm"])
 

@@ -236,7 +236,7 @@ TEST_LOOP(the_command_line_shows_what_was_left_out, 7)
 	ck_assert_int_eq(recording->types[1]->filtered, cases[_i].other_filtered);
 }
 
-TEST_LOOP(declarations_are_read_as_kernels_write_them, 12)
+TEST_LOOP(declarations_are_read_as_kernels_write_them, 14)
 {
 	static const struct {
 		const char *declaration;
@@ -256,6 +256,8 @@ TEST_LOOP(declarations_are_read_as_kernels_write_them, 12)
 		{ "struct pair it", 12, 1, TC_FIELD_ARRAY },
 		{ "__data_loc u64[] it", 4, 8, TC_FIELD_ARRAY, TC_PLACE_DATA_LOC },
 		{ "__data_loc cpumask_t it", 4, 4, TC_FIELD_ARRAY, TC_PLACE_DATA_LOC },
+		{ "__rel_loc char[] it", 4, 1, TC_FIELD_CHARS, TC_PLACE_REL_LOC },
+		{ "__data_loc it", 2, 1, TC_FIELD_ARRAY },
 		{ "char it[]", 0, 1, TC_FIELD_CHARS, TC_PLACE_TAIL },
 	};
 	TC_FREED char *line = tc_format("\tfield:%s;\toffset:8;\tsize:%u;\tsigned:0;\n",

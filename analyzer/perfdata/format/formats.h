@@ -16,7 +16,7 @@ struct tc_formats {
 
 /*
  * Reads the formats that the attrs name; the bytes are not kept. After an error, those that were
- * read before it remain. Not for two threads at once, as libtraceevent is not.
+ * read before it remain.
  */
 struct tc_error *tc_formats_init(struct tc_formats *formats, const struct tc_bytes *tracing_data,
 				 const struct tc_attrs *attrs);

@@ -1,0 +1,20 @@
+/* Tests on strings. */
+#ifndef TC_BASE_TEXT_H
+#define TC_BASE_TEXT_H
+
+#include <fnmatch.h>
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool tc_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* A shell pattern, in which @(a|b) and the like also work. */
+static inline bool tc_glob_matches(const char *pattern, const char *text)
+{
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+#endif
