@@ -2,8 +2,8 @@
 #include "engine/analysis.h"
 
 #include "engine/accounts.h"
+#include "engine/choose.h"
 #include "engine/pair_ops.h"
-#include "recipe/choose.h"
 #include "table/table.h"
 
 static void add_consumer(struct tc_analysis *analysis, const struct tc_impl *impl,

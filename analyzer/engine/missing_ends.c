@@ -1,6 +1,6 @@
 /* How much of what an analysis pairs the recording and the selection cover. */
+#include "engine/adapters.h"
 #include "engine/analysis.h"
-#include "engine/host.h"
 
 static bool key_has(const struct tc_analysis *analysis, enum tc_identity identity)
 {

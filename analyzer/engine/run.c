@@ -2,10 +2,10 @@
 #include "engine/run.h"
 
 #include "engine/accounts.h"
-#include "engine/host.h"
+#include "engine/adapters.h"
+#include "engine/choose.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
-#include "recipe/choose.h"
 
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32

@@ -1,6 +1,6 @@
 #include "recipe/events.h"
 
-#include "engine/host.h"
+#include "engine/adapters.h"
 
 #include <fnmatch.h>
 

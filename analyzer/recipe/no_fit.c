@@ -1,6 +1,6 @@
 /* Advice for a recording that no recipe fits: its events, what they share, and a command to try. */
 #include "base/shell.h"
-#include "recipe/choose.h"
+#include "engine/choose.h"
 #include "recipe/events.h"
 
 #include <inttypes.h>

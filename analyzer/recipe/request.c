@@ -1,7 +1,7 @@
 /* What the options of a request mean as a recipe. */
 #include "base/shell.h"
+#include "engine/choose.h"
 #include "engine/selection.h"
-#include "recipe/choose.h"
 
 #include <fnmatch.h>
 #define XXH_INLINE_ALL

@@ -1,6 +1,6 @@
 /* Adapters at work: their derived types, and the events that feed them. */
-#ifndef TC_ENGINE_HOST_H
-#define TC_ENGINE_HOST_H
+#ifndef TC_ENGINE_ADAPTERS_H
+#define TC_ENGINE_ADAPTERS_H
 
 #include "engine/run.h"
 

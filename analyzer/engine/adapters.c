@@ -1,4 +1,4 @@
-#include "engine/host.h"
+#include "engine/adapters.h"
 
 #include "engine/analysis.h"
 #include "engine/registry.h"

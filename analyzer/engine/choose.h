@@ -1,7 +1,7 @@
 /* From a request to its analyses: the rules that were typed, the recipes named, or those that fit.
  */
-#ifndef TC_RECIPE_CHOOSE_H
-#define TC_RECIPE_CHOOSE_H
+#ifndef TC_ENGINE_CHOOSE_H
+#define TC_ENGINE_CHOOSE_H
 
 #include "engine/run.h"
 

@@ -1,7 +1,7 @@
-#include "recipe/choose.h"
+#include "engine/choose.h"
 
+#include "engine/adapters.h"
 #include "engine/analysis.h"
-#include "engine/host.h"
 
 /* Each costs a search through all events. */
 #define MAX_NAMED_PAIRS 256
