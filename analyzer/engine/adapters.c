@@ -104,7 +104,7 @@ void tc_hosts_settle(struct tc_run *run)
 
 const struct tc_event_type *tc_host_input(const struct tc_host *host, size_t index)
 {
-	return index < host->inputs.count ? host->inputs.at[index].type : NULL;
+	return host && index < host->inputs.count ? host->inputs.at[index].type : NULL;
 }
 
 const struct tc_recording *tc_host_recording(const struct tc_host *host)

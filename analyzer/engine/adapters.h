@@ -12,7 +12,7 @@ void tc_hosts_connect(struct tc_run *run);
 void tc_hosts_tell(struct tc_run *run, const struct tc_event *record, struct tc_task_change change);
 void tc_hosts_settle(struct tc_run *run);
 
-/* The recorded type at `index` among those that the adapter reads; NULL past the last. */
+/* The recorded type at `index` among those that the adapter reads, if any; NULL past the last. */
 const struct tc_event_type *tc_host_input(const struct tc_host *host, size_t index);
 
 #endif

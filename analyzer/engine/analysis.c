@@ -2,7 +2,6 @@
 #include "engine/analysis.h"
 
 #include "engine/accounts.h"
-#include "engine/choose.h"
 #include "engine/pair_ops.h"
 #include "table/table.h"
 

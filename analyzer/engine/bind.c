@@ -1,5 +1,7 @@
 #include "engine/bind.h"
 
+#include "engine/adapters.h"
+
 /* A recording with every system call has some 750; the rest is room for other globs. */
 #define MAX_BINDINGS 8192
 
@@ -282,10 +284,13 @@ static struct tc_error *add_binding(struct tc_plan *plan, const struct tc_match 
 static struct tc_error *bind_event(struct tc_plan *plan, const struct tc_match *event)
 {
 	const struct tc_rule *rule = event->rule;
+	const struct tc_host *host = plan->run->routes.at[event->type->index].host;
 
 	if (plan->request->impl->takes == TC_TAKES_SAMPLES)
 		return add_binding(plan, event, TC_EFFECT_SAMPLE, 0);
-	TC_TRY(tc_check_pairable(plan->run, event->type));
+	for (size_t i = 0; tc_host_input(host, i); i++)
+		TC_TRY(tc_check_pairable(plan->run->recording, tc_host_input(host, i)));
+	TC_TRY(tc_check_pairable(plan->run->recording, event->type));
 	if (rule->role != TC_RULE_STAGE) {
 		for (uint32_t leg = 0; leg < plan->leg_count; leg++)
 			TC_TRY(add_binding(plan, event, TC_EFFECT_CANCEL, leg));
@@ -381,7 +386,8 @@ static bool starts_have_returns(const struct tc_plan *plan)
 {
 	tc_vec_for(binding, &plan->bindings)
 		if ((*binding)->effect == TC_EFFECT_OPEN &&
-		    !tc_partner_type(plan->run, (*binding)->event.type, "", TC_RETURN_SUFFIX))
+		    !tc_partner_type(&plan->run->catalog, (*binding)->event.type, "",
+				     TC_RETURN_SUFFIX))
 			return false;
 	return ends_are(plan, is_return);
 }

@@ -1,5 +1,4 @@
-#include "engine/choose.h"
-
+/* From a request to its analyses: the rules typed, the recipes named, or those that fit. */
 #include "engine/adapters.h"
 #include "engine/analysis.h"
 
@@ -34,8 +33,7 @@ static bool suits(const struct tc_run *run, const struct tc_request *request,
 					  run->recording, recipe->name, !run->analyses.count });
 }
 
-/* Only the user knows whether tasks stayed on the recorded CPUs, and says so by naming the rules.
- */
+/* Only the user knows that tasks stayed on the recorded CPUs, and says so by naming the rules. */
 static struct tc_error *check_cpus(const struct tc_analysis *analysis)
 {
 	const struct tc_request *request = analysis->plan.request;
@@ -62,20 +60,20 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 	TC_AUTO(tc_analysis) struct tc_analysis *analysis = NULL;
 
 	TC_TRY(tc_request_overlay(request, recipe));
-	tc_match_events(run, recipe, &matches);
-	const char *missing = tc_missing_event(run, recipe, &matches);
+	tc_match_events(&run->catalog, recipe, &matches);
+	const char *missing = tc_missing_event(&run->catalog, recipe, &matches);
 
 	if (missing)
-		return claimed ? NULL : tc_explain_missing_event(run, recipe, missing);
+		return claimed ? NULL : tc_explain_missing_event(&run->catalog, recipe, missing);
 	tc_vec_for(match, &matches.list) {
 		const struct tc_host *host = run->routes.at[match->type->index].host;
 
-		for (size_t i = 0; claimed && host && tc_host_input(host, i); i++)
+		for (size_t i = 0; claimed && tc_host_input(host, i); i++)
 			claimed[tc_host_input(host, i)->index] = true;
 		if (claimed)
 			claimed[match->type->index] = true;
 	}
-	if (claimed && !recipe->resource && tc_misses_ends(run, recipe, &matches))
+	if (claimed && !recipe->resource && tc_misses_ends(run->recording, recipe, &matches))
 		return tc_fail(
 			"%s, and the ends of %s fire in others. Record with %s, or give -r %s "
 			"for the pairs that are there.",
@@ -153,7 +151,7 @@ static struct tc_error *try_named_pairs(struct search *search)
 		for (size_t i = 0; start->samples && !route->host && i < TC_COUNT_OF(endings);
 		     i++) {
 			const struct tc_event_type *end = tc_partner_type(
-				search->run, start, endings[i].start, endings[i].end);
+				&search->run->catalog, start, endings[i].start, endings[i].end);
 
 			if (end && !search->claimed[start->index] && !search->claimed[end->index] &&
 			    ++tried <= MAX_NAMED_PAIRS)
@@ -191,7 +189,8 @@ static struct tc_error *add_what_fits(struct tc_run *run, const struct tc_reques
 	/* The refusal becomes the error, so it is no note as well. */
 	while (run->result->notes.texts.count > notes_before)
 		free(run->result->notes.texts.at[--run->result->notes.texts.count]);
-	return search.refusal ? TC_TAKE(search.refusal) : tc_explain_no_fit(run, request->impl);
+	return search.refusal ? TC_TAKE(search.refusal)
+			      : tc_explain_no_fit(run->trace, request->impl);
 }
 
 static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc_request *request)
@@ -218,7 +217,7 @@ static struct tc_error *add_accepted_samples(struct tc_run *run, const struct tc
 			other = type;
 	}
 	if (!matches.list.count)
-		return request->optional ? NULL : tc_explain_no_fit(run, impl);
+		return request->optional ? NULL : tc_explain_no_fit(run->trace, impl);
 	if (other && !request->optional)
 		tc_note(&run->result->notes, "took %s, and left out %s%s (-e chooses events)",
 			matches.list.at->type->name, other->name, others > 1 ? " and others" : "");
@@ -248,4 +247,23 @@ struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request 
 		return NULL;
 	return request->impl->takes == TC_TAKES_SAMPLES ? add_accepted_samples(run, request)
 							: add_what_fits(run, request);
+}
+
+struct tc_error *tc_request_check(const struct tc_request *request)
+{
+	TC_AUTO(tc_recipe) struct tc_recipe *typed = NULL;
+	TC_AUTO(tc_recipe) struct tc_recipe *blank = tc_recipe_create("");
+	TC_DEFER(tc_selection_deinit) struct tc_selection selection = { 0 };
+
+	TC_TRY(tc_request_typed_recipe(request, &typed));
+	TC_TRY(tc_request_overlay(request, blank));
+	if (request->by)
+		TC_TRY(tc_error_context(tc_parse_terms(request->by, &blank->arena, &blank->by),
+					"--by"));
+	tc_vec_for(source, &request->recipes) {
+		TC_AUTO(tc_recipe) struct tc_recipe *named = NULL;
+
+		TC_TRY(tc_recipe_parse_source(source, &named));
+	}
+	return tc_selection_init(&selection, &request->selection, 0, 0);
 }

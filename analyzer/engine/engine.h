@@ -2,63 +2,9 @@
 #ifndef TC_ENGINE_ENGINE_H
 #define TC_ENGINE_ENGINE_H
 
-#include "base/options.h"
-#include "recipe/recipe.h"
+#include "recipe/request.h"
 #include "symbols/symbolizer.h"
 #include "table/result.h"
-
-#include <tracecat/impl.h>
-
-/* -e, --filter or --cancel, whose order matters. */
-struct tc_typed_rule {
-	enum {
-		TC_TYPED_EVENTS,
-		TC_TYPED_FILTER,
-		TC_TYPED_CANCEL,
-	} type;
-	const char *text;
-};
-
-/* Lists with commas between, as typed; NULL selects everything. */
-struct tc_selection_request {
-	const char *pids, *tids, *cpus, *comms, *times;
-	const char *where;
-};
-
-/* A second impl that hears of the same pairs as an analysis's own, and shares its rows. */
-struct tc_observer {
-	const struct tc_impl *impl;
-	const void *state; /* if not NULL, each instance's state starts as a copy of this */
-};
-
-/* An analysis that fits, before it is taken. */
-struct tc_candidate {
-	const struct tc_recording *recording;
-	const char *recipe; /* for an impl that takes samples, its own name */
-	bool alone;	    /* nothing has been taken so far */
-};
-
-/* One impl to run. Texts are borrowed, and NULL where the user gave none. */
-struct tc_request {
-	const struct tc_impl *impl;
-	const void *state;	    /* as for an observer */
-	const struct tc_args *args; /* sets the options of the impl and its observers */
-	TC_VEC(struct tc_observer) observers;
-	TC_VEC(struct tc_recipe_source) recipes;
-	TC_VEC(struct tc_typed_rule) rules;
-	const char *key, *dup, *by, *value;
-	bool cycle, per_key, keep_lossy;
-	bool streams;	 /* standard output is written while events flow */
-	bool optional;	 /* it is no error if nothing in the recording fits */
-	bool keeps_idle; /* a recipe that fits gets its tables even if none of its events fired */
-	/* Of several timelines, each gets tc_engine_preview before the first is read. */
-	bool previews;
-	bool (*suits)(const struct tc_candidate *candidate); /* or NULL: narrows down what fits */
-	const char *suffix; /* or NULL: for tables that have none, where names would clash */
-	size_t stack_depth; /* frames of a stack that is written out in words; 0 for the usual */
-	struct tc_selection_request selection;
-	struct tc_findings *findings; /* or NULL: collects those of every timeline */
-};
 
 /* How an analysis ties ends to starts. */
 struct tc_pairing {
@@ -70,7 +16,6 @@ struct tc_pairing {
 
 struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis);
 
-void tc_request_deinit(struct tc_request *request);
 /* Finds the mistakes that need no recording, before a long read. */
 struct tc_error *tc_request_check(const struct tc_request *request);
 

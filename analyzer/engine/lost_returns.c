@@ -110,9 +110,9 @@ static bool find_probes(struct tc_lost_returns *lost)
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *entry = recording->types[i];
 		const struct tc_event_type *end =
-			lost->probes[i].function
-				? NULL
-				: tc_partner_type(analysis->run, entry, "", TC_RETURN_SUFFIX);
+			lost->probes[i].function ? NULL
+						 : tc_partner_type(&analysis->run->catalog, entry,
+								   "", TC_RETURN_SUFFIX);
 
 		if (end && end->index < recording->type_count) {
 			add_probe(lost, entry, tc_short_name(entry), &functions);

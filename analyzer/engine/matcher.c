@@ -421,7 +421,7 @@ struct tc_error *tc_matcher_init(struct tc_analysis *analysis)
 		struct tc_binding *binding = *each;
 
 		binding->leg = &legs[binding->leg_index];
-		binding->tasks = analysis->run->tasks;
+		binding->tasks = tc_machine_task_cache(analysis->run->machine);
 		if (binding->leg->key.form == TC_KEY_TASK)
 			binding->tid_offset = binding->key[0]->load.offset +
 					      (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0);

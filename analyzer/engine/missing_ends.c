@@ -29,7 +29,7 @@ static bool is_filtered(const struct tc_run *run, const struct tc_event_type *ty
 {
 	const struct tc_host *host = run->routes.at[type->index].host;
 
-	for (size_t i = 0; host && tc_host_input(host, i); i++)
+	for (size_t i = 0; tc_host_input(host, i); i++)
 		if (tc_host_input(host, i)->filtered)
 			return true;
 	return type->filtered;

@@ -180,7 +180,7 @@ struct tc_error *tc_plan_compile(struct tc_plan *plan, const struct tc_matches *
 	const struct tc_recipe *recipe = plan->recipe;
 
 	plan->rows_at_start = plan->request->impl->flags & TC_IMPL_ROWS_AT_START;
-	plan->misses_ends = tc_misses_ends(plan->run, recipe, matches);
+	plan->misses_ends = tc_misses_ends(plan->run->recording, recipe, matches);
 	plan->keep_lossy = plan->request->keep_lossy;
 	TC_TRY(tc_plan_bind(plan, matches));
 	TC_TRY(add_groups(plan));

@@ -7,7 +7,6 @@
 
 #include "engine/run.h"
 #include "engine/selection.h"
-#include "recipe/events.h"
 
 /* Indexes into a start's `saved`, or 0 for what this plan does not keep. */
 struct tc_start_layout {

@@ -3,7 +3,6 @@
 
 #include "engine/accounts.h"
 #include "engine/adapters.h"
-#include "engine/choose.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
 
@@ -12,10 +11,7 @@
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
 {
-	const uint64_t name = (uintptr_t)tc_pool_text(run->world->pool, type->name);
-
-	if (!tc_map_get(&run->type_by_name, &name))
-		tc_map_put(&run->type_by_name, &name, (void *)type);
+	tc_catalog_add(&run->catalog, type);
 	tc_vec_push(&run->routes,
 		    (struct tc_route){ .type = type,
 				       .detail = TC_NEW(&run->world->arena, struct tc_detail_need),
@@ -27,13 +23,13 @@ static struct tc_error *run_init(struct tc_run *run, const struct tc_trace *trac
 {
 	*run = (struct tc_run){ trace, tc_trace_recording(trace), result };
 	TC_TRY(tc_machine_create(trace, symbols, result->pool, &result->notes, &run->machine));
-	run->tasks = tc_machine_task_cache(run->machine);
 	run->world = tc_alloc(1, sizeof *run->world);
-	run->world->recording = run->recording;
-	run->world->machine = run->machine;
-	run->world->pool = result->pool;
+	*run->world = (struct tc_expr_world){ .recording = run->recording,
+					      .machine = run->machine,
+					      .pool = result->pool };
 	tc_losses_init(&run->losses, run->recording);
-	tc_map_init(&run->type_by_name, 1);
+	run->catalog = (struct tc_catalog){ run->recording, result->pool };
+	tc_map_init(&run->catalog.by_name, 1);
 	for (uint32_t i = 0; i < run->recording->type_count; i++)
 		tc_run_add_route(run, run->recording->types[i], NULL);
 	tc_hosts_create(run);
@@ -56,7 +52,8 @@ static void run_deinit(struct tc_run *run)
 	tc_vec_for(route, &run->routes)
 		free(route->actions.at);
 	free(run->routes.at);
-	tc_map_deinit(&run->type_by_name);
+	free(run->catalog.types.at);
+	tc_map_deinit(&run->catalog.by_name);
 	tc_losses_deinit(&run->losses);
 	if (run->world)
 		tc_arena_deinit(&run->world->arena);

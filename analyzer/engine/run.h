@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "expr/compile.h"
 #include "machine/losses.h"
+#include "recipe/events.h"
 
 /* Something to do with each event of one type. */
 struct tc_action {
@@ -29,11 +30,10 @@ struct tc_run {
 	const struct tc_recording *recording;
 	struct tc_result *result;
 	struct tc_machine *machine;
-	const struct tc_task_cache *tasks;
 	struct tc_expr_world *world;
 	struct tc_losses losses;
 	TC_VEC(struct tc_route) routes; /* by type index */
-	struct tc_map type_by_name;	/* from the pool; the first of each name */
+	struct tc_catalog catalog;
 	TC_VEC(struct tc_host *) hosts;
 	TC_VEC(struct tc_analysis *) analyses;
 	bool looks_ahead;	    /* some route has a map */
@@ -43,6 +43,8 @@ struct tc_run {
 };
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host);
+/* Appends to the run's analyses. */
+struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request *request);
 
 TC_INLINE void tc_route_send(const struct tc_route *route, const struct tc_event *event)
 {
@@ -52,8 +54,5 @@ TC_INLINE void tc_route_send(const struct tc_route *route, const struct tc_event
 		if (tc_test_holds(&action->filter, event))
 			action->run(action->context, event);
 }
-
-/* Why a type's samples cannot be paired, or NULL if they can. */
-struct tc_error *tc_check_pairable(const struct tc_run *run, const struct tc_event_type *type);
 
 #endif

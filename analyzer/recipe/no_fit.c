@@ -1,6 +1,6 @@
 /* Advice for a recording that no recipe fits: its events, what they share, and a command to try. */
 #include "base/shell.h"
-#include "engine/choose.h"
+#include "expr/compile.h"
 #include "recipe/events.h"
 
 #include <inttypes.h>
@@ -62,10 +62,11 @@ static int64_t merit(const struct trial *trial)
 }
 
 /* The key that pairs the most starts and confuses the fewest; NULL if none pairs any. */
-static const char *best_key(const struct tc_run *run, const struct tc_event_type *const two[2])
+static const char *best_key(const struct tc_trace *trace, const struct tc_event_type *const two[2])
 {
 	TC_DEFER(trials_deinit) struct trials trials = { two };
-	TC_FREED uint8_t *delivery = tc_alloc(run->recording->type_count, sizeof *delivery);
+	TC_FREED uint8_t *delivery =
+		tc_alloc(tc_trace_recording(trace)->type_count, sizeof *delivery);
 	const struct trial *best = NULL;
 
 	tc_vec_push(&trials.list, (struct trial){ 0 });
@@ -82,7 +83,7 @@ static const char *best_key(const struct tc_run *run, const struct tc_event_type
 	delivery[two[0]->index] = delivery[two[1]->index] = TC_DELIVER_EVENT;
 	/* This is only advice, and the command that it suggests will meet the error again. */
 	tc_error_destroy(
-		tc_trace_visit(run->trace, &(struct tc_read_plan){ delivery }, try_keys, &trials));
+		tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, try_keys, &trials));
 	tc_vec_for(trial, &trials.list)
 		if (trial->paired && (!best || merit(trial) > merit(best)))
 			best = trial;
@@ -90,12 +91,12 @@ static const char *best_key(const struct tc_run *run, const struct tc_event_type
 }
 
 /* Exchanges the two if they pair only the other way round. */
-static const char *choose_key(const struct tc_run *run, const struct tc_event_type *two[2])
+static const char *choose_key(const struct tc_trace *trace, const struct tc_event_type *two[2])
 {
 	const struct tc_event_type *const reversed[] = { two[1], two[0] };
-	const char *key = best_key(run, two);
+	const char *key = best_key(trace, two);
 
-	if (!key && (key = best_key(run, reversed)))
+	if (!key && (key = best_key(trace, reversed)))
 		memcpy(two, reversed, sizeof reversed);
 	return key;
 }
@@ -108,14 +109,14 @@ static void append_events(char **command, const struct tc_event_type *type)
 	tc_append_word(command, pattern);
 }
 
-static struct tc_error *suggest(struct tc_error *err, const struct tc_run *run,
+static struct tc_error *suggest(struct tc_error *err, const struct tc_trace *trace,
 				const struct tc_impl *impl, const struct tc_event_type *two[2])
 {
 	const bool pairs = impl->takes != TC_TAKES_SAMPLES && can_pair(two[0]);
-	const char *key = pairs && can_pair(two[1]) ? choose_key(run, two) : NULL;
+	const char *key = pairs && can_pair(two[1]) ? choose_key(trace, two) : NULL;
 	TC_FREED char *command = tc_format("tracecat %s -i", pairs ? impl->name : "flame");
 
-	tc_append_word(&command, run->recording->path);
+	tc_append_word(&command, tc_trace_recording(trace)->path);
 	if (pairs)
 		append_events(&command, two[0]);
 	if (key) {
@@ -134,15 +135,15 @@ static struct tc_error *suggest(struct tc_error *err, const struct tc_run *run,
 			       command);
 }
 
-struct tc_error *tc_explain_no_fit(const struct tc_run *run, const struct tc_impl *impl)
+struct tc_error *tc_explain_no_fit(const struct tc_trace *trace, const struct tc_impl *impl)
 {
-	const struct tc_recording *recording = run->recording;
+	const struct tc_recording *recording = tc_trace_recording(trace);
 	const struct tc_event_type *two[2] = { 0 };
 	size_t listed = 0;
 
 	for (uint32_t i = 0; i < recording->type_count; i++)
 		if (recording->types[i]->format_missing)
-			TC_TRY(tc_check_pairable(run, recording->types[i]));
+			TC_TRY(tc_check_pairable(recording, recording->types[i]));
 	if (!recording->samples)
 		return tc_fail("%s holds no samples", recording->path);
 	struct tc_error *err =
@@ -163,5 +164,5 @@ struct tc_error *tc_explain_no_fit(const struct tc_run *run, const struct tc_imp
 	}
 	if (listed > LISTED_EVENTS)
 		tc_error_append(err, "\n  ...and %zu more (tracecat info)", listed - LISTED_EVENTS);
-	return suggest(err, run, impl, two);
+	return suggest(err, trace, impl, two);
 }

@@ -1,7 +1,6 @@
-/* What the options of a request mean as a recipe. */
+#include "recipe/request.h"
+
 #include "base/shell.h"
-#include "engine/choose.h"
-#include "engine/selection.h"
 
 #include <fnmatch.h>
 #define XXH_INLINE_ALL
@@ -128,25 +127,6 @@ struct tc_error *tc_request_overlay(const struct tc_request *request, struct tc_
 			recipe->rules.at[i].typed = true;
 	}
 	return NULL;
-}
-
-struct tc_error *tc_request_check(const struct tc_request *request)
-{
-	TC_AUTO(tc_recipe) struct tc_recipe *typed = NULL;
-	TC_AUTO(tc_recipe) struct tc_recipe *blank = tc_recipe_create("");
-	TC_DEFER(tc_selection_deinit) struct tc_selection selection = { 0 };
-
-	TC_TRY(tc_request_typed_recipe(request, &typed));
-	TC_TRY(tc_request_overlay(request, blank));
-	if (request->by)
-		TC_TRY(tc_error_context(tc_parse_terms(request->by, &blank->arena, &blank->by),
-					"--by"));
-	tc_vec_for(source, &request->recipes) {
-		TC_AUTO(tc_recipe) struct tc_recipe *named = NULL;
-
-		TC_TRY(tc_recipe_parse_source(source, &named));
-	}
-	return tc_selection_init(&selection, &request->selection, 0, 0);
 }
 
 static void add_option(char **method, const char *name, const char *text)
