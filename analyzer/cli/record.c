@@ -3,7 +3,7 @@
 
 #include "cli/output.h"
 #include "recipe/recipe.h"
-#include "render/file.h"
+#include "render/outfile.h"
 
 #include <string.h>
 
@@ -212,7 +212,7 @@ static struct tc_error *run_record(const struct tc_args *args)
 	TC_TRY(job_init(&job, args));
 	TC_TRY(plan_events(&job));
 	TC_TRY(plan_run(&job, &run));
-	TC_TRY(tc_file_check_for_perf(run.output));
+	TC_TRY(tc_outfile_check_for_perf(run.output));
 	if (!job.choices.dry_run)
 		return tc_record_execute(&run);
 	tc_record_print(&run);

@@ -1,7 +1,7 @@
 /* What a report says when it has no finding: an all-clear only if it could have had one. */
-#include "render/words.h"
 #include "report/findings.h"
 #include "table/gate.h"
+#include "table/words.h"
 
 #define MAX_GAPS 4
 

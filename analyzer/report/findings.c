@@ -5,7 +5,7 @@
 #include "base/shell.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
-#include "render/words.h"
+#include "table/words.h"
 
 #define MAX_FINDINGS 7
 #define MAX_OF_ONE_TABLE 2

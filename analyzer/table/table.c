@@ -3,19 +3,6 @@
 
 #include <string.h>
 
-const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "bytes",
-				      "duration", "time",      "share", "text",	 "stack",
-				      "path",	  "histogram", NULL };
-const char *const tc_role_names[] = { "key",	  "sum",	   "min",    "max",
-				      "count_of", "total_of",	   "min_of", "mean_of",
-				      "max_of",	  "percentile_of", "ratio",  NULL };
-const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_nonzero",
-				      "never",	"picks_rows", NULL };
-const char *const tc_view_names[] = { "rows",	 "list",   "story",  "tree",
-				      "heatmap", "series", "fields", NULL };
-
-const char *const tc_unfinished_names[] = { "open_rows", "set_aside_rows" };
-
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row)
 {
 	tc_vec_for(column, &table->columns)
@@ -316,6 +303,46 @@ void tc_table_limit(struct tc_table *table, size_t rows)
 void tc_table_draw_to(struct tc_table *table, const char *path)
 {
 	table->picture_path = path && *path ? keep(table, path) : NULL;
+}
+
+static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
+{
+	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
+		if (a->frames[i] != b->frames[i])
+			return strcmp(a->frames[i], b->frames[i]);
+	return TC_COMPARE(a->depth, b->depth);
+}
+
+/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
+static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
+{
+	if (a.u == b.u)
+		return 0;
+	if (kind == TC_KIND_TEXT)
+		return strcmp(a.text, b.text);
+	if (tc_kind_is_stack(kind))
+		return compare_stacks(a.stack, b.stack);
+	if (kind == TC_KIND_HIST)
+		return TC_COMPARE(a.hist->count, b.hist->count);
+	return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
+}
+
+bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
+		      union tc_value from)
+{
+	if (kind == TC_KIND_HIST) {
+		tc_hist_merge(into->hist, from.hist);
+		return !into->hist->overflowed;
+	}
+	if (role == TC_ROLE_SUM && tc_kind_is_unsigned(kind))
+		return !__builtin_add_overflow(into->u, from.u, &into->u);
+	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
+		return !__builtin_add_overflow(into->i, from.i, &into->i);
+	const int order = compare_values(kind, from, *into);
+
+	if (role == TC_ROLE_MIN ? order < 0 : order > 0)
+		*into = from;
+	return true;
 }
 
 void tc_table_add_fact(struct tc_table *table, const struct tc_fact *fact, int64_t value)

@@ -2,6 +2,19 @@
 
 #include "base/writer.h"
 
+const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "bytes",
+				      "duration", "time",      "share", "text",	 "stack",
+				      "path",	  "histogram", NULL };
+const char *const tc_role_names[] = { "key",	  "sum",	   "min",    "max",
+				      "count_of", "total_of",	   "min_of", "mean_of",
+				      "max_of",	  "percentile_of", "ratio",  NULL };
+const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_nonzero",
+				      "never",	"picks_rows", NULL };
+const char *const tc_view_names[] = { "rows",	 "list",   "story",  "tree",
+				      "heatmap", "series", "fields", NULL };
+
+const char *const tc_unfinished_names[] = { "open_rows", "set_aside_rows" };
+
 const char *tc_words_count(struct tc_pool *pool, uint64_t count, const char *noun)
 {
 	return tc_pool_format(pool, "%s %s%s", tc_words_number(pool, TC_KIND_COUNT, (int64_t)count),

@@ -1,6 +1,6 @@
 /* The wording that text, pictures and pages share. Texts are from the pool, and not escaped. */
-#ifndef TC_RENDER_WORDS_H
-#define TC_RENDER_WORDS_H
+#ifndef TC_TABLE_WORDS_H
+#define TC_TABLE_WORDS_H
 
 #include "table/table.h"
 

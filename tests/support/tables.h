@@ -2,7 +2,7 @@
 #ifndef TC_TESTS_TABLES_H
 #define TC_TESTS_TABLES_H
 
-#include "render/writer.h"
+#include "base/writer.h"
 #include "support/answers.h"
 #include "table/table.h"
 
