@@ -8,8 +8,6 @@
 
 #include "base/writer.h"
 
-#include <tracecat/value.h>
-
 enum tc_escape {
 	TC_ESCAPE_TERMINAL, /* control and bidirectional characters become \xNN */
 	TC_ESCAPE_ASCII,    /* and so does all that is not ASCII */
@@ -37,9 +35,6 @@ size_t tc_utf8_decode(const char *text, size_t size_bytes, uint32_t *code);
 /* With its quotes. */
 void tc_write_json_text(struct tc_writer *out, const char *text);
 void tc_write_json_texts(struct tc_writer *out, const char *const *texts, size_t count);
-/* Any kind, as in a table's rows. */
-void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_value value);
-bool tc_csv_is_formula(const char *text);
 /* Quoted if need be. One that a spreadsheet would take for a formula gets a ' before it. */
 void tc_write_csv_text(struct tc_writer *out, const char *text);
 /* Any kind but a histogram. Frames have ";" between them. */

@@ -70,7 +70,7 @@ void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_valu
 	}
 }
 
-bool tc_csv_is_formula(const char *text)
+static bool is_formula(const char *text)
 {
 	text += strspn(text, " \n");
 	return *text && strchr("=+-@", *text);
@@ -84,7 +84,7 @@ void tc_write_csv_text(struct tc_writer *out, const char *text)
 
 	if (quoted)
 		tc_write_char(out, '"');
-	if (tc_csv_is_formula(text))
+	if (is_formula(text))
 		tc_write_char(out, '\'');
 	tc_write_escaped_bytes(out, text, quoted ? strlen(text) : plain_bytes, TC_ESCAPE_CSV);
 	if (quoted)
@@ -97,7 +97,7 @@ static void write_stack(struct tc_writer *out, const struct tc_stack *stack)
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		if (i)
 			tc_write_char(out, ';');
-		if (tc_csv_is_formula(stack->frames[i]))
+		if (is_formula(stack->frames[i]))
 			tc_write_char(out, '\'');
 		tc_write_escaped(out, stack->frames[i], TC_ESCAPE_CSV);
 	}
@@ -116,4 +116,30 @@ void tc_write_csv_value(struct tc_writer *out, enum tc_kind kind, union tc_value
 		tc_write_u64(out, value.u);
 	else if (kind != TC_KIND_HIST)
 		tc_write_i64(out, value.i);
+}
+
+void tc_write_csv_field(struct tc_writer *out, enum tc_kind kind, union tc_value value)
+{
+	tc_write_char(out, ',');
+	tc_write_csv_value(out, kind, value);
+}
+
+void tc_write_joined(struct tc_writer *out, bool json, const struct tc_typed_value *parts,
+		     size_t count)
+{
+	tc_write_char(out, '"');
+	if (!json && count && parts->kind == TC_KIND_TEXT && is_formula(parts->value.text))
+		tc_write_char(out, '\'');
+	for (const struct tc_typed_value *part = parts; part < parts + count; part++) {
+		if (part > parts)
+			tc_write_char(out, ':');
+		if (part->kind == TC_KIND_TEXT)
+			tc_write_escaped(out, part->value.text,
+					 json ? TC_ESCAPE_JSON : TC_ESCAPE_CSV);
+		else if (tc_kind_is_number(part->kind))
+			tc_write_csv_value(out, part->kind, part->value);
+		else
+			tc_write_u64(out, part->value.stack->id);
+	}
+	tc_write_char(out, '"');
 }

@@ -57,6 +57,25 @@ const char *tc_writer_text(struct tc_writer *out)
 	return out->start;
 }
 
+struct tc_writer *tc_writer_create(void)
+{
+	return tc_alloc(1, sizeof(struct tc_writer));
+}
+
+char *tc_writer_finish(struct tc_writer *out)
+{
+	tc_write_char(out, '\0');
+	char *text = tc_resize(out->start, tc_writer_held_bytes(out), 1);
+
+	free(out);
+	return text;
+}
+
+void tc_write_raw(struct tc_writer *out, const char *bytes, size_t size_bytes)
+{
+	tc_write_bytes(out, bytes, size_bytes);
+}
+
 void tc_writer_move(struct tc_writer *out, struct tc_writer *from)
 {
 	tc_write_bytes(out, tc_writer_text(from), tc_writer_held_bytes(from));

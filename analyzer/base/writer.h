@@ -8,6 +8,7 @@
 #include "base/base.h"
 
 #include <string.h>
+#include <tracecat/export.h>
 
 /* The longest number: 20 digits, or a sign and 19. */
 #define TC_NUMBER_BYTES 20

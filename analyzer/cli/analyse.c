@@ -2,10 +2,10 @@
 
 #include "base/pool.h"
 #include "base/shell.h"
-#include "cli/exports.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/registry.h"
+#include "render/outfile.h"
 #include "table/table.h"
 
 #include <unistd.h>
@@ -63,6 +63,28 @@ const struct tc_option tc_selection_options[] = {
 	{ 0 },
 };
 
+extern const struct tc_export tc_pairs_export, tc_timeline_export;
+
+struct export
+{
+	const struct tc_export *is;
+	const char *path; /* NULL unless it was asked for */
+	struct tc_outfile *file;
+	void *model; /* while it is open */
+};
+
+struct exports {
+	struct export pairs, timeline;
+};
+
+static const struct tc_option export_options[] = {
+	{ "pairs", 0, TC_OPTION_OUTPUT, offsetof(struct exports, pairs.path), "FILE.csv",
+	  "write every pair as CSV; - puts them in place of the tables" },
+	{ "timeline", 0, TC_OPTION_OUTPUT, offsetof(struct exports, timeline.path), "FILE.json",
+	  "write every pair as a trace event, for Perfetto" },
+	{ 0 },
+};
+
 const struct tc_command *tc_impl_command(const struct tc_impl *impl, struct tc_arena *arena)
 {
 	const bool samples = impl->takes == TC_TAKES_SAMPLES;
@@ -83,7 +105,7 @@ const struct tc_command *tc_impl_command(const struct tc_impl *impl, struct tc_a
 	tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_output_options });
 	tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_stack_output_options });
 	if (!samples)
-		tc_vec_push(&groups, (struct tc_option_group){ "Output", tc_export_options });
+		tc_vec_push(&groups, (struct tc_option_group){ "Output", export_options });
 	tc_vec_push(&groups, (struct tc_option_group){ 0 });
 	*command = (struct tc_command){
 		.name = impl->name,
@@ -225,17 +247,54 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 	return NULL;
 }
 
+static struct tc_error *open_export(struct export *export, struct tc_request *request)
+{
+	if (!export->path)
+		return NULL;
+	TC_TRY(tc_outfile_create(export->path, &export->file));
+	export->model = export->is->open(tc_outfile_writer(export->file));
+	tc_vec_push(&request->observers,
+		    (struct tc_observer){ &export->is->observer, export->model });
+	request->streams |= tc_outfile_same(export->path, "-");
+	return NULL;
+}
+
+static struct tc_error *commit_export(struct export *export)
+{
+	if (!export->model)
+		return NULL;
+	export->is->close(TC_TAKE(export->model), true);
+	return tc_outfile_commit(export->file);
+}
+
+static void discard_exports(struct exports *exports)
+{
+	for (size_t i = 0; i < 2; i++) {
+		const struct export *export = i ? &exports->timeline : &exports->pairs;
+
+		if (export->model)
+			export->is->close(export->model, false);
+		tc_outfile_destroy(export->file);
+	}
+}
+
 struct tc_error *tc_run_impl(const struct tc_impl *impl, const struct tc_args *args)
 {
 	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
 	TC_AUTO(tc_result) struct tc_result *result = tc_result_create(impl->name, pool);
-	TC_DEFER(tc_exports_deinit) struct tc_exports exports = { 0 };
+	TC_DEFER(discard_exports)
+	struct exports exports = { { &tc_pairs_export }, { &tc_timeline_export } };
 	TC_DEFER(tc_request_deinit) struct tc_request request;
 
 	TC_TRY(tc_request_init(&request, impl, args, &arena));
-	TC_TRY(tc_exports_init(&exports, args, &request));
+	tc_args_apply(args, export_options, &exports);
+	TC_TRY(open_export(&exports.pairs, &request));
+	TC_TRY(open_export(&exports.timeline, &request));
+	/* The CSV's header needs the group columns of every recording. */
+	request.previews = exports.pairs.path;
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
-	TC_TRY(tc_exports_commit(&exports));
+	TC_TRY(commit_export(&exports.pairs));
+	TC_TRY(commit_export(&exports.timeline));
 	return tc_output_write(args, result);
 }

@@ -1,10 +1,7 @@
-/* tracecat info: what a recording is, what it holds, and what it can answer. */
+#include "inspect/info.h"
+
 #include "base/number.h"
-#include "base/pool.h"
 #include "base/shell.h"
-#include "cli/command.h"
-#include "cli/input.h"
-#include "cli/output.h"
 #include "engine/engine.h"
 #include "expr/compile.h"
 
@@ -12,14 +9,6 @@
 #include <time.h>
 
 #define MAX_COMMAND_WORDS 2000
-#define TEXT(name)                                                                                 \
-	{                                                                                          \
-		name, TC_KIND_TEXT, TC_ROLE_KEY, TC_SHOW_IF_NONZERO                                \
-	}
-#define NUMBER(name, kind)                                                                         \
-	{                                                                                          \
-		name, kind, TC_ROLE_KEY, TC_SHOW_IF_NONZERO                                        \
-	}
 
 static struct tc_table *add_table(struct tc_result *result, const char *name, const char *summary,
 				  enum tc_view view, const struct tc_column *columns, size_t count)
@@ -45,29 +34,6 @@ static const char *wall_clock(const struct tc_recording *recording, char text[st
 
 static void add_recording(struct tc_result *result, const struct tc_trace *trace)
 {
-	static const struct tc_column columns[] = {
-		TEXT("file"),
-		TEXT("container"),
-		NUMBER("size_bytes", TC_KIND_BYTES),
-		TEXT("host"),
-		TEXT("kernel"),
-		TEXT("arch"),
-		TEXT("cpu_model"),
-		NUMBER("cpus", TC_KIND_COUNT),
-		NUMBER("memory_bytes", TC_KIND_BYTES),
-		TEXT("perf"),
-		TEXT("command_line"),
-		TEXT("scope"),
-		TEXT("started"),
-		NUMBER("first_ns", TC_KIND_TIME),
-		NUMBER("last_ns", TC_KIND_TIME),
-		NUMBER("span_ns", TC_KIND_DURATION),
-		{ "samples", TC_KIND_COUNT },
-		{ "lost", TC_KIND_COUNT },
-		NUMBER("throttles", TC_KIND_COUNT),
-		NUMBER("unknown_records", TC_KIND_COUNT),
-		NUMBER("unknown_features", TC_KIND_COUNT),
-	};
 	const struct tc_recording *recording = tc_trace_recording(trace);
 	const struct tc_trace_extras *extras = tc_trace_extras(trace);
 	TC_FREED char *command = tc_alloc(1, 1);
@@ -82,30 +48,43 @@ static void add_recording(struct tc_result *result, const struct tc_trace *trace
 		tc_append_word(&command, recording->command_line[i]);
 	if (recording->command_line_words > MAX_COMMAND_WORDS)
 		tc_append(&command, " ...");
-	const union tc_value cells[TC_COUNT_OF(columns)] = {
-		{ .text = recording->path },
-		{ .text = extras->container },
-		{ extras->size_bytes },
-		{ .text = recording->host },
-		{ .text = recording->kernel_release },
-		{ .text = recording->arch },
-		{ .text = recording->cpu_model },
-		{ recording->cpu_count },
-		{ recording->memory_bytes },
-		{ .text = recording->perf_version },
-		{ .text = command },
-		{ .text = scope },
-		{ .text = wall_clock(recording, started) },
-		{ recording->first_ns },
-		{ recording->last_ns },
-		{ recording->last_ns - recording->first_ns },
-		{ recording->samples },
-		{ recording->lost },
-		{ extras->throttles },
-		{ extras->unknown_records },
-		{ extras->unknown_features },
+	const struct {
+		const char *name;
+		enum tc_kind kind;
+		union tc_value value;
+		bool even_if_zero;
+	} fields[] = {
+		{ "file", TC_KIND_TEXT, { .text = recording->path } },
+		{ "container", TC_KIND_TEXT, { .text = extras->container } },
+		{ "size_bytes", TC_KIND_BYTES, { extras->size_bytes } },
+		{ "host", TC_KIND_TEXT, { .text = recording->host } },
+		{ "kernel", TC_KIND_TEXT, { .text = recording->kernel_release } },
+		{ "arch", TC_KIND_TEXT, { .text = recording->arch } },
+		{ "cpu_model", TC_KIND_TEXT, { .text = recording->cpu_model } },
+		{ "cpus", TC_KIND_COUNT, { recording->cpu_count } },
+		{ "memory_bytes", TC_KIND_BYTES, { recording->memory_bytes } },
+		{ "perf", TC_KIND_TEXT, { .text = recording->perf_version } },
+		{ "command_line", TC_KIND_TEXT, { .text = command } },
+		{ "scope", TC_KIND_TEXT, { .text = scope } },
+		{ "started", TC_KIND_TEXT, { .text = wall_clock(recording, started) } },
+		{ "first_ns", TC_KIND_TIME, { recording->first_ns } },
+		{ "last_ns", TC_KIND_TIME, { recording->last_ns } },
+		{ "span_ns", TC_KIND_DURATION, { recording->last_ns - recording->first_ns } },
+		{ "samples", TC_KIND_COUNT, { recording->samples }, true },
+		{ "lost", TC_KIND_COUNT, { recording->lost }, true },
+		{ "throttles", TC_KIND_COUNT, { extras->throttles } },
+		{ "unknown_records", TC_KIND_COUNT, { extras->unknown_records } },
+		{ "unknown_features", TC_KIND_COUNT, { extras->unknown_features } },
 	};
+	struct tc_column columns[TC_COUNT_OF(fields)];
+	union tc_value cells[TC_COUNT_OF(fields)];
 
+	for (size_t i = 0; i < TC_COUNT_OF(fields); i++) {
+		columns[i] = (struct tc_column){ fields[i].name, fields[i].kind, TC_ROLE_KEY,
+						 fields[i].even_if_zero ? TC_SHOW_ALWAYS
+									: TC_SHOW_IF_NONZERO };
+		cells[i] = fields[i].value;
+	}
 	tc_table_add_row(add_table(result, "recording", "where and how it was made", TC_VIEW_FIELDS,
 				   columns, TC_COUNT_OF(columns)),
 			 NULL, cells);
@@ -135,8 +114,8 @@ static void add_events(struct tc_result *result, const struct tc_recording *reco
 	static const struct tc_column columns[] = {
 		{ "event", TC_KIND_TEXT },
 		{ "samples", TC_KIND_COUNT, TC_ROLE_SUM },
-		TEXT("remarks"),
-		TEXT("fields"),
+		{ "remarks", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
+		{ "fields", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 	};
 	struct tc_table *table = add_table(result, "events", "what was recorded", TC_VIEW_ROWS,
 					   columns, TC_COUNT_OF(columns));
@@ -199,9 +178,11 @@ static void add_offer(void *table, const struct tc_offer *offer)
 			{ .text = *offer->arguments ? offer->summary : offer->impl->summary } });
 }
 
-static struct tc_error *describe(struct tc_result *result, const struct tc_trace *trace)
+struct tc_error *tc_info_add_tables(struct tc_result *result, const struct tc_trace *trace)
 {
-	static const struct tc_column columns[] = { { "command", TC_KIND_TEXT }, TEXT("answers") };
+	static const struct tc_column columns[] = {
+		{ "command", TC_KIND_TEXT }, { "answers", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO }
+	};
 
 	add_recording(result, trace);
 	add_events(result, tc_trace_recording(trace));
@@ -210,30 +191,3 @@ static struct tc_error *describe(struct tc_result *result, const struct tc_trace
 				add_table(result, "analyses", "what it can answer", TC_VIEW_ROWS,
 					  columns, TC_COUNT_OF(columns)));
 }
-
-static struct tc_error *run(const struct tc_args *args)
-{
-	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
-	TC_AUTO(tc_result) struct tc_result *result = tc_result_create("info", pool);
-	TC_DEFER(tc_input_deinit) struct tc_input input;
-
-	TC_TRY(tc_input_init(&input, args, NULL, 0, result));
-	tc_progress_bar_stop(&input.bar);
-	tc_vec_for(trace, &input.traces.list) {
-		TC_AUTO(tc_result) struct tc_result *part = tc_result_for_trace(result, *trace);
-
-		TC_TRY(describe(part, *trace));
-		TC_TRY(tc_result_merge(result, part));
-	}
-	return tc_output_write(args, result);
-}
-
-const struct tc_command tc_info_command = {
-	.name = "info",
-	.usage = "[-i FILE]... [OPTION]...",
-	.summary = "what a recording holds, and which analyses it can answer",
-	.groups = (const struct tc_option_group[]){ { "Input", tc_input_options },
-						    { "Output", tc_output_options },
-						    { 0 } },
-	.run = run,
-};

@@ -3,6 +3,7 @@
 #define TRACECAT_TRACECAT_H
 
 #include <tracecat/adapter.h>
+#include <tracecat/export.h>
 #include <tracecat/impl.h>
 #include <tracecat/map.h>
 #include <tracecat/replay.h>

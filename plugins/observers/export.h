@@ -1,74 +1,76 @@
-/* Ways out for single pairs: --pairs and --timeline. They stream, as observers of each analysis. */
-#ifndef TC_CLI_EXPORTS_H
-#define TC_CLI_EXPORTS_H
+/* What --pairs and --timeline share. */
+#ifndef TC_OBSERVERS_EXPORT_H
+#define TC_OBSERVERS_EXPORT_H
 
-#include "base/escape.h"
-#include "base/pool.h"
-#include "engine/engine.h"
-#include "render/outfile.h"
+#include <string.h>
+#include <tracecat/tracecat.h>
 
-extern const struct tc_option tc_export_options[];
-
-/* All zeros exports nothing. */
-struct tc_exports {
-	struct tc_outfile *pairs_file, *timeline_file;
-	struct tc_pairs_csv *pairs;
-	struct tc_timeline *timeline;
-};
-
-/* Adds the observers that the options ask for to the request, which the exports must outlive. */
-struct tc_error *tc_exports_init(struct tc_exports *exports, const struct tc_args *args,
-				 struct tc_request *request);
-/* Discards what was not committed. */
-void tc_exports_deinit(struct tc_exports *exports);
-struct tc_error *tc_exports_commit(struct tc_exports *exports);
-
-/* What both exports read from each pair. */
-struct tc_pair_details {
-	struct tc_want pid, tid, cpu, comm, size;
-	struct tc_want key[TC_MAX_KEY_PARTS];
-	struct tc_pairing pairing;
-};
-
-struct tc_error *tc_pair_details_init(struct tc_pair_details *details,
-				      struct tc_analysis *analysis);
-/* The inside of a quoted text: the key's parts, with colons between. */
-void tc_write_pair_key(struct tc_writer *out, const struct tc_pair_details *details,
-		       const struct tc_pair *pair, enum tc_escape how);
-
-struct tc_row_text {
-	const char *bytes; /* NULL until it is set */
+struct row_text {
+	char *bytes; /* NULL until it is set */
 	size_t size_bytes;
 };
 
-/* Text that is worked out once for each row. All zeros is empty. */
-struct tc_row_texts {
-	TC_VEC(struct tc_row_text) by_index;
-	struct tc_arena arena;
+/* One analysis, and what is read from each of its pairs. */
+struct source {
+	struct tc_analysis *analysis;
+	struct tc_key_shape shape;
+	struct tc_want pid, tid, cpu, comm, size, key[TC_KEY_PARTS];
+	TC_VEC(struct row_text) row_texts; /* by index: how each row's lines start */
 };
 
-void tc_row_texts_deinit(struct tc_row_texts *texts);
-/* Sets it to what a writer in memory holds. */
-const struct tc_row_text *tc_row_texts_set(struct tc_row_texts *texts, const struct tc_row *row,
-					   struct tc_writer *text);
-
-static inline const struct tc_row_text *tc_row_text_of(struct tc_row_texts *texts,
-						       const struct tc_row *row)
+static inline struct tc_error *source_init(struct source *source, struct tc_analysis *analysis)
 {
-	tc_vec_reserve(&texts->by_index, (size_t)row->index + 1);
-	return &texts->by_index.at[row->index];
+	source->analysis = analysis;
+	source->shape = tc_analysis_key_shape(analysis);
+	for (uint32_t i = 0; i < source->shape.first_leg_parts; i++)
+		TC_TRY(tc_analysis_want(analysis,
+					tc_pool_format(tc_analysis_pool(analysis), "_key%u", i + 1),
+					&source->key[i]));
+	TC_TRY(tc_analysis_want(analysis, "subject.pid", &source->pid));
+	TC_TRY(tc_analysis_want(analysis, "subject.tid", &source->tid));
+	TC_TRY(tc_analysis_want(analysis, "subject.cpu", &source->cpu));
+	TC_TRY(tc_analysis_want(analysis, "subject.comm", &source->comm));
+	return tc_analysis_want(analysis, "_size", &source->size);
 }
 
-/* export_pairs.c. The writers are borrowed. */
-struct tc_pairs_csv *tc_pairs_csv_create(struct tc_writer *out);
-void tc_pairs_csv_destroy(struct tc_pairs_csv *csv);
-struct tc_observer tc_pairs_csv_observer(struct tc_pairs_csv *csv);
-void tc_pairs_csv_finish(struct tc_pairs_csv *csv);
+static inline void source_deinit(struct source *source)
+{
+	for (size_t i = 0; i < source->row_texts.capacity; i++)
+		free(source->row_texts.at[i].bytes);
+	free(source->row_texts.at);
+}
 
-/* export_timeline.c */
-struct tc_timeline *tc_timeline_create(struct tc_writer *out);
-void tc_timeline_destroy(struct tc_timeline *timeline);
-struct tc_observer tc_timeline_observer(struct tc_timeline *timeline);
-void tc_timeline_finish(struct tc_timeline *timeline);
+static inline struct row_text *row_text_of(struct source *source, const struct tc_row *row)
+{
+	tc_vec_reserve(&source->row_texts, (size_t)row->index + 1);
+	return &source->row_texts.at[row->index];
+}
+
+static inline struct row_text row_text_from(struct tc_writer *gathered)
+{
+	char *bytes = tc_writer_finish(gathered);
+
+	return (struct row_text){ bytes, strlen(bytes) };
+}
+
+static inline void put(struct tc_writer *out, const char *text)
+{
+	tc_write_raw(out, text, strlen(text));
+}
+
+/* The key's parts as one text, after the label if there is one. */
+static inline void put_key(struct tc_writer *out, bool json, const char *label,
+			   const struct source *source, const struct tc_pair *pair)
+{
+	struct tc_typed_value parts[1 + TC_KEY_PARTS];
+	size_t count = 0;
+
+	if (label)
+		parts[count++] = (struct tc_typed_value){ TC_KIND_TEXT, { .text = label } };
+	for (uint32_t i = 0; i < source->shape.first_leg_parts; i++)
+		parts[count++] = (struct tc_typed_value){ source->key[i].kind,
+							  tc_pair_get(pair, source->key[i]) };
+	tc_write_joined(out, json, parts, count);
+}
 
 #endif

@@ -1,5 +1,5 @@
 /* --pairs: a line of CSV for each pair, under one header for all analyses and recordings. */
-#include "cli/exports.h"
+#include "observers/export.h"
 
 #define FIXED_COLUMNS "start_ns,end_ns,value,size,pid,tid,cpu,comm,key"
 
@@ -13,38 +13,21 @@ enum key_look {
 
 /* One analysis's part. */
 struct observer {
-	struct tc_pairs_csv *csv;
-	struct tc_analysis *analysis;
-	struct tc_pair_details details;
-	struct tc_row_texts prefixes; /* the recipe and the group columns */
+	struct csv *csv;
+	struct source source;
 };
 
-struct tc_pairs_csv {
-	struct tc_writer *out;
+struct csv {
 	struct observer model;
+	struct tc_writer *out;
 	TC_VEC(const char *) groups; /* from the pool; complete before the first pair */
+	struct tc_arena arena;
 	const struct tc_recording *first_recording;
 	unsigned key_looks;
 	bool several_recordings, has_header, names_keys;
 };
 
-struct tc_pairs_csv *tc_pairs_csv_create(struct tc_writer *out)
-{
-	struct tc_pairs_csv *csv = tc_alloc(1, sizeof *csv);
-
-	csv->out = out;
-	csv->model.csv = csv;
-	return csv;
-}
-
-void tc_pairs_csv_destroy(struct tc_pairs_csv *csv)
-{
-	if (csv)
-		free(csv->groups.at);
-	free(csv);
-}
-
-static bool has_group(const struct tc_pairs_csv *csv, const char *name)
+static bool has_group(const struct csv *csv, const char *name)
 {
 	tc_vec_for(group, &csv->groups)
 		if (strcmp(*group, name) == 0)
@@ -52,25 +35,24 @@ static bool has_group(const struct tc_pairs_csv *csv, const char *name)
 	return false;
 }
 
-static enum key_look look_of(const struct tc_pair_details *details)
+static enum key_look look_of(const struct source *source)
 {
-	const uint32_t parts = details->pairing.key_parts;
+	const uint32_t parts = source->shape.first_leg_parts;
 
 	for (uint32_t i = 0; i < parts; i++)
-		if (details->key[i].kind == TC_KIND_HEX || !tc_kind_is_number(details->key[i].kind))
-			return parts == 1 && details->key[i].kind == TC_KIND_HEX ? LOOKS_HEX
-										 : LOOKS_TEXT;
+		if (source->key[i].kind == TC_KIND_HEX || !tc_kind_is_number(source->key[i].kind))
+			return parts == 1 && source->key[i].kind == TC_KIND_HEX ? LOOKS_HEX
+										: LOOKS_TEXT;
 	return parts == 1 ? LOOKS_DECIMAL : parts <= 3 ? LOOKS_LIKE_A_CLOCK : LOOKS_TEXT;
 }
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct observer *observer = state;
-	struct tc_pairs_csv *csv = observer->csv;
+	struct csv *csv = observer->csv;
 	const struct tc_column *columns;
 	const size_t count = tc_analysis_group_columns(analysis, &columns);
 
-	observer->analysis = analysis;
 	if (!csv->first_recording)
 		csv->first_recording = tc_analysis_recording(analysis);
 	csv->several_recordings |= csv->first_recording != tc_analysis_recording(analysis);
@@ -78,137 +60,126 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 		if (!has_group(csv, columns[i].name))
 			tc_vec_push(&csv->groups,
 				    tc_pool_text(tc_analysis_pool(analysis), columns[i].name));
-	TC_TRY(tc_pair_details_init(&observer->details, analysis));
-	csv->key_looks |= look_of(&observer->details);
-	csv->names_keys = csv->key_looks != look_of(&observer->details) ||
-			  csv->key_looks & LOOKS_LIKE_A_CLOCK;
+	TC_TRY(source_init(&observer->source, analysis));
+	csv->key_looks |= look_of(&observer->source);
+	csv->names_keys =
+		csv->key_looks != look_of(&observer->source) || csv->key_looks & LOOKS_LIKE_A_CLOCK;
 	return NULL;
 }
 
-/* As in tables, a group column gives way to a name that is taken. */
-static void write_heading(const struct tc_pairs_csv *csv, const char *group)
+static void put_text(struct tc_writer *out, const char *text)
 {
-	TC_FREED char *word = tc_format(",%s,", group);
-	TC_FREED char *name = tc_format("%s", group);
-	bool taken = strstr(",recording,recipe," FIXED_COLUMNS ",", word);
-
-	for (; taken; taken = has_group(csv, name)) {
-		TC_FREED char *shorter = name;
-
-		name = tc_format("by_%s", shorter);
-	}
-	tc_write_csv_text(csv->out, name);
-	tc_write_char(csv->out, ',');
+	tc_write_csv_field(out, TC_KIND_TEXT, (union tc_value){ .text = text });
 }
 
-static void write_header(struct tc_pairs_csv *csv)
+static void write_header(struct csv *csv)
 {
 	if (csv->has_header)
 		return;
 	csv->has_header = true;
-	tc_write(csv->out, csv->several_recordings ? "recording,recipe," : "recipe,");
-	tc_vec_for(group, &csv->groups)
-		write_heading(csv, *group);
-	tc_write(csv->out, FIXED_COLUMNS "\n");
+	put(csv->out, csv->several_recordings ? "recording,recipe" : "recipe");
+	tc_vec_for(group, &csv->groups) {
+		const char *name = *group;
+
+		/* As in tables, a group column gives way to a name that is taken. */
+		for (bool taken = strstr(",recording,recipe," FIXED_COLUMNS ",",
+					 tc_arena_format(&csv->arena, ",%s,", name));
+		     taken; taken = has_group(csv, name))
+			name = tc_arena_format(&csv->arena, "by_%s", name);
+		put_text(csv->out, name);
+	}
+	put(csv->out, "," FIXED_COLUMNS "\n");
 }
 
-static TC_COLD const struct tc_row_text *prepare_row(struct observer *observer,
-						     const struct tc_row *row)
+/* The recipe and the group columns, each after a comma. */
+static struct row_text prepare_row(const struct observer *observer, const struct tc_row *row)
 {
-	TC_DEFER(tc_writer_deinit) struct tc_writer text = { 0 };
+	const struct tc_analysis *analysis = observer->source.analysis;
+	struct tc_writer *text = tc_writer_create();
 	const struct tc_column *columns;
-	const size_t count = tc_analysis_group_columns(observer->analysis, &columns);
+	const size_t count = tc_analysis_group_columns(analysis, &columns);
 
 	write_header(observer->csv);
-	if (observer->csv->several_recordings) {
-		tc_write_csv_text(&text, tc_analysis_recording(observer->analysis)->path);
-		tc_write_char(&text, ',');
-	}
-	tc_write_csv_text(&text, tc_analysis_name(observer->analysis));
-	tc_write_char(&text, ',');
+	if (observer->csv->several_recordings)
+		put_text(text, tc_analysis_recording(analysis)->path);
+	put_text(text, tc_analysis_name(analysis));
 	tc_vec_for(group, &observer->csv->groups) {
-		for (size_t i = 0; i < count; i++)
-			if (strcmp(columns[i].name, *group) == 0)
-				tc_write_csv_value(&text, columns[i].kind, row->group[i]);
-		tc_write_char(&text, ',');
+		size_t i = 0;
+
+		while (i < count && strcmp(columns[i].name, *group) != 0)
+			i++;
+		if (i < count)
+			tc_write_csv_field(text, columns[i].kind, row->group[i]);
+		else
+			put(text, ",");
 	}
-	return tc_row_texts_set(&observer->prefixes, row, &text);
+	return row_text_from(text);
 }
 
-static void write_wanted(struct tc_writer *out, const struct tc_pair *pair, struct tc_want want)
+static void put_wanted(struct tc_writer *out, const struct tc_pair *pair, struct tc_want want)
 {
-	tc_write_char(out, ',');
 	if (want.found)
-		tc_write_csv_value(out, want.kind, tc_pair_get(pair, want));
-}
-
-/* The parts of a key share a cell, with colons between. The recipe's name makes it text. */
-static void write_key(const struct observer *observer, const struct tc_pair *pair)
-{
-	const struct tc_pair_details *details = &observer->details;
-	struct tc_writer *out = observer->csv->out;
-	const bool named = observer->csv->names_keys;
-
-	if (details->pairing.key_parts == 1 && !named) {
-		write_wanted(out, pair, details->key[0]);
-		return;
-	}
-	tc_write(out, ",\"");
-	if (named || details->key[0].kind == TC_KIND_TEXT) {
-		const char *first = named ? tc_analysis_name(observer->analysis)
-					  : tc_pair_get(pair, details->key[0]).text;
-
-		if (tc_csv_is_formula(first))
-			tc_write_char(out, '\'');
-		if (named) {
-			tc_write_escaped(out, first, TC_ESCAPE_CSV);
-			tc_write_char(out, ':');
-		}
-	}
-	tc_write_pair_key(out, details, pair, TC_ESCAPE_CSV);
-	tc_write_char(out, '"');
+		tc_write_csv_field(out, want.kind, tc_pair_get(pair, want));
+	else
+		put(out, ",");
 }
 
 static void two(void *state, const struct tc_pair *pair)
 {
 	struct observer *observer = state;
-	const struct tc_pair_details *details = &observer->details;
-	const struct tc_row_text *prefix = tc_row_text_of(&observer->prefixes, pair->row);
+	struct source *source = &observer->source;
+	struct row_text *prefix = row_text_of(source, pair->row);
 	struct tc_writer *out = observer->csv->out;
+	/* The recipe's name before a key makes it text. */
+	const char *label = observer->csv->names_keys ? tc_analysis_name(source->analysis) : NULL;
 
-	if (tc_unlikely(!prefix->bytes))
-		prefix = prepare_row(observer, pair->row);
-	tc_write_bytes(out, prefix->bytes, prefix->size_bytes);
-	tc_write_u64(out, pair->start_ns);
-	tc_write_char(out, ',');
-	tc_write_u64(out, pair->end_ns);
-	tc_write_char(out, ',');
-	tc_write_i64(out, pair->value);
-	write_wanted(out, pair, details->size);
-	write_wanted(out, pair, details->pid);
-	write_wanted(out, pair, details->tid);
-	write_wanted(out, pair, details->cpu);
-	write_wanted(out, pair, details->comm);
-	write_key(observer, pair);
-	tc_write_char(out, '\n');
+	if (!prefix->bytes)
+		*prefix = prepare_row(observer, pair->row);
+	tc_write_raw(out, prefix->bytes + 1, prefix->size_bytes - 1);
+	tc_write_csv_field(out, TC_KIND_UINT, (union tc_value){ pair->start_ns });
+	tc_write_csv_field(out, TC_KIND_UINT, (union tc_value){ pair->end_ns });
+	tc_write_csv_field(out, TC_KIND_INT, (union tc_value){ .i = pair->value });
+	put_wanted(out, pair, source->size);
+	put_wanted(out, pair, source->pid);
+	put_wanted(out, pair, source->tid);
+	put_wanted(out, pair, source->cpu);
+	put_wanted(out, pair, source->comm);
+	if (source->shape.first_leg_parts == 1 && !label) {
+		put_wanted(out, pair, source->key[0]);
+	} else {
+		put(out, ",");
+		put_key(out, false, label, source, pair);
+	}
+	put(out, "\n");
 }
 
 static void end(void *state, struct tc_analysis *analysis)
 {
-	tc_row_texts_deinit(&((struct observer *)state)->prefixes);
+	source_deinit(&((struct observer *)state)->source);
 }
 
-struct tc_observer tc_pairs_csv_observer(struct tc_pairs_csv *csv)
+static void *open_csv(struct tc_writer *out)
 {
-	static const struct tc_impl impl = {
-		TC_IMPL_HEADER, .name = "pairs", .state_bytes = sizeof(struct observer),
-		.begin = begin, .two = two,	 .end = end,
-	};
+	struct csv *csv = tc_alloc(1, sizeof *csv);
 
-	return (struct tc_observer){ &impl, &csv->model };
+	*csv = (struct csv){ { csv }, out };
+	return &csv->model;
 }
 
-void tc_pairs_csv_finish(struct tc_pairs_csv *csv)
+static void close_csv(void *model, bool complete)
 {
-	write_header(csv);
+	struct csv *csv = ((struct observer *)model)->csv;
+
+	if (complete)
+		write_header(csv);
+	free(csv->groups.at);
+	tc_arena_deinit(&csv->arena);
+	free(csv);
 }
+
+const struct tc_export tc_pairs_export = {
+	{ TC_IMPL_HEADER, .name = "pairs", .state_bytes = sizeof(struct observer), .begin = begin,
+	  .two = two, .end = end },
+	open_csv,
+	close_csv,
+};

@@ -3,8 +3,7 @@
  * they serve only where the key is a task or a CPU, on a track for each analysis and key. All other
  * pairs may overlap, and are async events ("b" and "e") with an id each.
  */
-#include "base/map.h"
-#include "cli/exports.h"
+#include "observers/export.h"
 
 #include <inttypes.h>
 
@@ -19,7 +18,7 @@
 struct held_event {
 	struct held_event *earlier;
 	uint64_t start_ns;
-	struct tc_writer text;
+	char *text;
 };
 
 struct track {
@@ -29,29 +28,22 @@ struct track {
 	struct held_event *held;
 };
 
-struct process {
-	int64_t pid;
-};
-
 /* One analysis's part. */
 struct observer {
-	struct tc_timeline *timeline;
-	struct tc_analysis *analysis;
+	struct timeline *timeline;
 	const struct tc_recording *recording;
-	struct tc_pair_details details;
-	struct tc_row_texts names; /* how each row's events start */
-	struct tc_want function;   /* of a call, which it is named after */
-	struct tc_map tracks;	   /* by task or CPU */
+	struct source source;
+	struct tc_want function; /* of a call, which it is named after */
+	struct tc_map tracks;	 /* by task or CPU */
 	TC_VEC(struct track *) track_list;
-	struct tc_arena arena;
 };
 
-struct tc_timeline {
+struct timeline {
 	struct tc_writer *out;
 	struct observer model;
 	/* Of the recording at hand. */
 	const struct tc_recording *recording;
-	struct tc_map processes;
+	struct tc_map processes; /* the pid in the file, by the recorded one */
 	TC_VEC(uint64_t) unnamed;
 	/* Of the whole file. */
 	uint64_t start_ns; /* where the first sample of each recording is drawn */
@@ -59,43 +51,30 @@ struct tc_timeline {
 	int64_t spare_ids;
 	uint64_t async_pairs, recordings;
 	bool has_events;
-	struct tc_writer origins;
+	struct tc_writer *origins;
 	struct tc_arena arena;
 };
 
-struct tc_timeline *tc_timeline_create(struct tc_writer *out)
+static inline void put_number(struct tc_writer *out, const char *before, int64_t number)
 {
-	struct tc_timeline *timeline = tc_alloc(1, sizeof *timeline);
-
-	timeline->out = out;
-	timeline->model.timeline = timeline;
-	tc_map_init(&timeline->ids, 2);
-	return timeline;
+	put(out, before);
+	tc_write_json_value(out, TC_KIND_INT, (union tc_value){ .i = number });
 }
 
-void tc_timeline_destroy(struct tc_timeline *timeline)
+static void put_text(struct tc_writer *out, const char *before, const char *text)
 {
-	if (!timeline)
-		return;
-	tc_map_deinit(&timeline->processes);
-	tc_map_deinit(&timeline->ids);
-	free(timeline->unnamed.at);
-	tc_writer_deinit(&timeline->origins);
-	tc_arena_deinit(&timeline->arena);
-	free(timeline);
+	put(out, before);
+	tc_write_json_value(out, TC_KIND_TEXT, (union tc_value){ .text = text });
 }
 
-static void open_event(struct tc_timeline *timeline)
+static void open_event(struct timeline *timeline)
 {
-	if (tc_likely(timeline->has_events))
-		tc_write(timeline->out, ",\n");
-	else
-		tc_write(timeline->out, "{\"traceEvents\":[\n");
+	put(timeline->out, timeline->has_events ? ",\n" : "{\"traceEvents\":[\n");
 	timeline->has_events = true;
 }
 
 /* The real id, if no other track has it. Viewers treat 0 as the idle task of every CPU. */
-static int64_t claim_id(struct tc_timeline *timeline, int64_t id, bool is_pid)
+static int64_t claim_id(struct timeline *timeline, int64_t id, bool is_pid)
 {
 	const uint64_t key[] = { (uint64_t)id, is_pid };
 
@@ -106,47 +85,48 @@ static int64_t claim_id(struct tc_timeline *timeline, int64_t id, bool is_pid)
 	return id;
 }
 
-static void write_name(struct tc_timeline *timeline, const char *what, int64_t pid, int64_t tid,
-		       const char *name)
+/* Frees the name. */
+static void write_name(struct timeline *timeline, const char *what, int64_t pid, int64_t tid,
+		       char *name)
 {
 	open_event(timeline);
-	tc_write_format(timeline->out,
-			"{\"name\":\"%s_name\",\"ph\":\"M\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
-			",\"args\":{\"name\":",
-			what, pid, tid);
-	tc_write_json_text(timeline->out, name);
-	tc_write(timeline->out, "}}");
+	put_text(timeline->out, "{\"name\":", what);
+	put_number(timeline->out, ",\"ph\":\"M\",\"pid\":", pid);
+	put_number(timeline->out, ",\"tid\":", tid);
+	put_text(timeline->out, ",\"args\":{\"name\":", name);
+	put(timeline->out, "}}");
+	free(name);
 }
 
 /* The pid in the file of a recorded pid, or of NO_PROCESS. */
-static int64_t process_for(struct tc_timeline *timeline, uint64_t pid)
+static int64_t process_for(struct timeline *timeline, uint64_t pid)
 {
-	struct process *process = tc_map_seek_words(&timeline->processes, &pid, 1)->value;
+	int64_t *shown = tc_map_get(&timeline->processes, &pid);
 
-	if (tc_unlikely(!process)) {
-		process = TC_NEW(&timeline->arena, struct process);
-		process->pid = claim_id(timeline, (int64_t)pid, true);
-		tc_map_put(&timeline->processes, &pid, process);
+	if (!shown) {
+		shown = TC_NEW(&timeline->arena, int64_t);
+		*shown = claim_id(timeline, (int64_t)pid, true);
+		tc_map_put(&timeline->processes, &pid, shown);
 		tc_vec_push(&timeline->unnamed, pid);
 	}
-	return process->pid;
+	return *shown;
 }
 
 static struct track *track_for(struct observer *observer, const struct tc_pair *pair)
 {
-	const union tc_value key = tc_pair_get(pair, observer->details.key[0]);
+	const union tc_value key = tc_pair_get(pair, observer->source.key[0]);
 	const struct tc_task *task =
-		observer->details.pairing.by_cpu
+		observer->source.shape.by_cpu
 			? NULL
-			: tc_machine_task(tc_analysis_machine(observer->analysis), (int32_t)key.i,
-					  pair->event->cpu);
+			: tc_machine_task(tc_analysis_machine(observer->source.analysis),
+					  (int32_t)key.i, pair->event->cpu);
 	const uint64_t owner = task ? (uintptr_t)task : key.u;
-	struct track *track = tc_map_seek_words(&observer->tracks, &owner, 1)->value;
+	struct track *track = tc_map_get(&observer->tracks, &owner);
 
-	if (tc_unlikely(!track)) {
-		struct tc_timeline *timeline = observer->timeline;
+	if (!track) {
+		struct timeline *timeline = observer->timeline;
 
-		track = TC_NEW(&observer->arena, struct track);
+		track = TC_NEW(&timeline->arena, struct track);
 		*track = (struct track){ task, task ? pair->event->cpu : key.i };
 		track->pid = process_for(timeline, task ? (uint64_t)task->process->id : NO_PROCESS);
 		track->tid = claim_id(timeline, task ? task->life.id : 0, false);
@@ -161,169 +141,163 @@ static const char *group_text(struct tc_pool *pool, enum tc_kind kind, union tc_
 {
 	if (kind != TC_KIND_STACK)
 		return tc_pool_human(pool, kind, value);
-	return value.stack->depth ? value.stack->frames[0] : "";
+	const struct tc_frames frames = tc_stack_frames(value.stack);
+
+	return frames.count ? frames.names[0] : "";
 }
 
-static TC_COLD const struct tc_row_text *prepare_row(struct observer *observer,
-						     const struct tc_row *row)
+static struct row_text prepare_row(const struct observer *observer, const struct tc_row *row)
 {
-	TC_DEFER(tc_writer_deinit) struct tc_writer text = { 0 };
-	struct tc_pool *pool = tc_analysis_pool(observer->analysis);
-	const char *recipe = tc_analysis_name(observer->analysis), *last = "";
+	const struct tc_analysis *analysis = observer->source.analysis;
+	struct tc_writer *text = tc_writer_create();
+	const char *recipe = tc_analysis_name(analysis), *last = "";
 	const struct tc_column *columns;
-	const size_t count = tc_analysis_group_columns(observer->analysis, &columns);
+	const size_t count = tc_analysis_group_columns(analysis, &columns);
 	/* Async events get a track for each name, so there the name must tell the recipe. */
-	TC_FREED char *name =
-		tc_format("%s", observer->details.pairing.in_turn && count ? "" : recipe);
+	char *name = tc_format("%s", observer->source.shape.in_turn && count ? "" : recipe);
 
 	for (size_t i = 0; i < count; i++) {
-		const char *part = group_text(pool, columns[i].kind, row->group[i]);
+		const char *part =
+			group_text(tc_analysis_pool(analysis), columns[i].kind, row->group[i]);
 
 		if (*part && part != last)
 			tc_append(&name, "%s%s", *name ? " " : "", part);
 		last = part;
 	}
-	tc_write(&text, "{\"cat\":");
-	tc_write_json_text(&text, recipe);
-	tc_write(&text, ",\"name\":");
+	put_text(text, "{\"cat\":", recipe);
 	if (!observer->function.found)
-		tc_write_json_text(&text, name);
-	return tc_row_texts_set(&observer->names, row, &text);
+		put_text(text, ",\"name\":", name);
+	free(name);
+	return row_text_from(text);
 }
 
-static void write_microseconds(struct tc_writer *out, uint64_t ns)
+static inline void put_microseconds(struct tc_writer *out, const char *before, uint64_t ns)
 {
-	char *at = tc_put_u64(tc_writer_reserve(out, TC_NUMBER_BYTES + 4), ns / 1000);
+	const char fraction[] = { '.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
+				  (char)('0' + ns % 10) };
 
-	*at++ = '.';
-	tc_writer_advance(out, tc_put_digits(at, ns % 1000, 3));
+	put_number(out, before, (int64_t)(ns / 1000));
+	tc_write_raw(out, fraction, sizeof fraction);
+}
+
+static inline void put_wanted(struct tc_writer *out, const char *before, const struct tc_pair *pair,
+			      struct tc_want want)
+{
+	if (!want.found)
+		return;
+	put(out, before);
+	tc_write_json_value(out, want.kind, tc_pair_get(pair, want));
 }
 
 static void write_head(struct tc_writer *out, struct observer *observer, const struct tc_pair *pair,
 		       uint64_t time_ns, int64_t pid, int64_t tid)
 {
-	const struct tc_row_text *name = tc_row_text_of(&observer->names, pair->row);
-	const struct tc_timeline *timeline = observer->timeline;
+	struct row_text *start = row_text_of(&observer->source, pair->row);
+	const struct timeline *timeline = observer->timeline;
 
-	if (tc_unlikely(!name->bytes))
-		name = prepare_row(observer, pair->row);
-	tc_write_bytes(out, name->bytes, name->size_bytes);
-	if (observer->function.found)
-		tc_write_json_text(out, tc_pair_get(pair, observer->function).text);
-	tc_write(out, ",\"pid\":");
-	tc_write_i64(out, pid);
-	tc_write(out, ",\"tid\":");
-	tc_write_i64(out, tid);
-	tc_write(out, ",\"ts\":");
-	write_microseconds(out, timeline->start_ns + (time_ns - timeline->recording->first_ns));
+	if (!start->bytes)
+		*start = prepare_row(observer, pair->row);
+	tc_write_raw(out, start->bytes, start->size_bytes);
+	put_wanted(out, ",\"name\":", pair, observer->function);
+	put_number(out, ",\"pid\":", pid);
+	put_number(out, ",\"tid\":", tid);
+	put_microseconds(
+		out, ",\"ts\":", timeline->start_ns + (time_ns - timeline->recording->first_ns));
 }
 
-TC_INLINE void write_wanted(struct tc_writer *out, const char *member, const struct tc_pair *pair,
-			    struct tc_want want)
-{
-	if (!want.found)
-		return;
-	tc_write(out, member);
-	tc_write_json_value(out, want.kind, tc_pair_get(pair, want));
-}
-
-static void write_arguments(struct tc_writer *out, const struct observer *observer,
+static void write_arguments(struct tc_writer *out, const struct source *source,
 			    const struct tc_pair *pair)
 {
-	const struct tc_pair_details *details = &observer->details;
-
-	tc_write(out, ",\"args\":{\"key\":\"");
-	tc_write_pair_key(out, details, pair, TC_ESCAPE_JSON);
-	tc_write_char(out, '"');
-	if (!details->pairing.in_turn || details->pairing.by_cpu) {
-		write_wanted(out, ",\"tid\":", pair, details->tid);
-		write_wanted(out, ",\"comm\":", pair, details->comm);
+	put(out, ",\"args\":{\"key\":");
+	put_key(out, true, NULL, source, pair);
+	if (!source->shape.in_turn || source->shape.by_cpu) {
+		put_wanted(out, ",\"tid\":", pair, source->tid);
+		put_wanted(out, ",\"comm\":", pair, source->comm);
 	}
-	write_wanted(out, ",\"cpu\":", pair, details->cpu);
-	write_wanted(out, ",\"size\":", pair, details->size);
-	if (pair->value != (int64_t)(pair->end_ns - pair->start_ns)) {
-		tc_write(out, ",\"value\":");
-		tc_write_i64(out, pair->value);
-	}
-	tc_write(out, "}}");
+	put_wanted(out, ",\"cpu\":", pair, source->cpu);
+	put_wanted(out, ",\"size\":", pair, source->size);
+	if (pair->value != (int64_t)(pair->end_ns - pair->start_ns))
+		put_number(out, ",\"value\":", pair->value);
+	put(out, "}}");
 }
 
 static void write_async(struct observer *observer, const struct tc_pair *pair)
 {
-	struct tc_timeline *timeline = observer->timeline;
+	struct timeline *timeline = observer->timeline;
 	struct tc_writer *out = timeline->out;
-	const int64_t pid = process_for(timeline, tc_pair_get(pair, observer->details.pid).u);
+	const int64_t pid = process_for(timeline, tc_pair_get(pair, observer->source.pid).u);
+	const union tc_value id = { ++timeline->async_pairs };
 
-	timeline->async_pairs++;
 	open_event(timeline);
 	write_head(out, observer, pair, pair->start_ns, pid, pid);
-	tc_write(out, ",\"ph\":\"b\",\"id2\":{\"local\":\"");
-	tc_write_hex(out, timeline->async_pairs);
-	tc_write(out, "\"}");
-	write_arguments(out, observer, pair);
-	open_event(timeline);
+	put(out, ",\"ph\":\"b\",\"id2\":{\"local\":");
+	tc_write_json_value(out, TC_KIND_HEX, id);
+	put(out, "}");
+	write_arguments(out, &observer->source, pair);
+	put(out, ",\n");
 	write_head(out, observer, pair, pair->end_ns, pid, pid);
-	tc_write(out, ",\"ph\":\"e\",\"id2\":{\"local\":\"");
-	tc_write_hex(out, timeline->async_pairs);
-	tc_write(out, "\"}}");
+	put(out, ",\"ph\":\"e\",\"id2\":{\"local\":");
+	tc_write_json_value(out, TC_KIND_HEX, id);
+	put(out, "}}");
 }
 
 static void write_complete(struct tc_writer *out, struct observer *observer,
 			   const struct track *track, const struct tc_pair *pair)
 {
 	write_head(out, observer, pair, pair->start_ns, track->pid, track->tid);
-	tc_write(out, ",\"ph\":\"X\",\"dur\":");
-	write_microseconds(out, pair->end_ns - pair->start_ns);
-	write_arguments(out, observer, pair);
+	put_microseconds(out, ",\"ph\":\"X\",\"dur\":", pair->end_ns - pair->start_ns);
+	write_arguments(out, &observer->source, pair);
 }
 
 /* Writes those that start at this time or later, outermost first. */
-static void release_held(struct tc_timeline *timeline, struct track *track, uint64_t from_ns)
+static void release_held(struct timeline *timeline, struct track *track, uint64_t from_ns)
 {
 	while (track->held && track->held->start_ns >= from_ns) {
-		TC_FREED struct held_event *held = track->held;
+		struct held_event *held = track->held;
 
 		open_event(timeline);
-		tc_write(timeline->out, tc_writer_text(&held->text));
-		tc_writer_deinit(&held->text);
+		put(timeline->out, held->text);
 		track->held = held->earlier;
+		free(held->text);
+		free(held);
 	}
 }
 
 /* Later recordings have clocks of their own, so they are laid over the first from its start. */
-static TC_COLD void start_recording(struct tc_timeline *timeline,
-				    const struct tc_recording *recording)
+static void start_recording(struct timeline *timeline, const struct tc_recording *recording)
 {
 	if (!timeline->recordings++)
 		timeline->start_ns = recording->first_ns < EXACT_NS ? recording->first_ns : 0;
 	timeline->recording = recording;
 	tc_map_deinit(&timeline->processes);
 	tc_map_init(&timeline->processes, 1);
-	tc_write(&timeline->origins, timeline->recordings > 1 ? ",{\"path\":" : "{\"path\":");
-	tc_write_json_text(&timeline->origins, recording->path);
-	tc_write_format(&timeline->origins, ",\"first_ns\":%" PRIu64 "}", recording->first_ns);
+	put_text(timeline->origins,
+		 timeline->recordings > 1 ? ",{\"path\":" : "{\"path\":", recording->path);
+	put(timeline->origins,
+	    tc_arena_format(&timeline->arena, ",\"first_ns\":%" PRIu64 "}", recording->first_ns));
 }
 
 static void two(void *state, const struct tc_pair *pair)
 {
 	struct observer *observer = state;
-	const struct tc_pairing *pairing = &observer->details.pairing;
+	const struct tc_key_shape *shape = &observer->source.shape;
 
-	if (tc_unlikely(observer->recording != observer->timeline->recording))
+	if (observer->recording != observer->timeline->recording)
 		start_recording(observer->timeline, observer->recording);
-	struct track *track = pairing->in_turn ? track_for(observer, pair) : NULL;
+	struct track *track = shape->in_turn ? track_for(observer, pair) : NULL;
 
-	if (!track || (!pairing->nests && pair->start_ns < track->busy_until_ns)) {
+	if (!track || (!shape->nests && pair->start_ns < track->busy_until_ns)) {
 		write_async(observer, pair);
 		return;
 	}
 	track->busy_until_ns = pair->end_ns;
-	if (tc_unlikely(tc_pair_starts_with_parent(observer->analysis, pair))) {
+	if (tc_pair_starts_with_parent(observer->source.analysis, pair)) {
 		struct held_event *held = tc_alloc(1, sizeof *held);
+		struct tc_writer *text = tc_writer_create();
 
-		*held = (struct held_event){ track->held, pair->start_ns };
+		write_complete(text, observer, track, pair);
+		*held = (struct held_event){ track->held, pair->start_ns, tc_writer_finish(text) };
 		track->held = held;
-		write_complete(&held->text, observer, track, pair);
 		return;
 	}
 	open_event(observer->timeline);
@@ -335,19 +309,18 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct observer *observer = state;
 
-	observer->analysis = analysis;
 	observer->recording = tc_analysis_recording(analysis);
 	tc_map_init(&observer->tracks, 1);
-	if (tc_analysis_pairing(analysis).of_calls)
+	if (tc_analysis_key_shape(analysis).of_calls)
 		TC_TRY(tc_analysis_want(analysis, "start._stem", &observer->function));
-	return tc_pair_details_init(&observer->details, analysis);
+	return source_init(&observer->source, analysis);
 }
 
-static void name_processes(struct tc_timeline *timeline, struct tc_machine *machine)
+static void name_processes(struct timeline *timeline, struct tc_machine *machine)
 {
 	tc_vec_for(pid, &timeline->unnamed) {
 		const int64_t shown = process_for(timeline, *pid);
-		TC_FREED char *name =
+		char *name =
 			tc_format("%s", *pid == NO_PROCESS ? "CPUs"
 					: !*pid		   ? "idle"
 						: tc_machine_task(machine, (int32_t)*pid, 0)->comm);
@@ -356,7 +329,7 @@ static void name_processes(struct tc_timeline *timeline, struct tc_machine *mach
 			tc_append(&name, " %" PRId64, (int64_t)*pid);
 		if (timeline->recordings > 1)
 			tc_append(&name, " in %s", timeline->recording->path);
-		write_name(timeline, "process", shown, shown, name);
+		write_name(timeline, "process_name", shown, shown, name);
 	}
 	timeline->unnamed.count = 0;
 }
@@ -369,13 +342,13 @@ static void settle(void *state, struct tc_analysis *analysis)
 	tc_vec_for(each, &observer->track_list) {
 		const struct track *track = *each;
 		const struct tc_task *task = track->task;
-		TC_FREED char *name = task && task->life.id ? tc_format("%s", task->comm)
-							    : tc_format("CPU %" PRId64, track->cpu);
+		char *name = task && task->life.id ? tc_format("%s", task->comm)
+						   : tc_format("CPU %" PRId64, track->cpu);
 
 		if (task && task->life.id && track->tid != task->life.id)
 			tc_append(&name, " %" PRId32, task->life.id);
 		tc_append(&name, " (%s)", tc_analysis_name(analysis));
-		write_name(observer->timeline, "thread", track->pid, track->tid, name);
+		write_name(observer->timeline, "thread_name", track->pid, track->tid, name);
 	}
 	name_processes(observer->timeline, tc_analysis_machine(analysis));
 }
@@ -386,30 +359,44 @@ static void end(void *state, struct tc_analysis *analysis)
 
 	tc_vec_for(track, &observer->track_list)
 		release_held(observer->timeline, *track, 0);
-	tc_row_texts_deinit(&observer->names);
+	source_deinit(&observer->source);
 	tc_map_deinit(&observer->tracks);
 	free(observer->track_list.at);
-	tc_arena_deinit(&observer->arena);
 }
 
-struct tc_observer tc_timeline_observer(struct tc_timeline *timeline)
+static void *open_timeline(struct tc_writer *out)
 {
-	static const struct tc_impl impl = {
-		TC_IMPL_HEADER, .name = "timeline", .state_bytes = sizeof(struct observer),
-		.begin = begin, .two = two,	    .settle = settle,
-		.end = end,
-	};
+	struct timeline *timeline = tc_alloc(1, sizeof *timeline);
 
-	return (struct tc_observer){ &impl, &timeline->model };
+	*timeline = (struct timeline){ out, { timeline }, .origins = tc_writer_create() };
+	tc_map_init(&timeline->ids, 2);
+	return &timeline->model;
 }
 
-void tc_timeline_finish(struct tc_timeline *timeline)
+static void close_timeline(void *model, bool complete)
 {
-	struct tc_writer *out = timeline->out;
+	struct timeline *timeline = ((struct observer *)model)->timeline;
+	char *origins = tc_writer_finish(timeline->origins);
 
-	if (!timeline->has_events)
-		open_event(timeline);
-	tc_write(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"recordings\":[");
-	tc_write(out, tc_writer_text(&timeline->origins));
-	tc_write(out, "]}}\n");
+	if (complete) {
+		if (!timeline->has_events)
+			open_event(timeline);
+		put(timeline->out,
+		    "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"recordings\":[");
+		put(timeline->out, origins);
+		put(timeline->out, "]}}\n");
+	}
+	free(origins);
+	tc_map_deinit(&timeline->processes);
+	tc_map_deinit(&timeline->ids);
+	free(timeline->unnamed.at);
+	tc_arena_deinit(&timeline->arena);
+	free(timeline);
 }
+
+const struct tc_export tc_timeline_export = {
+	{ TC_IMPL_HEADER, .name = "timeline", .state_bytes = sizeof(struct observer),
+	  .begin = begin, .two = two, .settle = settle, .end = end },
+	open_timeline,
+	close_timeline,
+};
