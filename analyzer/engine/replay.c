@@ -1,6 +1,6 @@
 /*
- * Each event that some window takes is stored once, with the numbers of those windows, in blocks
- * of a temporary file. A window is a range of that store.
+ * Each event that some window takes is stored once, with the numbers of those windows, in a spill
+ * file. A window is a range of that file.
  */
 #include "engine/replay.h"
 
@@ -20,8 +20,7 @@ struct key_ops {
 
 /* The ways in which one type of event can carry an analysis's key. */
 struct key_readers {
-	size_t count;
-	struct key_ops *ways;
+	TC_VEC(struct key_ops) ways;
 };
 
 struct tc_replay {
@@ -29,13 +28,7 @@ struct tc_replay {
 	struct tc_analysis *analysis;
 	struct tc_replays *all;
 	uint32_t number;
-	bool filled;
-	struct tc_shelf_place first, last, at;
-	enum {
-		BEFORE_FIRST,
-		INSIDE,
-		AFTER_LAST
-	} side;
+	uint64_t first_offset, end_offset, next_offset;
 };
 
 /* Followed by the event, the numbers of the windows that choose among events, and the text. */
@@ -58,12 +51,13 @@ struct tc_replays {
 	TC_VEC(struct tc_replay *) windows; /* by begin_ns while they are filled */
 	TC_VEC(struct tc_replay *) active;
 	size_t begun;
+	uint64_t last_ns; /* of the last window */
 	TC_VEC(struct tc_replay *) takers;
 	struct replayed_type *types;
 	struct tc_map key_readers; /* by analysis and type */
 	struct tc_map field_names; /* to an op, by field */
 	struct tc_expr_world world;
-	struct tc_shelf shelf;
+	struct tc_spill spill;
 	struct tc_moment moment;
 	const char *stored_text; /* of the moment */
 };
@@ -94,11 +88,13 @@ void tc_replays_destroy(struct tc_replays *replays)
 	free(replays->windows.at);
 	free(replays->active.at);
 	free(replays->takers.at);
+	tc_map_for(slot, &replays->key_readers)
+		free(((struct key_readers *)slot->value)->ways.at);
 	tc_map_deinit(&replays->key_readers);
 	tc_map_deinit(&replays->field_names);
 	tc_arena_deinit(&replays->world.arena);
 	tc_machine_destroy(replays->world.machine);
-	tc_shelf_deinit(&replays->shelf);
+	tc_spill_deinit(&replays->spill);
 	free(replays);
 }
 
@@ -108,16 +104,19 @@ static struct tc_scope scope_of(struct tc_replays *replays, uint16_t type_index)
 				  &replays->types[type_index].detail };
 }
 
-static bool compile_key(const struct tc_scope *scope, struct tc_terms terms, struct key_ops *ops)
+static void add_way(struct key_readers *readers, const struct tc_scope *scope, struct tc_terms key)
 {
-	for (size_t i = 0; i < terms.count; i++) {
-		TC_AUTO(tc_error)
-		struct tc_error *err = tc_compile(scope, terms.at[i].value, &ops->parts[i]);
+	struct key_ops ops = { 0 };
 
-		if (err || tc_op_is_missing(ops->parts[i]))
-			return false;
+	for (size_t i = 0; i < key.count; i++) {
+		TC_AUTO(tc_error)
+		struct tc_error *err = tc_compile(scope, key.at[i].value, &ops.parts[i]);
+
+		if (err || tc_op_is_missing(ops.parts[i]))
+			return;
 	}
-	return terms.count > 0;
+	if (key.count)
+		tc_vec_push(&readers->ways, ops);
 }
 
 /* An event that the analysis does not pair has a key if it has the fields of the start's. */
@@ -131,21 +130,13 @@ key_readers_of(struct tc_replays *replays, const struct tc_analysis *analysis, u
 		return readers;
 	const struct tc_scope scope = scope_of(replays, type_index);
 	const struct tc_binding *start = tc_first_binding(&analysis->plan, 0, TC_EFFECT_OPEN);
-	TC_FREED TC_VEC(struct key_ops) ways = { 0 };
-	struct key_ops ops = { 0 };
 
-	tc_vec_for(binding, &analysis->plan.bindings)
-		if ((*binding)->event.type == scope.type &&
-		    compile_key(&scope, (*binding)->key_terms, memset(&ops, 0, sizeof ops)))
-			tc_vec_push(&ways, ops);
-	if (!ways.count && start &&
-	    compile_key(&scope, start->key_terms, memset(&ops, 0, sizeof ops)))
-		tc_vec_push(&ways, ops);
 	readers = TC_NEW(&replays->world.arena, struct key_readers);
-	readers->count = ways.count;
-	if (ways.count)
-		readers->ways =
-			tc_arena_copy(&replays->world.arena, ways.at, ways.count * sizeof ops);
+	tc_vec_for(binding, &analysis->plan.bindings)
+		if ((*binding)->event.type == scope.type)
+			add_way(readers, &scope, (*binding)->key_terms);
+	if (!readers->ways.count && start)
+		add_way(readers, &scope, start->key_terms);
 	tc_map_put(&replays->key_readers, key, readers);
 	return readers;
 }
@@ -155,12 +146,11 @@ static bool has_key(const struct tc_replay *window, const struct tc_event *event
 	const struct key_readers *readers =
 		key_readers_of(window->all, window->analysis, event->type_index);
 
-	for (size_t way = 0; way < readers->count; way++) {
-		const struct tc_op *const *parts = readers->ways[way].parts;
+	tc_vec_for(way, &readers->ways) {
 		bool same = true;
 
-		for (size_t i = 0; same && i < TC_KEY_PARTS && parts[i]; i++)
-			same = tc_eval(parts[i], event, NULL).u == window->spec.of[i].u;
+		for (size_t i = 0; same && i < TC_KEY_PARTS && way->parts[i]; i++)
+			same = tc_eval(way->parts[i], event, NULL).u == window->spec.of[i].u;
 		if (same)
 			return true;
 	}
@@ -229,14 +219,14 @@ static struct tc_error *store(struct tc_replays *replays, const struct tc_event 
 	/* What a counter has to show is in its detail, which is not stored. */
 	TC_FREED char *text = type->field_count ? NULL : describe(replays, event);
 	const size_t text_bytes = text ? strlen(text) : 0;
-	struct tc_shelf_place place;
+	const uint64_t offset = replays->spill.size_bytes;
 	void *room;
 
 	/* Eight bytes can be read from anywhere in a payload. */
-	TC_TRY(tc_shelf_add(&replays->shelf,
+	TC_TRY(tc_spill_add(&replays->spill,
 			    sizeof head + head.event_bytes + head.taker_count * sizeof(uint32_t) +
 				    text_bytes + sizeof(uint64_t),
-			    &room, &place));
+			    &room));
 	uint32_t *number = mempcpy(mempcpy(room, &head, sizeof head), event, head.event_bytes);
 
 	tc_vec_for(each, &replays->takers) {
@@ -244,10 +234,9 @@ static struct tc_error *store(struct tc_replays *replays, const struct tc_event 
 
 		if (chooses(window))
 			*number++ = window->number;
-		if (!window->filled)
-			window->first = place;
-		window->filled = true;
-		window->last = place;
+		if (!window->end_offset)
+			window->first_offset = window->next_offset = offset;
+		window->end_offset = replays->spill.size_bytes;
 	}
 	if (text)
 		memcpy(number, text, text_bytes);
@@ -325,56 +314,42 @@ static int compare_windows(const void *left, const void *right)
 }
 
 /* Returns false once every window is over. */
-static bool take_batch(struct tc_replays *replays, struct tc_batch batch, uint64_t last_ns)
+static bool take_event(void *context, const struct tc_event *event)
 {
+	struct tc_replays *replays = context;
 	struct tc_run *run = replays->run;
 
-	for (size_t i = 0; i < batch.count && !run->failure; i++) {
-		const struct tc_event *event = batch.events[i];
-
-		if (event->type_index >= TC_RECORD_FIRST) {
-			tc_machine_apply(replays->world.machine, event);
-			continue;
-		}
-		if (event->time_ns > last_ns)
-			return false;
-		if (run->recording->pid_namespace)
-			tc_machine_task_of(replays->world.machine, event);
-		run->failure = offer(replays, event);
+	if (event->type_index >= TC_RECORD_FIRST) {
+		tc_machine_apply(replays->world.machine, event);
+		return true;
 	}
-	return batch.count && !run->failure;
+	if (event->time_ns > replays->last_ns)
+		return false;
+	if (run->recording->pid_namespace)
+		tc_machine_task_of(replays->world.machine, event);
+	run->failure = offer(replays, event);
+	return !run->failure;
 }
 
 static struct tc_error *read_windows(struct tc_replays *replays)
 {
-	const struct tc_run *run = replays->run;
+	/* Only samples tell which task in a namespace is which outside it, so all are read. */
+	const bool reads_all = replays->run->recording->pid_namespace;
 	TC_FREED uint8_t *delivery = plan_types(replays);
 	TC_FREED TC_VEC(struct tc_window) spans = { 0 };
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
-	struct tc_batch batch = { 0 };
-	uint64_t last_ns = 0;
 
 	tc_vec_sort(&replays->windows, compare_windows);
 	tc_vec_for(window, &replays->windows) {
 		const struct tc_replay_spec *spec = &(*window)->spec;
 
-		/* Only samples tell which task in a namespace is which outside it, so all are read.
-		 */
-		if (!spans.count || (spec->begin_ns > last_ns && !run->recording->pid_namespace))
-			tc_vec_push(&spans, (struct tc_window){ run->recording->pid_namespace
-									? 0
-									: spec->begin_ns });
-		last_ns = spans.at[spans.count - 1].end_ns = TC_MAX(last_ns, spec->end_ns);
+		if (!spans.count || (spec->begin_ns > replays->last_ns && !reads_all))
+			tc_vec_push(&spans, (struct tc_window){ reads_all ? 0 : spec->begin_ns });
+		replays->last_ns = TC_MAX(replays->last_ns, spec->end_ns);
+		spans.at[spans.count - 1].end_ns = replays->last_ns;
 	}
-	const struct tc_read_plan plan = { delivery, spans.at, spans.count };
-	struct tc_error *err = tc_reader_create(run->trace, &plan, &reader);
-
-	while (!err && !(err = tc_reader_next(reader, &batch)) &&
-	       take_batch(replays, batch, last_ns))
-		continue;
-	/* The reader's thread uses the plan. */
-	tc_reader_destroy(TC_TAKE(reader));
-	return err;
+	return tc_trace_visit(replays->run->trace,
+			      &(struct tc_read_plan){ delivery, spans.at, spans.count }, take_event,
+			      replays);
 }
 
 struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_options *symbols)
@@ -389,7 +364,7 @@ struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_opti
 	replays->world.pool = run->result->pool;
 	TC_TRY(read_windows(replays));
 	TC_TRY(TC_TAKE(run->failure));
-	return tc_shelf_seal(&replays->shelf);
+	return tc_spill_finish(&replays->spill);
 }
 
 void tc_replays_settle(struct tc_replays *replays)
@@ -398,8 +373,8 @@ void tc_replays_settle(struct tc_replays *replays)
 		tc_machine_settle(replays->world.machine);
 }
 
-/* The event at the window's place, or NULL if it is stored for other windows only. */
-static const struct tc_moment *moment_at(const struct tc_replay *replay,
+/* The stored event, or NULL if it is there for other windows only. */
+static const struct tc_moment *moment_of(const struct tc_replay *replay,
 					 const struct stored *stored)
 {
 	const struct tc_event *event = (const void *)(stored + 1);
@@ -421,46 +396,23 @@ static const struct tc_moment *moment_at(const struct tc_replay *replay,
 	return &all->moment;
 }
 
-static const struct tc_moment *step(struct tc_replay *replay, bool forward)
+const struct tc_moment *tc_replay_next(struct tc_replay *replay)
 {
-	const struct tc_shelf_place edge = forward ? replay->last : replay->first;
-	const unsigned past = forward ? AFTER_LAST : BEFORE_FIRST;
 	struct tc_replays *all = replay->all;
 	const struct tc_moment *moment = NULL;
 
-	while (!moment && replay->filled && replay->side != past && !all->run->failure) {
+	while (!moment && replay->next_offset < replay->end_offset && !all->run->failure) {
 		const void *stored = NULL;
 
-		if (replay->side == INSIDE && memcmp(&replay->at, &edge, sizeof edge) == 0) {
-			replay->side = past;
-			break;
-		}
-		if (replay->side != INSIDE)
-			replay->at = forward ? replay->first : replay->last;
-		all->run->failure = tc_shelf_get(&all->shelf, &replay->at,
-						 replay->side != INSIDE ? 0
-						 : forward		? 1
-									: -1,
-						 &stored);
-		replay->side = INSIDE;
-		moment = stored ? moment_at(replay, stored) : NULL;
+		all->run->failure = tc_spill_read(&all->spill, &replay->next_offset, &stored);
+		moment = stored ? moment_of(replay, stored) : NULL;
 	}
 	return moment;
 }
 
-const struct tc_moment *tc_replay_next(struct tc_replay *replay)
-{
-	return step(replay, true);
-}
-
-const struct tc_moment *tc_replay_previous(struct tc_replay *replay)
-{
-	return step(replay, false);
-}
-
 void tc_replay_reset(struct tc_replay *replay)
 {
-	replay->side = BEFORE_FIRST;
+	replay->next_offset = replay->first_offset;
 }
 
 const char *tc_replay_describe(struct tc_replay *replay)

@@ -1,89 +1,66 @@
-/* Each record has its whole size in a word before it and a word after it. */
+/* Each record follows a word with the size of the two together. */
 #include "engine/spill_file.h"
 
 #include <sys/mman.h>
 
-void tc_shelf_deinit(struct tc_shelf *shelf)
+void tc_spill_deinit(struct tc_spill *spill)
 {
-	if (shelf->has_file)
-		tc_file_close(&shelf->file);
-	free(shelf->block.at);
-	free(shelf->ends.at);
+	if (spill->has_file)
+		tc_file_close(&spill->file);
+	free(spill->buffer.at);
 }
 
-static struct tc_error *write_block(struct tc_shelf *shelf)
+static struct tc_error *flush(struct tc_spill *spill)
 {
-	if (!shelf->has_file) {
-		TC_AUTO(tc_error) struct tc_error *no_disk = tc_spool_create(&shelf->file);
+	if (!spill->has_file) {
+		TC_AUTO(tc_error) struct tc_error *no_disk = tc_spool_create(&spill->file);
 
 		/* A few windows fit in memory, so a read-only system can still be analysed. */
-		if (no_disk && (shelf->file.fd = memfd_create("replay", MFD_CLOEXEC)) < 0)
+		if (no_disk && (spill->file.fd = memfd_create("replay", MFD_CLOEXEC)) < 0)
 			return TC_TAKE(no_disk);
 	}
-	shelf->has_file = true;
-	TC_TRY(tc_spool_append(&shelf->file, shelf->block.at, shelf->block.count));
-	tc_vec_push(&shelf->ends, shelf->file.size_bytes);
+	spill->has_file = true;
+	TC_TRY(tc_spool_append(&spill->file, spill->buffer.at, spill->buffer.count));
+	spill->buffer_offset = spill->size_bytes;
+	spill->buffer.count = 0;
 	return NULL;
 }
 
-struct tc_error *tc_shelf_add(struct tc_shelf *shelf, size_t size_bytes, void **room,
-			      struct tc_shelf_place *place)
+struct tc_error *tc_spill_add(struct tc_spill *spill, size_t size_bytes, void **room)
 {
-	const uint64_t whole_bytes = ((size_bytes + 7) & ~(size_t)7) + 2 * sizeof(uint64_t);
+	const uint64_t whole_bytes = ((size_bytes + 7) & ~(size_t)7) + sizeof(uint64_t);
 
-	if (shelf->block.count && shelf->block.count + whole_bytes > TC_CHUNK_BYTES) {
-		TC_TRY(write_block(shelf));
-		shelf->block.count = 0;
-		shelf->block_index++;
-	}
-	tc_vec_reserve(&shelf->block, shelf->block.count + whole_bytes);
-	uint64_t *words = memset(shelf->block.at + shelf->block.count, 0, whole_bytes);
+	if (spill->buffer.count && spill->buffer.count + whole_bytes > TC_CHUNK_BYTES)
+		TC_TRY(flush(spill));
+	tc_vec_reserve(&spill->buffer, spill->buffer.count + whole_bytes);
+	uint64_t *words = memset(spill->buffer.at + spill->buffer.count, 0, whole_bytes);
 
-	words[0] = words[whole_bytes / sizeof *words - 1] = whole_bytes;
+	words[0] = whole_bytes;
 	*room = words + 1;
-	*place = (struct tc_shelf_place){ shelf->block_index, (uint32_t)shelf->block.count };
-	shelf->block.count += whole_bytes;
+	spill->buffer.count += whole_bytes;
+	spill->size_bytes += whole_bytes;
 	return NULL;
 }
 
-struct tc_error *tc_shelf_seal(struct tc_shelf *shelf)
+struct tc_error *tc_spill_finish(struct tc_spill *spill)
 {
-	return shelf->ends.count ? write_block(shelf) : NULL;
+	return spill->has_file ? flush(spill) : NULL;
 }
 
-/* The buffer has held every block, so it is large enough. */
-static struct tc_error *load(struct tc_shelf *shelf, uint32_t index)
+struct tc_error *tc_spill_read(struct tc_spill *spill, uint64_t *offset, const void **record)
 {
-	if (index == shelf->block_index)
-		return NULL;
-	const uint64_t begin = index ? shelf->ends.at[index - 1] : 0;
+	const uint64_t at = *offset - spill->buffer_offset;
+	const uint64_t *words = at < spill->buffer.count ? (void *)(spill->buffer.at + at) : NULL;
 
-	shelf->block_index = index;
-	shelf->block.count = shelf->ends.at[index] - begin;
-	return tc_file_read(&shelf->file, begin, shelf->block.at, shelf->block.count);
-}
-
-static uint32_t size_at(const struct tc_shelf *shelf, size_t offset)
-{
-	return (uint32_t) * (const uint64_t *)(const void *)(shelf->block.at + offset);
-}
-
-struct tc_error *tc_shelf_get(struct tc_shelf *shelf, struct tc_shelf_place *place, int move,
-			      const void **record)
-{
-	if (move < 0 && !place->offset) {
-		TC_TRY(load(shelf, --place->block));
-		place->offset = (uint32_t)shelf->block.count;
+	if (!words || words[0] > spill->buffer.count - at) {
+		/* The buffer has held every record, so it is large enough for this one. */
+		spill->buffer.count =
+			TC_MIN(spill->buffer.capacity & ~(size_t)7, spill->size_bytes - *offset);
+		spill->buffer_offset = *offset;
+		TC_TRY(tc_file_read(&spill->file, *offset, spill->buffer.at, spill->buffer.count));
+		words = (void *)spill->buffer.at;
 	}
-	TC_TRY(load(shelf, place->block));
-	if (move < 0)
-		place->offset -= size_at(shelf, place->offset - sizeof(uint64_t));
-	if (move > 0)
-		place->offset += size_at(shelf, place->offset);
-	if (place->offset == shelf->block.count) {
-		*place = (struct tc_shelf_place){ place->block + 1 };
-		TC_TRY(load(shelf, place->block));
-	}
-	*record = shelf->block.at + place->offset + sizeof(uint64_t);
+	*offset += words[0];
+	*record = words + 1;
 	return NULL;
 }

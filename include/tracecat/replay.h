@@ -30,8 +30,7 @@ struct tc_replay_spec {
 	bool stacks;
 };
 
-/* A recorded event, with names as they were at its time. Valid until the next step of any replay.
- */
+/* A recorded event, with the names of its time. Valid until the next step of any replay. */
 struct tc_moment {
 	const struct tc_event *event; /* without its tc_detail */
 	const struct tc_event_type *type;
@@ -43,9 +42,8 @@ struct tc_moment {
 TC_EXPORT struct tc_replay *tc_analysis_replay(struct tc_analysis *analysis,
 					       const struct tc_replay_spec *spec);
 
-/* In `report`. Each gives NULL past its end of the window, from where the other leads back in. */
+/* In `report`. NULL past the end of the window. */
 TC_EXPORT const struct tc_moment *tc_replay_next(struct tc_replay *replay);
-TC_EXPORT const struct tc_moment *tc_replay_previous(struct tc_replay *replay);
 /* Back to before the first event, where a replay starts. */
 TC_EXPORT void tc_replay_reset(struct tc_replay *replay);
 

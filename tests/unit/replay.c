@@ -34,14 +34,11 @@ static void check_walk(struct tc_replay *replay, int64_t first, int64_t last, in
 {
 	int64_t wrong = 0;
 
-	ck_assert_ptr_null(tc_replay_previous(replay));
 	for (int64_t i = first; i <= last; i += stride)
 		wrong += number_of(tc_replay_next(replay)) != i;
 	ck_assert_ptr_null(tc_replay_next(replay));
 	ck_assert_ptr_null(tc_replay_next(replay));
-	for (int64_t i = last; i >= first; i -= stride)
-		wrong += number_of(tc_replay_previous(replay)) != i;
-	ck_assert_ptr_null(tc_replay_previous(replay));
+	tc_replay_reset(replay);
 	ck_assert_int_eq(wrong, 0);
 }
 
@@ -63,7 +60,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	return tc_fail("walked");
 }
 
-TEST(windows_are_walked_both_ways)
+TEST(windows_are_walked_apart_and_again)
 {
 	static const struct tc_impl impl = { TC_IMPL_HEADER,
 					     .name = "walk",

@@ -163,8 +163,7 @@ static struct tc_error *fail_spool(void)
 	const char *cause = strerror(errno);
 
 	return tc_fail("cannot write a temporary copy in %s: %s\n"
-		       "Piped and compressed input needs room for its plain size. "
-		       "Set TMPDIR to a directory that has it.",
+		       "Set TMPDIR to a directory with room for the recording's plain size.",
 		       spool_directory(), cause);
 }
 
