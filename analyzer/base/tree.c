@@ -63,13 +63,6 @@ void *tc_tree_floor(const struct tc_tree *tree, const void *probe)
 	return best;
 }
 
-void *tc_tree_find(const struct tc_tree *tree, const void *probe)
-{
-	void *item = tc_tree_floor(tree, probe);
-
-	return item && tree->compare(probe, item) == 0 ? item : NULL;
-}
-
 void *tc_tree_get(struct tc_tree *tree, const void *probe)
 {
 	struct node **link = &RB_ROOT(&tree->nodes);

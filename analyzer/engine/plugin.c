@@ -6,20 +6,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
+#include <gelf.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define IMPL_SYMBOL "tc_plugin_impl"
 #define ADAPTER_SYMBOL "tc_plugin_adapter"
 #define REBUILD "build it again with the headers of tracecat " TC_VERSION
 #define MAX_DESCRIPTOR_BYTES 4096
 #define MAX_OWN_BYTES ((size_t)1 << 24)
-#define TRIAL_SECONDS 10
-/* Any status but this shows that the trial was cut short. */
-#define TRIAL_SURVIVED 42
 
 /* How every descriptor starts, in every version. */
 struct header {
@@ -107,9 +101,40 @@ static struct tc_error *explain_failure(const char *file)
 	return tc_fail("%s%s", reason, strstr(reason, "undefined symbol: tc_") ? "; " REBUILD : "");
 }
 
-static struct tc_error *open_here(const char *file, struct tc_plugin *plugin)
+/*
+ * dlopen refuses what is not ELF, but dies of a segment that is missing or not yet written. The
+ * names of the sections, if the file has any, are written after every segment.
+ */
+static bool is_cut_short(int fd, uint64_t size_bytes)
 {
-	*plugin = (struct tc_plugin){ dlopen(file, RTLD_NOW | RTLD_LOCAL) };
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Ehdr header = { 0 };
+	GElf_Phdr segment;
+	bool cut = gelf_getehdr(elf, &header) && header.e_shstrndx &&
+		   !elf_strptr(elf, header.e_shstrndx, 0);
+
+	for (int i = 0; i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
+		cut |= segment.p_type == PT_LOAD &&
+		       segment.p_offset + segment.p_filesz > size_bytes;
+	elf_end(elf);
+	return cut;
+}
+
+struct tc_error *tc_plugin_open(const char *path, struct tc_plugin *plugin)
+{
+	TC_FREED char *file = tc_format("%s%s", strchr(path, '/') ? "" : "./", path);
+	TC_DEFER(tc_close) const int fd = open(file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+
+	*plugin = (struct tc_plugin){ 0 };
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return tc_fail("%s", strerror(errno));
+	if (!S_ISREG(status.st_mode))
+		return tc_fail("it is not a regular file");
+	if (is_cut_short(fd, (uint64_t)status.st_size))
+		return tc_fail("it is cut short or damaged");
+	plugin->handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
 	if (!plugin->handle)
 		return explain_failure(file);
 	const void *impl = dlsym(plugin->handle, IMPL_SYMBOL);
@@ -121,47 +146,4 @@ static struct tc_error *open_here(const char *file, struct tc_plugin *plugin)
 		TC_TRY(tc_error_context(take_impl(impl, &plugin->impl), IMPL_SYMBOL));
 	return adapter ? tc_error_context(take_adapter(adapter, &plugin->adapter), ADAPTER_SYMBOL)
 		       : NULL;
-}
-
-/* A half-copied file kills the process that maps it, and a constructor can do anything. */
-static struct tc_error *try_in_child(const char *file)
-{
-	/* With SIGCHLD ignored, as a parent may leave it, there would be no status to wait for. */
-	const sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-	const pid_t child = fork();
-	int status = 0;
-
-	if (!child) {
-		const int nowhere = open("/dev/null", O_RDWR);
-
-		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-			dup2(nowhere, fd);
-		prctl(PR_SET_DUMPABLE, 0);
-		alarm(TRIAL_SECONDS);
-		tc_error_destroy(open_here(file, &(struct tc_plugin){ 0 }));
-		_exit(TRIAL_SURVIVED);
-	}
-	const int failure = child < 0 || waitpid(child, &status, 0) < 0 ? errno : 0;
-
-	signal(SIGCHLD, inherited);
-	if (failure)
-		return tc_fail("%s", strerror(failure));
-	if (WIFEXITED(status) && WEXITSTATUS(status) == TRIAL_SURVIVED)
-		return NULL;
-	return tc_fail("it is damaged: loading it ends the program (%s)",
-		       WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exits");
-}
-
-struct tc_error *tc_plugin_open(const char *path, struct tc_plugin *plugin)
-{
-	TC_FREED char *file = tc_format("%s%s", strchr(path, '/') ? "" : "./", path);
-	struct stat status;
-
-	*plugin = (struct tc_plugin){ 0 };
-	if (stat(file, &status) != 0)
-		return tc_fail("%s", strerror(errno));
-	if (!S_ISREG(status.st_mode))
-		return tc_fail("it is not a regular file");
-	TC_TRY(try_in_child(file));
-	return open_here(file, plugin);
 }

@@ -36,7 +36,7 @@ enum tc_fate {
 /* A start, an end or both. Valid during the call that it is passed to. */
 struct tc_pair {
 	uint64_t start_ns;
-	uint64_t end_ns; /* for a start with no end, when its fate was settled */
+	uint64_t end_ns; /* for a start with no end, when it was given up */
 	int64_t value;	 /* end_ns - start_ns, or --value */
 	const struct tc_event_type *start_type, *end_type; /* NULL for a missing half */
 	const struct tc_event *event; /* the one being handled; NULL once the recording is over */
@@ -65,8 +65,7 @@ enum tc_impl_flag {
 	TC_IMPL_FLAGS_END = 1 << 3, /* past the last */
 };
 
-/* Fields are only appended. Every hook is optional; `state` is `state_bytes`, zeroed, with options
- * set. */
+/* Fields are only appended, and hooks optional. `state` is `state_bytes`, zero but for options. */
 struct tc_impl {
 	size_t size_bytes;    /* sizeof(struct tc_impl) */
 	uint32_t abi_version; /* TC_ABI_VERSION */

@@ -11,7 +11,7 @@ TC_EXPORT struct tc_tree *tc_tree_create(size_t item_bytes,
 TC_EXPORT void tc_tree_destroy(struct tc_tree *tree);
 
 /* A `probe` is a whole item, of which `compare` reads the key. */
-TC_EXPORT void *tc_tree_find(const struct tc_tree *tree, const void *probe);
+
 /* The item equal to the probe; a copy of the probe is added if there is none. */
 TC_EXPORT void *tc_tree_get(struct tc_tree *tree, const void *probe);
 /* The greatest item that is not above the probe, or NULL. */

@@ -58,10 +58,30 @@ test_broken_plugins_in_the_directory_stop_nothing() {
 	head -c 5000 slo.so >half.so
 	echo text >text.so
 	mkfifo pipe.so
-	build exits.so '$a __attribute__((constructor)) static void leave(void) { exit(0); }'
+	cp half.so zeros.so && truncate -r slo.so zeros.so
 	same "$(TRACECAT_PLUGIN_DIR=$PWD query .command "${SLO[@]}")" slo
 	same "$(grep -o 'skipped the plugin [^:]*' stderr | sed 's|.*/||' | xargs)" \
-		'exits.so half.so pipe.so text.so twin.so'
+		'half.so pipe.so text.so twin.so zeros.so'
+}
+
+test_a_plugin_that_is_cut_anywhere_is_refused() {
+	build slo.so
+	for bytes in 0 30 100; do
+		head -c $bytes slo.so >cut.so
+		refuses 1 'cut.so: .*(too short|cut short)' --plugin cut.so --version
+	done
+	for ((bytes = 1000; bytes < $(stat -c %s slo.so); bytes += 4096)); do
+		head -c $bytes slo.so >cut.so
+		refuses 1 'cut.so: it is cut short' --plugin cut.so --version
+	done
+}
+
+test_a_constructor_runs_once() {
+	build slo.so '$a #include <stdio.h> \
+		__attribute__((constructor)) static void count(void) { \
+		FILE *log = fopen("log", "a"); fputs("ran", log); fclose(log); }'
+	same "$(query .command --plugin slo.so "${SLO[@]}")" slo
+	same "$(cat log)" ran
 }
 
 test_other_versions_are_refused() {

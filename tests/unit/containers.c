@@ -26,13 +26,14 @@ TEST_LOOP(map_and_tree_agree_with_an_array, 3)
 	for (int step = 0; step < 20000; step++) {
 		const uint64_t n = tc_test_random(&seed) % KEYS;
 		const uint64_t key[] = { n << 12, n % 7, 1 };
+		uint64_t *below = tc_tree_floor(tree, &n);
 
 		if (tc_map_get(&map, key) != (present[n] ? &present[n] : NULL) ||
-		    !tc_tree_find(tree, &n) == present[n])
+		    (below && *below == n) != present[n])
 			ck_abort_msg("step %d", step);
 		if (present[n]) {
 			tc_map_take(&map, key);
-			tc_tree_remove(tree, tc_tree_find(tree, &n));
+			tc_tree_remove(tree, below);
 		} else {
 			tc_map_put(&map, key, &present[n]);
 			tc_tree_get(tree, &n);
