@@ -83,13 +83,13 @@ static void note_poor_key(struct tc_analysis *analysis, uint32_t index)
 		return;
 	TC_FREED char *shared = tc_type_list_fields(start->event.type, end->event.type);
 
-	tc_note(&analysis->run->result->notes,
-		"%s: only %s of %s starts found an end, though there are %s ends: is '%s' "
-		"the right key?%s%s",
-		analysis->plan.recipe->name, human_count(analysis, leg->closed),
-		human_count(analysis, leg->starts),
-		human_count(analysis, leg->closed + leg->orphans), start->key_terms.at[0].name,
-		*shared ? " Both events have: " : "", shared);
+	tc_analysis_note(analysis,
+			 "%s: only %s of %s starts found an end, though there are %s ends: is '%s' "
+			 "the right key?%s%s",
+			 analysis->plan.recipe->name, human_count(analysis, leg->closed),
+			 human_count(analysis, leg->starts),
+			 human_count(analysis, leg->closed + leg->orphans),
+			 start->key_terms.at[0].name, *shared ? " Both events have: " : "", shared);
 }
 
 /* A kernel can drop the hits of one event with no record of the loss. */
@@ -102,10 +102,10 @@ static void note_missing_starts(struct tc_analysis *analysis)
 	if (!recipe->text || recipe->resource || analysis->plan.leg_count > 1 ||
 	    orphans < MANY_ORPHANS || orphans <= ends / 2)
 		return;
-	tc_note(&analysis->run->result->notes,
-		"%s: %s of %s ends had no start, so the rows leave out most operations; "
-		"tracecat info shows whether an event has too few samples",
-		recipe->name, human_count(analysis, orphans), human_count(analysis, ends));
+	tc_analysis_note(analysis,
+			 "%s: %s of %s ends had no start, so the rows leave out most operations; "
+			 "tracecat info shows whether an event has too few samples",
+			 recipe->name, human_count(analysis, orphans), human_count(analysis, ends));
 }
 
 /* "-k pid" is the woken task in sched_wakeup, but the running process in sched_switch. */
@@ -125,11 +125,11 @@ static void note_mixed_key(struct tc_analysis *analysis, uint32_t leg)
 		if (tc_type_field(with->event.type, name) &&
 		    !tc_type_field(without->event.type, name) &&
 		    tc_type_has_name(without->event.type, name))
-			tc_note(&analysis->run->result->notes,
-				"-k %s is a field of %s, but the sample's own %s in %s; "
-				"give each event its key=, or write _%s",
-				name, with->event.type->name, name, without->event.type->name,
-				name);
+			tc_analysis_note(analysis,
+					 "-k %s is a field of %s, but the sample's own %s in %s; "
+					 "give each event its key=, or write _%s",
+					 name, with->event.type->name, name,
+					 without->event.type->name, name);
 	}
 }
 
@@ -138,9 +138,8 @@ static void note_unused_key(struct tc_analysis *analysis)
 	tc_vec_for(binding, &analysis->plan.bindings)
 		if ((*binding)->key_terms.at == analysis->plan.recipe->key.at)
 			return;
-	tc_note(&analysis->run->result->notes,
-		"%s: -k changes nothing, since each event names its own key",
-		analysis->plan.recipe->name);
+	tc_analysis_note(analysis, "%s: -k changes nothing, since each event names its own key",
+			 analysis->plan.recipe->name);
 }
 
 static void note_set_aside(struct tc_analysis *analysis)
@@ -156,11 +155,12 @@ static void note_set_aside(struct tc_analysis *analysis)
 			tc_append(&reasons, "%s%s", told ? " and " : "", tc_gap_reason(cause));
 		told |= 1U << cause;
 	}
-	tc_note(&analysis->run->result->notes,
-		"%s, so pairs that span lost records are set aside, and long ones are the "
-		"likeliest to; --keep-lossy counts them%s",
-		told ? reasons : tc_gap_reason(TC_GAP_LOST),
-		recording->lost ? ", and a larger buffer (perf record -m) avoids the loss" : "");
+	tc_analysis_note(analysis,
+			 "%s, so pairs that span lost records are set aside, and long ones are the "
+			 "likeliest to; --keep-lossy counts them%s",
+			 told ? reasons : tc_gap_reason(TC_GAP_LOST),
+			 recording->lost ? ", and a larger buffer (perf record -m) avoids the loss"
+					 : "");
 }
 
 void tc_accounts_add_notes(struct tc_analysis *analysis)
@@ -176,23 +176,25 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 	}
 	note_missing_starts(analysis);
 	if (accounts->mismatched)
-		tc_note(&analysis->run->result->notes,
-			"%s: %s starts were followed by another operation's end, and are "
-			"left out; events are missing, as after a --filter",
-			name, human_count(analysis, (uint64_t)accounts->mismatched));
+		tc_analysis_note(analysis,
+				 "%s: %s starts were followed by another operation's end, and are "
+				 "left out; events are missing, as after a --filter",
+				 name, human_count(analysis, (uint64_t)accounts->mismatched));
 	if (analysis->plan.request->key)
 		note_unused_key(analysis);
 	for (size_t i = 0; i < TC_COUNT_OF(accounts->unpaired); i++)
 		selected += accounts->unpaired[i];
 	if (accounts->unselected && !selected)
-		tc_note(&analysis->run->result->notes, "%s: the selection matches nothing", name);
+		tc_analysis_note(analysis, "%s: the selection matches nothing", name);
 	if (analysis->plan.misses_ends)
-		tc_note(&analysis->run->result->notes,
+		tc_analysis_note(
+			analysis,
 			"%s: %s, so ends that fire in other tasks are missing; record with %s",
 			name, recording->some_tasks,
 			tc_options_for_all_ends(analysis->plan.recipe));
 	if (tc_plan_needs_pinning(&analysis->plan) && analysis->matcher.legs->starts)
-		tc_note(&analysis->run->result->notes,
+		tc_analysis_note(
+			analysis,
 			"%s, so a start whose end fired on another may be paired with a later end; "
 			"record without -C unless tasks are pinned",
 			recording->some_cpus);
@@ -200,7 +202,8 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 		note_set_aside(analysis);
 	tc_vec_for(binding, &analysis->plan.bindings)
 		if ((*binding)->event.type->filtered && (*binding)->effect == TC_EFFECT_CLOSE)
-			tc_note(&analysis->run->result->notes,
+			tc_analysis_note(
+				analysis,
 				"%s was recorded with a --filter, so starts may lack their ends",
 				(*binding)->event.type->name);
 }

@@ -60,6 +60,7 @@ struct tc_lost_returns {
 	const struct tc_binding *binding;
 	struct probe *probes; /* by type */
 	TC_VEC(struct thread *) threads;
+	struct tc_map threads_by_tid;
 	struct tc_map repairs; /* by position */
 	/* Return addresses, each with a function in whose returning calls it was seen. */
 	struct tc_map sites;
@@ -128,9 +129,10 @@ static bool find_probes(struct tc_lost_returns *lost)
 	return false;
 }
 
-static void add_event(struct tc_lost_returns *lost, struct tc_map *by_tid,
-		      const struct tc_event *event)
+static bool add_event(void *context, const struct tc_event *event)
 {
+	struct tc_lost_returns *lost = context;
+	struct tc_map *by_tid = &lost->threads_by_tid;
 	const struct tc_task_record *task = (const void *)event->payload;
 	const struct tc_comm_record *comm = (const void *)event->payload;
 
@@ -139,7 +141,7 @@ static void add_event(struct tc_lost_returns *lost, struct tc_map *by_tid,
 	if (event->type_index == TC_RECORD_COMM && comm->exec)
 		tc_map_take(by_tid, &(uint64_t){ (uint32_t)comm->tid });
 	if (event->type_index >= TC_RECORD_FIRST || event->tid <= 0)
-		return;
+		return true;
 	const struct probe *probe = &lost->probes[event->type_index];
 	const uint64_t tid = (uint32_t)event->tid;
 	struct thread *thread = tc_map_get(by_tid, &tid);
@@ -153,27 +155,17 @@ static void add_event(struct tc_lost_returns *lost, struct tc_map *by_tid,
 		    (struct hit){ event->position, event->time_ns,
 				  probe->address ? tc_field_number(probe->address, event, 0) : 0,
 				  probe->function, .is_return = probe->is_return });
+	return true;
 }
 
 static struct tc_error *read_hits(struct tc_lost_returns *lost)
 {
 	const struct tc_run *run = lost->analysis->run;
 	TC_FREED uint8_t *delivery = tc_alloc(run->recording->type_count, sizeof *delivery);
-	const struct tc_read_plan plan = { delivery };
-	TC_DEFER(tc_map_deinit) struct tc_map by_tid = { 0 };
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
-	struct tc_batch batch = { 0 };
 
-	tc_map_init(&by_tid, 1);
 	for (uint32_t i = 0; i < run->recording->type_count; i++)
 		delivery[i] = lost->probes[i].function ? TC_DELIVER_EVENT : TC_DELIVER_NONE;
-	TC_TRY(tc_reader_create(run->trace, &plan, &reader));
-	do {
-		TC_TRY(tc_reader_next(reader, &batch));
-		for (size_t i = 0; i < batch.count; i++)
-			add_event(lost, &by_tid, batch.events[i]);
-	} while (batch.count);
-	return NULL;
+	return tc_trace_visit(run->trace, &(struct tc_read_plan){ delivery }, add_event, lost);
 }
 
 static struct hit *push(struct hit *top, struct hit *entry)
@@ -436,11 +428,11 @@ static void repair_jump(const struct tc_lost_returns *lost, const struct hit *ca
 	for (; caller && outermost->caller != caller; count++)
 		outermost = outermost->caller;
 	if (caller && abandon(lost, event, outermost, count) && !sure)
-		tc_note(&lost->analysis->run->result->notes,
-			"%s was left without a return: by their return addresses, some "
-			"calls came after that, from %s, but they could have been inside "
-			"it",
-			call->caller->function->name, caller->function->name);
+		tc_analysis_note(lost->analysis,
+				 "%s was left without a return: by their return addresses, some "
+				 "calls came after that, from %s, but they could have been inside "
+				 "it",
+				 call->caller->function->name, caller->function->name);
 }
 
 static void repair_before(const void *context, const struct tc_event *event)
@@ -459,16 +451,17 @@ static void repair_before(const void *context, const struct tc_event *event)
 	if (!abandon(lost, event, repair->call, (size_t)(repair->at - repair->call)))
 		return;
 	if (repair->cause == DEPTH_UNKNOWN)
-		tc_note(&lost->analysis->run->result->notes,
+		tc_analysis_note(
+			lost->analysis,
 			"%s either recursed past the %d levels for which the kernel probes "
 			"returns, or was often left by longjmp; calls whose times depend "
 			"on which are set aside as abandoned",
 			function->name, RETURN_PROBE_DEPTH);
 	else if (!function->noted)
-		tc_note(&lost->analysis->run->result->notes,
-			"%s was called past the %d levels for which the kernel probes "
-			"returns; those calls have no times, and count as abandoned",
-			function->name, RETURN_PROBE_DEPTH);
+		tc_analysis_note(lost->analysis,
+				 "%s was called past the %d levels for which the kernel probes "
+				 "returns; those calls have no times, and count as abandoned",
+				 function->name, RETURN_PROBE_DEPTH);
 	function->noted |= repair->cause == TOO_DEEP;
 }
 
@@ -487,6 +480,7 @@ struct tc_error *tc_lost_returns_connect(struct tc_analysis *analysis, struct tc
 	if (!find_probes(lost))
 		return NULL;
 	*out = lost;
+	tc_map_init(&lost->threads_by_tid, 1);
 	tc_map_init(&lost->repairs, 1);
 	tc_map_init(&lost->sites, 2);
 	TC_TRY(read_hits(lost));
@@ -512,6 +506,7 @@ void tc_lost_returns_destroy(struct tc_lost_returns *lost)
 	tc_vec_for(thread, &lost->threads)
 		free((*thread)->hits.at);
 	free(lost->threads.at);
+	tc_map_deinit(&lost->threads_by_tid);
 	tc_map_deinit(&lost->repairs);
 	tc_map_deinit(&lost->sites);
 }

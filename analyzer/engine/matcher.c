@@ -31,7 +31,7 @@ TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 			    : tc_pair_row(analysis, &live);
 	if (tc_unlikely(!pair->row)) {
 		if (leg)
-			tc_pass_over(analysis, pair);
+			tc_tell_unselected(analysis, pair);
 	} else if (tc_unlikely(pair->lossy && !analysis->plan.keep_lossy)) {
 		if (leg)
 			tc_tell_remaining(analysis, pair, TC_FATE_ACROSS_LOSS);
@@ -68,9 +68,9 @@ static struct tc_start *unwind(const struct tc_binding *binding, const struct tc
 
 /* Takes the start that an end on this key belongs to, or NULL. */
 TC_INLINE struct tc_start *take(const struct tc_binding *binding, const struct tc_event *event,
-				const struct tc_key_slot *place, bool plain)
+				const struct tc_key_slot *slot, bool plain)
 {
-	struct tc_start *start = *place->starts, *rest = NULL;
+	struct tc_start *start = *slot->starts, *rest = NULL;
 
 	if (!start)
 		return NULL;
@@ -86,7 +86,7 @@ TC_INLINE struct tc_start *take(const struct tc_binding *binding, const struct t
 			return NULL;
 		rest = start->next;
 	}
-	tc_key_slot_set(binding->leg, place, rest);
+	tc_key_slot_set(binding->leg, slot, rest);
 	return start;
 }
 
@@ -142,22 +142,22 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 			   enum tc_key_form form, bool plain)
 {
 	struct tc_analysis *analysis = tc_analysis_of(binding);
-	struct tc_key_slot place;
+	struct tc_key_slot slot;
 
-	tc_key_slot_find(binding, event, form, &place);
+	tc_key_slot_find(binding, event, form, &slot);
 	if (form == TC_KEY_TASK && analysis->plan.dup == TC_DUP_ALTERNATE) {
-		if (tc_unlikely(place.task->rival || place.task->doubted))
-			tc_skew_before_end(binding, event, place.task);
-		note_turn(place.task, event, true);
+		if (tc_unlikely(slot.task->rival || slot.task->doubted))
+			tc_skew_before_end(binding, event, slot.task);
+		note_turn(slot.task, event, true);
 	}
-	struct tc_start *start = take(binding, event, &place, plain);
+	struct tc_start *start = take(binding, event, &slot, plain);
 
 	if (tc_unlikely(!start) || (binding->match &&
 				    tc_unlikely(tc_eval(binding->match, event, NULL).u !=
 						start->saved[analysis->plan.layout.match]) &&
 				    abandon_mismatch(binding, event, start))) {
 		if (form != TC_KEY_TASK && !start)
-			tc_skew_note_orphan(binding, event, place.key);
+			tc_skew_note_orphan(binding, event, slot.key);
 		binding->leg->orphans++;
 		analysis->matcher.carried_size[binding->leg_index + 1] = 0;
 		tc_tell_orphan(binding, event);
@@ -169,7 +169,7 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 		return;
 	}
 	pair_up(analysis, binding->leg, start, binding, event,
-		form == TC_KEY_TASK ? &place.task->last_row : NULL, plain);
+		form == TC_KEY_TASK ? &slot.task->last_row : NULL, plain);
 	if (!plain && analysis->plan.layout.origin)
 		continue_chain(binding, event, start);
 	else
@@ -179,15 +179,15 @@ TC_INLINE void close_start(const struct tc_binding *binding, const struct tc_eve
 TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_event *event,
 			    enum tc_key_form form, bool plain)
 {
-	struct tc_key_slot place;
+	struct tc_key_slot slot;
 
-	tc_key_slot_find(binding, event, form, &place);
+	tc_key_slot_find(binding, event, form, &slot);
 	if (form == TC_KEY_TASK && tc_analysis_of(binding)->plan.dup == TC_DUP_ALTERNATE) {
-		if (tc_unlikely(*place.starts))
-			tc_skew_before_cancel(binding, event, place.task);
-		note_turn(place.task, event, false);
+		if (tc_unlikely(*slot.starts))
+			tc_skew_before_cancel(binding, event, slot.task);
+		note_turn(slot.task, event, false);
 	}
-	struct tc_start *start = *place.starts;
+	struct tc_start *start = *slot.starts;
 
 	if (tc_likely(!start))
 		return;
@@ -202,15 +202,14 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 	else if (role == TC_RULE_SHRINK)
 		tc_tell_shrink(binding, event, first);
 	else
-		tc_retire(tc_analysis_of(binding), binding->leg,
-			  take(binding, event, &place, plain),
+		tc_retire(tc_analysis_of(binding), binding->leg, take(binding, event, &slot, plain),
 			  role == TC_RULE_DISPLACE ? TC_FATE_REPLACED : TC_FATE_CANCELLED, event,
 			  event->time_ns);
 }
 
 /* For impls whose rows are settled at the start. */
-static void announce(const struct tc_binding *binding, const struct tc_event *event,
-		     struct tc_start *start)
+static void tell_open(const struct tc_binding *binding, const struct tc_event *event,
+		      struct tc_start *start)
 {
 	struct tc_analysis *analysis = tc_analysis_of(binding);
 	const struct tc_consumer *consumer = analysis->consumers.at;
@@ -263,20 +262,20 @@ static void drain_stale_starts(const struct tc_binding *binding, const struct tc
 	struct tc_analysis *analysis = tc_analysis_of(binding);
 	struct tc_leg *leg = binding->leg;
 
-	for (struct tc_key_slot place; analysis->run->recording->gap_count || leg->orphans;) {
-		tc_key_slot_find(binding, event, leg->key.form, &place);
-		const struct tc_start *newest = *place.starts;
+	for (struct tc_key_slot slot; analysis->run->recording->gap_count || leg->orphans;) {
+		tc_key_slot_find(binding, event, leg->key.form, &slot);
+		const struct tc_start *newest = *slot.starts;
 		enum tc_fate why = TC_FATE_ACROSS_LOSS;
 
 		if (!newest)
 			return;
-		if (!place.task &&
-		    tc_skew_follows_orphan(leg, place.key, newest->next, event->time_ns))
+		if (!slot.task &&
+		    tc_skew_follows_orphan(leg, slot.key, newest->next, event->time_ns))
 			why = TC_FATE_SKEWED;
 		else if (analysis->plan.keep_lossy ||
 			 !tc_lost_since(analysis, leg, newest->next, event->time_ns))
 			return;
-		tc_retire(analysis, leg, take(binding, event, &place, false), why, event,
+		tc_retire(analysis, leg, take(binding, event, &slot, false), why, event,
 			  event->time_ns);
 	}
 }
@@ -285,18 +284,18 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 			  enum tc_key_form form, bool plain)
 {
 	struct tc_analysis *analysis = tc_analysis_of(binding);
-	struct tc_key_slot place;
+	struct tc_key_slot slot;
 
 	if (!plain && analysis->plan.dup == TC_DUP_QUEUE)
 		drain_stale_starts(binding, event);
-	tc_key_slot_find(binding, event, form, &place);
-	struct tc_start *previous = *place.starts;
+	tc_key_slot_find(binding, event, form, &slot);
+	struct tc_start *previous = *slot.starts;
 	const bool nested = !plain && TC_TAKE(analysis->matcher.nested_event) == event;
 
 	binding->leg->starts++;
 	if (form == TC_KEY_TASK && analysis->plan.dup == TC_DUP_ALTERNATE) {
-		if (tc_unlikely(previous || place.task->doubted) &&
-		    !tc_skew_admit_start(binding, event, place.task, &place.starts)) {
+		if (tc_unlikely(previous || slot.task->doubted) &&
+		    !tc_skew_admit_start(binding, event, slot.task, &slot.starts)) {
 			tc_count_ignored(binding, event);
 			return;
 		}
@@ -325,9 +324,9 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 		start->saved[analysis->plan.layout.match] = tc_eval(binding->match, event, NULL).u;
 	if (!plain)
 		link_start(binding, event, start, previous);
-	tc_key_slot_set(binding->leg, &place, start);
+	tc_key_slot_set(binding->leg, &slot, start);
 	if (analysis->plan.rows_at_start)
-		announce(binding, event, start);
+		tell_open(binding, event, start);
 	else if (binding->group_at)
 		start->row = tc_known_row(analysis, start->saved[binding->group_at]);
 	else

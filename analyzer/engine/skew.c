@@ -27,20 +27,15 @@ static bool is_same_sample(struct tc_stamp a, struct tc_stamp b)
 	return a.time_ns == b.time_ns && a.cpu == b.cpu;
 }
 
-static void settle_doubt(struct tc_analysis *analysis, struct tc_task_slot *slot,
-			 const struct tc_event *event, enum tc_fate why)
-{
-	if (slot->doubted)
-		tc_retire(analysis, analysis->matcher.legs, TC_TAKE(slot->doubted), why, event,
-			  slot->doubted_end_ns ? slot->doubted_end_ns
-			  : event	       ? event->time_ns
-					       : analysis->run->recording->last_ns);
-}
-
 static void drop_doubt(struct tc_analysis *analysis, struct tc_task_slot *slot,
 		       const struct tc_event *event)
 {
-	settle_doubt(analysis, slot, event, slot->doubted_reason);
+	const uint64_t now_ns = event ? event->time_ns : analysis->run->recording->last_ns;
+
+	if (slot->doubted)
+		tc_retire(analysis, analysis->matcher.legs, TC_TAKE(slot->doubted),
+			  slot->doubted_reason, event,
+			  slot->doubted_end_ns ? slot->doubted_end_ns : now_ns);
 }
 
 /* The open start makes no pair, but is kept until it shows whether an end lacks it. */

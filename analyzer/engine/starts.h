@@ -8,7 +8,7 @@
 struct tc_key_slot {
 	void **starts;
 	struct tc_task_slot *task; /* on a leg that is by task */
-	struct tc_map_slot *slot;  /* on any other */
+	struct tc_map_slot *entry; /* on any other */
 	uint64_t key[TC_MAX_KEY_PARTS];
 };
 
@@ -55,43 +55,43 @@ TC_INLINE struct tc_task_slot *tc_slot_of_task(const struct tc_binding *binding,
 
 /* `form` is the leg's; a caller that knows it at compile time gets the code for that alone. */
 TC_INLINE void tc_key_slot_find(const struct tc_binding *binding, const struct tc_event *event,
-				enum tc_key_form form, struct tc_key_slot *place)
+				enum tc_key_form form, struct tc_key_slot *slot)
 {
 	const struct tc_leg *leg = binding->leg;
 
-	place->slot = NULL;
-	place->task = NULL;
+	slot->entry = NULL;
+	slot->task = NULL;
 	if (form == TC_KEY_TASK) {
-		place->task = tc_slot_of_task(binding, event);
-		place->starts = &place->task->starts;
+		slot->task = tc_slot_of_task(binding, event);
+		slot->starts = &slot->task->starts;
 		return;
 	}
 	if (form == TC_KEY_FIELD) {
-		place->key[0] = tc_load(&binding->key[0]->load, event);
-		place->slot = tc_map_seek_words(&leg->map, place->key, 1);
+		slot->key[0] = tc_load(&binding->key[0]->load, event);
+		slot->entry = tc_map_seek_words(&leg->map, slot->key, 1);
 	} else {
 		for (uint32_t i = 0; i < TC_MIN(leg->key.parts, TC_MAX_KEY_PARTS); i++)
-			place->key[i] =
+			slot->key[i] =
 				leg->key.identities[i] < TC_IDENTITY_TASK
 					? tc_eval(binding->key[i], event, NULL).u
 					: (uintptr_t)tc_life_of(tc_analysis_of(binding)->run,
 								binding->key[i],
 								leg->key.identities[i], event);
-		place->slot = tc_map_seek(&leg->map, place->key);
+		slot->entry = tc_map_seek(&leg->map, slot->key);
 	}
-	place->starts = &place->slot->value;
+	slot->starts = &slot->entry->value;
 }
 
-/* The place is not valid afterwards. */
-TC_INLINE void tc_key_slot_set(struct tc_leg *leg, const struct tc_key_slot *place,
+/* The slot is not valid afterwards. */
+TC_INLINE void tc_key_slot_set(struct tc_leg *leg, const struct tc_key_slot *slot,
 			       struct tc_start *starts)
 {
-	if (!place->slot || (starts && *place->starts))
-		*place->starts = starts;
+	if (!slot->entry || (starts && *slot->starts))
+		*slot->starts = starts;
 	else if (starts)
-		tc_map_fill(&leg->map, place->slot, place->key, starts);
+		tc_map_fill(&leg->map, slot->entry, slot->key, starts);
 	else
-		tc_map_clear(&leg->map, place->slot);
+		tc_map_clear(&leg->map, slot->entry);
 }
 
 TC_INLINE struct tc_start *tc_start_origin(const struct tc_analysis *analysis,

@@ -22,7 +22,7 @@ void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair,
 			consumer->impl->remaining(consumer->state, pair, why);
 }
 
-void tc_pass_over(struct tc_analysis *analysis, const struct tc_pair *pair)
+void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair)
 {
 	const struct tc_consumer *consumer = analysis->consumers.at;
 
@@ -52,7 +52,7 @@ void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc
 		    : tc_pair_is_selected(analysis, &live))
 		tc_tell_remaining(analysis, &live.pair, why);
 	else
-		tc_pass_over(analysis, &live.pair);
+		tc_tell_unselected(analysis, &live.pair);
 	if (tc_start_origin(analysis, start))
 		tc_start_release(analysis, tc_start_origin(analysis, start));
 	tc_start_release(analysis, start);

@@ -4,13 +4,11 @@
 
 #include "engine/analysis.h"
 
-/* Settles a start that gets no end, and releases it. `event` is what displaced it, if anything did.
- */
+/* Counts and releases a start that gets no end. `event` is what displaced it, or NULL. */
 void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc_start *start,
 	       enum tc_fate why, const struct tc_event *event, uint64_t end_ns);
 void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair, enum tc_fate why);
-/* For a start that is not selected. */
-void tc_pass_over(struct tc_analysis *analysis, const struct tc_pair *pair);
+void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair);
 void tc_tell_orphan(const struct tc_binding *binding, const struct tc_event *event);
 void tc_tell_shrink(const struct tc_binding *binding, const struct tc_event *event,
 		    struct tc_start *start);
