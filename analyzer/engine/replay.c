@@ -7,7 +7,7 @@
 #include "engine/analysis.h"
 #include "engine/spill_file.h"
 #include "expr/describe.h"
-#include "machine/sched_event.h"
+#include "machine/sched/event.h"
 
 #include <tracecat/replay.h>
 

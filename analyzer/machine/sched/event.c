@@ -1,4 +1,4 @@
-#include "machine/sched_event.h"
+#include "machine/sched/event.h"
 
 #include "base/base.h"
 
