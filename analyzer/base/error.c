@@ -30,20 +30,15 @@ struct tc_error *tc_fail_usage(const char *format, ...)
 	return create(TC_EXIT_USAGE, TC_FORMAT_ARGS(format));
 }
 
-static struct tc_error *reword(struct tc_error *err, char *message)
-{
-	free(err->message);
-	err->message = message;
-	return err;
-}
-
 struct tc_error *tc_error_context(struct tc_error *err, const char *format, ...)
 {
 	if (!err)
 		return NULL;
 	TC_FREED char *context = TC_FORMAT_ARGS(format);
+	TC_FREED char *cause = err->message;
 
-	return reword(err, tc_format("%s: %s", context, err->message));
+	err->message = tc_format("%s: %s", context, cause);
+	return err;
 }
 
 struct tc_error *tc_error_append(struct tc_error *err, const char *format, ...)
@@ -52,7 +47,8 @@ struct tc_error *tc_error_append(struct tc_error *err, const char *format, ...)
 		return NULL;
 	TC_FREED char *tail = TC_FORMAT_ARGS(format);
 
-	return reword(err, tc_format("%s%s", err->message, tail));
+	tc_append(&err->message, "%s", tail);
+	return err;
 }
 
 struct tc_error *tc_error_with_status(struct tc_error *err, enum tc_exit status)

@@ -11,6 +11,11 @@ void tc_args_deinit(struct tc_args *args)
 	*args = (struct tc_args){ 0 };
 }
 
+static bool takes_number(const struct tc_option *option)
+{
+	return option->type == TC_OPTION_COUNT || option->type == TC_OPTION_DURATION;
+}
+
 static struct tc_error *read_number(const struct tc_option *option, const char *text,
 				    uint64_t *value)
 {
@@ -48,7 +53,7 @@ struct tc_error *tc_args_add(struct tc_args *args, const struct tc_option *optio
 {
 	uint64_t value;
 
-	if (option->type == TC_OPTION_COUNT || option->type == TC_OPTION_DURATION)
+	if (takes_number(option))
 		TC_TRY(tc_error_context(read_number(option, text, &value), "--%s", option->name));
 	tc_vec_push(&args->options, (struct tc_arg){ option, text });
 	return NULL;
@@ -69,22 +74,12 @@ void tc_args_apply(const struct tc_args *args, const struct tc_option *table, vo
 			continue;
 		void *member = (char *)target + arg->option->offset;
 
-		switch (arg->option->type) {
-		case TC_OPTION_FLAG:
+		if (arg->option->type == TC_OPTION_FLAG)
 			*(bool *)member = true;
-			break;
-		case TC_OPTION_TEXT:
-		case TC_OPTION_OPTIONAL_TEXT:
-		case TC_OPTION_INPUT:
-		case TC_OPTION_OUTPUT:
-		case TC_OPTION_OPTIONAL_OUTPUT:
-			*(const char **)member = arg->text ? arg->text : "";
-			break;
-		case TC_OPTION_COUNT:
-		case TC_OPTION_DURATION:
+		else if (takes_number(arg->option))
 			tc_error_destroy(read_number(arg->option, arg->text, member));
-			break;
-		}
+		else
+			*(const char **)member = arg->text ? arg->text : "";
 	}
 }
 

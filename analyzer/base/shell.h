@@ -4,8 +4,7 @@
 
 #include "base/base.h"
 
-/* Appends a space, unless the command is empty, and the word: quoted, if a shell would act on it.
- */
+/* Appends the word, after a space if need be, and quoted if a shell would act on it. */
 void tc_append_word(char **command, const char *word);
 
 #endif

@@ -1,5 +1,4 @@
-#include "cli/args.h"
-
+/* The command line, parsed against tables of options. */
 #include "base/nearest.h"
 #include "cli/command.h"
 
@@ -21,20 +20,16 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 	TC_VEC(struct option) longs = { 0 };
 
 	*tables = (struct tables){ .letters = tc_format("-:h") };
-	for (const struct tc_option_group *group = command->groups; group && group->options;
-	     group++) {
-		for (const struct tc_option *option = group->options; option->name; option++) {
-			const int takes = option->type == TC_OPTION_FLAG	? no_argument
-					  : tc_option_value_is_optional(option) ? optional_argument
-										: required_argument;
+	tc_options_for(option, command) {
+		const int takes = option->type == TC_OPTION_FLAG	? no_argument
+				  : tc_option_value_is_optional(option) ? optional_argument
+									: required_argument;
 
-			tc_vec_push(&longs,
-				    (struct option){ option->name, takes, NULL,
+		tc_vec_push(&longs, (struct option){ option->name, takes, NULL,
 						     FIRST_LONG + (int)tables->options.count });
-			tc_vec_push(&tables->options, option);
-			if (option->letter)
-				tc_append(&tables->letters, "%c%.*s", option->letter, takes, "::");
-		}
+		tc_vec_push(&tables->options, option);
+		if (option->letter)
+			tc_append(&tables->letters, "%c%.*s", option->letter, takes, "::");
 	}
 	tc_vec_push(&longs, (struct option){ "help", no_argument, NULL, 'h' });
 	tc_vec_push(&longs, (struct option){ 0 });

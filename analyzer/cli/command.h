@@ -2,7 +2,13 @@
 #ifndef TC_CLI_COMMAND_H
 #define TC_CLI_COMMAND_H
 
-#include "cli/args.h"
+#include "base/options.h"
+
+/* Options under one heading in the help. */
+struct tc_option_group {
+	const char *title;
+	const struct tc_option *options;
+};
 
 struct tc_command {
 	const char *name;
@@ -17,5 +23,18 @@ struct tc_command {
 	struct tc_error *(*run)(const struct tc_args *args);
 	const struct tc_impl *impl; /* in place of `run`, for the command of an impl */
 };
+
+#define tc_options_for(option, command)                                                            \
+	for (const struct tc_option_group *group = (command)->groups; group && group->options;     \
+	     group++)                                                                              \
+		for (const struct tc_option *option = group->options; option->name; option++)
+
+/* args.c */
+/* argv[0] is the command's name. Sets `*help` and stops at -h or --help. */
+struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
+			       struct tc_args *args, bool *help);
+
+/* For an option that is needed before parsing: its value, if the words start with it; else NULL. */
+const char *tc_option_value_at(char *const *words, const char *option);
 
 #endif

@@ -18,4 +18,10 @@ struct tc_error *tc_commands_find(const struct tc_commands *commands, const char
 void tc_print_overview(const struct tc_commands *commands, FILE *out);
 void tc_print_help(const struct tc_command *command, FILE *out);
 
+/*
+ * plugins.c. Takes each --plugin before "--" out of the command line and loads it, then loads those
+ * in the plugin directory. A fault in one of those is a note, and no error.
+ */
+struct tc_error *tc_plugins_load(int *argc, char **argv);
+
 #endif

@@ -69,18 +69,13 @@ static void offer(struct line *line, const char *word, const char *description)
 	printf("%s\t%s\n", word, description);
 }
 
-#define options_for(option, command)                                                               \
-	for (const struct tc_option_group *group = (command)->groups; group && group->options;     \
-	     group++)                                                                              \
-		for (const struct tc_option *option = group->options; option->name; option++)
-
 /* The option whose value is word `index`, or is in it. Sets the value. */
 static const struct tc_option *option_of_value(const struct line *line, size_t index,
 					       const char **value)
 {
 	const char *word = line->words.at[index], *before = line->words.at[index - 1];
 
-	options_for(option, line->command) {
+	tc_options_for(option, line->command) {
 		size_t length = strlen(option->name);
 		bool separate = !tc_option_value_is_optional(option);
 
@@ -206,8 +201,7 @@ static void offer_recipes(struct line *line)
 	}
 }
 
-/* Goes by the type and by what the help calls the value, so that a plugin's options complete too.
- */
+/* Goes by the type and the help's name for the value, so that a plugin's options complete too. */
 static void complete_value(struct line *line, const struct tc_option *option, const char *value)
 {
 	static const char *const policies[] = { "last", "first", "queue", "stack" };
@@ -232,7 +226,7 @@ static void complete_value(struct line *line, const struct tc_option *option, co
 static void complete_options(struct line *line, const char *word)
 {
 	begin_words(line, word);
-	options_for(option, line->command)
+	tc_options_for(option, line->command)
 		if (option->help)
 			offer(line, tc_arena_format(&line->arena, "--%s", option->name),
 			      option->help);

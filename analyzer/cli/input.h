@@ -2,7 +2,7 @@
 #ifndef TC_CLI_INPUT_H
 #define TC_CLI_INPUT_H
 
-#include "cli/args.h"
+#include "base/options.h"
 #include "render/progress_bar.h"
 #include "symbols/symbolizer.h"
 #include "table/result.h"

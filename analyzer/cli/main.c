@@ -2,7 +2,6 @@
 #include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/plugins.h"
 
 #include <locale.h>
 #include <malloc.h>

@@ -209,14 +209,10 @@ static struct tc_error *write_pictures(const struct tc_result *result)
 static struct tc_error *render_flame(struct tc_writer *out, const struct tc_profile *profile)
 {
 	TC_DEFER(tc_flame_deinit) struct tc_flame flame;
-
-	tc_flame_init(&flame, profile);
-	TC_TRY(tc_flame_add(&flame, profile));
 	struct tc_profile old = *profile;
 
 	old.weight.column = tc_compare_old_column(profile->table, profile->weight.column);
-	if (old.weight.column != TC_NO_COLUMN)
-		TC_TRY(tc_flame_add_baseline(&flame, &old));
+	TC_TRY(tc_flame_init(&flame, profile, old.weight.column == TC_NO_COLUMN ? NULL : &old));
 	tc_render_flame(out, &flame);
 	return NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef TC_CLI_OUTPUT_H
 #define TC_CLI_OUTPUT_H
 
-#include "cli/args.h"
+#include "base/options.h"
 #include "table/result.h"
 
 enum tc_output_format {

@@ -1,5 +1,4 @@
-#include "cli/plugins.h"
-
+/* Loading outside impls and adapters, before the commands are listed. */
 #include "cli/analyse.h"
 #include "cli/commands.h"
 #include "cli/output.h"

@@ -110,10 +110,8 @@ void tc_write_csv_heading(const struct tc_line_maker *maker, struct tc_writer *o
 {
 	for (size_t i = 0; i < TC_COUNT_OF(fixed_columns); i++)
 		tc_write_format(out, "%s%s", i ? "," : "", fixed_columns[i]);
-	tc_vec_for(column, &maker->columns) {
-		tc_write_char(out, ',');
-		tc_write_csv_text(out, *column);
-	}
+	tc_vec_for(column, &maker->columns)
+		tc_write_csv_field(out, TC_KIND_TEXT, (union tc_value){ .text = *column });
 	tc_write_char(out, '\n');
 }
 
@@ -386,10 +384,8 @@ static void write_csv_line(struct tc_line_maker *maker, const struct tc_line_typ
 	tc_write_char(out, ',');
 	if (maker->world->recording->has_wall_clock)
 		write_wall_time(maker, event->time_ns, out);
-	for (size_t i = 0; i < TC_COUNT_OF(ids); i++) {
-		tc_write_char(out, ',');
-		tc_write_i64(out, ids[i]);
-	}
+	for (size_t i = 0; i < TC_COUNT_OF(ids); i++)
+		tc_write_csv_field(out, TC_KIND_INT, (union tc_value){ .i = ids[i] });
 	tc_write_char(out, ',');
 	tc_write_csv_text(out, task->comm);
 	tc_write_char(out, ',');

@@ -10,15 +10,6 @@
 
 #define MAX_COMMAND_WORDS 2000
 
-static struct tc_table *add_table(struct tc_result *result, const char *name, const char *summary,
-				  enum tc_view view, const struct tc_column *columns, size_t count)
-{
-	struct tc_table *table = tc_result_add_table(result, name, summary, view, NULL, 0);
-
-	tc_table_add_columns(table, columns, count);
-	return table;
-}
-
 static const char *wall_clock(const struct tc_recording *recording, char text[static 64])
 {
 	const time_t seconds =
@@ -85,9 +76,9 @@ static void add_recording(struct tc_result *result, const struct tc_trace *trace
 									: TC_SHOW_IF_NONZERO };
 		cells[i] = fields[i].value;
 	}
-	tc_table_add_row(add_table(result, "recording", "where and how it was made", TC_VIEW_FIELDS,
-				   columns, TC_COUNT_OF(columns)),
-			 NULL, cells);
+	tc_table_add_row(tc_result_add_table(result, "recording", "where and how it was made",
+					     TC_VIEW_FIELDS, columns, TC_COUNT_OF(columns)),
+			 cells, NULL);
 }
 
 static char *remarks_on(const struct tc_event_type *type)
@@ -117,8 +108,8 @@ static void add_events(struct tc_result *result, const struct tc_recording *reco
 		{ "remarks", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 		{ "fields", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 	};
-	struct tc_table *table = add_table(result, "events", "what was recorded", TC_VIEW_ROWS,
-					   columns, TC_COUNT_OF(columns));
+	struct tc_table *table = tc_result_add_table(result, "events", "what was recorded",
+						     TC_VIEW_ROWS, columns, TC_COUNT_OF(columns));
 
 	tc_table_sort_by(table, "samples");
 	for (uint32_t i = 0; i < recording->type_count; i++) {
@@ -128,11 +119,12 @@ static void add_events(struct tc_result *result, const struct tc_recording *reco
 
 		if (type->source != TC_SOURCE_RECORD &&
 		    (type->source != TC_SOURCE_DUMMY || type->samples))
-			tc_table_add_row(table, NULL,
+			tc_table_add_row(table,
 					 (union tc_value[]){ { .text = type->name },
 							     { type->samples },
 							     { .text = remarks },
-							     { .text = fields } });
+							     { .text = fields } },
+					 NULL);
 	}
 }
 
@@ -149,20 +141,21 @@ static void add_losses(struct tc_result *result, const struct tc_recording *reco
 	if (!recording->gap_count)
 		return;
 	struct tc_table *table =
-		add_table(result, "losses", "stretches in which records are missing", TC_VIEW_ROWS,
-			  columns, TC_COUNT_OF(columns));
+		tc_result_add_table(result, "losses", "stretches in which records are missing",
+				    TC_VIEW_ROWS, columns, TC_COUNT_OF(columns));
 
 	tc_table_sort_by(table, "total_ns");
 	for (size_t i = 0; i < recording->gap_count; i++) {
 		const struct tc_gap *gap = &recording->gaps[i];
 		const uint64_t length_ns = gap->end_ns - gap->begin_ns;
 
-		tc_table_add_row(table, NULL,
+		tc_table_add_row(table,
 				 (union tc_value[]){ { .i = gap->cpu },
 						     { .text = tc_gap_reason(gap->cause) },
 						     { 1 },
 						     { length_ns },
-						     { length_ns } });
+						     { length_ns } },
+				 NULL);
 	}
 }
 
@@ -171,11 +164,11 @@ static void add_offer(void *table, const struct tc_offer *offer)
 	TC_FREED char *command = tc_format("tracecat %s%s%s", offer->impl->name,
 					   *offer->arguments ? " " : "", offer->arguments);
 
-	tc_table_add_row(
-		table, NULL,
-		(union tc_value[]){
-			{ .text = command },
-			{ .text = *offer->arguments ? offer->summary : offer->impl->summary } });
+	tc_table_add_row(table,
+			 (union tc_value[]){ { .text = command },
+					     { .text = *offer->arguments ? offer->summary
+									 : offer->impl->summary } },
+			 NULL);
 }
 
 struct tc_error *tc_info_add_tables(struct tc_result *result, const struct tc_trace *trace)
@@ -188,6 +181,6 @@ struct tc_error *tc_info_add_tables(struct tc_result *result, const struct tc_tr
 	add_events(result, tc_trace_recording(trace));
 	add_losses(result, tc_trace_recording(trace));
 	return tc_engine_survey(trace, result->pool, add_offer,
-				add_table(result, "analyses", "what it can answer", TC_VIEW_ROWS,
-					  columns, TC_COUNT_OF(columns)));
+				tc_result_add_table(result, "analyses", "what it can answer",
+						    TC_VIEW_ROWS, columns, TC_COUNT_OF(columns)));
 }

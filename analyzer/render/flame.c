@@ -20,34 +20,18 @@
 #define DEEPEST 300
 #define NARROWEST_LABELLED_PERCENT 2.0
 
-void tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile)
-{
-	*flame = (struct tc_flame){
-		.pool = profile->table->pool,
-		.title = tc_words_title(profile->table),
-		.weight = profile->weight,
-	};
-	tc_frame_tree_init(&flame->tree);
-}
-
-void tc_flame_deinit(struct tc_flame *flame)
-{
-	tc_frame_tree_deinit(&flame->tree);
-}
-
 static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile *profile,
 				 bool baseline)
 {
-	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+	TC_FREED struct tc_row_frames frames = { 0 };
 
-	tc_frame_reader_init(&reader, profile->table);
 	tc_vec_for(row, &profile->table->rows) {
 		const int64_t weight = tc_profile_weight(profile, *row);
 
 		if (weight <= 0)
 			continue;
-		tc_frame_reader_read(&reader, *row);
-		for (struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &reader, true);
+		tc_row_frames_read(&frames, profile->table, *row);
+		for (struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &frames, true);
 		     node; node = node->parent) {
 			int64_t *sum = baseline ? &node->other_weight : &node->weight;
 
@@ -59,15 +43,20 @@ static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile
 	return NULL;
 }
 
-struct tc_error *tc_flame_add(struct tc_flame *flame, const struct tc_profile *profile)
+struct tc_error *tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile,
+			       const struct tc_profile *baseline)
 {
-	return add_rows(flame, profile, false);
+	*flame = (struct tc_flame){ .profile = profile,
+				    .pool = profile->table->pool,
+				    .compares = baseline };
+	tc_frame_tree_init(&flame->tree);
+	TC_TRY(add_rows(flame, profile, false));
+	return baseline ? add_rows(flame, baseline, true) : NULL;
 }
 
-struct tc_error *tc_flame_add_baseline(struct tc_flame *flame, const struct tc_profile *profile)
+void tc_flame_deinit(struct tc_flame *flame)
 {
-	flame->compares = true;
-	return add_rows(flame, profile, true);
+	tc_frame_tree_deinit(&flame->tree);
 }
 
 static int by_name(const void *a, const void *b)
@@ -134,22 +123,22 @@ static uint32_t colour_of(const struct tc_flame *flame, const struct tc_frame_no
 	const uint32_t hash = XXH32(node->frame.name, strlen(node->frame.name), 0);
 	const double tone = (hash & 255) / 255.0, light = (hash >> 8 & 255) / 255.0;
 
-	if (node->frame.sort == TC_FRAME_GROUP)
+	if (node->frame.kind == TC_FRAME_GROUP)
 		return rgb(208 + 14 * light, 212 + 14 * light, 218 + 14 * light);
-	if (node->frame.sort == TC_FRAME_KERNEL)
+	if (node->frame.kind == TC_FRAME_KERNEL)
 		return rgb(130 + 40 * light, 185 + 30 * tone, 228 + 20 * light);
 	return rgb(244 + 10 * light, 150 + 62 * tone, 88 + 40 * light);
 }
 
 static const char *amount(const struct tc_flame *flame, int64_t weight)
 {
-	const enum tc_kind kind = flame->weight.kind;
+	const enum tc_kind kind = flame->profile->weight.kind;
 
 	if (kind == TC_KIND_DURATION || kind == TC_KIND_BYTES)
 		return tc_words_number(flame->pool, kind, weight);
 	return tc_pool_format(flame->pool, "%s %s",
 			      tc_words_number(flame->pool, TC_KIND_COUNT, weight),
-			      flame->weight.name);
+			      flame->profile->weight.name);
 }
 
 /* A node's rank holds the weight to the left of its next child. */
@@ -180,9 +169,10 @@ static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
 	bool has_kernel = false;
 
 	tc_vec_for(node, &flame->tree.nodes)
-		has_kernel |= (*node)->frame.sort == TC_FRAME_KERNEL;
-	tc_write_markup(out, "Width is {}: {} in all.", flame->weight.name,
-			tc_words_number(flame->pool, flame->weight.kind, flame->tree.root->weight));
+		has_kernel |= (*node)->frame.kind == TC_FRAME_KERNEL;
+	tc_write_markup(out, "Width is {}: {} in all.", flame->profile->weight.name,
+			tc_words_number(flame->pool, flame->profile->weight.kind,
+					flame->tree.root->weight));
 	if (flame->compares)
 		tc_write(out, " Red grew, blue shrank.");
 	else if (has_kernel)
@@ -229,7 +219,7 @@ void tc_render_flame(struct tc_writer *out, struct tc_flame *flame)
 
 	tc_svg_open(out, attributes);
 	tc_write_format(out, "<text class=\"title\" x=\"%d%%\" y=\"24\">", MARGIN_PERCENT);
-	tc_write_name(out, flame->title);
+	tc_write_markup(out, "{}", tc_words_title(flame->profile->table));
 	tc_write_format(out,
 			"</text>\n<svg class=\"flame\" x=\"%d%%\" y=\"%d\" width=\"%d%%\" "
 			"height=\"%zu\">\n",

@@ -2,15 +2,14 @@
 
 void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile)
 {
-	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+	TC_FREED struct tc_row_frames frames = { 0 };
 
-	tc_frame_reader_init(&reader, profile->table);
 	tc_vec_for(row, &profile->table->rows) {
 		if (tc_profile_weight(profile, *row) <= 0 || out->failure)
 			continue;
-		tc_frame_reader_read(&reader, *row);
-		tc_vec_for(frame, &reader.frames) {
-			if (frame != reader.frames.at)
+		tc_row_frames_read(&frames, profile->table, *row);
+		tc_vec_for(frame, &frames) {
+			if (frame != frames.at)
 				tc_write_char(out, ';');
 			tc_write_escaped(out, frame->name, TC_ESCAPE_FRAME);
 		}

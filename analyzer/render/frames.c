@@ -3,16 +3,6 @@
 #include <assert.h>
 #include <string.h>
 
-void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table)
-{
-	*reader = (struct tc_frame_reader){ table, tc_table_find_stack(table) };
-}
-
-void tc_frame_reader_deinit(struct tc_frame_reader *reader)
-{
-	free(reader->frames.at);
-}
-
 bool tc_column_is_root_frame(const struct tc_table *table, size_t column)
 {
 	const struct tc_column *is = &table->columns.at[column].is;
@@ -33,36 +23,37 @@ static const char *group_name(const struct tc_table *table, const union tc_value
 	return tc_pool_format(table->pool, "%s %s", own->is.name, text);
 }
 
-static void add_frame(struct tc_frame_reader *reader, const char *name, enum tc_frame_sort sort)
+static void add_frame(struct tc_row_frames *frames, const char *name, enum tc_frame_kind kind)
 {
-	tc_vec_push(&reader->frames, (struct tc_frame){ name, sort });
+	tc_vec_push(frames, (struct tc_row_frame){ name, kind });
 }
 
-void tc_frame_reader_read(struct tc_frame_reader *reader, const union tc_value *row)
+void tc_row_frames_read(struct tc_row_frames *frames, const struct tc_table *table,
+			const union tc_value *row)
 {
-	const struct tc_table *table = reader->table;
-	const struct tc_stack *stack = tc_table_cell(table, row, reader->column).stack;
-	const bool leaf_first = table->columns.at[reader->column].is.kind == TC_KIND_STACK;
+	const size_t column = tc_table_find_stack(table);
+	const struct tc_stack *stack = tc_table_cell(table, row, column).stack;
+	const bool leaf_first = table->columns.at[column].is.kind == TC_KIND_STACK;
 
-	reader->frames.count = 0;
+	frames->count = 0;
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const char *name =
 			tc_column_is_root_frame(table, i) ? group_name(table, row, i) : "";
 
 		if (*name)
-			add_frame(reader, name, TC_FRAME_GROUP);
+			add_frame(frames, name, TC_FRAME_GROUP);
 	}
 	if (!stack->depth) {
 		const size_t site = tc_table_find(table, "site");
 		const char *name = site == TC_NO_COLUMN ? "" : tc_table_human(table, row, site);
 
-		add_frame(reader, *name ? name : tc_pool_text(table->pool, "[no stack]"),
+		add_frame(frames, *name ? name : tc_pool_text(table->pool, "[no stack]"),
 			  TC_FRAME_USER);
 	}
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const uint32_t from_leaf = stack->depth - 1 - i;
 
-		add_frame(reader, stack->frames[leaf_first ? from_leaf : i],
+		add_frame(frames, stack->frames[leaf_first ? from_leaf : i],
 			  from_leaf < stack->kernel_frames ? TC_FRAME_KERNEL : TC_FRAME_USER);
 	}
 }
@@ -72,7 +63,7 @@ void tc_frame_tree_init(struct tc_frame_tree *tree)
 	*tree = (struct tc_frame_tree){ 0 };
 	tc_map_init(&tree->children, 2);
 	tree->root = TC_NEW(&tree->arena, struct tc_frame_node);
-	tree->root->frame = (struct tc_frame){ "all", TC_FRAME_GROUP };
+	tree->root->frame = (struct tc_row_frame){ "all", TC_FRAME_GROUP };
 }
 
 void tc_frame_tree_deinit(struct tc_frame_tree *tree)
@@ -83,11 +74,11 @@ void tc_frame_tree_deinit(struct tc_frame_tree *tree)
 }
 
 struct tc_frame_node *tc_frame_tree_find(struct tc_frame_tree *tree,
-					 const struct tc_frame_reader *reader, bool add)
+					 const struct tc_row_frames *frames, bool add)
 {
 	struct tc_frame_node *node = tree->root;
 
-	tc_vec_for(frame, &reader->frames) {
+	tc_vec_for(frame, frames) {
 		const uint64_t key[] = { (uintptr_t)node, (uintptr_t)frame->name };
 		struct tc_map_slot *slot = tc_map_seek_words(&tree->children, key, 2);
 		struct tc_frame_node *child = slot->value;
@@ -138,12 +129,12 @@ static int by_rank(const void *a, const void *b)
 void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
 			   size_t row_count)
 {
-	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+	TC_FREED struct tc_row_frames frames = { 0 };
 
-	tc_frame_reader_init(&reader, table);
+	tc_frame_tree_init(tree);
 	for (size_t i = 0; i < table->rows.count; i++) {
-		tc_frame_reader_read(&reader, table->rows.at[i]);
-		struct tc_frame_node *node = tc_frame_tree_find(tree, &reader, i < row_count);
+		tc_row_frames_read(&frames, table, table->rows.at[i]);
+		struct tc_frame_node *node = tc_frame_tree_find(tree, &frames, i < row_count);
 
 		if (!node || node->row)
 			continue;

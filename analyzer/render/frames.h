@@ -5,33 +5,31 @@
 #include "base/map.h"
 #include "table/table.h"
 
-enum tc_frame_sort {
+enum tc_frame_kind {
 	TC_FRAME_USER,
 	TC_FRAME_KERNEL,
 	TC_FRAME_GROUP, /* not code: the value of another key column */
 };
 
-struct tc_frame {
+struct tc_row_frame {
 	const char *name;
-	enum tc_frame_sort sort;
+	enum tc_frame_kind kind;
 };
 
-/* Reads the rows of a table that has a key of stacks or paths. */
-struct tc_frame_reader {
-	const struct tc_table *table;
-	size_t column;
-	TC_VEC(struct tc_frame)
-	frames; /* of the last row read: its other keys, then root to leaf */
+/* Start from all zeros, and release it with TC_FREED. */
+struct tc_row_frames {
+	struct tc_row_frame *at;
+	size_t count, capacity;
 };
 
-void tc_frame_reader_init(struct tc_frame_reader *reader, const struct tc_table *table);
-void tc_frame_reader_deinit(struct tc_frame_reader *reader);
-void tc_frame_reader_read(struct tc_frame_reader *reader, const union tc_value *row);
+/* For a table with a key of stacks or paths: the row's other keys, then root to leaf. */
+void tc_row_frames_read(struct tc_row_frames *frames, const struct tc_table *table,
+			const union tc_value *row);
 /* Whether a column becomes a root frame: a key that says more than the stack does. */
 bool tc_column_is_root_frame(const struct tc_table *table, size_t column);
 
 struct tc_frame_node {
-	struct tc_frame frame;
+	struct tc_row_frame frame;
 	struct tc_frame_node *parent, *child, *sibling;
 	size_t depth; /* 0 for the root */
 	/* For the tree's user. */
@@ -49,16 +47,15 @@ struct tc_frame_tree {
 
 void tc_frame_tree_init(struct tc_frame_tree *tree);
 void tc_frame_tree_deinit(struct tc_frame_tree *tree);
-/* The node of the row last read. Missing nodes are added, or else the answer is NULL. */
+/* The node that the frames lead to. Missing nodes are added, or else the answer is NULL. */
 struct tc_frame_node *tc_frame_tree_find(struct tc_frame_tree *tree,
-					 const struct tc_frame_reader *reader, bool add);
+					 const struct tc_row_frames *frames, bool add);
 /* Sets `child` and `sibling`, with siblings in the order of a comparison of node pointers. */
 void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *, const void *));
 /* The next node in preorder, or NULL; past this one's children unless `descend`. */
 struct tc_frame_node *tc_frame_node_next(const struct tc_frame_node *node, bool descend);
 
-/* Fills an empty tree with a table's first rows and their ancestors, linked in the table's order.
- */
+/* Makes a tree of a table's first rows and their ancestors, linked in the table's order. */
 void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
 			   size_t row_count);
 

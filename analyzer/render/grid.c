@@ -45,7 +45,7 @@ struct tc_grid {
 	TC_VEC(struct line) lines;
 	TC_VEC(struct field) fields;
 	TC_VEC(size_t) stacks; /* the columns that go under each row */
-	size_t owed_cells;     /* spaces that are written only if something follows */
+	size_t pending_spaces; /* spaces that are written only if something follows */
 };
 
 static const char *site_of(const struct tc_table *table, const union tc_value *row)
@@ -124,7 +124,6 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 	}
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
 
-	tc_frame_tree_init(&tree);
 	tc_frame_tree_of_rows(&tree, table, count);
 	for (const struct tc_frame_node *node = tree.root->child; node;
 	     node = tc_frame_node_next(node, true))
@@ -294,10 +293,10 @@ void tc_grid_destroy(struct tc_grid *grid)
 	free(grid);
 }
 
-static void pay_spaces(struct tc_grid *grid)
+static void flush_spaces(struct tc_grid *grid)
 {
-	tc_screen_pad(grid->screen, grid->owed_cells);
-	grid->owed_cells = 0;
+	tc_screen_pad(grid->screen, grid->pending_spaces);
+	grid->pending_spaces = 0;
 }
 
 static void write_cell(struct tc_grid *grid, const struct field *field, const char *text)
@@ -306,12 +305,12 @@ static void write_cell(struct tc_grid *grid, const struct field *field, const ch
 			      ? field->width - tc_screen_measure(grid->screen, text)
 			      : 0;
 
-	grid->owed_cells += used;
+	grid->pending_spaces += used;
 	if (*text) {
-		pay_spaces(grid);
+		flush_spaces(grid);
 		used += tc_screen_put(grid->screen, text, field->width);
 	}
-	grid->owed_cells += field->width - used + GAP;
+	grid->pending_spaces += field->width - used + GAP;
 }
 
 static void write_caption(const struct tc_grid *grid, size_t column)
@@ -368,14 +367,14 @@ static bool wrap_cell(struct tc_grid *grid, const struct field *field, const cha
 			return false;
 		word += length;
 	}
-	pay_spaces(grid);
+	flush_spaces(grid);
 	tc_screen_wrap(grid->screen, text, at, at);
 	return true;
 }
 
 static void write_line(struct tc_grid *grid, const struct line *line)
 {
-	grid->owed_cells = TC_TEXT_INDENT;
+	grid->pending_spaces = TC_TEXT_INDENT;
 	tc_vec_for(field, &grid->fields) {
 		if (field->content != SPARKLINES || !line->row) {
 			const char *text = cell_text(grid, field, line);
@@ -390,10 +389,10 @@ static void write_line(struct tc_grid *grid, const struct line *line)
 		size_t used = 0;
 
 		if (hist->count) {
-			pay_spaces(grid);
+			flush_spaces(grid);
 			used = tc_bars_sparkline(grid->screen, &field->scale, hist);
 		}
-		grid->owed_cells += field->width - used + GAP;
+		grid->pending_spaces += field->width - used + GAP;
 	}
 	tc_write_char(grid->screen->out, '\n');
 }
@@ -404,7 +403,7 @@ size_t tc_grid_write(struct tc_grid *grid)
 	size_t shown = 0;
 	bool tall = false;
 
-	grid->owed_cells = TC_TEXT_INDENT;
+	grid->pending_spaces = TC_TEXT_INDENT;
 	tc_screen_style(grid->screen, TC_STYLE_DIM);
 	tc_vec_for(field, &grid->fields)
 		write_cell(grid, field, field->heading);

@@ -10,20 +10,16 @@ const unsigned char tc_flame_js[] = {
 #include "analyzer/render/flame.js.inc"
 };
 
-void tc_write_name(struct tc_writer *out, const char *name)
-{
-	const size_t length = strnlen(name, LONGEST_NAME_BYTES);
-
-	tc_write_escaped_bytes(out, name, length, TC_ESCAPE_MARKUP);
-	if (name[length])
-		tc_write(out, "…");
-}
-
 void tc_write_template(struct tc_writer *out, const char *markup, const char *const *texts)
 {
 	for (const char *hole; (hole = strstr(markup, "{}")); markup = hole + 2) {
+		const char *text = *texts++;
+		const size_t length = strnlen(text, LONGEST_NAME_BYTES);
+
 		tc_write_bytes(out, markup, (size_t)(hole - markup));
-		tc_write_name(out, *texts++);
+		tc_write_escaped_bytes(out, text, length, TC_ESCAPE_MARKUP);
+		if (text[length])
+			tc_write(out, "…");
 	}
 	tc_write(out, markup);
 }

@@ -7,9 +7,7 @@
 /* The style of every picture, and the script that makes flame graphs zoom and search. */
 extern const unsigned char tc_picture_css[], tc_flame_js[];
 
-/* Escapes it. A name of thousands of bytes is cut short, with a mark. */
-void tc_write_name(struct tc_writer *out, const char *name);
-/* Writes the markup, with each "{}" replaced by the next text, as tc_write_name writes it. */
+/* Replaces each "{}" with the next text, escaped. One of thousands of bytes is cut, with a mark. */
 #define tc_write_markup(out, markup, ...)                                                          \
 	tc_write_template(out, markup, (const char *const[]){ __VA_ARGS__ })
 void tc_write_template(struct tc_writer *out, const char *markup, const char *const *texts);

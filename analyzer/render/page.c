@@ -152,8 +152,7 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 		TC_TRY(tc_profile_add_open(&profile, &with_open));
 		TC_DEFER(tc_flame_deinit) struct tc_flame flame;
 
-		tc_flame_init(&flame, &profile);
-		TC_TRY(tc_flame_add(&flame, &profile));
+		TC_TRY(tc_flame_init(&flame, &profile, NULL));
 		if (!flame.tree.root->weight) {
 			page->parts_left--;
 			continue;

@@ -1,5 +1,4 @@
-/* Drawings of heatmap and series tables. Each returns false, having written nothing, if it cannot.
- */
+/* Drawings of heatmaps and series. Each returns false, having written nothing, if it cannot. */
 #ifndef TC_RENDER_PICTURE_H
 #define TC_RENDER_PICTURE_H
 

@@ -257,9 +257,9 @@ static void write_panel(struct canvas *canvas, struct panel *panel)
 
 static bool write_chart(struct canvas *canvas, const struct tc_table *table, size_t most_columns)
 {
-	TC_DEFER(tc_chart_deinit) struct tc_chart chart;
+	TC_DEFER(tc_line_chart_deinit) struct tc_line_chart chart;
 
-	if (!tc_chart_init(&chart, table, most_columns, TC_COUNT_OF(inks)))
+	if (!tc_line_chart_init(&chart, table, most_columns, TC_COUNT_OF(inks)))
 		return false;
 	for (enum tc_kind kind = 0; tc_kind_is_number(kind); kind++) {
 		struct panel panel = { &chart.time };

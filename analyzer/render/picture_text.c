@@ -185,9 +185,10 @@ static void write_area(const struct canvas *canvas, const struct tc_line *line, 
 /* Lines cannot cross legibly in text, so each gets its own scale over one time axis. */
 static bool write_chart(struct canvas *canvas, const struct tc_table *table, size_t most_lines)
 {
-	TC_DEFER(tc_chart_deinit) struct tc_chart chart;
+	TC_DEFER(tc_line_chart_deinit) struct tc_line_chart chart;
 
-	if (!tc_chart_init(&chart, table, canvas->room, most_lines ? most_lines : DEFAULT_CHARTS))
+	if (!tc_line_chart_init(&chart, table, canvas->room,
+				most_lines ? most_lines : DEFAULT_CHARTS))
 		return false;
 	canvas->stretch = canvas->room / chart.time.columns;
 	for (size_t i = 0; i < chart.lines.count; i++) {

@@ -145,7 +145,8 @@ const char *tc_heatmap_shade_label(const struct tc_heatmap *map, struct tc_pool 
 					    tc_words_number(pool, TC_KIND_COUNT, high));
 }
 
-static bool is_plotted(const struct tc_chart *chart, const struct tc_table *table, size_t column)
+static bool is_plotted(const struct tc_line_chart *chart, const struct tc_table *table,
+		       size_t column)
 {
 	const struct tc_column *is = &table->columns.at[column].is;
 
@@ -154,7 +155,7 @@ static bool is_plotted(const struct tc_chart *chart, const struct tc_table *tabl
 	       (is->role != TC_ROLE_KEY || column > chart->time.source);
 }
 
-static const char *line_name(const struct tc_chart *chart, const struct tc_table *table,
+static const char *line_name(const struct tc_line_chart *chart, const struct tc_table *table,
 			     const union tc_value *row, size_t column)
 {
 	const char *name = NULL;
@@ -186,7 +187,7 @@ static void add_point(struct tc_point *point, int64_t value)
 }
 
 /* Finds the lines and their ranges, and fills those that have points. Rows are in time order. */
-static void trace_lines(struct tc_chart *chart, const struct tc_table *table,
+static void trace_lines(struct tc_line_chart *chart, const struct tc_table *table,
 			struct tc_map *by_name)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
@@ -222,12 +223,12 @@ static int by_height(const void *left, const void *right)
 	return a->most != b->most ? TC_COMPARE(b->most, a->most) : TC_COMPARE(a->order, b->order);
 }
 
-bool tc_chart_init(struct tc_chart *chart, const struct tc_table *table, size_t most_columns,
-		   size_t most_lines)
+bool tc_line_chart_init(struct tc_line_chart *chart, const struct tc_table *table,
+			size_t most_columns, size_t most_lines)
 {
 	TC_DEFER(tc_map_deinit) struct tc_map by_name = { 0 };
 
-	*chart = (struct tc_chart){ 0 };
+	*chart = (struct tc_line_chart){ 0 };
 	if (!fit_time(&chart->time, table, most_columns))
 		return false;
 	tc_map_init(&by_name, 1);
@@ -246,7 +247,7 @@ bool tc_chart_init(struct tc_chart *chart, const struct tc_table *table, size_t 
 	return chart->lines.count > 0;
 }
 
-void tc_chart_deinit(struct tc_chart *chart)
+void tc_line_chart_deinit(struct tc_line_chart *chart)
 {
 	free(chart->lines.at);
 	tc_arena_deinit(&chart->arena);

@@ -54,7 +54,7 @@ struct tc_line {
 	struct tc_point *points;
 };
 
-struct tc_chart {
+struct tc_line_chart {
 	struct tc_time_axis time;
 	TC_VEC(struct tc_line *) lines; /* those that reach highest, highest first */
 	size_t hidden_lines;
@@ -62,8 +62,8 @@ struct tc_chart {
 };
 
 /* As tc_heatmap_init. */
-bool tc_chart_init(struct tc_chart *chart, const struct tc_table *table, size_t most_columns,
-		   size_t most_lines);
-void tc_chart_deinit(struct tc_chart *chart);
+bool tc_line_chart_init(struct tc_line_chart *chart, const struct tc_table *table,
+			size_t most_columns, size_t most_lines);
+void tc_line_chart_deinit(struct tc_line_chart *chart);
 
 #endif

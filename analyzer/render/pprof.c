@@ -131,14 +131,13 @@ static void add_header(struct encoder *encoder, const struct tc_weights *weights
 static void add_samples(struct encoder *encoder, const struct tc_table *table,
 			const struct tc_weights *weights)
 {
-	TC_DEFER(tc_frame_reader_deinit) struct tc_frame_reader reader;
+	TC_FREED struct tc_row_frames frames = { 0 };
 	TC_DEFER(tc_writer_deinit) struct tc_writer packed = { 0 };
 
-	tc_frame_reader_init(&reader, table);
 	tc_vec_for(row, &table->rows) {
-		tc_frame_reader_read(&reader, *row);
-		for (size_t i = reader.frames.count; i--;)
-			put_varint(&packed, location_of(encoder, reader.frames.at[i].name));
+		tc_row_frames_read(&frames, table, *row);
+		for (size_t i = frames.count; i--;)
+			put_varint(&packed, location_of(encoder, frames.at[i].name));
 		put_bytes(&encoder->message, SAMPLE_LOCATIONS, &packed);
 		for (size_t i = 0; i < weights->count; i++)
 			put_varint(&packed, tc_table_cell(table, *row, weights->at[i].column).u);

@@ -182,7 +182,6 @@ static size_t write_tree(const struct sheet *sheet, size_t row_count)
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
 	size_t shown = 0;
 
-	tc_frame_tree_init(&tree);
 	tc_frame_tree_of_rows(&tree, sheet->table, row_count);
 	for (const struct tc_frame_node *node = tree.root->child; node;
 	     node = tc_frame_node_next(node, true)) {

@@ -15,22 +15,20 @@ struct tc_error *tc_render_pprof(struct tc_writer *out, const struct tc_profile 
 struct tc_flame {
 	struct tc_frame_tree tree;
 	struct tc_pool *pool;
-	const char *title;
-	struct tc_weight weight;
+	const struct tc_profile *profile; /* borrowed */
 	bool compares;
 	size_t hidden_frames;
 };
 
-/* Starts an empty graph, with the profile's title and unit. */
-void tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile);
-void tc_flame_deinit(struct tc_flame *flame);
-/* Adds to the widths. Rows that weigh 0 or less are passed over. */
-struct tc_error *tc_flame_add(struct tc_flame *flame, const struct tc_profile *profile);
-/* Adds an earlier profile. Frames are then red where they grew since, and blue where they shrank.
+/*
+ * Rows that weigh 0 or less are passed over. With a baseline, frames are red where they grew since,
+ * and blue where they shrank. Deinit it after a failure too.
  */
-struct tc_error *tc_flame_add_baseline(struct tc_flame *flame, const struct tc_profile *profile);
+struct tc_error *tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile,
+			       const struct tc_profile *baseline);
+void tc_flame_deinit(struct tc_flame *flame);
 
-/* A whole SVG file. No more can be added after either of these. */
+/* A whole SVG file. */
 void tc_render_flame(struct tc_writer *out, struct tc_flame *flame);
 /* An element for a page, with at most the widest `most_frames`. */
 void tc_flame_write_element(struct tc_writer *out, struct tc_flame *flame, size_t most_frames);

@@ -8,12 +8,6 @@
 
 #define SPANS_DIFFER_PERCENT 20
 
-bool tc_column_is_id(const struct tc_column *is)
-{
-	return is->role == TC_ROLE_KEY && tc_kind_is_number(is->kind) &&
-	       (strcmp(is->name, "pid") == 0 || strcmp(is->name, "tid") == 0);
-}
-
 /* The first of its ids, if other keys can tell its rows apart; else NULL. */
 static const char *needless_id(const struct tc_table *table)
 {
@@ -75,8 +69,8 @@ static void note_poor_match(const struct tc_table *table, struct tc_notes *notes
 	    (size_t)unmatched > table->rows.count / 2)
 		tc_note(notes,
 			"%s: most stacks are on one side only, as happens when two builds lack "
-			"names; "
-			"save each side with its own symbols, or group --by something coarser",
+			"names; save each side with its own symbols, or group --by something "
+			"coarser",
 			table->name);
 }
 
@@ -90,7 +84,7 @@ static int64_t longest_unfinished_ns(const struct tc_table *table)
 	return longest_ns;
 }
 
-/* If only NEW lists them, each idle thread's wait looks like a change: it takes a longer one. */
+/* If only NEW lists them, every idle thread would look new, so its longest must have doubled. */
 static bool can_compare_unfinished(const struct tc_table *old, const struct tc_table *new)
 {
 	if (!tc_table_has_unfinished(old) && !tc_table_has_unfinished(new))
@@ -145,7 +139,7 @@ static struct tc_table *counterpart(const struct tc_result *result, const struct
 	return NULL;
 }
 
-/* Its rows did not vanish: they were not recorded. A saved side says which tables are wanted. */
+/* Notes each table that only this side has, unless a saved other side chose to leave it out. */
 static void note_lone_tables(const struct tc_compared *side, const struct tc_compared *other,
 			     struct tc_result *into)
 {
@@ -181,8 +175,7 @@ static void note_spans(const struct tc_compared *old, const struct tc_compared *
 	    (__int128_t)TC_MIN(old_ns, new_ns) * (100 + SPANS_DIFFER_PERCENT))
 		tc_note(&into->notes,
 			"%s spans %s and %s spans %s: counts and totals differ for that reason "
-			"alone, "
-			"unless both hold the same work",
+			"alone, unless both hold the same work",
 			old->name, tc_words_number(into->pool, TC_KIND_DURATION, old_ns), new->name,
 			tc_words_number(into->pool, TC_KIND_DURATION, new_ns));
 }

@@ -4,7 +4,7 @@
 
 #include "table/table.h"
 
-/* A result, which gives up its histograms, and what notes call it. */
+/* One side of a comparison. Its histograms are moved out; `name` is for notes. */
 struct tc_compared {
 	struct tc_result *result;
 	const char *name;
@@ -18,10 +18,9 @@ struct tc_compared {
 struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compared *new,
 			    bool keep_ids, struct tc_result *into);
 
+/* compare_rows.c */
 /* A key that is a pid or a tid. */
 bool tc_column_is_id(const struct tc_column *is);
-
-/* compare_rows.c */
 /* Lists, pictures and rows by time are not: they are of moments in one recording. */
 bool tc_table_is_comparable(const struct tc_table *table);
 /* With `fold_ids`, such keys are left out, and must be 0 in every row. */

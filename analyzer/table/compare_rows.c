@@ -438,6 +438,12 @@ static void add_facts(const struct comparison *comparison)
 		add_both_facts(comparison, fact);
 }
 
+bool tc_column_is_id(const struct tc_column *is)
+{
+	return is->role == TC_ROLE_KEY && tc_kind_is_number(is->kind) &&
+	       (strcmp(is->name, "pid") == 0 || strcmp(is->name, "tid") == 0);
+}
+
 void tc_compare_tables(struct tc_table *old, struct tc_table *new, bool fold_ids,
 		       struct tc_result *into)
 {

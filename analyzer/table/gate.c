@@ -10,7 +10,7 @@
 #define MOST_NAMED_ROWS 20
 #define MOST_NAMED_FRAMES 3
 /* Longer than any recording, with room for a condition's arithmetic. */
-#define AGES_NS (INT64_C(1) << 50)
+#define VERY_LONG_NS (INT64_C(1) << 50)
 
 /* A name that the condition reads, and its value for the row at hand. */
 struct input {
@@ -197,7 +197,7 @@ static bool holds_with_timings(const struct gate *gate, int64_t each_ns)
 static bool holds_at_least(const struct gate *gate, const union tc_value *row)
 {
 	return holds(gate, row) &&
-	       (!holds_with_timings(gate, 0) || holds_with_timings(gate, AGES_NS)) &&
+	       (!holds_with_timings(gate, 0) || holds_with_timings(gate, VERY_LONG_NS)) &&
 	       holds(gate, row);
 }
 
@@ -273,8 +273,8 @@ bool tc_result_saw_starts(const struct tc_result *result)
 	return false;
 }
 
-/* Why the table proves nothing, or NULL. No leaks is an answer; no latencies is not. */
-static const char *blindness(const struct gate *gate)
+/* Why the table proves nothing, or NULL. Finding no leaks passes; measuring no latency fails. */
+static const char *why_inconclusive(const struct gate *gate)
 {
 	const struct tc_table *table = gate->table;
 	const struct tc_table_fact *unselected = tc_table_fact(table, "unselected");
@@ -388,7 +388,7 @@ static bool is_untimed(const struct tc_table *table, const union tc_value *row)
 static struct tc_error *judge_table(const struct gate *gate, char **report)
 {
 	const struct tc_table *table = gate->table;
-	const char *blind = blindness(gate);
+	const char *inconclusive = why_inconclusive(gate);
 	TC_DEFER(held_rows_deinit)
 	struct held_rows held = { .keys = tc_alloc(table->slot_count, sizeof *held.keys) };
 
@@ -409,8 +409,8 @@ static struct tc_error *judge_table(const struct gate *gate, char **report)
 	if (held.count > MOST_NAMED_ROWS)
 		tc_append(report, "\n  %s: ...and %s", table->name,
 			  tc_words_count(table->pool, held.count - MOST_NAMED_ROWS, "more row"));
-	if (blind)
-		tc_append(report, "\n  %s: %s", table->name, blind);
+	if (inconclusive)
+		tc_append(report, "\n  %s: %s", table->name, inconclusive);
 	return NULL;
 }
 

@@ -172,7 +172,7 @@ static const struct tc_table_fact *timed_fact(const struct tc_table *table, cons
 }
 
 /* Where b has the higher peak, a takes its time. */
-static void settle_times(struct tc_table *a, struct tc_table *b)
+static void take_peak_times(struct tc_table *a, struct tc_table *b)
 {
 	tc_vec_for(time, &a->facts) {
 		const struct tc_table_fact *ours = timed_fact(a, time->is.name);
@@ -203,8 +203,8 @@ static void absorb_table(struct tc_table *into, struct tc_table *from)
 	into->lists_unfinished &= from->lists_unfinished;
 	into->selection = either(into->selection, from->selection);
 	into->rules = either(into->rules, from->rules);
-	settle_times(into, from);
-	settle_times(from, into);
+	take_peak_times(into, from);
+	take_peak_times(from, into);
 	tc_vec_for(fact, &from->facts)
 		tc_table_add_fact(into, &fact->is, fact->value);
 	/* How a table is presented must not depend on which result came first. */

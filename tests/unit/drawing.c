@@ -197,9 +197,7 @@ TEST(a_flame_graph_places_frames_by_weight_and_compares)
 	assert_ok(tc_result_finish(result, NULL));
 	const struct tc_profile profile = { now, tc_table_weights(now).at[0] };
 
-	tc_flame_init(&flame, &profile);
-	assert_ok(tc_flame_add(&flame, &profile));
-	assert_ok(tc_flame_add_baseline(&flame, &(struct tc_profile){ before, profile.weight }));
+	assert_ok(tc_flame_init(&flame, &profile, &(struct tc_profile){ before, profile.weight }));
 	tc_render_flame(&out, &flame);
 	assert_has(tc_writer_text(&out),
 		   "x=\"25%\" y=\"34\" width=\"75%\" height=\"18\"><title>z&lt;int&gt;\n3.00 us, "
