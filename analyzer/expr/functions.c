@@ -114,10 +114,9 @@ static union tc_value run_user_site(const struct tc_op *op, const struct tc_even
 	return frame_or_last(op, stack, stack->kernel_frames + stack->runtime_frames);
 }
 
-static const struct function {
+static const struct expr_function {
 	const char *name;
-	const char
-		*takes; /* a letter for each operand: number, text, stack, or either of those two */
+	const char *takes; /* a letter an operand: n(umber), t(ext), s(tack), e(ither t or s) */
 	enum tc_kind kind;
 	tc_op_run *run; /* NULL if only the kind changes */
 	bool remembered;
@@ -141,7 +140,7 @@ static const struct function {
 	{ "bytes", "n", TC_KIND_BYTES },
 };
 
-static struct tc_error *check_operand(const struct function *function, uint32_t index,
+static struct tc_error *check_operand(const struct expr_function *function, uint32_t index,
 				      enum tc_kind kind)
 {
 	const char wanted = function->takes[index];
@@ -160,7 +159,8 @@ static struct tc_error *check_operand(const struct function *function, uint32_t 
 }
 
 static struct tc_error *compile_function(const struct tc_scope *scope, const struct tc_node *call,
-					 const struct function *function, const struct tc_op **out)
+					 const struct expr_function *function,
+					 const struct tc_op **out)
 {
 	struct tc_op model = { TC_OP_CALL, .run = function->run, .span = function->use };
 	const uint32_t count = (uint32_t)strlen(function->takes);

@@ -79,7 +79,7 @@ static const struct tc_op *compile_task_state(struct tc_expr_world *world,
 #define IN_DETAIL(member)                                                                          \
 	.run = run_detail, .detail = true, .offset = offsetof(struct tc_detail, member)
 
-static const struct builtin {
+static const struct builtin_name {
 	const char *name;
 	enum tc_kind kind;
 	uint32_t needs; /* enum tc_has */
@@ -113,7 +113,7 @@ static const struct builtin {
 	{ "mapping", .needs = TC_HAS_ADDR, .meaning = "mapping(_addr)" },
 };
 
-static bool available(const struct builtin *builtin, const struct tc_event_type *type)
+static bool available(const struct builtin_name *builtin, const struct tc_event_type *type)
 {
 	if (builtin->of_switches) {
 		const enum tc_sched_kind kind = tc_sched_format_of(type).kind;
@@ -123,7 +123,7 @@ static bool available(const struct builtin *builtin, const struct tc_event_type 
 	return (type->has & builtin->needs) == builtin->needs;
 }
 
-static const struct builtin *find_builtin(const struct tc_event_type *type, const char *name)
+static const struct builtin_name *find_builtin(const struct tc_event_type *type, const char *name)
 {
 	for (size_t i = 0; i < TC_COUNT_OF(builtins); i++)
 		if (strcmp(builtins[i].name, name + (*name == '_')) == 0)
@@ -169,7 +169,8 @@ char *tc_type_list_fields(const struct tc_event_type *type, const struct tc_even
 	return list;
 }
 
-static struct tc_error *compile_builtin(const struct tc_scope *scope, const struct builtin *builtin,
+static struct tc_error *compile_builtin(const struct tc_scope *scope,
+					const struct builtin_name *builtin,
 					const struct tc_op **out)
 {
 	struct tc_expr_world *world = scope->world;

@@ -9,7 +9,7 @@
 #define MAX_KERNEL_NODES 200000
 #define QUOTED_BYTES 200
 
-struct parser {
+struct expr_parser {
 	const char *at;
 	enum tc_dialect dialect;
 	struct tc_arena *arena;
@@ -17,7 +17,7 @@ struct parser {
 };
 
 /* A spelling comes before any other that it starts with. */
-static const struct binary {
+static const struct binary_operator {
 	const char *spelling;
 	enum tc_operator operation;
 	int precedence;
@@ -43,7 +43,7 @@ static const struct binary {
 	{ "%", TC_REMAINDER, 10 },
 };
 
-static struct tc_error *parse_choice(struct parser *parser, const struct tc_node **out);
+static struct tc_error *parse_choice(struct expr_parser *parser, const struct tc_node **out);
 
 const struct tc_node *tc_node_create(struct tc_arena *arena, struct tc_node model,
 				     const struct tc_node *const *operands, size_t count)
@@ -72,7 +72,7 @@ struct tc_error *tc_node_check_limits(const struct tc_node *node, enum tc_dialec
 	return check_limits(node->depth, node->size, dialect);
 }
 
-static struct tc_error *make(struct parser *parser, struct tc_node model,
+static struct tc_error *make(struct expr_parser *parser, struct tc_node model,
 			     const struct tc_node *const *operands, size_t count,
 			     const struct tc_node **out)
 {
@@ -80,7 +80,7 @@ static struct tc_error *make(struct parser *parser, struct tc_node model,
 	return check_limits((*out)->depth, ++parser->nodes, parser->dialect);
 }
 
-static struct tc_error *make_binary(struct parser *parser, enum tc_operator operation,
+static struct tc_error *make_binary(struct expr_parser *parser, enum tc_operator operation,
 				    const struct tc_node *left, const struct tc_node *right,
 				    const struct tc_node **out)
 {
@@ -88,14 +88,14 @@ static struct tc_error *make_binary(struct parser *parser, enum tc_operator oper
 		    (const struct tc_node *[]){ left, right }, 2, out);
 }
 
-static char peek(struct parser *parser)
+static char peek(struct expr_parser *parser)
 {
 	while (isspace((unsigned char)*parser->at))
 		parser->at++;
 	return *parser->at;
 }
 
-static bool take(struct parser *parser, const char *spelling)
+static bool take(struct expr_parser *parser, const char *spelling)
 {
 	peek(parser);
 	if (strncmp(parser->at, spelling, strlen(spelling)) != 0)
@@ -104,7 +104,7 @@ static bool take(struct parser *parser, const char *spelling)
 	return true;
 }
 
-static struct tc_error *unexpected(struct parser *parser, const char *wanted)
+static struct tc_error *unexpected(struct expr_parser *parser, const char *wanted)
 {
 	if (!peek(parser))
 		return tc_fail_usage("%s is missing at the end", wanted);
@@ -113,7 +113,7 @@ static struct tc_error *unexpected(struct parser *parser, const char *wanted)
 	return tc_fail_usage("expected %s at '%.20s'", wanted, parser->at);
 }
 
-static struct tc_error *expect(struct parser *parser, char sign)
+static struct tc_error *expect(struct expr_parser *parser, char sign)
 {
 	if (peek(parser) != sign)
 		return unexpected(parser, (char[]){ '\'', sign, '\'', 0 });
@@ -130,7 +130,7 @@ static size_t name_length(const char *text)
 	return length;
 }
 
-static struct tc_error *parse_string(struct parser *parser, const struct tc_node **out)
+static struct tc_error *parse_string(struct expr_parser *parser, const struct tc_node **out)
 {
 	TC_FREED TC_VEC(char) bytes = { 0 };
 
@@ -150,8 +150,8 @@ static struct tc_error *parse_string(struct parser *parser, const struct tc_node
 	return make(parser, (struct tc_node){ .type = TC_NODE_STRING, .text = text }, NULL, 0, out);
 }
 
-static struct tc_error *parse_operands(struct parser *parser, struct tc_node model, char closer,
-				       const struct tc_node **out)
+static struct tc_error *parse_operands(struct expr_parser *parser, struct tc_node model,
+				       char closer, const struct tc_node **out)
 {
 	TC_FREED TC_VEC(const struct tc_node *) operands = { 0 };
 
@@ -167,7 +167,7 @@ static struct tc_error *parse_operands(struct parser *parser, struct tc_node mod
 	return make(parser, model, operands.at, operands.count, out);
 }
 
-static struct tc_error *parse_name(struct parser *parser, const struct tc_node **out)
+static struct tc_error *parse_name(struct expr_parser *parser, const struct tc_node **out)
 {
 	struct tc_node model = { .type = TC_NODE_NAME };
 	const struct tc_node *index = NULL;
@@ -202,7 +202,7 @@ static struct tc_error *parse_name(struct parser *parser, const struct tc_node *
 }
 
 /* Casts in print formats only widen, or rename an integer type, so they are skipped. */
-static bool take_cast(struct parser *parser)
+static bool take_cast(struct expr_parser *parser)
 {
 	static const char types[] = "@(unsigned|signed|int|long|short|char|void|bool|const|struct|"
 				    "enum|*_t|?(__)[us]@(8|16|32|64))";
@@ -222,7 +222,7 @@ static bool take_cast(struct parser *parser)
 	return *at == ')';
 }
 
-static struct tc_error *parse_primary(struct parser *parser, const struct tc_node **out)
+static struct tc_error *parse_primary(struct expr_parser *parser, const struct tc_node **out)
 {
 	const bool kernel = parser->dialect == TC_DIALECT_KERNEL;
 	const char next = peek(parser);
@@ -244,7 +244,7 @@ static struct tc_error *parse_primary(struct parser *parser, const struct tc_nod
 	return expect(parser, ')');
 }
 
-static struct tc_error *parse_unary(struct parser *parser, const struct tc_node **out)
+static struct tc_error *parse_unary(struct expr_parser *parser, const struct tc_node **out)
 {
 	const struct tc_node *operand = NULL, *constant = NULL;
 
@@ -269,7 +269,7 @@ static struct tc_error *parse_unary(struct parser *parser, const struct tc_node 
 			   constant, operand, out);
 }
 
-static const struct binary *take_binary(struct parser *parser, int weakest)
+static const struct binary_operator *take_binary(struct expr_parser *parser, int weakest)
 {
 	const char *before = parser->at;
 
@@ -284,10 +284,11 @@ static const struct binary *take_binary(struct parser *parser, int weakest)
 	return NULL;
 }
 
-static struct tc_error *parse_binary(struct parser *parser, int weakest, const struct tc_node **out)
+static struct tc_error *parse_binary(struct expr_parser *parser, int weakest,
+				     const struct tc_node **out)
 {
 	TC_TRY(parse_unary(parser, out));
-	for (const struct binary *binary; (binary = take_binary(parser, weakest));) {
+	for (const struct binary_operator *binary; (binary = take_binary(parser, weakest));) {
 		const struct tc_node *right = NULL;
 
 		TC_TRY(parse_binary(parser, binary->precedence + 1, &right));
@@ -296,7 +297,7 @@ static struct tc_error *parse_binary(struct parser *parser, int weakest, const s
 	return NULL;
 }
 
-static struct tc_error *parse_choice(struct parser *parser, const struct tc_node **out)
+static struct tc_error *parse_choice(struct expr_parser *parser, const struct tc_node **out)
 {
 	const struct tc_node *parts[3] = { 0 };
 
@@ -316,7 +317,7 @@ static struct tc_error *parse_choice(struct parser *parser, const struct tc_node
 struct tc_error *tc_parse(const char *text, enum tc_dialect dialect, struct tc_arena *arena,
 			  const struct tc_node **tree)
 {
-	struct parser parser = { .at = text, .dialect = dialect, .arena = arena };
+	struct expr_parser parser = { .at = text, .dialect = dialect, .arena = arena };
 	struct tc_error *err = parse_choice(&parser, tree);
 
 	if (!err && peek(&parser))

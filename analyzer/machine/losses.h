@@ -8,8 +8,8 @@
 #include <tracecat/event.h>
 
 /*
- * With a CPU out of sight for good, every pair would be set aside. But to take the wrong end, a
- * task must go to that CPU and come back, so a pair that is this brief is kept.
+ * Once a CPU is no longer recorded, every pair overlaps a gap. But a start meets the wrong end only
+ * if its task went to that CPU and came back, so a pair that is this brief is kept.
  */
 #define TC_BRIEF_PAIR_NS 1000000
 

@@ -1,5 +1,4 @@
-/* The engine's side of the recorded machine: its life cycle, and the task look-up of the hot path.
- */
+/* The engine's side of the recorded machine: its life cycle, and the hot path's task look-up. */
 #ifndef TC_MACHINE_MACHINE_H
 #define TC_MACHINE_MACHINE_H
 

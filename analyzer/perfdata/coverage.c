@@ -18,7 +18,7 @@ struct look {
 	const struct tc_recording *recording;
 	const struct tc_event_type *switch_type; /* or NULL */
 	const struct tc_field *next_pid;
-	int64_t *running; /* by CPU: the tid that was last switched to, and one; 0 if unknown */
+	int64_t *running; /* by CPU: the tid that was last switched to, plus one; 0 if unknown */
 	uint32_t samples, idle_samples;
 	uint32_t switches, skips; /* a skip is from another task than the last switch went to */
 	uint32_t to_idle, from_idle;

@@ -15,8 +15,8 @@ struct stretch {
 	const struct tc_part *part;
 	uint64_t end_position;
 	uint64_t samples, previous_ns, longest_silence_ns;
-	int32_t newest_tid; /* the last task to begin in it, or 0 */
-	int32_t stranger;   /* a task that began before it, but in no part; or 0 */
+	int32_t newest_tid;   /* the last task to begin in it, or 0 */
+	int32_t unforked_tid; /* a task that began before it, but in no part; or 0 */
 };
 
 struct task {
@@ -103,7 +103,7 @@ static bool see(void *context, const struct tc_event *event)
 }
 
 /* Ids rise, so a task with a higher one than the newest began later. Its fork must be somewhere. */
-static void find_strangers(struct survey *survey)
+static void find_unforked_tasks(struct survey *survey)
 {
 	struct stretch *stretches = survey->stretches.at;
 
@@ -117,7 +117,7 @@ static void find_strangers(struct survey *survey)
 
 		if (!task->began && task->first_seen && stretch[-1].newest_tid > 0 &&
 		    tid > stretch[-1].newest_tid)
-			stretch->stranger = TC_MAX(stretch->stranger, tid);
+			stretch->unforked_tid = TC_MAX(stretch->unforked_tid, tid);
 	}
 }
 
@@ -166,9 +166,9 @@ static char *evidence_before(const struct survey *survey, const struct stretch *
 
 	if (skipped)
 		return tc_format("%s was not given", skipped);
-	if (later->stranger && hole_exceeds(later, SLIGHT_HOLE))
+	if (later->unforked_tid && hole_exceeds(later, SLIGHT_HOLE))
 		return tc_format("a part is missing between %s and %s: task %d began in neither",
-				 from, to, later->stranger);
+				 from, to, later->unforked_tid);
 	if (is_unlike_the_rest(survey, later))
 		return tc_format(
 			"either a part is missing between %s and %s, or all was silent for "
@@ -199,7 +199,7 @@ struct tc_error *tc_trace_add_missing_parts(struct tc_trace *trace, struct tc_no
 	if (has_holes && !trace->header->attrs.backward)
 		TC_TRY(tc_trace_visit_all(trace, see, &survey));
 	if (has_all_forks)
-		find_strangers(&survey);
+		find_unforked_tasks(&survey);
 	for (size_t i = 1; i < survey.stretches.count; i++) {
 		const struct stretch *later = &survey.stretches.at[i];
 		TC_FREED char *evidence = evidence_before(&survey, later);

@@ -10,14 +10,14 @@ struct absence {
 	uint64_t left_ns, back_ns;
 };
 
-struct search {
+struct return_search {
 	const struct tc_recording *recording;
 	struct absence *by_cpu;
 	uint32_t still_away;
 };
 
-static bool names(const struct tc_event_type *type, const struct tc_event *event,
-		  const char *field_name, const char *prefix)
+static bool field_starts_with(const struct tc_event_type *type, const struct tc_event *event,
+			      const char *field_name, const char *prefix)
 {
 	const struct tc_field *field = tc_type_field(type, field_name);
 	uint32_t size_bytes = 0;
@@ -50,7 +50,8 @@ static struct tc_error *ends_in_hotplug(const struct tc_trace *trace, size_t cpu
 		return tc_fail_changed();
 	event->type_index = attr->index;
 	TC_TRY(tc_decode(trace, false, record, size_bytes, event));
-	*found = names(&trace->types[attr->index], event, "next_comm", TC_HOTPLUG_COMM) ||
+	*found = field_starts_with(&trace->types[attr->index], event, "next_comm",
+				   TC_HOTPLUG_COMM) ||
 		 (hotplug_tid && event->sampled_tid == hotplug_tid);
 	return NULL;
 }
@@ -63,7 +64,7 @@ static bool shows_all_targets(const struct tc_event_type *type)
 
 static bool find_return(void *context, const struct tc_event *event)
 {
-	struct search *search = context;
+	struct return_search *search = context;
 
 	if (event->type_index >= TC_RECORD_FIRST)
 		return true;
@@ -73,8 +74,8 @@ static bool find_return(void *context, const struct tc_event *event)
 
 	/* These two threads finish taking it down. */
 	if (absence && absence->left_ns && !absence->back_ns && event->time_ns > absence->left_ns &&
-	    !names(type, event, "comm", TC_HOTPLUG_COMM) &&
-	    !names(type, event, "comm", "migration/")) {
+	    !field_starts_with(type, event, "comm", TC_HOTPLUG_COMM) &&
+	    !field_starts_with(type, event, "comm", "migration/")) {
 		absence->back_ns = event->time_ns;
 		search->still_away--;
 	}
@@ -100,7 +101,7 @@ struct tc_error *tc_trace_add_offline_cpus(struct tc_trace *trace, struct tc_not
 	const struct tc_recording *recording = &trace->recording;
 	TC_FREED struct absence *by_cpu = tc_alloc(recording->cpu_count, sizeof *by_cpu);
 	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
-	struct search search = { recording, by_cpu };
+	struct return_search search = { recording, by_cpu };
 	bool has_wakeups = false;
 
 	if (!recording->all_tasks || trace->header->attrs.backward)

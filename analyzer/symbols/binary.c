@@ -226,13 +226,13 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 	if (listed && !listed->first)
 		listed->first = binary;
 	else if (listed && listed->first != binary)
-		listed->first->file.contested = binary->file.contested = true;
+		listed->first->file.path_is_shared = binary->file.path_is_shared = true;
 	if (mmap->executable && !binary->file.code_bytes) {
 		binary->code_start = mmap->start;
 		binary->file.code_offset = mmap->file_offset;
 		binary->file.code_bytes = mmap->size_bytes;
 	}
-	/* Old kernels give the vDSO an offset that is not one. */
+	/* Old kernels give the vDSO a meaningless file offset. */
 	const uint64_t file_offset = mmap->path[0] == '/' ? mmap->file_offset : 0;
 
 	return (struct tc_mapping){
@@ -276,6 +276,6 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 	Elf *elf = tc_find_program(finder, &binary->file, &binary->refused);
 
 	/* A debug file would be found by the build-id that has just proved to be another's. */
-	if (elf || !binary->file.disowned)
+	if (elf || !binary->file.wrong_build_id)
 		binary->program = tc_program_create(finder, &binary->file, elf);
 }

@@ -30,7 +30,7 @@ struct tc_binary {
 	struct tc_program *program;
 	/* Of the return addresses seen in an unproven program: how many follow a call, and how many
 	 * do not. */
-	uint16_t weighed, fits, misfits;
+	uint16_t verified, fits, misfits;
 	bool gave_names;
 	uint64_t code_start;		 /* the address of its first executable mapping */
 	struct tc_listing own_jit, *jit; /* the second is the one in use, or NULL */
@@ -72,7 +72,7 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder);
 const char *tc_binaries_recorded_name(struct tc_binaries *binaries, const char *path,
 				      uint64_t offset, uint64_t mapped_offset);
 
-/* In the right file next to all return addresses follow a call, and in another few do. */
+/* In the right file nearly all return addresses follow a call; in another build few do. */
 static inline bool tc_binary_is_refuted(const struct tc_binary *binary)
 {
 	return binary->misfits * 3 > binary->fits;

@@ -50,16 +50,16 @@ static const struct {
 #define ENTRIES "*@(entry_|asm_|ret_from|el0|SYSCALL)*"
 
 /* Of one rule, over distinct addresses. */
-struct verdict {
+struct rule_tally {
 	uint32_t held, broken;
 	const char *known, *other; /* names that broke it */
 };
 
-struct trial {
+struct symbol_trial {
 	struct tc_symtab *table;
 	uint64_t shift;
 	bool is_x86;
-	struct verdict sites[TC_COUNT_OF(sites)], calls[TC_COUNT_OF(calls)], entry;
+	struct rule_tally sites[TC_COUNT_OF(sites)], calls[TC_COUNT_OF(calls)], entry;
 	struct tc_map seen;
 	size_t returns, impossible_returns;
 };
@@ -70,7 +70,7 @@ static bool matches(const char *pattern, const char *name)
 }
 
 /* NULL outside the kernel's own code. */
-static const struct tc_symbol *function_at(const struct trial *trial, uint64_t address)
+static const struct tc_symbol *function_at(const struct symbol_trial *trial, uint64_t address)
 {
 	const size_t rank = tc_symtab_rank(trial->table, address - trial->shift);
 
@@ -81,7 +81,7 @@ static const struct tc_symbol *function_at(const struct trial *trial, uint64_t a
 	return symbol->is_code ? symbol : NULL;
 }
 
-static bool is_new(struct trial *trial, uint64_t first, uint64_t second)
+static bool is_new(struct symbol_trial *trial, uint64_t first, uint64_t second)
 {
 	const uint64_t key[] = { first, second };
 
@@ -91,22 +91,22 @@ static bool is_new(struct trial *trial, uint64_t first, uint64_t second)
 	return true;
 }
 
-static void judge(struct verdict *verdict, const char *known, const char *other,
+static void judge(struct rule_tally *tally, const char *known, const char *other,
 		  const char *pattern)
 {
 	if (matches(pattern, other))
-		verdict->held++;
+		tally->held++;
 	else if (!matches("@(?(perf_|__do_)trace_*|__traceiter_*|*trampoline*|return_to_handler)",
 			  other))
-		*verdict = (struct verdict){ verdict->held, verdict->broken + 1, known, other };
+		*tally = (struct rule_tally){ tally->held, tally->broken + 1, known, other };
 }
 
-static void try_call(struct trial *trial, uint64_t in_callee, uint64_t return_address)
+static void try_call(struct symbol_trial *trial, uint64_t in_callee, uint64_t return_address)
 {
 	const struct tc_symbol *callee = function_at(trial, in_callee - 1);
 	const struct tc_symbol *caller = function_at(trial, return_address - 1);
 
-	/* What an interrupt returns to follows no call. */
+	/* An interrupt's return address does not follow a call. */
 	if (!callee || !caller ||
 	    matches("@(asm_*|*_interrupt|?(async_)page_fault|*_intr|error_e*|el1*|nmi*)",
 		    callee->name))
@@ -128,7 +128,7 @@ static void try_call(struct trial *trial, uint64_t in_callee, uint64_t return_ad
 			matches("__pfx_*", caller->name);
 }
 
-static void try_chain(struct trial *trial, const uint64_t *chain, uint32_t depth)
+static void try_chain(struct symbol_trial *trial, const uint64_t *chain, uint32_t depth)
 {
 	/* After the marker and the leaf, whose caller frame pointers can skip. */
 	const uint32_t first = 3;
@@ -149,8 +149,8 @@ static void try_chain(struct trial *trial, const uint64_t *chain, uint32_t depth
 		judge(&trial->entry, NULL, outermost->name, ENTRIES);
 }
 
-static void try_sample(struct trial *trial, const struct tc_detail *detail, const char *event,
-		       size_t site)
+static void try_sample(struct symbol_trial *trial, const struct tc_detail *detail,
+		       const char *event, size_t site)
 {
 	if (detail->cpu_mode != PERF_RECORD_MISC_KERNEL)
 		return;
@@ -163,7 +163,7 @@ static void try_sample(struct trial *trial, const struct tc_detail *detail, cons
 	try_chain(trial, detail->chain, detail->chain_depth);
 }
 
-static struct tc_error *try_trace(struct trial *trial, const struct tc_trace *trace)
+static struct tc_error *try_trace(struct symbol_trial *trial, const struct tc_trace *trace)
 {
 	const struct tc_recording *recording = tc_trace_recording(trace);
 	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count + 1, 1);
@@ -200,19 +200,19 @@ static struct tc_error *try_trace(struct trial *trial, const struct tc_trace *tr
 char *tc_refute_kernel_symbols(const struct tc_trace *trace, struct tc_symtab *table,
 			       uint64_t shift)
 {
-	struct trial trial = { table, shift,
-			       matches("@(x86_64|i?86)", tc_trace_recording(trace)->arch) };
+	struct symbol_trial trial = { table, shift,
+				      matches("@(x86_64|i?86)", tc_trace_recording(trace)->arch) };
 
 	tc_map_init(&trial.seen, 2);
 	/* The analysis meets the same damage, and reports it. */
 	tc_error_destroy(try_trace(&trial, trace));
 	tc_map_deinit(&trial.seen);
-	for (const struct verdict *site = trial.sites; site < trial.sites + TC_COUNT_OF(sites);
+	for (const struct rule_tally *site = trial.sites; site < trial.sites + TC_COUNT_OF(sites);
 	     site++)
 		if (site->broken && !site->held)
 			return tc_format("%s would fire in %s", site->known, site->other);
 	for (size_t i = 0; i < TC_COUNT_OF(calls); i++) {
-		const struct verdict *call = &trial.calls[i];
+		const struct rule_tally *call = &trial.calls[i];
 
 		if (call->broken > call->held)
 			return tc_format("%s would %s %s", call->known,

@@ -76,7 +76,7 @@ int tc_open_regular(const char *format, ...)
 	TC_FREED char *path = TC_FORMAT_ARGS(format);
 	struct stat status;
 
-	/* Merely opening a device can do something. */
+	/* Opening a device can have side effects. */
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return -1;
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -131,13 +131,13 @@ static struct hex_id in_hex(const struct tc_build_id *id)
 }
 
 /* The state of one search: the first file that fits is kept. */
-struct search {
+struct file_search {
 	const struct tc_build_id *build_id;
 	Elf *found;
 	bool refused;
 };
 
-static bool settle(struct search *search, Elf *elf, bool fits)
+static bool settle(struct file_search *search, Elf *elf, bool fits)
 {
 	if (fits)
 		search->found = elf;
@@ -147,14 +147,14 @@ static bool settle(struct search *search, Elf *elf, bool fits)
 	return fits;
 }
 
-static bool try_elf(struct search *search, Elf *elf)
+static bool try_elf(struct file_search *search, Elf *elf)
 {
 	const struct tc_build_id id = elf ? tc_elf_build_id(elf) : (struct tc_build_id){ 0 };
 
 	return settle(search, elf, tc_same_build_id(&id, search->build_id));
 }
 
-static bool try_file(struct search *search, int fd)
+static bool try_file(struct file_search *search, int fd)
 {
 	return try_elf(search, tc_open_elf(fd));
 }
@@ -170,7 +170,8 @@ static int open_by_id(const char *root, const char *folder, const struct tc_buil
 			       suffix);
 }
 
-static bool try_cache(struct search *search, const struct tc_finder *finder, const char *suffix)
+static bool try_cache(struct file_search *search, const struct tc_finder *finder,
+		      const char *suffix)
 {
 	return try_file(search, open_by_id(finder->cache, "", search->build_id, suffix));
 }
@@ -202,7 +203,7 @@ static int open_own_vdso(void)
 	return fd;
 }
 
-static bool try_by_build_id(struct search *search, struct tc_finder *finder, const char *path)
+static bool try_by_build_id(struct file_search *search, struct tc_finder *finder, const char *path)
 {
 	if (try_file(search, open_under(finder->symfs, path)) ||
 	    try_file(search, open_under(finder->kept_symfs, path)) ||
@@ -234,7 +235,7 @@ static bool could_map(const struct tc_finder *finder, const struct tc_file_ident
 	if (!file->code_offset)
 		return true;
 	/* A task may have split the mapping, so a short one proves nothing by itself. */
-	return mapped_end <= end + slack && (!file->contested || mapped_end >= end);
+	return mapped_end <= end + slack && (!file->path_is_shared || mapped_end >= end);
 }
 
 /* Whether the file could have given the recorded mapping of its code. */
@@ -277,7 +278,7 @@ static bool is_same_inode(const struct tc_finder *finder, const struct tc_file_i
 	return is_on_its_device(file, &status);
 }
 
-static bool try_without_build_id(struct search *search, const struct tc_finder *finder,
+static bool try_without_build_id(struct file_search *search, const struct tc_finder *finder,
 				 struct tc_file_identity *file)
 {
 	Elf *elf = file->ambiguous ? NULL : tc_open_elf(open_under(finder->symfs, file->path));
@@ -313,25 +314,25 @@ static bool was_replaced_meanwhile(const struct tc_finder *finder,
 
 Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused)
 {
-	struct search search = { &file->build_id };
+	struct file_search search = { &file->build_id };
 
 	if (!file->build_id.size_bytes)
 		try_without_build_id(&search, finder, file);
 	else if (was_replaced_meanwhile(finder, file))
-		file->disowned = search.refused = true;
+		file->wrong_build_id = search.refused = true;
 	else
 		try_by_build_id(&search, finder, file->path);
 	/* perf lists a build-id by path, so it may be that of another container's file. */
-	if (search.found && file->contested && !could_be(finder, file, search.found)) {
+	if (search.found && file->path_is_shared && !could_be(finder, file, search.found)) {
 		settle(&search, TC_TAKE(search.found), false);
-		file->disowned = true;
+		file->wrong_build_id = true;
 	}
-	file->unproven |= file->contested;
+	file->unproven |= file->path_is_shared;
 	*refused = !search.found && search.refused;
 	return search.found;
 }
 
-static bool try_debug_folders(struct search *search, const struct tc_finder *finder)
+static bool try_debug_folders(struct file_search *search, const struct tc_finder *finder)
 {
 	const struct tc_build_id *id = search->build_id;
 
@@ -341,7 +342,7 @@ static bool try_debug_folders(struct search *search, const struct tc_finder *fin
 	       try_file(search, open_by_id("", DEBUG_ROOT, id, ".debug"));
 }
 
-static bool try_linked_file(struct search *search, int fd, GElf_Word checksum)
+static bool try_linked_file(struct file_search *search, int fd, GElf_Word checksum)
 {
 	if (search->build_id->size_bytes)
 		return try_file(search, fd);
@@ -353,7 +354,8 @@ static bool try_linked_file(struct search *search, int fd, GElf_Word checksum)
 		      bytes && crc32_z(0, (const Bytef *)bytes, size_bytes) == checksum);
 }
 
-static bool try_debug_link(struct search *search, const char *root, const char *path, Elf *program)
+static bool try_debug_link(struct file_search *search, const char *root, const char *path,
+			   Elf *program)
 {
 	static const char *const places[][2] = { { "", "" },
 						 { "", ".debug/" },
@@ -374,7 +376,7 @@ static bool try_debug_link(struct search *search, const char *root, const char *
 Elf *tc_find_debug_file(struct tc_finder *finder, const struct tc_file_identity *file, Elf *program)
 {
 	const struct tc_build_id id = program ? tc_elf_build_id(program) : file->build_id;
-	struct search search = { &id };
+	struct file_search search = { &id };
 
 	if (!try_debug_folders(&search, finder) &&
 	    !try_debug_link(&search, finder->symfs, file->path, program) &&
@@ -393,7 +395,7 @@ Elf *tc_find_vmlinux(struct tc_finder *finder, const struct tc_build_id *build_i
 		{ "/lib/modules/", "/build/vmlinux" },
 		{ "/boot/vmlinux-", "" },
 	};
-	struct search search = { build_id };
+	struct file_search search = { build_id };
 
 	if (!build_id->size_bytes)
 		return NULL;

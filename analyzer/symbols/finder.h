@@ -1,6 +1,6 @@
 /*
  * Finds the files that a recording speaks of. A file is given out only if it is the recorded one,
- * or if the user named its folder and nothing speaks against it.
+ * or if the user named its folder and it fits the recorded mapping.
  */
 #ifndef TC_SYMBOLS_FINDER_H
 #define TC_SYMBOLS_FINDER_H
@@ -19,10 +19,9 @@ struct tc_file_identity {
 	uint32_t major, minor;
 	uint64_t code_offset, code_bytes; /* its first executable mapping, or 0 bytes */
 	bool ambiguous;			  /* the recording lists several build-ids for the path */
-	bool contested;			  /* it lists one, but several inodes had the path */
-	bool disowned; /* the one that it lists has proved to be another file's */
-	bool unproven; /* the file that was found has only its place and its shape to speak for it
-			*/
+	bool path_is_shared;		  /* it lists one, but several inodes had the path */
+	bool wrong_build_id; /* the one that it lists has proved to be another file's */
+	bool unproven;	     /* the file that was found matches only by path and segment sizes */
 };
 
 struct tc_finder {
@@ -52,7 +51,7 @@ bool tc_same_build_id(const struct tc_build_id *a, const struct tc_build_id *b);
 
 /* These return NULL or -1 if there is no such file. Release an Elf with elf_end. */
 
-/* Sets `*refused` if a file was in the right place but is not the recorded one; may disown. */
+/* Sets `*refused` if a file was in the right place but is not the recorded one. */
 Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused);
 /* By build-id, or by the link in `program`, which may be NULL. */
 Elf *tc_find_debug_file(struct tc_finder *finder, const struct tc_file_identity *file,

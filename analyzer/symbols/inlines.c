@@ -4,15 +4,15 @@
 
 #define MAX_NESTING 256
 
-struct unit {
+struct compile_unit {
 	Dwarf_Die die;
 	bool indexed;
 	struct tc_symtab functions; /* of Dwarf_Die */
 };
 
-struct tc_scopes {
-	struct tc_symtab by_address; /* of struct unit */
-	TC_VEC(struct unit *) units;
+struct tc_inlines {
+	struct tc_symtab by_address; /* of struct compile_unit */
+	TC_VEC(struct compile_unit *) units;
 	struct tc_arena arena;
 };
 
@@ -32,31 +32,31 @@ static void add_ranges(struct tc_symtab *table, Dwarf_Die *die, void *object)
 }
 
 /* Not through .debug_aranges, which Clang does not write. */
-struct tc_scopes *tc_scopes_create(Dwarf *dwarf)
+struct tc_inlines *tc_inlines_create(Dwarf *dwarf)
 {
-	struct tc_scopes *scopes = tc_alloc(1, sizeof *scopes);
+	struct tc_inlines *inlines = tc_alloc(1, sizeof *inlines);
 	Dwarf_Die die;
 
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-		struct unit *unit = TC_NEW(&scopes->arena, struct unit);
+		struct compile_unit *unit = TC_NEW(&inlines->arena, struct compile_unit);
 
 		unit->die = die;
-		tc_vec_push(&scopes->units, unit);
-		add_ranges(&scopes->by_address, &unit->die, unit);
+		tc_vec_push(&inlines->units, unit);
+		add_ranges(&inlines->by_address, &unit->die, unit);
 	}
-	return scopes;
+	return inlines;
 }
 
-void tc_scopes_destroy(struct tc_scopes *scopes)
+void tc_inlines_destroy(struct tc_inlines *inlines)
 {
-	if (!scopes)
+	if (!inlines)
 		return;
-	tc_vec_for(unit, &scopes->units)
+	tc_vec_for(unit, &inlines->units)
 		tc_symtab_deinit(&(*unit)->functions);
-	free(scopes->units.at);
-	tc_symtab_deinit(&scopes->by_address);
-	tc_arena_deinit(&scopes->arena);
-	free(scopes);
+	free(inlines->units.at);
+	tc_symtab_deinit(&inlines->by_address);
+	tc_arena_deinit(&inlines->arena);
+	free(inlines);
 }
 
 static bool can_hold_functions(int tag)
@@ -66,8 +66,8 @@ static bool can_hold_functions(int tag)
 	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct tc_scopes *scopes, struct unit *unit, Dwarf_Die *parent,
-			    unsigned nesting)
+static void index_functions(struct tc_inlines *inlines, struct compile_unit *unit,
+			    Dwarf_Die *parent, unsigned nesting)
 {
 	Dwarf_Die die;
 
@@ -77,19 +77,19 @@ static void index_functions(struct tc_scopes *scopes, struct unit *unit, Dwarf_D
 		if (tag == DW_TAG_subprogram &&
 		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
 			add_ranges(&unit->functions, &die,
-				   tc_arena_copy(&scopes->arena, &die, sizeof die));
+				   tc_arena_copy(&inlines->arena, &die, sizeof die));
 		if (nesting < MAX_NESTING && can_hold_functions(tag))
-			index_functions(scopes, unit, &die, nesting + 1);
+			index_functions(inlines, unit, &die, nesting + 1);
 	}
 }
 
-static void index_unit(struct tc_scopes *scopes, struct unit *unit)
+static void index_unit(struct tc_inlines *inlines, struct compile_unit *unit)
 {
 	Dwarf_Die split = { 0 };
 	uint8_t type = 0;
 
 	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-	index_functions(scopes, unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
+	index_functions(inlines, unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
 			0);
 	unit->indexed = true;
 }
@@ -129,7 +129,7 @@ static const char *name_of(Dwarf_Die *die)
 	return dwarf_diename(die);
 }
 
-static void place_call(Dwarf_Die *inlined, struct tc_scope *caller)
+static void place_call(Dwarf_Die *inlined, struct tc_inline_frame *caller)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
@@ -145,19 +145,19 @@ static void place_call(Dwarf_Die *inlined, struct tc_scope *caller)
 	}
 }
 
-size_t tc_scopes_at(struct tc_scopes *scopes, uint64_t address, bool with_lines,
-		    struct tc_scope found[TC_MAX_INLINE_DEPTH])
+size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
+		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
-	const struct tc_symbol *range = tc_symtab_cover(&scopes->by_address, address);
+	const struct tc_symbol *range = tc_symtab_cover(&inlines->by_address, address);
 
 	if (!range)
 		return 0;
-	struct unit *unit = range->object;
+	struct compile_unit *unit = range->object;
 	size_t depth = 1;
 
 	if (!unit->indexed)
-		index_unit(scopes, unit);
-	found[0] = (struct tc_scope){ 0 };
+		index_unit(inlines, unit);
+	found[0] = (struct tc_inline_frame){ 0 };
 	if ((range = tc_symtab_cover(&unit->functions, address))) {
 		Dwarf_Die die = *(Dwarf_Die *)range->object;
 
@@ -165,7 +165,7 @@ size_t tc_scopes_at(struct tc_scopes *scopes, uint64_t address, bool with_lines,
 		while (depth < TC_MAX_INLINE_DEPTH && find_inlined(&die, address, 0, &die)) {
 			if (with_lines)
 				place_call(&die, &found[depth - 1]);
-			found[depth++] = (struct tc_scope){ .name = name_of(&die) };
+			found[depth++] = (struct tc_inline_frame){ .name = name_of(&die) };
 		}
 	}
 	Dwarf_Line *line = with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;

@@ -8,23 +8,23 @@
 
 #define TC_MAX_INLINE_DEPTH 64
 
-struct tc_scope {
+struct tc_inline_frame {
 	const char *name; /* mangled where the compiler gave that; or NULL */
 	const char *file; /* or NULL */
 	int line;
 };
 
 /* An index of the functions, made one compilation unit at a time as they are asked for. */
-struct tc_scopes;
+struct tc_inlines;
 
-struct tc_scopes *tc_scopes_create(Dwarf *dwarf);
-void tc_scopes_destroy(struct tc_scopes *scopes);
+struct tc_inlines *tc_inlines_create(Dwarf *dwarf);
+void tc_inlines_destroy(struct tc_inlines *inlines);
 
 /*
  * Fills `found` from the function that is not inlined to the innermost one, and returns how many
  * there are, or 0. Texts live as long as the Dwarf.
  */
-size_t tc_scopes_at(struct tc_scopes *scopes, uint64_t address, bool with_lines,
-		    struct tc_scope found[TC_MAX_INLINE_DEPTH]);
+size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
+		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 
 #endif

@@ -100,7 +100,7 @@ static bool has_recorded_size(const struct tc_kernel *kernel, struct tc_symtab *
 }
 
 enum trust {
-	KEPT_BESIDE, /* nothing but its addresses speaks for it */
+	KEPT_BESIDE, /* it can be checked only by its addresses */
 	SAME_BOOT_IF_IN_PLACE,
 	SAME_BOOT, /* part of the recording */
 	SAME_BUILD,
@@ -130,7 +130,7 @@ static const char *misplaced(const struct tc_kernel *kernel, struct tc_symtab *t
 	return NULL;
 }
 
-/* Two builds can have one address and one size, so without a build-id the samples get a say. */
+/* Two builds can have one address and one size, so without a build-id the samples are checked. */
 static const char *misfit(struct tc_kernel *kernel, struct tc_symtab *table, enum trust trust,
 			  uint64_t *shift)
 {
@@ -150,9 +150,9 @@ static const char *misfit(struct tc_kernel *kernel, struct tc_symtab *table, enu
 static void note_named_file(struct tc_kernel *kernel, const char *path, const char *why_not)
 {
 	if (why_not)
-		tc_note_aside(kernel->notes, "%s is not used: %s", path, why_not);
+		tc_note_harmless(kernel->notes, "%s is not used: %s", path, why_not);
 	else if (!kernel->reference_address)
-		tc_note_aside(
+		tc_note_harmless(
 			kernel->notes,
 			"the recording does not say where the kernel was, so names from %s are "
 			"right only if its addresses are those of the recorded boot",
@@ -168,10 +168,11 @@ static bool try_kallsyms(struct tc_kernel *kernel, char *text, enum trust trust)
 	if (trust == NAMED_BY_USER)
 		note_named_file(kernel, kernel->options->kallsyms, why_not);
 	if (trust == NAMED_BY_USER && !why_not && kernel->kallsyms_shift)
-		tc_note_aside(kernel->notes,
-			      "%s is from another boot, and has no build-id: its names are wrong "
-			      "unless it is from the very build of Linux %s that was recorded",
-			      kernel->options->kallsyms, kernel->finder->recording->kernel_release);
+		tc_note_harmless(
+			kernel->notes,
+			"%s is from another boot, and has no build-id: its names are wrong "
+			"unless it is from the very build of Linux %s that was recorded",
+			kernel->options->kallsyms, kernel->finder->recording->kernel_release);
 	if (why_not)
 		tc_listing_deinit(&kernel->kallsyms);
 	return !why_not;
@@ -334,13 +335,13 @@ const char *tc_kernel_symbol(struct tc_kernel *kernel, uint64_t address, bool is
 	return symbol && (symbol->is_code || is_data) ? symbol->name : NULL;
 }
 
-size_t tc_kernel_scopes(struct tc_kernel *kernel, uint64_t address, bool with_lines,
-			struct tc_scope found[TC_MAX_INLINE_DEPTH])
+size_t tc_kernel_inlines(struct tc_kernel *kernel, uint64_t address, bool with_lines,
+			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	if (!kernel->vmlinux)
 		return 0;
-	return tc_program_scopes(kernel->vmlinux, address - kernel->vmlinux_shift, with_lines,
-				 found);
+	return tc_program_inlines(kernel->vmlinux, address - kernel->vmlinux_shift, with_lines,
+				  found);
 }
 
 bool tc_kernel_has_symbols(const struct tc_kernel *kernel)

@@ -23,8 +23,7 @@ struct tc_kernel {
 	char *refutation; /* the latest */
 	struct tc_listing kallsyms;
 	struct tc_program *vmlinux;
-	/* The recorded addresses less those of each file, as KASLR moves the kernel at every boot.
-	 */
+	/* The recorded addresses minus each file's, as KASLR moves the kernel at every boot. */
 	uint64_t kallsyms_shift, vmlinux_shift;
 };
 
@@ -40,9 +39,9 @@ void tc_kernel_map(struct tc_kernel *kernel, const struct tc_mapping *mapping, u
 
 /* The name of the function at the address, or with `is_data` of any symbol; or NULL. */
 const char *tc_kernel_symbol(struct tc_kernel *kernel, uint64_t address, bool is_data);
-/* As tc_scopes_at. */
-size_t tc_kernel_scopes(struct tc_kernel *kernel, uint64_t address, bool with_lines,
-			struct tc_scope found[TC_MAX_INLINE_DEPTH]);
+/* As tc_inlines_at. */
+size_t tc_kernel_inlines(struct tc_kernel *kernel, uint64_t address, bool with_lines,
+			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 bool tc_kernel_has_symbols(const struct tc_kernel *kernel);
 
 #endif

@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
-#define PLACE_KEY_WORDS 2
-#define MAX_CACHED_PLACES ((size_t)1 << 20)
+#define SITE_KEY_WORDS 2
+#define MAX_CACHED_SITES ((size_t)1 << 20)
 #define MAX_FILES_IN_NOTE 3
 /* So many return addresses settle the verdict on a file. */
-#define MAX_WEIGHED 256
+#define MAX_VERIFIED 256
 /* Runtimes make up return addresses at, or just past, the start of a function. */
 #define MADE_UP_RETURN_BYTES 4
 
@@ -19,8 +19,8 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 			       struct tc_notes *notes)
 {
 	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
-	tc_map_init(&names->places, PLACE_KEY_WORDS);
-	tc_map_init(&names->weighed, PLACE_KEY_WORDS);
+	tc_map_init(&names->sites, SITE_KEY_WORDS);
+	tc_map_init(&names->verified, SITE_KEY_WORDS);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
 	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
 	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
@@ -29,8 +29,8 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 void tc_names_deinit(struct tc_names *names)
 {
 	tc_arena_deinit(&names->arena);
-	tc_map_deinit(&names->places);
-	tc_map_deinit(&names->weighed);
+	tc_map_deinit(&names->sites);
+	tc_map_deinit(&names->verified);
 	tc_kernel_deinit(&names->kernel);
 	tc_binaries_deinit(&names->binaries);
 	tc_finder_deinit(&names->finder);
@@ -38,11 +38,11 @@ void tc_names_deinit(struct tc_names *names)
 
 void tc_names_forget(struct tc_names *names)
 {
-	if (!names->places.count)
+	if (!names->sites.count)
 		return;
 	tc_arena_deinit(&names->arena);
-	tc_map_deinit(&names->places);
-	tc_map_init(&names->places, PLACE_KEY_WORDS);
+	tc_map_deinit(&names->sites);
+	tc_map_init(&names->sites, SITE_KEY_WORDS);
 }
 
 /* Without a version, parameters or Rust's hash. */
@@ -169,21 +169,22 @@ static enum return_sort sort_of_return(struct tc_program *program, uint64_t offs
 		       : RETURN_IMPOSSIBLE;
 }
 
-bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address)
+bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,
+			    uint64_t address)
 {
 	struct tc_binary *binary = mapping->binary;
 	const uint64_t offset = tc_mapping_offset(mapping, address);
-	const uint64_t key[PLACE_KEY_WORDS] = { (uintptr_t)binary, offset };
+	const uint64_t key[SITE_KEY_WORDS] = { (uintptr_t)binary, offset };
 	const bool was_refuted = tc_binary_is_refuted(binary);
 
 	tc_binary_search(binary, &names->finder);
 	if (!binary->file.unproven || !binary->program || !mapping->executable ||
-	    binary->weighed == MAX_WEIGHED || tc_map_get(&names->weighed, key))
+	    binary->verified == MAX_VERIFIED || tc_map_get(&names->verified, key))
 		return false;
 	const enum return_sort sort = sort_of_return(binary->program, offset);
 
-	tc_map_put(&names->weighed, key, binary);
-	binary->weighed++;
+	tc_map_put(&names->verified, key, binary);
+	binary->verified++;
 	binary->fits += sort == RETURN_FROM_CALL;
 	binary->misfits += sort == RETURN_IMPOSSIBLE;
 	if (tc_binary_is_refuted(binary) == was_refuted)
@@ -203,7 +204,7 @@ static bool is_function_pointer(struct tc_names *names, const struct tc_location
 		       RETURN_FUNCTION_POINTER;
 }
 
-/* Variables that start as zeros are not in the file, so they go by where the program's code is. */
+/* Variables in .bss are not in the file, so they are located from the program's code mapping. */
 static const char *variable(struct tc_names *names, const struct tc_location *location)
 {
 	const struct tc_mapping *code = location->code_below, *own = location->mapping;
@@ -262,8 +263,8 @@ const char *tc_names_symbol(struct tc_names *names, const struct tc_location *lo
 	return name ? name : unnamed(names, location);
 }
 
-static size_t scopes_at(struct tc_names *names, const struct tc_location *location,
-			struct tc_scope found[TC_MAX_INLINE_DEPTH])
+static size_t inlines_at(struct tc_names *names, const struct tc_location *location,
+			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	const bool with_lines = names->options->lines;
 	struct tc_program *program;
@@ -272,14 +273,14 @@ static size_t scopes_at(struct tc_names *names, const struct tc_location *locati
 	if (names->options->no_inline && !with_lines)
 		return 0;
 	if (location->in_kernel)
-		return tc_kernel_scopes(&names->kernel, inside(location), with_lines, found);
+		return tc_kernel_inlines(&names->kernel, inside(location), with_lines, found);
 	if (location->mapping && (program = program_at(names, location, &address)))
-		return tc_program_scopes(program, address, with_lines, found);
+		return tc_program_inlines(program, address, with_lines, found);
 	return 0;
 }
 
-static enum tc_place_role role_of(struct tc_names *names, const struct tc_location *location,
-				  const char *symbol)
+static enum tc_site_role role_of(struct tc_names *names, const struct tc_location *location,
+				 const char *symbol)
 {
 	static const char *const trampolines[] = { "arch_rethook_trampoline",
 						   "kretprobe_trampoline", "__kretprobe_trampoline",
@@ -290,29 +291,31 @@ static enum tc_place_role role_of(struct tc_names *names, const struct tc_locati
 
 	if (!location->in_kernel) {
 		if (mapping && strcmp(mapping->binary->name, "[uprobes]") == 0)
-			return TC_PLACE_TRAMPOLINE;
+			return TC_SITE_TRAMPOLINE;
 		if (mapping && is_function_pointer(names, location))
-			return TC_PLACE_FUNCTION_POINTER;
-		return mapping && mapping->binary->is_runtime ? TC_PLACE_RUNTIME : TC_PLACE_PLAIN;
+			return TC_SITE_FUNCTION_POINTER;
+		return mapping && mapping->binary->is_runtime ? TC_SITE_RUNTIME : TC_SITE_PLAIN;
 	}
 	if (location->use == TC_ADDRESS_RETURN) {
 		const char *next = tc_kernel_symbol(&names->kernel, location->address, false);
 
 		if (next && is_one_of(next, trampolines) && (!symbol || strcmp(next, symbol) != 0))
-			return TC_PLACE_TRAMPOLINE;
+			return TC_SITE_TRAMPOLINE;
 	}
-	return symbol && is_one_of(symbol, entries) ? TC_PLACE_INTERRUPT_ENTRY : TC_PLACE_PLAIN;
+	return symbol && is_one_of(symbol, entries) ? TC_SITE_INTERRUPT_ENTRY : TC_SITE_PLAIN;
 }
 
-static const char *with_line(struct tc_pool *pool, const char *name, const struct tc_scope *scope)
+static const char *with_line(struct tc_pool *pool, const char *name,
+			     const struct tc_inline_frame *frame)
 {
-	if (!scope->file || scope->line <= 0)
+	if (!frame->file || frame->line <= 0)
 		return name;
-	return tc_pool_format(pool, "%s (%s:%d)", name, basename(scope->file), scope->line);
+	return tc_pool_format(pool, "%s (%s:%d)", name, basename(frame->file), frame->line);
 }
 
-/* How many of the scopes lie outside the code that a tracepoint inlines into its site. */
-static size_t outside_tracepoint(const char *symbol, const struct tc_scope *scopes, size_t depth)
+/* How many of the inlines lie outside the code that a tracepoint inlines into its site. */
+static size_t outside_tracepoint(const char *symbol, const struct tc_inline_frame *inlines,
+				 size_t depth)
 {
 	static const char *const own[] = { "trace_", "__do_trace_", "perf_trace_", "__traceiter_",
 					   NULL };
@@ -320,58 +323,58 @@ static size_t outside_tracepoint(const char *symbol, const struct tc_scope *scop
 
 	if (symbol && is_one_of(symbol, own))
 		return outside;
-	while (outside < depth && !(scopes[outside].name && is_one_of(scopes[outside].name, own)))
+	while (outside < depth && !(inlines[outside].name && is_one_of(inlines[outside].name, own)))
 		outside++;
 	return outside;
 }
 
-static struct tc_place *look_up(struct tc_names *names, const struct tc_location *location)
+static struct tc_code_site *look_up(struct tc_names *names, const struct tc_location *location)
 {
 	const char *symbol = symbol_at(names, location);
-	struct tc_scope scopes[TC_MAX_INLINE_DEPTH];
-	size_t depth = scopes_at(names, location, scopes);
+	struct tc_inline_frame inlines[TC_MAX_INLINE_DEPTH];
+	size_t depth = inlines_at(names, location, inlines);
 
 	if (!depth)
-		scopes[depth++] = (struct tc_scope){ 0 };
+		inlines[depth++] = (struct tc_inline_frame){ 0 };
 	if (names->options->no_inline)
 		depth = 1;
 	if (location->in_kernel && location->use == TC_ADDRESS_RETURN)
-		depth = outside_tracepoint(symbol, scopes, depth);
-	struct tc_place *place =
-		tc_arena_alloc(&names->arena, sizeof *place + depth * sizeof *place->frames);
+		depth = outside_tracepoint(symbol, inlines, depth);
+	struct tc_code_site *site =
+		tc_arena_alloc(&names->arena, sizeof *site + depth * sizeof *site->frames);
 
-	place->role = role_of(names, location, symbol);
+	site->role = role_of(names, location, symbol);
 	for (size_t i = depth; i--;) {
 		const char *name = i ? NULL : symbol;
 
-		if (!name && scopes[i].name && scopes[i].name[0])
-			name = readable(names->pool, scopes[i].name);
+		if (!name && inlines[i].name && inlines[i].name[0])
+			name = readable(names->pool, inlines[i].name);
 		if (!name && !i)
 			name = unnamed(names, location);
 		if (name)
-			place->frames[place->depth++] = with_line(names->pool, name, &scopes[i]);
+			site->frames[site->depth++] = with_line(names->pool, name, &inlines[i]);
 	}
-	return place;
+	return site;
 }
 
-const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location)
+const struct tc_code_site *tc_names_site(struct tc_names *names, const struct tc_location *location)
 {
 	const struct tc_mapping *mapping = location->mapping;
 	/* A binary is aligned to 8 bytes, which leaves room for the rest. */
-	const uint64_t key[PLACE_KEY_WORDS] = {
+	const uint64_t key[SITE_KEY_WORDS] = {
 		(uintptr_t)(mapping ? mapping->binary : NULL) | location->in_kernel << 2 |
 			location->use,
 		mapping ? tc_mapping_offset(mapping, location->address) : location->address,
 	};
-	struct tc_place *place = tc_map_seek_words(&names->places, key, PLACE_KEY_WORDS)->value;
+	struct tc_code_site *site = tc_map_seek_words(&names->sites, key, SITE_KEY_WORDS)->value;
 
-	if (tc_likely(place))
-		return place;
-	if (names->places.count == MAX_CACHED_PLACES)
+	if (tc_likely(site))
+		return site;
+	if (names->sites.count == MAX_CACHED_SITES)
 		tc_names_forget(names);
-	place = look_up(names, location);
-	tc_map_put(&names->places, key, place);
-	return place;
+	site = look_up(names, location);
+	tc_map_put(&names->sites, key, site);
+	return site;
 }
 
 enum lack {
@@ -455,9 +458,9 @@ static void explain_files(const struct tc_names *names, enum lack lack, char **t
 static void doubt_shared_paths(const struct tc_names *names)
 {
 	tc_vec_for(each, &names->binaries.all) {
-		if (!(*each)->file.contested || !(*each)->program)
+		if (!(*each)->file.path_is_shared || !(*each)->program)
 			continue;
-		tc_note_aside(
+		tc_note_harmless(
 			names->notes,
 			"several files had the path %s, and perf kept one build-id for them: if "
 			"they "
@@ -480,7 +483,7 @@ void tc_names_explain(const struct tc_names *names)
 	for (enum lack lack = 0; lack < LACKS_NOTHING; lack++)
 		explain_files(names, lack, &text);
 	if (text)
-		tc_note_aside(names->notes, "some addresses have no names, in %s", text + 2);
+		tc_note_harmless(names->notes, "some addresses have no names, in %s", text + 2);
 	doubt_shared_paths(names);
 	tc_vec_for(each, &names->binaries.all)
 		if ((*each)->gave_names && tc_binary_is_refuted(*each))

@@ -1,20 +1,20 @@
-/* From addresses to the names of frames. Each place is looked up once. */
+/* From addresses to the names of frames. Each site is looked up once. */
 #ifndef TC_SYMBOLS_NAMES_H
 #define TC_SYMBOLS_NAMES_H
 
 #include "symbols/kernel.h"
 
-enum tc_place_role {
-	TC_PLACE_PLAIN,
-	TC_PLACE_RUNTIME,	   /* in a C or C++ runtime library */
-	TC_PLACE_TRAMPOLINE,	   /* a return probe put it in place of a return address */
-	TC_PLACE_INTERRUPT_ENTRY,  /* the next address in a chain is not a return address */
-	TC_PLACE_FUNCTION_POINTER, /* given as a return address, but no call left it */
+enum tc_site_role {
+	TC_SITE_PLAIN,
+	TC_SITE_RUNTIME,	  /* in a C or C++ runtime library */
+	TC_SITE_TRAMPOLINE,	  /* a return probe put it in place of a return address */
+	TC_SITE_INTERRUPT_ENTRY,  /* the next address in a chain is not a return address */
+	TC_SITE_FUNCTION_POINTER, /* given as a return address, but no call left it */
 };
 
 /* Names are from the pool. */
-struct tc_place {
-	enum tc_place_role role;
+struct tc_code_site {
+	enum tc_site_role role;
 	uint32_t depth;
 	const char *frames[]; /* innermost first */
 };
@@ -26,8 +26,8 @@ struct tc_names {
 	struct tc_finder finder;
 	struct tc_binaries binaries;
 	struct tc_kernel kernel;
-	struct tc_map places;
-	struct tc_map weighed; /* the return addresses that were held against their files */
+	struct tc_map sites;
+	struct tc_map verified; /* the return addresses that were checked against their files */
 	struct tc_arena arena;
 	bool unnamed_in_kernel, unnamed_in_modules;
 };
@@ -52,13 +52,15 @@ struct tc_location {
 };
 
 /*
- * Holds a return address against the file that was found for it, if nothing proves that file.
+ * Checks that a call comes before a return address, in a file that no build-id proves right.
  * True if that changed the verdict on the file, which outdates its names.
  */
-bool tc_names_weigh(struct tc_names *names, const struct tc_mapping *mapping, uint64_t address);
+bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,
+			    uint64_t address);
 
 /* With inlined functions and lines, as the options ask. Valid until the next call. */
-const struct tc_place *tc_names_place(struct tc_names *names, const struct tc_location *location);
+const struct tc_code_site *tc_names_site(struct tc_names *names,
+					 const struct tc_location *location);
 /* The one name of tc_machine_symbol. Not cached. */
 const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
 

@@ -17,7 +17,7 @@ struct tc_program {
 	TC_VEC(struct segment) segments;
 	struct tc_symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
-	struct tc_scopes *scopes;
+	struct tc_inlines *inlines;
 	Dwarf_CFI *eh_frame;
 	bool has_code, symbols_read, dwarf_read, eh_frame_read;
 };
@@ -81,7 +81,7 @@ void tc_program_destroy(struct tc_program *program)
 {
 	if (!program)
 		return;
-	tc_scopes_destroy(program->scopes);
+	tc_inlines_destroy(program->inlines);
 	dwarf_cfi_end(program->eh_frame);
 	dwarf_end(program->dwarf);
 	dwarf_end(program->shared_dwarf);
@@ -187,14 +187,14 @@ static Dwarf *dwarf_of(struct tc_program *program)
 	return program->dwarf;
 }
 
-size_t tc_program_scopes(struct tc_program *program, uint64_t address, bool with_lines,
-			 struct tc_scope found[TC_MAX_INLINE_DEPTH])
+size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
+			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	if (!dwarf_of(program))
 		return 0;
-	if (!program->scopes)
-		program->scopes = tc_scopes_create(program->dwarf);
-	return tc_scopes_at(program->scopes, address, with_lines, found);
+	if (!program->inlines)
+		program->inlines = tc_inlines_create(program->dwarf);
+	return tc_inlines_at(program->inlines, address, with_lines, found);
 }
 
 Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address)

@@ -24,9 +24,9 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
-/* As tc_scopes_at. */
-size_t tc_program_scopes(struct tc_program *program, uint64_t address, bool with_lines,
-			 struct tc_scope found[TC_MAX_INLINE_DEPTH]);
+/* As tc_inlines_at. */
+size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
+			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 /* How to unwind from the address: from malloc, or NULL. */
 Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address);
 

@@ -35,7 +35,7 @@ struct file {
 	struct tc_recorded_symbols symbols;
 };
 
-struct field {
+struct protobuf_field {
 	uint64_t id, number;
 	struct tc_cursor bytes;
 };
@@ -84,7 +84,7 @@ static uint64_t read_varint(struct tc_cursor *body)
 	return number;
 }
 
-static bool next_field(struct tc_cursor *body, struct field *field)
+static bool next_field(struct tc_cursor *body, struct protobuf_field *field)
 {
 	if (!tc_cursor_left(body))
 		return false;
@@ -99,14 +99,14 @@ static bool next_field(struct tc_cursor *body, struct field *field)
 }
 
 /* A field that is 0 or empty is left out. */
-static struct field field_of(struct tc_cursor message, uint64_t id)
+static struct protobuf_field field_of(struct tc_cursor message, uint64_t id)
 {
-	struct field field;
+	struct protobuf_field field;
 
 	while (next_field(&message, &field))
 		if (field.id == id)
 			return field;
-	return (struct field){ .bytes = tc_cursor_over("", 0, false) };
+	return (struct protobuf_field){ .bytes = tc_cursor_over("", 0, false) };
 }
 
 static void read_protobuf_file(struct file *file, struct tc_cursor *body)
@@ -115,7 +115,7 @@ static void read_protobuf_file(struct file *file, struct tc_cursor *body)
 	file->type = field_of(*body, FILE_TYPE).number;
 	file->symbols.code_address = field_of(*body, FILE_CODE_ADDRESS).number;
 	file->symbols.has_code_offset = true;
-	for (struct field field; next_field(body, &field);) {
+	for (struct protobuf_field field; next_field(body, &field);) {
 		if (field.id == FILE_ELF_PART || field.id == FILE_MODULE_PART)
 			file->symbols.code_offset = field_of(field.bytes, PART_CODE_OFFSET).number;
 		if (field.id == FILE_SYMBOL)

@@ -95,7 +95,7 @@ static uint8_t mode_after(uint64_t marker)
 }
 
 /* The state of naming one chain. */
-struct naming {
+struct chain_naming {
 	struct tc_stacks *stacks;
 	const struct tc_space *space;
 	uint8_t cpu_mode;
@@ -105,7 +105,7 @@ struct naming {
 	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
 
-static const struct tc_mapping *user_mapping(struct naming *naming, uint64_t address)
+static const struct tc_mapping *user_mapping(struct chain_naming *naming, uint64_t address)
 {
 	const struct tc_space *space = naming->space;
 	const bool is_return = naming->use == TC_ADDRESS_RETURN;
@@ -125,7 +125,7 @@ static const struct tc_mapping *user_mapping(struct naming *naming, uint64_t add
 	return mapping;
 }
 
-static void name_address(struct naming *naming, uint64_t address)
+static void name_address(struct chain_naming *naming, uint64_t address)
 {
 	struct tc_stacks *stacks = naming->stacks;
 	const struct tc_location location = {
@@ -135,25 +135,25 @@ static void name_address(struct naming *naming, uint64_t address)
 		.mapping = naming->cpu_mode == PERF_RECORD_MISC_USER ? user_mapping(naming, address)
 								     : NULL,
 	};
-	const struct tc_place *place = tc_names_place(stacks->names, &location);
+	const struct tc_code_site *site = tc_names_site(stacks->names, &location);
 	const size_t before = stacks->frames.count;
 
-	naming->use = place->role == TC_PLACE_INTERRUPT_ENTRY ? TC_ADDRESS_CODE : TC_ADDRESS_RETURN;
-	if (place->role == TC_PLACE_TRAMPOLINE && before)
+	naming->use = site->role == TC_SITE_INTERRUPT_ENTRY ? TC_ADDRESS_CODE : TC_ADDRESS_RETURN;
+	if (site->role == TC_SITE_TRAMPOLINE && before)
 		return;
-	naming->astray = place->role == TC_PLACE_FUNCTION_POINTER && before > naming->kernel_frames;
+	naming->astray = site->role == TC_SITE_FUNCTION_POINTER && before > naming->kernel_frames;
 	if (naming->astray)
 		return;
-	for (uint32_t i = 0; i < place->depth; i++)
-		tc_vec_push(&stacks->frames, place->frames[i]);
+	for (uint32_t i = 0; i < site->depth; i++)
+		tc_vec_push(&stacks->frames, site->frames[i]);
 	if (location.mapping && location.mapping->executable)
 		naming->mapped_frames = stacks->frames.count;
 	if (location.in_kernel && before == naming->kernel_frames)
-		naming->kernel_frames += place->depth;
-	else if (place->role == TC_PLACE_RUNTIME && location.mapping &&
+		naming->kernel_frames += site->depth;
+	else if (site->role == TC_SITE_RUNTIME && location.mapping &&
 		 location.mapping->executable &&
 		 before == naming->kernel_frames + naming->runtime_frames)
-		naming->runtime_frames += place->depth;
+		naming->runtime_frames += site->depth;
 }
 
 static const struct tc_stack *overflow(struct tc_stacks *stacks)
@@ -171,13 +171,12 @@ static const struct tc_stack *overflow(struct tc_stacks *stacks)
 	return stacks->overflow;
 }
 
-static const struct tc_stack *keep_frames(const struct naming *naming, bool truncated)
+static const struct tc_stack *keep_frames(const struct chain_naming *naming, bool truncated)
 {
 	struct tc_stacks *stacks = naming->stacks;
 	struct tc_pool *pool = stacks->names->pool;
 
-	/* Code that keeps no frame pointer leads the kernel on into data, which differs every time.
-	 */
+	/* Without frame pointers the kernel walks on into data, which differs every time. */
 	if (naming->mapped_frames && naming->mapped_frames < stacks->frames.count) {
 		stacks->frames.count = naming->mapped_frames;
 		truncated = true;
@@ -197,8 +196,7 @@ static const struct tc_stack *keep_frames(const struct naming *naming, bool trun
 	return stack;
 }
 
-/* POWER gives both the link register and its slot on the stack, with 0 for one that is no caller.
- */
+/* POWER gives the link register and its slot on the stack, with 0 for one that is no caller. */
 static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 {
 	const uint16_t machine = stacks->names->finder.arch->elf_machine;
@@ -209,7 +207,7 @@ static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 					 const struct tc_space *space)
 {
-	struct naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE };
+	struct chain_naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE };
 	bool truncated = false, ended = false;
 	uint32_t addresses = 0, part_start = 0;
 
@@ -364,9 +362,9 @@ static uint64_t context_of(const struct raw_chain *chain, const struct tc_space 
 	       chain->cpu_mode << 1 | chain->leaf_is_return;
 }
 
-/* A chain's return addresses are heard before any of it is named. True if a verdict changed. */
-static bool weigh_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
-			const struct tc_space *space)
+/* Checks the files by a chain's return addresses before it is named. True if a verdict changed. */
+static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *chain,
+			   const struct tc_space *space)
 {
 	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, changed = false;
 	bool is_return = in_user && chain->leaf_is_return;
@@ -381,7 +379,7 @@ static bool weigh_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 							   : NULL;
 
 		if (mapping)
-			changed |= tc_names_weigh(stacks->names, mapping, word);
+			changed |= tc_names_verify_return(stacks->names, mapping, word);
 		is_return = !is_marker(word) || (is_return && !i);
 	}
 	return changed;
@@ -396,7 +394,7 @@ static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct ra
 
 	if (stack)
 		return stack;
-	if (weigh_chain(stacks, chain, space) || stacks->chains.count == MAX_CACHED_CHAINS)
+	if (verify_returns(stacks, chain, space) || stacks->chains.count == MAX_CACHED_CHAINS)
 		tc_stacks_forget(stacks);
 	stack = name_chain(stacks, chain, space);
 	tc_map_put(&stacks->chains, key, (void *)stack);

@@ -157,7 +157,7 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 	const struct tc_location location = locate(self, space, address, use);
 
 	if (use == TC_ADDRESS_RETURN && location.mapping &&
-	    tc_names_weigh(&self->names, location.mapping, address))
+	    tc_names_verify_return(&self->names, location.mapping, address))
 		tc_stacks_forget(&self->stacks);
 	if (self->symbols.count == MAX_CACHED_SYMBOLS)
 		forget_symbols(self);

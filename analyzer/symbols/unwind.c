@@ -19,7 +19,7 @@ struct walk {
 	bool is_return_address;
 };
 
-enum step {
+enum unwind_step {
 	STEP_TAKEN,
 	STEP_AT_ROOT,
 	STEP_LOST,
@@ -111,7 +111,7 @@ static bool knows(const struct walk *walk, unsigned number)
 	return walk->registers.known >> number & 1;
 }
 
-static enum step follow_frame_pointer(struct walk *walk)
+static enum unwind_step follow_frame_pointer(struct walk *walk)
 {
 	const struct tc_register_set *set = walk->set;
 	uint64_t *value = walk->registers.value;
@@ -130,7 +130,7 @@ static enum step follow_frame_pointer(struct walk *walk)
 	return STEP_TAKEN;
 }
 
-static enum step follow_rule(struct walk *walk, const struct tc_cfi_rule *rule)
+static enum unwind_step follow_rule(struct walk *walk, const struct tc_cfi_rule *rule)
 {
 	const unsigned stack_pointer = walk->set->stack_pointer;
 	const uint64_t below = walk->registers.value[stack_pointer];
@@ -178,8 +178,8 @@ static uint64_t without_signature(const struct walk *walk, uint64_t address)
 	return address & (((uint64_t)1 << widths[at]) - 1);
 }
 
-static enum step take_step(struct walk *walk, const struct tc_mapping *mapping,
-			   const struct tc_cfi_rule *rule)
+static enum unwind_step take_step(struct walk *walk, const struct tc_mapping *mapping,
+				  const struct tc_cfi_rule *rule)
 {
 	if (rule)
 		return follow_rule(walk, rule);
@@ -207,7 +207,7 @@ bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
 			tc_vec_push(&chain->words, (uint64_t)PERF_CONTEXT_USER);
 		tc_vec_push(&chain->words, walk.pc);
 
-		const enum step step = mapping ? take_step(&walk, mapping, rule) : STEP_LOST;
+		const enum unwind_step step = mapping ? take_step(&walk, mapping, rule) : STEP_LOST;
 
 		if (step == STEP_AT_ROOT)
 			return true;

@@ -76,10 +76,9 @@ struct tc_event_type {
 /* Valid during the call that it is passed to. */
 struct tc_event {
 	uint64_t time_ns;
-	uint64_t
-		position; /* tells apart the samples of one timeline, and is the same in a replay */
-	int32_t tid;	  /* a tracepoint's common_pid, else the sample's tid; -1 if unknown */
-	int32_t cpu;	  /* -1 if unknown */
+	uint64_t position; /* unique to a sample in its timeline, and the same in a replay */
+	int32_t tid;	   /* a tracepoint's common_pid, else the sample's tid; -1 if unknown */
+	int32_t cpu;	   /* -1 if unknown */
 	/* As perf's pid namespace saw them: 0 outside it, -1 late in exit. See tc_task. */
 	int32_t sampled_pid, sampled_tid;
 	uint32_t size_bytes; /* with the payload and the detail; a multiple of 8 */
@@ -124,7 +123,7 @@ enum tc_gap_cause {
 	TC_GAP_PAUSED,
 	TC_GAP_MISSING_PART,
 	TC_GAP_CUT,
-	/* In these a CPU is out of sight for good, and all the others are whole. */
+	/* In these one CPU is never recorded again, and all the others are whole. */
 	TC_GAP_NEVER_COPIED,
 	TC_GAP_OFFLINE,
 };

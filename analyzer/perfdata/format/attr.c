@@ -32,7 +32,7 @@ void tc_attrs_deinit(struct tc_attrs *attrs)
 {
 	free(attrs->list.at);
 	free(attrs->table);
-	free(attrs->likes);
+	free(attrs->layouts);
 	tc_map_deinit(&attrs->ids);
 	tc_arena_deinit(&attrs->arena);
 }
@@ -157,15 +157,14 @@ static void build_table(struct tc_attrs *attrs)
 		if (slot->key[0] - lowest < attrs->table_size)
 			attrs->table[slot->key[0] - lowest] = tc_attrs_by_id(attrs, slot->key[0]);
 	tc_vec_for(attr, &attrs->list)
-		attr->first_alike = attr->index && attr[-1].sample_type == attr->sample_type
-					    ? attr[-1].first_alike
-					    : attr->index;
-	attrs->likes = tc_resize(attrs->likes, attrs->table_size, sizeof *attrs->likes);
+		attr->layout = attr->index && attr[-1].sample_type == attr->sample_type
+				       ? attr[-1].layout
+				       : attr->index;
+	attrs->layouts = tc_resize(attrs->layouts, attrs->table_size, sizeof *attrs->layouts);
 	for (size_t i = 0; i < attrs->table_size; i++) {
 		const struct tc_attr *attr = attrs->table[i];
 
-		attrs->likes[i] =
-			attr ? (uint32_t)attr->first_alike << 16 | attr->index : UINT32_MAX;
+		attrs->layouts[i] = attr ? (uint32_t)attr->layout << 16 | attr->index : UINT32_MAX;
 	}
 }
 

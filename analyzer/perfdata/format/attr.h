@@ -13,7 +13,7 @@ struct tc_attr {
 	bool is_tracepoint;
 	bool has_tail; /* something follows the payload */
 	uint16_t index;
-	uint16_t first_alike;  /* the index of the first attr in a row with this sample_type */
+	uint16_t layout;       /* the index of the first attr in a row with this sample_type */
 	uint32_t format_bytes; /* what a payload must cover; 0 without a format */
 
 	uint32_t type;
@@ -44,7 +44,7 @@ struct tc_attrs {
 	uint8_t id_at; /* 0 if there is only one attr */
 	uint64_t lowest_id, table_size;
 	const struct tc_attr **table;
-	uint32_t *likes; /* the same, as first_alike << 16 | index; UINT32_MAX for none */
+	uint32_t *layouts; /* the same, as layout << 16 | index; UINT32_MAX for none */
 	bool backward;
 };
 

@@ -207,7 +207,7 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 
 	header->is_stat |= feature == STAT;
 	header->is_directory |= feature == DIRECTORY;
-	/* An empty one also ends a pipe's list, under a number that varies. */
+	/* An empty feature also ends a pipe's list; its number varies with perf's version. */
 	if (!tc_cursor_left(&body))
 		return;
 	switch (feature) {

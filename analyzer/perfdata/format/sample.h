@@ -112,7 +112,8 @@ static inline bool tc_attr_is_usual(const struct tc_attr *attr)
 }
 
 /* Where a usual sample's payload starts. That may be past the record's end. */
-TC_INLINE size_t tc_like_payload_at(const unsigned char *record, size_t fixed_bytes, bool has_chain)
+TC_INLINE size_t tc_usual_payload_at(const unsigned char *record, size_t fixed_bytes,
+				     bool has_chain)
 {
 	const uint64_t words =
 		has_chain ? 1 + TC_MIN(tc_load64(record + fixed_bytes, false), UINT16_MAX) : 0;
@@ -120,44 +121,44 @@ TC_INLINE size_t tc_like_payload_at(const unsigned char *record, size_t fixed_by
 	return fixed_bytes + words * sizeof(uint64_t) + sizeof(uint32_t);
 }
 
-/* Each record is found from the one before, so a walk would wait for every line in turn. */
+/* Each record is found from the one before, so without a prefetch every cache miss stalls. */
 #define TC_FETCH_AHEAD_BYTES 1024
 
 /* Samples in a row nearly always share one layout, whose offsets then stay in registers. */
-struct tc_likeness {
+struct tc_layout_check {
 	const uint32_t *table;
 	uint64_t lowest_id, table_size, id_mask;
 	size_t id_at;
 	uint32_t layout;
 };
 
-TC_INLINE struct tc_likeness tc_likeness_of(const struct tc_attrs *attrs,
-					    const struct tc_attr *model)
+TC_INLINE struct tc_layout_check tc_layout_check_for(const struct tc_attrs *attrs,
+						     const struct tc_attr *model)
 {
 	static const uint32_t only_attr = 0;
 
 	if (!attrs->id_at)
-		return (struct tc_likeness){ &only_attr, .table_size = 1 };
-	return (struct tc_likeness){ attrs->likes,	attrs->lowest_id,
-				     attrs->table_size, UINT64_MAX,
-				     attrs->id_at,	(uint32_t)model->first_alike << 16 };
+		return (struct tc_layout_check){ &only_attr, .table_size = 1 };
+	return (struct tc_layout_check){ attrs->layouts,    attrs->lowest_id,
+					 attrs->table_size, UINT64_MAX,
+					 attrs->id_at,	    (uint32_t)model->layout << 16 };
 }
 
 /*
  * Whether a sample in host byte order is whole before `end`, and is laid out alike; and its attr's
  * index. The buffer needs its slack, and the caller checks that the size covers what it uses.
  */
-TC_INLINE bool tc_like_sample(const struct tc_likeness *like, const unsigned char *bytes,
-			      const unsigned char *end, uint32_t *index)
+TC_INLINE bool tc_sample_has_layout(const struct tc_layout_check *check, const unsigned char *bytes,
+				    const unsigned char *end, uint32_t *index)
 {
 	const struct tc_record record = tc_record_at(bytes, 0, false);
 	const uint64_t slot =
-		(tc_load64(bytes + like->id_at, false) & like->id_mask) - like->lowest_id;
+		(tc_load64(bytes + check->id_at, false) & check->id_mask) - check->lowest_id;
 
 	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE || record.size_bytes > end - bytes ||
-			slot >= like->table_size))
+			slot >= check->table_size))
 		return false;
-	*index = like->table[slot] - like->layout;
+	*index = check->table[slot] - check->layout;
 	return tc_likely(*index <= UINT16_MAX);
 }
 

@@ -109,7 +109,7 @@ static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_rec
 	return NULL;
 }
 
-/* It goes ahead of a record that is still in pieces. */
+/* An uncompressed record goes before a compressed one that is not complete yet. */
 static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_file *file,
 				  const struct tc_record *record)
 {

@@ -59,8 +59,7 @@ void tc_gaps_add_cut(struct tc_trace *trace, const struct tc_part *part)
 		return;
 	const struct tc_targets targets = tc_targets_of(&header->attrs);
 	const bool by_thread = header->any_cpu == TC_YES;
-	/* Without an index, a CPU that a whole round had nothing from may not have been recorded.
-	 */
+	/* Without an index, a CPU that was silent for a whole round may not be recorded. */
 	const size_t cpus = targets.known    ? targets.cpu_limit
 			    : scan->round_ns ? 0
 					     : header->online_cpus;

@@ -27,8 +27,7 @@ static struct tc_segment *add_segment(struct tc_part *part, const char *name)
 	return &part->segments.at[part->segments.count - 1];
 }
 
-/* Gives the header its records, up to the first sample or, with `to_end`, all that it has not had.
- */
+/* Gives the header its records: up to the first sample or, with `to_end`, all the rest. */
 static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 {
 	struct tc_header *header = &part->header;

@@ -8,7 +8,7 @@
 #include "perfdata/format/preamble.h"
 #include <inttypes.h>
 
-#define SHORT_RUN_BYTES (TC_JUMBLE_BYTES / 2)
+#define SHORT_RUN_BYTES (TC_UNSORTED_RUN_BYTES / 2)
 #define TWO_THREAD_BYTES ((uint64_t)4 << 20)
 #define RECORDS_TO_TRUST_A_GUESS 8
 #define MISC_LOST_TO_BPF_FILTER (1U << 15)
@@ -36,8 +36,8 @@ static void begin_run(struct scanner *scanner, uint64_t offset)
 					       .min_ns = UINT64_MAX,
 					       .lead_ns = scanner->previous_ns,
 					       .segment = scanner->job->segment_index,
-					       .jumbled = backward };
-	/* The run's first record must come by turn(), to set min_ns. */
+					       .unsorted = backward };
+	/* The run's first record must go through split_or_mark_run(), to set min_ns. */
 	scanner->cut_at = offset;
 }
 
@@ -51,27 +51,27 @@ static void end_run(struct scanner *scanner, uint64_t offset)
 		tc_vec_push(&scanner->scan.runs, *run);
 }
 
-/* Takes a record that starts a run, steps back in time, or finds its jumble full. */
-static __attribute__((noinline)) void turn(struct scanner *scanner, uint64_t offset,
-					   uint64_t time_ns)
+/* Takes a record that starts a run, steps back in time, or finds its unsorted run full. */
+static __attribute__((noinline)) void split_or_mark_run(struct scanner *scanner, uint64_t offset,
+							uint64_t time_ns)
 {
 	struct tc_sorted_run *run = &scanner->run;
 
-	if (offset - run->begin >= (run->jumbled ? TC_JUMBLE_BYTES : SHORT_RUN_BYTES)) {
+	if (offset - run->begin >= (run->unsorted ? TC_UNSORTED_RUN_BYTES : SHORT_RUN_BYTES)) {
 		end_run(scanner, offset);
 		begin_run(scanner, offset);
 	} else if (offset > run->begin) {
-		run->jumbled = true;
+		run->unsorted = true;
 		run->max_ns = TC_MAX(run->max_ns, scanner->previous_ns);
 	}
 	run->min_ns = TC_MIN(run->min_ns, time_ns);
-	scanner->cut_at = run->jumbled ? run->begin + TC_JUMBLE_BYTES : UINT64_MAX;
+	scanner->cut_at = run->unsorted ? run->begin + TC_UNSORTED_RUN_BYTES : UINT64_MAX;
 }
 
 TC_INLINE void place_in_run(struct scanner *scanner, uint64_t offset, uint64_t time_ns)
 {
 	if (tc_unlikely(time_ns < scanner->previous_ns || offset >= scanner->cut_at))
-		turn(scanner, offset, time_ns);
+		split_or_mark_run(scanner, offset, time_ns);
 	scanner->previous_ns = time_ns;
 }
 
@@ -189,12 +189,12 @@ static struct tc_error *take_sample(struct scanner *scanner, const struct tc_rec
  * What take_sample does, for as long as the window holds samples that are laid out as `model`'s
  * are, are in order, and have nothing new about them. Nearly all of pass one is spent here.
  */
-TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *model,
-				 bool has_chain)
+TC_INLINE void take_same_layout(struct scanner *scanner, const struct tc_attr *model,
+				bool has_chain)
 {
 	struct tc_walk *walk = &scanner->walk;
 	struct tc_scan *scan = &scanner->scan;
-	const struct tc_likeness like = tc_likeness_of(scanner->attrs, model);
+	const struct tc_layout_check check = tc_layout_check_for(scanner->attrs, model);
 	const size_t time_at = model->time_at, cpu_at = model->cpu_at,
 		     tid_at = model->tid_at + sizeof(int32_t);
 	const size_t fixed_bytes = model->fixed_bytes, cpu_count = scan->buffers.count;
@@ -207,11 +207,11 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 	struct tc_buffer *const buffers = scan->buffers.at;
 	uint64_t previous_ns = scanner->previous_ns, foreign_tids = 0;
 
-	for (uint32_t index; tc_like_sample(&like, record, end, &index);) {
+	for (uint32_t index; tc_sample_has_layout(&check, record, end, &index);) {
 		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
 		const uint64_t time_ns = tc_load64(record + time_at, false);
 		const uint32_t cpu = tc_load32(record + cpu_at, false);
-		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
+		const size_t at = tc_usual_payload_at(record, fixed_bytes, has_chain);
 		struct tc_type_tally *tally = &tallies[index];
 
 		if (tc_unlikely(at + TC_COMMON_BYTES > size_bytes))
@@ -238,8 +238,8 @@ TC_INLINE void take_like_samples(struct scanner *scanner, const struct tc_attr *
 	walk->offset = walk->window_offset + (size_t)(record - walk->window);
 }
 
-static __attribute__((noinline)) void take_samples_like(struct scanner *scanner,
-							const struct tc_record *taken)
+static __attribute__((noinline)) void try_fast_path(struct scanner *scanner,
+						    const struct tc_record *taken)
 {
 	const struct tc_attr *model =
 		tc_sample_attr(scanner->attrs, taken->bytes, taken->size_bytes, false);
@@ -248,9 +248,9 @@ static __attribute__((noinline)) void take_samples_like(struct scanner *scanner,
 	    !tc_is_time(tc_load64(taken->bytes + model->time_at, false)))
 		return;
 	if (model->sample_type & PERF_SAMPLE_CALLCHAIN)
-		take_like_samples(scanner, model, true);
+		take_same_layout(scanner, model, true);
 	else
-		take_like_samples(scanner, model, false);
+		take_same_layout(scanner, model, false);
 }
 
 static void take_loss(struct scanner *scanner, struct tc_cursor body,
@@ -296,8 +296,7 @@ static void take_by_type(struct scanner *scanner, const struct tc_record *record
 {
 	struct tc_cursor body = tc_record_body(record, scanner->swap);
 	struct tc_scan *scan = &scanner->scan;
-	/* Without a time it is a total that perf adds at the end, of drops that LOST tells of too.
-	 */
+	/* One without a time is perf's closing total of the drops that LOST records count. */
 	uint64_t *lost = trailer->time_ns ? &scan->lost_in_hardware : &scan->lost_by_totals;
 
 	switch (record->type) {
@@ -378,7 +377,7 @@ static struct tc_error *scan_until(struct scanner *scanner, uint64_t stop)
 		if (err)
 			return tc_error_at(err, walk->segment, record.offset);
 		if (plain && record.type == PERF_RECORD_SAMPLE)
-			take_samples_like(scanner, &record);
+			try_fast_path(scanner, &record);
 	}
 	return NULL;
 }
@@ -489,7 +488,7 @@ struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job 
 
 		pthread_join(thread, NULL);
 		TC_TRY(err);
-		/* Only landing on the guess proves it right. */
+		/* The guess was a record boundary only if the first half ends exactly there. */
 		if (first.walk.offset == middle && !first.outcome.met_compressed) {
 			finish(&first, scan, outcome);
 			finish(&second, scan, outcome);

@@ -129,7 +129,7 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 	tc_vec_sort(&scan->deferred, by_first_word);
 	tc_vec_sort(&scan->runs, by_first_word);
 	trace->most_live_runs = count_live_runs(scan);
-	/* Each takes a buffer, however short it is. */
+	/* Each overlapping run takes a read buffer, however short it is. */
 	const uint32_t most_runs =
 		TC_MIN(TC_FREE_OVERLAPPING_RUNS + position / TC_BYTES_PER_OVERLAPPING_RUN,
 		       TC_MAX_OVERLAPPING_RUNS);

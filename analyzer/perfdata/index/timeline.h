@@ -17,8 +17,7 @@ struct tc_trace {
 	struct tc_trace_extras extras;
 	struct tc_event_type *types;
 	uint16_t switch_type; /* the index of "perf:switch", or 0 */
-	bool from_the_start; /* no earlier records can have been overwritten or left in another part
-			      */
+	bool from_the_start;  /* no earlier records were overwritten or are in another part */
 	TC_VEC(struct tc_gap) gaps;
 	TC_VEC(struct tc_built_file) built_files;
 	TC_VEC(const char *) paths;

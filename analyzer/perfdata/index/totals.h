@@ -11,7 +11,7 @@ struct tc_sorted_run {
 	uint64_t begin, end; /* in its segment */
 	uint64_t lead_ns;    /* for records at its start that have no time */
 	uint32_t segment;
-	bool jumbled;
+	bool unsorted;
 	bool has_sideband;
 };
 
@@ -77,7 +77,7 @@ struct tc_scan {
 	uint64_t foreign_tids; /* samples whose two task ids differ */
 	uint64_t switches, unknown_records, throttle_count, aux_records;
 	uint64_t lost_in_buffers, lost_by_totals, lost_in_hardware;
-	uint32_t cpu_count; /* the highest that was seen, and one */
+	uint32_t cpu_count; /* the highest CPU that was seen, plus one */
 };
 
 void tc_scan_init(struct tc_scan *scan);

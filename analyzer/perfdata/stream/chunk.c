@@ -17,8 +17,8 @@ struct filler {
 	unsigned char *record, *end;
 	uintptr_t to_position; /* added to a record's address */
 	struct tc_entry *entry;
-	unsigned char *aside;
-	size_t aside_left_bytes, asides_used;
+	unsigned char *copy_at;
+	size_t copy_left_bytes, copy_buffers_used;
 };
 
 /* For a tracepoint's samples, in host byte order, whose heads have all that an event needs. */
@@ -65,60 +65,61 @@ struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *tr
 	return tc_error_context(err, "%s", trace->segments.at[run->segment].part_label);
 }
 
-static void *reserve(struct tc_room *room, size_t size_bytes)
+static void *reserve(struct tc_scratch *scratch, size_t size_bytes)
 {
-	if (size_bytes > room->size_bytes) {
-		free(room->at);
-		*room = (struct tc_room){ tc_resize(NULL, size_bytes, 1), size_bytes };
+	if (size_bytes > scratch->size_bytes) {
+		free(scratch->at);
+		*scratch = (struct tc_scratch){ tc_resize(NULL, size_bytes, 1), size_bytes };
 	}
-	return room->at;
+	return scratch->at;
 }
 
-static void begin_aside(struct filler *filler, size_t needed_bytes)
+static void next_copy_buffer(struct filler *filler, size_t needed_bytes)
 {
 	struct tc_chunk *chunk = filler->chunk;
 
-	if (filler->asides_used == chunk->asides.count)
-		tc_vec_push(&chunk->asides, (struct tc_room){ 0 });
-	struct tc_room *room = &chunk->asides.at[filler->asides_used++];
+	if (filler->copy_buffers_used == chunk->copy_buffers.count)
+		tc_vec_push(&chunk->copy_buffers, (struct tc_scratch){ 0 });
+	struct tc_scratch *scratch = &chunk->copy_buffers.at[filler->copy_buffers_used++];
 
-	if (room->size_bytes < needed_bytes)
-		reserve(room, needed_bytes + filler->feed->read_bytes / 4);
-	filler->aside = room->at;
-	filler->aside_left_bytes = room->size_bytes;
-	/* One sweep takes these lines back from the other core far sooner than small stores do. */
-	memset(room->at, 0, room->size_bytes - needed_bytes);
+	if (scratch->size_bytes < needed_bytes)
+		reserve(scratch, needed_bytes + filler->feed->read_bytes / 4);
+	filler->copy_at = scratch->at;
+	filler->copy_left_bytes = scratch->size_bytes;
+	/* One memset takes these cache lines from the other core far faster than small stores. */
+	memset(scratch->at, 0, scratch->size_bytes - needed_bytes);
 }
 
 /* Decodes the record at hand into memory beside the records. */
-static struct tc_error *take_aside(struct filler *filler, uint16_t type_index, size_t size_bytes,
-				   uint64_t time_ns)
+static struct tc_error *take_by_copy(struct filler *filler, uint16_t type_index, size_t size_bytes,
+				     uint64_t time_ns)
 {
 	const struct tc_feed *feed = filler->feed;
 	const size_t needed_bytes = tc_decoded_bytes_at_most(feed->trace, size_bytes);
 	const bool with_detail = type_index < TC_RECORD_FIRST &&
 				 feed->plan->delivery[type_index] == TC_DELIVER_DETAIL;
 
-	if (needed_bytes >= filler->aside_left_bytes)
-		begin_aside(filler, needed_bytes);
-	struct tc_event *event = (void *)filler->aside;
+	if (needed_bytes >= filler->copy_left_bytes)
+		next_copy_buffer(filler, needed_bytes);
+	struct tc_event *event = (void *)filler->copy_at;
 
 	event->time_ns = time_ns;
 	event->position = (uintptr_t)filler->record + filler->to_position;
 	event->type_index = type_index;
 	TC_TRY(tc_decode(feed->trace, with_detail, filler->record, size_bytes, event));
 	*filler->entry++ = (struct tc_entry){ time_ns, event };
-	filler->aside += event->size_bytes;
-	filler->aside_left_bytes -= event->size_bytes;
+	filler->copy_at += event->size_bytes;
+	filler->copy_left_bytes -= event->size_bytes;
 	return NULL;
 }
 
 /* Takes records for as long as they are samples that are laid out as `model`'s are. */
-TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct tc_attr *model,
-					     bool has_chain)
+TC_INLINE struct tc_error *take_same_layout(struct filler *filler, const struct tc_attr *model,
+					    bool has_chain)
 {
 	const struct tc_feed *feed = filler->feed;
-	const struct tc_likeness like = tc_likeness_of(&feed->trace->header->attrs, model);
+	const struct tc_layout_check check =
+		tc_layout_check_for(&feed->trace->header->attrs, model);
 	const size_t time_at = model->time_at, tid_at = model->tid_at, cpu_at = model->cpu_at,
 		     fixed_bytes = model->fixed_bytes;
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
@@ -128,10 +129,10 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 	struct tc_entry *entry = filler->entry;
 	uint64_t last_ns = filler->chunk->previous_ns;
 
-	for (uint32_t index; tc_like_sample(&like, record, end, &index);) {
+	for (uint32_t index; tc_sample_has_layout(&check, record, end, &index);) {
 		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
 		const uint64_t time_ns = tc_load64(record + time_at, false);
-		const size_t at = tc_like_payload_at(record, fixed_bytes, has_chain);
+		const size_t at = tc_usual_payload_at(record, fixed_bytes, has_chain);
 
 		if (tc_unlikely(!tc_is_time(time_ns) || at > size_bytes ||
 				size_bytes % sizeof(uint64_t)))
@@ -159,7 +160,7 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 		} else if (feed->plan->delivery[index]) {
 			filler->record = record;
 			filler->entry = entry++;
-			TC_TRY(take_aside(filler, index, size_bytes, time_ns));
+			TC_TRY(take_by_copy(filler, index, size_bytes, time_ns));
 		}
 		record += size_bytes;
 	}
@@ -169,13 +170,13 @@ TC_INLINE struct tc_error *take_like_samples(struct filler *filler, const struct
 	return NULL;
 }
 
-static __attribute__((noinline)) struct tc_error *take_samples_like(struct filler *filler,
-								    const struct tc_attr *model)
+static __attribute__((noinline)) struct tc_error *try_fast_path(struct filler *filler,
+								const struct tc_attr *model)
 {
 	if (!tc_attr_is_usual(model) || (uintptr_t)filler->record % sizeof(uint64_t) != SKEW_BYTES)
 		return NULL;
-	return model->sample_type & PERF_SAMPLE_CALLCHAIN ? take_like_samples(filler, model, true)
-							  : take_like_samples(filler, model, false);
+	return model->sample_type & PERF_SAMPLE_CALLCHAIN ? take_same_layout(filler, model, true)
+							  : take_same_layout(filler, model, false);
 }
 
 /* Any record. `attr` is NULL unless it is a sample of a known event. */
@@ -204,7 +205,7 @@ static struct tc_error *take_record(struct filler *filler, const struct tc_recor
 		time_ns = header->attrs.backward ? 0 : filler->chunk->previous_ns;
 	filler->chunk->previous_ns = time_ns;
 	if (wanted)
-		TC_TRY(take_aside(filler, type_index, record->size_bytes, time_ns));
+		TC_TRY(take_by_copy(filler, type_index, record->size_bytes, time_ns));
 	filler->record += record->size_bytes;
 	return NULL;
 }
@@ -227,7 +228,7 @@ static struct tc_error *take_records(struct filler *filler)
 				: NULL;
 
 		if (attr && !header->swap)
-			TC_TRY(take_samples_like(filler, attr));
+			TC_TRY(try_fast_path(filler, attr));
 		if (filler->record == record.bytes)
 			TC_TRY(take_record(filler, &record, attr));
 	}
@@ -288,13 +289,13 @@ struct tc_error *tc_chunk_fill(struct tc_chunk *chunk, const struct tc_feed *fee
 		const uint64_t offset = chunk->offset, left_bytes = run->end - offset;
 
 		TC_TRY(load(chunk, feed,
-			    run->jumbled ? left_bytes : TC_MIN(left_bytes, feed->read_bytes),
+			    run->unsorted ? left_bytes : TC_MIN(left_bytes, feed->read_bytes),
 			    &count));
 		if (chunk->offset == offset)
 			TC_TRY(load(chunk, feed, TC_MIN(left_bytes, TC_MAX_RECORD_BYTES), &count));
 		if (chunk->offset == offset)
 			return tc_fail_changed();
-		if (run->jumbled) {
+		if (run->unsorted) {
 			reserve(&chunk->spare_entries, chunk->entries.size_bytes);
 			if (feed->trace->header->attrs.backward)
 				tc_entries_reverse(chunk, count, run->lead_ns);
@@ -312,9 +313,9 @@ struct tc_error *tc_chunk_fill(struct tc_chunk *chunk, const struct tc_feed *fee
 
 void tc_chunk_deinit(struct tc_chunk *chunk)
 {
-	tc_vec_for(aside, &chunk->asides)
-		free(aside->at);
-	free(chunk->asides.at);
+	tc_vec_for(buffer, &chunk->copy_buffers)
+		free(buffer->at);
+	free(chunk->copy_buffers.at);
 	free(chunk->records.at);
 	free(chunk->entries.at);
 	free(chunk->spare_entries.at);

@@ -16,7 +16,7 @@ struct tc_entry {
 };
 
 /* Memory that keeps its size from one use to the next, and is never cleared. */
-struct tc_room {
+struct tc_scratch {
 	void *at;
 	size_t size_bytes;
 };
@@ -35,9 +35,9 @@ struct tc_chunk {
 	const struct tc_sorted_run *run;
 	/* Where to read, and the time of the record before; filling moves both on. */
 	uint64_t offset, previous_ns;
-	struct tc_room entries; /* two with TC_END_OF_CHUNK_NS follow the last */
-	struct tc_room records, spare_entries;
-	TC_VEC(struct tc_room) asides; /* for the events that are not made in place */
+	struct tc_scratch entries; /* two with TC_END_OF_CHUNK_NS follow the last */
+	struct tc_scratch records, spare_entries;
+	TC_VEC(struct tc_scratch) copy_buffers; /* for the events that are not made in place */
 };
 
 void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,

@@ -15,7 +15,7 @@ struct tc_counters {
 	struct tc_map readings; /* the last, by id and perhaps thread */
 	struct tc_arena arena;
 	size_t gaps_begun;
-	uint64_t *gap_end_ns; /* the latest of those, by CPU and one */
+	uint64_t *gap_end_ns; /* the latest end among those, indexed by CPU + 1 */
 	TC_VEC(const struct tc_event *) events;
 	struct tc_arena copies;
 	size_t copied_bytes;

@@ -2,7 +2,7 @@
 
 static void exchange(struct tc_chunk *chunk)
 {
-	const struct tc_room listed = chunk->entries;
+	const struct tc_scratch listed = chunk->entries;
 
 	chunk->entries = chunk->spare_entries;
 	chunk->spare_entries = listed;

@@ -1,4 +1,4 @@
-/* Putting a jumble of entries in time order. */
+/* Putting the entries of an unsorted run in time order. */
 #ifndef TC_PERFDATA_STREAM_ENTRIES_H
 #define TC_PERFDATA_STREAM_ENTRIES_H
 

@@ -10,7 +10,7 @@
 #include "perfdata/stream/decode.h"
 
 #define LANE_BITS 17
-#define RUNS_ORDERED_AHEAD 4
+#define RUNS_READ_AHEAD 4
 #define ENTRIES_FETCHED_AHEAD 32
 #define FEW_LANES 8
 #define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
@@ -23,15 +23,15 @@ struct lane {
 	const struct tc_entry *next;
 	uint64_t upcoming_key; /* of the entry after that */
 	const struct tc_sorted_run *run;
-	struct tc_order *current, *coming; /* both NULL once the run is over */
+	struct tc_chunk_request *current, *coming; /* both NULL once the run is over */
 };
 
 struct tc_merge {
 	const struct tc_trace *trace;
-	struct tc_supply *supply;
+	struct tc_read_ahead *ahead;
 	TC_VEC(const struct tc_sorted_run *) waiting; /* by min_ns, and then by rank */
 	size_t started;
-	struct tc_order *first_chunks[RUNS_ORDERED_AHEAD]; /* of the next runs, as a ring */
+	struct tc_chunk_request *first_chunks[RUNS_READ_AHEAD]; /* of the next runs, as a ring */
 	TC_VEC(struct lane) lanes;
 	TC_VEC(uint64_t) tree; /* the root is at 1, and the leaves start at `leaves` */
 	size_t leaves;
@@ -102,25 +102,25 @@ static void build_tree(struct tc_merge *merge)
 		tree[i] = TC_MIN(tree[2 * i], tree[2 * i + 1]);
 }
 
-static void order_first_chunk(struct tc_merge *merge, size_t index)
+static void request_first_chunk(struct tc_merge *merge, size_t index)
 {
 	if (index >= merge->waiting.count)
 		return;
 	const struct tc_sorted_run *run = merge->waiting.at[index];
 
-	merge->first_chunks[index % RUNS_ORDERED_AHEAD] =
-		tc_supply_order(merge->supply, run, run->begin, run->lead_ns);
+	merge->first_chunks[index % RUNS_READ_AHEAD] =
+		tc_read_ahead_request(merge->ahead, run, run->begin, run->lead_ns);
 }
 
-struct tc_merge *tc_merge_create(struct tc_supply *supply)
+struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 {
-	const struct tc_feed *feed = tc_supply_feed(supply);
+	const struct tc_feed *feed = tc_read_ahead_feed(ahead);
 	const struct tc_trace *trace = feed->trace;
 	struct tc_merge *merge = tc_alloc(1, sizeof *merge);
 	uint64_t total_bytes = 0;
 
 	merge->trace = trace;
-	merge->supply = supply;
+	merge->ahead = ahead;
 	tc_vec_reserve(&merge->waiting, trace->scan.runs.count);
 	tc_vec_for(run, &trace->scan.runs)
 		if (tc_feed_wants(feed, run)) {
@@ -129,8 +129,8 @@ struct tc_merge *tc_merge_create(struct tc_supply *supply)
 		}
 	qsort_r(merge->waiting.at, merge->waiting.count, sizeof *merge->waiting.at, by_start,
 		(void *)trace);
-	for (size_t i = 0; i < RUNS_ORDERED_AHEAD; i++)
-		order_first_chunk(merge, i);
+	for (size_t i = 0; i < RUNS_READ_AHEAD; i++)
+		request_first_chunk(merge, i);
 	build_tree(merge);
 	tc_progress_begin(trace->progress, "analysing", total_bytes);
 	return merge;
@@ -146,8 +146,9 @@ void tc_merge_destroy(struct tc_merge *merge)
 	free(merge);
 }
 
-/* Moves on to the run's next chunk, and orders the one after. */
-static struct tc_error *refill(struct lane *lane, struct tc_supply *supply, struct tc_merged *batch)
+/* Moves on to the run's next chunk, and requests the one after. */
+static struct tc_error *refill(struct lane *lane, struct tc_read_ahead *ahead,
+			       struct tc_merged *batch)
 {
 	static const struct tc_entry over[] = { { TC_END_OF_CHUNK_NS }, { TC_END_OF_CHUNK_NS } };
 	const struct tc_chunk *chunk = NULL;
@@ -159,11 +160,11 @@ static struct tc_error *refill(struct lane *lane, struct tc_supply *supply, stru
 		lane->current = TC_TAKE(lane->coming);
 		if (!lane->current)
 			break;
-		TC_TRY(tc_supply_collect(supply, lane->current, &chunk));
+		TC_TRY(tc_read_ahead_wait(ahead, lane->current, &chunk));
 		lane->next = chunk->entries.at;
 		if (chunk->offset < lane->run->end)
-			lane->coming = tc_supply_order(supply, lane->run, chunk->offset,
-						       chunk->previous_ns);
+			lane->coming = tc_read_ahead_request(ahead, lane->run, chunk->offset,
+							     chunk->previous_ns);
 	}
 	return NULL;
 }
@@ -172,11 +173,11 @@ static struct tc_error *start_run(struct tc_merge *merge, struct tc_merged *batc
 {
 	const size_t index = merge->started++;
 	struct lane joining = { .run = merge->waiting.at[index],
-				.coming = merge->first_chunks[index % RUNS_ORDERED_AHEAD] };
+				.coming = merge->first_chunks[index % RUNS_READ_AHEAD] };
 	size_t live = 0;
 
-	order_first_chunk(merge, index + RUNS_ORDERED_AHEAD);
-	TC_TRY(refill(&joining, merge->supply, batch));
+	request_first_chunk(merge, index + RUNS_READ_AHEAD);
+	TC_TRY(refill(&joining, merge->ahead, batch));
 	tc_vec_reserve(&merge->lanes, merge->lanes.count + 1);
 	struct lane *lanes = merge->lanes.at;
 
@@ -248,7 +249,7 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 		__builtin_prefetch(entry + ENTRIES_FETCHED_AHEAD);
 		batch->events[count++] = entry->event;
 		if (tc_unlikely(entry[1].time_ns == TC_END_OF_CHUNK_NS)) {
-			TC_TRY(refill(lane, merge->supply, batch));
+			TC_TRY(refill(lane, merge->ahead, batch));
 			key = climb(tree, leaves + index, enter(lane, base_ns, index));
 			break;
 		}

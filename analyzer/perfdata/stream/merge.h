@@ -10,12 +10,13 @@
 struct tc_merged {
 	const struct tc_event *events[TC_BATCH_EVENTS];
 	size_t count;
-	TC_VEC(struct tc_order *) spent; /* the chunks whose last events are here, or earlier */
+	TC_VEC(struct tc_chunk_request *)
+		spent; /* the chunks whose last events are here, or earlier */
 };
 
 struct tc_merge;
 
-struct tc_merge *tc_merge_create(struct tc_supply *supply);
+struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead);
 void tc_merge_destroy(struct tc_merge *merge);
 
 /* Adds to the batch until it is full, or the trace ends. */

@@ -3,112 +3,114 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#define RECENT_ORDERS 8
+#define RECENT_REQUESTS 8
 
 enum stage {
 	STAGE_IDLE,
-	STAGE_ORDERED,
+	STAGE_REQUESTED,
 	STAGE_FILLING,
 	STAGE_FILLED,
 };
 
-struct tc_order {
+struct tc_chunk_request {
 	_Atomic enum stage stage;
 	struct tc_chunk chunk;
 	struct tc_error *err;
 };
 
-struct tc_supply {
+struct tc_read_ahead {
 	struct tc_feed feed;
-	TC_VEC(struct tc_order *) all, spare;
-	/* Only hints: an order's own stage says whether it still waits. */
-	struct tc_order *_Atomic recent[RECENT_ORDERS];
-	_Atomic size_t ordered;
+	TC_VEC(struct tc_chunk_request *) all, spare;
+	/* Only hints: a request's own stage says whether it still waits. */
+	struct tc_chunk_request *_Atomic recent[RECENT_REQUESTS];
+	_Atomic size_t requested;
 };
 
-struct tc_supply *tc_supply_create(const struct tc_trace *trace, const struct tc_read_plan *plan)
+struct tc_read_ahead *tc_read_ahead_create(const struct tc_trace *trace,
+					   const struct tc_read_plan *plan)
 {
-	struct tc_supply *supply = tc_alloc(1, sizeof *supply);
+	struct tc_read_ahead *ahead = tc_alloc(1, sizeof *ahead);
 
-	tc_feed_init(&supply->feed, trace, plan);
-	return supply;
+	tc_feed_init(&ahead->feed, trace, plan);
+	return ahead;
 }
 
-void tc_supply_destroy(struct tc_supply *supply)
+void tc_read_ahead_destroy(struct tc_read_ahead *ahead)
 {
-	if (!supply)
+	if (!ahead)
 		return;
-	tc_vec_for(order, &supply->all) {
-		tc_chunk_deinit(&(*order)->chunk);
-		tc_error_destroy((*order)->err);
-		free(*order);
+	tc_vec_for(request, &ahead->all) {
+		tc_chunk_deinit(&(*request)->chunk);
+		tc_error_destroy((*request)->err);
+		free(*request);
 	}
-	tc_feed_deinit(&supply->feed);
-	free(supply->all.at);
-	free(supply->spare.at);
-	free(supply);
+	tc_feed_deinit(&ahead->feed);
+	free(ahead->all.at);
+	free(ahead->spare.at);
+	free(ahead);
 }
 
-const struct tc_feed *tc_supply_feed(const struct tc_supply *supply)
+const struct tc_feed *tc_read_ahead_feed(const struct tc_read_ahead *ahead)
 {
-	return &supply->feed;
+	return &ahead->feed;
 }
 
-struct tc_order *tc_supply_order(struct tc_supply *supply, const struct tc_sorted_run *run,
-				 uint64_t offset, uint64_t previous_ns)
+struct tc_chunk_request *tc_read_ahead_request(struct tc_read_ahead *ahead,
+					       const struct tc_sorted_run *run, uint64_t offset,
+					       uint64_t previous_ns)
 {
-	if (!supply->spare.count) {
-		tc_vec_push(&supply->all, tc_alloc(1, sizeof(struct tc_order)));
-		tc_supply_recycle(supply, supply->all.at[supply->all.count - 1]);
+	if (!ahead->spare.count) {
+		tc_vec_push(&ahead->all, tc_alloc(1, sizeof(struct tc_chunk_request)));
+		tc_read_ahead_recycle(ahead, ahead->all.at[ahead->all.count - 1]);
 	}
-	struct tc_order *order = supply->spare.at[--supply->spare.count];
-	const size_t ordered = supply->ordered;
+	struct tc_chunk_request *request = ahead->spare.at[--ahead->spare.count];
+	const size_t requested = ahead->requested;
 
-	order->chunk.run = run;
-	order->chunk.offset = offset;
-	order->chunk.previous_ns = previous_ns;
-	atomic_store_explicit(&order->stage, STAGE_ORDERED, memory_order_release);
-	atomic_store_explicit(&supply->recent[ordered % RECENT_ORDERS], order,
+	request->chunk.run = run;
+	request->chunk.offset = offset;
+	request->chunk.previous_ns = previous_ns;
+	atomic_store_explicit(&request->stage, STAGE_REQUESTED, memory_order_release);
+	atomic_store_explicit(&ahead->recent[requested % RECENT_REQUESTS], request,
 			      memory_order_release);
-	atomic_store_explicit(&supply->ordered, ordered + 1, memory_order_release);
-	return order;
+	atomic_store_explicit(&ahead->requested, requested + 1, memory_order_release);
+	return request;
 }
 
-static bool try_to_fill(const struct tc_supply *supply, struct tc_order *order)
+static bool try_to_fill(const struct tc_read_ahead *ahead, struct tc_chunk_request *request)
 {
-	enum stage ordered = STAGE_ORDERED;
+	enum stage requested = STAGE_REQUESTED;
 
-	if (order->stage != ordered ||
-	    !atomic_compare_exchange_strong(&order->stage, &ordered, STAGE_FILLING))
+	if (request->stage != requested ||
+	    !atomic_compare_exchange_strong(&request->stage, &requested, STAGE_FILLING))
 		return false;
-	order->err = tc_chunk_fill(&order->chunk, &supply->feed);
-	order->stage = STAGE_FILLED;
+	request->err = tc_chunk_fill(&request->chunk, &ahead->feed);
+	request->stage = STAGE_FILLED;
 	return true;
 }
 
-/* The latest order is the least likely to be waited for. */
-bool tc_supply_help(struct tc_supply *supply)
+/* The latest request is the least likely to be waited for. */
+bool tc_read_ahead_fill_one(struct tc_read_ahead *ahead)
 {
-	const size_t ordered = supply->ordered;
+	const size_t requested = ahead->requested;
 
-	for (size_t back = 1; back <= TC_MIN(ordered, RECENT_ORDERS); back++)
-		if (try_to_fill(supply, supply->recent[(ordered - back) % RECENT_ORDERS]))
+	for (size_t back = 1; back <= TC_MIN(requested, RECENT_REQUESTS); back++)
+		if (try_to_fill(ahead, ahead->recent[(requested - back) % RECENT_REQUESTS]))
 			return true;
 	return false;
 }
 
-struct tc_error *tc_supply_collect(struct tc_supply *supply, struct tc_order *order,
-				   const struct tc_chunk **chunk)
+struct tc_error *tc_read_ahead_wait(struct tc_read_ahead *ahead, struct tc_chunk_request *request,
+				    const struct tc_chunk **chunk)
 {
 	/* A chunk usually takes microseconds, which is less than a sleep would. */
-	while (!try_to_fill(supply, order) && order->stage != STAGE_FILLED)
-		if (!tc_supply_help(supply))
+	while (!try_to_fill(ahead, request) && request->stage != STAGE_FILLED)
+		if (!tc_read_ahead_fill_one(ahead))
 			sched_yield();
-	*chunk = &order->chunk;
-	return tc_error_in_run(TC_TAKE(order->err), supply->feed.trace, order->chunk.run);
+	*chunk = &request->chunk;
+	return tc_error_in_run(TC_TAKE(request->err), ahead->feed.trace, request->chunk.run);
 }
 
-void tc_supply_recycle(struct tc_supply *supply, struct tc_order *order)
+void tc_read_ahead_recycle(struct tc_read_ahead *ahead, struct tc_chunk_request *request)
 {
-	tc_vec_push(&supply->spare, order);
+	tc_vec_push(&ahead->spare, request);
 }
