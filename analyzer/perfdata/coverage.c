@@ -2,11 +2,8 @@
 
 #include "perfdata/format/command_line.h"
 #include "perfdata/index/gaps.h"
-#include "perfdata/index/pauses.h"
 #include "perfdata/index/rotation.h"
 #include "perfdata/index/targets.h"
-#include "perfdata/missing_parts.h"
-#include "perfdata/offline.h"
 #include "perfdata/stream/reader.h"
 
 #define SAMPLES_TO_LOOK_AT 2048

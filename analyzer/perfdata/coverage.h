@@ -11,4 +11,10 @@
 /* Once the trace has its types, since this may read some of its events. */
 struct tc_error *tc_coverage_settle(struct tc_trace *trace, struct tc_notes *notes);
 
+/* Adds a gap, and a note with the evidence, wherever one part does not lead on to the next. */
+struct tc_error *tc_trace_add_missing_parts(struct tc_trace *trace, struct tc_notes *notes);
+
+/* Adds a gap for each CPU that went offline: from its return, or an empty one at the very end. */
+struct tc_error *tc_trace_add_offline_cpus(struct tc_trace *trace, struct tc_notes *notes);
+
 #endif

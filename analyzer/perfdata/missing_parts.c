@@ -1,4 +1,5 @@
-#include "perfdata/missing_parts.h"
+/* perf does not number the parts of a recording, so one that is left out must be inferred. */
+#include "perfdata/coverage.h"
 
 #include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"

@@ -1,6 +1,6 @@
-#include "perfdata/offline.h"
+/* A CPU that goes offline loses perf's events, and does not get them back when it returns. */
+#include "perfdata/coverage.h"
 
-#include "perfdata/format/preamble.h"
 #include "perfdata/index/gaps.h"
 #include "perfdata/stream/decode.h"
 #include "perfdata/trace.h"

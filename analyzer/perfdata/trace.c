@@ -2,9 +2,7 @@
 #include "perfdata/trace.h"
 
 #include "perfdata/coverage.h"
-#include "perfdata/index/formats_from.h"
 #include "perfdata/index/rotation.h"
-#include "perfdata/index/types.h"
 
 #define USUAL_PAGE_BYTES 4096
 

@@ -1,5 +1,6 @@
-#include "symbols/evidence.h"
+/* What recorded addresses say of a kernel's symbols when no build-id vouches for them. */
 #include "base/map.h"
+#include "symbols/kernel.h"
 
 #include <fnmatch.h>
 #include <linux/perf_event.h>

@@ -1,4 +1,8 @@
-#include "symbols/jit.h"
+/*
+ * A JIT compiler names its perf-PID.map by the pid that it sees. In a container that is not the
+ * recorded one, so such a map is known only by the addresses in it.
+ */
+#include "symbols/binary.h"
 
 #include <dirent.h>
 

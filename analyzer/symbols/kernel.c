@@ -1,7 +1,5 @@
 #include "symbols/kernel.h"
 
-#include "symbols/evidence.h"
-
 #include <fcntl.h>
 
 /* A longer mapping comes from a perf that did not know where the kernel ends. */

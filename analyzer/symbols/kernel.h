@@ -44,4 +44,11 @@ size_t tc_kernel_inlines(struct tc_kernel *kernel, uint64_t address, bool with_l
 			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 bool tc_kernel_has_symbols(const struct tc_kernel *kernel);
 
+/*
+ * Reads the start of the trace. Returns, from malloc, why the symbols cannot be those of its kernel
+ * once `shift` is added to them; or NULL.
+ */
+char *tc_refute_kernel_symbols(const struct tc_trace *trace, struct tc_symtab *table,
+			       uint64_t shift);
+
 #endif

@@ -1,7 +1,5 @@
 #include "symbols/names.h"
 
-#include "symbols/jit.h"
-
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 

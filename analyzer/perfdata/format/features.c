@@ -1,4 +1,5 @@
-#include "perfdata/format/features.h"
+/* The optional sections of a header: the machine, the command line, names and build-ids. */
+#include "perfdata/format/header.h"
 
 #include "perfdata/format/bounds.h"
 

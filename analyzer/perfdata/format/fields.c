@@ -1,4 +1,5 @@
-#include "perfdata/format/fields.h"
+/* The fields of one tracepoint format. */
+#include "perfdata/format/formats.h"
 
 #include "base/text.h"
 #include "perfdata/format/bounds.h"

@@ -2,7 +2,6 @@
 #ifndef TC_PERFDATA_FORMAT_FORMATS_H
 #define TC_PERFDATA_FORMAT_FORMATS_H
 
-#include "perfdata/format/fields.h"
 #include "perfdata/format/header.h"
 
 /* All zeros is empty. */
@@ -25,5 +24,18 @@ void tc_formats_deinit(struct tc_formats *formats);
 /* NULL if there is none. */
 const struct tc_format *tc_formats_find(const struct tc_formats *formats,
 					const struct tc_attr *attr);
+
+struct tc_format {
+	const char *name; /* "system:event" */
+	const struct tc_field *fields;
+	uint32_t field_count;
+	uint32_t fixed_bytes;
+	bool varies; /* payloads may be longer than the fixed fields */
+	const char *print_format;
+};
+
+/* Parses the lines of one format up to its print format. */
+struct tc_error *tc_format_parse_fields(struct tc_format *format, char *lines, uint32_t long_bytes,
+					struct tc_arena *arena);
 
 #endif

@@ -1,8 +1,6 @@
 /* The file header, and the sections that it points to. */
 #include "perfdata/format/header.h"
 
-#include "perfdata/format/features.h"
-
 #include <inttypes.h>
 
 #define MAGIC_BYTES 8

@@ -7,6 +7,8 @@
 
 #include "perfdata/format/attr.h"
 
+#define TC_HOTPLUG_COMM "cpuhp/"
+
 enum tc_answer {
 	TC_UNSAID,
 	TC_NO,
@@ -43,5 +45,19 @@ static inline bool tc_header_is_bare(const struct tc_header *header)
 {
 	return header->unfinished || header->truncated;
 }
+
+bool tc_feature_is_known(uint64_t feature);
+bool tc_feature_is_used(uint64_t feature);
+/* A damaged feature is counted, and is no error. */
+void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct tc_cursor body);
+/* A config and a name, as perf wrote them before it had a feature for that. */
+void tc_header_take_event_name(struct tc_header *header, struct tc_cursor body);
+/* One entry of the build-id table, which is laid out like a record. */
+void tc_header_take_build_id(struct tc_header *header, uint16_t misc, struct tc_cursor body);
+
+/* Whether tc_header_take_record has a use for this type. */
+bool tc_header_wants(uint32_t record_type);
+struct tc_error *tc_header_take_record(struct tc_header *header, const struct tc_segment *segment,
+				       const struct tc_record *record);
 
 #endif

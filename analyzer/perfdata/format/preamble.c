@@ -1,7 +1,7 @@
-#include "perfdata/format/preamble.h"
+/* The records that describe a recording rather than what happened in it. */
+#include "perfdata/format/header.h"
 
 #include "perfdata/format/bounds.h"
-#include "perfdata/format/features.h"
 #include "perfdata/format/sideband.h"
 
 #define WORD sizeof(uint64_t)

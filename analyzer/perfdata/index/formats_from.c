@@ -1,4 +1,5 @@
-#include "perfdata/index/formats_from.h"
+/* Gives a trace its formats: its own, or those of --formats-from if they can be its boot's. */
+#include "perfdata/index/timeline.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,5 @@
 #include "perfdata/index/part.h"
 
-#include "perfdata/format/preamble.h"
 #include "perfdata/index/targets.h"
 
 #include <dirent.h>

@@ -1,4 +1,8 @@
-#include "perfdata/index/pauses.h"
+/*
+ * perf leaves no mark where it was paused through --control, so `tracecat record` lists the pauses
+ * in NAME.pauses: a line for each, with its beginning and its end in nanoseconds since 1970.
+ */
+#include "perfdata/index/timeline.h"
 
 #include "perfdata/format/command_line.h"
 #include "perfdata/format/paths.h"

@@ -5,7 +5,6 @@
 #include "perfdata/format/sideband.h"
 
 #include "base/thread.h"
-#include "perfdata/format/preamble.h"
 #include <inttypes.h>
 
 #define SHORT_RUN_BYTES (TC_UNSORTED_RUN_BYTES / 2)

@@ -27,7 +27,12 @@ struct tc_trace {
 /* The position must be that of a record. */
 const struct tc_segment *tc_trace_segment_at(const struct tc_trace *trace, uint64_t position);
 
-/* The first step from a list of parts to a trace. */
+/* The steps from a list of parts to a trace, in order. */
 struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *notes);
+struct tc_error *tc_trace_load_formats(struct tc_trace *trace,
+				       const struct tc_trace_options *options);
+void tc_trace_make_types(struct tc_trace *trace, struct tc_notes *notes);
+/* Adds the pauses that fall within the recording to its gaps, unsorted. */
+void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes);
 
 #endif

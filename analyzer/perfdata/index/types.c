@@ -1,4 +1,5 @@
-#include "perfdata/index/types.h"
+/* Event types, from attrs and formats. */
+#include "perfdata/index/timeline.h"
 
 #include "perfdata/format/sideband.h"
 
