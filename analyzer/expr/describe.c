@@ -1,5 +1,6 @@
 #include "expr/describe.h"
 
+#include "base/text.h"
 #include "expr/print_format.h"
 
 static const struct {
@@ -27,11 +28,10 @@ static const struct tc_op *compile_text(const struct tc_scope *scope, const char
 static const struct tc_op *label_of(const struct tc_scope *scope, const struct tc_field *field)
 {
 	const enum tc_print_style style = tc_print_style(scope->type, field);
-	const bool is_call =
-		strncmp(scope->type->name, "raw_syscalls:", strlen("raw_syscalls:")) == 0 &&
-		strcmp(field->name, "id") == 0;
-	const bool is_disk = strncmp(scope->type->name, "block:", strlen("block:")) == 0 &&
-			     strcmp(field->c_type, "dev_t") == 0;
+	const bool is_call = tc_starts_with(scope->type->name, "raw_syscalls:") &&
+			     strcmp(field->name, "id") == 0;
+	const bool is_disk =
+		tc_starts_with(scope->type->name, "block:") && strcmp(field->c_type, "dev_t") == 0;
 	const char *function = is_disk				  ? "device"
 			       : is_call			  ? "syscall"
 			       : style == TC_PRINT_FUNCTION	  ? "sym"

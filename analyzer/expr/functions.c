@@ -1,8 +1,7 @@
 /* The functions that an expression can call. */
+#include "base/text.h"
 #include "expr/compile.h"
 #include "expr/print_format.h"
-
-#include <fnmatch.h>
 
 #define DEVICE_MINOR_BITS 20 /* of the kernel's own dev_t */
 
@@ -87,7 +86,7 @@ static union tc_value run_outside(const struct tc_op *op, const struct tc_event 
 					   operand(op, 1, event, saved).text);
 	uint32_t index = 0;
 
-	while (index < stack->depth && fnmatch(skipped, stack->frames[index], FNM_EXTMATCH) == 0)
+	while (index < stack->depth && tc_glob_matches(skipped, stack->frames[index]))
 		index++;
 	return frame_or_last(op, stack, index);
 }
@@ -101,7 +100,7 @@ static union tc_value run_matches(const struct tc_op *op, const struct tc_event 
 	TC_FREED char *globs = tc_format("@(%s)", operand(op, 1, event, saved).text);
 
 	for (uint32_t i = 0; i < (is_text ? 1 : value.stack->depth); i++)
-		if (fnmatch(globs, names[i], FNM_EXTMATCH) == 0)
+		if (tc_glob_matches(globs, names[i]))
 			return (union tc_value){ true };
 	return (union tc_value){ false };
 }

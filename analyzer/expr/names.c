@@ -1,4 +1,5 @@
 /* The names that an expression can use on an event: payload fields, and built-ins. */
+#include "base/text.h"
 #include "expr/compile.h"
 #include "expr/print_format.h"
 #include "machine/sched/event.h"
@@ -153,7 +154,7 @@ void tc_type_offer_names(const struct tc_event_type *type, struct tc_nearest *ne
 
 bool tc_field_is_common(const struct tc_field *field)
 {
-	return strncmp(field->name, "common_", strlen("common_")) == 0;
+	return tc_starts_with(field->name, "common_");
 }
 
 char *tc_type_list_fields(const struct tc_event_type *type, const struct tc_event_type *other)
@@ -283,7 +284,7 @@ static const struct tc_op *compile_number(struct tc_expr_world *world,
 	const bool is_int = is_pid || strcmp(field->c_type, "int") == 0;
 	const bool halved =
 		field->size_bytes == 8 && (is_int || strcmp(field->c_type, "unsigned int") == 0);
-	const bool argument = strncmp(type->name, "syscalls:", strlen("syscalls:")) == 0;
+	const bool argument = tc_starts_with(type->name, "syscalls:");
 	const bool hex =
 		!argument && !field->is_signed && tc_print_style(type, field) != TC_PRINT_DECIMAL;
 	const uint32_t size_bytes = halved ? 4 : field->size_bytes;

@@ -1,10 +1,9 @@
 /* Text to trees, by precedence climbing. */
 #include "base/number.h"
+#include "base/text.h"
 #include "expr/syntax.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
-#include <string.h>
 
 #define MAX_KERNEL_NODES 200000
 #define QUOTED_BYTES 200
@@ -98,7 +97,7 @@ static char peek(struct expr_parser *parser)
 static bool take(struct expr_parser *parser, const char *spelling)
 {
 	peek(parser);
-	if (strncmp(parser->at, spelling, strlen(spelling)) != 0)
+	if (!tc_starts_with(parser->at, spelling))
 		return false;
 	parser->at += strlen(spelling);
 	return true;
@@ -213,7 +212,7 @@ static bool take_cast(struct expr_parser *parser)
 	const char *at = parser->at + 1 + strspn(parser->at + 1, " ");
 
 	snprintf(first, sizeof first, "%.*s", (int)TC_MIN(name_length(at), sizeof first), at);
-	if (fnmatch(types, first, FNM_EXTMATCH) != 0)
+	if (!tc_glob_matches(types, first))
 		return false;
 	while (name_length(at) || *at == ' ' || *at == '*')
 		at += TC_MAX(name_length(at), 1);

@@ -1,10 +1,10 @@
 #include "expr/print_format.h"
 
+#include "base/text.h"
 #include "expr/compile.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
 /* Real formats have tens of conversions and stay under 20 KiB. */
@@ -182,7 +182,7 @@ const struct tc_op *tc_print_address(struct tc_expr_world *world, const struct t
 static bool is_naming(const struct tc_node *node)
 {
 	return node->type == TC_NODE_CALL && node->operand_count >= 2 &&
-	       fnmatch("__print_@(symbolic|flags)?(_u64)", node->text, FNM_EXTMATCH) == 0;
+	       tc_glob_matches("__print_@(symbolic|flags)?(_u64)", node->text);
 }
 
 static bool mentions(const struct tc_node *node, const struct tc_field *field)

@@ -1,11 +1,10 @@
 #include "machine/arch.h"
 
+#include "base/text.h"
 #include "perfdata/format/cursor.h"
 
 #include <elf.h>
-#include <fnmatch.h>
 #include <seccomp.h>
-#include <string.h>
 
 #define MAX_CALL_BYTES 7 /* without prefixes */
 
@@ -75,7 +74,7 @@ const struct tc_arch *tc_arch_named(const char *name)
 {
 	size_t at = 0;
 
-	while (at < TC_COUNT_OF(arches) - 1 && fnmatch(arches[at].pattern, name, FNM_EXTMATCH) != 0)
+	while (at < TC_COUNT_OF(arches) - 1 && !tc_glob_matches(arches[at].pattern, name))
 		at++;
 	return &arches[at];
 }

@@ -184,7 +184,7 @@ struct tc_thread *tc_tasks_get(struct tc_tasks *tasks, int64_t id)
 	return thread;
 }
 
-/* As tc_tasks_get_sampled, where `process` is that of the pid, or NULL for its leader. */
+/* As get_sampled, where `process` is that of the pid, or NULL for its leader. */
 static struct tc_thread *get_member(struct tc_tasks *tasks, struct tc_process *process, int32_t pid,
 				    int32_t tid, uint64_t time_ns)
 {
@@ -205,8 +205,9 @@ static struct tc_thread *get_member(struct tc_tasks *tasks, struct tc_process *p
 	return thread;
 }
 
-struct tc_thread *tc_tasks_get_sampled(struct tc_tasks *tasks, int32_t pid, int32_t tid,
-				       uint64_t time_ns)
+/* By the ids in a record, which must be positive. */
+static struct tc_thread *get_sampled(struct tc_tasks *tasks, int32_t pid, int32_t tid,
+				     uint64_t time_ns)
 {
 	struct tc_thread *thread = find(sampled_ids(tasks), tid);
 
@@ -263,7 +264,7 @@ static void revive(struct tc_thread *thread)
 
 struct tc_process *tc_tasks_map(struct tc_tasks *tasks, int32_t pid, uint64_t time_ns)
 {
-	struct tc_thread *leader = tc_tasks_get_sampled(tasks, pid, pid, time_ns);
+	struct tc_thread *leader = get_sampled(tasks, pid, pid, time_ns);
 
 	revive(leader);
 	leader->exec_ns = 0;
@@ -279,7 +280,7 @@ struct tc_thread *tc_tasks_learn(struct tc_tasks *tasks, const struct tc_event *
 		return tc_tasks_get(tasks, event->tid ? event->tid : tc_idle_id(event->cpu));
 
 	struct tc_thread *thread =
-		tc_tasks_get_sampled(tasks, event->sampled_pid, event->sampled_tid, event->time_ns);
+		get_sampled(tasks, event->sampled_pid, event->sampled_tid, event->time_ns);
 
 	revive(thread);
 	if (in_namespace && !has_common_pid(tasks->recording, event))
@@ -294,16 +295,16 @@ static struct tc_task_change apply_fork(struct tc_tasks *tasks, const struct tc_
 					uint64_t time_ns)
 {
 	if (fork->synthesized) {
-		tc_tasks_get_sampled(tasks, fork->pid, fork->tid, time_ns);
+		get_sampled(tasks, fork->pid, fork->tid, time_ns);
 		return (struct tc_task_change){ 0 };
 	}
 	struct tc_thread *parent = NULL;
 	struct tc_process *process = NULL;
 
 	if (fork->parent_pid > 0 && fork->parent_tid > 0)
-		parent = tc_tasks_get_sampled(tasks, fork->parent_pid, fork->parent_tid, time_ns);
+		parent = get_sampled(tasks, fork->parent_pid, fork->parent_tid, time_ns);
 	if (fork->pid != fork->tid)
-		process = tc_tasks_get_sampled(tasks, fork->pid, fork->pid, time_ns)->process;
+		process = get_sampled(tasks, fork->pid, fork->pid, time_ns)->process;
 
 	struct tc_thread *earlier = find(sampled_ids(tasks), fork->tid);
 	struct tc_thread *child = begin_thread(tasks, fork->tid, process);
@@ -370,7 +371,7 @@ static struct tc_thread *apply_exec(struct tc_tasks *tasks, struct tc_thread *th
 static struct tc_task_change apply_comm(struct tc_tasks *tasks, const struct tc_comm_record *comm,
 					uint64_t time_ns)
 {
-	struct tc_thread *thread = tc_tasks_get_sampled(tasks, comm->pid, comm->tid, time_ns);
+	struct tc_thread *thread = get_sampled(tasks, comm->pid, comm->tid, time_ns);
 
 	if (comm->exec)
 		thread = apply_exec(tasks, thread, time_ns);
@@ -406,8 +407,7 @@ struct tc_task_change tc_tasks_apply(struct tc_tasks *tasks, const struct tc_eve
 	} else if (ids->pid > 0 && ids->tid > 0) {
 		if (record->type_index == TC_RECORD_FORK)
 			return apply_fork(tasks, ids, time_ns);
-		apply_exit(tasks, tc_tasks_get_sampled(tasks, ids->pid, ids->tid, time_ns),
-			   time_ns);
+		apply_exit(tasks, get_sampled(tasks, ids->pid, ids->tid, time_ns), time_ns);
 	}
 	return (struct tc_task_change){ 0 };
 }

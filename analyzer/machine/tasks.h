@@ -49,9 +49,6 @@ void tc_tasks_deinit(struct tc_tasks *tasks);
 
 /* By global id, or by tc_idle_id. */
 struct tc_thread *tc_tasks_get(struct tc_tasks *tasks, int64_t id);
-/* By the ids in a record, which must be positive. */
-struct tc_thread *tc_tasks_get_sampled(struct tc_tasks *tasks, int32_t pid, int32_t tid,
-				       uint64_t time_ns);
 /* The event's thread, after learning what its ids tell. */
 struct tc_thread *tc_tasks_learn(struct tc_tasks *tasks, const struct tc_event *event);
 

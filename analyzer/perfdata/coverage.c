@@ -1,5 +1,6 @@
 #include "perfdata/coverage.h"
 
+#include "base/text.h"
 #include "perfdata/format/command_line.h"
 #include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"
@@ -47,7 +48,7 @@ static bool look_at(void *context, const struct tc_event *event)
 	if (type == look->switch_type && event->cpu >= 0)
 		look_at_switch(look, event);
 	/* The kernel also sends the scheduler's other events to the task that they are about. */
-	if (type == look->switch_type || strncmp(type->name, "sched:", strlen("sched:")) != 0)
+	if (type == look->switch_type || !tc_starts_with(type->name, "sched:"))
 		look->idle_samples += !event->tid;
 	return ++look->samples < SAMPLES_TO_LOOK_AT;
 }

@@ -1,6 +1,7 @@
 /* perf does not number the parts of a recording, so one that is left out must be inferred. */
 #include "perfdata/coverage.h"
 
+#include "base/text.h"
 #include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"
 #include "perfdata/stream/reader.h"
@@ -98,7 +99,7 @@ static bool see(void *context, const struct tc_event *event)
 			TC_MAX(stretch->longest_silence_ns, event->time_ns - stretch->previous_ns);
 	stretch->previous_ns = event->time_ns;
 	/* A wakeup may be the sample of a task that is not followed. */
-	if (strncmp(name, "sched:", strlen("sched:")) != 0)
+	if (!tc_starts_with(name, "sched:"))
 		see_task(survey, index, event->sampled_tid, false);
 	return true;
 }

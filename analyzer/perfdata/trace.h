@@ -8,6 +8,7 @@
 #ifndef TC_PERFDATA_TRACE_H
 #define TC_PERFDATA_TRACE_H
 
+#include "base/text.h"
 #include "perfdata/format/options.h"
 #include "perfdata/format/paths.h"
 #include "perfdata/format/records.h"
@@ -28,7 +29,7 @@ void tc_traces_deinit(struct tc_traces *traces);
 
 static inline bool tc_type_is_wakeup(const struct tc_event_type *type)
 {
-	return strncmp(type->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0;
+	return tc_starts_with(type->name, "sched:sched_wak");
 }
 
 /* Both live as long as the trace. */

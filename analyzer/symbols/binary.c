@@ -1,6 +1,6 @@
 #include "symbols/binary.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 #define IDENTITY_WORDS 7
 
@@ -89,16 +89,6 @@ const char *tc_binaries_recorded_name(struct tc_binaries *binaries, const char *
 	return symbol ? symbol->name : NULL;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 static enum tc_binary_kind kind_of(const struct tc_mmap_record *mmap)
 {
 	static const char *const anonymous[] = { "//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
@@ -106,18 +96,18 @@ static enum tc_binary_kind kind_of(const struct tc_mmap_record *mmap)
 	const char *path = mmap->path;
 
 	if (mmap->in_kernel) {
-		if (starts_with(path, "[kernel.kallsyms]") ||
-		    starts_with(basename(path), "vmlinux"))
+		if (tc_starts_with(path, "[kernel.kallsyms]") ||
+		    tc_starts_with(basename(path), "vmlinux"))
 			return TC_BINARY_KERNEL;
 		return TC_BINARY_MODULE;
 	}
 	for (size_t i = 0; i < TC_COUNT_OF(anonymous); i++)
-		if (starts_with(path, anonymous[i]))
+		if (tc_starts_with(path, anonymous[i]))
 			return TC_BINARY_ANONYMOUS;
 	if (!path[0] ||
-	    (mmap->executable && starts_with(path, "/memfd:") && !mmap->build_id.size_bytes))
+	    (mmap->executable && tc_starts_with(path, "/memfd:") && !mmap->build_id.size_bytes))
 		return TC_BINARY_ANONYMOUS;
-	return path[0] == '/' || starts_with(path, "[vdso") ? TC_BINARY_FILE : TC_BINARY_SPECIAL;
+	return path[0] == '/' || tc_starts_with(path, "[vdso") ? TC_BINARY_FILE : TC_BINARY_SPECIAL;
 }
 
 /* As kallsyms spells it: /lib/modules/6.1/snd-pcm.ko.xz is [snd_pcm]. */
@@ -135,9 +125,10 @@ static const char *module_name(struct tc_binaries *binaries, const char *path)
 
 static bool is_runtime(const char *name)
 {
-	return matches("@(ld|ld64|ld-linux*|ld-musl*|ld-[0-9]*).so*", name) ||
-	       matches("lib@(c|pthread|dl|rt|stdc++|c++|c++abi|gcc_s)@(.so|-[0-9]|.musl)*", name) ||
-	       starts_with(name, "[vdso");
+	return tc_glob_matches("@(ld|ld64|ld-linux*|ld-musl*|ld-[0-9]*).so*", name) ||
+	       tc_glob_matches("lib@(c|pthread|dl|rt|stdc++|c++|c++abi|gcc_s)@(.so|-[0-9]|.musl)*",
+			       name) ||
+	       tc_starts_with(name, "[vdso");
 }
 
 /* Containers of one image share a binary, though each has a device of its own. */

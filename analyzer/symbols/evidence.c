@@ -1,10 +1,9 @@
 /* What recorded addresses say of a kernel's symbols when no build-id vouches for them. */
 #include "base/map.h"
+#include "base/text.h"
 #include "symbols/kernel.h"
 
-#include <fnmatch.h>
 #include <linux/perf_event.h>
-#include <string.h>
 
 #define MAX_SAMPLES 4096
 #define MAX_PLACES 4096
@@ -62,13 +61,10 @@ struct symbol_trial {
 	bool is_x86;
 	struct rule_tally sites[TC_COUNT_OF(sites)], calls[TC_COUNT_OF(calls)], entry;
 	struct tc_map seen;
-	size_t returns, impossible_returns;
+	const struct tc_recording *recording;
+	uint8_t *site_of; /* by type: an index into `sites`, or their number */
+	size_t samples, returns, impossible_returns;
 };
-
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
 
 /* NULL outside the kernel's own code. */
 static const struct tc_symbol *function_at(const struct symbol_trial *trial, uint64_t address)
@@ -95,10 +91,11 @@ static bool is_new(struct symbol_trial *trial, uint64_t first, uint64_t second)
 static void judge(struct rule_tally *tally, const char *known, const char *other,
 		  const char *pattern)
 {
-	if (matches(pattern, other))
+	if (tc_glob_matches(pattern, other))
 		tally->held++;
-	else if (!matches("@(?(perf_|__do_)trace_*|__traceiter_*|*trampoline*|return_to_handler)",
-			  other))
+	else if (!tc_glob_matches(
+			 "@(?(perf_|__do_)trace_*|__traceiter_*|*trampoline*|return_to_handler)",
+			 other))
 		*tally = (struct rule_tally){ tally->held, tally->broken + 1, known, other };
 }
 
@@ -109,13 +106,13 @@ static void try_call(struct symbol_trial *trial, uint64_t in_callee, uint64_t re
 
 	/* An interrupt's return address does not follow a call. */
 	if (!callee || !caller ||
-	    matches("@(asm_*|*_interrupt|?(async_)page_fault|*_intr|error_e*|el1*|nmi*)",
-		    callee->name))
+	    tc_glob_matches("@(asm_*|*_interrupt|?(async_)page_fault|*_intr|error_e*|el1*|nmi*)",
+			    callee->name))
 		return;
 	for (size_t i = 0; i < TC_COUNT_OF(calls); i++) {
 		const char *known = (calls[i].knows_caller ? caller : callee)->name;
 
-		if (matches(calls[i].known, known))
+		if (tc_glob_matches(calls[i].known, known))
 			judge(&trial->calls[i], known,
 			      (calls[i].knows_caller ? callee : caller)->name, calls[i].other);
 	}
@@ -126,7 +123,7 @@ static void try_call(struct symbol_trial *trial, uint64_t in_callee, uint64_t re
 	if (function_at(trial, return_address) == caller)
 		trial->impossible_returns +=
 			return_address - trial->shift - caller->start < CALL_BYTES ||
-			matches("__pfx_*", caller->name);
+			tc_glob_matches("__pfx_*", caller->name);
 }
 
 static void try_chain(struct symbol_trial *trial, const uint64_t *chain, uint32_t depth)
@@ -150,59 +147,50 @@ static void try_chain(struct symbol_trial *trial, const uint64_t *chain, uint32_
 		judge(&trial->entry, NULL, outermost->name, ENTRIES);
 }
 
-static void try_sample(struct symbol_trial *trial, const struct tc_detail *detail,
-		       const char *event, size_t site)
+static bool try_sample(void *context, const struct tc_event *event)
 {
-	if (detail->cpu_mode != PERF_RECORD_MISC_KERNEL)
-		return;
-	if (site < TC_COUNT_OF(sites) && is_new(trial, site + 1, detail->ip)) {
-		const struct tc_symbol *symbol = function_at(trial, detail->ip - 1);
+	struct symbol_trial *trial = context;
+
+	if (event->type_index >= trial->recording->type_count)
+		return true;
+	const struct tc_detail *detail = tc_event_detail(event);
+	const size_t site = trial->site_of[event->type_index];
+
+	if (detail->cpu_mode == PERF_RECORD_MISC_KERNEL) {
+		const struct tc_symbol *symbol =
+			site < TC_COUNT_OF(sites) && is_new(trial, site + 1, detail->ip)
+				? function_at(trial, detail->ip - 1)
+				: NULL;
 
 		if (symbol)
-			judge(&trial->sites[site], event, symbol->name, sites[site].function);
+			judge(&trial->sites[site], trial->recording->types[event->type_index]->name,
+			      symbol->name, sites[site].function);
+		try_chain(trial, detail->chain, detail->chain_depth);
 	}
-	try_chain(trial, detail->chain, detail->chain_depth);
+	return ++trial->samples < MAX_SAMPLES;
 }
 
 static struct tc_error *try_trace(struct symbol_trial *trial, const struct tc_trace *trace)
 {
-	const struct tc_recording *recording = tc_trace_recording(trace);
+	const struct tc_recording *recording = trial->recording = tc_trace_recording(trace);
 	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count + 1, 1);
-	TC_FREED uint8_t *site_of = tc_alloc(recording->type_count + 1, 1);
-	const struct tc_read_plan plan = { .delivery = delivery };
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
-	struct tc_batch batch;
+	TC_FREED uint8_t *site_of = trial->site_of = tc_alloc(recording->type_count + 1, 1);
 
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		delivery[i] = TC_DELIVER_DETAIL;
 		while (site_of[i] < TC_COUNT_OF(sites) &&
-		       !matches(sites[site_of[i]].event, recording->types[i]->name))
+		       !tc_glob_matches(sites[site_of[i]].event, recording->types[i]->name))
 			site_of[i]++;
 	}
-	TC_TRY(tc_reader_create(trace, &plan, &reader));
-	for (size_t samples = 0; samples < MAX_SAMPLES;) {
-		TC_TRY(tc_reader_next(reader, &batch));
-		if (!batch.count)
-			break;
-		for (size_t i = 0; i < batch.count && samples < MAX_SAMPLES; i++) {
-			const struct tc_event *event = batch.events[i];
-
-			if (event->type_index < recording->type_count) {
-				try_sample(trial, tc_event_detail(event),
-					   recording->types[event->type_index]->name,
-					   site_of[event->type_index]);
-				samples++;
-			}
-		}
-	}
-	return NULL;
+	return tc_trace_visit(trace, &(struct tc_read_plan){ delivery }, try_sample, trial);
 }
 
 char *tc_refute_kernel_symbols(const struct tc_trace *trace, struct tc_symtab *table,
 			       uint64_t shift)
 {
-	struct symbol_trial trial = { table, shift,
-				      matches("@(x86_64|i?86)", tc_trace_recording(trace)->arch) };
+	struct symbol_trial trial = {
+		table, shift, tc_glob_matches("@(x86_64|i?86)", tc_trace_recording(trace)->arch)
+	};
 
 	tc_map_init(&trial.seen, 2);
 	/* The analysis meets the same damage, and reports it. */

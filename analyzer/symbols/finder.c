@@ -93,23 +93,12 @@ Elf *tc_open_elf(int fd)
 	return elf;
 }
 
-static struct tc_build_id make_build_id(const void *bytes, ssize_t size_bytes)
-{
-	struct tc_build_id id = { 0 };
-
-	if (size_bytes > 0) {
-		id.size_bytes = (uint8_t)TC_MIN(size_bytes, TC_BUILD_ID_BYTES);
-		memcpy(id.bytes, bytes, id.size_bytes);
-	}
-	return id;
-}
-
 struct tc_build_id tc_elf_build_id(Elf *elf)
 {
 	const void *bytes = NULL;
 	const ssize_t size_bytes = dwelf_elf_gnu_build_id(elf, &bytes);
 
-	return make_build_id(bytes, size_bytes);
+	return size_bytes > 0 ? tc_build_id_of(bytes, size_bytes) : (struct tc_build_id){ 0 };
 }
 
 /* Old recordings pad a short id with zeros, and do not say so. */
@@ -438,7 +427,7 @@ static struct tc_build_id running_build_id(void)
 		at = body + (((size_t)note.n_descsz + 3) & ~(size_t)3);
 		if ((ssize_t)at <= got && note.n_type == NT_GNU_BUILD_ID &&
 		    note.n_namesz == sizeof "GNU" && memcmp(notes + name, "GNU", sizeof "GNU") == 0)
-			return make_build_id(notes + body, note.n_descsz);
+			return tc_build_id_of(notes + body, note.n_descsz);
 	}
 	return (struct tc_build_id){ 0 };
 }

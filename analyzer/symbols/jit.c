@@ -4,6 +4,8 @@
  */
 #include "symbols/binary.h"
 
+#include "base/text.h"
+
 #include <dirent.h>
 
 #define MAX_JIT_MAPS 256
@@ -18,7 +20,7 @@ static void list_maps(struct tc_binaries *binaries, const char *root)
 	for (const struct dirent *entry;
 	     binaries->jit_maps.count < MAX_JIT_MAPS && (entry = readdir(folder));) {
 		char *end = NULL;
-		const long pid = strncmp(entry->d_name, "perf-", 5) == 0
+		const long pid = tc_starts_with(entry->d_name, "perf-")
 					 ? strtol(entry->d_name + 5, &end, 10)
 					 : 0;
 		bool listed = false;

@@ -332,17 +332,3 @@ const char *tc_kernel_symbol(struct tc_kernel *kernel, uint64_t address, bool is
 					 is_data);
 	return symbol && (symbol->is_code || is_data) ? symbol->name : NULL;
 }
-
-size_t tc_kernel_inlines(struct tc_kernel *kernel, uint64_t address, bool with_lines,
-			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
-{
-	if (!kernel->vmlinux)
-		return 0;
-	return tc_program_inlines(kernel->vmlinux, address - kernel->vmlinux_shift, with_lines,
-				  found);
-}
-
-bool tc_kernel_has_symbols(const struct tc_kernel *kernel)
-{
-	return kernel->vmlinux || kernel->kallsyms.text;
-}

@@ -39,10 +39,6 @@ void tc_kernel_map(struct tc_kernel *kernel, const struct tc_mapping *mapping, u
 
 /* The name of the function at the address, or with `is_data` of any symbol; or NULL. */
 const char *tc_kernel_symbol(struct tc_kernel *kernel, uint64_t address, bool is_data);
-/* As tc_inlines_at. */
-size_t tc_kernel_inlines(struct tc_kernel *kernel, uint64_t address, bool with_lines,
-			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
-bool tc_kernel_has_symbols(const struct tc_kernel *kernel);
 
 /*
  * Reads the start of the trace. Returns, from malloc, why the symbols cannot be those of its kernel

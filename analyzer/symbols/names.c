@@ -1,5 +1,7 @@
 #include "symbols/names.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 
@@ -67,7 +69,7 @@ static uint64_t inside(const struct tc_location *location)
 static bool is_one_of(const char *name, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
+		if (tc_starts_with(name, *prefixes))
 			return true;
 	return false;
 }
@@ -265,16 +267,14 @@ static size_t inlines_at(struct tc_names *names, const struct tc_location *locat
 			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	const bool with_lines = names->options->lines;
-	struct tc_program *program;
-	uint64_t address;
+	struct tc_program *program = names->kernel.vmlinux;
+	uint64_t address = inside(location) - names->kernel.vmlinux_shift;
 
 	if (names->options->no_inline && !with_lines)
 		return 0;
-	if (location->in_kernel)
-		return tc_kernel_inlines(&names->kernel, inside(location), with_lines, found);
-	if (location->mapping && (program = program_at(names, location, &address)))
-		return tc_program_inlines(program, address, with_lines, found);
-	return 0;
+	if (!location->in_kernel)
+		program = location->mapping ? program_at(names, location, &address) : NULL;
+	return program ? tc_program_inlines(program, address, with_lines, found) : 0;
 }
 
 static enum tc_site_role role_of(struct tc_names *names, const struct tc_location *location,
@@ -473,7 +473,7 @@ void tc_names_explain(const struct tc_names *names)
 	const struct tc_kernel *kernel = &names->kernel;
 	TC_FREED char *text = NULL;
 
-	if (names->unnamed_in_kernel && !tc_kernel_has_symbols(kernel))
+	if (names->unnamed_in_kernel && !kernel->vmlinux && !kernel->kallsyms.text)
 		tc_append(&text, "; the kernel (give a copy of the recorded machine's "
 				 "/proc/kallsyms to --kallsyms, or use --vmlinux)");
 	else if (names->unnamed_in_modules)

@@ -161,8 +161,7 @@ static bool attach_shared_dwarf(struct tc_program *program)
 
 	if (id_bytes <= 0)
 		return id_bytes == 0;
-	file.build_id.size_bytes = (uint8_t)TC_MIN(id_bytes, TC_BUILD_ID_BYTES);
-	memcpy(file.build_id.bytes, id, file.build_id.size_bytes);
+	file.build_id = tc_build_id_of(id, id_bytes);
 	program->shared_debug_file = tc_find_debug_file(program->finder, &file, NULL);
 	if (!program->shared_debug_file)
 		program->shared_debug_file = tc_find_program(program->finder, &file, &refused);

@@ -1,6 +1,6 @@
 #include "symbols/symtab.h"
 
-#include <string.h>
+#include "base/text.h"
 
 /* How far to look back for aliases, and for a function that has other symbols inside it. */
 #define MAX_NEIGHBOURS 64
@@ -53,8 +53,8 @@ size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address)
 static bool marks_a_section(const char *name)
 {
 	return name[0] == '_' && (strstr(name, "_text_start") || strstr(name, "_text_end") ||
-				  strncmp(name, "__start_", 8) == 0 ||
-				  strncmp(name, "__stop_", 7) == 0 || strcmp(name, "_text") == 0 ||
+				  tc_starts_with(name, "__start_") ||
+				  tc_starts_with(name, "__stop_") || strcmp(name, "_text") == 0 ||
 				  strcmp(name, "_stext") == 0 || strcmp(name, "_sinittext") == 0);
 }
 

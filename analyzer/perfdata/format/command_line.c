@@ -1,6 +1,6 @@
 #include "perfdata/format/command_line.h"
 
-#include <fnmatch.h>
+#include "base/text.h"
 
 /* The short options of `perf record` that take the next word, and those that never do. */
 #define SHORT_WITH_VALUE "CDFGcejkmoprtu"
@@ -30,7 +30,7 @@ static struct options options_of(const struct tc_header *header)
 	struct options options = { .letters = "" };
 
 	for (uint32_t i = 1; i < facts->command_line_words && !options.word; i++)
-		if (strncmp(facts->command_line[i], "rec", strlen("rec")) == 0) {
+		if (tc_starts_with(facts->command_line[i], "rec")) {
 			options.word = facts->command_line + i + 1;
 			options.end = facts->command_line + facts->command_line_words;
 		}
@@ -82,7 +82,7 @@ static bool is_option(const struct option *option, char letter, const char *name
 {
 	return option->letter ? option->letter == letter
 			      : strcspn(option->name, "=") == strlen(name) &&
-					strncmp(option->name, name, strlen(name)) == 0;
+					tc_starts_with(option->name, name);
 }
 
 bool tc_command_is_known(const struct tc_header *header)

@@ -60,10 +60,8 @@ void tc_header_take_build_id(struct tc_header *header, uint16_t misc, struct tc_
 
 	if (!id || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
-	file.build_id.size_bytes = misc & MISC_HAS_BUILD_ID_SIZE
-					   ? TC_MIN(id[TC_BUILD_ID_BYTES], TC_BUILD_ID_BYTES)
-					   : TC_BUILD_ID_BYTES;
-	memcpy(file.build_id.bytes, id, file.build_id.size_bytes);
+	file.build_id = tc_build_id_of(id, misc & MISC_HAS_BUILD_ID_SIZE ? id[TC_BUILD_ID_BYTES]
+									 : TC_BUILD_ID_BYTES);
 	file.path = tc_cursor_text(body, &header->arena);
 	if (strcmp(file.path, "[kernel.kallsyms]") == 0)
 		header->kernel_build_id = file.build_id;
@@ -184,28 +182,8 @@ static void read_cpu_counts(struct tc_header *header, struct tc_cursor *body)
 	header->online_cpus = TC_MIN(first, second);
 }
 
-static const char **text_of(struct tc_recording *facts, uint64_t feature)
-{
-	switch (feature) {
-	case HOSTNAME:
-		return &facts->host;
-	case KERNEL_RELEASE:
-		return &facts->kernel_release;
-	case PERF_VERSION:
-		return &facts->perf_version;
-	case ARCH:
-		return &facts->arch;
-	case CPU_MODEL:
-		return &facts->cpu_model;
-	default:
-		return NULL;
-	}
-}
-
 void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct tc_cursor body)
 {
-	const char **text = text_of(&header->facts, feature);
-
 	header->is_stat |= feature == STAT;
 	header->is_directory |= feature == DIRECTORY;
 	/* An empty feature also ends a pipe's list; its number varies with perf's version. */
@@ -218,6 +196,21 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 		break;
 	case BUILD_IDS:
 		read_build_ids(header, &body);
+		break;
+	case HOSTNAME:
+		header->facts.host = read_text(header, &body);
+		break;
+	case KERNEL_RELEASE:
+		header->facts.kernel_release = read_text(header, &body);
+		break;
+	case PERF_VERSION:
+		header->facts.perf_version = read_text(header, &body);
+		break;
+	case ARCH:
+		header->facts.arch = read_text(header, &body);
+		break;
+	case CPU_MODEL:
+		header->facts.cpu_model = read_text(header, &body);
 		break;
 	case CPU_COUNTS:
 		read_cpu_counts(header, &body);
@@ -245,8 +238,6 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 		read_simpleperf_meta(header, &body);
 		break;
 	default:
-		if (text)
-			*text = read_text(header, &body);
 		header->unknown_features += !tc_feature_is_known(feature);
 	}
 	header->bad_features += body.overrun;

@@ -67,7 +67,7 @@ static const char *element_type(const char *type, size_t *length)
 						"volatile " };
 
 	for (size_t i = 0; i < TC_COUNT_OF(prefixes); i++)
-		if (strncmp(type, prefixes[i], strlen(prefixes[i])) == 0)
+		if (tc_starts_with(type, prefixes[i]))
 			type += strlen(prefixes[i]);
 	*length = strcspn(type, "[");
 	return type;

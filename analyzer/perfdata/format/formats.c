@@ -1,5 +1,7 @@
 #include "perfdata/format/formats.h"
 
+#include "base/text.h"
+
 #define MAGIC "\027\010Dtracing"
 #define PRINT_MARK "\nprint fmt: "
 
@@ -32,7 +34,7 @@ static struct tc_error *read_format(struct tc_formats *formats, const char *syst
 	TC_FREED char *text = duplicate(bytes);
 	char *id_line = strstr(text, "\nID: ");
 
-	if (!id_line || strncmp(text, "name: ", strlen("name: ")) != 0)
+	if (!id_line || !tc_starts_with(text, "name: "))
 		return bytes.overrun ? NULL : tc_fail("a format has no name or no ID");
 	const uint64_t id = strtoull(id_line + strlen("\nID: "), NULL, 10);
 	struct tc_format *format = tc_map_get(&formats->by_id, &id);

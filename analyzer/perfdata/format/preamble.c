@@ -1,6 +1,7 @@
 /* The records that describe a recording rather than what happened in it. */
 #include "perfdata/format/header.h"
 
+#include "base/text.h"
 #include "perfdata/format/bounds.h"
 #include "perfdata/format/sideband.h"
 
@@ -157,7 +158,7 @@ static void take_mapping(struct tc_header *header, const struct tc_record *recor
 	struct tc_mmap_record map;
 
 	if (!tc_read_mapping(record, &body, &map) || !map.in_kernel ||
-	    strncmp(tc_cursor_string(&body), prefix, strlen(prefix)) != 0)
+	    !tc_starts_with(tc_cursor_string(&body), prefix))
 		return;
 	header->kernel_address = map.file_offset;
 	if (map.build_id.size_bytes)
@@ -170,7 +171,7 @@ static void take_comm(struct tc_header *header, struct tc_cursor body)
 	const int32_t tid = (int32_t)tc_cursor_u32(&body);
 	const char *comm = tc_cursor_string(&body);
 
-	if (strncmp(comm, TC_HOTPLUG_COMM, strlen(TC_HOTPLUG_COMM)) != 0)
+	if (!tc_starts_with(comm, TC_HOTPLUG_COMM))
 		return;
 	const unsigned long cpu = strtoul(comm + strlen(TC_HOTPLUG_COMM), NULL, 10);
 

@@ -11,6 +11,15 @@ struct tc_build_id {
 	uint8_t bytes[TC_BUILD_ID_BYTES];
 };
 
+/* A longer id is cut, as perf cuts it. */
+static inline struct tc_build_id tc_build_id_of(const void *bytes, size_t size_bytes)
+{
+	struct tc_build_id id = { TC_MIN(size_bytes, TC_BUILD_ID_BYTES) };
+
+	memcpy(id.bytes, bytes, id.size_bytes);
+	return id;
+}
+
 struct tc_built_file {
 	const char *path;
 	struct tc_build_id build_id;

@@ -75,8 +75,7 @@ bool tc_read_mapping(const struct tc_record *record, struct tc_cursor *body,
 
 		if (!id)
 			return false;
-		map->build_id.size_bytes = TC_MIN(id[0], TC_BUILD_ID_BYTES);
-		memcpy(map->build_id.bytes, id + BUILD_ID_HEAD_BYTES, map->build_id.size_bytes);
+		map->build_id = tc_build_id_of(id + BUILD_ID_HEAD_BYTES, id[0]);
 	} else {
 		map->major = tc_cursor_u32(body);
 		map->minor = tc_cursor_u32(body);

@@ -1,5 +1,6 @@
 #include "perfdata/index/part.h"
 
+#include "base/text.h"
 #include "perfdata/index/targets.h"
 
 #include <dirent.h>
@@ -58,10 +59,7 @@ static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 
 static int is_data_file(const struct dirent *entry)
 {
-	const size_t prefix = strlen("data.");
-
-	return strncmp(entry->d_name, "data.", prefix) == 0 && entry->d_name[prefix] &&
-	       !entry->d_name[prefix + strspn(entry->d_name + prefix, "0123456789")];
+	return tc_glob_matches("data.+([0-9])", entry->d_name);
 }
 
 static struct tc_error *open_data_files(struct tc_part *part, const char *directory)

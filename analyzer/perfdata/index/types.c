@@ -1,6 +1,7 @@
 /* Event types, from attrs and formats. */
 #include "perfdata/index/timeline.h"
 
+#include "base/text.h"
 #include "perfdata/format/sideband.h"
 
 #include <inttypes.h>
@@ -52,10 +53,10 @@ static const char *without_modifiers(const struct tc_attr *attr, struct tc_arena
 			*colon = '/';
 			last_slash = colon;
 		}
-		const bool names_pmu = attr->type != PERF_TYPE_SOFTWARE && !attr->is_tracepoint &&
-				       (attr->type != PERF_TYPE_HARDWARE ||
-					strncmp(name, "cpu_", strlen("cpu_")) == 0 ||
-					memchr(first_slash, '=', last_slash - first_slash) == NULL);
+		const bool names_pmu =
+			attr->type != PERF_TYPE_SOFTWARE && !attr->is_tracepoint &&
+			(attr->type != PERF_TYPE_HARDWARE || tc_starts_with(name, "cpu_") ||
+			 memchr(first_slash, '=', last_slash - first_slash) == NULL);
 
 		name[names_pmu ? (size_t)(last_slash - name) + 1 : head] = '\0';
 	} else if (colon && !colon[1 + strspn(colon + 1, MODIFIERS)] &&
@@ -156,9 +157,8 @@ static struct tc_event_type type_of(struct tc_trace *trace, struct tc_attr *attr
 		attr->sample_type & PERF_SAMPLE_RAW && strcmp(type.name, OFF_CPU_NAME) == 0;
 	if (attr->is_off_cpu)
 		type.has |= TC_HAS_TID | TC_HAS_IP | TC_HAS_CHAIN;
-	type.period_is_ns =
-		is_clock(attr) || strcmp(type.name, OFF_CPU_NAME) == 0 ||
-		strncmp(type.name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
+	type.period_is_ns = is_clock(attr) || strcmp(type.name, OFF_CPU_NAME) == 0 ||
+			    tc_starts_with(type.name, "sched:sched_stat_");
 	return type;
 }
 

@@ -114,7 +114,7 @@ static void request_first_chunk(struct tc_merge *merge, size_t index)
 
 struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 {
-	const struct tc_feed *feed = tc_read_ahead_feed(ahead);
+	const struct tc_feed *feed = &ahead->feed;
 	const struct tc_trace *trace = feed->trace;
 	struct tc_merge *merge = tc_alloc(1, sizeof *merge);
 	uint64_t total_bytes = 0;

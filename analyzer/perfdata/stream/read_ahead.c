@@ -3,8 +3,6 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#define RECENT_REQUESTS 8
-
 enum stage {
 	STAGE_IDLE,
 	STAGE_REQUESTED,
@@ -18,27 +16,8 @@ struct tc_chunk_request {
 	struct tc_error *err;
 };
 
-struct tc_read_ahead {
-	struct tc_feed feed;
-	TC_VEC(struct tc_chunk_request *) all, spare;
-	/* Only hints: a request's own stage says whether it still waits. */
-	struct tc_chunk_request *_Atomic recent[RECENT_REQUESTS];
-	_Atomic size_t requested;
-};
-
-struct tc_read_ahead *tc_read_ahead_create(const struct tc_trace *trace,
-					   const struct tc_read_plan *plan)
+void tc_read_ahead_deinit(struct tc_read_ahead *ahead)
 {
-	struct tc_read_ahead *ahead = tc_alloc(1, sizeof *ahead);
-
-	tc_feed_init(&ahead->feed, trace, plan);
-	return ahead;
-}
-
-void tc_read_ahead_destroy(struct tc_read_ahead *ahead)
-{
-	if (!ahead)
-		return;
 	tc_vec_for(request, &ahead->all) {
 		tc_chunk_deinit(&(*request)->chunk);
 		tc_error_destroy((*request)->err);
@@ -47,12 +26,6 @@ void tc_read_ahead_destroy(struct tc_read_ahead *ahead)
 	tc_feed_deinit(&ahead->feed);
 	free(ahead->all.at);
 	free(ahead->spare.at);
-	free(ahead);
-}
-
-const struct tc_feed *tc_read_ahead_feed(const struct tc_read_ahead *ahead)
-{
-	return &ahead->feed;
 }
 
 struct tc_chunk_request *tc_read_ahead_request(struct tc_read_ahead *ahead,
@@ -70,7 +43,7 @@ struct tc_chunk_request *tc_read_ahead_request(struct tc_read_ahead *ahead,
 	request->chunk.offset = offset;
 	request->chunk.previous_ns = previous_ns;
 	atomic_store_explicit(&request->stage, STAGE_REQUESTED, memory_order_release);
-	atomic_store_explicit(&ahead->recent[requested % RECENT_REQUESTS], request,
+	atomic_store_explicit(&ahead->recent[requested % TC_RECENT_REQUESTS], request,
 			      memory_order_release);
 	atomic_store_explicit(&ahead->requested, requested + 1, memory_order_release);
 	return request;
@@ -93,8 +66,8 @@ bool tc_read_ahead_fill_one(struct tc_read_ahead *ahead)
 {
 	const size_t requested = ahead->requested;
 
-	for (size_t back = 1; back <= TC_MIN(requested, RECENT_REQUESTS); back++)
-		if (try_to_fill(ahead, ahead->recent[(requested - back) % RECENT_REQUESTS]))
+	for (size_t back = 1; back <= TC_MIN(requested, TC_RECENT_REQUESTS); back++)
+		if (try_to_fill(ahead, ahead->recent[(requested - back) % TC_RECENT_REQUESTS]))
 			return true;
 	return false;
 }

@@ -7,14 +7,21 @@
 
 #include "perfdata/stream/chunk.h"
 
-struct tc_read_ahead;
+#define TC_RECENT_REQUESTS 8
+
 struct tc_chunk_request;
 
-struct tc_read_ahead *tc_read_ahead_create(const struct tc_trace *trace,
-					   const struct tc_read_plan *plan);
+/* Starts as all zeros, with tc_feed_init on its feed. */
+struct tc_read_ahead {
+	struct tc_feed feed;
+	TC_VEC(struct tc_chunk_request *) all, spare;
+	/* Only hints: a request's own stage says whether it still waits. */
+	struct tc_chunk_request *_Atomic recent[TC_RECENT_REQUESTS];
+	_Atomic size_t requested;
+};
+
 /* With every request, once no thread uses it. */
-void tc_read_ahead_destroy(struct tc_read_ahead *ahead);
-const struct tc_feed *tc_read_ahead_feed(const struct tc_read_ahead *ahead);
+void tc_read_ahead_deinit(struct tc_read_ahead *ahead);
 
 /* These three are for the merge's thread. */
 struct tc_chunk_request *tc_read_ahead_request(struct tc_read_ahead *ahead,

@@ -9,7 +9,7 @@
 #define WAKE_BATCHES (RING_BATCHES / 2)
 
 struct tc_reader {
-	struct tc_read_ahead *ahead;
+	struct tc_read_ahead ahead;
 	struct tc_merge *merge;
 	struct tc_merged ring[RING_BATCHES];
 	struct tc_counters *counters; /* or NULL */
@@ -50,7 +50,7 @@ static void *produce(void *argument)
 		bool ended = false;
 
 		tc_vec_for(request, &batch->spent)
-			tc_read_ahead_recycle(reader->ahead, *request);
+			tc_read_ahead_recycle(&reader->ahead, *request);
 		batch->count = batch->spent.count = 0;
 		/* One memset takes these cache lines from the other core faster than stores. */
 		memset(batch->events, 0, sizeof batch->events);
@@ -66,7 +66,7 @@ static void release(struct tc_reader *reader)
 	for (size_t i = 0; i < RING_BATCHES; i++)
 		free(reader->ring[i].spent.at);
 	tc_merge_destroy(reader->merge);
-	tc_read_ahead_destroy(reader->ahead);
+	tc_read_ahead_deinit(&reader->ahead);
 	tc_counters_destroy(reader->counters);
 	tc_error_destroy(reader->err);
 	free(reader);
@@ -78,9 +78,9 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 	struct tc_reader *created = tc_alloc(1, sizeof *created);
 
 	created->counters = tc_counters_create(trace, plan);
-	created->ahead = tc_read_ahead_create(
-		trace, created->counters ? tc_counters_plan(created->counters) : plan);
-	created->merge = tc_merge_create(created->ahead);
+	tc_feed_init(&created->ahead.feed, trace,
+		     created->counters ? tc_counters_plan(created->counters) : plan);
+	created->merge = tc_merge_create(&created->ahead);
 	pthread_mutex_init(&created->lock, NULL);
 	pthread_cond_init(&created->changed, NULL);
 	const int failure = tc_thread_start_elsewhere(&created->thread, produce, created);
@@ -110,7 +110,7 @@ static void wait_for_batch(struct tc_reader *reader)
 {
 	while (reader->filled == reader->released && !reader->finished) {
 		pthread_mutex_unlock(&reader->lock);
-		const bool helped = tc_read_ahead_fill_one(reader->ahead);
+		const bool helped = tc_read_ahead_fill_one(&reader->ahead);
 
 		pthread_mutex_lock(&reader->lock);
 		if (!helped && reader->filled == reader->released && !reader->finished)
