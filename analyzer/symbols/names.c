@@ -311,7 +311,7 @@ static const char *with_line(struct tc_pool *pool, const char *name,
 	return tc_pool_format(pool, "%s (%s:%d)", name, basename(frame->file), frame->line);
 }
 
-/* How many of the inlines lie outside the code that a tracepoint inlines into its site. */
+/* How many of the frames lie outside the code that a tracepoint inlines into its site. */
 static size_t outside_tracepoint(const char *symbol, const struct tc_inline_frame *inlines,
 				 size_t depth)
 {

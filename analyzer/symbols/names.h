@@ -52,7 +52,7 @@ struct tc_location {
 };
 
 /*
- * Checks that a call comes before a return address, in a file that no build-id proves right.
+ * Checks that a call comes before a return address, if the file is not known to be right.
  * True if that changed the verdict on the file, which outdates its names.
  */
 bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,

@@ -1,6 +1,7 @@
 #include "perfdata/index/part.h"
 
 #include "base/text.h"
+#include "perfdata/format/command_line.h"
 #include "perfdata/index/targets.h"
 
 #include <dirent.h>
@@ -53,7 +54,10 @@ static struct tc_error *read_descriptions(struct tc_part *part, bool to_end)
 			tc_fail("the stream is truncated or damaged before its first event"),
 			segment, walk.offset);
 	TC_TRY(tc_attrs_finish(&header->attrs));
-	tc_targets_settle_buffers(header);
+	/* One buffer for each thread, though no CPU map may say so. */
+	if (tc_targets_of(&header->attrs).any_cpu ||
+	    (header->any_cpu == TC_UNSAID && tc_command_has(header, 0, "per-thread")))
+		header->any_cpu = TC_YES;
 	return NULL;
 }
 

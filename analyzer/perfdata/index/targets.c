@@ -1,7 +1,5 @@
 #include "perfdata/index/targets.h"
 
-#include "perfdata/format/command_line.h"
-
 struct tc_targets tc_targets_of(const struct tc_attrs *attrs)
 {
 	struct tc_targets targets = { 0 };
@@ -22,11 +20,4 @@ struct tc_targets tc_targets_of(const struct tc_attrs *attrs)
 		}
 	}
 	return targets;
-}
-
-void tc_targets_settle_buffers(struct tc_header *header)
-{
-	if (tc_targets_of(&header->attrs).any_cpu ||
-	    (header->any_cpu == TC_UNSAID && tc_command_has(header, 0, "per-thread")))
-		header->any_cpu = TC_YES;
 }

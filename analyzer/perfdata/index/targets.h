@@ -17,7 +17,5 @@ static inline bool tc_targets_have_cpu(const struct tc_targets *targets, uint32_
 }
 
 struct tc_targets tc_targets_of(const struct tc_attrs *attrs);
-/* Decides `any_cpu`, which means one buffer for each thread, where no CPU map has. */
-void tc_targets_settle_buffers(struct tc_header *header);
 
 #endif

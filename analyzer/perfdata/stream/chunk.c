@@ -52,12 +52,6 @@ void tc_feed_deinit(struct tc_feed *feed)
 	free(feed->in_place_bytes);
 }
 
-bool tc_feed_wants(const struct tc_feed *feed, const struct tc_sorted_run *run)
-{
-	return !feed->plan->window_count || run->has_sideband ||
-	       tc_plan_meets(feed->plan, run->min_ns, run->max_ns);
-}
-
 struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
 				 const struct tc_sorted_run *run)
 {

@@ -22,7 +22,8 @@ struct tc_counters {
 };
 
 struct tc_counters *tc_counters_create(const struct tc_trace *trace,
-				       const struct tc_read_plan *plan)
+				       const struct tc_read_plan *plan,
+				       const struct tc_read_plan **to_read)
 {
 	const struct tc_attrs *attrs = &trace->header->attrs;
 	bool wants_members = false, wants_leaders = false;
@@ -47,6 +48,7 @@ struct tc_counters *tc_counters_create(const struct tc_trace *trace,
 	counters->wanted = plan;
 	/* No windows, since a rise depends on the sample before. */
 	counters->needed.delivery = delivery;
+	*to_read = &counters->needed;
 	counters->gap_end_ns = tc_alloc(trace->recording.cpu_count + 1UL, sizeof(uint64_t));
 	tc_map_init(&counters->readings, 2);
 	return counters;
@@ -62,11 +64,6 @@ void tc_counters_destroy(struct tc_counters *counters)
 	free(counters->gap_end_ns);
 	free(counters->events.at);
 	free(counters);
-}
-
-const struct tc_read_plan *tc_counters_plan(const struct tc_counters *counters)
-{
-	return &counters->needed;
 }
 
 static uint64_t whole_since_ns(struct tc_counters *counters, const struct tc_event *event)

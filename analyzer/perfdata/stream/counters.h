@@ -10,13 +10,12 @@
 
 struct tc_counters;
 
-/* NULL if the plan wants nothing that depends on a counter. */
+/* NULL if the plan needs no counter. Otherwise `*to_read` becomes what must be read for it. */
 struct tc_counters *tc_counters_create(const struct tc_trace *trace,
-				       const struct tc_read_plan *plan);
+				       const struct tc_read_plan *plan,
+				       const struct tc_read_plan **to_read);
 void tc_counters_destroy(struct tc_counters *counters);
 
-/* What must be read to fulfil the plan. */
-const struct tc_read_plan *tc_counters_plan(const struct tc_counters *counters);
 /* Takes events from the front of `read`. The result may be empty, and lasts until the next call. */
 struct tc_batch tc_counters_expand(struct tc_counters *counters, struct tc_batch *read);
 

@@ -114,8 +114,8 @@ static void request_first_chunk(struct tc_merge *merge, size_t index)
 
 struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 {
-	const struct tc_feed *feed = &ahead->feed;
-	const struct tc_trace *trace = feed->trace;
+	const struct tc_read_plan *plan = ahead->feed.plan;
+	const struct tc_trace *trace = ahead->feed.trace;
 	struct tc_merge *merge = tc_alloc(1, sizeof *merge);
 	uint64_t total_bytes = 0;
 
@@ -123,7 +123,8 @@ struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 	merge->ahead = ahead;
 	tc_vec_reserve(&merge->waiting, trace->scan.runs.count);
 	tc_vec_for(run, &trace->scan.runs)
-		if (tc_feed_wants(feed, run)) {
+		if (!plan->window_count || run->has_sideband ||
+		    tc_plan_meets(plan, run->min_ns, run->max_ns)) {
 			tc_vec_push(&merge->waiting, run);
 			total_bytes += run->end - run->begin;
 		}

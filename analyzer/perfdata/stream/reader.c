@@ -77,9 +77,8 @@ struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_
 {
 	struct tc_reader *created = tc_alloc(1, sizeof *created);
 
-	created->counters = tc_counters_create(trace, plan);
-	tc_feed_init(&created->ahead.feed, trace,
-		     created->counters ? tc_counters_plan(created->counters) : plan);
+	created->counters = tc_counters_create(trace, plan, &plan);
+	tc_feed_init(&created->ahead.feed, trace, plan);
 	created->merge = tc_merge_create(&created->ahead);
 	pthread_mutex_init(&created->lock, NULL);
 	pthread_cond_init(&created->changed, NULL);
