@@ -233,11 +233,13 @@ static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_opti
 	return count_members(trace);
 }
 
-static struct tc_error *open_traces(struct tc_traces *traces, const char *const *paths,
-				    size_t count, const struct tc_trace_options *options)
+struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *paths, size_t count,
+				const struct tc_trace_options *options)
 {
 	TC_DEFER(parts_deinit) struct parts parts = { 0 };
 
+	*traces = (struct tc_traces){ 0 };
+	tc_allow_many_files();
 	TC_TRY(open_parts(&parts, paths, count, options));
 	tc_vec_for(part, &parts.list) {
 		tc_vec_for(trace, &traces->list)
@@ -256,16 +258,4 @@ static struct tc_error *open_traces(struct tc_traces *traces, const char *const 
 	tc_vec_for(trace, &traces->list)
 		TC_TRY(build(*trace, options));
 	return NULL;
-}
-
-struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *paths, size_t count,
-				const struct tc_trace_options *options)
-{
-	*traces = (struct tc_traces){ 0 };
-	tc_allow_many_files();
-	struct tc_error *err = open_traces(traces, paths, count, options);
-
-	if (err)
-		tc_traces_deinit(traces);
-	return err;
 }

@@ -22,7 +22,10 @@ struct tc_traces {
 	TC_VEC(struct tc_trace *) list;
 };
 
-/* A path is a file, a directory or "-". Parts of one recording become one timeline. */
+/*
+ * A path is a file, a directory or "-". Parts of one recording become one timeline. Release the
+ * traces even if this fails.
+ */
 struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *paths, size_t count,
 				const struct tc_trace_options *options);
 void tc_traces_deinit(struct tc_traces *traces);

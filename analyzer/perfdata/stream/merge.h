@@ -10,8 +10,7 @@
 struct tc_merged {
 	const struct tc_event *events[TC_BATCH_EVENTS];
 	size_t count;
-	TC_VEC(struct tc_chunk_request *)
-		spent; /* the chunks whose last events are here, or earlier */
+	TC_VEC(struct tc_chunk_request *) spent; /* chunks whose last events are here, or earlier */
 };
 
 struct tc_merge;
