@@ -14,7 +14,7 @@
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-struct line {
+struct typed_line {
 	struct tc_arena arena;
 	TC_VEC(const char *) words; /* without their quotes; the last is being typed */
 	const struct tc_command *command;
@@ -22,7 +22,7 @@ struct line {
 	TC_VEC(const char *) offered;
 };
 
-static void line_deinit(struct line *line)
+static void line_deinit(struct typed_line *line)
 {
 	free(line->words.at);
 	free(line->offered.at);
@@ -30,7 +30,7 @@ static void line_deinit(struct line *line)
 }
 
 /* As a shell would, but a quote may be open and nothing is expanded. */
-static void split_words(struct line *line, const char *text)
+static void split_words(struct typed_line *line, const char *text)
 {
 	char *word = tc_arena_alloc(&line->arena, strlen(text) + 1), *end = word;
 	char quote = 0;
@@ -50,14 +50,14 @@ static void split_words(struct line *line, const char *text)
 	tc_vec_push(&line->words, word);
 }
 
-static void begin_words(struct line *line, const char *stem)
+static void begin_words(struct typed_line *line, const char *stem)
 {
 	line->stem = stem;
 	printf("words %.*s\n", (int)strcspn(stem, "\n"), stem);
 }
 
 /* A recording can name its events anything. What a shell or a terminal would act on is left out. */
-static void offer(struct line *line, const char *word, const char *description)
+static void offer(struct typed_line *line, const char *word, const char *description)
 {
 	if (word[strspn(word, NAME_LETTERS "-+:,./@%=")] ||
 	    strncmp(word, line->stem, strlen(line->stem)) != 0)
@@ -70,7 +70,7 @@ static void offer(struct line *line, const char *word, const char *description)
 }
 
 /* The option whose value is word `index`, or is in it. Sets the value. */
-static const struct tc_option *option_of_value(const struct line *line, size_t index,
+static const struct tc_option *option_of_value(const struct typed_line *line, size_t index,
 					       const char **value)
 {
 	const char *word = line->words.at[index], *before = line->words.at[index - 1];
@@ -95,7 +95,7 @@ static const struct tc_option *option_of_value(const struct line *line, size_t i
 	return NULL;
 }
 
-static const char *input_path(struct line *line)
+static const char *input_path(struct typed_line *line)
 {
 	const char *home = getenv("HOME");
 
@@ -114,7 +114,7 @@ static const char *input_path(struct line *line)
 	return "perf.data";
 }
 
-static void offer_fields(struct line *line, const struct tc_event_type *type)
+static void offer_fields(struct typed_line *line, const struct tc_event_type *type)
 {
 	static const char *const usual[] = { "comm", "pid", "tid", "cpu", "time", "stack" };
 
@@ -127,7 +127,7 @@ static void offer_fields(struct line *line, const struct tc_event_type *type)
 }
 
 /* Events, or fields. If `event` is not NULL and is in the recording, only its fields. */
-static void offer_from_recording(struct line *line, bool fields, const char *event)
+static void offer_from_recording(struct typed_line *line, bool fields, const char *event)
 {
 	TC_DEFER(tc_notes_deinit) struct tc_notes notes = { 0 };
 	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
@@ -161,7 +161,7 @@ static void offer_from_recording(struct line *line, bool fields, const char *eve
 	}
 }
 
-static void complete_expression(struct line *line, const char *text, const char *event)
+static void complete_expression(struct typed_line *line, const char *text, const char *event)
 {
 	const char *stem = text + strlen(text);
 
@@ -172,7 +172,7 @@ static void complete_expression(struct line *line, const char *text, const char 
 }
 
 /* In "EVENT,EVENT/FILTER/key=EXPR/", what follows an event's first slash is an expression. */
-static void complete_events(struct line *line, const char *text)
+static void complete_events(struct typed_line *line, const char *text)
 {
 	const char *event = text;
 
@@ -188,7 +188,7 @@ static void complete_events(struct line *line, const char *text)
 	offer_from_recording(line, false, NULL);
 }
 
-static void offer_recipes(struct line *line)
+static void offer_recipes(struct typed_line *line)
 {
 	for (size_t i = 0; tc_builtin_recipe_name(i); i++) {
 		TC_AUTO(tc_recipe) struct tc_recipe *recipe = NULL;
@@ -202,7 +202,8 @@ static void offer_recipes(struct line *line)
 }
 
 /* Goes by the type and the help's name for the value, so that a plugin's options complete too. */
-static void complete_value(struct line *line, const struct tc_option *option, const char *value)
+static void complete_value(struct typed_line *line, const struct tc_option *option,
+			   const char *value)
 {
 	static const char *const policies[] = { "last", "first", "queue", "stack" };
 	const char *kind = option->argument ? option->argument : "";
@@ -223,7 +224,7 @@ static void complete_value(struct line *line, const struct tc_option *option, co
 	}
 }
 
-static void complete_options(struct line *line, const char *word)
+static void complete_options(struct typed_line *line, const char *word)
 {
 	begin_words(line, word);
 	tc_options_for(option, line->command)
@@ -233,7 +234,7 @@ static void complete_options(struct line *line, const char *word)
 	offer(line, "--help", "list the options");
 }
 
-static void complete_arguments(struct line *line)
+static void complete_arguments(struct typed_line *line)
 {
 	const struct tc_command *command = line->command;
 	size_t last = line->words.count - 1;
@@ -266,7 +267,7 @@ static void complete_arguments(struct line *line)
 static struct tc_error *run_complete(const struct tc_args *args)
 {
 	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
-	TC_DEFER(line_deinit) struct line line = { 0 };
+	TC_DEFER(line_deinit) struct typed_line line = { 0 };
 
 	tc_commands_init(&commands);
 	if (args->operands.count != 1)

@@ -10,16 +10,16 @@
 
 #define DEFAULT_IMPL "delay"
 
-struct settings {
+struct diff_settings {
 	const char *with;
 	bool keep_ids;
 };
 
 static const struct tc_option diff_options[] = {
-	{ "with", 0, TC_OPTION_TEXT, offsetof(struct settings, with), "COMMAND",
+	{ "with", 0, TC_OPTION_TEXT, offsetof(struct diff_settings, with), "COMMAND",
 	  "the analysis to run on recordings, whose options then apply (default: that of a saved "
 	  "result, or " DEFAULT_IMPL ")" },
-	{ "keep-ids", 0, TC_OPTION_FLAG, offsetof(struct settings, keep_ids), NULL,
+	{ "keep-ids", 0, TC_OPTION_FLAG, offsetof(struct diff_settings, keep_ids), NULL,
 	  "match rows by pid, tid and every bare address too" },
 	{ 0 },
 };
@@ -140,7 +140,7 @@ static struct tc_error *run(const struct tc_args *args)
 	TC_DEFER(side_deinit) struct tc_compared old = { 0 };
 	TC_DEFER(side_deinit) struct tc_compared new = { 0 };
 	TC_FREED struct tc_saved_inputs inputs;
-	struct settings settings = { 0 };
+	struct diff_settings settings = { 0 };
 
 	TC_TRY(tc_saved_inputs_init(&inputs, args));
 	const char *const *paths = inputs.paths.at;

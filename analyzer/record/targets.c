@@ -19,7 +19,7 @@
 #define MAX_EVENT_NAME 55
 #define MAX_ARGUMENTS 3
 
-struct function {
+struct probed_function {
 	const char *name;
 	uint64_t offset;
 	bool exported, indirect;
@@ -29,7 +29,7 @@ struct binary {
 	const char *path;
 	uint16_t machine;
 	bool is_64_bit, is_go;
-	TC_VEC(struct function) functions;
+	TC_VEC(struct probed_function) functions;
 };
 
 static void binary_deinit(struct binary *binary)
@@ -57,7 +57,7 @@ static void read_functions(struct binary *binary, struct tc_arena *arena, Elf *e
 
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, names, symbol.st_name);
-		struct function function = {
+		struct probed_function function = {
 			.exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
 			.indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 		};
@@ -166,7 +166,7 @@ static const char *event_name(struct tc_arena *arena, const char *function)
 }
 
 static struct tc_probe probe_at(struct tc_arena *arena, const struct binary *binary,
-				const struct function *function, const char *fetches)
+				const struct probed_function *function, const char *fetches)
 {
 	return (struct tc_probe){
 		.event = event_name(arena, function->name),
@@ -314,7 +314,7 @@ static const char *argument_fetches(struct tc_arena *arena, const struct allocat
 	return text;
 }
 
-static const struct function *find_exported(const struct binary *binary, const char *name)
+static const struct probed_function *find_exported(const struct binary *binary, const char *name)
 {
 	tc_vec_for(function, &binary->functions)
 		if (function->exported && !function->indirect && !strcmp(function->name, name))
@@ -335,7 +335,7 @@ static struct tc_error *want_allocators(struct tc_probes *probes, const struct b
 			convention = &conventions[i];
 	for (size_t i = 0; i < TC_COUNT_OF(allocators); i++) {
 		const struct allocator *allocator = &allocators[i];
-		const struct function *function = find_exported(
+		const struct probed_function *function = find_exported(
 			binary, tc_arena_format(probes->arena, "%s%s", prefix, allocator->name));
 
 		if (!function || (!allocator->on_return && only_passes_on))

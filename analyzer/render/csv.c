@@ -1,12 +1,12 @@
 /* CSV with the quoting of RFC 4180: one header, raw numbers, and no histograms. */
 #include "render/render.h"
 
-struct header {
+struct csv_header {
 	TC_VEC(const char *) names;
 	bool names_tables;
 };
 
-static bool has_name(const struct header *header, const char *name)
+static bool has_name(const struct csv_header *header, const char *name)
 {
 	tc_vec_for(other, &header->names)
 		if (strcmp(*other, name) == 0)
@@ -14,7 +14,7 @@ static bool has_name(const struct header *header, const char *name)
 	return false;
 }
 
-static void write_rows(struct tc_writer *out, const struct header *header,
+static void write_rows(struct tc_writer *out, const struct csv_header *header,
 		       const struct tc_table *table)
 {
 	TC_FREED size_t *sources = tc_alloc(header->names.count, sizeof *sources);
@@ -44,7 +44,7 @@ static void write_rows(struct tc_writer *out, const struct header *header,
 
 void tc_render_csv(struct tc_writer *out, const struct tc_result *result)
 {
-	struct header header = { .names_tables = result->tables.count != 1 };
+	struct csv_header header = { .names_tables = result->tables.count != 1 };
 
 	tc_vec_for(table, &result->tables)
 		tc_vec_for(column, &(*table)->columns)

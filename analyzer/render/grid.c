@@ -17,7 +17,7 @@
 #define WIDE_SPARKLINE 32
 #define DEEPEST_INDENT 16
 
-struct line {
+struct grid_line {
 	const union tc_value *row; /* NULL for a node of a tree that only has children */
 	const char *label;	   /* in a tree, the indented name */
 };
@@ -29,7 +29,7 @@ enum content {
 	SPARKLINES,
 };
 
-struct field {
+struct grid_field {
 	size_t column;
 	enum content content;
 	enum tc_show show;
@@ -42,8 +42,8 @@ struct tc_grid {
 	const struct tc_screen *screen;
 	const struct tc_table *table;
 	const struct tc_text_options *options;
-	TC_VEC(struct line) lines;
-	TC_VEC(struct field) fields;
+	TC_VEC(struct grid_line) lines;
+	TC_VEC(struct grid_field) fields;
 	TC_VEC(size_t) stacks; /* the columns that go under each row */
 	size_t pending_spaces; /* spaces that are written only if something follows */
 };
@@ -119,7 +119,7 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 	if (!as_tree) {
 		for (size_t i = 0; grid->lines.count < count; i++)
 			if (is_picked(table, table->rows.at[i]))
-				tc_vec_push(&grid->lines, (struct line){ table->rows.at[i] });
+				tc_vec_push(&grid->lines, (struct grid_line){ table->rows.at[i] });
 		return;
 	}
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
@@ -127,11 +127,11 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 	tc_frame_tree_of_rows(&tree, table, count);
 	for (const struct tc_frame_node *node = tree.root->child; node;
 	     node = tc_frame_node_next(node, true))
-		tc_vec_push(&grid->lines, (struct line){ node->row, tree_label(table, node) });
+		tc_vec_push(&grid->lines, (struct grid_line){ node->row, tree_label(table, node) });
 }
 
-static const char *cell_text(const struct tc_grid *grid, const struct field *field,
-			     const struct line *line)
+static const char *cell_text(const struct tc_grid *grid, const struct grid_field *field,
+			     const struct grid_line *line)
 {
 	if (field->content == TREE_LABELS)
 		return line->label;
@@ -140,7 +140,7 @@ static const char *cell_text(const struct tc_grid *grid, const struct field *fie
 	return tc_words_cell(grid->table, line->row, field->column);
 }
 
-static void fit_sparkline(const struct tc_grid *grid, struct field *field, size_t room)
+static void fit_sparkline(const struct tc_grid *grid, struct grid_field *field, size_t room)
 {
 	const struct tc_table *table = grid->table;
 	const struct tc_column *is = &table->columns.at[field->column].is;
@@ -154,8 +154,8 @@ static void fit_sparkline(const struct tc_grid *grid, struct field *field, size_
 static void add_field(struct tc_grid *grid, size_t column, enum content content)
 {
 	const struct tc_table *table = grid->table;
-	struct field field = { column, content, table->columns.at[column].is.show,
-			       tc_words_heading(table, column) };
+	struct grid_field field = { column, content, table->columns.at[column].is.show,
+				    tc_words_heading(table, column) };
 
 	field.width = tc_screen_measure(grid->screen, field.heading);
 	tc_vec_push(&grid->fields, field);
@@ -206,7 +206,7 @@ static void choose_fields(struct tc_grid *grid, bool as_tree)
 }
 
 /* A command that was cut could not be pasted. */
-static bool can_shorten(const struct field *field)
+static bool can_shorten(const struct grid_field *field)
 {
 	return field->content == TREE_LABELS ||
 	       (field->content == TEXTS && strcmp(field->heading, "command") != 0);
@@ -233,7 +233,7 @@ static void drop_fields(struct tc_grid *grid, enum tc_show show)
 	const size_t width = grid->screen->width;
 
 	for (size_t i = grid->fields.count; i-- && width_with_texts_of(grid, width / 2) > width;) {
-		struct field *field = &grid->fields.at[i];
+		struct grid_field *field = &grid->fields.at[i];
 
 		if (field->show == show && grid->fields.count > 1)
 			memmove(field, field + 1, (--grid->fields.count - i) * sizeof *field);
@@ -299,7 +299,7 @@ static void flush_spaces(struct tc_grid *grid)
 	grid->pending_spaces = 0;
 }
 
-static void write_cell(struct tc_grid *grid, const struct field *field, const char *text)
+static void write_cell(struct tc_grid *grid, const struct grid_field *field, const char *text)
 {
 	size_t used = field->content == NUMBERS
 			      ? field->width - tc_screen_measure(grid->screen, text)
@@ -352,7 +352,7 @@ static bool write_under_row(const struct tc_grid *grid, const union tc_value *ro
 }
 
 /* Words in the last column go on below, where a name would be cut. */
-static bool wrap_cell(struct tc_grid *grid, const struct field *field, const char *text)
+static bool wrap_cell(struct tc_grid *grid, const struct grid_field *field, const char *text)
 {
 	const size_t at = tc_grid_width(grid) - field->width;
 
@@ -372,7 +372,7 @@ static bool wrap_cell(struct tc_grid *grid, const struct field *field, const cha
 	return true;
 }
 
-static void write_line(struct tc_grid *grid, const struct line *line)
+static void write_line(struct tc_grid *grid, const struct grid_line *line)
 {
 	grid->pending_spaces = TC_TEXT_INDENT;
 	tc_vec_for(field, &grid->fields) {
@@ -410,7 +410,7 @@ size_t tc_grid_write(struct tc_grid *grid)
 	tc_screen_style(grid->screen, TC_STYLE_PLAIN);
 	tc_write_char(out, '\n');
 	for (size_t i = 0; i < grid->lines.count && !out->failure; i++) {
-		const struct line *line = &grid->lines.at[i];
+		const struct grid_line *line = &grid->lines.at[i];
 
 		if (tall)
 			tc_write_char(out, '\n');

@@ -31,7 +31,7 @@ struct page {
 	size_t section_count;
 };
 
-struct part {
+struct page_part {
 	const struct tc_table *table;
 	struct tc_flame *flame; /* NULL for the table itself */
 };
@@ -106,7 +106,7 @@ static size_t bytes_left(const struct page *page)
 	return PARTS_BYTES - TC_MIN(PARTS_BYTES, tc_writer_held_bytes(&page->body));
 }
 
-static void write_part(struct page *page, struct part part)
+static void write_part(struct page *page, struct page_part part)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer draft = { 0 };
 	/* Most parts are small, so each may take twice an even share. */
@@ -160,7 +160,7 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 		tc_write_markup(&page->body,
 				"<details class=\"graph\"{}><summary>Flame graph by {}</summary>\n",
 				first ? " open" : "", profile.weight.name);
-		write_part(page, (struct part){ table, &flame });
+		write_part(page, (struct page_part){ table, &flame });
 		tc_write(&page->body, "</details>\n");
 		first = false;
 	}
@@ -177,7 +177,7 @@ static struct tc_error *write_section(struct page *page, const struct tc_table *
 	tc_write_markup(&page->contents, "<a href=\"#{}\">{}</a>\n", id, table->name);
 	tc_write_markup(&page->body, "<section id=\"{}\">\n<h2>{} <span>{}</span></h2>\n", id,
 			table->name, table->summary);
-	write_part(page, (struct part){ table });
+	write_part(page, (struct page_part){ table });
 	TC_TRY(write_flames(page, table));
 	tc_write(&page->body, "</section>\n");
 	return NULL;

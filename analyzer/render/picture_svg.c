@@ -26,14 +26,14 @@ static const char *const shades[TC_MAX_SHADES] = { "#3b8fd4", "#7cc4c0", "#c5dd8
 static const char *const inks[] = { "#1f6fb5", "#e06c00", "#2a9151", "#c9303b",
 				    "#8156b8", "#8a5a44", "#d15fa8", "#0f9ba8" };
 
-struct canvas {
+struct svg_canvas {
 	struct tc_writer *out;
 	struct tc_pool *pool;
 	int top_px; /* of what is drawn next */
 };
 
-static void write_label(const struct canvas *canvas, const char *style, double x_px, double y_px,
-			const char *text)
+static void write_label(const struct svg_canvas *canvas, const char *style, double x_px,
+			double y_px, const char *text)
 {
 	tc_write_format(canvas->out, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", style, x_px,
 			y_px);
@@ -41,7 +41,7 @@ static void write_label(const struct canvas *canvas, const char *style, double x
 }
 
 /* `height` runs from 0 at the foot of the plot to 1 at its top. */
-static double y_at(const struct canvas *canvas, double height)
+static double y_at(const struct svg_canvas *canvas, double height)
 {
 	return canvas->top_px + PLOT_HEIGHT_PX * (1 - height);
 }
@@ -51,7 +51,7 @@ static double x_at(const struct tc_time_axis *time, double column)
 	return LEFT_PX + PLOT_WIDTH_PX * column / (double)time->columns;
 }
 
-static void write_level(const struct canvas *canvas, double height, const char *label)
+static void write_level(const struct svg_canvas *canvas, double height, const char *label)
 {
 	tc_write_format(canvas->out, "<path class=\"grid\" d=\"M%d %.1fh%d\"/>", LEFT_PX,
 			y_at(canvas, height), PLOT_WIDTH_PX);
@@ -59,7 +59,8 @@ static void write_level(const struct canvas *canvas, double height, const char *
 }
 
 /* Ends the plot, and moves below it. */
-static void write_axes(struct canvas *canvas, const struct tc_time_axis *time, const char *upward)
+static void write_axes(struct svg_canvas *canvas, const struct tc_time_axis *time,
+		       const char *upward)
 {
 	const double span_ns = (double)time->column_ns * (double)time->columns;
 	const double tick_ns =
@@ -86,7 +87,8 @@ static void write_axes(struct canvas *canvas, const struct tc_time_axis *time, c
 	canvas->top_px = foot_px + AXIS_PX;
 }
 
-static void write_key(const struct canvas *canvas, int x_px, const char *colour, const char *label)
+static void write_key(const struct svg_canvas *canvas, int x_px, const char *colour,
+		      const char *label)
 {
 	tc_write_format(canvas->out,
 			"<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" rx=\"2\" fill=\"%s\"/>",
@@ -100,8 +102,8 @@ static const char *quantity(enum tc_kind kind)
 }
 
 /* Opens a rectangle and its tooltip, which starts with the column's time. */
-static void open_box(const struct canvas *canvas, const struct tc_time_axis *time, size_t column,
-		     double top, double height)
+static void open_box(const struct svg_canvas *canvas, const struct tc_time_axis *time,
+		     size_t column, double top, double height)
 {
 	const int64_t offset_ns = (int64_t)column * time->column_ns;
 
@@ -113,7 +115,7 @@ static void open_box(const struct canvas *canvas, const struct tc_time_axis *tim
 			tc_words_number(canvas->pool, TC_KIND_DURATION, offset_ns));
 }
 
-static void write_cell(const struct canvas *canvas, const struct tc_heatmap *map, size_t index)
+static void write_cell(const struct svg_canvas *canvas, const struct tc_heatmap *map, size_t index)
 {
 	const size_t cell = index / map->time.columns;
 	const double height = 1 / (double)map->scale.cells;
@@ -131,7 +133,8 @@ static void write_cell(const struct canvas *canvas, const struct tc_heatmap *map
 	tc_write(canvas->out, "</title></rect>\n");
 }
 
-static bool write_heatmap(struct canvas *canvas, const struct tc_table *table, size_t most_columns)
+static bool write_heatmap(struct svg_canvas *canvas, const struct tc_table *table,
+			  size_t most_columns)
 {
 	TC_DEFER(tc_heatmap_deinit) struct tc_heatmap map;
 	int x_px = LEFT_PX + 44;
@@ -176,7 +179,7 @@ struct panel {
 	double low, high;
 };
 
-static void write_line(const struct canvas *canvas, const struct panel *panel, size_t index)
+static void write_line(const struct svg_canvas *canvas, const struct panel *panel, size_t index)
 {
 	const struct tc_point *points = panel->lines[index]->points;
 	int64_t before = points[0].least;
@@ -210,7 +213,7 @@ static const char *short_name(struct tc_pool *pool, const char *name)
 	return tc_pool_format(pool, "%.*s…", (int)length, name);
 }
 
-static void write_probes(const struct canvas *canvas, const struct panel *panel)
+static void write_probes(const struct svg_canvas *canvas, const struct panel *panel)
 {
 	tc_write(canvas->out, "<g class=\"probes\">\n");
 	for (size_t column = 0; column < panel->time->columns; column++) {
@@ -228,7 +231,7 @@ static void write_probes(const struct canvas *canvas, const struct panel *panel)
 	tc_write(canvas->out, "</g>\n");
 }
 
-static void write_panel(struct canvas *canvas, struct panel *panel)
+static void write_panel(struct svg_canvas *canvas, struct panel *panel)
 {
 	const enum tc_kind kind = panel->lines[0]->kind;
 	const double step = tc_round_step(kind, (panel->high - panel->low) / VALUE_TICKS);
@@ -255,7 +258,8 @@ static void write_panel(struct canvas *canvas, struct panel *panel)
 	canvas->top_px += PADDING_PX;
 }
 
-static bool write_chart(struct canvas *canvas, const struct tc_table *table, size_t most_columns)
+static bool write_chart(struct svg_canvas *canvas, const struct tc_table *table,
+			size_t most_columns)
 {
 	TC_DEFER(tc_line_chart_deinit) struct tc_line_chart chart;
 
@@ -282,7 +286,8 @@ static bool write_chart(struct canvas *canvas, const struct tc_table *table, siz
 	return true;
 }
 
-static bool write_picture(struct canvas *canvas, const struct tc_table *table, size_t most_columns)
+static bool write_picture(struct svg_canvas *canvas, const struct tc_table *table,
+			  size_t most_columns)
 {
 	canvas->top_px += PADDING_PX;
 	return table->view == TC_VIEW_HEATMAP ? write_heatmap(canvas, table, most_columns)
@@ -293,7 +298,7 @@ bool tc_picture_write_element(struct tc_writer *out, const struct tc_table *tabl
 			      size_t most_columns)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer body = { 0 };
-	struct canvas canvas = { &body, table->pool };
+	struct svg_canvas canvas = { &body, table->pool };
 
 	if (!write_picture(&canvas, table, TC_MIN(most_columns, FILE_COLUMNS)))
 		return false;
@@ -307,7 +312,7 @@ bool tc_picture_write_element(struct tc_writer *out, const struct tc_table *tabl
 void tc_render_pictures(struct tc_writer *out, const struct tc_result *result, const char *path)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer body = { 0 };
-	struct canvas canvas = { &body, result->pool };
+	struct svg_canvas canvas = { &body, result->pool };
 
 	tc_vec_for(table, &result->tables) {
 		if (!(*table)->picture_path || strcmp((*table)->picture_path, path) != 0)

@@ -8,7 +8,7 @@
 #define CHUNK_BYTES ((size_t)64 << 10)
 
 /* Field numbers, by message. */
-enum field {
+enum pprof_field {
 	PROFILE_SAMPLE_TYPE = 1,
 	PROFILE_SAMPLE = 2,
 	PROFILE_MAPPING = 3,
@@ -47,14 +47,14 @@ static void put_varint(struct tc_writer *out, uint64_t value)
 	tc_write_char(out, (char)value);
 }
 
-static void put_number(struct tc_writer *out, enum field field, uint64_t value)
+static void put_number(struct tc_writer *out, enum pprof_field field, uint64_t value)
 {
 	put_varint(out, (uint64_t)field << 3);
 	put_varint(out, value);
 }
 
 /* Moves `content` into a field of `out`. */
-static void put_bytes(struct tc_writer *out, enum field field, struct tc_writer *content)
+static void put_bytes(struct tc_writer *out, enum pprof_field field, struct tc_writer *content)
 {
 	put_varint(out, (uint64_t)field << 3 | 2);
 	put_varint(out, tc_writer_held_bytes(content));

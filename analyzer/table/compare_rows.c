@@ -20,8 +20,8 @@
 #define FEWEST_EVENTS 6
 
 /* Where a stored cell of the comparison comes from. */
-struct source {
-	enum part {
+struct cell_source {
+	enum cell_part {
 		PART_KEY,
 		PART_OLD,
 		PART_NEW,
@@ -37,7 +37,7 @@ struct source {
 /* The two tables have the same columns. */
 struct comparison {
 	struct tc_table *old, *new, *out;
-	TC_VEC(struct source) sources;
+	TC_VEC(struct cell_source) sources;
 	TC_VEC(size_t) keys;
 	size_t count_column; /* of how many events a row has, or TC_NO_COLUMN */
 	union tc_value *cells;
@@ -79,12 +79,12 @@ static bool is_prominent(const struct tc_column *is)
 	return is->show != TC_SHOW_IF_WIDE && is->show != TC_SHOW_NEVER;
 }
 
-static void add_column(struct comparison *comparison, struct tc_column column, enum part part,
+static void add_column(struct comparison *comparison, struct tc_column column, enum cell_part part,
 		       size_t from)
 {
 	tc_table_add_column(comparison->out, &column);
 	if (tc_role_is_stored(column.role))
-		tc_vec_push(&comparison->sources, (struct source){ part, from });
+		tc_vec_push(&comparison->sources, (struct cell_source){ part, from });
 }
 
 static const char *prefixed(const struct comparison *comparison, const char *prefix,
@@ -93,8 +93,8 @@ static const char *prefixed(const struct comparison *comparison, const char *pre
 	return name ? tc_pool_format(comparison->out->pool, "%s%s", prefix, name) : NULL;
 }
 
-static void add_side(struct comparison *comparison, size_t from, enum part side, enum tc_show show,
-		     const char *weighs)
+static void add_side(struct comparison *comparison, size_t from, enum cell_part side,
+		     enum tc_show show, const char *weighs)
 {
 	const char *prefix = side == PART_OLD ? OLD : NEW;
 	struct tc_column column = *column_at(comparison, from);

@@ -13,7 +13,7 @@
 #define VERY_LONG_NS (INT64_C(1) << 50)
 
 /* A name that the condition reads, and its value for the row at hand. */
-struct input {
+struct gate_input {
 	const char *name;
 	enum tc_kind kind;
 	bool is_timing; /* a figure of the row's durations */
@@ -25,7 +25,7 @@ struct input {
 struct gate {
 	const struct tc_result *result;
 	const struct tc_table *table;
-	TC_VEC(struct input *) inputs;
+	TC_VEC(struct gate_input *) inputs;
 	const struct tc_op *op;
 	bool reads_rows, reads_timings, saw_starts;
 };
@@ -54,12 +54,12 @@ static bool is_timing(const struct tc_table *table, size_t column)
 	return is->kind == TC_KIND_DURATION && (is->is_change || !tc_role_is_stored(is->role));
 }
 
-static bool find_input(const struct gate *gate, struct input *input)
+static bool find_input(const struct gate *gate, struct gate_input *input)
 {
 	const struct tc_provenance *trace = &gate->result->trace;
 	const struct tc_table *table = gate->table;
 	const struct tc_table_fact *fact = find_fact(table, input->name);
-	const struct input of_result[TC_COUNT_OF(result_names)] = {
+	const struct gate_input of_result[TC_COUNT_OF(result_names)] = {
 		{ .kind = TC_KIND_TEXT, .value.text = table->name },
 		{ .kind = TC_KIND_COUNT, .value.u = trace->recordings },
 		{ .kind = TC_KIND_COUNT, .value.u = trace->lost },
@@ -94,7 +94,7 @@ static bool find_input(const struct gate *gate, struct input *input)
 static struct tc_error *check_unit(const struct gate *gate, const struct tc_node *name,
 				   const struct tc_node *number)
 {
-	struct input input = { name->text };
+	struct gate_input input = { name->text };
 
 	if (name->type != TC_NODE_NAME || number->type != TC_NODE_NUMBER || !number->number ||
 	    !find_input(gate, &input))
@@ -114,7 +114,8 @@ static struct tc_error *check_unit(const struct gate *gate, const struct tc_node
 }
 
 /* After "--by max", "max > 5ms" would compare the key, and pass whatever the latencies are. */
-static struct tc_error *check_one_meaning(const struct tc_table *table, const struct input *input)
+static struct tc_error *check_one_meaning(const struct tc_table *table,
+					  const struct gate_input *input)
 {
 	const size_t other = tc_table_find_with_unit(table, input->name);
 
@@ -142,7 +143,7 @@ static struct tc_error *compile_name(const struct tc_scope *scope, const struct 
 				     "no functions");
 	if (node->type != TC_NODE_NAME)
 		return NULL;
-	struct input *input = TC_NEW(&scope->world->arena, struct input);
+	struct gate_input *input = TC_NEW(&scope->world->arena, struct gate_input);
 
 	input->name = node->text;
 	if (!find_input(gate, input)) {
@@ -172,7 +173,7 @@ static bool holds(const struct gate *gate, const union tc_value *row)
 	const struct tc_table *table = gate->table;
 
 	tc_vec_for(each, &gate->inputs) {
-		struct input *input = *each;
+		struct gate_input *input = *each;
 
 		if (input->column == TC_NO_COLUMN)
 			continue;
@@ -226,10 +227,10 @@ static void name_row(const struct gate *gate, const union tc_value *row, char **
 		if (table->columns.at[i].is.role == TC_ROLE_KEY)
 			append_key(&line, table, row, i);
 	tc_vec_for(each, &gate->inputs) {
-		const struct input *input = *each;
+		const struct gate_input *input = *each;
 		bool wanted = input->kind != TC_KIND_TEXT;
 
-		for (struct input *const *other = gate->inputs.at; other < each; other++)
+		for (struct gate_input *const *other = gate->inputs.at; other < each; other++)
 			wanted &= strcmp((*other)->name, input->name) != 0;
 		if (!wanted)
 			continue;
@@ -429,7 +430,7 @@ static bool offer_row(const struct gate *test, const union tc_value *row,
 static bool finds_its_value(const struct gate *test, struct tc_nearest *nearest)
 {
 	const struct tc_table *table = test->table;
-	const struct input *input = test->inputs.at[0];
+	const struct gate_input *input = test->inputs.at[0];
 
 	if (input->column == TC_NO_COLUMN)
 		return input->kind != TC_KIND_TEXT || offer_row(test, NULL, nearest);
@@ -496,7 +497,7 @@ static struct tc_error *check_names(const struct tc_result *result, const struct
 		return NULL;
 	tc_vec_for(table, &result->tables) {
 		if (find_input(&(struct gate){ .result = result, .table = *table },
-			       &(struct input){ node->text }))
+			       &(struct gate_input){ node->text }))
 			return NULL;
 		tc_vec_for(column, &(*table)->columns)
 			tc_table_offer_name(*table, column->is.name, &nearest);

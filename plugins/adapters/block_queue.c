@@ -20,7 +20,7 @@ enum op {
 	OPS,
 };
 
-struct input {
+struct block_input {
 	const struct tc_field *dev, *sector, *nr_sector, *rwbs;
 	enum step step;
 };
@@ -33,7 +33,7 @@ struct request {
 
 struct queues {
 	struct tc_host *host;
-	struct input inputs[STEPS];
+	struct block_input inputs[STEPS];
 	const struct tc_event_type *outputs[STEPS];
 	const char *op_names[OPS];
 	struct tc_tree *queued;
@@ -58,16 +58,17 @@ static int compare_requests(const void *left, const void *right)
 static bool listen_to(struct queues *queues, const char *name, enum step step)
 {
 	const struct tc_recording *recording = tc_host_recording(queues->host);
-	struct input *input = &queues->inputs[step];
+	struct block_input *input = &queues->inputs[step];
 
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *type = recording->types[i];
 
 		if (strcmp(type->name, name) != 0)
 			continue;
-		*input = (struct input){ tc_type_field(type, "dev"), tc_type_field(type, "sector"),
-					 tc_type_field(type, "nr_sector"),
-					 tc_type_field(type, "rwbs"), step };
+		*input = (struct block_input){ tc_type_field(type, "dev"),
+					       tc_type_field(type, "sector"),
+					       tc_type_field(type, "nr_sector"),
+					       tc_type_field(type, "rwbs"), step };
 		if (!input->dev || !input->sector || !input->nr_sector || !input->rwbs)
 			return false;
 		tc_host_listen(queues->host, type, input, false);
@@ -100,7 +101,7 @@ static void bind(void *state, struct tc_host *host)
 }
 
 /* `rwbs` is an F if a flush comes first, the operation's letter, and then flags. */
-static enum op op_of(const struct input *input, const struct tc_event *event)
+static enum op op_of(const struct block_input *input, const struct tc_event *event)
 {
 	uint32_t size_bytes;
 	const unsigned char *rwbs = tc_field_bytes(input->rwbs, event, &size_bytes);
@@ -180,7 +181,7 @@ static uint64_t take_range(struct queues *queues, const struct tc_event *event,
 static void sample(void *state, const struct tc_event *event, void *tag)
 {
 	struct queues *queues = state;
-	const struct input *input = tag;
+	const struct block_input *input = tag;
 	struct request request = { (uint64_t)tc_field_number(input->dev, event, 0),
 				   op_of(input, event),
 				   (uint64_t)tc_field_number(input->sector, event, 0),

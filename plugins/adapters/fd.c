@@ -8,7 +8,7 @@
 #define ENTRY_PREFIX "syscalls:sys_enter_"
 #define EXIT_PREFIX "syscalls:sys_exit_"
 
-struct call {
+struct fd_syscall {
 	const struct tc_fd_call *is;
 	const char *name; /* from the pool */
 	bool has_entry, has_exit;
@@ -21,35 +21,35 @@ enum moment {
 	PATH, /* a probe on the kernel's getname, as perf trace uses */
 };
 
-struct input {
+struct fd_input {
 	const struct tc_event_type *type;
 	enum moment moment;
-	struct call *call;			  /* NULL for the raw events, which have an `id` */
+	struct fd_syscall *call;		  /* NULL for the raw events, which have an `id` */
 	const struct tc_field *id, *value, *path; /* `value` is the result, or the first argument */
 };
 
 /* The call that a thread is in. */
-struct thread {
-	const struct call *call;
+struct fd_thread {
+	const struct fd_syscall *call;
 	uint32_t arguments[TC_FD_ARGUMENTS];
 	const char *path;
 	bool closed; /* at its entry */
 };
 
-struct state {
+struct fd_state {
 	struct tc_host *host;
 	struct tc_machine *machine;
 	const struct tc_fd_abi *abi;
 	const char *no_path;
 	bool has_rings;
-	TC_VEC(struct call) calls;
-	TC_VEC(struct input) inputs;
+	TC_VEC(struct fd_syscall) calls;
+	TC_VEC(struct fd_input) inputs;
 	struct tc_map call_by_name, threads;
 	struct tc_fd_tables tables;
 	struct tc_arena arena;
 };
 
-static struct call *call_named(const struct state *state, const char *pooled_name)
+static struct fd_syscall *call_named(const struct fd_state *state, const char *pooled_name)
 {
 	return tc_map_get(&state->call_by_name, &(uint64_t){ (uintptr_t)pooled_name });
 }
@@ -67,15 +67,15 @@ static const char *after(const char *name, const char *prefix)
 	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-static bool read_type(const struct state *state, const struct tc_event_type *type,
-		      struct input *input)
+static bool read_type(const struct fd_state *state, const struct tc_event_type *type,
+		      struct fd_input *input)
 {
 	const char *entered = after(type->name, ENTRY_PREFIX),
 		   *left = after(type->name, EXIT_PREFIX);
 	const bool raw_entry = strcmp(type->name, "raw_syscalls:sys_enter") == 0;
 
-	*input = (struct input){ type, entered || raw_entry ? ENTRY : EXIT,
-				 .path = first_text(type) };
+	*input = (struct fd_input){ type, entered || raw_entry ? ENTRY : EXIT,
+				    .path = first_text(type) };
 	if (raw_entry || strcmp(type->name, "raw_syscalls:sys_exit") == 0) {
 		input->id = tc_type_field(type, "id");
 		input->value = tc_type_field(type, raw_entry ? "args" : "ret");
@@ -95,7 +95,7 @@ static bool read_type(const struct state *state, const struct tc_event_type *typ
 }
 
 /* Each call is taken from one event only, though the recording may have it raw and by name. */
-static bool claim(struct state *state, const struct input *input)
+static bool claim(struct fd_state *state, const struct fd_input *input)
 {
 	bool claimed = input->moment == PATH;
 
@@ -108,10 +108,10 @@ static bool claim(struct state *state, const struct input *input)
 	return claimed;
 }
 
-static void choose_inputs(struct state *state, bool raw)
+static void choose_inputs(struct fd_state *state, bool raw)
 {
 	const struct tc_recording *recording = tc_host_recording(state->host);
-	struct input input;
+	struct fd_input input;
 
 	for (uint32_t i = 0; i < recording->type_count; i++)
 		if (read_type(state, recording->types[i], &input) && (input.id != NULL) == raw &&
@@ -121,7 +121,7 @@ static void choose_inputs(struct state *state, bool raw)
 
 static void bind(void *opaque, struct tc_host *host)
 {
-	struct state *state = opaque;
+	struct fd_state *state = opaque;
 	bool opens = false, closes = false;
 
 	state->host = host;
@@ -130,9 +130,10 @@ static void bind(void *opaque, struct tc_host *host)
 	state->no_path = tc_pool_text(tc_host_pool(host), "");
 	tc_map_init(&state->call_by_name, 1);
 	for (size_t i = 0; tc_fd_call_at(i); i++)
-		tc_vec_push(&state->calls, (struct call){ tc_fd_call_at(i),
-							  tc_pool_text(tc_host_pool(host),
-								       tc_fd_call_at(i)->name) });
+		tc_vec_push(&state->calls,
+			    (struct fd_syscall){
+				    tc_fd_call_at(i),
+				    tc_pool_text(tc_host_pool(host), tc_fd_call_at(i)->name) });
 	tc_vec_for(call, &state->calls)
 		tc_map_put(&state->call_by_name, &(uint64_t){ (uintptr_t)call->name }, call);
 	choose_inputs(state, true);
@@ -152,7 +153,7 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_fd_tables_init(&state->tables, host);
 }
 
-static const char *path_in(const struct state *state, const struct input *input,
+static const char *path_in(const struct fd_state *state, const struct fd_input *input,
 			   const struct tc_event *event)
 {
 	uint32_t size_bytes = 0;
@@ -163,12 +164,12 @@ static const char *path_in(const struct state *state, const struct input *input,
 			  : state->no_path;
 }
 
-static void enter(struct state *state, struct thread *thread, const struct input *input,
-		  const struct tc_event *event, const struct call *call)
+static void enter(struct fd_state *state, struct fd_thread *thread, const struct fd_input *input,
+		  const struct tc_event *event, const struct fd_syscall *call)
 {
 	const struct tc_field *end = input->type->fields + input->type->field_count;
 
-	*thread = (struct thread){ call, .path = path_in(state, input, event) };
+	*thread = (struct fd_thread){ call, .path = path_in(state, input, event) };
 	for (size_t i = 0; i < TC_FD_ARGUMENTS && (input->id || input->value + i < end); i++)
 		thread->arguments[i] =
 			(uint32_t)(input->id ? tc_field_number(input->value, event, i)
@@ -189,7 +190,7 @@ static void enter(struct state *state, struct thread *thread, const struct input
 		tc_fd_close(&state->tables, event, arguments[0], false);
 }
 
-static void finish_close(struct state *state, const struct tc_event *event, uint32_t number,
+static void finish_close(struct fd_state *state, const struct tc_event *event, uint32_t number,
 			 int64_t result)
 {
 	const struct tc_descriptor *known = tc_fd_find(&state->tables, event, number);
@@ -200,8 +201,9 @@ static void finish_close(struct state *state, const struct tc_event *event, uint
 }
 
 /* `entry` is NULL if that was not recorded. */
-static void finish_open(struct state *state, const struct thread *entry, const char *path,
-			const struct tc_event *event, const struct call *call, uint32_t number)
+static void finish_open(struct fd_state *state, const struct fd_thread *entry, const char *path,
+			const struct tc_event *event, const struct fd_syscall *call,
+			uint32_t number)
 {
 	const struct tc_fd_outcome outcome =
 		tc_fd_call_outcome(state->abi, call->is, entry ? entry->arguments : NULL);
@@ -222,10 +224,10 @@ static void finish_open(struct state *state, const struct thread *entry, const c
 	tc_fd_open(&state->tables, event, call->name, opened);
 }
 
-static void leave(struct state *state, const struct thread *thread, const struct tc_event *event,
-		  struct call *call, int64_t result)
+static void leave(struct fd_state *state, const struct fd_thread *thread,
+		  const struct tc_event *event, struct fd_syscall *call, int64_t result)
 {
-	const struct thread *entry = thread->call == call ? thread : NULL;
+	const struct fd_thread *entry = thread->call == call ? thread : NULL;
 	const struct tc_fd_outcome outcome =
 		tc_fd_call_outcome(state->abi, call->is, entry ? entry->arguments : NULL);
 
@@ -246,13 +248,13 @@ static void leave(struct state *state, const struct thread *thread, const struct
 	}
 }
 
-static struct thread *thread_of(struct state *state, const struct tc_event *event)
+static struct fd_thread *thread_of(struct fd_state *state, const struct tc_event *event)
 {
 	const uint64_t serial = tc_machine_task_of(state->machine, event)->life.serial;
-	struct thread *thread = tc_map_get(&state->threads, &serial);
+	struct fd_thread *thread = tc_map_get(&state->threads, &serial);
 
 	if (!thread) {
-		thread = TC_NEW(&state->arena, struct thread);
+		thread = TC_NEW(&state->arena, struct fd_thread);
 		thread->path = state->no_path;
 		tc_map_put(&state->threads, &serial, thread);
 	}
@@ -260,8 +262,8 @@ static struct thread *thread_of(struct state *state, const struct tc_event *even
 }
 
 /* A kernel thread may poll the ring, so setting one up is enough. Being refused one is not. */
-static void see_ring(struct state *state, const struct input *input, const struct tc_event *event,
-		     const struct call *call)
+static void see_ring(struct fd_state *state, const struct fd_input *input,
+		     const struct tc_event *event, const struct fd_syscall *call)
 {
 	if (input->moment == EXIT ? tc_field_number(input->value, event, 0) < 0
 				  : call->has_exit && call->is->outcome.effect == TC_FD_OPENS)
@@ -272,12 +274,12 @@ static void see_ring(struct state *state, const struct input *input, const struc
 
 static void sample(void *opaque, const struct tc_event *event, void *tag)
 {
-	struct state *state = opaque;
-	const struct input *input = tag;
-	struct call *call = input->call;
+	struct fd_state *state = opaque;
+	const struct fd_input *input = tag;
+	struct fd_syscall *call = input->call;
 
 	if (input->moment == PATH) {
-		struct thread *thread = thread_of(state, event);
+		struct fd_thread *thread = thread_of(state, event);
 
 		/* Without an entry, the name may be one that some other call looked up. */
 		if (thread->call && !*thread->path)
@@ -289,7 +291,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 							    tc_field_number(input->id, event, 0)));
 	if (!call)
 		return;
-	struct thread *thread = thread_of(state, event);
+	struct fd_thread *thread = thread_of(state, event);
 
 	if (call->is->hides_closes)
 		see_ring(state, input, event, call);
@@ -305,16 +307,16 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 
 static void exec(void *opaque, const struct tc_event *at, const struct tc_task *task)
 {
-	tc_fd_exec(&((struct state *)opaque)->tables, at);
+	tc_fd_exec(&((struct fd_state *)opaque)->tables, at);
 }
 
-static const char *human(const struct state *state, int64_t count)
+static const char *human(const struct fd_state *state, int64_t count)
 {
 	return tc_pool_human(tc_host_pool(state->host), TC_KIND_COUNT,
 			     (union tc_value){ .i = count });
 }
 
-static void note_hidden(const struct state *state, bool surely)
+static void note_hidden(const struct fd_state *state, bool surely)
 {
 	char *list = NULL;
 
@@ -334,7 +336,7 @@ static void note_hidden(const struct state *state, bool surely)
 	free(list);
 }
 
-static void note_frame_pointers(const struct state *state)
+static void note_frame_pointers(const struct fd_state *state)
 {
 	tc_vec_for(input, &state->inputs) {
 		if ((input->type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK)) == TC_HAS_CHAIN) {
@@ -348,7 +350,7 @@ static void note_frame_pointers(const struct state *state)
 
 static void settle(void *opaque)
 {
-	const struct state *state = opaque;
+	const struct fd_state *state = opaque;
 
 	note_frame_pointers(state);
 	note_hidden(state, true);
@@ -364,7 +366,7 @@ static void settle(void *opaque)
 			"have the flags that they were opened with",
 			human(state, state->tables.forgotten));
 	tc_vec_for(input, &state->inputs) {
-		const struct call *call = input->call;
+		const struct fd_syscall *call = input->call;
 		const enum tc_fd_effect effect = call ? call->is->outcome.effect : TC_FD_NOTHING;
 
 		if (call && !call->has_exit && input->type->samples && effect != TC_FD_NOTHING &&
@@ -377,7 +379,7 @@ static void settle(void *opaque)
 
 static void end(void *opaque)
 {
-	struct state *state = opaque;
+	struct fd_state *state = opaque;
 
 	free(state->calls.at);
 	free(state->inputs.at);
@@ -388,7 +390,7 @@ static void end(void *opaque)
 }
 
 const struct tc_adapter tc_fd_adapter = {
-	TC_ADAPTER_HEADER, .name = "fd",     .state_bytes = sizeof(struct state),
+	TC_ADAPTER_HEADER, .name = "fd",     .state_bytes = sizeof(struct fd_state),
 	.bind = bind,	   .sample = sample, .exec = exec,
 	.settle = settle,  .end = end,
 };

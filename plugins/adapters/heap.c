@@ -10,18 +10,18 @@
 #define REGS_ABI_32 1
 #define RECENT_BLOCKS 251
 
-struct place {
+struct probe_place {
 	const struct tc_heap_probe *probe;
 	uint64_t address;
 };
 
 /* The probes that one call by the program has passed, outermost first. */
 struct chain {
-	struct place places[DEEPEST_CALL];
+	struct probe_place places[DEEPEST_CALL];
 	uint32_t depth;
 };
 
-struct thread {
+struct heap_thread {
 	const struct tc_life *image;
 	struct chain calls, frees;
 	/* Of the outermost call. `old` is the block that realloc has yet to give up. */
@@ -35,7 +35,7 @@ struct thread {
 	bool ends_in_doubt; /* its latest event is an echo, or else a double free */
 };
 
-struct state {
+struct heap_state {
 	struct tc_host *host;
 	struct tc_machine *machine;
 	const struct tc_event_type *alloc, *free;
@@ -69,7 +69,7 @@ static bool is_free(const struct tc_heap_probe *probe)
 }
 
 /* Whether both halves of its function were recorded, or it needs only one. */
-static bool is_complete(const struct state *state, const struct tc_heap_probe *probe)
+static bool is_complete(const struct heap_state *state, const struct tc_heap_probe *probe)
 {
 	tc_vec_for(other, &state->probes)
 		if (other->function == probe->function && other->is_return != probe->is_return)
@@ -77,7 +77,7 @@ static bool is_complete(const struct state *state, const struct tc_heap_probe *p
 	return is_free(probe);
 }
 
-static bool follows(const struct state *state, const char *function)
+static bool follows(const struct heap_state *state, const char *function)
 {
 	tc_vec_for(probe, &state->probes)
 		if (strcmp(probe->function->name, function) == 0 && is_complete(state, probe))
@@ -87,7 +87,7 @@ static bool follows(const struct state *state, const char *function)
 
 static void bind(void *opaque, struct tc_host *host)
 {
-	struct state *state = opaque;
+	struct heap_state *state = opaque;
 	const struct tc_recording *recording = tc_host_recording(host);
 	bool allocates = false, needs_free = false, frees = false, deletes = false;
 
@@ -126,7 +126,7 @@ static uint64_t value_of(const struct tc_field *field, const struct tc_event *ev
 	return field && field->size_bytes == 4 ? (uint32_t)value : value;
 }
 
-static void emit_free(struct state *state, const struct thread *thread,
+static void emit_free(struct heap_state *state, const struct heap_thread *thread,
 		      const struct tc_event *event, uint64_t pointer, bool is_echo)
 {
 	const uint64_t *unseen_ns =
@@ -137,7 +137,7 @@ static void emit_free(struct state *state, const struct thread *thread,
 		     (union tc_value[]){ { pointer }, { unseen_ns ? *unseen_ns : 0 } });
 }
 
-static void mark_unseen(struct state *state, const struct thread *thread, uint64_t now_ns)
+static void mark_unseen(struct heap_state *state, const struct heap_thread *thread, uint64_t now_ns)
 {
 	const uint64_t image = thread->image->serial;
 	uint64_t *unseen_ns = tc_map_get(&state->unseen_until, &image);
@@ -150,7 +150,7 @@ static void mark_unseen(struct state *state, const struct thread *thread, uint64
 }
 
 /* Returns the block that the thread's realloc had, or 0. */
-static uint64_t stop_moving(struct state *state, struct thread *thread)
+static uint64_t stop_moving(struct heap_state *state, struct heap_thread *thread)
 {
 	const uint64_t old = thread->old;
 
@@ -160,7 +160,7 @@ static uint64_t stop_moving(struct state *state, struct thread *thread)
 	return old;
 }
 
-static bool has_passed(const struct chain *chain, struct place place)
+static bool has_passed(const struct chain *chain, struct probe_place place)
 {
 	for (uint32_t i = 0; i < chain->depth; i++)
 		if (chain->places[i].probe == place.probe &&
@@ -173,8 +173,8 @@ static bool has_passed(const struct chain *chain, struct place place)
  * Since 2.42, glibc sets up a thread's cache at its first free of a small block, and then jumps to
  * free again. With no return address to go by, only the very first free can be taken for that.
  */
-static bool is_echo(struct state *state, struct thread *thread, const struct tc_event *event,
-		    const struct tc_heap_probe *probe, bool repeats)
+static bool is_echo(struct heap_state *state, struct heap_thread *thread,
+		    const struct tc_event *event, const struct tc_heap_probe *probe, bool repeats)
 {
 	const uint64_t earlier_mark = thread->call_mark;
 
@@ -190,7 +190,7 @@ static bool is_echo(struct state *state, struct thread *thread, const struct tc_
 }
 
 /* Whether another thread has been given the block since this one freed it. */
-static bool is_reused(const struct state *state, const struct thread *thread)
+static bool is_reused(const struct heap_state *state, const struct heap_thread *thread)
 {
 	const struct recent_block *block = &state->recent[thread->last_freed % RECENT_BLOCKS];
 
@@ -198,8 +198,8 @@ static bool is_reused(const struct state *state, const struct thread *thread)
 }
 
 /* A delete calls other deletes and then free; a free may pass a probe on its stub first. */
-static void enter_free(struct state *state, struct thread *thread, const struct tc_event *event,
-		       struct place place)
+static void enter_free(struct heap_state *state, struct heap_thread *thread,
+		       const struct tc_event *event, struct probe_place place)
 {
 	const uint64_t pointer = value_of(place.probe->pointer, event);
 	struct chain *frees = &thread->frees;
@@ -239,8 +239,8 @@ static uint64_t argument_of(const struct tc_heap_probe *probe, const struct tc_e
  * Whether the thread's outermost call is over though no return was seen: it threw, or the record
  * was lost. A call within another asks for at least as much, and only until one has succeeded.
  */
-static bool has_left(struct state *state, const struct thread *thread, struct place place,
-		     uint64_t size, uint64_t now_ns)
+static bool has_left(struct heap_state *state, const struct heap_thread *thread,
+		     struct probe_place place, uint64_t size, uint64_t now_ns)
 {
 	const bool throws = thread->calls.places[0].probe->function->throws;
 
@@ -250,8 +250,8 @@ static bool has_left(struct state *state, const struct thread *thread, struct pl
 		       thread->entered_ns;
 }
 
-static void enter_allocator(struct state *state, struct thread *thread,
-			    const struct tc_event *event, struct place place)
+static void enter_allocator(struct heap_state *state, struct heap_thread *thread,
+			    const struct tc_event *event, struct probe_place place)
 {
 	const struct tc_heap_probe *probe = place.probe;
 	const uint64_t arguments[] = { argument_of(probe, event, 0), argument_of(probe, event, 1) };
@@ -286,7 +286,7 @@ static void enter_allocator(struct state *state, struct thread *thread,
 }
 
 /* The block that a call gave; 0 if it failed, or if the address is not to be had. */
-static uint64_t result_of(struct state *state, const struct thread *thread,
+static uint64_t result_of(struct heap_state *state, const struct heap_thread *thread,
 			  const struct tc_event *event, const struct tc_heap_probe *probe)
 {
 	if (probe->status && (uint32_t)value_of(probe->status, event))
@@ -306,8 +306,8 @@ static uint64_t result_of(struct state *state, const struct thread *thread,
 	return stored;
 }
 
-static void leave_allocator(struct state *state, struct thread *thread,
-			    const struct tc_event *event, struct place place)
+static void leave_allocator(struct heap_state *state, struct heap_thread *thread,
+			    const struct tc_event *event, struct probe_place place)
 {
 	struct chain *calls = &thread->calls;
 	uint32_t depth = calls->depth;
@@ -335,7 +335,7 @@ static void leave_allocator(struct state *state, struct thread *thread,
 		emit_free(state, thread, event, old, false);
 	if (!pointer)
 		return;
-	struct thread *mover =
+	struct heap_thread *mover =
 		tc_map_get(&state->moving, (uint64_t[]){ thread->image->serial, pointer });
 
 	/* Another thread's realloc has given this block up, and has yet to return. */
@@ -348,20 +348,20 @@ static void leave_allocator(struct state *state, struct thread *thread,
 
 static void sample(void *opaque, const struct tc_event *event, void *tag)
 {
-	struct state *state = opaque;
+	struct heap_state *state = opaque;
 	const struct tc_heap_probe *probe = tag;
-	const struct place place = { probe, value_of(probe->address, event) };
+	const struct probe_place place = { probe, value_of(probe->address, event) };
 	const struct tc_task *task = tc_machine_task_of(state->machine, event);
 	const uint64_t serial = task->life.serial;
-	struct thread *thread = tc_map_get(&state->threads, &serial);
+	struct heap_thread *thread = tc_map_get(&state->threads, &serial);
 
 	if (!thread) {
-		thread = TC_NEW(&state->arena, struct thread);
+		thread = TC_NEW(&state->arena, struct heap_thread);
 		tc_map_put(&state->threads, &serial, thread);
 	}
 	if (thread->image != task->image) {
 		stop_moving(state, thread);
-		*thread = (struct thread){ task->image };
+		*thread = (struct heap_thread){ task->image };
 	}
 	thread->ends_in_doubt = false;
 	if (is_free(probe))
@@ -372,7 +372,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		enter_allocator(state, thread, event, place);
 }
 
-static void note_calls(const struct state *state, int64_t count, const char *what)
+static void note_calls(const struct heap_state *state, int64_t count, const char *what)
 {
 	if (count)
 		tc_host_note(state->host, "heap: left out %s call%s %s",
@@ -383,7 +383,7 @@ static void note_calls(const struct state *state, int64_t count, const char *wha
 
 static void settle(void *opaque)
 {
-	const struct state *state = opaque;
+	const struct heap_state *state = opaque;
 
 	note_calls(state, state->addressless,
 		   "of posix_memalign, which returns its address in memory; with --call-graph "
@@ -391,7 +391,7 @@ static void settle(void *opaque)
 	note_calls(state, state->unreturned, "with no return: it threw, or the record was lost");
 	note_calls(state, state->unentered, "with no entry");
 	tc_map_for(slot, &state->threads) {
-		const struct thread *thread = slot->value;
+		const struct heap_thread *thread = slot->value;
 
 		if (thread->ends_in_doubt && thread->image->end_ns)
 			tc_host_note(state->host,
@@ -416,7 +416,7 @@ static void settle(void *opaque)
 
 static void end(void *opaque)
 {
-	struct state *state = opaque;
+	struct heap_state *state = opaque;
 
 	free(state->probes.at);
 	tc_map_deinit(&state->threads);
@@ -426,7 +426,7 @@ static void end(void *opaque)
 }
 
 const struct tc_adapter tc_heap_adapter = {
-	TC_ADAPTER_HEADER, .name = "heap",   .state_bytes = sizeof(struct state),
+	TC_ADAPTER_HEADER, .name = "heap",   .state_bytes = sizeof(struct heap_state),
 	.bind = bind,	   .sample = sample, .settle = settle,
 	.end = end,
 };

@@ -10,19 +10,19 @@
 #define CHUNK_BITS 6
 #define CHUNK_PAGES (1U << CHUNK_BITS)
 
-struct input {
+struct page_input {
 	const struct tc_field *pfn, *order, *migratetype;
 };
 
-struct block {
+struct page_block {
 	uint64_t pfn;
 	uint32_t order;
 	int64_t migratetype; /* 0, unmovable, but in an allocation */
 };
 
-struct state {
+struct page_state {
 	struct tc_host *host;
-	struct input alloc_input, free_input;
+	struct page_input alloc_input, free_input;
 	const struct tc_event_type *alloc, *free, *trim, *overlap;
 	uint64_t page_bytes, failed_pfn;
 	int64_t movable, reclaimable; /* as migratetypes */
@@ -39,7 +39,7 @@ static const struct tc_derived_field fields[] = {
 	{ "reclaimable_slab", TC_KIND_INT },
 };
 
-static bool listen_to(struct tc_host *host, const char *name, struct input *input)
+static bool listen_to(struct tc_host *host, const char *name, struct page_input *input)
 {
 	const struct tc_recording *recording = tc_host_recording(host);
 
@@ -48,8 +48,9 @@ static bool listen_to(struct tc_host *host, const char *name, struct input *inpu
 
 		if (strcmp(type->name, name) != 0)
 			continue;
-		*input = (struct input){ tc_type_field(type, "pfn"), tc_type_field(type, "order"),
-					 tc_type_field(type, "migratetype") };
+		*input = (struct page_input){ tc_type_field(type, "pfn"),
+					      tc_type_field(type, "order"),
+					      tc_type_field(type, "migratetype") };
 		if (!input->pfn || !input->order)
 			continue;
 		tc_host_listen(host, type, input, false);
@@ -60,7 +61,7 @@ static bool listen_to(struct tc_host *host, const char *name, struct input *inpu
 
 static void bind(void *opaque, struct tc_host *host)
 {
-	struct state *state = opaque;
+	struct page_state *state = opaque;
 
 	if (!listen_to(host, "kmem:mm_page_alloc", &state->alloc_input) ||
 	    !listen_to(host, "kmem:mm_page_free", &state->free_input))
@@ -81,8 +82,8 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_map_init(&state->split, 2);
 }
 
-static void emit(const struct state *state, const struct tc_event_type *type,
-		 const struct tc_event *event, struct block block, uint64_t pages)
+static void emit(const struct page_state *state, const struct tc_event_type *type,
+		 const struct tc_event *event, struct page_block block, uint64_t pages)
 {
 	tc_host_emit(state->host, type, event,
 		     (union tc_value[]){ { block.pfn },
@@ -92,12 +93,12 @@ static void emit(const struct state *state, const struct tc_event_type *type,
 					 { block.migratetype == state->reclaimable } });
 }
 
-static uint64_t pages_of(struct block block)
+static uint64_t pages_of(struct page_block block)
 {
 	return UINT64_C(1) << block.order;
 }
 
-static uint8_t *mark_of(struct state *state, uint64_t pfn)
+static uint8_t *mark_of(struct page_state *state, uint64_t pfn)
 {
 	const uint64_t index = pfn >> CHUNK_BITS;
 	uint8_t *chunk = tc_map_get(&state->chunks, &index);
@@ -110,7 +111,8 @@ static uint8_t *mark_of(struct state *state, uint64_t pfn)
 }
 
 /* Gives the pages of `range` that have the mark `from` the mark `to`, and counts them. */
-static uint64_t remark(struct state *state, struct block range, uint32_t from, uint32_t to)
+static uint64_t remark(struct page_state *state, struct page_block range, uint32_t from,
+		       uint32_t to)
 {
 	uint64_t count = 0;
 
@@ -126,8 +128,9 @@ static uint64_t remark(struct state *state, struct block range, uint32_t from, u
 }
 
 /* Takes `range`, which holds the block or lies within it, from the block. */
-static void take_from(struct state *state, const struct tc_event *event, struct block block,
-		      struct block range, const struct tc_event_type *ending)
+static void take_from(struct page_state *state, const struct tc_event *event,
+		      struct page_block block, struct page_block range,
+		      const struct tc_event_type *ending)
 {
 	const uint64_t key[] = { block.pfn, block.order };
 	const uint64_t taken =
@@ -149,7 +152,7 @@ static void take_from(struct state *state, const struct tc_event *event, struct 
 }
 
 /* Takes the range from every block that has some of it. Returns whether any had. */
-static bool vacate(struct state *state, const struct tc_event *event, struct block range,
+static bool vacate(struct page_state *state, const struct tc_event *event, struct page_block range,
 		   const struct tc_event_type *ending)
 {
 	const uint8_t *mark = NULL;
@@ -159,7 +162,7 @@ static bool vacate(struct state *state, const struct tc_event *event, struct blo
 		mark = i % CHUNK_PAGES ? mark + 1 : mark_of(state, range.pfn + i);
 		if (!*mark)
 			continue;
-		struct block block = { .order = *mark - 1U };
+		struct page_block block = { .order = *mark - 1U };
 
 		block.pfn = (range.pfn + i) & -pages_of(block);
 		take_from(state, event, block, range, ending);
@@ -170,13 +173,13 @@ static bool vacate(struct state *state, const struct tc_event *event, struct blo
 
 static void sample(void *opaque, const struct tc_event *event, void *tag)
 {
-	struct state *state = opaque;
-	const struct input *input = tag;
-	const struct block range = { (uint64_t)tc_field_number(input->pfn, event, 0),
-				     (uint32_t)tc_field_number(input->order, event, 0),
-				     input->migratetype
-					     ? tc_field_number(input->migratetype, event, 0)
-					     : 0 };
+	struct page_state *state = opaque;
+	const struct page_input *input = tag;
+	const struct page_block range = { (uint64_t)tc_field_number(input->pfn, event, 0),
+					  (uint32_t)tc_field_number(input->order, event, 0),
+					  input->migratetype
+						  ? tc_field_number(input->migratetype, event, 0)
+						  : 0 };
 
 	if (range.pfn == state->failed_pfn || range.order >= IMPOSSIBLE_ORDER)
 		return;
@@ -195,14 +198,14 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 
 static void settle(void *opaque)
 {
-	tc_host_note(((struct state *)opaque)->host,
+	tc_host_note(((struct page_state *)opaque)->host,
 		     "page: vmalloc and network receive buffers get most of their pages with no "
 		     "event, so leaks of those do not show; see /proc/vmallocinfo");
 }
 
 static void end(void *opaque)
 {
-	struct state *state = opaque;
+	struct page_state *state = opaque;
 
 	tc_map_for(slot, &state->split)
 		free(slot->value);
@@ -212,7 +215,7 @@ static void end(void *opaque)
 }
 
 const struct tc_adapter tc_page_adapter = {
-	TC_ADAPTER_HEADER, .name = "page",   .state_bytes = sizeof(struct state),
+	TC_ADAPTER_HEADER, .name = "page",   .state_bytes = sizeof(struct page_state),
 	.bind = bind,	   .sample = sample, .settle = settle,
 	.end = end,
 };

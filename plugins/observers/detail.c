@@ -21,7 +21,7 @@ struct tally {
 	int64_t count;
 };
 
-struct listing {
+struct story_writer {
 	char **story;
 	struct tc_pool *pool;
 	const struct outlier *outlier;
@@ -42,7 +42,7 @@ const char *detail_escape(struct tc_pool *pool, const char *text)
 	return text;
 }
 
-static void add_stack(const struct listing *listing, const struct tc_stack *stack)
+static void add_stack(const struct story_writer *listing, const struct tc_stack *stack)
 {
 	const struct tc_frames frames = tc_stack_frames(stack);
 
@@ -53,7 +53,7 @@ static void add_stack(const struct listing *listing, const struct tc_stack *stac
 		tc_append(listing->story, " < %zu more (--depth)", frames.count - listing->frames);
 }
 
-static void add_line(char **story, const struct listing *listing, struct tc_replay *replay,
+static void add_line(char **story, const struct story_writer *listing, struct tc_replay *replay,
 		     const struct tc_moment *moment, const char *mark)
 {
 	const struct tc_event *event = moment->event;
@@ -71,7 +71,8 @@ static void add_line(char **story, const struct listing *listing, struct tc_repl
 		  detail_escape(pool, tc_replay_describe(replay)));
 }
 
-static void add_end(const struct listing *listing, const struct outlier_end *end, const char *mark)
+static void add_end(const struct story_writer *listing, const struct outlier_end *end,
+		    const char *mark)
 {
 	const struct tc_moment *moment = outlier_moment(end);
 
@@ -84,7 +85,7 @@ static void add_end(const struct listing *listing, const struct outlier_end *end
 	}
 }
 
-static void fold(struct listing *listing, const struct tc_moment *moment)
+static void fold(struct story_writer *listing, const struct tc_moment *moment)
 {
 	if (!listing->folded++)
 		add_line(&listing->first_folded, listing, listing->outlier->detail, moment, "");
@@ -105,7 +106,7 @@ static int compare_tallies(const void *left, const void *right)
 				    : TC_COMPARE(a->type->index, b->type->index);
 }
 
-static void close_fold(struct listing *listing)
+static void close_fold(struct story_writer *listing)
 {
 	if (listing->folded == 1) {
 		tc_append(listing->story, "%s", listing->first_folded);
@@ -174,7 +175,7 @@ static bool is_shown(const struct landmarks *marks, uint64_t index, uint64_t rep
 }
 
 /* Lists the events from `index` up to `limit`, but for the two ends, which come with stacks. */
-static void add_stretch(struct listing *listing, const struct landmarks *marks, uint64_t index,
+static void add_stretch(struct story_writer *listing, const struct landmarks *marks, uint64_t index,
 			uint64_t limit)
 {
 	const struct outlier *outlier = listing->outlier;
@@ -204,7 +205,7 @@ void detail_add_events(char **story, struct tc_pool *pool, const struct outlier 
 		       const struct tc_stack *blocked, size_t frames)
 {
 	const struct landmarks marks = outlier->detail ? survey(outlier) : (struct landmarks){ 0 };
-	struct listing listing = { story, pool, outlier, frames ? frames : USUAL_FRAMES };
+	struct story_writer listing = { story, pool, outlier, frames ? frames : USUAL_FRAMES };
 
 	add_stretch(&listing, &marks, 0, marks.start);
 	add_end(&listing, &outlier->start, "start");

@@ -12,13 +12,13 @@ enum key_look {
 };
 
 /* One analysis's part. */
-struct observer {
+struct pairs_observer {
 	struct csv *csv;
 	struct source source;
 };
 
 struct csv {
-	struct observer model;
+	struct pairs_observer model;
 	struct tc_writer *out;
 	TC_VEC(const char *) groups; /* from the pool; complete before the first pair */
 	struct tc_arena arena;
@@ -48,7 +48,7 @@ static enum key_look look_of(const struct source *source)
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
-	struct observer *observer = state;
+	struct pairs_observer *observer = state;
 	struct csv *csv = observer->csv;
 	const struct tc_column *columns;
 	const size_t count = tc_analysis_group_columns(analysis, &columns);
@@ -92,7 +92,7 @@ static void write_header(struct csv *csv)
 }
 
 /* The recipe and the group columns, each after a comma. */
-static struct row_text prepare_row(const struct observer *observer, const struct tc_row *row)
+static struct row_text prepare_row(const struct pairs_observer *observer, const struct tc_row *row)
 {
 	const struct tc_analysis *analysis = observer->source.analysis;
 	struct tc_writer *text = tc_writer_create();
@@ -126,7 +126,7 @@ static void put_wanted(struct tc_writer *out, const struct tc_pair *pair, struct
 
 static void two(void *state, const struct tc_pair *pair)
 {
-	struct observer *observer = state;
+	struct pairs_observer *observer = state;
 	struct source *source = &observer->source;
 	struct row_text *prefix = row_text_of(source, pair->row);
 	struct tc_writer *out = observer->csv->out;
@@ -155,7 +155,7 @@ static void two(void *state, const struct tc_pair *pair)
 
 static void end(void *state, struct tc_analysis *analysis)
 {
-	source_deinit(&((struct observer *)state)->source);
+	source_deinit(&((struct pairs_observer *)state)->source);
 }
 
 static void *open_csv(struct tc_writer *out)
@@ -168,7 +168,7 @@ static void *open_csv(struct tc_writer *out)
 
 static void close_csv(void *model, bool complete)
 {
-	struct csv *csv = ((struct observer *)model)->csv;
+	struct csv *csv = ((struct pairs_observer *)model)->csv;
 
 	if (complete)
 		write_header(csv);
@@ -178,8 +178,8 @@ static void close_csv(void *model, bool complete)
 }
 
 const struct tc_export tc_pairs_export = {
-	{ TC_IMPL_HEADER, .name = "pairs", .state_bytes = sizeof(struct observer), .begin = begin,
-	  .two = two, .end = end },
+	{ TC_IMPL_HEADER, .name = "pairs", .state_bytes = sizeof(struct pairs_observer),
+	  .begin = begin, .two = two, .end = end },
 	open_csv,
 	close_csv,
 };

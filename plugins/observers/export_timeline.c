@@ -30,7 +30,7 @@ struct track {
 
 /* One analysis's part. */
 struct observer {
-	struct timeline *timeline;
+	struct timeline_export *timeline;
 	const struct tc_recording *recording;
 	struct source source;
 	struct tc_want function; /* of a call, which it is named after */
@@ -38,7 +38,7 @@ struct observer {
 	TC_VEC(struct track *) track_list;
 };
 
-struct timeline {
+struct timeline_export {
 	struct tc_writer *out;
 	struct observer model;
 	/* Of the recording at hand. */
@@ -67,14 +67,14 @@ static void put_text(struct tc_writer *out, const char *before, const char *text
 	tc_write_json_value(out, TC_KIND_TEXT, (union tc_value){ .text = text });
 }
 
-static void open_event(struct timeline *timeline)
+static void open_event(struct timeline_export *timeline)
 {
 	put(timeline->out, timeline->has_events ? ",\n" : "{\"traceEvents\":[\n");
 	timeline->has_events = true;
 }
 
 /* The real id, if no other track has it. Viewers treat 0 as the idle task of every CPU. */
-static int64_t claim_id(struct timeline *timeline, int64_t id, bool is_pid)
+static int64_t claim_id(struct timeline_export *timeline, int64_t id, bool is_pid)
 {
 	const uint64_t key[] = { (uint64_t)id, is_pid };
 
@@ -86,7 +86,7 @@ static int64_t claim_id(struct timeline *timeline, int64_t id, bool is_pid)
 }
 
 /* Frees the name. */
-static void write_name(struct timeline *timeline, const char *what, int64_t pid, int64_t tid,
+static void write_name(struct timeline_export *timeline, const char *what, int64_t pid, int64_t tid,
 		       char *name)
 {
 	open_event(timeline);
@@ -99,7 +99,7 @@ static void write_name(struct timeline *timeline, const char *what, int64_t pid,
 }
 
 /* The pid in the file of a recorded pid, or of NO_PROCESS. */
-static int64_t process_for(struct timeline *timeline, uint64_t pid)
+static int64_t process_for(struct timeline_export *timeline, uint64_t pid)
 {
 	int64_t *shown = tc_map_get(&timeline->processes, &pid);
 
@@ -124,7 +124,7 @@ static struct track *track_for(struct observer *observer, const struct tc_pair *
 	struct track *track = tc_map_get(&observer->tracks, &owner);
 
 	if (!track) {
-		struct timeline *timeline = observer->timeline;
+		struct timeline_export *timeline = observer->timeline;
 
 		track = TC_NEW(&timeline->arena, struct track);
 		*track = (struct track){ task, task ? pair->event->cpu : key.i };
@@ -193,7 +193,7 @@ static void write_head(struct tc_writer *out, struct observer *observer, const s
 		       uint64_t time_ns, int64_t pid, int64_t tid)
 {
 	struct row_text *start = row_text_of(&observer->source, pair->row);
-	const struct timeline *timeline = observer->timeline;
+	const struct timeline_export *timeline = observer->timeline;
 
 	if (!start->bytes)
 		*start = prepare_row(observer, pair->row);
@@ -223,7 +223,7 @@ static void write_arguments(struct tc_writer *out, const struct source *source,
 
 static void write_async(struct observer *observer, const struct tc_pair *pair)
 {
-	struct timeline *timeline = observer->timeline;
+	struct timeline_export *timeline = observer->timeline;
 	struct tc_writer *out = timeline->out;
 	const int64_t pid = process_for(timeline, tc_pair_get(pair, observer->source.pid).u);
 	const union tc_value id = { ++timeline->async_pairs };
@@ -250,7 +250,7 @@ static void write_complete(struct tc_writer *out, struct observer *observer,
 }
 
 /* Writes those that start at this time or later, outermost first. */
-static void release_held(struct timeline *timeline, struct track *track, uint64_t from_ns)
+static void release_held(struct timeline_export *timeline, struct track *track, uint64_t from_ns)
 {
 	while (track->held && track->held->start_ns >= from_ns) {
 		struct held_event *held = track->held;
@@ -264,7 +264,7 @@ static void release_held(struct timeline *timeline, struct track *track, uint64_
 }
 
 /* Later recordings have clocks of their own, so they are laid over the first from its start. */
-static void start_recording(struct timeline *timeline, const struct tc_recording *recording)
+static void start_recording(struct timeline_export *timeline, const struct tc_recording *recording)
 {
 	if (!timeline->recordings++)
 		timeline->start_ns = recording->first_ns < EXACT_NS ? recording->first_ns : 0;
@@ -316,7 +316,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	return source_init(&observer->source, analysis);
 }
 
-static void name_processes(struct timeline *timeline, struct tc_machine *machine)
+static void name_processes(struct timeline_export *timeline, struct tc_machine *machine)
 {
 	tc_vec_for(pid, &timeline->unnamed) {
 		const int64_t shown = process_for(timeline, *pid);
@@ -366,16 +366,16 @@ static void end(void *state, struct tc_analysis *analysis)
 
 static void *open_timeline(struct tc_writer *out)
 {
-	struct timeline *timeline = tc_alloc(1, sizeof *timeline);
+	struct timeline_export *timeline = tc_alloc(1, sizeof *timeline);
 
-	*timeline = (struct timeline){ out, { timeline }, .origins = tc_writer_create() };
+	*timeline = (struct timeline_export){ out, { timeline }, .origins = tc_writer_create() };
 	tc_map_init(&timeline->ids, 2);
 	return &timeline->model;
 }
 
 static void close_timeline(void *model, bool complete)
 {
-	struct timeline *timeline = ((struct observer *)model)->timeline;
+	struct timeline_export *timeline = ((struct observer *)model)->timeline;
 	char *origins = tc_writer_finish(timeline->origins);
 
 	if (complete) {
