@@ -21,7 +21,7 @@ struct tc_host {
 	bool active;
 };
 
-void tc_hosts_create(struct tc_run *run)
+void tc_adapters_create(struct tc_run *run)
 {
 	for (size_t i = 0; tc_adapter_at(i); i++) {
 		struct tc_host *host = tc_alloc(1, sizeof *host);
@@ -30,14 +30,14 @@ void tc_hosts_create(struct tc_run *run)
 		host->state = tc_alloc(1, host->adapter->state_bytes);
 		host->run = run;
 		tc_map_init(&host->doubted, 1);
-		tc_vec_push(&run->hosts, host);
+		tc_vec_push(&run->adapters, host);
 		host->adapter->bind(host->state, host);
 	}
 }
 
-void tc_hosts_destroy(struct tc_run *run)
+void tc_adapters_destroy(struct tc_run *run)
 {
-	tc_vec_for(each, &run->hosts) {
+	tc_vec_for(each, &run->adapters) {
 		struct tc_host *host = *each;
 
 		if (host->adapter->end)
@@ -47,7 +47,7 @@ void tc_hosts_destroy(struct tc_run *run)
 		tc_map_deinit(&host->doubted);
 		free(host);
 	}
-	free(run->hosts.at);
+	free(run->adapters.at);
 }
 
 static void feed(const void *context, const struct tc_event *event)
@@ -57,12 +57,12 @@ static void feed(const void *context, const struct tc_event *event)
 	input->host->adapter->sample(input->host->state, event, input->tag);
 }
 
-static void connect_host(struct tc_run *run, struct tc_host *host)
+static void connect_inputs(struct tc_run *run, struct tc_host *host)
 {
 	bool detail = false;
 
 	tc_vec_for(route, &run->routes) {
-		if (route->host == host && route->actions.count) {
+		if (route->adapter == host && route->actions.count) {
 			host->active = true;
 			detail |= route->detail->wanted;
 		}
@@ -77,15 +77,16 @@ static void connect_host(struct tc_run *run, struct tc_host *host)
 	}
 }
 
-void tc_hosts_connect(struct tc_run *run)
+void tc_adapters_connect(struct tc_run *run)
 {
-	tc_vec_for(host, &run->hosts)
-		connect_host(run, *host);
+	tc_vec_for(host, &run->adapters)
+		connect_inputs(run, *host);
 }
 
-void tc_hosts_tell(struct tc_run *run, const struct tc_event *record, struct tc_task_change change)
+void tc_adapters_tell(struct tc_run *run, const struct tc_event *record,
+		      struct tc_task_change change)
 {
-	tc_vec_for(each, &run->hosts) {
+	tc_vec_for(each, &run->adapters) {
 		const struct tc_host *host = *each;
 
 		if (host->active && change.child && host->adapter->fork)
@@ -95,14 +96,14 @@ void tc_hosts_tell(struct tc_run *run, const struct tc_event *record, struct tc_
 	}
 }
 
-void tc_hosts_settle(struct tc_run *run)
+void tc_adapters_settle(struct tc_run *run)
 {
-	tc_vec_for(host, &run->hosts)
+	tc_vec_for(host, &run->adapters)
 		if ((*host)->active && (*host)->adapter->settle)
 			(*host)->adapter->settle((*host)->state);
 }
 
-const struct tc_event_type *tc_host_input(const struct tc_host *host, size_t index)
+const struct tc_event_type *tc_adapter_input(const struct tc_host *host, size_t index)
 {
 	return host && index < host->inputs.count ? host->inputs.at[index].type : NULL;
 }
@@ -137,7 +138,7 @@ void tc_host_doubt(struct tc_host *host, const struct tc_life *owner)
 bool tc_analysis_doubts(const struct tc_analysis *analysis, uint32_t owner_serial)
 {
 	const struct tc_host *host =
-		analysis->run->routes.at[tc_analysis_event_type(analysis, 0)->index].host;
+		analysis->run->routes.at[tc_analysis_event_type(analysis, 0)->index].adapter;
 
 	return host && tc_map_get(&host->doubted, &(uint64_t){ owner_serial });
 }

@@ -113,14 +113,6 @@ struct tc_key_shape tc_analysis_key_shape(const struct tc_analysis *analysis)
 	return tc_plan_key_shape(&analysis->plan);
 }
 
-struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis)
-{
-	const struct tc_key_shape shape = tc_analysis_key_shape(analysis);
-
-	return (struct tc_pairing){ shape.first_leg_parts, shape.of_calls, shape.in_turn,
-				    shape.by_cpu, shape.nests };
-}
-
 const struct tc_event_type *tc_analysis_event_type(const struct tc_analysis *analysis, size_t index)
 {
 	return index < analysis->plan.bindings.count ? analysis->plan.bindings.at[index]->event.type

@@ -5,14 +5,16 @@
 /* A recording with every system call has some 750; the rest is room for other globs. */
 #define MAX_BINDINGS 8192
 
-/* The index that "key" or "key2" names, or -1. */
+/* The index that "key", "_key" or "key2" names, where no field hides it; else -1. */
 static int key_part_named(const struct tc_binding *binding, const char *name)
 {
 	const int count = (int)binding->key_terms.count;
+	const char *bare = name + (*name == '_');
 
-	if (strncmp(name, "key", 3) != 0 || (name[3] && name[4]))
+	if (strncmp(bare, "key", 3) != 0 || (bare[3] && bare[4]) ||
+	    tc_type_field(binding->event.type, name))
 		return -1;
-	const int part = name[3] ? name[3] - '1' : count - 1;
+	const int part = bare[3] ? bare[3] - '1' : count - 1;
 
 	return part >= 0 && part < count ? part : -1;
 }
@@ -35,16 +37,10 @@ static const char *rule_name(const struct tc_binding *binding, const char *name)
 	return "";
 }
 
-static bool names_key(const struct tc_binding *binding, const char *name)
-{
-	return key_part_named(binding, name + (*name == '_')) >= 0 &&
-	       !tc_type_field(binding->event.type, name);
-}
-
 bool tc_binding_has_name(const struct tc_binding *binding, const char *name)
 {
 	return tc_terms_find(binding->event.rule->sets, name) || *rule_name(binding, name) ||
-	       names_key(binding, name) || tc_type_has_name(binding->event.type, name);
+	       key_part_named(binding, name) >= 0 || tc_type_has_name(binding->event.type, name);
 }
 
 const struct tc_binding *tc_first_binding(const struct tc_plan *plan, uint32_t leg,
@@ -89,12 +85,11 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 		return NULL;
 	const struct tc_node *set = tc_terms_find(event->rule->sets, node->text);
 	const char *own = rule_name(binding, node->text);
+	const int part = key_part_named(binding, node->text);
 
 	if (set)
 		return compile_set(binding, set, out);
-	if (names_key(binding, node->text)) {
-		const int part = key_part_named(binding, node->text + (*node->text == '_'));
-
+	if (part >= 0) {
 		/* NULL while the key itself is compiled, so that it cannot refer to itself. */
 		*out = binding->key[part];
 	} else if (strcmp(own, "size") == 0 && event->rule->size) {
@@ -284,12 +279,12 @@ static struct tc_error *add_binding(struct tc_plan *plan, const struct tc_match 
 static struct tc_error *bind_event(struct tc_plan *plan, const struct tc_match *event)
 {
 	const struct tc_rule *rule = event->rule;
-	const struct tc_host *host = plan->run->routes.at[event->type->index].host;
+	const struct tc_host *adapter = plan->run->routes.at[event->type->index].adapter;
 
 	if (plan->request->impl->takes == TC_TAKES_SAMPLES)
 		return add_binding(plan, event, TC_EFFECT_SAMPLE, 0);
-	for (size_t i = 0; tc_host_input(host, i); i++)
-		TC_TRY(tc_check_pairable(plan->run->recording, tc_host_input(host, i)));
+	for (size_t i = 0; tc_adapter_input(adapter, i); i++)
+		TC_TRY(tc_check_pairable(plan->run->recording, tc_adapter_input(adapter, i)));
 	TC_TRY(tc_check_pairable(plan->run->recording, event->type));
 	if (rule->role != TC_RULE_STAGE) {
 		for (uint32_t leg = 0; leg < plan->leg_count; leg++)
@@ -361,44 +356,30 @@ static struct tc_error *settle_key(const struct tc_plan *plan, uint32_t leg)
 	return NULL;
 }
 
-/* Whether every end is a return probe, or is tied to its start by a stem. */
-static bool ends_are(const struct tc_plan *plan, bool (*test)(const struct tc_match *end))
+static bool is_return(const struct tc_event_type *type)
 {
-	tc_vec_for(binding, &plan->bindings)
-		if ((*binding)->effect == TC_EFFECT_CLOSE && !test(&(*binding)->event))
-			return false;
-	return true;
-}
-
-static bool is_return(const struct tc_match *end)
-{
-	const char *suffix = strstr(end->type->name, TC_RETURN_SUFFIX);
+	const char *suffix = strstr(type->name, TC_RETURN_SUFFIX);
 
 	return suffix && !suffix[strlen(TC_RETURN_SUFFIX)];
-}
-
-static bool has_stem(const struct tc_match *end)
-{
-	return end->rule->stem || end->rule->stem_prefix;
-}
-
-static bool starts_have_returns(const struct tc_plan *plan)
-{
-	tc_vec_for(binding, &plan->bindings)
-		if ((*binding)->effect == TC_EFFECT_OPEN &&
-		    !tc_partner_type(&plan->run->catalog, (*binding)->event.type, "",
-				     TC_RETURN_SUFFIX))
-			return false;
-	return ends_are(plan, is_return);
 }
 
 /* On a stack, an end unwinds to the start that it matches: by match=, or else by their stems. */
 static struct tc_error *settle_dup(struct tc_plan *plan)
 {
-	const bool calls = starts_have_returns(plan);
-	const bool by_stem = calls || ends_are(plan, has_stem);
+	bool calls = true, by_stem = true;
 	size_t with_match = 0, without = 0;
 
+	tc_vec_for(binding, &plan->bindings) {
+		const struct tc_match *event = &(*binding)->event;
+
+		if ((*binding)->effect == TC_EFFECT_OPEN) {
+			calls &= tc_partner_type(&plan->run->catalog, event->type, "",
+						 TC_RETURN_SUFFIX) != NULL;
+		} else if ((*binding)->effect == TC_EFFECT_CLOSE) {
+			calls &= is_return(event->type);
+			by_stem &= event->rule->stem || event->rule->stem_prefix;
+		}
+	}
 	plan->dup = plan->recipe->dup ? plan->recipe->dup : calls ? TC_DUP_STACK : TC_DUP_LAST;
 	if (plan->dup == TC_DUP_ALTERNATE &&
 	    (plan->leg_count > 1 || plan->keys->form != TC_KEY_TASK || plan->rows_at_start))
@@ -406,7 +387,7 @@ static struct tc_error *settle_dup(struct tc_plan *plan)
 	tc_vec_for(each, &plan->bindings) {
 		struct tc_binding *binding = *each;
 
-		if (!binding->match && by_stem && plan->dup == TC_DUP_STACK)
+		if (!binding->match && (calls || by_stem) && plan->dup == TC_DUP_STACK)
 			binding->match = tc_op_text(plan->run->world, binding->event.stem);
 		if (binding->effect != TC_EFFECT_CANCEL)
 			++*(binding->match ? &with_match : &without);

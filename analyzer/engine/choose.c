@@ -66,10 +66,10 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 	if (missing)
 		return claimed ? NULL : tc_explain_missing_event(&run->catalog, recipe, missing);
 	tc_vec_for(match, &matches.list) {
-		const struct tc_host *host = run->routes.at[match->type->index].host;
+		const struct tc_host *adapter = run->routes.at[match->type->index].adapter;
 
-		for (size_t i = 0; claimed && tc_host_input(host, i); i++)
-			claimed[tc_host_input(host, i)->index] = true;
+		for (size_t i = 0; claimed && tc_adapter_input(adapter, i); i++)
+			claimed[tc_adapter_input(adapter, i)->index] = true;
 		if (claimed)
 			claimed[match->type->index] = true;
 	}
@@ -148,7 +148,7 @@ static struct tc_error *try_named_pairs(struct search *search)
 	tc_vec_for(route, &search->run->routes) {
 		const struct tc_event_type *start = route->type;
 
-		for (size_t i = 0; start->samples && !route->host && i < TC_COUNT_OF(endings);
+		for (size_t i = 0; start->samples && !route->adapter && i < TC_COUNT_OF(endings);
 		     i++) {
 			const struct tc_event_type *end = tc_partner_type(
 				&search->run->catalog, start, endings[i].start, endings[i].end);

@@ -6,16 +6,6 @@
 #include "symbols/symbolizer.h"
 #include "table/result.h"
 
-/* How an analysis ties ends to starts. */
-struct tc_pairing {
-	uint32_t key_parts;
-	bool of_calls;
-	bool in_turn; /* the key is one task or CPU, whose pairs follow each other or nest */
-	bool by_cpu, nests;
-};
-
-struct tc_pairing tc_analysis_pairing(const struct tc_analysis *analysis);
-
 /* Finds the mistakes that need no recording, before a long read. */
 struct tc_error *tc_request_check(const struct tc_request *request);
 

@@ -357,7 +357,7 @@ static void offer_look_ahead(struct tc_run *run, const struct tc_binding *bindin
 	struct tc_route *route = &run->routes.at[binding->event.type->index];
 	const struct tc_leg *leg = binding->leg;
 
-	if (route->host || leg->key.form != TC_KEY_FIELD)
+	if (route->adapter || leg->key.form != TC_KEY_FIELD)
 		return;
 	route->map = &leg->map;
 	route->map_key = &binding->key[0]->load;

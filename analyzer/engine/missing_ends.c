@@ -27,10 +27,10 @@ const struct tc_life *tc_analysis_owner(const struct tc_analysis *analysis,
 
 static bool is_filtered(const struct tc_run *run, const struct tc_event_type *type)
 {
-	const struct tc_host *host = run->routes.at[type->index].host;
+	const struct tc_host *adapter = run->routes.at[type->index].adapter;
 
-	for (size_t i = 0; tc_host_input(host, i); i++)
-		if (tc_host_input(host, i)->filtered)
+	for (size_t i = 0; tc_adapter_input(adapter, i); i++)
+		if (tc_adapter_input(adapter, i)->filtered)
 			return true;
 	return type->filtered;
 }

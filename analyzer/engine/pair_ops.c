@@ -69,14 +69,6 @@ static struct tc_error *pair_hook(const struct tc_scope *scope, const struct tc_
 	return NULL;
 }
 
-static struct tc_error *compile_pair(const struct tc_plan *plan, const struct sides *sides,
-				     const struct tc_node *tree, const struct tc_op **out)
-{
-	const struct tc_scope scope = { plan->run->world, .hook = pair_hook, .context = sides };
-
-	return tc_compile(&scope, tree, out);
-}
-
 static bool settled_at_start(const struct tc_plan *plan, const struct tc_expression *expression)
 {
 	return expression->use == TC_USE_WANT_AT_OPEN ||
@@ -114,7 +106,8 @@ static struct tc_error *compile_checked(const struct tc_plan *plan, const struct
 					const struct tc_expression *expression,
 					const struct tc_op **out)
 {
-	struct tc_error *err = compile_pair(plan, sides, expression->tree, out);
+	const struct tc_scope scope = { plan->run->world, .hook = pair_hook, .context = sides };
+	struct tc_error *err = tc_compile(&scope, expression->tree, out);
 
 	err = err ? err : check_found(plan, sides, expression, *out);
 	if (!err && expression->known && !tc_op_is_missing(*out) &&
@@ -136,7 +129,7 @@ static struct tc_error *try_sides(const struct tc_plan *plan, const struct tc_bi
 	return NULL;
 }
 
-static bool hears_of_orphans(const struct tc_plan *plan, const struct tc_expression *expression)
+static bool applies_to_orphans(const struct tc_plan *plan, const struct tc_expression *expression)
 {
 	return expression->use == TC_USE_SELECT ||
 	       (plan->tells_orphans &&
@@ -159,7 +152,7 @@ static struct tc_error *try_binding(const struct tc_plan *plan, const struct tc_
 		TC_TRY(try_sides(plan, tc_first_binding(plan, binding->leg_index, TC_EFFECT_OPEN),
 				 binding, expression));
 	if (binding->effect == TC_EFFECT_SAMPLE ||
-	    (binding->effect == TC_EFFECT_CLOSE && hears_of_orphans(plan, expression)))
+	    (binding->effect == TC_EFFECT_CLOSE && applies_to_orphans(plan, expression)))
 		return try_sides(plan, NULL, binding, expression);
 	return NULL;
 }

@@ -4,37 +4,25 @@
 
 #include <string.h>
 
-#define TC_IMPL(name) extern const struct tc_impl tc_##name##_impl;
-#define TC_OBSERVER(name) extern const struct tc_impl tc_##name##_observer;
-#define TC_ADAPTER(name) extern const struct tc_adapter tc_##name##_adapter;
-#include "engine/builtin.def"
-
-static const struct tc_impl *const impls[] = {
-#define TC_IMPL(name) &tc_##name##_impl,
-#include "engine/builtin.def"
-	NULL,
-};
-
-static const struct tc_impl *const observers[] = {
-#define TC_OBSERVER(name) &tc_##name##_observer,
-#include "engine/builtin.def"
-	NULL,
-};
-
-static const struct tc_adapter *const adapters[] = {
-#define TC_ADAPTER(name) &tc_##name##_adapter,
-#include "engine/builtin.def"
-	NULL,
-};
-
-#define BUILT_IN(list) (TC_COUNT_OF(list) - 1)
-
-/* Loaded code belongs to the whole process, and so does this. It is filled as main starts. */
+/* Loaded code belongs to the whole process, and so does this. It is filled as the program starts.
+ */
 static struct {
-	TC_VEC(const struct tc_impl *) impls;
+	TC_VEC(const struct tc_impl *) impls, observers;
 	TC_VEC(const struct tc_adapter *) adapters;
 	struct tc_arena arena;
 } loaded;
+
+#define ADD(list, type, symbol)                                                                    \
+	extern const struct type symbol;                                                           \
+	tc_vec_push(&loaded.list, &symbol);
+#define TC_IMPL(name) ADD(impls, tc_impl, tc_##name##_impl)
+#define TC_OBSERVER(name) ADD(observers, tc_impl, tc_##name##_observer)
+#define TC_ADAPTER(name) ADD(adapters, tc_adapter, tc_##name##_adapter)
+
+__attribute__((constructor)) static void add_builtins(void)
+{
+#include "engine/builtin.def"
+}
 
 struct tc_error *tc_registry_add(const struct tc_impl *impl, const struct tc_adapter *adapter)
 {
@@ -51,22 +39,16 @@ struct tc_error *tc_registry_add(const struct tc_impl *impl, const struct tc_ada
 
 const struct tc_impl *tc_impl_at(size_t index)
 {
-	if (index < BUILT_IN(impls))
-		return impls[index];
-	index -= BUILT_IN(impls);
 	return index < loaded.impls.count ? loaded.impls.at[index] : NULL;
 }
 
 const struct tc_impl *tc_observer_at(size_t index)
 {
-	return index < TC_COUNT_OF(observers) ? observers[index] : NULL;
+	return index < loaded.observers.count ? loaded.observers.at[index] : NULL;
 }
 
 const struct tc_adapter *tc_adapter_at(size_t index)
 {
-	if (index < BUILT_IN(adapters))
-		return adapters[index];
-	index -= BUILT_IN(adapters);
 	return index < loaded.adapters.count ? loaded.adapters.at[index] : NULL;
 }
 

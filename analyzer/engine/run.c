@@ -9,13 +9,13 @@
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32
 
-void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host)
+void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *adapter)
 {
 	tc_catalog_add(&run->catalog, type);
 	tc_vec_push(&run->routes,
 		    (struct tc_route){ .type = type,
 				       .detail = TC_NEW(&run->world->arena, struct tc_detail_need),
-				       .host = host });
+				       .adapter = adapter });
 }
 
 static struct tc_error *run_init(struct tc_run *run, const struct tc_trace *trace,
@@ -32,7 +32,7 @@ static struct tc_error *run_init(struct tc_run *run, const struct tc_trace *trac
 	tc_map_init(&run->catalog.by_name, 1);
 	for (uint32_t i = 0; i < run->recording->type_count; i++)
 		tc_run_add_route(run, run->recording->types[i], NULL);
-	tc_hosts_create(run);
+	tc_adapters_create(run);
 	return NULL;
 }
 
@@ -48,7 +48,7 @@ static void run_deinit(struct tc_run *run)
 	drop_analyses(run);
 	free(run->analyses.at);
 	tc_replays_destroy(run->replays);
-	tc_hosts_destroy(run);
+	tc_adapters_destroy(run);
 	tc_vec_for(route, &run->routes)
 		free(route->actions.at);
 	free(run->routes.at);
@@ -78,7 +78,7 @@ static uint8_t *connect_routes(struct tc_run *run)
 			    (struct tc_action){ learn_task, run->machine });
 	tc_vec_for(analysis, &run->analyses)
 		tc_matcher_connect(*analysis);
-	tc_hosts_connect(run);
+	tc_adapters_connect(run);
 	tc_vec_for(route, &run->routes) {
 		route->detail->settled = true;
 		run->looks_ahead |= route->detail->wanted;
@@ -132,7 +132,7 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
 			tc_route_send(&routes[event->type_index], event);
 		else
-			tc_hosts_tell(run, event, tc_machine_apply(run->machine, event));
+			tc_adapters_tell(run, event, tc_machine_apply(run->machine, event));
 	}
 }
 
@@ -166,7 +166,7 @@ static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis
 
 static struct tc_error *report(struct tc_run *run, const struct tc_symbol_options *symbols)
 {
-	tc_hosts_settle(run);
+	tc_adapters_settle(run);
 	tc_vec_for(analysis, &run->analyses) {
 		tc_matcher_finish(*analysis);
 		tc_accounts_add_notes(*analysis);

@@ -19,7 +19,7 @@ struct tc_route {
 	TC_VEC(struct tc_action) actions;
 	const struct tc_event_type *type;
 	struct tc_detail_need *detail;
-	struct tc_host *host; /* of a derived type */
+	struct tc_host *adapter; /* of a derived type */
 	/* Where its events will be looked up by one field, if they will. */
 	const struct tc_map *map;
 	const struct tc_load *map_key;
@@ -34,7 +34,7 @@ struct tc_run {
 	struct tc_losses losses;
 	TC_VEC(struct tc_route) routes; /* by type index */
 	struct tc_catalog catalog;
-	TC_VEC(struct tc_host *) hosts;
+	TC_VEC(struct tc_host *) adapters;
 	TC_VEC(struct tc_analysis *) analyses;
 	bool looks_ahead;	    /* some route has a map */
 	bool stopped;		    /* nobody wants the rest of the events */
@@ -42,7 +42,8 @@ struct tc_run {
 	struct tc_error *failure;   /* the first one met while events flow */
 };
 
-void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *host);
+void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type,
+		      struct tc_host *adapter);
 /* Appends to the run's analyses. */
 struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request *request);
 

@@ -14,8 +14,8 @@ test_each_folder_includes_only_what_it_may() {
 		symbols base perfdata machine
 		expr base perfdata machine
 		table base expr recipe render
-		recipe base expr engine table perfdata
-		engine base perfdata machine expr table recipe
+		recipe base perfdata expr
+		engine base perfdata machine symbols expr recipe table
 		render base table
 	END
 }
