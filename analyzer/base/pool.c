@@ -2,6 +2,7 @@
 #include "base/map.h"
 
 #include <string.h>
+#include <tracecat/hist.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -123,4 +124,25 @@ struct tc_frames tc_stack_frames(const struct tc_stack *stack)
 	return stack ? (struct tc_frames){ stack->frames, stack->depth, stack->kernel_frames,
 					   stack->runtime_frames, stack->truncated }
 		     : (struct tc_frames){ 0 };
+}
+
+static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
+{
+	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
+		if (a->frames[i] != b->frames[i])
+			return strcmp(a->frames[i], b->frames[i]);
+	return TC_COMPARE(a->depth, b->depth);
+}
+
+int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b)
+{
+	if (a.u == b.u)
+		return 0;
+	if (kind == TC_KIND_TEXT)
+		return strcmp(a.text, b.text);
+	if (kind == TC_KIND_STACK || kind == TC_KIND_PATH)
+		return compare_stacks(a.stack, b.stack);
+	if (kind == TC_KIND_HIST)
+		return TC_COMPARE(a.hist->count, b.hist->count);
+	return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
 }

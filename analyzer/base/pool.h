@@ -26,4 +26,7 @@ size_t tc_pool_stack_count(const struct tc_pool *pool);
 struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,
 				     uint32_t depth);
 
+/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
+int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b);
+
 #endif

@@ -15,26 +15,13 @@ static struct tc_row *row_of(struct tc_row_item *item)
 	return item ? (void *)(item->group + item->rows->column_count) : NULL;
 }
 
-/* For two that differ. Texts and stacks go by their names, since addresses vary between runs. */
-static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
-{
-	if (tc_kind_is_number(kind))
-		return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
-	if (kind == TC_KIND_TEXT)
-		return strcmp(a.text, b.text);
-	for (uint32_t i = 0; i < TC_MIN(a.stack->depth, b.stack->depth); i++)
-		if (a.stack->frames[i] != b.stack->frames[i])
-			return strcmp(a.stack->frames[i], b.stack->frames[i]);
-	return TC_COMPARE(a.stack->depth, b.stack->depth);
-}
-
 static int compare_items(const void *left, const void *right)
 {
 	const struct tc_row_item *a = left, *b = right;
 
 	for (uint32_t i = 0; i < a->rows->column_count; i++)
 		if (a->group[i].u != b->group[i].u)
-			return compare_values(a->rows->columns[i].kind, a->group[i], b->group[i]);
+			return tc_value_compare(a->rows->columns[i].kind, a->group[i], b->group[i]);
 	return 0;
 }
 

@@ -305,28 +305,6 @@ void tc_table_draw_to(struct tc_table *table, const char *path)
 	table->picture_path = path && *path ? keep(table, path) : NULL;
 }
 
-static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
-{
-	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
-		if (a->frames[i] != b->frames[i])
-			return strcmp(a->frames[i], b->frames[i]);
-	return TC_COMPARE(a->depth, b->depth);
-}
-
-/* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
-static int compare_values(enum tc_kind kind, union tc_value a, union tc_value b)
-{
-	if (a.u == b.u)
-		return 0;
-	if (kind == TC_KIND_TEXT)
-		return strcmp(a.text, b.text);
-	if (tc_kind_is_stack(kind))
-		return compare_stacks(a.stack, b.stack);
-	if (kind == TC_KIND_HIST)
-		return TC_COMPARE(a.hist->count, b.hist->count);
-	return tc_kind_is_unsigned(kind) ? TC_COMPARE(a.u, b.u) : TC_COMPARE(a.i, b.i);
-}
-
 bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into,
 		      union tc_value from)
 {
@@ -338,7 +316,7 @@ bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into
 		return !__builtin_add_overflow(into->u, from.u, &into->u);
 	if (role == TC_ROLE_SUM && tc_kind_is_number(kind))
 		return !__builtin_add_overflow(into->i, from.i, &into->i);
-	const int order = compare_values(kind, from, *into);
+	const int order = tc_value_compare(kind, from, *into);
 
 	if (role == TC_ROLE_MIN ? order < 0 : order > 0)
 		*into = from;
