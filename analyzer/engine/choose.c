@@ -12,7 +12,7 @@ static const struct {
 };
 
 /* The search for what fits a recording. */
-struct search {
+struct recipe_search {
 	struct tc_run *run;
 	const struct tc_request *request;
 	bool *claimed;		  /* by type index: some recipe pairs it */
@@ -20,7 +20,7 @@ struct search {
 	size_t found;
 };
 
-static void search_deinit(struct search *search)
+static void search_deinit(struct recipe_search *search)
 {
 	free(search->claimed);
 	tc_error_destroy(search->refusal);
@@ -89,7 +89,7 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 }
 
 /* Takes the recipe. Whether it became an analysis. */
-static bool try_recipe(struct search *search, struct tc_recipe *recipe)
+static bool try_recipe(struct recipe_search *search, struct tc_recipe *recipe)
 {
 	struct tc_run *run = search->run;
 	const size_t before = run->analyses.count;
@@ -105,7 +105,7 @@ static bool try_recipe(struct search *search, struct tc_recipe *recipe)
 	return run->analyses.count > before;
 }
 
-static struct tc_error *try_builtins(struct search *search)
+static struct tc_error *try_builtins(struct recipe_search *search)
 {
 	const bool resources = search->request->impl->takes == TC_TAKES_RESOURCES;
 
@@ -119,7 +119,8 @@ static struct tc_error *try_builtins(struct search *search)
 	return NULL;
 }
 
-static struct tc_error *try_named_pair(struct search *search, const struct tc_event_type *start,
+static struct tc_error *try_named_pair(struct recipe_search *search,
+				       const struct tc_event_type *start,
 				       const struct tc_event_type *end, const char *ending)
 {
 	const char *name = tc_short_name(start);
@@ -141,7 +142,7 @@ static struct tc_error *try_named_pair(struct search *search, const struct tc_ev
 	return NULL;
 }
 
-static struct tc_error *try_named_pairs(struct search *search)
+static struct tc_error *try_named_pairs(struct recipe_search *search)
 {
 	size_t tried = 0;
 
@@ -169,7 +170,7 @@ static struct tc_error *try_named_pairs(struct search *search)
 static struct tc_error *add_what_fits(struct tc_run *run, const struct tc_request *request)
 {
 	TC_DEFER(search_deinit)
-	struct search search = { run, request, tc_alloc(run->routes.count, sizeof(bool)) };
+	struct recipe_search search = { run, request, tc_alloc(run->routes.count, sizeof(bool)) };
 	const size_t notes_before = run->result->notes.texts.count;
 
 	if (request->impl->recipe) {

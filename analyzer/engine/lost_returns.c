@@ -38,11 +38,11 @@ struct hit {
 	bool is_return, abandoned, too_deep;
 };
 
-struct thread {
+struct probed_thread {
 	TC_VEC(struct hit) hits;
 };
 
-enum cause {
+enum repair_cause {
 	TOO_DEEP,
 	DEPTH_UNKNOWN,
 	JUMP,
@@ -50,7 +50,7 @@ enum cause {
 
 /* What to do before one event. */
 struct repair {
-	enum cause cause;
+	enum repair_cause cause;
 	const struct hit *call; /* the outermost that is over; for a jump, the one being entered */
 	const struct hit *at;
 };
@@ -59,7 +59,7 @@ struct tc_lost_returns {
 	struct tc_analysis *analysis;
 	const struct tc_binding *binding;
 	struct probe *probes; /* by type */
-	TC_VEC(struct thread *) threads;
+	TC_VEC(struct probed_thread *) threads;
 	struct tc_map threads_by_tid;
 	struct tc_map repairs; /* by position */
 	/* Return addresses, each with a function in whose returning calls it was seen. */
@@ -144,10 +144,10 @@ static bool add_event(void *context, const struct tc_event *event)
 		return true;
 	const struct probe *probe = &lost->probes[event->type_index];
 	const uint64_t tid = (uint32_t)event->tid;
-	struct thread *thread = tc_map_get(by_tid, &tid);
+	struct probed_thread *thread = tc_map_get(by_tid, &tid);
 
 	if (!thread) {
-		thread = TC_NEW(&lost->analysis->matcher.arena, struct thread);
+		thread = TC_NEW(&lost->analysis->matcher.arena, struct probed_thread);
 		tc_map_put(by_tid, &tid, thread);
 		tc_vec_push(&lost->threads, thread);
 	}
@@ -207,7 +207,7 @@ static void forget_open_calls(const struct hit *top)
 		top->function->open--;
 }
 
-static void find_recursion(struct thread *thread)
+static void find_recursion(struct probed_thread *thread)
 {
 	struct hit *top = NULL;
 
@@ -225,7 +225,7 @@ static bool is_past_limit(const struct hit *top, const struct hit *hit)
  * A stack that seems full may instead hold calls that were left by longjmp, whose return probes the
  * kernel has freed. The verdict on which it is holds for a stretch of a thread's hits.
  */
-struct verdict {
+struct depth_verdict {
 	enum {
 		HAS_ROOM,
 		FULL,
@@ -236,18 +236,18 @@ struct verdict {
 };
 
 /* It was full if, with the deeper entries left out, returns unwind the recursion exactly. */
-static struct verdict judge_depth(struct hit *top, struct hit *hit, const struct hit *end)
+static struct depth_verdict judge_depth(struct hit *top, struct hit *hit, const struct hit *end)
 {
 	const struct hit *outermost = NULL;
 
 	/* The second test bounds the search where calls in the kernel have piled up. */
 	if (top->depth > RETURN_PROBE_DEPTH || top->level > 16 * RETURN_PROBE_DEPTH)
-		return (struct verdict){ HAS_ROOM, NULL, hit };
+		return (struct depth_verdict){ HAS_ROOM, NULL, hit };
 	for (const struct hit *call = top; call; call = call->caller)
 		if (call->function->recursive && call->function->in_user)
 			outermost = call;
 	if (!outermost)
-		return (struct verdict){ HAS_ROOM, NULL, hit };
+		return (struct depth_verdict){ HAS_ROOM, NULL, hit };
 	for (; hit < end; hit++) {
 		if (is_past_limit(top, hit))
 			continue;
@@ -263,14 +263,14 @@ static struct verdict judge_depth(struct hit *top, struct hit *hit, const struct
 			const bool deeper_returned = top->depth == RETURN_PROBE_DEPTH &&
 						     hit[-1].function == hit->function;
 
-			return (struct verdict){ deeper_returned ? HAS_ROOM : EITHER, outermost,
-						 hit };
+			return (struct depth_verdict){ deeper_returned ? HAS_ROOM : EITHER,
+						       outermost, hit };
 		}
 		if (top == outermost)
-			return (struct verdict){ FULL, outermost, hit };
+			return (struct depth_verdict){ FULL, outermost, hit };
 		top = top->caller;
 	}
-	return (struct verdict){ EITHER, outermost, end };
+	return (struct depth_verdict){ EITHER, outermost, end };
 }
 
 static void add_repair(struct tc_lost_returns *lost, struct repair repair)
@@ -282,10 +282,10 @@ static void add_repair(struct tc_lost_returns *lost, struct repair repair)
 		tc_map_put(&lost->repairs, &repair.at->position, kept);
 }
 
-static void find_deep_calls(struct tc_lost_returns *lost, struct thread *thread)
+static void find_deep_calls(struct tc_lost_returns *lost, struct probed_thread *thread)
 {
 	const struct hit *const end = thread->hits.at + thread->hits.count;
-	struct verdict verdict = { .until = thread->hits.at };
+	struct depth_verdict verdict = { .until = thread->hits.at };
 	const struct hit *in_doubt = NULL;
 	struct hit *top = NULL;
 
@@ -312,7 +312,7 @@ static bool has_site(const struct hit *hit)
 	       hit->end && hit->end->address;
 }
 
-static void learn_sites(struct tc_lost_returns *lost, const struct thread *thread)
+static void learn_sites(struct tc_lost_returns *lost, const struct probed_thread *thread)
 {
 	tc_vec_for(hit, &thread->hits)
 		if (has_site(hit) && hit->caller->end)
@@ -353,7 +353,7 @@ static const struct hit *caller_by_address(const struct hit *call)
 	return nearest;
 }
 
-static void find_jumps(struct tc_lost_returns *lost, const struct thread *thread)
+static void find_jumps(struct tc_lost_returns *lost, const struct probed_thread *thread)
 {
 	tc_vec_for(hit, &thread->hits)
 		if (has_site(hit) && !hit->caller->end && hit->caller->caller &&
