@@ -10,12 +10,25 @@ test_each_folder_includes_only_what_it_may() {
 	done <<-END
 		base
 		perfdata base
-		machine base perfdata symbols
+		machine base perfdata
 		symbols base perfdata machine
-		expr base perfdata machine
+		expr base machine symbols
 		table base expr recipe render
 		recipe base perfdata expr
 		engine base perfdata machine symbols expr recipe table
 		render base table
+	END
+}
+
+# format < index < stream < the files of perfdata itself.
+test_folders_of_perfdata_include_only_those_below() {
+	while read -r folder allowed; do
+		used=$(grep -rhoP '^#include "perfdata/\K[^/"]+' "$SOURCE/analyzer/perfdata/$folder" | sort -u)
+		has "$used" "^$folder$"
+		same "$(grep -vxE "$folder|$allowed" <<<"$used" || true)" ''
+	done <<-END
+		format
+		index format
+		stream format|index
 	END
 }
