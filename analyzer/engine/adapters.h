@@ -14,6 +14,6 @@ void tc_adapters_tell(struct tc_run *run, const struct tc_event *record,
 void tc_adapters_settle(struct tc_run *run);
 
 /* The recorded type at `index` among those that the adapter reads, if any; NULL past the last. */
-const struct tc_event_type *tc_adapter_input(const struct tc_host *adapter, size_t index);
+const struct tc_event_type *tc_adapter_input(const struct tc_host *host, size_t index);
 
 #endif
