@@ -22,7 +22,5 @@ void tc_note_harmless(struct tc_notes *notes, const char *format, ...) TC_PRINTF
 bool tc_note_is_harmless(const struct tc_notes *notes, const char *text);
 void tc_notes_merge(struct tc_notes *into, const struct tc_notes *from);
 void tc_notes_deinit(struct tc_notes *notes);
-#define tc_note_aside tc_note_harmless
-#define tc_note_is_aside tc_note_is_harmless
 
 #endif

@@ -5,7 +5,6 @@
 #include "engine/engine.h"
 #include "expr/compile.h"
 
-#include <inttypes.h>
 #include <time.h>
 
 #define MAX_COMMAND_WORDS 2000

@@ -1,9 +1,9 @@
 #include "render/plot.h"
-#include "base/map.h"
 
 #include "table/words.h"
 
 #include <math.h>
+#include <tracecat/map.h>
 
 double tc_round_step(enum tc_kind kind, double least)
 {

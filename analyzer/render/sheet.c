@@ -5,8 +5,6 @@
 #include "render/scale.h"
 #include "table/words.h"
 
-#include <math.h>
-
 #define HISTOGRAM_CELLS 44
 #define HISTOGRAM_WIDTH_PX 220
 #define HISTOGRAM_HEIGHT_PX 18

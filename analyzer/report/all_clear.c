@@ -36,7 +36,7 @@ const char *findings_none(struct findings *findings)
 		return "Nothing was examined: the recording has no samples, as none of its events "
 		       "fired. Probes fire only in the very file that they were put in.";
 	tc_vec_for(note, &notes->texts)
-		if (!tc_note_is_aside(notes, *note))
+		if (!tc_note_is_harmless(notes, *note))
 			tc_vec_push(&findings->gaps, *note);
 	TC_FREED char *text = tc_format(
 		"%s", !findings->searches.count

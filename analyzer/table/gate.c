@@ -1,11 +1,11 @@
 #include "table/gate.h"
-#include "base/map.h"
 
 #include "expr/compile.h"
 #include "recipe/recipe.h"
 #include "table/words.h"
 
 #include <inttypes.h>
+#include <tracecat/map.h>
 
 #define MOST_NAMED_ROWS 20
 #define MOST_NAMED_FRAMES 3

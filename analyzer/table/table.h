@@ -49,7 +49,6 @@ TC_DEFINE_AUTO(tc_table)
 /* Sets of rows. */
 enum {
 	TC_ROWS_OPEN = 1 << TC_UNFINISHED_OPEN,
-	TC_ROWS_SET_ASIDE = 1 << TC_UNFINISHED_SET_ASIDE,
 	TC_ROWS_MEASURED = 1 << TC_UNFINISHED_SORTS,
 	TC_ROWS_ALL = 2 * TC_ROWS_MEASURED - 1,
 };
@@ -58,8 +57,7 @@ enum {
 struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets);
 /* Exchanges the rows with unfinished ones, so that what works on rows can work on those. */
 void tc_table_swap_rows(struct tc_table *table, enum tc_unfinished sort);
-/* Gives it the columns that a later release added to the model, if they are usually blank, and
- * stores any total that the model stores. */
+/* Upgrades an older saved table: adds the model's usually blank columns, and its stored totals. */
 void tc_table_widen(struct tc_table *table, const struct tc_table *model);
 
 static inline bool tc_table_has_unfinished(const struct tc_table *table)

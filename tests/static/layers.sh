@@ -13,10 +13,12 @@ test_each_folder_includes_only_what_it_may() {
 		machine base perfdata
 		symbols base perfdata machine
 		expr base machine symbols
-		table base expr recipe render
 		recipe base perfdata expr
+		table base expr recipe
 		engine base perfdata machine symbols expr recipe table
 		render base table
+		inspect base perfdata expr table engine render
+		cli base perfdata symbols expr recipe table engine render inspect report record
 	END
 }
 
