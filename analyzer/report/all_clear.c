@@ -1,5 +1,5 @@
 /* What a report says when it has no finding: an all-clear only if it could have had one. */
-#include "report/findings.h"
+#include "report/report.h"
 #include "table/gate.h"
 #include "table/words.h"
 

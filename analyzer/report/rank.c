@@ -1,5 +1,5 @@
 /* Reads a report's tables as an engineer would, and keeps what is worth a first look. */
-#include "report/findings.h"
+#include "report/report.h"
 #include "base/map.h"
 
 #include "base/shell.h"

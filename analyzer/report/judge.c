@@ -1,7 +1,7 @@
 /* Findings among the worst cases: long tails, and operations that may hang. */
 #include "base/shell.h"
 #include "cli/analyse.h"
-#include "report/findings.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 
