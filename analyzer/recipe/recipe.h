@@ -7,7 +7,7 @@
 
 #include "expr/syntax.h"
 
-#include <tracecat/impl.h>
+#include <tracecat/finding.h>
 
 #define TC_RECIPE_FORMAT 1
 #define TC_RECIPE_MAX_BYTES (64 << 10)
@@ -66,6 +66,13 @@ enum tc_dup {
 	TC_DUP_STACK,
 };
 
+/* The probes that `tracecat record` places for a recipe. */
+enum tc_probe_set {
+	TC_PROBES_NONE,
+	TC_PROBES_FUNCTIONS,
+	TC_PROBES_ALLOCATORS,
+};
+
 struct tc_recipe {
 	const char *name, *summary;
 	const char *about; /* lines, or NULL */
@@ -83,6 +90,8 @@ struct tc_recipe {
 	const struct tc_node *exempt;  /* holds for a pair whose match= may differ */
 	TC_VEC(struct tc_texts) needs; /* of each list of globs, one must be in the recording */
 	TC_VEC(const char *) record;   /* the words of its record lines: perf's arguments */
+	enum tc_probe_set probes;
+	struct tc_policy policy;
 	struct tc_arena arena;
 };
 
@@ -98,6 +107,8 @@ struct tc_error *tc_recipe_add_filter(struct tc_recipe *recipe, const char *filt
 struct tc_error *tc_recipe_add_set(struct tc_recipe *recipe, const char *assignment);
 struct tc_error *tc_recipe_add_let(struct tc_recipe *recipe, const char *assignment);
 struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy);
+/* The index of a word among `choices`, which ends with NULL. */
+struct tc_error *tc_parse_choice(const char *word, const char *const *choices, int *index);
 /* "a,b" or "(a,b)". */
 struct tc_error *tc_parse_key(const char *text, struct tc_arena *arena, struct tc_terms *key);
 /* Appends "EXPR,NAME=EXPR" to `terms`, but for names that are there already. */

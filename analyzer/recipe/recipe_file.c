@@ -55,9 +55,10 @@ static struct tc_error *read_about(struct parser *parser, const char *rest)
 
 static struct tc_error *read_either(const char *rest, const char *no, const char *yes, bool *flag)
 {
+	int index;
+
 	*flag = strcmp(rest, yes) == 0;
-	return *flag || strcmp(rest, no) == 0 ? NULL
-					      : tc_fail("'%s' is not %s or %s", rest, no, yes);
+	return tc_parse_choice(rest, (const char *[]){ no, yes, NULL }, &index);
 }
 
 static struct tc_error *read_kind(struct parser *parser, const char *rest)
@@ -102,31 +103,6 @@ static struct tc_error *read_then(struct parser *parser, const char *rest)
 static struct tc_error *read_end(struct parser *parser, const char *rest)
 {
 	return read_later_stage(parser, "end", rest);
-}
-
-static struct tc_error *read_cancel(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_CANCEL, 0, rest);
-}
-
-static struct tc_error *read_withdraw(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_WITHDRAW, 0, rest);
-}
-
-static struct tc_error *read_displace(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_DISPLACE, 0, rest);
-}
-
-static struct tc_error *read_shrink(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_SHRINK, 0, rest);
-}
-
-static struct tc_error *read_nested(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_NESTED, 0, rest);
 }
 
 static struct tc_error *read_else(struct parser *parser, const char *rest)
@@ -200,10 +176,70 @@ static struct tc_error *read_record(struct parser *parser, const char *rest)
 	return NULL;
 }
 
+static struct tc_error *read_probes(struct parser *parser, const char *rest)
+{
+	static const char *const sets[] = { "none", "functions", "allocators", NULL };
+	int index;
+
+	TC_TRY(tc_parse_choice(rest, sets, &index));
+	parser->recipe->probes = index;
+	return NULL;
+}
+
+static struct tc_error *read_measures(struct parser *parser, const char *rest)
+{
+	static const char *const measures[] = { "other",   "stall",    "call",
+						"off-cpu", "cpu-wait", NULL };
+	int index;
+
+	TC_TRY(tc_parse_choice(rest, measures, &index));
+	parser->recipe->policy.measures = index;
+	return NULL;
+}
+
+static struct tc_error *read_limit(const char *rest, int64_t *limit_ns)
+{
+	*limit_ns = 0;
+	if (strcmp(rest, "never") == 0)
+		return NULL;
+	TC_TRY(tc_parse_amount(rest, TC_KIND_DURATION, limit_ns));
+	return *limit_ns > 0 ? NULL : tc_fail("'%s' is not a time above 0, or never", rest);
+}
+
+static struct tc_error *read_tail(struct parser *parser, const char *rest)
+{
+	return read_limit(rest, &parser->recipe->policy.tail_ns);
+}
+
+static struct tc_error *read_hang(struct parser *parser, const char *rest)
+{
+	return read_limit(rest, &parser->recipe->policy.hang_ns);
+}
+
+/* Observers ask for it by its text, so it is parsed here only for its errors. */
+static struct tc_error *read_condition(struct parser *parser, const char *rest, const char **text)
+{
+	const struct tc_node *unused;
+
+	*text = rest;
+	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &unused);
+}
+
+static struct tc_error *read_idle(struct parser *parser, const char *rest)
+{
+	return read_condition(parser, rest, &parser->recipe->policy.idle);
+}
+
+static struct tc_error *read_ignore(struct parser *parser, const char *rest)
+{
+	return read_condition(parser, rest, &parser->recipe->policy.ignore);
+}
+
 static const struct keyword {
 	const char *name;
 	struct tc_error *(*read)(struct parser *parser, const char *rest);
 	bool once, prose;
+	enum tc_rule_role role; /* without `read`, the line lists events for this */
 } keywords[] = {
 	{ "format", read_format, true },
 	{ "name", read_name, true },
@@ -216,11 +252,11 @@ static const struct keyword {
 	{ "start", read_start },
 	{ "then", read_then },
 	{ "end", read_end },
-	{ "cancel", read_cancel },
-	{ "withdraw", read_withdraw },
-	{ "displace", read_displace },
-	{ "shrink", read_shrink },
-	{ "nested", read_nested },
+	{ "cancel", .role = TC_RULE_CANCEL },
+	{ "withdraw", .role = TC_RULE_WITHDRAW },
+	{ "displace", .role = TC_RULE_DISPLACE },
+	{ "shrink", .role = TC_RULE_SHRINK },
+	{ "nested", .role = TC_RULE_NESTED },
 	{ "else", read_else },
 	{ "set", read_set },
 	{ "let", read_let },
@@ -231,6 +267,12 @@ static const struct keyword {
 	{ "value", read_value, true },
 	{ "final", read_final, true },
 	{ "exempt", read_exempt, true },
+	{ "probes", read_probes, true },
+	{ "measures", read_measures, true },
+	{ "tail", read_tail, true },
+	{ "hang", read_hang, true },
+	{ "idle", read_idle, true },
+	{ "ignore", read_ignore, true },
 };
 
 static struct tc_error *read_line(struct parser *parser, char *line, bool seen[])
@@ -256,7 +298,8 @@ static struct tc_error *read_line(struct parser *parser, char *line, bool seen[]
 		seen[i] = true;
 		if (!*rest && !keyword->prose)
 			return tc_fail("nothing follows %s", keyword->name);
-		return keyword->read(parser, rest);
+		return keyword->read ? keyword->read(parser, rest)
+				     : tc_recipe_add_rules(parser->recipe, keyword->role, 0, rest);
 	}
 	return tc_nearest_hint(&nearest, "", tc_fail("'%.40s' is not a keyword", name));
 }

@@ -5,12 +5,16 @@
 
 #include <string.h>
 
+/* About one time slice: any operation may wait that long on a busy machine. */
+#define DEFAULT_TAIL_NS 5000000
+
 struct tc_recipe *tc_recipe_create(const char *name)
 {
 	struct tc_recipe *recipe = tc_alloc(1, sizeof *recipe);
 
 	recipe->name = tc_arena_format(&recipe->arena, "%s", name);
 	recipe->summary = "";
+	recipe->policy.tail_ns = DEFAULT_TAIL_NS;
 	return recipe;
 }
 
@@ -277,25 +281,34 @@ struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct t
 	return tc_node_check_limits(*out, TC_DIALECT_USER);
 }
 
+struct tc_error *tc_parse_choice(const char *word, const char *const *choices, int *index)
+{
+	struct tc_nearest nearest = { .word = word };
+	TC_FREED char *list = NULL;
+
+	for (*index = 0; choices[*index]; ++*index) {
+		if (strcmp(word, choices[*index]) == 0)
+			return NULL;
+		tc_nearest_offer(&nearest, choices[*index]);
+		tc_append(&list, "%s%s",
+			  !list			? ""
+			  : choices[*index + 1] ? ", "
+						: " or ",
+			  choices[*index]);
+	}
+	return tc_nearest_hint(&nearest, "", tc_fail_usage("'%s' is not %s", word, list));
+}
+
 struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy)
 {
-	static const char *const policies[] = { [TC_DUP_LAST] = "last",
-						[TC_DUP_FIRST] = "first",
-						[TC_DUP_ALTERNATE] = "alternate",
-						[TC_DUP_QUEUE] = "queue",
-						[TC_DUP_STACK] = "stack" };
-	struct tc_nearest nearest = { .word = policy };
+	static const char *const policies[] = {
+		"last", "first", "alternate", "queue", "stack", NULL
+	};
+	int index;
 
-	for (enum tc_dup dup = TC_DUP_LAST; dup <= TC_DUP_STACK; dup++) {
-		tc_nearest_offer(&nearest, policies[dup]);
-		if (strcmp(policy, policies[dup]) == 0) {
-			recipe->dup = dup;
-			return NULL;
-		}
-	}
-	return tc_nearest_hint(
-		&nearest, "",
-		tc_fail_usage("'%s' is not last, first, alternate, queue or stack", policy));
+	TC_TRY(tc_parse_choice(policy, policies, &index));
+	recipe->dup = TC_DUP_LAST + index;
+	return NULL;
 }
 
 char *tc_recipe_arguments(const struct tc_recipe *recipe)

@@ -1,5 +1,4 @@
-/* Finds what perf record's arguments say about scope, stacks and output, and changes none. */
-#include "record/record.h"
+#include "record/options.h"
 
 #include <string.h>
 

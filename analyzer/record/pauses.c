@@ -1,8 +1,4 @@
-/*
- * Passes commands from the user's pipe on to perf, one at a time, to learn when perf was paused.
- * perfdata/pauses.h describes the list that results.
- */
-#include "record/record.h"
+#include "record/pauses.h"
 
 #include <errno.h>
 #include <fcntl.h>

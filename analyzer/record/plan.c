@@ -1,5 +1,4 @@
-/* Merges what several recipes and the user ask of perf into one command. */
-#include "record/record.h"
+#include "record/plan.h"
 
 #include <glob.h>
 #include <string.h>

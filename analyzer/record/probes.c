@@ -1,8 +1,4 @@
-/*
- * Puts probes in place through tracefs. perf probe will not do: it refuses a name that any other
- * group has, probes PLT stubs along with their functions, and cannot raise a kretprobe's maxactive.
- */
-#include "record/record.h"
+#include "record/probes.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-/* Runs perf to its end, whatever signals come, so that the probes always go again. */
+#include "record/run.h"
+
 #include "base/shell.h"
-#include "cli/output.h"
-#include "record/record.h"
+#include "record/pauses.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -118,17 +118,17 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 }
 
 /* `text` may be NULL. What an earlier recording left would mislead, so it goes in any case. */
-static void keep_beside(const char *output, const char *suffix, const char *text,
+static void keep_beside(const struct tc_record_run *run, const char *suffix, const char *text,
 			const struct stat *recording)
 {
-	TC_FREED char *path = tc_format("%s%s", output, suffix);
+	TC_FREED char *path = tc_format("%s%s", run->output, suffix);
 
 	unlink(path);
 	TC_AUTO(tc_error) struct tc_error *err = text ? save(path, text, recording) : NULL;
 
 	if (err) {
 		err = tc_error_context(err, "not kept");
-		tc_print_message(tc_error_message(err));
+		run->tell(tc_error_message(err));
 	}
 }
 
@@ -164,8 +164,10 @@ static bool find_recording(const char *output, struct stat *recording)
 }
 
 /* `pauses` is NULL if there could be none. */
-static void keep_files(const char *output, const struct stat *earlier, const char *pauses)
+static void keep_files(const struct tc_record_run *run, const struct stat *earlier,
+		       const char *pauses)
 {
+	const char *output = run->output;
 	TC_FREED char *old = tc_format("%s.old", output);
 	struct stat found;
 
@@ -180,10 +182,10 @@ static void keep_files(const char *output, const struct stat *earlier, const cha
 	TC_FREED char *symbols = read_symbols();
 
 	if (!symbols)
-		tc_print_message("the kernel's symbols were not kept: " KALLSYMS
-				 " shows this user no addresses");
-	keep_beside(output, ".kallsyms", symbols, &found);
-	keep_beside(output, ".pauses", pauses, &found);
+		run->tell("the kernel's symbols were not kept: " KALLSYMS
+			  " shows this user no addresses");
+	keep_beside(run, ".kallsyms", symbols, &found);
+	keep_beside(run, ".pauses", pauses, &found);
 }
 
 static struct tc_error *record(const struct tc_record_run *run, const sigset_t *blocked,
@@ -209,14 +211,14 @@ static struct tc_error *record(const struct tc_record_run *run, const sigset_t *
 		TC_FREED char *hint =
 			tc_format("paused; write \"enable\" or \"disable\" to %s", run->fifo);
 
-		tc_print_message(hint);
+		run->tell(hint);
 	}
 	struct tc_error *err = wait_for_perf(perf, signals, &relay);
 
 	tc_relay_end_pause(&relay);
 	/* A command that fails leaves a recording too. */
 	if (strcmp(run->output, "-") != 0)
-		keep_files(run->output, &earlier, relay.pauses);
+		keep_files(run, &earlier, relay.pauses);
 	return err;
 }
 

@@ -1,5 +1,4 @@
-/* Works out where probes go: the files that hold functions, their offsets, and their arguments. */
-#include "record/record.h"
+#include "record/targets.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -147,6 +146,9 @@ static void want(struct tc_probes *probes, struct tc_probe entry, const char *on
 	entry.event = tc_arena_format(probes->arena, "%s__return", entry.event);
 	entry.fetches = on_return;
 	entry.at_return = true;
+	/* Its result is in memory, mostly the caller's frame, which a stack copy has. */
+	if (*on_return && !strcmp(entry.event, "posix_memalign__return"))
+		entry.call_graph = "dwarf,4096";
 	tc_vec_push(&probes->list, entry);
 }
 

@@ -1,0 +1,177 @@
+#include "record/job.h"
+
+#include "recipe/recipe.h"
+#include "record/targets.h"
+
+#include <string.h>
+
+void tc_record_job_deinit(struct tc_record_job *job)
+{
+	tc_record_plan_deinit(&job->plan);
+	tc_probes_deinit(&job->probes);
+	tc_perf_options_deinit(&job->user);
+	free(job->functions.at);
+	free(job->allocators.at);
+	free(job->argv.at);
+	tc_arena_deinit(&job->arena);
+}
+
+/* The recipe's own line names probes that a person would add; ours stand in for them. */
+static struct tc_error *add_probes(struct tc_record_job *job, const struct tc_recipe *recipe,
+				   const char *call_graph)
+{
+	size_t first = job->probes.list.count;
+
+	if (job->probe_sets & 1U << recipe->probes)
+		return NULL;
+	job->probe_sets |= 1U << recipe->probes;
+	if (recipe->probes == TC_PROBES_ALLOCATORS) {
+		TC_TRY(tc_probes_want_heap(&job->probes, &job->allocators, &job->user));
+	} else {
+		if (!job->functions.count)
+			return tc_fail_usage("%s needs --function NAME or --function FILE:NAME",
+					     recipe->name);
+		tc_vec_for(functions, &job->functions)
+			TC_TRY(tc_probes_want_functions(&job->probes, *functions));
+	}
+	for (size_t i = first; i < job->probes.list.count; i++) {
+		const struct tc_probe *probe = &job->probes.list.at[i];
+		struct tc_planned_event event = {
+			.name = tc_arena_format(&job->arena, "%s:%s", job->probes.group,
+						probe->event),
+			.call_graph = probe->call_graph ? probe->call_graph : call_graph,
+		};
+
+		tc_record_plan_add_event(&job->plan, event);
+	}
+	return NULL;
+}
+
+static struct tc_error *add_recipe(struct tc_record_job *job, const char *name)
+{
+	TC_AUTO(tc_recipe) struct tc_recipe *recipe = NULL;
+	TC_DEFER(tc_perf_options_deinit) struct tc_perf_options line = { 0 };
+	TC_FREED struct tc_word_list words = { 0 };
+	struct tc_error *err = tc_recipe_load(name, &recipe);
+
+	if (err)
+		return name == job->user.bare.at[0] || job->user.command.count
+			       ? err
+			       : tc_error_append(err, "\nA command to run goes after --.");
+	tc_vec_for(word, &recipe->record)
+		tc_vec_push(&words, tc_arena_format(&job->arena, "%s", *word));
+	TC_TRY(tc_error_context(tc_perf_options_parse(&line, words.at, words.count), "%s", name));
+	TC_TRY(tc_record_plan_add_options(&job->plan, name, recipe->all_tasks, &line));
+	if (recipe->probes)
+		return add_probes(job, recipe, tc_perf_call_graph(&line));
+	if (!line.events.count)
+		return tc_fail("%s does not say what to record: it needs a record line with -e",
+			       name);
+	if (!tc_record_plan_add_tracepoints(&job->plan, &line))
+		return tc_fail("%s: this kernel has none of its events, such as %s", name,
+			       line.events.at[0].name);
+	return NULL;
+}
+
+/* A recipe, or one of the two profiles, which pair nothing. */
+static struct tc_error *add_wanted(struct tc_record_job *job, const char *name,
+				   const struct tc_record_run *run)
+{
+	if (!strcmp(name, "cpu"))
+		tc_record_plan_add_event(&job->plan, (struct tc_planned_event){ .name = "cycles",
+										.call_graph = "fp",
+										.sampled = true });
+	else if (strcmp(name, "mem") != 0)
+		return add_recipe(job, name);
+	else if (!tc_record_plan_add_memory_events(&job->plan))
+		run->tell("this CPU offers no sampling of loads and stores, so perf will "
+			  "refuse mem; virtual machines seldom have it");
+	return NULL;
+}
+
+/* An option that says what to probe implies the built-in recipe, if none was named for it. */
+static struct tc_error *add_implied(struct tc_record_job *job, enum tc_probe_set set)
+{
+	for (size_t i = 0; !(job->probe_sets & 1U << set) && tc_builtin_recipe_name(i); i++) {
+		TC_AUTO(tc_recipe) struct tc_recipe *recipe = NULL;
+
+		TC_TRY(tc_recipe_load(tc_builtin_recipe_name(i), &recipe));
+		if (recipe->probes == set)
+			TC_TRY(add_recipe(job, tc_builtin_recipe_name(i)));
+	}
+	return NULL;
+}
+
+static struct tc_error *plan_events(struct tc_record_job *job, const struct tc_record_run *run)
+{
+	const struct tc_word_list *wanted = &job->user.bare;
+
+	if (!wanted->count && !job->functions.count && !job->allocators.count)
+		return tc_fail_usage(
+			"name what to record: cpu, mem, or recipes (see tracecat recipes)");
+	for (size_t i = 0; i < wanted->count; i++)
+		if (!tc_word_list_has(&(struct tc_word_list){ wanted->at, i }, wanted->at[i]))
+			TC_TRY(add_wanted(job, wanted->at[i], run));
+	if (job->functions.count)
+		TC_TRY(add_implied(job, TC_PROBES_FUNCTIONS));
+	return job->allocators.count ? add_implied(job, TC_PROBES_ALLOCATORS) : NULL;
+}
+
+static struct tc_error *plan_pause(struct tc_record_job *job, struct tc_record_run *run)
+{
+	if (job->user.delay)
+		return tc_fail_usage("--paused and -D both say when to start");
+	tc_vec_push(&job->argv, "--delay=-1");
+	if (job->user.control)
+		return NULL;
+	run->fifo = tc_arena_format(&job->arena, "%s.control",
+				    strcmp(run->output, "-") ? run->output : "perf.data");
+	if (strchr(run->fifo, ','))
+		return tc_fail_usage("perf cannot take %s as its control pipe, for the comma; name "
+				     "another with --control fifo:PATH",
+				     run->fifo);
+	/* With a clock of its own, a recording says how its times relate to the time of day. */
+	if (!job->user.clock)
+		tc_vec_push(&job->argv, "--clockid=monotonic");
+	run->control_word = job->argv.count;
+	tc_vec_push(&job->argv, tc_arena_format(&job->arena, "--control=fifo:%s", run->fifo));
+	return NULL;
+}
+
+static struct tc_error *plan_run(struct tc_record_job *job, struct tc_record_run *run)
+{
+	char *output = tc_arena_format(&job->arena, "%s",
+				       job->user.output ? job->user.output : "perf.data");
+
+	for (size_t length = strlen(output); length > 1 && output[length - 1] == '/'; length--)
+		output[length - 1] = '\0';
+	run->probes = &job->probes;
+	run->output = output;
+	tc_vec_push(&job->argv, "perf");
+	tc_vec_push(&job->argv, "record");
+	/* Without -o, perf would write the recording into a pipe that is meant for the command. */
+	if (!job->user.output) {
+		tc_vec_push(&job->argv, "-o");
+		tc_vec_push(&job->argv, output);
+	}
+	if (job->paused)
+		TC_TRY(plan_pause(job, run));
+	TC_TRY(tc_record_plan_arguments(&job->plan, &job->argv));
+	if (job->user.command.count)
+		tc_vec_push(&job->argv, "--");
+	tc_vec_for(word, &job->user.command)
+		tc_vec_push(&job->argv, *word);
+	tc_vec_push(&job->argv, NULL);
+	run->argv = job->argv.at;
+	return NULL;
+}
+
+struct tc_error *tc_record_job_plan(struct tc_record_job *job, const char *const *words,
+				    size_t count, struct tc_record_run *run)
+{
+	tc_probes_init(&job->probes, &job->arena);
+	job->plan = (struct tc_record_plan){ &job->arena, job->probes.tracefs, &job->user };
+	TC_TRY(tc_perf_options_parse(&job->user, words, count));
+	TC_TRY(plan_events(job, run));
+	return plan_run(job, run);
+}

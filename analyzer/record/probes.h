@@ -1,0 +1,42 @@
+/*
+ * Puts probes in place through tracefs. perf probe will not do: it refuses a name that any other
+ * group has, probes PLT stubs along with their functions, and cannot raise a kretprobe's maxactive.
+ */
+#ifndef TC_RECORD_PROBES_H
+#define TC_RECORD_PROBES_H
+
+#include "base/base.h"
+
+struct tc_probe {
+	const char *event;	/* without the group */
+	const char *file;	/* NULL for the kernel */
+	const char *place;	/* a kernel symbol, or an offset in the file */
+	const char *fetches;	/* "" for none */
+	const char *call_graph; /* that it needs, whatever the recipe asks for; or NULL */
+	bool at_return;
+	bool in_place;
+};
+
+/* Probes in a group that nobody else uses. Everything lives in the arena. */
+struct tc_probes {
+	struct tc_arena *arena;
+	const char *tracefs;
+	const char *group;
+	TC_VEC(struct tc_probe) list;
+};
+
+void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena);
+/* Frees the list; removes nothing from the kernel. */
+void tc_probes_deinit(struct tc_probes *probes);
+/* The tracefs file that takes the probe, and the line that defines or removes it. */
+const char *tc_probe_control_file(const struct tc_probes *probes, const struct tc_probe *probe);
+const char *tc_probe_definition(const struct tc_probes *probes, const struct tc_probe *probe);
+const char *tc_probe_removal(const struct tc_probes *probes, const struct tc_probe *probe);
+/* Whether no earlier probe feeds the same event. */
+bool tc_probe_is_first(const struct tc_probes *probes, const struct tc_probe *probe);
+/* After a failure, some may be in place. */
+struct tc_error *tc_probes_place(struct tc_probes *probes);
+/* Removes those that are in place, and goes on past a failure. */
+struct tc_error *tc_probes_remove(struct tc_probes *probes);
+
+#endif
