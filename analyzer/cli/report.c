@@ -1,23 +1,23 @@
 /* tracecat report: every analysis that fits, in one pass, opening with the findings. */
-#include "base/pool.h"
+#include "report/report.h"
+#include "base/shell.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "engine/registry.h"
-#include "report/report.h"
-#include "table/table.h"
+
+#include <fnmatch.h>
 
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 #define WORST_CASES "5"
 #define BRIEF_ROWS "5"
 #define BRIEF_FRAMES "3"
 
-/* Rows that take long by design, as "RECIPE COLUMN=VALUE". They are no incidents. */
-static const char idle_rows[] =
-	"@(offcpu state=!([DR]*)|kvm reason=*@(HLT|hlt|WF[xIE]|WAIT|Wait|wait)*|"
-	"syscall syscall=@(?(p)poll*|*select*|epoll_?(p)wait*|*sleep*|"
-	"pause|futex*|wait*|*sigsuspend|rt_sigtimedwait*|accept*|read?(v)|recv*|msgrcv|sem*op*|"
-	"mq_timedreceive*|io_?(p)getevents*|io_uring_enter|restart_syscall|vfork|socketcall|ipc))";
+static const struct tc_option recipe_options[] = {
+	{ "recipe", 'r', TC_OPTION_TEXT, 0, "RECIPE",
+	  "a built-in recipe or a recipe file; may be repeated (default: those that fit)" },
+	{ 0 },
+};
 
 /* Whether some type of that name, which is a glob, has samples that hold any of these. */
 static bool has_samples(const struct tc_recording *recording, const char *name, uint32_t contents)
@@ -25,21 +25,22 @@ static bool has_samples(const struct tc_recording *recording, const char *name, 
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *type = recording->types[i];
 
-		if (type->samples && type->has & contents && matches(name, type->name))
+		if (type->samples && type->has & contents && fnmatch(name, type->name, 0) == 0)
 			return true;
 	}
 	return false;
 }
 
-/* These two are left to the impls that say more of them. */
+/* Calls are left to the impls that say more of them. */
 static bool suits_delay(const struct tc_candidate *candidate)
 {
-	return !matches("@(syscall|func)", candidate->recipe);
+	return candidate->recipe->policy.measures != TC_MEASURES_CALL;
 }
 
 static bool has_switch_stacks(const struct tc_candidate *candidate)
 {
-	return has_samples(candidate->recording, "sched:sched_switch", HAS_STACKS);
+	return candidate->recipe->policy.measures == TC_MEASURES_OFF_CPU &&
+	       has_samples(candidate->recording, "sched:sched_switch", HAS_STACKS);
 }
 
 /* The stacks of tracepoints are in the tables that pair them, if any do. */
@@ -64,11 +65,11 @@ static bool has_memory_samples(const struct tc_candidate *candidate)
 static const struct part {
 	const char *impl;
 	bool (*suits)(const struct tc_candidate *candidate);
-	const char *recipe, *by, *suffix;
+	const char *by, *suffix;
 	bool left_out, long_form; /* the second: not for the terminal */
 } parts[] = {
 	{ "delay", suits_delay },
-	{ "delay", has_switch_stacks, "offcpu", "comm,stack", "stacks", .long_form = true },
+	{ "delay", has_switch_stacks, "comm,stack", "stacks", .long_form = true },
 	{ "call", .left_out = true }, /* call-delay has its columns too */
 	{ "kmemprof", .suffix = "profile", .long_form = true },
 	{ "flame", has_profile },
@@ -79,6 +80,8 @@ struct report {
 	struct tc_args args; /* the user's, and those that switch on all there is to see */
 	bool brief;
 	TC_VEC(struct tc_request) requests;
+	TC_VEC(struct tc_recipe_source) recipes; /* in place of all that fits */
+	struct tc_findings findings;
 	struct tc_arena arena;
 };
 
@@ -87,7 +90,9 @@ static void report_deinit(struct report *report)
 	tc_vec_for(request, &report->requests)
 		tc_request_deinit(request);
 	free(report->requests.at);
+	free(report->recipes.at);
 	tc_args_deinit(&report->args);
+	tc_findings_deinit(&report->findings);
 	tc_arena_deinit(&report->arena);
 }
 
@@ -119,7 +124,6 @@ static void choose_options(struct report *report, const struct tc_args *args)
 	}
 	for (size_t i = 0; tc_observer_at(i); i++) {
 		switch_on(report, tc_observer_at(i)->options, "worst", WORST_CASES);
-		switch_on(report, tc_observer_at(i)->options, "notable", idle_rows);
 		if (!report->brief)
 			switch_on(report, tc_observer_at(i)->options, "heatmap", "");
 	}
@@ -127,6 +131,25 @@ static void choose_options(struct report *report, const struct tc_args *args)
 		switch_on(report, tc_impl_at(i)->options, "chart", "");
 	tc_vec_for(arg, &args->options)
 		tc_vec_push(&report->args.options, *arg);
+}
+
+/* Gives the request those of the user's recipes that are of its kind. */
+static struct tc_error *take_recipes(struct report *report, struct tc_request *request)
+{
+	tc_vec_for(source, &report->recipes) {
+		TC_AUTO(tc_recipe) struct tc_recipe *recipe = NULL;
+
+		TC_TRY(tc_recipe_parse_source(source, &recipe));
+		if (!request->impl->recipe &&
+		    request->impl->takes ==
+			    (recipe->resource ? TC_TAKES_RESOURCES : TC_TAKES_LATENCIES))
+			tc_vec_push(&request->recipes, *source);
+	}
+	if (request->suits == suits_delay)
+		request->suits = NULL;
+	if (!request->recipes.count)
+		tc_request_deinit(&report->requests.at[--report->requests.count]);
+	return NULL;
 }
 
 static struct tc_error *add_request(struct report *report, const struct tc_impl *impl,
@@ -137,20 +160,16 @@ static struct tc_error *add_request(struct report *report, const struct tc_impl 
 	tc_vec_push(&report->requests, (struct tc_request){ 0 });
 	struct tc_request *request = &report->requests.at[report->requests.count - 1];
 
-	if (part->recipe) {
-		struct tc_impl *narrowed = tc_arena_copy(&report->arena, impl, sizeof *impl);
-
-		/* A second view of one recipe needs no second set of worst cases. */
-		narrowed->recipe = part->recipe;
-		narrowed->flags &= ~(uint32_t)TC_IMPL_TIMED;
-		impl = narrowed;
-	}
 	TC_TRY(tc_request_init(request, impl, &report->args, &report->arena));
 	request->optional = true;
 	request->suits = part->suits;
 	request->by = part->by;
 	request->suffix = part->suffix;
-	return NULL;
+	/* A second view of one recipe needs no second set of worst cases. */
+	if (part->suffix)
+		request->observers.count = 0;
+	request->findings = &report->findings;
+	return report->recipes.count ? take_recipes(report, request) : NULL;
 }
 
 static struct tc_error *add_requests(struct report *report, const struct tc_impl *impl)
@@ -189,6 +208,28 @@ static void drop_tables(const struct report *report, struct tc_result *result)
 	result->tables.count = kept;
 }
 
+/* The user's options from the first `count` tables, as typed. */
+static const char *repeat_options(const struct tc_args *args, size_t count, struct tc_pool *pool)
+{
+	static const struct tc_option *const tables[] = { tc_input_options, tc_symbol_options,
+							  tc_selection_options };
+	TC_FREED char *words = tc_alloc(1, 1);
+
+	tc_vec_for(arg, &args->options) {
+		for (size_t i = 0; i < count; i++) {
+			if (!tc_option_is_in(arg->option, tables[i]))
+				continue;
+			if (arg->option->letter)
+				tc_append(&words, " -%c", arg->option->letter);
+			else
+				tc_append(&words, " --%s", arg->option->name);
+			if (arg->text)
+				tc_append_word(&words, arg->text);
+		}
+	}
+	return tc_pool_text(pool, words);
+}
+
 static struct tc_error *run(const struct tc_args *args)
 {
 	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
@@ -196,6 +237,14 @@ static struct tc_error *run(const struct tc_args *args)
 	TC_DEFER(report_deinit) struct report report = { 0 };
 
 	choose_options(&report, args);
+	tc_vec_for(arg, &args->options) {
+		struct tc_recipe_source source;
+
+		if (arg->option != recipe_options)
+			continue;
+		TC_TRY(tc_recipe_read(arg->text, &report.arena, &source));
+		tc_vec_push(&report.recipes, source);
+	}
 	for (size_t i = 0; tc_impl_at(i); i++)
 		TC_TRY(add_requests(&report, tc_impl_at(i)));
 	TC_TRY(tc_analyse(&report.args, NULL, 0, report.requests.at, report.requests.count,
@@ -209,7 +258,10 @@ static struct tc_error *run(const struct tc_args *args)
 		return err;
 	}
 	TC_TRY(tc_result_finish(result, NULL));
-	tc_findings_add(result, args);
+	tc_report_add_findings(result, &report.findings,
+			       &(struct tc_report_options){ repeat_options(args, 1, pool),
+							    repeat_options(args, 2, pool),
+							    repeat_options(args, 3, pool) });
 	/* A table that is asked for by name, or by a gate, may well be empty. */
 	if (!is_given(args, "table") && !is_given(args, "fail-if"))
 		drop_tables(&report, result);
@@ -221,6 +273,7 @@ const struct tc_command tc_report_command = {
 	.usage = "[-i FILE]... [-o FILE.html] [OPTION]...",
 	.summary = "everything that a recording can answer, with what matters most first",
 	.groups = (const struct tc_option_group[]){ { "Input", tc_input_options },
+						    { "Recipes", recipe_options },
 						    { "Selection", tc_selection_options },
 						    { "Symbols", tc_symbol_options },
 						    { "Output", tc_output_options },

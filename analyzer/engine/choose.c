@@ -29,8 +29,8 @@ static void search_deinit(struct recipe_search *search)
 static bool suits(const struct tc_run *run, const struct tc_request *request,
 		  const struct tc_recipe *recipe)
 {
-	return !request->suits || request->suits(&(struct tc_candidate){
-					  run->recording, recipe->name, !run->analyses.count });
+	return !request->suits || request->suits(&(struct tc_candidate){ run->recording, recipe,
+									 !run->analyses.count });
 }
 
 /* Only the user knows that tasks stayed on the recorded CPUs, and says so by naming the rules. */

@@ -75,9 +75,10 @@ enum tc_probe_set {
 
 struct tc_recipe {
 	const char *name, *summary;
-	const char *about; /* lines, or NULL */
-	const char *text;  /* the whole file; NULL for rules that were typed */
-	bool resource;	   /* pairs an allocation with its release */
+	const char *argument; /* of -r, if it was loaded */
+	const char *about;    /* lines, or NULL */
+	const char *text;     /* the whole file; NULL for rules that were typed */
+	bool resource;	      /* pairs an allocation with its release */
 	bool cycle;
 	bool all_tasks; /* its ends can fire in any task */
 	enum tc_dup dup;

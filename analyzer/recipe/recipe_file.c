@@ -397,8 +397,10 @@ struct tc_error *tc_recipe_read(const char *name_or_path, struct tc_arena *arena
 struct tc_error *tc_recipe_parse_source(const struct tc_recipe_source *source,
 					struct tc_recipe **recipe)
 {
-	return tc_error_context(tc_recipe_parse(source->name, source->text, recipe), "%s",
-				source->argument);
+	TC_TRY(tc_error_context(tc_recipe_parse(source->name, source->text, recipe), "%s",
+				source->argument));
+	(*recipe)->argument = tc_arena_format(&(*recipe)->arena, "%s", source->argument);
+	return NULL;
 }
 
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe)

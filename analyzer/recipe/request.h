@@ -30,8 +30,8 @@ struct tc_observer {
 /* An analysis that fits, before it is taken. */
 struct tc_candidate {
 	const struct tc_recording *recording;
-	const char *recipe; /* for an impl that takes samples, its own name */
-	bool alone;	    /* nothing has been taken so far */
+	const struct tc_recipe *recipe;
+	bool alone; /* nothing has been taken so far */
 };
 
 /* One impl to run. Texts are borrowed, and NULL where the user gave none. */

@@ -1,187 +1,364 @@
-/* Findings among the worst cases: long tails, and operations that may hang. */
+/* Which findings are worth telling, by their recipe's policy and the tables, and in what words. */
+#include "base/map.h"
 #include "base/shell.h"
-#include "cli/analyse.h"
 #include "report/report.h"
+#include "table/words.h"
 
 #include <inttypes.h>
 
-/* A tail is this long and so many times its row's median; or long whatever the median. */
-#define SHORTEST_TAIL_NS 5000000
-#define SHORTEST_HANDLER_TAIL_NS 1000000
+/* A tail is so many times its row's median; or this long, whatever the median. */
 #define TAIL_OVER_MEDIAN 10
 #define ALWAYS_SLOW_NS 100000000
-#define SHORTEST_HANG_NS 100000000
+#define PLACE_FRAMES 3
 
-/* Tables whose long pairs are as their programs meant them, for all that a trace can tell. */
-#define BY_DESIGN "@(hrtimer|futex)"
-/* Tables whose operations all end with an event, and are meant to end soon. */
-#define CAN_HANG "@(runq|offcpu|syscalls|block|lock|reclaim|workqueue-run)"
-/* Tables of what holds up everything else on its CPU. */
-#define HANDLERS "@(irq|softirq)"
-/* Tables of operations that one thread does from start to end. */
-#define OF_ONE_THREAD "@(syscalls|calls|lock|reclaim)"
-/* Tables whose cases need no word on what was measured. */
-#define PLAIN "@(runq|offcpu|syscalls|calls)"
+struct judge {
+	struct tc_report *report;
+	struct tc_pool *pool;
+	const struct tc_search *search;
+	const struct tc_table *totals;
+};
 
-/* Shows one of the listed cases with all of its events. */
-static char *command_for_case(const struct findings *findings, const struct tc_table *totals,
-			      const struct tc_table *list, const union tc_value *row)
+static const struct tc_table *table_named(const struct tc_report *report, const char *name)
 {
-	const uint64_t start_us = (uint64_t)number_in(list, row, "start_ns") / 1000;
-	const char *comm = text_in(list, row, "comm");
-	char *command = matches("syscalls", totals->name)
-				? findings_command(findings, "syscalls", NULL, false)
-			: matches("calls", totals->name)
-				? findings_command(findings, "call-delay", NULL, false)
-				: findings_command(findings, "delay", totals->name, false);
-
-	if (totals->group_count == 1 && tc_table_find(totals, "comm") == 0 &&
-	    findings_can_paste(comm) && !tc_args_use(findings->args, tc_selection_options)) {
-		tc_append(&command, " --comm");
-		tc_append_word(&command, comm);
-	} else {
-		tc_append(&command, " --time %" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64,
-			  start_us / 1000000, start_us % 1000000, (start_us + 1) / 1000000,
-			  (start_us + 1) % 1000000);
-	}
-	tc_append(&command, " --worst 1 --detail");
-	return command;
-}
-
-static struct finding finding_of_case(enum sort sort, const struct tc_table *list,
-				      const union tc_value *row)
-{
-	const int64_t start_ns = number_in(list, row, "start_ns");
-	const int64_t duration_ns = number_in(list, row, "duration_ns");
-	/* The thread is also known to be the pair's own if its time was followed. */
-	const bool own = matches(OF_ONE_THREAD "-*", list->name) ||
-			 number_in(list, row, "running_ns") || number_in(list, row, "waiting_ns") ||
-			 number_in(list, row, "blocked_ns");
-
-	return (struct finding){ sort,
-				 duration_ns,
-				 list,
-				 .tid = own ? number_in(list, row, "tid") : 0,
-				 .begin_ns = start_ns,
-				 .end_ns = (int64_t)((uint64_t)start_ns + (uint64_t)duration_ns) };
-}
-
-/* Each listed case is the maximum of its row. */
-static const union tc_value *row_with_maximum(const struct tc_table *table, int64_t max_ns)
-{
-	tc_vec_for(row, &table->rows)
-		if (number_in(table, *row, "max_ns") == max_ns)
-			return *row;
+	tc_vec_for(table, &report->result->tables)
+		if ((*table)->name == name)
+			return *table;
 	return NULL;
 }
 
-static bool is_noise(const struct findings *findings, const struct tc_table *totals,
-		     const struct tc_table *list, const union tc_value *row)
+/* 0 where the table lacks the column. */
+static int64_t number_in(const struct tc_table *table, const union tc_value *row, const char *name)
 {
-	const bool mostly_waits =
-		matches("R*", text_in(list, row, "state")) ||
-		number_in(list, row, "waiting_ns") > number_in(list, row, "blocked_ns");
+	const size_t column = tc_table_find(table, name);
 
-	/* runq tells of the same waits, and the recorder's own work is nobody's incident. */
-	if (matches("offcpu", totals->name) && mostly_waits && findings_table(findings, "runq", ""))
-		return true;
-	if (matches("@(syscalls|offcpu)", totals->name) &&
-	    matches("perf", text_in(list, row, "comm")))
-		return true;
-	return matches("calls", totals->name) &&
-	       matches("*@(schedule|sleep|wait)*", text_in(list, row, "function"));
+	return column == TC_NO_COLUMN ? 0 : tc_table_cell(table, row, column).i;
 }
 
-static const char *tell_case(const struct findings *findings, const struct tc_table *totals,
-			     const char *verdict, const char *cause)
+static int64_t fact_of(const struct tc_table *table, const char *name)
 {
-	if (matches(PLAIN, totals->name))
-		return tc_pool_format(findings->pool, "%s: %s%s", totals->name, verdict, cause);
-	return tc_pool_format(findings->pool, "%s (%s): %s%s", totals->name, totals->summary,
-			      verdict, cause);
+	const struct tc_table_fact *fact = tc_table_fact(table, name);
+
+	return fact ? fact->value : 0;
 }
 
-static int64_t shortest_tail_ns(const struct tc_table *totals)
+static const union tc_value *row_behind(const struct tc_table *table,
+					const struct tc_finding *finding)
 {
-	return matches(HANDLERS, totals->name) ? SHORTEST_HANDLER_TAIL_NS : SHORTEST_TAIL_NS;
+	if (!table || finding->key_count > table->columns.count)
+		return NULL;
+	tc_vec_for(row, &table->rows) {
+		size_t same = 0;
+
+		while (same < finding->key_count &&
+		       tc_table_cell(table, *row, same).u == finding->key[same].u)
+			same++;
+		if (same == finding->key_count)
+			return *row;
+	}
+	return NULL;
+}
+
+/* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
+static bool can_paste(const char *name)
+{
+	for (const char *at = name; *at; at++)
+		if (*at < ' ' || *at > '~' || strchr("\\,*?[", *at))
+			return false;
+	return *name;
+}
+
+/* `more` follows the options in the command that digs further. */
+static void add_item(const struct judge *judge, const struct tc_finding *finding, int64_t weight,
+		     const char *text, const char *options, const char *more)
+{
+	const struct tc_search *search = judge->search;
+
+	tc_vec_push(
+		&judge->report->items,
+		(struct tc_item){ finding->kind, weight,
+				  tc_pool_format(judge->pool, "%s%s", judge->totals->name, text),
+				  tc_pool_format(judge->pool, "tracecat %s%s%s%s", search->command,
+						 options, search->arguments, more),
+				  search, finding->tid, finding->time_ns,
+				  finding->time_ns + (uint64_t)finding->cost });
+}
+
+/* One operation, with the command that shows all of its events. */
+static void add_case(const struct judge *judge, const struct tc_finding *finding, int64_t weight,
+		     const char *text)
+{
+	const struct tc_report_options *options = judge->report->options;
+	const struct tc_table *totals = judge->totals;
+	const uint64_t start_us = finding->time_ns / 1000;
+	TC_FREED char *selection = NULL;
+
+	if (totals->group_count == 1 && tc_table_find(totals, "comm") == 0 &&
+	    can_paste(finding->comm) &&
+	    strcmp(options->with_selection, options->with_symbols) == 0) {
+		tc_append(&selection, " --comm");
+		tc_append_word(&selection, finding->comm);
+	} else {
+		tc_append(&selection, " --time %" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64,
+			  start_us / 1000000, start_us % 1000000, (start_us + 1) / 1000000,
+			  (start_us + 1) % 1000000);
+	}
+	tc_append(&selection, " --worst 1 --detail");
+	/* The story of a call or of a thread's wait says by itself what was measured. */
+	text = judge->search->policy.measures >= TC_MEASURES_CALL
+		       ? tc_pool_format(judge->pool, ": %s", text)
+		       : tc_pool_format(judge->pool, " (%s): %s", totals->summary, text);
+	add_item(judge, finding, weight, text, options->with_symbols, selection);
+}
+
+/* Time off a CPU that was mostly a wait for one is left to the analysis of those waits. */
+static bool is_told_elsewhere(const struct judge *judge, const struct tc_finding *finding)
+{
+	return judge->search->policy.measures == TC_MEASURES_OFF_CPU && finding->waited_for_cpu &&
+	       judge->report->has_cpu_waits;
+}
+
+static bool reaches(int64_t duration_ns, int64_t limit_ns)
+{
+	return limit_ns && duration_ns >= limit_ns;
+}
+
+static void judge_tail(const struct judge *judge, const struct tc_finding *tail)
+{
+	const struct tc_table *table =
+		*tail->table ? table_named(judge->report, tail->table) : judge->totals;
+	const union tc_value *row = row_behind(table, tail);
+
+	if (!reaches(tail->cost, judge->search->policy.tail_ns) || !row ||
+	    tc_table_find(table, "p50_ns") == TC_NO_COLUMN)
+		return;
+	const int64_t median_ns = number_in(table, row, "p50_ns");
+	const int64_t times = tail->cost / TC_MAX(median_ns, 1);
+	/* Calls that never returned are counted, but have no time. */
+	const int64_t timed =
+		number_in(table, row,
+			  tc_table_find(table, "returned") == TC_NO_COLUMN ? "count" : "returned");
+	const char *text = tail->cause;
+
+	if (times < TAIL_OVER_MEDIAN && tail->cost < ALWAYS_SLOW_NS)
+		return;
+	if (timed > 1)
+		text = tc_pool_format(judge->pool, "%s The usual is %s (median of %s).", text,
+				      tc_words_number(judge->pool, TC_KIND_DURATION, median_ns),
+				      tc_words_number(judge->pool, TC_KIND_COUNT, timed));
+	/* What is far out of its row's usual counts for more than what is often slow. */
+	add_case(judge, tail, tail->cost / 64 * (64 - __builtin_clzll((uint64_t)times | 1)), text);
+}
+
+static void judge_hang(const struct judge *judge, const struct tc_finding *hang)
+{
+	const struct tc_policy *policy = &judge->search->policy;
+	const bool is_long = reaches(hang->cost, policy->hang_ns);
+
+	if (is_long && hang->certainty == TC_CERTAIN)
+		add_case(judge, hang, hang->cost,
+			 tc_pool_format(judge->pool, "Possibly hung. %s", hang->cause));
+	else if (is_long || reaches(hang->cost, policy->tail_ns))
+		tc_report_set_aside(
+			judge->report, judge->totals, 1,
+			tc_pool_format(judge->pool, "was not seen to end within %s",
+				       tc_words_number(judge->pool, TC_KIND_DURATION, hang->cost)));
+}
+
+static void judge_leak(const struct judge *judge, const struct tc_finding *leak)
+{
+	TC_FREED char *text = tc_format(": A growing leak at %s", leak->name);
+
+	if (leak->pid)
+		tc_append(&text, " in process %" PRId32, leak->pid);
+	tc_append(&text, ": %s never released",
+		  tc_words_number(judge->pool, TC_KIND_COUNT, leak->count));
+	if (leak->cost)
+		tc_append(&text, ", holding %s",
+			  tc_words_number(judge->pool, TC_KIND_BYTES, leak->cost));
+	tc_append(&text, ".");
+	add_item(judge, leak, leak->cost ? leak->cost : leak->count, text,
+		 judge->report->options->with_selection, "");
+}
+
+/* Several frames, as the first is often just free, or a wrapper. Nothing if there are none. */
+static void append_place(char **text, const char *lead, const struct tc_stack *stack)
+{
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	for (size_t i = 0; i < TC_MIN(frames.count - frames.truncated, PLACE_FRAMES); i++)
+		tc_append(text, "%s%s", i ? " < " : lead, frames.names[i]);
+}
+
+static void judge_double_free(const struct judge *judge, const struct tc_finding *finding)
+{
+	TC_FREED char *text =
+		tc_format(": %s of what was already released, with no allocation seen between",
+			  tc_words_count(judge->pool, (uint64_t)finding->count, "release"));
+
+	append_place(&text, ", at ", finding->stack);
+	append_place(&text, ". It came from ", finding->origin);
+	tc_append(&text, ".");
+	add_item(judge, finding, finding->count, text, judge->report->options->with_selection, "");
+}
+
+/* Most errors count only where they are the rule. */
+static void judge_error(const struct judge *judge, const struct tc_finding *error)
+{
+	const union tc_value *row = row_behind(judge->totals, error);
+	const int64_t calls = row ? number_in(judge->totals, row, "count") : 0;
+	TC_FREED char *more = NULL;
+
+	if (error->kind == TC_FINDING_ERROR &&
+	    (error->count < error->least_count || error->count < calls / 2))
+		return;
+	if (judge->totals->group_count && can_paste(error->name) && !strchr(error->name, '"')) {
+		tc_append(&more, " --where");
+		tc_append_word(&more,
+			       tc_pool_format(judge->pool, "%s == \"%s\"",
+					      judge->totals->columns.at->is.name, error->name));
+	}
+	tc_append(&more, " --by comm");
+	add_item(judge, error, error->count,
+		 tc_pool_format(judge->pool, ": %s failed with %s in %s of %s.", error->name,
+				error->error,
+				tc_words_number(judge->pool, TC_KIND_COUNT, error->count),
+				tc_words_count(judge->pool, (uint64_t)calls, "call")),
+		 judge->report->options->with_selection, more);
+}
+
+/* The function in which a profile has the most weight of its own. */
+static void seek_hot_spot(const struct judge *judge)
+{
+	const struct tc_table *table = judge->totals;
+	const size_t column = tc_table_find_stack(table);
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	TC_DEFER(tc_map_deinit) struct tc_map weights;
+	const char *hottest = NULL;
+	double most = 0, total = 0;
+
+	tc_map_init(&weights, 1);
+	for (size_t i = 0; column != TC_NO_COLUMN && i < table->rows.count; i++) {
+		const struct tc_frames frames =
+			tc_stack_frames(tc_table_cell(table, table->rows.at[i], column).stack);
+		const double weight = (double)number_in(table, table->rows.at[i], "weight");
+		const uint64_t leaf = frames.count ? (uintptr_t)frames.names[0] : 0;
+		double *sum = tc_map_get(&weights, &leaf);
+
+		if (!sum)
+			tc_map_put(&weights, &leaf, sum = TC_NEW(&arena, double));
+		total += weight;
+		*sum += weight;
+		if (leaf && *sum > most) {
+			most = *sum;
+			hottest = frames.names[0];
+		}
+	}
+	if (hottest)
+		tc_report_examined(judge->report, table, "a hot spot");
+	if (!hottest || most < total / 10 || most > total)
+		return;
+	add_item(judge, &(struct tc_finding){ TC_FINDING_HOT_SPOT }, 0,
+		 tc_pool_format(
+			 judge->pool, ": %s of the profile is in %s itself.",
+			 tc_words_number(judge->pool, TC_KIND_SHARE, (int64_t)(most / total * 1e6)),
+			 hottest),
+		 judge->report->options->with_selection, "");
+}
+
+/* 0 for findings that are told as one: tails of one row, leaks of one site, one error of a call. */
+static int compare_subjects(const struct tc_finding *a, const struct tc_finding *b)
+{
+	if (a->kind != b->kind)
+		return TC_COMPARE(a->kind, b->kind);
+	if (a->kind == TC_FINDING_TAIL && a->key_count && a->key_count == b->key_count)
+		return memcmp(a->key, b->key, a->key_count * sizeof *a->key);
+	if (a->name != b->name)
+		return strcmp(a->name, b->name);
+	return a->pid != b->pid ? TC_COMPARE(a->pid, b->pid) : strcmp(a->error, b->error);
+}
+
+/* Within a subject, the costliest and then the earliest comes first. */
+static int compare_findings(const void *left, const void *right)
+{
+	const struct tc_finding *a = left, *b = right;
+	const int order = compare_subjects(a, b);
+
+	if (order)
+		return order;
+	return a->cost != b->cost ? TC_COMPARE(b->cost, a->cost)
+				  : TC_COMPARE(a->time_ns, b->time_ns);
+}
+
+static void join(struct tc_search *search)
+{
+	struct tc_finding *last = NULL;
+
+	tc_vec_sort(&search->found, compare_findings);
+	tc_vec_for(finding, &search->found) {
+		if (!last || finding->kind == TC_FINDING_HANG || compare_subjects(last, finding)) {
+			last = last ? last + 1 : search->found.at;
+			*last = *finding;
+		} else if (finding->kind != TC_FINDING_TAIL &&
+			   finding->kind != TC_FINDING_DOUBLE_FREE) {
+			last->count += finding->count;
+			if (__builtin_add_overflow(last->cost, finding->cost, &last->cost))
+				last->cost = INT64_MAX;
+		}
+	}
+	search->found.count = last ? (size_t)(last + 1 - search->found.at) : 0;
 }
 
 /* Any start that got no time may have been the longest. */
-static void account_for(struct findings *findings, const struct tc_table *totals,
-			const struct tc_table *list)
+static void account_for_tails(const struct judge *judge)
 {
-	/* The list is empty if all of them wait by design. */
-	if (list->rows.count) {
-		findings_examined(findings, totals,
-				  matches(CAN_HANG, totals->name) ? "long tails, hangs"
-								  : "long tails");
-		findings->sought_tails = true;
-	}
-	findings_set_aside(findings, totals, fact_of(totals, "across_loss"),
-			   "set aside for missing records");
-	findings_set_aside(findings, totals, fact_of(totals, "skewed"), "set aside for clock skew");
-	findings_set_aside(findings, totals,
-			   fact_of(totals, "replaced") + fact_of(totals, "abandoned"),
-			   "of unknown length, for want of an end");
+	struct tc_report *report = judge->report;
+	const struct tc_policy *policy = &judge->search->policy;
+	const struct tc_table *totals = judge->totals;
+	bool any = false; /* there is none if all of them wait by design */
+
+	tc_vec_for(finding, &judge->search->found)
+		any |= finding->kind == TC_FINDING_TAIL;
+	if (any && policy->tail_ns)
+		tc_report_examined(report, totals, "long tails");
+	if (any && policy->hang_ns)
+		tc_report_examined(report, totals, "hangs");
+	report->sought_tails |= any;
+	tc_report_set_aside(report, totals, fact_of(totals, "across_loss"),
+			    "set aside for missing records");
+	tc_report_set_aside(report, totals, fact_of(totals, "skewed"), "set aside for clock skew");
+	tc_report_set_aside(report, totals,
+			    fact_of(totals, "replaced") + fact_of(totals, "abandoned"),
+			    "of unknown length, for want of an end");
 }
 
-void findings_seek_tails(struct findings *findings, const struct tc_table *totals)
+void tc_report_judge(struct tc_report *report, struct tc_search *search)
 {
-	const struct tc_table *list = findings_table(findings, totals->name, "-worst");
-	const struct tc_table *functions = findings_table(findings, "functions", "");
-	const struct tc_table *spread =
-		functions && matches("calls", totals->name) ? functions : totals;
-	const int64_t shortest_ns = shortest_tail_ns(totals);
+	static void (*const judges[])(const struct judge *, const struct tc_finding *) = {
+		[TC_FINDING_HANG] = judge_hang, [TC_FINDING_DOUBLE_FREE] = judge_double_free,
+		[TC_FINDING_LEAK] = judge_leak, [TC_FINDING_GRAVE_ERROR] = judge_error,
+		[TC_FINDING_TAIL] = judge_tail, [TC_FINDING_ERROR] = judge_error,
+	};
+	const struct judge judge = { report, report->pool, search,
+				     table_named(report, search->table) };
 
-	if (!list || matches(BY_DESIGN, totals->name))
+	if (!judge.totals)
 		return;
-	account_for(findings, totals, list);
-	tc_vec_for(row, &list->rows) {
-		struct finding tail = finding_of_case(TAIL, list, *row);
-		const union tc_value *usual = row_with_maximum(spread, tail.weight);
-		const int64_t median_ns = usual ? number_in(spread, usual, "p50_ns") : 0;
-		const int64_t times = tail.weight / TC_MAX(median_ns, 1);
-
-		if (!usual || tail.weight < shortest_ns || is_noise(findings, totals, list, *row) ||
-		    (times < TAIL_OVER_MEDIAN && tail.weight < ALWAYS_SLOW_NS))
-			continue;
-		tail.text = tell_case(findings, totals, "", text_in(list, *row, "cause"));
-		/* Calls that never returned are counted, but have no time. */
-		const char *timed =
-			tc_table_find(spread, "returned") == TC_NO_COLUMN ? "count" : "returned";
-
-		if (number_in(spread, usual, timed) > 1)
-			tail.text = tc_pool_format(
-				findings->pool, "%s The usual is %s (median of %s).", tail.text,
-				text_in(spread, usual, "p50_ns"), text_in(spread, usual, timed));
-		/* What is far out of its row's usual counts for more than what is often slow. */
-		tail.weight = tail.weight / 64 * (64 - __builtin_clzll((uint64_t)times | 1));
-		findings_keep(findings, tail, command_for_case(findings, totals, list, *row));
-	}
-}
-
-void findings_seek_hangs(struct findings *findings, const struct tc_table *totals)
-{
-	const struct tc_table *list = findings_table(findings, totals->name, "-unfinished");
-
-	if (!list || matches(BY_DESIGN, totals->name))
-		return;
-	tc_vec_for(row, &list->rows) {
-		struct finding hang = finding_of_case(HANG, list, *row);
-
-		if (hang.weight < shortest_tail_ns(totals) ||
-		    is_noise(findings, totals, list, *row))
-			continue;
-		if (hang.weight < SHORTEST_HANG_NS || !matches(CAN_HANG, totals->name) ||
-		    !matches("open", text_in(list, *row, "fate"))) {
-			findings_set_aside(findings, totals, 1,
-					   tc_pool_format(findings->pool,
-							  "was not seen to end within %s",
-							  text_in(list, *row, "duration_ns")));
-			continue;
-		}
-		hang.text = tell_case(findings, totals, "Possibly hung. ",
-				      text_in(list, *row, "cause"));
-		findings_keep(findings, hang, command_for_case(findings, totals, list, *row));
-	}
+	if (search->kinds & 1U << TC_FINDING_TAIL &&
+	    (search->policy.tail_ns || search->policy.hang_ns))
+		account_for_tails(&judge);
+	if (search->kinds & 1U << TC_FINDING_LEAK)
+		tc_report_examined(report, judge.totals, "leftovers that grow");
+	if (search->kinds & 1U << TC_FINDING_DOUBLE_FREE)
+		tc_report_examined(report, judge.totals, "repeated releases");
+	if (search->kinds & 1U << TC_FINDING_ERROR)
+		tc_report_examined(report, judge.totals, "failing calls");
+	if (search->kinds & 1U << TC_FINDING_HOT_SPOT)
+		seek_hot_spot(&judge);
+	tc_report_set_aside(report, judge.totals, fact_of(judge.totals, "undecided"),
+			    "left over, of which the recording cannot tell whether they leak");
+	join(search);
+	tc_vec_for(finding, &search->found)
+		if (finding->kind < TC_COUNT_OF(judges) && finding->certainty != TC_HARMLESS &&
+		    !is_told_elsewhere(&judge, finding))
+			judges[finding->kind](&judge, finding);
 }

@@ -1,107 +1,59 @@
-/* The findings of tracecat report: the few things in its tables that matter most. */
-#ifndef TC_REPORT_FINDINGS_H
-#define TC_REPORT_FINDINGS_H
+/* Judges what impls found against the added-up tables, ranks it, and puts it into words. */
+#ifndef TC_REPORT_REPORT_H
+#define TC_REPORT_REPORT_H
 
-#include "base/options.h"
+#include "engine/findings.h"
 #include "table/table.h"
 
-#include <fnmatch.h>
-
-/* Makes "findings" the first table of a finished result. The commands repeat the user's `args`. */
-void tc_findings_add(struct tc_result *result, const struct tc_args *args);
-
-/* The rest is for the files that seek them. */
-
-/* The most pressing first. */
-enum sort {
-	MUCH_LOST,
-	HANG,
-	DOUBLE_FREE,
-	LEAK,
-	GRAVE_FAILURE,
-	TAIL,
-	FAILURE,
-	LITTLE_LOST,
-	HOT_SPOT,
+/* The user's options, for the commands that dig further: quoted, and each after a space. */
+struct tc_report_options {
+	const char *input;
+	const char *with_symbols;   /* the input's, and those that find names */
+	const char *with_selection; /* all of them */
 };
 
-struct finding {
-	enum sort sort;
-	int64_t weight; /* within its sort */
-	const struct tc_table *source;
+/* Makes "findings" the first table of a finished result. */
+void tc_report_add_findings(struct tc_result *result, struct tc_findings *findings,
+			    const struct tc_report_options *options);
+
+/* The rest is what this folder's files share. */
+
+/* A finding that is worth telling. */
+struct tc_item {
+	enum tc_finding_kind kind;
+	int64_t weight; /* within its kind */
 	const char *text, *command;
+	const struct tc_search *search;
 	/* Of one operation, which other tables may show as well; else tid is 0. */
-	int64_t tid, begin_ns, end_ns;
+	int32_t tid;
+	uint64_t begin_ns, end_ns;
 };
 
-struct search {
+struct tc_examined {
 	const struct tc_table *table;
 	const char *faults;
 };
 
-struct findings {
+struct tc_report {
 	struct tc_result *result;
 	struct tc_pool *pool;
-	const struct tc_args *args;
-	TC_VEC(struct finding) list;
+	const struct tc_report_options *options;
+	bool has_cpu_waits; /* some analysis measures them */
+	TC_VEC(struct tc_item) items;
 	/* For when there is none: what was looked through, and what rules out an all-clear. */
-	TC_VEC(struct search) searches;
+	TC_VEC(struct tc_examined) examined;
 	TC_VEC(const char *) gaps;
 	bool sought_tails;
 };
 
-static inline bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
-/* 0 or "" where the table lacks the column. */
-static inline int64_t number_in(const struct tc_table *table, const union tc_value *row,
-				const char *name)
-{
-	const size_t column = tc_table_find(table, name);
-
-	return column == TC_NO_COLUMN ? 0 : tc_table_cell(table, row, column).i;
-}
-
-static inline const char *text_in(const struct tc_table *table, const union tc_value *row,
-				  const char *name)
-{
-	const size_t column = tc_table_find(table, name);
-
-	return column == TC_NO_COLUMN ? "" : tc_table_human(table, row, column);
-}
-
-static inline int64_t fact_of(const struct tc_table *table, const char *name)
-{
-	const struct tc_table_fact *fact = tc_table_fact(table, name);
-
-	return fact ? fact->value : 0;
-}
-
-/* The table with this name and ending, or NULL. */
-const struct tc_table *findings_table(const struct findings *findings, const char *name,
-				      const char *ending);
-/* A command on the same input, for `recipe` if not NULL. With `selected`, of the same selection. */
-char *findings_command(const struct findings *findings, const char *name, const char *recipe,
-		       bool selected);
-/* Takes the command. */
-void findings_keep(struct findings *findings, struct finding finding, char *command);
-/* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
-bool findings_can_paste(const char *name);
-
-/* report_clear.c */
-
+/* Adds the items of one search, and says what it examined and set aside. Reorders its findings. */
+void tc_report_judge(struct tc_report *report, struct tc_search *search);
 /* Records that the table was searched for `faults`, unless it holds nothing. */
-void findings_examined(struct findings *findings, const struct tc_table *table, const char *faults);
+void tc_report_examined(struct tc_report *report, const struct tc_table *table, const char *faults);
 /* Records that `count` of the table's pairs could not be judged, unless that is 0. */
-void findings_set_aside(struct findings *findings, const struct tc_table *table, int64_t count,
-			const char *why);
+void tc_report_set_aside(struct tc_report *report, const struct tc_table *table, int64_t count,
+			 const char *why);
 /* What to say in place of findings. */
-const char *findings_none(struct findings *findings);
-
-/* report_cases.c */
-void findings_seek_tails(struct findings *findings, const struct tc_table *totals);
-void findings_seek_hangs(struct findings *findings, const struct tc_table *totals);
+const char *tc_report_all_clear(struct tc_report *report);
 
 #endif

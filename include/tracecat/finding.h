@@ -32,22 +32,24 @@ enum tc_finding_kind {
 	TC_FINDING_GRAVE_ERROR,
 	TC_FINDING_TAIL,
 	TC_FINDING_ERROR,
-	TC_FINDING_HOT_SPOT,
+	TC_FINDING_HOT_SPOT, /* only searched for: it is read from the stacks and "weight" */
 };
 
 enum tc_certainty {
 	TC_CERTAIN,  /* the recording shows it */
-	TC_POSSIBLE, /* it cannot be ruled out, so it counts against an all-clear */
+	TC_POSSIBLE, /* a hang that cannot be ruled out, and counts against an all-clear */
 	TC_HARMLESS, /* it was looked at, and the recipe says to ignore it */
 };
 
-/* What does not apply is 0 or NULL. Texts and the key are copied. */
+/* What does not apply is 0 or NULL. Texts are copied; stacks and texts in the key are the pool's.
+ */
 struct tc_finding {
 	enum tc_finding_kind kind;
 	enum tc_certainty certainty;
 	/* Who suffered, and the site or call. `tid` only if the time was that thread's own. */
 	int32_t pid, tid;
 	const char *comm, *name;
+	const char *error; /* how a call failed, as in "EIO" */
 	/* When the worst case began, its cost in nanoseconds or bytes, and how often it was. */
 	uint64_t time_ns;
 	int64_t cost, count;

@@ -4,6 +4,7 @@
 
 #include <tracecat/adapter.h>
 #include <tracecat/export.h>
+#include <tracecat/finding.h>
 #include <tracecat/impl.h>
 #include <tracecat/map.h>
 #include <tracecat/replay.h>

@@ -47,7 +47,6 @@ struct heap_state {
 		uint64_t pointer, time_ns;
 	} recent[RECENT_BLOCKS];
 	int64_t addressless, unreturned, unentered;
-	struct tc_loss_cursor losses;
 	bool sizeless;
 	struct tc_arena arena;
 };
@@ -246,8 +245,7 @@ static bool has_left(struct heap_state *state, const struct heap_thread *thread,
 
 	return thread->inner_result || has_passed(&thread->calls, place) ||
 	       (throws && place.probe->size && size < thread->size) ||
-	       tc_lost_until_ns(&state->losses, tc_host_recording(state->host), now_ns) >
-		       thread->entered_ns;
+	       tc_machine_lost_until_ns(state->machine, now_ns) > thread->entered_ns;
 }
 
 static void enter_allocator(struct heap_state *state, struct heap_thread *thread,

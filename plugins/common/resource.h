@@ -1,4 +1,4 @@
-/* What pair, kmemprof and their adapters share: sizes, sites and losses. */
+/* What pair, kmemprof and their adapters share: sizes and sites. */
 #ifndef TC_COMMON_RESOURCE_H
 #define TC_COMMON_RESOURCE_H
 
@@ -39,23 +39,6 @@ static inline int tc_group_index(const struct tc_analysis *analysis, const char 
 		if (columns[i].kind == kind && strcmp(columns[i].name, name) == 0)
 			return (int)i;
 	return -1;
-}
-
-struct tc_loss_cursor {
-	size_t gaps_begun;
-	uint64_t until_ns;
-};
-
-/* The latest end among the gaps that began before `now_ns`, which never goes back. */
-static inline uint64_t tc_lost_until_ns(struct tc_loss_cursor *cursor,
-					const struct tc_recording *recording, uint64_t now_ns)
-{
-	for (; cursor->gaps_begun < recording->gap_count &&
-	       recording->gaps[cursor->gaps_begun].begin_ns < now_ns;
-	     cursor->gaps_begun++)
-		cursor->until_ns =
-			TC_MAX(cursor->until_ns, recording->gaps[cursor->gaps_begun].end_ns);
-	return cursor->until_ns;
 }
 
 static inline void tc_add_total(struct tc_table *table, const char *name, enum tc_kind kind,

@@ -136,6 +136,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 				 flame->negative_weights);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "weight,samples");
+	tc_analysis_searched(analysis, TC_FINDING_HOT_SPOT);
 	tc_rows_for(row, analysis) {
 		const struct totals *totals = (const void *)row->data;
 

@@ -62,6 +62,7 @@ struct listing {
 	const struct tc_recording *recording;
 	const char *missing_ends; /* why ends may be missing, or NULL */
 	struct tc_table *numbers, *stories;
+	struct tc_analysis *analysis;
 };
 
 /* A group such as "comm" is there already, and a stack is in the story. */
@@ -251,6 +252,37 @@ static void add_numbers(const struct listing *listing, const struct outlier *out
 	free(row.at);
 }
 
+static void emit_finding(const struct listing *listing, const struct outlier *outlier,
+			 const struct cause *cause, const union tc_value *cells)
+{
+	const enum tc_measure measures = tc_analysis_policy(listing->analysis)->measures;
+	/* The thread is also known to be the pair's own if its time was followed. */
+	const bool own = measures == TC_MEASURES_STALL || measures == TC_MEASURES_CALL ||
+			 cause->running_ns || cause->waiting_ns || cause->blocked_ns;
+	const bool surely_open =
+		outlier->fate == TC_FATE_OPEN && !outlier->lossy && !listing->missing_ends;
+	/* The calls of a tree share one row, and have their times by function. */
+	const bool of_calls = tc_analysis_key_shape(listing->analysis).of_calls;
+	const struct tc_finding finding = {
+		outlier->finished ? TC_FINDING_TAIL : TC_FINDING_HANG,
+		outlier->ignored		   ? TC_HARMLESS
+		: outlier->finished || surely_open ? TC_CERTAIN
+						   : TC_POSSIBLE,
+		.tid = own ? (int32_t)cells[TID].i : 0,
+		.comm = cells[COMM].text,
+		.time_ns = cells[START].u,
+		.cost = cells[DURATION].i,
+		.waited_for_cpu = (measures == TC_MEASURES_OFF_CPU && !outlier->starts_asleep) ||
+				  cause->waiting_ns > cause->blocked_ns,
+		.cause = cells[CAUSE].text,
+		.table = of_calls ? "functions" : NULL,
+		.key = of_calls ? &cells[FUNCTION] : outlier->row->group,
+		.key_count = of_calls ? 1 : listing->group_count,
+	};
+
+	tc_analysis_found(listing->analysis, &finding);
+}
+
 static void add_outlier(const struct listing *listing, const struct outlier *outlier)
 {
 	const struct cause cause = cause_find(listing->spec->scheduler, outlier);
@@ -262,18 +294,8 @@ static void add_outlier(const struct listing *listing, const struct outlier *out
 	tc_append(&story, "%s", cause.text ? cause.text : "");
 	cells[CAUSE].text = story;
 	add_numbers(listing, outlier, cells);
-	/* The thread is known to be the pair's own if its time was followed. */
-	const bool followed = cause.running_ns || cause.waiting_ns || cause.blocked_ns;
-
-	if (listing->spec->listed)
-		listing->spec->listed(
-			listing->spec->context, outlier,
-			(struct tc_finding){ .tid = followed ? (int32_t)cells[TID].i : 0,
-					     .comm = cells[COMM].text,
-					     .time_ns = cells[START].u,
-					     .cost = cells[DURATION].i,
-					     .waited_for_cpu = cause.waiting_ns > cause.blocked_ns,
-					     .cause = story });
+	if (tc_analysis_policy(listing->analysis) && !listing->spec->ascending)
+		emit_finding(listing, outlier, &cause, cells);
 	detail_add_events(&story, listing->pool, outlier,
 			  cause.blocked_stack == cells[START_STACK].stack ? NULL
 									  : cause.blocked_stack,
@@ -298,6 +320,7 @@ struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_
 	const char *order = tc_pool_format(listing.pool, "%s%s,+start_ns,+tid",
 					   spec->ascending ? "+" : "", measure.name);
 
+	listing.analysis = analysis;
 	listing.frames = tc_analysis_stack_depth(analysis);
 	listing.recording = tc_analysis_recording(analysis);
 	listing.missing_ends = tc_analysis_missing_ends(analysis);

@@ -4,17 +4,12 @@
 
 #include "cause.h"
 
-#include <tracecat/finding.h>
-
 struct listing_spec {
 	const char *suffix, *summary;
 	bool ascending, unfinished;
 	const struct tc_tree *outliers;
 	size_t limit;
 	const struct scheduler *scheduler;
-	/* Optional: hears of each case, with its subject, time, cost and cause filled in. */
-	void (*listed)(void *context, const struct outlier *outlier, struct tc_finding finding);
-	void *context;
 };
 
 /* In `report`. Returns the table of numbers. */

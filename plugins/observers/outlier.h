@@ -26,8 +26,8 @@ struct outlier {
 	int32_t queued_cpu; /* a wakeup's target, or else the start's CPU */
 	bool starts_asleep; /* at a switch-out that is not runnable */
 	bool finished, lossy;
-	bool idle, ignored; /* by the recipe's lines of those names */
-	enum tc_fate fate;  /* if not finished */
+	bool ignored;	   /* by the recipe's line of that name */
+	enum tc_fate fate; /* if not finished */
 	struct tc_replay *of_thread, *of_cpu, *of_queued_cpu, *detail;
 };
 

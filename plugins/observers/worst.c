@@ -1,8 +1,6 @@
 /* --worst, --than and --lower: keeps the most extreme pairs, and asks for a replay of each. */
 #include "listing.h"
 
-#include <fnmatch.h>
-
 #define MAX_LISTED 10000
 #define USUALLY_LISTED 10
 #define UNFINISHED_LISTED 3
@@ -41,7 +39,7 @@ struct ranking {
 	struct tc_tree *tree;	 /* of struct outlier, the mildest first */
 	struct outlier *mildest; /* once the tree is full */
 	int64_t offered;
-	/* With --notable, the worst of each row waits here until the end. */
+	/* For findings, the worst of each row waits here until the end. */
 	TC_VEC(struct outlier *) by_row;
 };
 
@@ -51,13 +49,14 @@ struct beyond {
 
 struct worst {
 	uint64_t count;
-	const char *than_text, *lower_text, *detail, *idle_rows;
+	const char *than_text, *lower_text, *detail;
 	int64_t before_ns, after_ns;
 
 	int64_t than, lower;
 	bool has_groups, lists_highest, measures_time;
 	enum tc_replay_scope detail_scope; /* if `detail` names one */
-	struct tc_want wants[WANTS];
+	const struct tc_policy *policy;	   /* if findings are wanted */
+	struct tc_want wants[WANTS], idle, ignore;
 	struct tc_key_shape key;
 	struct ranking highest, lowest, unfinished;
 	TC_VEC(struct beyond) by_row;
@@ -79,9 +78,6 @@ static const struct tc_option options[] = {
 	{ "before", 0, TC_OPTION_DURATION, AT(before_ns), "TIME",
 	  "start that detail this much earlier" },
 	{ "after", 0, TC_OPTION_DURATION, AT(after_ns), "TIME", "end it this much later" },
-	/* For report: one case of each row, but none of those where "RECIPE COLUMN=VALUE" matches.
-	 */
-	{ "notable", 0, TC_OPTION_TEXT, AT(idle_rows), "GLOB" },
 	{ 0 },
 };
 
@@ -161,12 +157,22 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	scheduler_init(&worst->scheduler, analysis);
 	for (size_t i = 0; i < WANT_KEY + worst->key.parts; i++)
 		TC_TRY(tc_analysis_want(analysis, expressions[i], &worst->wants[i]));
+	worst->policy = tc_analysis_policy(analysis);
+	if (worst->policy && worst->policy->idle)
+		TC_TRY(tc_analysis_need(analysis, worst->policy->idle, &worst->idle));
+	if (worst->policy && worst->policy->ignore)
+		TC_TRY(tc_analysis_need(analysis, worst->policy->ignore, &worst->ignore));
 	return NULL;
 }
 
 static int32_t get_id(const struct tc_pair *pair, struct tc_want want)
 {
 	return want.found && want.kind < TC_KIND_TEXT ? (int32_t)tc_pair_get(pair, want).i : -1;
+}
+
+static bool holds(const struct tc_pair *pair, struct tc_want condition)
+{
+	return condition.found && tc_pair_get(pair, condition).u;
 }
 
 static const char *get_text(const struct tc_pair *pair, struct tc_want want)
@@ -191,6 +197,7 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 		.queued_cpu = get_id(pair, wants[WANT_QUEUED_CPU]),
 		.starts_asleep = get_id(pair, wants[WANT_ASLEEP]) > 0,
 		.lossy = pair->lossy,
+		.ignored = holds(pair, worst->ignore),
 	};
 
 	if (pair->end_type) {
@@ -231,7 +238,7 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 	outlier.serial = (uint64_t)ranking->offered;
 	outlier.finished = ranking != &worst->unfinished;
 	outlier.fate = fate;
-	if (!worst->idle_rows) {
+	if (!worst->policy) {
 		insert(ranking, &outlier);
 		return;
 	}
@@ -253,7 +260,7 @@ static inline void offer(struct worst *worst, struct ranking *ranking, const str
 					    : ranking->mildest;
 
 	ranking->offered++;
-	if (!bar || rank >= bar->rank)
+	if ((!bar || rank >= bar->rank) && !holds(pair, worst->idle))
 		admit(worst, ranking, pair, rank, fate);
 }
 
@@ -344,30 +351,10 @@ static void ask_for(const struct worst *worst, struct tc_analysis *analysis,
 	}
 }
 
-static bool is_idle(const struct worst *worst, struct tc_analysis *analysis,
-		    const struct tc_row *row)
-{
-	const struct tc_column *groups;
-	const size_t count = tc_analysis_group_columns(analysis, &groups);
-	bool idle = false;
-
-	for (size_t i = 0; i < count && !idle; i++) {
-		if (groups[i].kind != TC_KIND_TEXT)
-			continue;
-		char *cell = tc_format("%s %s=%s", tc_analysis_name(analysis), groups[i].name,
-				       row->group[i].text);
-
-		idle = fnmatch(worst->idle_rows, cell, FNM_EXTMATCH) == 0;
-		free(cell);
-	}
-	return idle;
-}
-
-static void rank_rows(const struct worst *worst, struct tc_analysis *analysis,
-		      struct ranking *ranking)
+static void rank_rows(struct ranking *ranking)
 {
 	tc_vec_for(best, &ranking->by_row)
-		if (*best && !is_idle(worst, analysis, (*best)->row))
+		if (*best)
 			insert(ranking, *best);
 }
 
@@ -375,9 +362,9 @@ static void settle(void *state, struct tc_analysis *analysis)
 {
 	struct worst *worst = state;
 
-	rank_rows(worst, analysis, &worst->highest);
-	rank_rows(worst, analysis, &worst->lowest);
-	rank_rows(worst, analysis, &worst->unfinished);
+	rank_rows(&worst->highest);
+	rank_rows(&worst->lowest);
+	rank_rows(&worst->unfinished);
 	const struct outlier *bar =
 		worst->than_text ? NULL : tc_tree_next(worst->highest.tree, NULL);
 
@@ -466,12 +453,13 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	const bool time = tc_analysis_unit(analysis) == TC_KIND_DURATION;
 	const char *highest = time ? "the longest" : "the largest";
 
+	tc_analysis_searched(analysis, TC_FINDING_TAIL);
 	if (worst->than_text || worst->lower_text)
 		report_thresholds(worst, analysis);
 	if (worst->than_text)
 		highest = tc_pool_format(pool, "%s above %s", highest,
 					 human_value(analysis, worst->than));
-	if (worst->idle_rows)
+	if (worst->policy)
 		highest = "the longest of each of the worst rows, leaving out waits by design";
 	if (worst->lists_highest)
 		report_ranking(worst, analysis, &worst->highest,

@@ -37,7 +37,6 @@ struct tc_twice {
 	struct tc_analysis *analysis;
 	struct tc_want key, site, place, unseen_until, thread_cache;
 	bool owned;
-	struct tc_loss_cursor losses;
 	uint64_t events, edge_events;
 	struct tc_map suspects, threads;
 	TC_VEC(struct suspect *) in_order;
@@ -142,8 +141,8 @@ static void suspect(struct tc_twice *twice, const struct release *first,
 	if (!first->owner && (!first->row || twice->events <= twice->edge_events))
 		return;
 	if (tc_pair_get(end, twice->unseen_until).u >= first->time_ns ||
-	    tc_lost_until_ns(&twice->losses, tc_analysis_recording(twice->analysis),
-			     second->time_ns) > first->time_ns)
+	    tc_machine_lost_until_ns(tc_analysis_machine(twice->analysis), second->time_ns) >
+		    first->time_ns)
 		return;
 	struct suspect *found = tc_map_get(&twice->suspects, key);
 
@@ -269,25 +268,34 @@ void tc_twice_report(struct tc_twice *twice)
 	const char *name = tc_analysis_name(twice->analysis);
 	struct tc_table *table = add_table(twice);
 
+	tc_analysis_searched(twice->analysis, TC_FINDING_DOUBLE_FREE);
 	tc_vec_for(entry, &twice->in_order) {
 		const struct suspect *each = *entry;
 		const struct tc_row *row = each->first.row;
 
 		if (is_innocent(twice, each))
 			continue;
+		const struct tc_finding finding = {
+			TC_FINDING_DOUBLE_FREE,
+			.time_ns = each->second.time_ns,
+			.count = each->count,
+			.stack = whole_stack(each->replays[1], each->second.place).stack,
+			.origin = row && stack >= 0 ? row->group[stack].stack : NULL,
+		};
+
+		tc_analysis_found(twice->analysis, &finding);
 		tc_analysis_note(twice->analysis,
 				 "%s: something %s released twice: see %s-double-frees", name,
 				 twice->owned ? "was" : "may have been", name);
-		tc_table_add_row(
-			table, NULL,
-			(union tc_value[]){
-				{ .i = each->count },
-				{ each->second.time_ns },
-				{ .i = each->first.owner ? each->first.owner->id : 0 },
-				{ each->first.key },
-				whole_stack(each->replays[0], each->first.place),
-				whole_stack(each->replays[1], each->second.place),
-				{ .stack = row && stack >= 0 ? row->group[stack].stack : NULL },
-			});
+		tc_table_add_row(table, NULL,
+				 (union tc_value[]){
+					 { .i = each->count },
+					 { each->second.time_ns },
+					 { .i = each->first.owner ? each->first.owner->id : 0 },
+					 { each->first.key },
+					 whole_stack(each->replays[0], each->first.place),
+					 { .stack = finding.stack },
+					 { .stack = finding.origin },
+				 });
 	}
 }

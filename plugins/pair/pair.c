@@ -518,6 +518,25 @@ static void add_row(const struct tc_row *row, enum verdict verdict, struct tc_ta
 					     { .text = site->path } });
 }
 
+static void emit_leak(struct tc_analysis *analysis, const struct tc_row *row)
+{
+	const int site = tc_group_index(analysis, "site", TC_KIND_TEXT);
+	const int pid = tc_group_index(analysis, "pid", TC_KIND_INT);
+	const struct tc_column *groups;
+	const struct tc_finding leak = {
+		TC_FINDING_LEAK,
+		.pid = pid < 0 ? 0 : (int32_t)row->group[pid].i,
+		.name = site < 0 ? NULL : row->group[site].text,
+		.time_ns = site_of(row)->growth.first_ns,
+		.cost = site_of(row)->bytes,
+		.count = site_of(row)->count,
+		.key = row->group,
+		.key_count = tc_analysis_group_columns(analysis, &groups),
+	};
+
+	tc_analysis_found(analysis, &leak);
+}
+
 static void settle(void *opaque, struct tc_analysis *analysis)
 {
 	const struct state *state = opaque;
@@ -558,7 +577,10 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 
 		add_row(row, verdict, table);
 		question(state, row, verdict, &questions);
+		if (verdict == GROWING)
+			emit_leak(analysis, row);
 	}
+	tc_analysis_searched(analysis, TC_FINDING_LEAK);
 	note_questions(state, &questions);
 	tc_add_total(table, "undecided", TC_KIND_COUNT, NULL, questions.undecided);
 	tc_add_total(table, "too_young", TC_KIND_COUNT, "{} hidden by --older-than",

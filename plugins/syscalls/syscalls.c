@@ -13,6 +13,15 @@
 #define LAST_COMMON_ERRNO 34
 #define GENERIC_ENOSYS 38
 
+#define ROUTINE_ERRORS                                                                             \
+	"E@(AGAIN|WOULDBLOCK|INTR|TIMEDOUT|CHILD|NOTTY|INPROGRESS|ALREADY|SPIPE|NODATA|TIME)"
+#define GRAVE_ERRORS                                                                               \
+	"E@(IO|NOMEM|NOSPC|DQUOT|MFILE|NFILE|NOBUFS|ROFS|STALE|DEADLK|ADDRNOTAVAIL|UCLEAN)"
+#define FEWEST_FAILURES 10
+/* Calls with which programs search for files. */
+#define SEARCHES "@(open*|*stat*|*access*|readlink*|execve*)"
+#define FEWEST_FAILED_SEARCHES 1000
+
 struct calls {
 	struct tc_hist times;
 	int64_t errors, restarts, untimed;
@@ -201,6 +210,27 @@ static void report_calls(const struct syscalls *syscalls, struct tc_analysis *an
 	}
 }
 
+/* Where findings are wanted, the call is the only group. */
+static void emit_finding(struct tc_analysis *analysis, const struct failure *failure,
+			 const char *error)
+{
+	const char *call = failure->row->group->text;
+	const bool searches = failure->code == ENOENT && fnmatch(SEARCHES, call, FNM_EXTMATCH) == 0;
+	const struct tc_finding finding = {
+		fnmatch(GRAVE_ERRORS, error, FNM_EXTMATCH) ? TC_FINDING_ERROR
+							   : TC_FINDING_GRAVE_ERROR,
+		fnmatch(ROUTINE_ERRORS, error, FNM_EXTMATCH) ? TC_CERTAIN : TC_HARMLESS,
+		.name = call,
+		.error = error,
+		.count = failure->count,
+		.least_count = searches ? FEWEST_FAILED_SEARCHES : FEWEST_FAILURES,
+		.key = failure->row->group,
+		.key_count = 1,
+	};
+
+	tc_analysis_found(analysis, &finding);
+}
+
 static void report_failures(const struct syscalls *syscalls, struct tc_analysis *analysis)
 {
 	static const struct tc_column columns[] = { { "errno", TC_KIND_TEXT },
@@ -211,13 +241,15 @@ static void report_failures(const struct syscalls *syscalls, struct tc_analysis 
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "errors");
+	tc_analysis_searched(analysis, TC_FINDING_ERROR);
 	tc_map_for(slot, &syscalls->failures) {
 		const struct failure *failure = slot->value;
+		const char *error = errno_name(analysis, (int)failure->code);
 
-		tc_table_add_row(
-			table, failure->row->group,
-			(union tc_value[]){ { .text = errno_name(analysis, (int)failure->code) },
-					    { .i = failure->count } });
+		tc_table_add_row(table, failure->row->group,
+				 (union tc_value[]){ { .text = error }, { .i = failure->count } });
+		if (tc_analysis_policy(analysis))
+			emit_finding(analysis, failure, error);
 	}
 }
 
