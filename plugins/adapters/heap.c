@@ -31,8 +31,8 @@ struct heap_thread {
 	/* Of the latest free. */
 	uint64_t last_freed, freed_ns, call_mark;
 	uint64_t free_count;
-	bool has_echoed;
-	bool ends_in_doubt; /* its latest event is an echo, or else a double free */
+	bool saw_glibc_repeat;
+	bool ends_in_doubt; /* its latest event is glibc's own repeat, or else a double free */
 };
 
 struct heap_state {
@@ -41,7 +41,7 @@ struct heap_state {
 	const struct tc_event_type *alloc, *free;
 	TC_VEC(struct tc_heap_probe) probes;
 	struct tc_map threads;
-	struct tc_map moving;	    /* by image and old block, the thread that is in realloc */
+	struct tc_map in_realloc;   /* by image and old block, the thread that is in realloc */
 	struct tc_map unseen_until; /* by image, the time of its last allocation with no address */
 	struct recent_block {
 		uint64_t pointer, time_ns;
@@ -114,7 +114,7 @@ static void bind(void *opaque, struct tc_host *host)
 	state->alloc = tc_host_declare(host, "heap:alloc", alloc_fields, TC_COUNT_OF(alloc_fields));
 	state->free = tc_host_declare(host, "heap:free", free_fields, TC_COUNT_OF(free_fields));
 	tc_map_init(&state->threads, 1);
-	tc_map_init(&state->moving, 2);
+	tc_map_init(&state->in_realloc, 2);
 	tc_map_init(&state->unseen_until, 1);
 }
 
@@ -126,11 +126,11 @@ static uint64_t value_of(const struct tc_field *field, const struct tc_event *ev
 }
 
 static void emit_free(struct heap_state *state, const struct heap_thread *thread,
-		      const struct tc_event *event, uint64_t pointer, bool is_echo)
+		      const struct tc_event *event, uint64_t pointer, bool glibc_repeat)
 {
-	const uint64_t *unseen_ns =
-		is_echo ? &event->time_ns
-			: tc_map_get(&state->unseen_until, &(uint64_t){ thread->image->serial });
+	const uint64_t *unseen_ns = glibc_repeat ? &event->time_ns
+						 : tc_map_get(&state->unseen_until,
+							      &(uint64_t){ thread->image->serial });
 
 	tc_host_emit(state->host, state->free, event,
 		     (union tc_value[]){ { pointer }, { unseen_ns ? *unseen_ns : 0 } });
@@ -149,12 +149,12 @@ static void mark_unseen(struct heap_state *state, const struct heap_thread *thre
 }
 
 /* Returns the block that the thread's realloc had, or 0. */
-static uint64_t stop_moving(struct heap_state *state, struct heap_thread *thread)
+static uint64_t end_realloc(struct heap_state *state, struct heap_thread *thread)
 {
 	const uint64_t old = thread->old;
 
 	if (old)
-		tc_map_take(&state->moving, (uint64_t[]){ thread->image->serial, old });
+		tc_map_take(&state->in_realloc, (uint64_t[]){ thread->image->serial, old });
 	thread->old = 0;
 	return old;
 }
@@ -172,20 +172,21 @@ static bool has_passed(const struct chain *chain, struct probe_place place)
  * Since 2.42, glibc sets up a thread's cache at its first free of a small block, and then jumps to
  * free again. With no return address to go by, only the very first free can be taken for that.
  */
-static bool is_echo(struct heap_state *state, struct heap_thread *thread,
-		    const struct tc_event *event, const struct tc_heap_probe *probe, bool repeats)
+static bool is_glibc_repeat(struct heap_state *state, struct heap_thread *thread,
+			    const struct tc_event *event, const struct tc_heap_probe *probe,
+			    bool repeats)
 {
 	const uint64_t earlier_mark = thread->call_mark;
 
-	if (thread->has_echoed)
+	if (thread->saw_glibc_repeat)
 		return false;
 	const bool exact =
 		tc_heap_mark_call(tc_host_recording(state->host), probe, event, &thread->call_mark);
 
-	thread->has_echoed =
+	thread->saw_glibc_repeat =
 		repeats && thread->call_mark == earlier_mark && (exact || thread->free_count == 1);
-	thread->ends_in_doubt = thread->has_echoed && !exact;
-	return thread->has_echoed;
+	thread->ends_in_doubt = thread->saw_glibc_repeat && !exact;
+	return thread->saw_glibc_repeat;
 }
 
 /* Whether another thread has been given the block since this one freed it. */
@@ -208,14 +209,14 @@ static void enter_free(struct heap_state *state, struct heap_thread *thread,
 	const bool same_block =
 		frees->depth && pointer == thread->last_freed && !is_reused(state, thread);
 	const bool repeats = same_block && has_passed(frees, place);
-	const bool echo = is_echo(state, thread, event, place.probe, repeats);
+	const bool glibc_repeat = is_glibc_repeat(state, thread, event, place.probe, repeats);
 
 	if (!same_block || repeats ||
 	    place.probe->function->action >
 		    frees->places[frees->depth - 1].probe->function->action) {
 		frees->depth = 0;
 		thread->free_count++;
-		emit_free(state, thread, event, pointer, echo);
+		emit_free(state, thread, event, pointer, glibc_repeat);
 	}
 	frees->places[frees->depth++] = place;
 	thread->last_freed = pointer;
@@ -268,7 +269,7 @@ static void enter_allocator(struct heap_state *state, struct heap_thread *thread
 		calls->depth = 0;
 	}
 	if (!calls->depth || after_stub) {
-		stop_moving(state, thread);
+		end_realloc(state, thread);
 		memcpy(thread->arguments, arguments, sizeof arguments);
 		thread->entered_ns = event->time_ns;
 		thread->size = size;
@@ -276,7 +277,7 @@ static void enter_allocator(struct heap_state *state, struct heap_thread *thread
 		thread->out = value_of(probe->out, event);
 		thread->inner_result = 0;
 		if (thread->old)
-			tc_map_put(&state->moving,
+			tc_map_put(&state->in_realloc,
 				   (uint64_t[]){ thread->image->serial, thread->old }, thread);
 	}
 	calls->places[calls->depth++] = place;
@@ -326,7 +327,7 @@ static void leave_allocator(struct heap_state *state, struct heap_thread *thread
 	thread->inner_result = pointer;
 	if (calls->depth)
 		return;
-	const uint64_t old = stop_moving(state, thread);
+	const uint64_t old = end_realloc(state, thread);
 
 	/* A realloc that fails keeps its block; one to no bytes frees it, and may return NULL. */
 	if (old && (pointer || !thread->size))
@@ -334,11 +335,11 @@ static void leave_allocator(struct heap_state *state, struct heap_thread *thread
 	if (!pointer)
 		return;
 	struct heap_thread *mover =
-		tc_map_get(&state->moving, (uint64_t[]){ thread->image->serial, pointer });
+		tc_map_get(&state->in_realloc, (uint64_t[]){ thread->image->serial, pointer });
 
 	/* Another thread's realloc has given this block up, and has yet to return. */
 	if (mover)
-		emit_free(state, thread, event, stop_moving(state, mover), false);
+		emit_free(state, thread, event, end_realloc(state, mover), false);
 	state->recent[pointer % RECENT_BLOCKS] = (struct recent_block){ pointer, event->time_ns };
 	tc_host_emit(state->host, state->alloc, event,
 		     (union tc_value[]){ { pointer }, { thread->size }, { place.address } });
@@ -358,7 +359,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		tc_map_put(&state->threads, &serial, thread);
 	}
 	if (thread->image != task->image) {
-		stop_moving(state, thread);
+		end_realloc(state, thread);
 		*thread = (struct heap_thread){ task->image };
 	}
 	thread->ends_in_doubt = false;
@@ -418,7 +419,7 @@ static void end(void *opaque)
 
 	free(state->probes.at);
 	tc_map_deinit(&state->threads);
-	tc_map_deinit(&state->moving);
+	tc_map_deinit(&state->in_realloc);
 	tc_map_deinit(&state->unseen_until);
 	tc_arena_deinit(&state->arena);
 }

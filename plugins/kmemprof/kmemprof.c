@@ -8,7 +8,7 @@ struct profile {
 	struct tc_hist sizes, lifetimes;
 };
 
-struct state {
+struct kmemprof_state {
 	int64_t interval_ns;
 	const char *chart_path;
 	struct tc_want size, requested;
@@ -27,14 +27,14 @@ static int64_t *held_bytes(const struct tc_pair *pair)
 }
 
 /* Things with no size, such as descriptors, are charted by their number. */
-static int64_t amount_of(const struct state *state, const struct tc_pair *pair)
+static int64_t amount_of(const struct kmemprof_state *state, const struct tc_pair *pair)
 {
 	return state->size.found ? *held_bytes(pair) : 1;
 }
 
 static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 {
-	struct state *state = opaque;
+	struct kmemprof_state *state = opaque;
 
 	if (state->interval_ns < 0)
 		return tc_fail_usage("--interval cannot be negative");
@@ -49,7 +49,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 
 static void allocate(void *opaque, const struct tc_pair *start)
 {
-	struct state *state = opaque;
+	struct kmemprof_state *state = opaque;
 
 	if (!start->row)
 		return;
@@ -72,8 +72,8 @@ static void allocate(void *opaque, const struct tc_pair *start)
 	}
 }
 
-static inline void count_freed(struct state *state, const struct tc_pair *pair, int64_t bytes,
-			       bool whole)
+static inline void count_freed(struct kmemprof_state *state, const struct tc_pair *pair,
+			       int64_t bytes, bool whole)
 {
 	struct profile *profile = profile_of(pair->row);
 
@@ -104,7 +104,7 @@ static void free_whole(void *state, const struct tc_pair *pair)
 
 static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
 {
-	struct state *state = opaque;
+	struct kmemprof_state *state = opaque;
 	struct profile *profile = profile_of(start->row);
 	const int64_t bytes = *held_bytes(start);
 
@@ -128,7 +128,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	}
 }
 
-static void add_columns(const struct state *state, struct tc_table *table)
+static void add_columns(const struct kmemprof_state *state, struct tc_table *table)
 {
 	const bool sized = state->size.found;
 	const enum tc_show bytes = sized ? TC_SHOW_ALWAYS : TC_SHOW_NEVER;
@@ -174,7 +174,7 @@ static void add_columns(const struct state *state, struct tc_table *table)
 	tc_table_sort_by(table, "alloc_bytes,allocs");
 }
 
-static void add_rows(const struct state *state, struct tc_analysis *analysis,
+static void add_rows(const struct kmemprof_state *state, struct tc_analysis *analysis,
 		     struct tc_table *table)
 {
 	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0;
@@ -208,13 +208,13 @@ static void add_rows(const struct state *state, struct tc_analysis *analysis,
 
 static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 {
-	struct state *state = opaque;
+	struct kmemprof_state *state = opaque;
 	const bool sized = state->size.found;
 	const char *missing_ends = tc_analysis_missing_ends(analysis);
 	struct tc_table *table = tc_analysis_table(
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
-	tc_peak_bury(&state->peak);
+	tc_peak_drop_exited(&state->peak);
 	add_columns(state, table);
 	add_rows(state, analysis, table);
 	/* The peaks of two recordings were not at one time, so they do not add up. */
@@ -238,7 +238,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 
 static void end(void *opaque, struct tc_analysis *analysis)
 {
-	struct state *state = opaque;
+	struct kmemprof_state *state = opaque;
 
 	tc_rows_for(row, analysis) {
 		tc_hist_deinit(&profile_of(row)->sizes);
@@ -250,10 +250,10 @@ static void end(void *opaque, struct tc_analysis *analysis)
 }
 
 static const struct tc_option options[] = {
-	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct state, interval_ns), "TIME",
+	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct kmemprof_state, interval_ns), "TIME",
 	  "also show what each process and stack allocated and freed in each interval" },
-	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct state, chart_path), "FILE.svg",
-	  "draw live bytes over time, in the terminal or to a file" },
+	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct kmemprof_state, chart_path),
+	  "FILE.svg", "draw live bytes over time, in the terminal or to a file" },
 	{ 0 },
 };
 
@@ -265,7 +265,7 @@ const struct tc_impl tc_kmemprof_impl = {
 	.takes = TC_TAKES_RESOURCES,
 	.flags = TC_IMPL_ROWS_AT_START,
 	.by = TC_RESOURCE_BY,
-	.state_bytes = sizeof(struct state),
+	.state_bytes = sizeof(struct kmemprof_state),
 	.row_bytes = sizeof(struct profile),
 	.start_bytes = sizeof(int64_t),
 	.begin = begin,

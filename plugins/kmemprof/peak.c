@@ -10,7 +10,7 @@ struct holding {
 struct tc_owner {
 	const struct tc_life *life;
 	struct holding *holdings;
-	bool listed; /* among the living */
+	bool listed; /* in `living` */
 };
 
 void tc_peak_init(struct tc_peak *peak, struct tc_analysis *analysis, struct tc_chart *chart)
@@ -28,7 +28,7 @@ void tc_peak_deinit(struct tc_peak *peak)
 	tc_arena_deinit(&peak->arena);
 }
 
-void tc_peak_bury(struct tc_peak *peak)
+void tc_peak_drop_exited(struct tc_peak *peak)
 {
 	size_t kept = 0;
 
@@ -72,7 +72,7 @@ bool tc_peak_charge_owner(struct tc_peak *peak, const struct tc_pair *pair, int6
 	const uint32_t ended = tc_machine_ended_images(tc_analysis_machine(peak->analysis));
 
 	if (ended != peak->ended_images)
-		tc_peak_bury(peak);
+		tc_peak_drop_exited(peak);
 	peak->ended_images = ended;
 	peak->owned = life;
 	if (!life || life->end_ns)

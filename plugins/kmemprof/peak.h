@@ -31,7 +31,7 @@ void tc_peak_init(struct tc_peak *peak, struct tc_analysis *analysis, struct tc_
 /* Accepts all zeros. */
 void tc_peak_deinit(struct tc_peak *peak);
 /* Takes out what belonged to processes that have ended. */
-void tc_peak_bury(struct tc_peak *peak);
+void tc_peak_drop_exited(struct tc_peak *peak);
 /* Whether the change counts: it does not if its process has ended. */
 bool tc_peak_charge_owner(struct tc_peak *peak, const struct tc_pair *pair, int64_t change);
 

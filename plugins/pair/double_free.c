@@ -6,7 +6,7 @@
 /* The kernel frees far more often and reuses addresses at once, so its table stays in the cache. */
 #define KERNEL_RECENT_BITS 10
 #define MOST_REPLAYS 256
-/* Events are switched on and off one by one, so this part at each end of a recording lacks some. */
+/* Events are switched on and off one by one, so the first and last 1/20 may lack some. */
 #define PARTS_OF_EDGE 20
 
 struct release {
@@ -33,14 +33,14 @@ struct suspect {
 	struct tc_replay *replays[2]; /* for the stacks that were not kept */
 };
 
-struct tc_twice {
+struct tc_double_frees {
 	struct tc_analysis *analysis;
 	struct tc_want key, site, place, unseen_until, thread_cache;
 	bool owned;
 	uint64_t events, edge_events;
 	struct tc_map suspects, threads;
 	TC_VEC(struct suspect *) in_order;
-	struct tc_map frees_the_unseen; /* a set of sites */
+	struct tc_map orphan_sites; /* the set of those that freed what was never seen allocated */
 	struct tc_arena arena;
 	uint32_t recent_bits;
 	struct release recent[];
@@ -56,7 +56,7 @@ static uint64_t count_samples(const struct tc_analysis *analysis)
 	return samples;
 }
 
-struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **out)
+struct tc_error *tc_double_frees_create(struct tc_analysis *analysis, struct tc_double_frees **out)
 {
 	/* The kernel frees too often to name each stack, so suspects get theirs from a replay. */
 	const bool stacks = tc_analysis_event_type(analysis, 0)->source == TC_SOURCE_ADAPTER;
@@ -66,147 +66,147 @@ struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice *
 	if (!unseen_until.found || tc_analysis_missing_ends(analysis))
 		return NULL;
 	const uint32_t bits = stacks ? RECENT_BITS : KERNEL_RECENT_BITS;
-	struct tc_twice *twice = *out =
-		tc_alloc(1, sizeof *twice + (sizeof *twice->recent << bits));
+	struct tc_double_frees *detector = *out =
+		tc_alloc(1, sizeof *detector + (sizeof *detector->recent << bits));
 
-	twice->recent_bits = bits;
-	twice->analysis = analysis;
-	twice->unseen_until = unseen_until;
-	twice->owned = true;
-	twice->edge_events = count_samples(analysis) / PARTS_OF_EDGE;
-	tc_map_init(&twice->suspects, 4);
-	tc_map_init(&twice->threads, 1);
-	tc_map_init(&twice->frees_the_unseen, 1);
-	TC_TRY(tc_analysis_want(analysis, "thread_cache", &twice->thread_cache));
-	TC_TRY(tc_analysis_want(analysis, "end._key", &twice->key));
+	detector->recent_bits = bits;
+	detector->analysis = analysis;
+	detector->unseen_until = unseen_until;
+	detector->owned = true;
+	detector->edge_events = count_samples(analysis) / PARTS_OF_EDGE;
+	tc_map_init(&detector->suspects, 4);
+	tc_map_init(&detector->threads, 1);
+	tc_map_init(&detector->orphan_sites, 1);
+	TC_TRY(tc_analysis_want(analysis, "thread_cache", &detector->thread_cache));
+	TC_TRY(tc_analysis_want(analysis, "end._key", &detector->key));
 	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)",
-				&twice->site));
-	return tc_analysis_want(analysis, stacks ? "end.stack" : "end.call_site", &twice->place);
+				&detector->site));
+	return tc_analysis_want(analysis, stacks ? "end.stack" : "end.call_site", &detector->place);
 }
 
-void tc_twice_destroy(struct tc_twice *twice)
+void tc_double_frees_destroy(struct tc_double_frees *detector)
 {
-	if (!twice)
+	if (!detector)
 		return;
-	tc_map_deinit(&twice->suspects);
-	free(twice->in_order.at);
-	tc_map_deinit(&twice->threads);
-	tc_map_deinit(&twice->frees_the_unseen);
-	tc_arena_deinit(&twice->arena);
-	free(twice);
+	tc_map_deinit(&detector->suspects);
+	free(detector->in_order.at);
+	tc_map_deinit(&detector->threads);
+	tc_map_deinit(&detector->orphan_sites);
+	tc_arena_deinit(&detector->arena);
+	free(detector);
 }
 
-static struct thread *thread_of(struct tc_twice *twice, const struct tc_event *event)
+static struct thread *thread_of(struct tc_double_frees *detector, const struct tc_event *event)
 {
 	const struct tc_task *task =
-		tc_machine_task_of(tc_analysis_machine(twice->analysis), event);
+		tc_machine_task_of(tc_analysis_machine(detector->analysis), event);
 	const uint64_t serial = task->life.serial;
-	struct thread *thread = tc_map_get(&twice->threads, &serial);
+	struct thread *thread = tc_map_get(&detector->threads, &serial);
 
 	if (!thread) {
-		thread = TC_NEW(&twice->arena, struct thread);
+		thread = TC_NEW(&detector->arena, struct thread);
 		*thread = (struct thread){ &task->life, task->life.id == task->process->id };
-		tc_map_put(&twice->threads, &serial, thread);
+		tc_map_put(&detector->threads, &serial, thread);
 	}
 	return thread;
 }
 
-void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start)
+void tc_double_frees_add_start(struct tc_double_frees *detector, const struct tc_pair *start)
 {
-	twice->events++;
-	if (twice->thread_cache.found)
-		thread_of(twice, start->event)->last_start = twice->events;
+	detector->events++;
+	if (detector->thread_cache.found)
+		thread_of(detector, start->event)->last_start = detector->events;
 }
 
-static union tc_value as_stack(const struct tc_twice *twice, const struct tc_event *event,
+static union tc_value as_stack(const struct tc_double_frees *detector, const struct tc_event *event,
 			       union tc_value place)
 {
-	if (twice->place.kind == TC_KIND_STACK)
+	if (detector->place.kind == TC_KIND_STACK)
 		return place;
-	const char *site = tc_machine_symbol(tc_analysis_machine(twice->analysis), event, place.u,
-					     TC_ADDRESS_RETURN);
+	const char *site = tc_machine_symbol(tc_analysis_machine(detector->analysis), event,
+					     place.u, TC_ADDRESS_RETURN);
 
 	return (union tc_value){ .stack = tc_pool_frames(
-					 tc_analysis_pool(twice->analysis),
-					 (struct tc_frames){ &site, twice->place.found }) };
+					 tc_analysis_pool(detector->analysis),
+					 (struct tc_frames){ &site, detector->place.found }) };
 }
 
-static void suspect(struct tc_twice *twice, const struct release *first,
+static void suspect(struct tc_double_frees *detector, const struct release *first,
 		    const struct release *second, const struct tc_pair *end,
 		    const struct thread *thread)
 {
 	const uint64_t key[] = { (uintptr_t)first->row, first->place.u, second->place.u,
 				 (uintptr_t)thread };
 
-	if (!first->owner && (!first->row || twice->events <= twice->edge_events))
+	if (!first->owner && (!first->row || detector->events <= detector->edge_events))
 		return;
-	if (tc_pair_get(end, twice->unseen_until).u >= first->time_ns ||
-	    tc_machine_lost_until_ns(tc_analysis_machine(twice->analysis), second->time_ns) >
+	if (tc_pair_get(end, detector->unseen_until).u >= first->time_ns ||
+	    tc_machine_lost_until_ns(tc_analysis_machine(detector->analysis), second->time_ns) >
 		    first->time_ns)
 		return;
-	struct suspect *found = tc_map_get(&twice->suspects, key);
+	struct suspect *found = tc_map_get(&detector->suspects, key);
 
 	if (!found) {
-		found = TC_NEW(&twice->arena, struct suspect);
-		*found = (struct suspect){ *first, *second, tc_pair_get(end, twice->site).text,
-					   0,	   thread,  twice->events };
-		found->first.place = as_stack(twice, end->event, first->place);
-		found->second.place = as_stack(twice, end->event, second->place);
-		tc_map_put(&twice->suspects, key, found);
-		tc_vec_push(&twice->in_order, found);
+		found = TC_NEW(&detector->arena, struct suspect);
+		*found = (struct suspect){ *first, *second, tc_pair_get(end, detector->site).text,
+					   0,	   thread,  detector->events };
+		found->first.place = as_stack(detector, end->event, first->place);
+		found->second.place = as_stack(detector, end->event, second->place);
+		tc_map_put(&detector->suspects, key, found);
+		tc_vec_push(&detector->in_order, found);
 	}
 	found->count++;
 }
 
-void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end)
+void tc_double_frees_add_end(struct tc_double_frees *detector, const struct tc_pair *end)
 {
-	struct thread *thread = twice->thread_cache.found ? thread_of(twice, end->event) : NULL;
+	struct thread *thread =
+		detector->thread_cache.found ? thread_of(detector, end->event) : NULL;
 	const struct release now = {
-		tc_pair_get(end, twice->key).u,
+		tc_pair_get(end, detector->key).u,
 		end->end_ns,
 		end->event->position,
-		twice->owned ? tc_analysis_owner(twice->analysis, end->event) : NULL,
+		detector->owned ? tc_analysis_owner(detector->analysis, end->event) : NULL,
 		end->row,
-		tc_pair_get(end, twice->place),
+		tc_pair_get(end, detector->place),
 	};
 	const uint64_t mixed = now.key + (now.owner ? (uint64_t)now.owner->serial << 20 : 0);
 	struct release *last =
-		&twice->recent[mixed * 0x9e3779b97f4a7c15U >> (64 - twice->recent_bits)];
+		&detector->recent[mixed * 0x9e3779b97f4a7c15U >> (64 - detector->recent_bits)];
 
-	twice->owned = now.owner;
-	twice->events++;
+	detector->owned = now.owner;
+	detector->events++;
 	if (thread)
-		thread->last_end = twice->events;
+		thread->last_end = detector->events;
 	if (!now.row && last->time_ns && last->key == now.key && last->owner == now.owner) {
-		suspect(twice, last, &now, end, thread);
+		suspect(detector, last, &now, end, thread);
 		return;
 	}
 	*last = now;
 	if (!now.row && !now.owner)
-		tc_map_put(&twice->frees_the_unseen,
-			   (uint64_t[]){ tc_pair_get(end, twice->site).u }, twice);
+		tc_map_put(&detector->orphan_sites,
+			   (uint64_t[]){ tc_pair_get(end, detector->site).u }, detector);
 }
 
-static bool is_innocent(const struct tc_twice *twice, const struct suspect *suspect)
+static bool is_false_alarm(const struct tc_double_frees *detector, const struct suspect *suspect)
 {
 	const struct thread *thread = suspect->thread;
 
-	/* Code that frees what was never seen gets objects with no event, as from a bulk
-	 * allocation. */
+	/* A site with orphan frees gets objects with no event, as from a bulk allocation. */
 	if (!suspect->first.owner)
-		return twice->events - suspect->number < twice->edge_events ||
-		       tc_map_get(&twice->frees_the_unseen,
-				  &(uint64_t){ (uintptr_t)suspect->site });
-	/* glibc aborts on a real one. Its own come as it empties a thread's cache. */
+		return detector->events - suspect->number < detector->edge_events ||
+		       tc_map_get(&detector->orphan_sites, &(uint64_t){ (uintptr_t)suspect->site });
+	/* glibc aborts on a real double free, but repeats frees itself when a thread exits. */
 	if (!thread ||
 	    (suspect->first.row && suspect->number == TC_MAX(thread->last_start, thread->last_end)))
 		return false;
 	return !thread->leads && thread->life->end_ns && suspect->number > thread->last_start;
 }
 
-static struct tc_replay *replay_of(const struct tc_twice *twice, const struct release *release)
+static struct tc_replay *replay_of(const struct tc_double_frees *detector,
+				   const struct release *release)
 {
-	return tc_analysis_replay(twice->analysis,
+	return tc_analysis_replay(detector->analysis,
 				  &(struct tc_replay_spec){ release->time_ns,
 							    release->time_ns,
 							    TC_REPLAY_SAMPLE,
@@ -214,18 +214,18 @@ static struct tc_replay *replay_of(const struct tc_twice *twice, const struct re
 							    .stacks = true });
 }
 
-void tc_twice_settle(struct tc_twice *twice)
+void tc_double_frees_settle(struct tc_double_frees *detector)
 {
 	size_t replays = 0;
 
-	tc_vec_for(each, &twice->in_order) {
+	tc_vec_for(each, &detector->in_order) {
 		struct suspect *suspect = *each;
 
-		if (twice->place.kind == TC_KIND_STACK || is_innocent(twice, suspect) ||
+		if (detector->place.kind == TC_KIND_STACK || is_false_alarm(detector, suspect) ||
 		    replays++ >= MOST_REPLAYS)
 			continue;
-		suspect->replays[0] = replay_of(twice, &suspect->first);
-		suspect->replays[1] = replay_of(twice, &suspect->second);
+		suspect->replays[0] = replay_of(detector, &suspect->first);
+		suspect->replays[1] = replay_of(detector, &suspect->second);
 	}
 }
 
@@ -239,14 +239,14 @@ static union tc_value whole_stack(struct tc_replay *replay, union tc_value kept)
 		       : kept;
 }
 
-static struct tc_table *add_table(const struct tc_twice *twice)
+static struct tc_table *add_table(const struct tc_double_frees *detector)
 {
-	struct tc_analysis *analysis = twice->analysis;
+	struct tc_analysis *analysis = detector->analysis;
 	const struct tc_column columns[] = {
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM },
 		{ "time_ns", TC_KIND_TIME, TC_ROLE_MAX },
 		{ "pid", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
-		{ "key", twice->key.kind, TC_ROLE_MAX },
+		{ "key", detector->key.kind, TC_ROLE_MAX },
 		{ "first_free", TC_KIND_STACK, TC_ROLE_MAX },
 		{ "second_free", TC_KIND_STACK, TC_ROLE_MAX },
 		{ "allocation", TC_KIND_STACK, TC_ROLE_MAX },
@@ -262,18 +262,18 @@ static struct tc_table *add_table(const struct tc_twice *twice)
 	return table;
 }
 
-void tc_twice_report(struct tc_twice *twice)
+void tc_double_frees_report(struct tc_double_frees *detector)
 {
-	const int stack = tc_group_index(twice->analysis, "stack", TC_KIND_STACK);
-	const char *name = tc_analysis_name(twice->analysis);
-	struct tc_table *table = add_table(twice);
+	const int stack = tc_group_index(detector->analysis, "stack", TC_KIND_STACK);
+	const char *name = tc_analysis_name(detector->analysis);
+	struct tc_table *table = add_table(detector);
 
-	tc_analysis_searched(twice->analysis, TC_FINDING_DOUBLE_FREE);
-	tc_vec_for(entry, &twice->in_order) {
+	tc_analysis_searched(detector->analysis, TC_FINDING_DOUBLE_FREE);
+	tc_vec_for(entry, &detector->in_order) {
 		const struct suspect *each = *entry;
 		const struct tc_row *row = each->first.row;
 
-		if (is_innocent(twice, each))
+		if (is_false_alarm(detector, each))
 			continue;
 		const struct tc_finding finding = {
 			TC_FINDING_DOUBLE_FREE,
@@ -283,10 +283,10 @@ void tc_twice_report(struct tc_twice *twice)
 			.origin = row && stack >= 0 ? row->group[stack].stack : NULL,
 		};
 
-		tc_analysis_found(twice->analysis, &finding);
-		tc_analysis_note(twice->analysis,
+		tc_analysis_found(detector->analysis, &finding);
+		tc_analysis_note(detector->analysis,
 				 "%s: something %s released twice: see %s-double-frees", name,
-				 twice->owned ? "was" : "may have been", name);
+				 detector->owned ? "was" : "may have been", name);
 		tc_table_add_row(table, NULL,
 				 (union tc_value[]){
 					 { .i = each->count },

@@ -8,16 +8,16 @@
 
 #include <tracecat/tracecat.h>
 
-struct tc_twice;
+struct tc_double_frees;
 
 /* In `begin`. Gives NULL where the recipe or the recording cannot show a double free. */
-struct tc_error *tc_twice_create(struct tc_analysis *analysis, struct tc_twice **out);
-void tc_twice_destroy(struct tc_twice *twice);
-void tc_twice_see_start(struct tc_twice *twice, const struct tc_pair *start);
+struct tc_error *tc_double_frees_create(struct tc_analysis *analysis, struct tc_double_frees **out);
+void tc_double_frees_destroy(struct tc_double_frees *detector);
+void tc_double_frees_add_start(struct tc_double_frees *detector, const struct tc_pair *start);
 /* Takes each end, in order. One without a start has no row. */
-void tc_twice_see(struct tc_twice *twice, const struct tc_pair *end);
-void tc_twice_settle(struct tc_twice *twice);
+void tc_double_frees_add_end(struct tc_double_frees *detector, const struct tc_pair *end);
+void tc_double_frees_settle(struct tc_double_frees *detector);
 /* Adds the table NAME-double-frees, if there are any. */
-void tc_twice_report(struct tc_twice *twice);
+void tc_double_frees_report(struct tc_double_frees *detector);
 
 #endif

@@ -71,7 +71,7 @@ struct state {
 	uint64_t first_ns, last_ns; /* of the selected time */
 	uint64_t recorded_until_ns, last_allocation_ns;
 	struct tc_want size, path, reclaimable, may_be_reclaimable;
-	struct tc_twice *twice;
+	struct tc_double_frees *double_frees;
 	struct tc_list list;
 	int64_t too_young;
 };
@@ -126,7 +126,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 					&state->may_be_reclaimable));
 	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
 	state->path.found &= state->path.kind == TC_KIND_TEXT;
-	TC_TRY(tc_twice_create(analysis, &state->twice));
+	TC_TRY(tc_double_frees_create(analysis, &state->double_frees));
 	return state->listing ? tc_list_init(&state->list, analysis) : NULL;
 }
 
@@ -188,8 +188,8 @@ static void open_start(void *opaque, const struct tc_pair *start)
 {
 	struct state *state = opaque;
 
-	if (state->twice)
-		tc_twice_see_start(state->twice, start);
+	if (state->double_frees)
+		tc_double_frees_add_start(state->double_frees, start);
 	if (!start->row)
 		return;
 	struct site *site =
@@ -221,16 +221,16 @@ static void two(void *opaque, const struct tc_pair *pair)
 
 	site_of(pair->row)->released++;
 	change_level(state, pair, -*bytes_of(pair) - 1);
-	if (state->twice && pair->end_type)
-		tc_twice_see(state->twice, pair);
+	if (state->double_frees && pair->end_type)
+		tc_double_frees_add_end(state->double_frees, pair);
 }
 
 static void orphan(void *opaque, const struct tc_pair *end)
 {
 	const struct state *state = opaque;
 
-	if (state->twice)
-		tc_twice_see(state->twice, end);
+	if (state->double_frees)
+		tc_double_frees_add_end(state->double_frees, end);
 }
 
 static void count_leftover(struct state *state, const struct tc_pair *start, enum tc_fate why)
@@ -541,8 +541,8 @@ static void settle(void *opaque, struct tc_analysis *analysis)
 {
 	const struct state *state = opaque;
 
-	if (state->twice)
-		tc_twice_settle(state->twice);
+	if (state->double_frees)
+		tc_double_frees_settle(state->double_frees);
 }
 
 static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
@@ -591,8 +591,8 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 		     total.reclaimable_bytes);
 	if (state->listing)
 		tc_list_report(&state->list, is_doubted);
-	if (state->twice)
-		tc_twice_report(state->twice);
+	if (state->double_frees)
+		tc_double_frees_report(state->double_frees);
 	return NULL;
 }
 
@@ -600,7 +600,7 @@ static void end(void *opaque, struct tc_analysis *analysis)
 {
 	struct state *state = opaque;
 
-	tc_twice_destroy(state->twice);
+	tc_double_frees_destroy(state->double_frees);
 	tc_map_deinit(&state->sites);
 	free(state->key);
 	tc_list_deinit(&state->list);

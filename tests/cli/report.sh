@@ -107,3 +107,32 @@ test_text_is_short_and_the_page_has_everything() {
 	same "$(query '[.tables[].name | select(test("^offcpu"))]' report -i "$DATA/offcpu.data")" \
 		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-stacks"]'
 }
+
+test_a_recipe_of_the_users_is_judged_by_its_own_lines() {
+	own() {
+		{ tracecat recipes runq | grep -Ev '^(measures|hang) '; printf '%s\n' "$@"; } >"my waits.recipe"
+		findings -i "$DATA/offcpu.data" -r "my waits.recipe"
+	}
+	has "$(own 'measures cpu-wait' | head -1)" '^my waits: .*victim .*bully'
+	command=$(query '.tables[0].rows[0].command' report -i "$DATA/offcpu.data" -r "my waits.recipe")
+	has "$(bash -c "$command")" 'victim .*waited'
+	has "$(own 'tail 1s')" 'Looked for long tails among'
+	has "$(own 'tail never')" '^Nothing was examined'
+	for line in idle ignore; do
+		text=$(own "$line comm == \"victim\"")
+		has "$text" '^my waits \(time spent waiting'
+		lacks "$text" ', victim .* waited'
+	done
+}
+
+test_a_recipe_says_what_can_hang() {
+	tracecat recipes syscall >calls.recipe
+	has "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung.* flock in '
+	sed -i 's/^hang .*/hang never/' calls.recipe
+	lacks "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung'
+}
+
+test_exits_without_names_are_still_judged() {
+	LC_ALL=C sed 's/__print_symbolic/__print_nameless/g' "$DATA/kvm.data" >nameless.data
+	same "$(query '.tables[] | select(.name == "kvm") | .rows[0].reason | type' report -i nameless.data)" number
+}
