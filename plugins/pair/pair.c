@@ -1,40 +1,12 @@
 /* pair: what was never given back, by site, with a verdict on whether that is a leak. */
 #include "double_free.h"
-#include "growth.h"
 #include "list.h"
-
-/* From the least likely leak to the likeliest. */
-enum verdict {
-	RELEASED,
-	UNCERTAIN,
-	RECENT,
-	RECLAIMABLE,
-	LEVELLED_OFF,
-	HELD_AT_EXIT,
-	ONE_OFF,
-	STOPPED_GROWING,
-	MAY_BE_GROWING,
-	GROWING,
-};
+#include "verdict.h"
 
 static const char *const verdicts[] = {
 	"released",	  "uncertain",	  "recent",  "reclaimable",
 	"levelled off",	  "held at exit", "one-off", "stopped growing",
 	"may be growing", "growing",	  NULL
-};
-
-/* Shares of the recording's length, in percent. */
-#define LEAST_GROWTH 25
-#define LEAST_PAST_GROWTH 10 /* that an exit cut short, or that stopped */
-#define LEAST_LOAD 40	     /* for growth that ends only because the load does */
-#define LEAST_LOAD_TO_EXIT 25
-#define MOST_RECENT 5
-
-/* Whether the kernel would take a block back by itself, if memory ran short. */
-enum reclaim {
-	RECLAIM_NEVER,
-	RECLAIM_MAYBE,
-	RECLAIM_SURELY,
 };
 
 struct block {
@@ -43,50 +15,21 @@ struct block {
 	enum reclaim reclaim;
 };
 
-struct site {
-	struct site *twin; /* the earlier row that this one is counted in, or NULL */
-	bool has_one_path; /* so its blocks are all of one sort */
-	enum reclaim reclaim;
-	int64_t allocs, alloc_bytes, released;
-	struct tc_growth growth;
-	int64_t unseen_frees;
-	/* Of the leftovers that are old enough. */
-	int64_t count, bytes, at_exit, uncertain, oldest_ns;
-	int64_t reclaimable_bytes, maybe_reclaimable;
-	const char *path;
-	uint64_t held_until_ns;
-	/* The last allocation of the rows that began before this one stopped. */
-	uint64_t load_until_ns;
-	bool doubted; /* its releases may be missing from the recording */
-};
-
 struct state {
 	bool listing;
 	int64_t older_than_ns;
 	struct tc_analysis *analysis;
 	bool resource, has_owners;
-	int stack_column;	    /* or -1 */
-	struct tc_map sites;	    /* by group, with no mark of truncation */
-	uint64_t *key;		    /* room for one of those */
-	uint64_t first_ns, last_ns; /* of the selected time */
-	uint64_t recorded_until_ns, last_allocation_ns;
+	int stack_column;    /* or -1 */
+	struct tc_map sites; /* by group, with no mark of truncation */
+	uint64_t *key;	     /* room for one of those */
+	struct period period;
+	uint64_t recorded_until_ns;
 	struct tc_want size, path, reclaimable, may_be_reclaimable;
 	struct tc_double_frees *double_frees;
 	struct tc_list list;
 	int64_t too_young;
 };
-
-static struct site *site_of(const struct tc_row *row)
-{
-	struct site *site = (void *)row->data;
-
-	return site->twin ? site->twin : site;
-}
-
-/* Every row but those that are counted in a twin. */
-#define sites_for(row, analysis)                                                                   \
-	tc_rows_for(row, analysis)                                                                 \
-		if (site_of(row) == (void *)(row)->data)
 
 static struct block *block_of(const struct tc_pair *pair)
 {
@@ -118,7 +61,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	state->key = tc_alloc(group_count + 1, sizeof *state->key);
 	state->resource = tc_analysis_is_resource(analysis);
 	state->listing |= !state->resource;
-	tc_analysis_span(analysis, &state->first_ns, &state->last_ns);
+	tc_analysis_span(analysis, &state->period.first_ns, &state->period.last_ns);
 	state->recorded_until_ns = tc_analysis_recording(analysis)->last_ns;
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want_at_open(analysis, "reclaimable", &state->reclaimable));
@@ -134,8 +77,8 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 static void change_level(const struct state *state, const struct tc_pair *pair, int64_t change)
 {
 	if (block_of(pair)->reclaim != RECLAIM_SURELY)
-		tc_growth_add(&site_of(pair->row)->growth, TC_MIN(pair->end_ns, state->last_ns),
-			      change);
+		tc_growth_add(&site_of(pair->row)->growth,
+			      TC_MIN(pair->end_ns, state->period.last_ns), change);
 }
 
 static enum reclaim reclaim_of(const struct state *state, const struct tc_pair *start)
@@ -315,92 +258,6 @@ static bool is_doubted(const struct tc_row *row)
 	return site_of(row)->doubted;
 }
 
-static int64_t count_uncertain(const struct site *site)
-{
-	return site->doubted ? site->count : site->uncertain;
-}
-
-/* Rows come in the order of their first allocation. Returns the time of the very last one. */
-static uint64_t find_loads(struct tc_analysis *analysis)
-{
-	struct load {
-		struct site *site;
-		uint64_t last_ns; /* the latest allocation of this row and all before it */
-	};
-	TC_VEC(struct load) loads = { 0 };
-	uint64_t last_ns = 0;
-
-	sites_for(row, analysis)
-	{
-		last_ns = TC_MAX(last_ns, site_of(row)->growth.last_ns);
-		tc_vec_push(&loads, (struct load){ site_of(row), last_ns });
-	}
-	tc_vec_for(load, &loads) {
-		const struct load *low = load;
-
-		for (const struct load *high = loads.at + loads.count; high - low > 1;) {
-			const struct load *middle = low + (high - low) / 2;
-
-			*(middle->site->growth.first_ns < load->site->growth.last_ns ? &low
-										     : &high) =
-				middle;
-		}
-		load->site->load_until_ns = low->last_ns;
-	}
-	free(loads.at);
-	return last_ns;
-}
-
-static bool lasts(const struct state *state, uint64_t length_ns, uint32_t percent)
-{
-	return length_ns >= (state->last_ns - state->first_ns) / 100 * percent;
-}
-
-/* A load after which nothing more was allocated was all the work there was before the exit. */
-static uint32_t least_load(const struct state *state, const struct site *site, bool exited)
-{
-	if (!exited)
-		return LEAST_LOAD;
-	return site->load_until_ns == state->last_allocation_ns ? LEAST_PAST_GROWTH
-								: LEAST_LOAD_TO_EXIT;
-}
-
-static bool may_be_cache(const struct site *site)
-{
-	return 2 * site->maybe_reclaimable > site->count;
-}
-
-static enum verdict judge(const struct state *state, struct site *site)
-{
-	const bool exited = site->at_exit == site->count;
-	const bool uncertain = 2 * count_uncertain(site) > site->count;
-	const uint64_t first_ns = site->growth.first_ns,
-		       active_ns = site->growth.last_ns - first_ns;
-	uint64_t until_ns = TC_MAX(first_ns, TC_MIN(site->held_until_ns, state->last_ns));
-	/* With nothing left from the earlier half, it may be a backlog being worked off. */
-	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - first_ns) / 2;
-
-	if (!site->count)
-		return site->held_until_ns ? RECENT : RELEASED;
-	if (lasts(state, site->load_until_ns - first_ns, least_load(state, site, exited)))
-		until_ns = TC_MIN(until_ns, site->load_until_ns);
-	if (lasts(state, until_ns - first_ns, exited ? LEAST_PAST_GROWTH : LEAST_GROWTH) &&
-	    tc_growth_is_steady(&site->growth, until_ns))
-		return uncertain || backlog || may_be_cache(site) ? MAY_BE_GROWING : GROWING;
-	if (site->reclaimable_bytes > site->bytes / 2)
-		return RECLAIMABLE;
-	if (uncertain)
-		return UNCERTAIN;
-	if (lasts(state, active_ns, LEAST_PAST_GROWTH) &&
-	    tc_growth_is_steady(&site->growth, site->growth.last_ns))
-		return STOPPED_GROWING;
-	if (active_ns && lasts(state, active_ns, LEAST_GROWTH) && site->allocs > 2)
-		return LEVELLED_OFF;
-	if (exited)
-		return HELD_AT_EXIT;
-	return lasts(state, (uint64_t)site->oldest_ns, MOST_RECENT) ? ONE_OFF : RECENT;
-}
-
 /* Among rows that are simply held, size says more than the verdict does. */
 static uint64_t rank_of(enum verdict verdict)
 {
@@ -554,7 +411,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	struct open_questions questions = { 0 };
 
 	spread_doubt(analysis);
-	state->last_allocation_ns = find_loads(analysis);
+	state->period.last_allocation_ns = tc_find_loads(analysis);
 	sites_for(row, analysis)
 	{
 		const struct site *site = site_of(row);
@@ -573,7 +430,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	add_columns(state, &total, table);
 	sites_for(row, analysis)
 	{
-		const enum verdict verdict = judge(state, site_of(row));
+		const enum verdict verdict = tc_judge_site(&state->period, site_of(row));
 
 		add_row(row, verdict, table);
 		question(state, row, verdict, &questions);
