@@ -132,7 +132,8 @@ test_a_recipe_says_what_can_hang() {
 	lacks "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung'
 }
 
+# As on RISC-V, where the reason is a number.
 test_exits_without_names_are_still_judged() {
-	LC_ALL=C sed 's/__print_symbolic/__print_nameless/g' "$DATA/kvm.data" >nameless.data
+	LC_ALL=C sed 's/ exit_reason;/      scause;/' "$DATA/kvm.data" >nameless.data
 	same "$(query '.tables[] | select(.name == "kvm") | .rows[0].reason | type' report -i nameless.data)" number
 }
