@@ -17,6 +17,8 @@ test_each_folder_includes_only_what_it_may() {
 		table base expr recipe
 		engine base perfdata machine symbols expr recipe table
 		render base table
+		report base table engine
+		record base recipe
 		inspect base perfdata expr table engine render
 		cli base perfdata symbols expr recipe table engine render inspect report record
 	END
