@@ -40,31 +40,31 @@ static void add_recording(struct tc_result *result, const struct tc_trace *trace
 		tc_append(&command, " ...");
 	const struct {
 		const char *name;
-		enum tc_kind kind;
 		union tc_value value;
+		enum tc_kind kind;
 		bool even_if_zero;
 	} fields[] = {
-		{ "file", TC_KIND_TEXT, { .text = recording->path } },
-		{ "container", TC_KIND_TEXT, { .text = extras->container } },
-		{ "size_bytes", TC_KIND_BYTES, { extras->size_bytes } },
-		{ "host", TC_KIND_TEXT, { .text = recording->host } },
-		{ "kernel", TC_KIND_TEXT, { .text = recording->kernel_release } },
-		{ "arch", TC_KIND_TEXT, { .text = recording->arch } },
-		{ "cpu_model", TC_KIND_TEXT, { .text = recording->cpu_model } },
-		{ "cpus", TC_KIND_COUNT, { recording->cpu_count } },
-		{ "memory_bytes", TC_KIND_BYTES, { recording->memory_bytes } },
-		{ "perf", TC_KIND_TEXT, { .text = recording->perf_version } },
-		{ "command_line", TC_KIND_TEXT, { .text = command } },
-		{ "scope", TC_KIND_TEXT, { .text = scope } },
-		{ "started", TC_KIND_TEXT, { .text = wall_clock(recording, started) } },
-		{ "first_ns", TC_KIND_TIME, { recording->first_ns } },
-		{ "last_ns", TC_KIND_TIME, { recording->last_ns } },
-		{ "span_ns", TC_KIND_DURATION, { recording->last_ns - recording->first_ns } },
-		{ "samples", TC_KIND_COUNT, { recording->samples }, true },
-		{ "lost", TC_KIND_COUNT, { recording->lost }, true },
-		{ "throttles", TC_KIND_COUNT, { extras->throttles } },
-		{ "unknown_records", TC_KIND_COUNT, { extras->unknown_records } },
-		{ "unknown_features", TC_KIND_COUNT, { extras->unknown_features } },
+		{ "file", { .text = recording->path }, TC_KIND_TEXT },
+		{ "container", { .text = extras->container }, TC_KIND_TEXT },
+		{ "size_bytes", { extras->size_bytes }, TC_KIND_BYTES },
+		{ "host", { .text = recording->host }, TC_KIND_TEXT },
+		{ "kernel", { .text = recording->kernel_release }, TC_KIND_TEXT },
+		{ "arch", { .text = recording->arch }, TC_KIND_TEXT },
+		{ "cpu_model", { .text = recording->cpu_model }, TC_KIND_TEXT },
+		{ "cpus", { recording->cpu_count }, TC_KIND_COUNT },
+		{ "memory_bytes", { recording->memory_bytes }, TC_KIND_BYTES },
+		{ "perf", { .text = recording->perf_version }, TC_KIND_TEXT },
+		{ "command_line", { .text = command }, TC_KIND_TEXT },
+		{ "scope", { .text = scope }, TC_KIND_TEXT },
+		{ "started", { .text = wall_clock(recording, started) }, TC_KIND_TEXT },
+		{ "first_ns", { recording->first_ns }, TC_KIND_TIME },
+		{ "last_ns", { recording->last_ns }, TC_KIND_TIME },
+		{ "span_ns", { recording->last_ns - recording->first_ns }, TC_KIND_DURATION },
+		{ "samples", { recording->samples }, TC_KIND_COUNT, true },
+		{ "lost", { recording->lost }, TC_KIND_COUNT, true },
+		{ "throttles", { extras->throttles }, TC_KIND_COUNT },
+		{ "unknown_records", { extras->unknown_records }, TC_KIND_COUNT },
+		{ "unknown_features", { extras->unknown_features }, TC_KIND_COUNT },
 	};
 	struct tc_column columns[TC_COUNT_OF(fields)];
 	union tc_value cells[TC_COUNT_OF(fields)];
