@@ -16,12 +16,7 @@ static const struct builtin {
 #include "recipes.inc"
 };
 
-struct parser {
-	struct tc_recipe *recipe;
-	const char *stage_keyword; /* of the stage being written */
-};
-
-static struct tc_error *read_format(struct parser *parser, const char *rest)
+static struct tc_error *read_format(struct tc_recipe *recipe, const char *rest)
 {
 	char *end;
 
@@ -30,22 +25,8 @@ static struct tc_error *read_format(struct parser *parser, const char *rest)
 	return tc_fail("this tracecat reads recipes of format %d, not %s", TC_RECIPE_FORMAT, rest);
 }
 
-static struct tc_error *read_name(struct parser *parser, const char *rest)
+static struct tc_error *read_about(struct tc_recipe *recipe, const char *rest)
 {
-	parser->recipe->name = rest;
-	return NULL;
-}
-
-static struct tc_error *read_summary(struct parser *parser, const char *rest)
-{
-	parser->recipe->summary = rest;
-	return NULL;
-}
-
-static struct tc_error *read_about(struct parser *parser, const char *rest)
-{
-	struct tc_recipe *recipe = parser->recipe;
-
 	if (recipe->about && strlen(recipe->about) > 4096)
 		return tc_fail("the about lines are longer than 4 KiB");
 	recipe->about =
@@ -53,61 +34,15 @@ static struct tc_error *read_about(struct parser *parser, const char *rest)
 	return NULL;
 }
 
-static struct tc_error *read_either(const char *rest, const char *no, const char *yes, bool *flag)
+static struct tc_error *read_start(struct tc_recipe *recipe, const char *rest)
 {
-	int index;
-
-	*flag = strcmp(rest, yes) == 0;
-	return tc_parse_choice(rest, (const char *[]){ no, yes, NULL }, &index);
-}
-
-static struct tc_error *read_kind(struct parser *parser, const char *rest)
-{
-	return read_either(rest, "latency", "resource", &parser->recipe->resource);
-}
-
-static struct tc_error *read_scope(struct parser *parser, const char *rest)
-{
-	return read_either(rest, "any", "all-tasks", &parser->recipe->all_tasks);
-}
-
-static struct tc_error *read_cycle(struct parser *parser, const char *rest)
-{
-	return read_either(rest, "no", "yes", &parser->recipe->cycle);
-}
-
-static struct tc_error *read_start(struct parser *parser, const char *rest)
-{
-	if (parser->recipe->stage_count > 1)
+	if (recipe->stage_count > 1)
 		return tc_fail("start lines come before then and end lines");
-	return tc_recipe_add_rules(parser->recipe, TC_RULE_STAGE, 0, rest);
+	return tc_recipe_add_rules(recipe, TC_RULE_STAGE, 0, rest);
 }
 
-static struct tc_error *read_later_stage(struct parser *parser, const char *keyword,
-					 const char *rest)
+static struct tc_error *read_else(struct tc_recipe *recipe, const char *rest)
 {
-	struct tc_recipe *recipe = parser->recipe;
-	const bool ended = parser->stage_keyword && *parser->stage_keyword == 'e';
-
-	if (!recipe->stage_count || (ended && *keyword != 'e'))
-		return tc_fail("the order is start, then, end");
-	parser->stage_keyword = keyword;
-	return tc_recipe_add_rules(recipe, TC_RULE_STAGE, recipe->stage_count - ended, rest);
-}
-
-static struct tc_error *read_then(struct parser *parser, const char *rest)
-{
-	return read_later_stage(parser, "then", rest);
-}
-
-static struct tc_error *read_end(struct parser *parser, const char *rest)
-{
-	return read_later_stage(parser, "end", rest);
-}
-
-static struct tc_error *read_else(struct parser *parser, const char *rest)
-{
-	struct tc_recipe *recipe = parser->recipe;
 	const size_t before = recipe->rules.count;
 
 	if (!before)
@@ -120,80 +55,19 @@ static struct tc_error *read_else(struct parser *parser, const char *rest)
 	return NULL;
 }
 
-static struct tc_error *read_set(struct parser *parser, const char *rest)
+static struct tc_error *read_needs(struct tc_recipe *recipe, const char *rest)
 {
-	return tc_recipe_add_set(parser->recipe, rest);
-}
-
-static struct tc_error *read_let(struct parser *parser, const char *rest)
-{
-	return tc_recipe_add_let(parser->recipe, rest);
-}
-
-static struct tc_error *read_key(struct parser *parser, const char *rest)
-{
-	return tc_parse_key(rest, &parser->recipe->arena, &parser->recipe->key);
-}
-
-static struct tc_error *read_by(struct parser *parser, const char *rest)
-{
-	return tc_parse_terms(rest, &parser->recipe->arena, &parser->recipe->by);
-}
-
-static struct tc_error *read_dup(struct parser *parser, const char *rest)
-{
-	return tc_recipe_set_dup(parser->recipe, rest);
-}
-
-static struct tc_error *read_value(struct parser *parser, const char *rest)
-{
-	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->value);
-}
-
-static struct tc_error *read_final(struct parser *parser, const char *rest)
-{
-	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->final);
-}
-
-static struct tc_error *read_exempt(struct parser *parser, const char *rest)
-{
-	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &parser->recipe->exempt);
-}
-
-static struct tc_error *read_needs(struct parser *parser, const char *rest)
-{
-	tc_vec_push(&parser->recipe->needs, tc_split(rest, ',', &parser->recipe->arena));
+	tc_vec_push(&recipe->needs, tc_split(rest, ',', &recipe->arena));
 	return NULL;
 }
 
-static struct tc_error *read_record(struct parser *parser, const char *rest)
+static struct tc_error *read_record(struct tc_recipe *recipe, const char *rest)
 {
-	char *words = tc_arena_format(&parser->recipe->arena, "%s", rest);
+	char *words = tc_arena_format(&recipe->arena, "%s", rest);
 
 	for (char *word; (word = strsep(&words, BLANKS));)
 		if (*word)
-			tc_vec_push(&parser->recipe->record, word);
-	return NULL;
-}
-
-static struct tc_error *read_probes(struct parser *parser, const char *rest)
-{
-	static const char *const sets[] = { "none", "functions", "allocators", NULL };
-	int index;
-
-	TC_TRY(tc_parse_choice(rest, sets, &index));
-	parser->recipe->probes = index;
-	return NULL;
-}
-
-static struct tc_error *read_measures(struct parser *parser, const char *rest)
-{
-	static const char *const measures[] = { "other",   "stall",    "call",
-						"off-cpu", "cpu-wait", NULL };
-	int index;
-
-	TC_TRY(tc_parse_choice(rest, measures, &index));
-	parser->recipe->policy.measures = index;
+			tc_vec_push(&recipe->record, word);
 	return NULL;
 }
 
@@ -206,76 +80,119 @@ static struct tc_error *read_limit(const char *rest, int64_t *limit_ns)
 	return *limit_ns > 0 ? NULL : tc_fail("'%s' is not a time above 0, or never", rest);
 }
 
-static struct tc_error *read_tail(struct parser *parser, const char *rest)
-{
-	return read_limit(rest, &parser->recipe->policy.tail_ns);
-}
-
-static struct tc_error *read_hang(struct parser *parser, const char *rest)
-{
-	return read_limit(rest, &parser->recipe->policy.hang_ns);
-}
-
-/* Observers ask for it by its text, so it is parsed here only for its errors. */
-static struct tc_error *read_condition(struct parser *parser, const char *rest, const char **text)
-{
-	const struct tc_node *unused;
-
-	*text = rest;
-	return tc_parse(rest, TC_DIALECT_USER, &parser->recipe->arena, &unused);
-}
-
-static struct tc_error *read_idle(struct parser *parser, const char *rest)
-{
-	return read_condition(parser, rest, &parser->recipe->policy.idle);
-}
-
-static struct tc_error *read_ignore(struct parser *parser, const char *rest)
-{
-	return read_condition(parser, rest, &parser->recipe->policy.ignore);
-}
+#define MEMBER(name) .offset = offsetof(struct tc_recipe, name)
+#define CHOICES(...) .choices = ((const char *const[]){ __VA_ARGS__, NULL })
 
 static const struct keyword {
 	const char *name;
-	struct tc_error *(*read)(struct parser *parser, const char *rest);
+	enum {
+		OWN,   /* `read` takes it */
+		RULES, /* events, for `role` */
+		THEN,
+		END,
+		/* These set the member at `offset`. */
+		TEXT,
+		FLAG,
+		CHOICE,
+		LIMIT,
+		KEY,
+		TERMS,
+		EXPRESSION,
+		CONDITION, /* kept as text, by which observers ask for it */
+	} takes;
 	bool once, prose;
-	enum tc_rule_role role; /* without `read`, the line lists events for this */
+	size_t offset;
+	const char *const *choices;
+	enum tc_rule_role role;
+	struct tc_error *(*read)(struct tc_recipe *recipe, const char *rest);
 } keywords[] = {
-	{ "format", read_format, true },
-	{ "name", read_name, true },
-	{ "summary", read_summary, true, true },
-	{ "about", read_about, false, true },
-	{ "kind", read_kind, true },
-	{ "scope", read_scope, true },
-	{ "record", read_record },
-	{ "needs", read_needs },
-	{ "start", read_start },
-	{ "then", read_then },
-	{ "end", read_end },
-	{ "cancel", .role = TC_RULE_CANCEL },
-	{ "withdraw", .role = TC_RULE_WITHDRAW },
-	{ "displace", .role = TC_RULE_DISPLACE },
-	{ "shrink", .role = TC_RULE_SHRINK },
-	{ "nested", .role = TC_RULE_NESTED },
-	{ "else", read_else },
-	{ "set", read_set },
-	{ "let", read_let },
-	{ "key", read_key, true },
-	{ "dup", read_dup, true },
-	{ "cycle", read_cycle, true },
-	{ "by", read_by },
-	{ "value", read_value, true },
-	{ "final", read_final, true },
-	{ "exempt", read_exempt, true },
-	{ "probes", read_probes, true },
-	{ "measures", read_measures, true },
-	{ "tail", read_tail, true },
-	{ "hang", read_hang, true },
-	{ "idle", read_idle, true },
-	{ "ignore", read_ignore, true },
+	{ "format", OWN, true, .read = read_format },
+	{ "name", TEXT, true, MEMBER(name) },
+	{ "summary", TEXT, true, true, MEMBER(summary) },
+	{ "about", .prose = true, .read = read_about },
+	{ "kind", FLAG, true, MEMBER(resource), CHOICES("latency", "resource") },
+	{ "scope", FLAG, true, MEMBER(all_tasks), CHOICES("any", "all-tasks") },
+	{ "record", .read = read_record },
+	{ "needs", .read = read_needs },
+	{ "start", .read = read_start },
+	{ "then", THEN },
+	{ "end", END },
+	{ "cancel", RULES, .role = TC_RULE_CANCEL },
+	{ "withdraw", RULES, .role = TC_RULE_WITHDRAW },
+	{ "displace", RULES, .role = TC_RULE_DISPLACE },
+	{ "shrink", RULES, .role = TC_RULE_SHRINK },
+	{ "nested", RULES, .role = TC_RULE_NESTED },
+	{ "else", .read = read_else },
+	{ "set", .read = tc_recipe_add_set },
+	{ "let", .read = tc_recipe_add_let },
+	{ "key", KEY, true, MEMBER(key) },
+	{ "dup", OWN, true, .read = tc_recipe_set_dup },
+	{ "cycle", FLAG, true, MEMBER(cycle), CHOICES("no", "yes") },
+	{ "by", TERMS, MEMBER(by) },
+	{ "value", EXPRESSION, true, MEMBER(value) },
+	{ "final", EXPRESSION, true, MEMBER(final) },
+	{ "exempt", EXPRESSION, true, MEMBER(exempt) },
+	{ "probes", CHOICE, true, MEMBER(probes), CHOICES("none", "functions", "allocators") },
+	{ "measures", CHOICE, true, MEMBER(policy.measures),
+	  CHOICES("other", "stall", "call", "off-cpu", "cpu-wait") },
+	{ "tail", LIMIT, true, MEMBER(policy.tail_ns) },
+	{ "hang", LIMIT, true, MEMBER(policy.hang_ns) },
+	{ "idle", CONDITION, true, MEMBER(policy.idle) },
+	{ "ignore", CONDITION, true, MEMBER(policy.ignore) },
 };
 
-static struct tc_error *read_line(struct parser *parser, char *line, bool seen[])
+struct parser {
+	struct tc_recipe *recipe;
+	bool has_end;
+	bool seen[TC_COUNT_OF(keywords)];
+};
+
+static struct tc_error *read_argument(struct parser *parser, const struct keyword *keyword,
+				      const char *rest)
+{
+	struct tc_recipe *recipe = parser->recipe;
+	void *member = (char *)recipe + keyword->offset;
+	const bool had_end = parser->has_end;
+	int index;
+
+	switch (keyword->takes) {
+	case OWN:
+		return keyword->read(recipe, rest);
+	case RULES:
+		return tc_recipe_add_rules(recipe, keyword->role, 0, rest);
+	case THEN:
+	case END:
+		parser->has_end = keyword->takes == END;
+		if (!recipe->stage_count || (had_end && !parser->has_end))
+			return tc_fail("the order is start, then, end");
+		return tc_recipe_add_rules(recipe, TC_RULE_STAGE, recipe->stage_count - had_end,
+					   rest);
+	case TEXT:
+		*(const char **)member = rest;
+		break;
+	case FLAG:
+		TC_TRY(tc_parse_choice(rest, keyword->choices, &index));
+		*(bool *)member = index;
+		break;
+	case CHOICE:
+		return tc_parse_choice(rest, keyword->choices, member);
+	case LIMIT:
+		return read_limit(rest, member);
+	case KEY:
+		return tc_parse_key(rest, &recipe->arena, member);
+	case TERMS:
+		return tc_parse_terms(rest, &recipe->arena, member);
+	case EXPRESSION:
+		return tc_parse(rest, TC_DIALECT_USER, &recipe->arena, member);
+	case CONDITION:
+		*(const char **)member = rest;
+		return tc_parse(rest, TC_DIALECT_USER, &recipe->arena,
+				&(const struct tc_node *){ NULL });
+	}
+	return NULL;
+}
+
+static struct tc_error *read_line(struct parser *parser, char *line)
 {
 	struct tc_arena *arena = &parser->recipe->arena;
 	const char *name = (line += strspn(line, BLANKS));
@@ -293,13 +210,12 @@ static struct tc_error *read_line(struct parser *parser, char *line, bool seen[]
 		const char *rest =
 			tc_split(line ? line : "", keyword->prose ? 0 : '#', arena).at[0];
 
-		if (keyword->once && seen[i])
+		if (keyword->once && parser->seen[i])
 			return tc_fail("a second %s line", keyword->name);
-		seen[i] = true;
+		parser->seen[i] = true;
 		if (!*rest && !keyword->prose)
 			return tc_fail("nothing follows %s", keyword->name);
-		return keyword->read ? keyword->read(parser, rest)
-				     : tc_recipe_add_rules(parser->recipe, keyword->role, 0, rest);
+		return read_argument(parser, keyword, rest);
 	}
 	return tc_nearest_hint(&nearest, "", tc_fail("'%.40s' is not a keyword", name));
 }
@@ -308,7 +224,6 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 {
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = tc_recipe_create(name);
 	struct parser parser = { recipe };
-	bool seen[TC_COUNT_OF(keywords)] = { 0 };
 
 	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		text += strlen(BYTE_ORDER_MARK);
@@ -316,7 +231,7 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 	for (size_t number = 1; *text; number++) {
 		const size_t length = strcspn(text, "\r\n");
 		struct tc_error *err =
-			read_line(&parser, tc_arena_copy(&recipe->arena, text, length), seen);
+			read_line(&parser, tc_arena_copy(&recipe->arena, text, length));
 
 		if (err)
 			return tc_error_with_status(tc_error_context(err, "line %zu", number),

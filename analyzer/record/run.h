@@ -13,8 +13,7 @@ struct tc_record_run {
 	size_t control_word;		   /* the word of `argv` that names it */
 };
 
-/* Places the probes, runs perf, keeps the kernel's symbols and cleans up. Leaves signals blocked.
- */
+/* Places probes, runs perf, keeps the kernel's symbols and cleans up. Leaves signals blocked. */
 struct tc_error *tc_record_execute(const struct tc_record_run *run);
 /* Prints shell commands that do the same. */
 void tc_record_print(const struct tc_record_run *run);

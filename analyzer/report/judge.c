@@ -1,10 +1,10 @@
 /* Which findings are worth telling, by their recipe's policy and the tables, and in what words. */
-#include "base/map.h"
 #include "base/shell.h"
 #include "report/report.h"
 #include "table/words.h"
 
 #include <inttypes.h>
+#include <tracecat/map.h>
 
 /* A tail is so many times its row's median; or this long, whatever the median. */
 #define TAIL_OVER_MEDIAN 10
@@ -242,10 +242,8 @@ static void seek_hot_spot(const struct judge *judge)
 			tc_stack_frames(tc_table_cell(table, table->rows.at[i], column).stack);
 		const double weight = (double)number_in(table, table->rows.at[i], "weight");
 		const uint64_t leaf = frames.count ? (uintptr_t)frames.names[0] : 0;
-		double *sum = tc_map_get(&weights, &leaf);
+		double *sum = tc_map_ensure(&weights, &leaf, &arena, sizeof *sum);
 
-		if (!sum)
-			tc_map_put(&weights, &leaf, sum = TC_NEW(&arena, double));
 		total += weight;
 		*sum += weight;
 		if (leaf && *sum > most) {

@@ -6,6 +6,7 @@
 #ifndef TRACECAT_MAP_H
 #define TRACECAT_MAP_H
 
+#include <tracecat/memory.h>
 #include <tracecat/value.h>
 
 struct tc_map_slot {
@@ -34,6 +35,17 @@ TC_EXPORT void *tc_map_put(struct tc_map *map, const uint64_t *key, void *value)
 TC_EXPORT void *tc_map_take(struct tc_map *map, const uint64_t *key);
 /* The slot in use after `slot`, or the first one for NULL. */
 TC_EXPORT struct tc_map_slot *tc_map_next(const struct tc_map *map, const struct tc_map_slot *slot);
+
+/* The key's value, which is made from the arena, zeroed, if the key is new. */
+static inline void *tc_map_ensure(struct tc_map *map, const uint64_t *key, struct tc_arena *arena,
+				  size_t size_bytes)
+{
+	void *value = tc_map_get(map, key);
+
+	if (!value)
+		tc_map_put(map, key, value = tc_arena_alloc(arena, size_bytes));
+	return value;
+}
 
 #define tc_map_for(slot, map)                                                                      \
 	for (struct tc_map_slot *slot = tc_map_next(map, NULL); slot; slot = tc_map_next(map, slot))

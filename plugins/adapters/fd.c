@@ -2,6 +2,7 @@
  * File descriptors, from raw or per-call system call events. An open is dated at its exit and a
  * close at its entry, so that reuse of the number by another thread is in order.
  */
+#include "common/resource.h"
 #include "fd_table.h"
 
 #define BAD_DESCRIPTOR (-9) /* EBADF */
@@ -310,12 +311,6 @@ static void exec(void *opaque, const struct tc_event *at, const struct tc_task *
 	tc_fd_exec(&((struct fd_state *)opaque)->tables, at);
 }
 
-static const char *human(const struct fd_state *state, int64_t count)
-{
-	return tc_pool_human(tc_host_pool(state->host), TC_KIND_COUNT,
-			     (union tc_value){ .i = count });
-}
-
 static void note_hidden(const struct fd_state *state, bool surely)
 {
 	char *list = NULL;
@@ -325,7 +320,7 @@ static void note_hidden(const struct fd_state *state, bool surely)
 
 		if (count)
 			tc_append(&list, "%s%s (%s)", list ? ", " : "", call->name,
-				  human(state, count));
+				  tc_human_count(tc_host_pool(state->host), count));
 	}
 	if (list)
 		tc_host_note(
@@ -364,7 +359,7 @@ static void settle(void *opaque)
 			state->host,
 			"fd: left out %s that an exec may have closed, as the recording does not "
 			"have the flags that they were opened with",
-			human(state, state->tables.forgotten));
+			tc_human_count(tc_host_pool(state->host), state->tables.forgotten));
 	tc_vec_for(input, &state->inputs) {
 		const struct fd_syscall *call = input->call;
 		const enum tc_fd_effect effect = call ? call->is->outcome.effect : TC_FD_NOTHING;

@@ -83,12 +83,10 @@ void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const
 		struct tc_descriptor descriptor)
 {
 	const struct tc_stack *stack = user_stack(tables, event);
-	struct tc_descriptor *kept = tc_fd_find(tables, event, descriptor.number);
+	struct tc_descriptor *kept =
+		tc_map_ensure(table_of(tables, event), &(uint64_t){ descriptor.number },
+			      &tables->arena, sizeof *kept);
 
-	if (!kept) {
-		kept = TC_NEW(&tables->arena, struct tc_descriptor);
-		tc_map_put(table_of(tables, event), &(uint64_t){ descriptor.number }, kept);
-	}
 	*kept = descriptor;
 	tc_host_emit(tables->host, tables->open, event,
 		     (union tc_value[]){ { descriptor.number },

@@ -139,12 +139,9 @@ static void emit_free(struct heap_state *state, const struct heap_thread *thread
 static void mark_unseen(struct heap_state *state, const struct heap_thread *thread, uint64_t now_ns)
 {
 	const uint64_t image = thread->image->serial;
-	uint64_t *unseen_ns = tc_map_get(&state->unseen_until, &image);
+	uint64_t *unseen_ns =
+		tc_map_ensure(&state->unseen_until, &image, &state->arena, sizeof *unseen_ns);
 
-	if (!unseen_ns) {
-		unseen_ns = TC_NEW(&state->arena, uint64_t);
-		tc_map_put(&state->unseen_until, &image, unseen_ns);
-	}
 	*unseen_ns = now_ns;
 }
 
@@ -352,12 +349,9 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	const struct probe_place place = { probe, value_of(probe->address, event) };
 	const struct tc_task *task = tc_machine_task_of(state->machine, event);
 	const uint64_t serial = task->life.serial;
-	struct heap_thread *thread = tc_map_get(&state->threads, &serial);
+	struct heap_thread *thread =
+		tc_map_ensure(&state->threads, &serial, &state->arena, sizeof *thread);
 
-	if (!thread) {
-		thread = TC_NEW(&state->arena, struct heap_thread);
-		tc_map_put(&state->threads, &serial, thread);
-	}
 	if (thread->image != task->image) {
 		end_realloc(state, thread);
 		*thread = (struct heap_thread){ task->image };
@@ -375,8 +369,7 @@ static void note_calls(const struct heap_state *state, int64_t count, const char
 {
 	if (count)
 		tc_host_note(state->host, "heap: left out %s call%s %s",
-			     tc_pool_human(tc_host_pool(state->host), TC_KIND_COUNT,
-					   (union tc_value){ .i = count }),
+			     tc_human_count(tc_host_pool(state->host), count),
 			     count == 1 ? "" : "s", what);
 }
 

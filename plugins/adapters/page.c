@@ -101,12 +101,8 @@ static uint64_t pages_of(struct page_block block)
 static uint8_t *mark_of(struct page_state *state, uint64_t pfn)
 {
 	const uint64_t index = pfn >> CHUNK_BITS;
-	uint8_t *chunk = tc_map_get(&state->chunks, &index);
+	uint8_t *chunk = tc_map_ensure(&state->chunks, &index, &state->arena, CHUNK_PAGES);
 
-	if (!chunk) {
-		chunk = tc_arena_alloc(&state->arena, CHUNK_PAGES);
-		tc_map_put(&state->chunks, &index, chunk);
-	}
 	return chunk + pfn % CHUNK_PAGES;
 }
 

@@ -41,6 +41,11 @@ static inline int tc_group_index(const struct tc_analysis *analysis, const char 
 	return -1;
 }
 
+static inline const char *tc_human_count(struct tc_pool *pool, int64_t count)
+{
+	return tc_pool_human(pool, TC_KIND_COUNT, (union tc_value){ .i = count });
+}
+
 static inline void tc_add_total(struct tc_table *table, const char *name, enum tc_kind kind,
 				const char *phrase, int64_t value)
 {

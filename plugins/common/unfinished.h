@@ -53,13 +53,10 @@ static inline void tc_unfinished_add(struct tc_unfinished_rows *rows, const stru
 		return;
 	const bool surely_open = why == TC_FATE_OPEN && !start->lossy && !rows->blind;
 	const uint64_t index = start->row->index;
-	struct tc_unfinished_row *row = tc_map_get(&rows->by_index, &index);
+	struct tc_unfinished_row *row =
+		tc_map_ensure(&rows->by_index, &index, &rows->arena, sizeof *row);
 
-	if (!row) {
-		row = TC_NEW(&rows->arena, struct tc_unfinished_row);
-		row->row = start->row;
-		tc_map_put(&rows->by_index, &index, row);
-	}
+	row->row = start->row;
 	tc_hist_add(&row->times[surely_open ? TC_UNFINISHED_OPEN : TC_UNFINISHED_SET_ASIDE],
 		    start->value);
 }

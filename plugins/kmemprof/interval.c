@@ -40,13 +40,10 @@ struct tc_interval *tc_intervals_at(struct tc_intervals *intervals, const struct
 		pair->row->index,
 		intervals->pid.found ? tc_pair_get(pair, intervals->pid).u : 0,
 	};
-	struct entry *entry = tc_map_get(&intervals->by_time_row_pid, key);
+	struct entry *entry =
+		tc_map_ensure(&intervals->by_time_row_pid, key, &intervals->arena, sizeof *entry);
 
-	if (!entry) {
-		entry = TC_NEW(&intervals->arena, struct entry);
-		entry->row = pair->row;
-		tc_map_put(&intervals->by_time_row_pid, key, entry);
-	}
+	entry->row = pair->row;
 	return &entry->counts;
 }
 

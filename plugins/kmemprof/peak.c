@@ -51,14 +51,10 @@ static struct holding *add_holding(struct tc_peak *peak, const struct tc_life *l
 				   struct tc_row *row)
 {
 	const uint64_t serial = life->serial;
-	struct tc_owner *owner = tc_map_get(&peak->owners, &serial);
+	struct tc_owner *owner = tc_map_ensure(&peak->owners, &serial, &peak->arena, sizeof *owner);
 	struct holding *holding = TC_NEW(&peak->arena, struct holding);
 
-	if (!owner) {
-		owner = TC_NEW(&peak->arena, struct tc_owner);
-		owner->life = life;
-		tc_map_put(&peak->owners, &serial, owner);
-	}
+	owner->life = life;
 	if (!owner->listed)
 		tc_vec_push(&peak->living, owner);
 	owner->listed = true;

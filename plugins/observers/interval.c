@@ -81,12 +81,9 @@ static void add_call(struct intervals *intervals, const struct tc_pair *pair, st
 	const uint64_t thread = tc_pair_get(pair, intervals->key).u;
 	const uint64_t key[] = { thread, thread ? 0 : tc_pair_get(pair, intervals->cpu).u,
 				 pair->row->index, cell->function.u };
-	struct returned *returned = tc_map_get(&intervals->returned, key);
+	struct returned *returned =
+		tc_map_ensure(&intervals->returned, key, &intervals->arena, sizeof *returned);
 
-	if (!returned) {
-		returned = TC_NEW(&intervals->arena, struct returned);
-		tc_map_put(&intervals->returned, key, returned);
-	}
 	for (; returned->calls.count; returned->calls.count--) {
 		const struct call *inner = &returned->calls.at[returned->calls.count - 1];
 

@@ -101,13 +101,11 @@ static struct thread *thread_of(struct tc_double_frees *detector, const struct t
 	const struct tc_task *task =
 		tc_machine_task_of(tc_analysis_machine(detector->analysis), event);
 	const uint64_t serial = task->life.serial;
-	struct thread *thread = tc_map_get(&detector->threads, &serial);
+	struct thread *thread =
+		tc_map_ensure(&detector->threads, &serial, &detector->arena, sizeof *thread);
 
-	if (!thread) {
-		thread = TC_NEW(&detector->arena, struct thread);
-		*thread = (struct thread){ &task->life, task->life.id == task->process->id };
-		tc_map_put(&detector->threads, &serial, thread);
-	}
+	thread->life = &task->life;
+	thread->leads = task->life.id == task->process->id;
 	return thread;
 }
 

@@ -36,11 +36,6 @@ static struct block *block_of(const struct tc_pair *pair)
 	return pair->own;
 }
 
-static int64_t *bytes_of(const struct tc_pair *pair)
-{
-	return &block_of(pair)->bytes;
-}
-
 static const struct tc_stack *stack_of(const struct state *state, const struct tc_row *row)
 {
 	return state->stack_column < 0 ? NULL : row->group[state->stack_column].stack;
@@ -152,9 +147,9 @@ static void open_start(void *opaque, const struct tc_pair *start)
 
 static void shrink(void *state, const struct tc_pair *start)
 {
-	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, *bytes_of(start)));
+	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, block_of(start)->bytes));
 
-	*bytes_of(start) -= bytes;
+	block_of(start)->bytes -= bytes;
 	change_level(state, start, -bytes);
 }
 
@@ -163,7 +158,7 @@ static void two(void *opaque, const struct tc_pair *pair)
 	const struct state *state = opaque;
 
 	site_of(pair->row)->released++;
-	change_level(state, pair, -*bytes_of(pair) - 1);
+	change_level(state, pair, -block_of(pair)->bytes - 1);
 	if (state->double_frees && pair->end_type)
 		tc_double_frees_add_end(state->double_frees, pair);
 }
@@ -196,7 +191,7 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 		return;
 	}
 	site->count++;
-	site->bytes = tc_add_bytes(site->bytes, *bytes_of(start));
+	site->bytes = tc_add_bytes(site->bytes, block_of(start)->bytes);
 	site->at_exit += at_exit;
 	site->uncertain += uncertain;
 	site->maybe_reclaimable += block->reclaim == RECLAIM_MAYBE;
@@ -210,7 +205,8 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 			site->path = path;
 	}
 	if (state->listing)
-		tc_list_add(&state->list, start, age_ns, *bytes_of(start), at_exit, uncertain);
+		tc_list_add(&state->list, start, age_ns, block_of(start)->bytes, at_exit,
+			    uncertain);
 }
 
 static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate why)
@@ -228,7 +224,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 		site->unseen_frees += unseen;
 		/* A loss explains a missing release without casting doubt on later ones. */
 		site->doubted |= unseen && !start->lossy;
-		change_level(state, start, -*bytes_of(start) - 1);
+		change_level(state, start, -block_of(start)->bytes - 1);
 	}
 }
 
@@ -328,22 +324,17 @@ static void question(const struct state *state, const struct tc_row *row, enum v
 	}
 }
 
-static const char *human(const struct state *state, int64_t count)
-{
-	return tc_pool_human(tc_analysis_pool(state->analysis), TC_KIND_COUNT,
-			     (union tc_value){ .i = count });
-}
-
 static void note_questions(const struct state *state, const struct open_questions *questions)
 {
 	const char *name = tc_analysis_name(state->analysis);
+	struct tc_pool *pool = tc_analysis_pool(state->analysis);
 
 	if (questions->pathless)
 		tc_analysis_note(
 			state->analysis,
 			"%s: the stacks of %s leftovers show no caller, so a leak can hide "
 			"among the other users of their site; %s",
-			name, human(state, questions->pathless),
+			name, tc_human_count(pool, questions->pathless),
 			questions->in_user_code
 				? "DWARF stacks are needed: record with --call-graph dwarf, "
 				  "and have the binaries at hand"
@@ -353,7 +344,7 @@ static void note_questions(const struct state *state, const struct open_question
 				 "%s: %s leftovers that grew may be reclaimable: they are of tmpfs "
 				 "or of inodes, or it takes stacks with the kernel's names to tell "
 				 "(-g, --kallsyms)",
-				 name, human(state, questions->maybe_cache));
+				 name, tc_human_count(pool, questions->maybe_cache));
 }
 
 static void add_row(const struct tc_row *row, enum verdict verdict, struct tc_table *table)

@@ -84,14 +84,10 @@ static bool is_sigreturn(const struct syscalls *syscalls, const struct tc_pair *
 static void count_failure(struct syscalls *syscalls, struct tc_row *row, int64_t code)
 {
 	const uint64_t key[] = { row->index, (uint64_t)code };
-	struct failure *failure = tc_map_get(&syscalls->failures, key);
+	struct failure *failure =
+		tc_map_ensure(&syscalls->failures, key, &syscalls->arena, sizeof *failure);
 
-	if (!failure) {
-		failure = TC_NEW(&syscalls->arena, struct failure);
-		*failure = (struct failure){ row, code };
-		tc_map_put(&syscalls->failures, key, failure);
-	}
-	failure->count++;
+	*failure = (struct failure){ row, code, failure->count + 1 };
 	calls_of(row)->errors++;
 }
 
