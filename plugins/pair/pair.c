@@ -403,8 +403,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 
 	spread_doubt(analysis);
 	state->period.last_allocation_ns = tc_find_loads(analysis);
-	sites_for(row, analysis)
-	{
+	sites_for(row, analysis) {
 		const struct site *site = site_of(row);
 
 		total.reclaimable_bytes =
@@ -419,8 +418,7 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 		return tc_fail("%s: the sizes add up to more than 64 bits hold",
 			       tc_analysis_name(analysis));
 	add_columns(state, &total, table);
-	sites_for(row, analysis)
-	{
+	sites_for(row, analysis) {
 		const enum verdict verdict = tc_judge_site(&state->period, site_of(row));
 
 		add_row(row, verdict, table);

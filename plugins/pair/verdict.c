@@ -7,21 +7,29 @@
 #define LEAST_LOAD_TO_EXIT 25
 #define MOST_RECENT 5
 
-/* Rows come in the order of their first allocation. */
+struct load {
+	struct site *site;
+	uint32_t row_index; /* in the order of first allocations */
+	uint64_t last_ns;   /* the latest allocation of this row and all before it */
+};
+
+static int compare_loads(const void *left, const void *right)
+{
+	const struct load *a = left, *b = right;
+
+	return TC_COMPARE(a->row_index, b->row_index);
+}
+
 uint64_t tc_find_loads(struct tc_analysis *analysis)
 {
-	struct load {
-		struct site *site;
-		uint64_t last_ns; /* the latest allocation of this row and all before it */
-	};
 	TC_VEC(struct load) loads = { 0 };
 	uint64_t last_ns = 0;
 
 	sites_for(row, analysis)
-	{
-		last_ns = TC_MAX(last_ns, site_of(row)->growth.last_ns);
-		tc_vec_push(&loads, (struct load){ site_of(row), last_ns });
-	}
+		tc_vec_push(&loads, (struct load){ site_of(row), row->index });
+	tc_vec_sort(&loads, compare_loads);
+	tc_vec_for(load, &loads)
+		load->last_ns = last_ns = TC_MAX(last_ns, load->site->growth.last_ns);
 	tc_vec_for(load, &loads) {
 		const struct load *low = load;
 

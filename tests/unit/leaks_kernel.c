@@ -94,6 +94,19 @@ TEST(either_free_releases_either_allocation_and_node_events_count)
 		      "3 8, 1 28, 2 12");
 }
 
+TEST(a_load_ends_by_time_whatever_the_order_of_the_rows)
+{
+	PLOT(plot, NULL, slab);
+	for (int i = 0; i < 45; i++)
+		take(&plot, 9, i, 64);
+	for (int i = 0; i < 28; i++) {
+		take(&plot, 1, 100, 64);
+		give(&plot, 2, 100);
+	}
+	assert_answer(tc_plot_path(&plot), "pair " BY_SITE " --table slab", "id verdict",
+		      "9 growing, 1 released");
+}
+
 enum {
 	STEADY = 1,
 	ONCE,
