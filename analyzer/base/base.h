@@ -1,7 +1,10 @@
-/* What all of the analyzer uses, and plugins do not get: scoped clean-up, and errors in full. */
+/* What all of the analyzer uses, and plugins do not get: scoped clean-up, texts, errors in full. */
 #ifndef TC_BASE_BASE_H
 #define TC_BASE_BASE_H
 
+#include "base/text.h"
+
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <tracecat/error.h>
@@ -32,6 +35,22 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 		(pointer) = NULL;                                                                  \
 		tc_taken;                                                                          \
 	})
+
+/* Whether the condition holds as `item` points at some element. Stops at the first. */
+#define tc_vec_any(item, vec, condition)                                                           \
+	__extension__({                                                                            \
+		bool tc_holds = false;                                                             \
+		tc_vec_for(item, vec)                                                              \
+			if ((tc_holds = (condition)))                                              \
+				break;                                                             \
+		tc_holds;                                                                          \
+	})
+
+/* For qsort and bsearch, on elements that start with the word to order them by. */
+static inline int tc_by_first_word(const void *a, const void *b)
+{
+	return TC_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
 
 void *tc_resize(void *old, size_t count, size_t each_bytes) TC_ALLOCATES;
 void tc_free_first_pointer(void *holder);

@@ -75,6 +75,10 @@ static char *put_code(char *at, const char *prefix, uint32_t code, int digits)
 
 static const char *replacement(uint32_t code, enum tc_escape how)
 {
+	static const char *const fixed[] = {
+		['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['\''] = "&#39;", [';'] = ":"
+	};
+
 	switch (code) {
 	case '\\':
 		return how == TC_ESCAPE_JSON ? "\\\\" : "\\";
@@ -82,18 +86,8 @@ static const char *replacement(uint32_t code, enum tc_escape how)
 		return how == TC_ESCAPE_JSON ? "\\\"" : how == TC_ESCAPE_CSV ? "\"\"" : "&quot;";
 	case '\n':
 		return how == TC_ESCAPE_JSON ? "\\n" : how == TC_ESCAPE_CSV ? "\n" : NULL;
-	case '<':
-		return "&lt;";
-	case '>':
-		return "&gt;";
-	case '&':
-		return "&amp;";
-	case '\'':
-		return "&#39;";
-	case ';':
-		return ":";
 	default:
-		return NULL;
+		return code < TC_COUNT_OF(fixed) ? fixed[code] : NULL;
 	}
 }
 

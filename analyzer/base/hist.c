@@ -1,7 +1,6 @@
 #include "base/base.h"
 
 #include "base/hist.h"
-#include <string.h>
 
 #define INLINE_VALUES ((int64_t)TC_COUNT_OF(((struct tc_hist *)0)->few))
 #define LISTED_VALUES 256

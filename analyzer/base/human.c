@@ -2,11 +2,8 @@
 #include "base/base.h"
 #include "base/pool.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 #include <tracecat/hist.h>
-#include <tracecat/value.h>
 
 static uint64_t size_of(int64_t value)
 {

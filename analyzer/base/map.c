@@ -1,8 +1,6 @@
 #include "base/map.h"
 #include "base/base.h"
 
-#include <string.h>
-
 #define FIRST_SLOTS 16
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
 #define TINY_SLOTS ((size_t)1 << 12)

@@ -1,6 +1,5 @@
 #include "base/base.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

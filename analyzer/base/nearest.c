@@ -1,7 +1,6 @@
 #include "base/nearest.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #define LONGEST_WORD 128
 

@@ -1,15 +1,10 @@
 #include "base/notes.h"
 
-#include <string.h>
-
 #define MAX_NOTES 1000
 
 static bool has(const struct tc_note_list *list, const char *text)
 {
-	tc_vec_for(earlier, list)
-		if (strcmp(*earlier, text) == 0)
-			return true;
-	return false;
+	return tc_vec_any(earlier, list, strcmp(*earlier, text) == 0);
 }
 
 static void add(struct tc_note_list *list, const char *text)

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-#include <string.h>
-
 void tc_args_deinit(struct tc_args *args)
 {
 	free(args->options.at);
@@ -85,10 +83,7 @@ void tc_args_apply(const struct tc_args *args, const struct tc_option *table, vo
 
 bool tc_args_use(const struct tc_args *args, const struct tc_option *table)
 {
-	tc_vec_for(arg, &args->options)
-		if (tc_option_is_in(arg->option, table))
-			return true;
-	return false;
+	return tc_vec_any(arg, &args->options, tc_option_is_in(arg->option, table));
 }
 
 const struct tc_option *tc_option_named(const struct tc_option *table, const char *name)

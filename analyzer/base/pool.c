@@ -1,7 +1,6 @@
 #include "base/pool.h"
 #include "base/map.h"
 
-#include <string.h>
 #include <tracecat/hist.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>

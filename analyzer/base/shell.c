@@ -1,7 +1,5 @@
 #include "base/shell.h"
 
-#include <string.h>
-
 #define PLAIN "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=:,./@%"
 
 void tc_append_word(char **command, const char *word)
@@ -17,4 +15,12 @@ void tc_append_word(char **command, const char *word)
 	for (char *end = quoted; *word; word++)
 		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
 	tc_append(command, "%s'%s'", space, quoted);
+}
+
+void tc_append_option(char **command, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	tc_append_word(command, name);
+	tc_append_word(command, value);
 }

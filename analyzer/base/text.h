@@ -11,6 +11,12 @@ static inline bool tc_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* For qsort, on pointers to texts. */
+static inline int tc_by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 /* A shell pattern, in which @(a|b) and the like also work. */
 static inline bool tc_glob_matches(const char *pattern, const char *text)
 {

@@ -1,7 +1,6 @@
 #include "base/base.h"
 
 #include <bsd/sys/tree.h>
-#include <string.h>
 #include <tracecat/tree.h>
 
 struct node {

@@ -7,7 +7,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
 #include <tracecat/export.h>
 
 /* The longest number: 20 digits, or a sign and 19. */

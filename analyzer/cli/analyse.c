@@ -124,11 +124,7 @@ static void add_recipes(struct tc_request *request, const char *list, struct tc_
 	const char *separators = strchr(list, '/') ? "" : ",";
 
 	for (const char *name; (name = strsep(&names, separators));) {
-		bool fresh = true;
-
-		tc_vec_for(earlier, &request->recipes)
-			fresh &= strcmp(earlier->argument, name) != 0;
-		if (fresh)
+		if (!tc_vec_any(earlier, &request->recipes, strcmp(earlier->argument, name) == 0))
 			tc_vec_push(&request->recipes, (struct tc_recipe_source){ name });
 	}
 }
@@ -209,12 +205,8 @@ static const char *selection_of(const struct tc_request *request, struct tc_pool
 					   { "--time", is->times }, { "--where", is->where } };
 	TC_FREED char *words = tc_alloc(1, 1);
 
-	for (size_t i = 0; i < TC_COUNT_OF(options); i++) {
-		if (!options[i][1])
-			continue;
-		tc_append_word(&words, options[i][0]);
-		tc_append_word(&words, options[i][1]);
-	}
+	for (size_t i = 0; i < TC_COUNT_OF(options); i++)
+		tc_append_option(&words, options[i][0], options[i][1]);
 	if (request->keep_lossy)
 		tc_append_word(&words, "--keep-lossy");
 	return tc_pool_text(pool, words);

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 
 #include <getopt.h>
-#include <string.h>
 
 #define OPERAND 1
 #define FIRST_LONG 256

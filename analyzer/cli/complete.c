@@ -59,12 +59,9 @@ static void begin_words(struct typed_line *line, const char *stem)
 /* A recording can name its events anything. What a shell or a terminal would act on is left out. */
 static void offer(struct typed_line *line, const char *word, const char *description)
 {
-	if (word[strspn(word, NAME_LETTERS "-+:,./@%=")] ||
-	    strncmp(word, line->stem, strlen(line->stem)) != 0)
+	if (word[strspn(word, NAME_LETTERS "-+:,./@%=")] || !tc_starts_with(word, line->stem) ||
+	    tc_vec_any(earlier, &line->offered, !strcmp(*earlier, word)))
 		return;
-	tc_vec_for(earlier, &line->offered)
-		if (!strcmp(*earlier, word))
-			return;
 	tc_vec_push(&line->offered, tc_arena_format(&line->arena, "%s", word));
 	printf("%s\t%s\n", word, description);
 }

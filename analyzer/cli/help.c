@@ -1,8 +1,6 @@
 /* --help, written from the tables that the options are parsed with. */
 #include "cli/commands.h"
 
-#include <string.h>
-
 #define HELP_COLUMN 26
 #define LINE_COLUMNS 80
 

@@ -2,7 +2,6 @@
 
 #include "cli/output.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>

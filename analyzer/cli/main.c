@@ -5,7 +5,6 @@
 
 #include <locale.h>
 #include <malloc.h>
-#include <string.h>
 
 #define HEAP_STEP_BYTES (8 << 20)
 

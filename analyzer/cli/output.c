@@ -127,10 +127,8 @@ static bool names_output(const struct tc_arg *arg)
 /* Then the tables give way, as they would spoil it. */
 static bool takes_standard_output(const struct tc_args *args)
 {
-	tc_vec_for(arg, &args->options)
-		if (names_output(arg) && tc_outfile_same(arg->text, "-"))
-			return true;
-	return false;
+	return tc_vec_any(arg, &args->options,
+			  names_output(arg) && tc_outfile_same(arg->text, "-"));
 }
 
 static struct tc_error *check_output(const struct tc_args *args, const struct tc_arg *arg,
@@ -272,28 +270,21 @@ static struct tc_error *add_open_stacks(struct tc_result *result, size_t index)
 /* A comparison has facts even of two tables that had none. */
 static bool says_nothing(const struct tc_table *table)
 {
-	tc_vec_for(fact, &table->facts)
-		if (strncmp(fact->is.name, "rows_", strlen("rows_")) != 0)
-			return false;
-	return !table->rows.count;
+	return !table->rows.count &&
+	       !tc_vec_any(fact, &table->facts, !tc_starts_with(fact->is.name, "rows_"));
 }
 
 /* JSON has every table, so that scripts and gates can rely on them. People need not see all. */
 static struct tc_error *choose_tables(const struct output *output, struct tc_result *result)
 {
-	size_t kept = 0;
-
 	if (output->format == TC_OUTPUT_JSON)
 		return NULL;
-	tc_vec_for(table, &result->tables) {
-		if (kept && !output->tables && says_nothing(*table))
-			tc_table_destroy(*table);
-		else
-			result->tables.at[kept++] = *table;
+	for (size_t i = result->tables.count; i--;) {
+		if (i && !output->tables && says_nothing(result->tables.at[i]))
+			tc_result_drop_table(result, i);
+		else if (output->format == TC_OUTPUT_TEXT)
+			TC_TRY(add_open_stacks(result, i));
 	}
-	result->tables.count = kept;
-	while (output->format == TC_OUTPUT_TEXT && kept--)
-		TC_TRY(add_open_stacks(result, kept));
 	return NULL;
 }
 

@@ -6,8 +6,6 @@
 #include "cli/output.h"
 #include "engine/registry.h"
 
-#include <fnmatch.h>
-
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 #define WORST_CASES "5"
 #define BRIEF_ROWS "5"
@@ -108,10 +106,7 @@ static void switch_on(struct report *report, const struct tc_option *table, cons
 
 static bool is_given(const struct tc_args *args, const char *name)
 {
-	tc_vec_for(arg, &args->options)
-		if (strcmp(arg->option->name, name) == 0)
-			return true;
-	return false;
+	return tc_vec_any(arg, &args->options, strcmp(arg->option->name, name) == 0);
 }
 
 static void choose_options(struct report *report, const struct tc_args *args)
@@ -195,19 +190,6 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 	return (starts && starts->value) || (table->rows.count && !report->brief);
 }
 
-static void drop_tables(const struct report *report, struct tc_result *result)
-{
-	size_t kept = 0;
-
-	tc_vec_for(table, &result->tables) {
-		if (is_kept(report, *table))
-			result->tables.at[kept++] = *table;
-		else
-			tc_table_destroy(*table);
-	}
-	result->tables.count = kept;
-}
-
 /* The user's options from the first `count` tables, as typed. */
 static const char *repeat_options(const struct tc_args *args, size_t count, struct tc_pool *pool)
 {
@@ -263,8 +245,10 @@ static struct tc_error *run(const struct tc_args *args)
 							    repeat_options(args, 2, pool),
 							    repeat_options(args, 3, pool) });
 	/* A table that is asked for by name, or by a gate, may well be empty. */
-	if (!is_given(args, "table") && !is_given(args, "fail-if"))
-		drop_tables(&report, result);
+	for (size_t i = result->tables.count; i--;)
+		if (!is_given(args, "table") && !is_given(args, "fail-if") &&
+		    !is_kept(&report, result->tables.at[i]))
+			tc_result_drop_table(result, i);
 	return tc_output_write(&report.args, result);
 }
 

@@ -153,10 +153,7 @@ size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
 
 bool tc_analysis_groups_by(const struct tc_analysis *analysis, const char *name)
 {
-	tc_vec_for(column, &analysis->plan.group_columns)
-		if (strcmp(column->name, name) == 0)
-			return true;
-	return false;
+	return tc_vec_any(column, &analysis->plan.group_columns, strcmp(column->name, name) == 0);
 }
 
 struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const struct tc_row *row)

@@ -38,11 +38,9 @@ static struct tc_error *check_cpus(const struct tc_analysis *analysis)
 {
 	const struct tc_request *request = analysis->plan.request;
 
-	if (request->recipes.count || !tc_plan_needs_pinning(&analysis->plan))
+	if (request->recipes.count || !tc_plan_needs_pinning(&analysis->plan) ||
+	    tc_vec_any(rule, &request->rules, rule->type == TC_TYPED_EVENTS))
 		return NULL;
-	tc_vec_for(rule, &request->rules)
-		if (rule->type == TC_TYPED_EVENTS)
-			return NULL;
 	TC_FREED char *arguments = tc_recipe_arguments(analysis->plan.recipe);
 
 	return tc_fail(

@@ -3,8 +3,6 @@
 #include "engine/starts.h"
 #include "engine/unpaired.h"
 
-#include <fnmatch.h>
-
 /* The kernel's MAX_URETPROBE_DEPTH: a deeper call gets no return probe. */
 #define RETURN_PROBE_DEPTH 64
 /* How many unreturned calls to look through for a true caller. */
@@ -70,17 +68,14 @@ static void add_probe(struct tc_lost_returns *lost, const struct tc_event_type *
 		      const char *name, struct tc_map *functions)
 {
 	const uint64_t key = (uintptr_t)name;
-	struct function *function = tc_map_get(functions, &key);
 	struct probe *probe = &lost->probes[type->index];
 	const struct tc_field *site = tc_type_field(type, "__probe_ret_ip");
 
 	if (probe->function)
 		return;
-	if (!function) {
-		function = TC_NEW(&lost->analysis->matcher.arena, struct function);
-		function->name = name;
-		tc_map_put(functions, &key, function);
-	}
+	struct function *function =
+		tc_map_ensure(functions, &key, &lost->analysis->matcher.arena, sizeof *function);
+	function->name = name;
 	*probe = (struct probe){ function, site ? site : tc_type_field(type, "__probe_ip"), site };
 	function->unreturned += site ? -(int64_t)type->samples : (int64_t)type->samples;
 	function->in_user |=
@@ -275,11 +270,9 @@ static struct depth_verdict judge_depth(struct hit *top, struct hit *hit, const 
 
 static void add_repair(struct tc_lost_returns *lost, struct repair repair)
 {
-	struct repair *kept = TC_NEW(&lost->analysis->matcher.arena, struct repair);
-
-	*kept = repair;
 	if (!tc_map_get(&lost->repairs, &repair.at->position))
-		tc_map_put(&lost->repairs, &repair.at->position, kept);
+		tc_map_put(&lost->repairs, &repair.at->position,
+			   tc_arena_copy(&lost->analysis->matcher.arena, &repair, sizeof repair));
 }
 
 static void find_deep_calls(struct tc_lost_returns *lost, struct probed_thread *thread)

@@ -383,11 +383,11 @@ void tc_matcher_connect(struct tc_analysis *analysis)
 	};
 	const struct tc_consumer *only =
 		analysis->consumers.count == 1 ? analysis->consumers.at : NULL;
-	bool plain = analysis->plan.dup < TC_DUP_QUEUE && analysis->plan.leg_count == 1 &&
-		     !analysis->plan.recipe->value;
+	const bool plain = analysis->plan.dup < TC_DUP_QUEUE && analysis->plan.leg_count == 1 &&
+			   !analysis->plan.recipe->value &&
+			   !tc_vec_any(binding, &analysis->plan.bindings,
+				       (*binding)->event.rule->role == TC_RULE_NESTED);
 
-	tc_vec_for(binding, &analysis->plan.bindings)
-		plain &= (*binding)->event.rule->role != TC_RULE_NESTED;
 	analysis->matcher.two = only && only->impl->two ? only->impl->two : tell_each;
 	analysis->matcher.two_state = analysis->matcher.two == tell_each ? analysis : only->state;
 	for (enum tc_effect effect = TC_EFFECT_CLOSE; effect <= TC_EFFECT_SAMPLE; effect++) {

@@ -37,19 +37,15 @@ static bool is_filtered(const struct tc_run *run, const struct tc_event_type *ty
 
 static bool takes_event(const struct tc_analysis *analysis, const char *name)
 {
-	tc_vec_for(binding, &analysis->plan.bindings)
-		if (strcmp((*binding)->event.type->name, name) == 0)
-			return true;
-	return false;
+	return tc_vec_any(binding, &analysis->plan.bindings,
+			  strcmp((*binding)->event.type->name, name) == 0);
 }
 
 /* The task that is woken need not be one that was followed. */
 static bool takes_wakeups(const struct tc_analysis *analysis)
 {
-	tc_vec_for(binding, &analysis->plan.bindings)
-		if (tc_type_is_wakeup((*binding)->event.type))
-			return true;
-	return false;
+	return tc_vec_any(binding, &analysis->plan.bindings,
+			  tc_type_is_wakeup((*binding)->event.type));
 }
 
 /* The event that usually releases some kind of start, if the recording lacks it; else NULL. */

@@ -206,11 +206,9 @@ static bool every_end_has(const struct tc_binding *start, const struct tc_node *
 {
 	if (node->type != TC_NODE_NAME || reads_of(node, start) != READS_END)
 		return false;
-	tc_vec_for(end, &start->plan->bindings)
-		if ((*end)->effect == TC_EFFECT_CLOSE &&
-		    !tc_type_field((*end)->event.type, node->text))
-			return false;
-	return true;
+	return !tc_vec_any(end, &start->plan->bindings,
+			   (*end)->effect == TC_EFFECT_CLOSE &&
+				   !tc_type_field((*end)->event.type, node->text));
 }
 
 static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node,

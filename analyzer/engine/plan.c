@@ -55,10 +55,8 @@ static struct tc_error *add_key_groups(struct tc_plan *plan, struct tc_terms *gr
 
 static bool is_field(const struct tc_plan *plan, const char *name)
 {
-	tc_vec_for(binding, &plan->bindings)
-		if (tc_type_field((*binding)->event.type, name))
-			return true;
-	return tc_terms_find(plan->recipe->lets, name) != NULL;
+	return tc_terms_find(plan->recipe->lets, name) ||
+	       tc_vec_any(binding, &plan->bindings, tc_type_field((*binding)->event.type, name));
 }
 
 static struct tc_error *choose_groups(struct tc_plan *plan, struct tc_terms *groups)

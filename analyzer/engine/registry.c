@@ -1,9 +1,5 @@
 #include "engine/registry.h"
 
-#include "base/base.h"
-
-#include <string.h>
-
 /* Loaded code belongs to the whole process, and so does this. It is filled as the program starts.
  */
 static struct {

@@ -432,14 +432,10 @@ const char *tc_replay_field_name(struct tc_replay *replay, const struct tc_field
 	const struct tc_op *op = tc_map_get(&all->field_names, &key);
 
 	if (!op) {
-		const struct tc_node *call = NULL;
 		TC_FREED char *text = tc_format("name(%s)", field->name);
-		TC_AUTO(tc_error)
-		struct tc_error *err = tc_parse(text, TC_DIALECT_USER, &world->arena, &call);
 
-		if (!err)
-			err = tc_compile(&(struct tc_scope){ world, all->moment.type }, call, &op);
-		if (err || tc_op_is_missing(op) || op->kind != TC_KIND_TEXT)
+		op = tc_try_compile(&(struct tc_scope){ world, all->moment.type }, text);
+		if (!op || op->kind != TC_KIND_TEXT)
 			op = tc_op_blank(world, TC_KIND_TEXT);
 		tc_map_put(&all->field_names, &key, (void *)op);
 	}

@@ -157,11 +157,9 @@ static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis
 	if (!analysis->unasked || analysis->plan.request->keeps_idle ||
 	    analysis->matcher.legs->starts || analysis->matcher.accounts.orphan_ends)
 		return false;
-	tc_vec_for(other, &run->analyses)
-		if ((*other)->plan.request == analysis->plan.request &&
-		    (*other)->matcher.legs->starts)
-			return true;
-	return false;
+	return tc_vec_any(other, &run->analyses,
+			  (*other)->plan.request == analysis->plan.request &&
+				  (*other)->matcher.legs->starts);
 }
 
 static struct tc_error *report(struct tc_run *run, const struct tc_symbol_options *symbols)

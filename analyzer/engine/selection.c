@@ -2,9 +2,6 @@
 
 #include "base/number.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 #define WHOLE_PPM 1000000
 
 const char *const tc_selection_inputs[TC_SELECTORS] = {
@@ -165,8 +162,6 @@ bool tc_selection_takes(struct tc_selection *selection, enum tc_selector selecto
 {
 	if (selector == TC_SELECT_COMM)
 		return takes_comm(selection, value);
-	tc_vec_for(range, &selection->ranges[selector])
-		if (value.u >= range->first && value.u <= range->last)
-			return true;
-	return false;
+	return tc_vec_any(range, &selection->ranges[selector],
+			  value.u >= range->first && value.u <= range->last);
 }

@@ -1,6 +1,5 @@
 #include "expr/describe.h"
 
-#include "base/text.h"
 #include "expr/print_format.h"
 
 static const struct {
@@ -9,8 +8,7 @@ static const struct {
 	{ "period" }, { "ip", "sym(ip)" }, { "addr" }, { "weight" }, { "data_src" },
 };
 
-/* NULL if the scope lacks what the expression needs. */
-static const struct tc_op *compile_text(const struct tc_scope *scope, const char *text)
+const struct tc_op *tc_try_compile(const struct tc_scope *scope, const char *text)
 {
 	const struct tc_node *tree = NULL;
 	const struct tc_op *op = NULL;
@@ -39,7 +37,7 @@ static const struct tc_op *label_of(const struct tc_scope *scope, const struct t
 								  : "name";
 	TC_FREED char *call = tc_format("%s(%s)", function, field->name);
 
-	return compile_text(scope, call);
+	return tc_try_compile(scope, call);
 }
 
 struct tc_description tc_describe_type(const struct tc_scope *scope)
@@ -64,13 +62,13 @@ struct tc_description tc_describe_type(const struct tc_scope *scope)
 	}
 	for (size_t i = 0; type->source == TC_SOURCE_COUNTER && i < TC_COUNT_OF(counter_fields);
 	     i++) {
-		const struct tc_op *value = compile_text(scope, counter_fields[i].name);
+		const struct tc_op *value = tc_try_compile(scope, counter_fields[i].name);
 
 		if (value)
 			out.fields[out.count++] =
 				(struct tc_shown_field){ counter_fields[i].name, NULL, value,
-							 compile_text(scope,
-								      counter_fields[i].label) };
+							 tc_try_compile(scope,
+									counter_fields[i].label) };
 	}
 	return out;
 }

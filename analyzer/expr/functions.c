@@ -1,5 +1,4 @@
 /* The functions that an expression can call. */
-#include "base/text.h"
 #include "expr/compile.h"
 #include "expr/print_format.h"
 

@@ -1,10 +1,7 @@
 /* The names that an expression can use on an event: payload fields, and built-ins. */
-#include "base/text.h"
 #include "expr/compile.h"
 #include "expr/print_format.h"
 #include "machine/sched/event.h"
-
-#include <inttypes.h>
 
 #define SHORT_TEXT_BYTES 16
 

@@ -1,8 +1,6 @@
 /* Binary operators: their meaning, the kinds that they take and give, and their folding. */
 #include "expr/op.h"
 
-#include <fnmatch.h>
-
 static bool is_comparison(enum tc_operator operation)
 {
 	return operation >= TC_EQUAL && operation <= TC_GREATER_OR_EQUAL;

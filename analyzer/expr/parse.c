@@ -1,6 +1,5 @@
 /* Text to trees, by precedence climbing. */
 #include "base/number.h"
-#include "base/text.h"
 #include "expr/syntax.h"
 
 #include <ctype.h>

@@ -1,11 +1,8 @@
 #include "expr/print_format.h"
 
-#include "base/text.h"
 #include "expr/compile.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <inttypes.h>
 
 /* Real formats have tens of conversions and stay under 20 KiB. */
 #define MAX_CONVERSIONS 256

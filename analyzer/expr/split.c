@@ -2,7 +2,6 @@
 #include "expr/syntax.h"
 
 #include <ctype.h>
-#include <string.h>
 
 static const char *part_end(const char *at, char separator)
 {

@@ -4,7 +4,7 @@
 #include "render/screen.h"
 
 struct kept_line {
-	uint64_t sequence;
+	uint64_t sequence; /* first, to sort by */
 	char *text;
 };
 
@@ -74,12 +74,9 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 static void keep_line(struct dump *dump, const struct tc_event *event)
 {
 	const uint64_t cpu = (uint32_t)event->cpu;
-	struct ring *ring = tc_map_get(&dump->ring_by_cpu, &cpu);
+	struct ring *ring =
+		tc_map_ensure(&dump->ring_by_cpu, &cpu, &dump->run->world->arena, sizeof *ring);
 
-	if (!ring) {
-		ring = tc_alloc(1, sizeof *ring);
-		tc_map_put(&dump->ring_by_cpu, &cpu, ring);
-	}
 	if (ring->lines.count < dump->to->last)
 		tc_vec_push(&ring->lines, (struct kept_line){ 0 });
 	struct kept_line *line = &ring->lines.at[ring->seen++ % dump->to->last];
@@ -105,12 +102,6 @@ static void sample(void *state, const struct tc_pair *pair)
 	dump->run->stopped = dump->out->failure;
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-	return TC_COMPARE(((const struct kept_line *)a)->sequence,
-			  ((const struct kept_line *)b)->sequence);
-}
-
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
 {
 	struct dump *dump = state;
@@ -119,7 +110,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	tc_map_for(slot, &dump->ring_by_cpu)
 		tc_vec_for(line, &((struct ring *)slot->value)->lines)
 			tc_vec_push(&lines, *line);
-	tc_vec_sort(&lines, compare_lines);
+	tc_vec_sort(&lines, tc_by_first_word);
 	tc_vec_for(line, &lines)
 		tc_write(dump->out, line->text);
 	return NULL;
@@ -135,7 +126,6 @@ static void end(void *state, struct tc_analysis *analysis)
 		tc_vec_for(line, &ring->lines)
 			free(line->text);
 		free(ring->lines.at);
-		free(ring);
 	}
 	tc_map_deinit(&dump->ring_by_cpu);
 	tc_writer_deinit(&dump->scratch);

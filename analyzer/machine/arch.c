@@ -1,6 +1,5 @@
 #include "machine/arch.h"
 
-#include "base/text.h"
 #include "perfdata/format/cursor.h"
 
 #include <elf.h>

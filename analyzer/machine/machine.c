@@ -1,7 +1,5 @@
 #include "machine/state.h"
 
-#include <inttypes.h>
-
 void tc_machine_init(struct tc_machine *machine, const struct tc_recording *recording,
 		     const struct tc_trace_extras *extras, struct tc_pool *pool,
 		     struct tc_notes *notes)

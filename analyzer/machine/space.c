@@ -1,7 +1,5 @@
 #include "machine/space.h"
 
-#include <string.h>
-
 /* How many mappings a program has, at most, from its code to its last variable. */
 #define MAX_SEGMENTS 16
 

@@ -1,6 +1,5 @@
 #include "perfdata/coverage.h"
 
-#include "base/text.h"
 #include "perfdata/format/command_line.h"
 #include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"
@@ -78,10 +77,7 @@ static struct tc_error *look_at_start(const struct tc_trace *trace, struct look 
 
 static bool starts_workload(const struct tc_header *header)
 {
-	tc_vec_for(attr, &header->attrs.list)
-		if (attr->enable_on_exec)
-			return true;
-	return false;
+	return tc_vec_any(attr, &header->attrs.list, attr->enable_on_exec);
 }
 
 /* Whether the events were opened on CPUs rather than on tasks, as far as perf described them. */
@@ -134,10 +130,7 @@ static bool misses_new_threads(const struct tc_header *header, const struct tc_t
 	if (!targets->known && !starts_workload(header))
 		return tc_command_has(header, 'i', "no-inherit") ||
 		       tc_command_has(header, 0, "per-thread");
-	tc_vec_for(attr, &header->attrs.list)
-		if (!attr->inherits && attr->is_tracepoint)
-			return true;
-	return false;
+	return tc_vec_any(attr, &header->attrs.list, !attr->inherits && attr->is_tracepoint);
 }
 
 static struct tc_error *settle_tasks(struct tc_trace *trace, const struct tc_targets *targets)

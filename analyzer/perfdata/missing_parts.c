@@ -1,7 +1,6 @@
 /* perf does not number the parts of a recording, so one that is left out must be inferred. */
 #include "perfdata/coverage.h"
 
-#include "base/text.h"
 #include "perfdata/index/gaps.h"
 #include "perfdata/index/rotation.h"
 #include "perfdata/stream/reader.h"

@@ -140,10 +140,8 @@ static const char *describe_container(struct tc_trace *trace)
 	const char *wrapper = part->segments.at[0].file.wrapper;
 	const char *form = part->header.is_pipe ? "pipe format" : "file format";
 	struct tc_arena *arena = &trace->arena;
-	bool compressed = false;
+	const bool compressed = tc_vec_any(segment, &trace->segments, segment->unpacked);
 
-	tc_vec_for(segment, &trace->segments)
-		compressed |= segment->unpacked;
 	if (part->segments.count > 1)
 		form = tc_arena_format(arena, "directory of %zu data files",
 				       part->segments.count - 1);

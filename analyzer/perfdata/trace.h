@@ -8,7 +8,6 @@
 #ifndef TC_PERFDATA_TRACE_H
 #define TC_PERFDATA_TRACE_H
 
-#include "base/text.h"
 #include "perfdata/format/options.h"
 #include "perfdata/format/paths.h"
 #include "perfdata/format/records.h"

@@ -2,8 +2,6 @@
 
 #include "base/nearest.h"
 
-#include <fnmatch.h>
-
 /* Each costs a search through all matches. */
 #define MAX_DROPPED 256
 
@@ -193,13 +191,10 @@ static void drop_unusable(struct tc_matches *matches)
 	size_t dropped = 0;
 
 	tc_vec_for(match, &matches->list) {
-		bool replaced = false;
-
 		if (!is_unusable(match->type))
 			continue;
-		tc_vec_for(other, &matches->list)
-			replaced |= stands_in(other, match);
-		if (!replaced || ++dropped > MAX_DROPPED)
+		if (!tc_vec_any(other, &matches->list, stands_in(other, match)) ||
+		    ++dropped > MAX_DROPPED)
 			return;
 	}
 	tc_vec_for(match, &matches->list)
@@ -209,10 +204,8 @@ static void drop_unusable(struct tc_matches *matches)
 
 static bool ends_by_switch_records(const struct tc_matches *matches)
 {
-	tc_vec_for(match, &matches->list)
-		if (match->rule->stage && match->type->source == TC_SOURCE_RECORD)
-			return true;
-	return false;
+	return tc_vec_any(match, &matches->list,
+			  match->rule->stage && match->type->source == TC_SOURCE_RECORD);
 }
 
 /*
@@ -221,10 +214,9 @@ static bool ends_by_switch_records(const struct tc_matches *matches)
  */
 static void drop_ends_of_unfollowed_tasks(struct tc_matches *matches)
 {
-	bool starts_at_wakeups = false;
+	const bool starts_at_wakeups = tc_vec_any(
+		match, &matches->list, !match->rule->stage && tc_type_is_wakeup(match->type));
 
-	tc_vec_for(match, &matches->list)
-		starts_at_wakeups |= !match->rule->stage && tc_type_is_wakeup(match->type);
 	if (!starts_at_wakeups || !ends_by_switch_records(matches))
 		return;
 	tc_vec_for(match, &matches->list)
@@ -292,10 +284,7 @@ void tc_match_events(const struct tc_catalog *catalog, const struct tc_recipe *r
 
 static bool recorded(const struct tc_catalog *catalog, const char *pattern)
 {
-	tc_vec_for(type, &catalog->types)
-		if (is_named(*type, pattern))
-			return true;
-	return false;
+	return tc_vec_any(type, &catalog->types, is_named(*type, pattern));
 }
 
 const char *tc_missing_event(const struct tc_catalog *catalog, const struct tc_recipe *recipe,

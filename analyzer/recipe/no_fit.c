@@ -3,8 +3,6 @@
 #include "expr/compile.h"
 #include "recipe/events.h"
 
-#include <inttypes.h>
-
 #define LISTED_EVENTS 20
 #define TRIAL_SAMPLES 50000
 #define TRIAL_KEYS 32
@@ -75,7 +73,7 @@ static const char *best_key(const struct tc_trace *trace, const struct tc_event_
 		const struct tc_field *other = tc_type_field(two[1], field->name);
 
 		if (other && field->layout == TC_FIELD_NUMBER && other->layout == TC_FIELD_NUMBER &&
-		    strncmp(field->name, "common_", strlen("common_")) != 0)
+		    !tc_field_is_common(field))
 			tc_vec_push(&trials.list, (struct trial){ { field, other } });
 	}
 	tc_vec_for(trial, &trials.list)
@@ -105,8 +103,7 @@ static void append_events(char **command, const struct tc_event_type *type)
 {
 	TC_FREED char *pattern = tc_type_pattern(type);
 
-	tc_append_word(command, "-e");
-	tc_append_word(command, pattern);
+	tc_append_option(command, "-e", pattern);
 }
 
 static struct tc_error *suggest(struct tc_error *err, const struct tc_trace *trace,
@@ -126,8 +123,7 @@ static struct tc_error *suggest(struct tc_error *err, const struct tc_trace *tra
 			tc_error_append(err, "\nFields that %s and %s share: %s", two[0]->name,
 					two[1]->name, shared);
 		append_events(&command, two[1]);
-		tc_append_word(&command, "-k");
-		tc_append_word(&command, key);
+		tc_append_option(&command, "-k", key);
 	} else if (pairs) {
 		tc_append_word(&command, "--cycle");
 	}

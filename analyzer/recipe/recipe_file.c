@@ -3,7 +3,6 @@
 #include "base/shell.h"
 #include "recipe/recipe.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

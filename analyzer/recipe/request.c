@@ -2,7 +2,6 @@
 
 #include "base/shell.h"
 
-#include <fnmatch.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -62,8 +61,7 @@ static struct tc_error *explain_lone_stage(const struct tc_request *request, con
 	TC_FREED char *command = tc_format("tracecat %s -e", request->impl->name);
 
 	tc_append_word(&command, events.at[0]);
-	tc_append_word(&command, "-e");
-	tc_append_word(&command, events.count > 1 ? events.at[1] : "END");
+	tc_append_option(&command, "-e", events.count > 1 ? events.at[1] : "END");
 	return tc_fail_usage(
 		"a pair needs two stages, each with its own -e (commas list alternatives):"
 		"\n  %s\nFor the time from one hit to the next, add --cycle.",
@@ -129,14 +127,6 @@ struct tc_error *tc_request_overlay(const struct tc_request *request, struct tc_
 	return NULL;
 }
 
-static void add_option(char **method, const char *name, const char *text)
-{
-	if (!text)
-		return;
-	tc_append_word(method, name);
-	tc_append_word(method, text);
-}
-
 /* In the order of their table, and without those that only name an output. */
 static void add_impl_options(char **method, const struct tc_request *request)
 {
@@ -162,14 +152,14 @@ const char *tc_request_method(const struct tc_request *request, const struct tc_
 
 	tc_vec_for(rule, &request->rules)
 		if (!recipe->text || rule->type == TC_TYPED_CANCEL)
-			add_option(&method, rule_options[rule->type], rule->text);
-	add_option(&method, "-k", request->key);
-	add_option(&method, "--dup", request->dup);
+			tc_append_option(&method, rule_options[rule->type], rule->text);
+	tc_append_option(&method, "-k", request->key);
+	tc_append_option(&method, "--dup", request->dup);
 	if (request->cycle)
 		tc_append_word(&method, "--cycle");
-	add_option(&method, "--value", request->value);
+	tc_append_option(&method, "--value", request->value);
 	if (request->by && strchr(request->by, '='))
-		add_option(&method, "--by", request->by);
+		tc_append_option(&method, "--by", request->by);
 	if (request->args)
 		add_impl_options(&method, request);
 	return *method ? tc_pool_text(pool, method) : NULL;

@@ -3,8 +3,6 @@
 #include "base/shell.h"
 #include "recipe/recipe.h"
 
-#include <string.h>
-
 /* About one time slice: any operation may wait that long on a busy machine. */
 #define DEFAULT_TAIL_NS 5000000
 
@@ -317,9 +315,8 @@ char *tc_recipe_arguments(const struct tc_recipe *recipe)
 		return tc_format("-r %s", recipe->name);
 	char *arguments = tc_alloc(1, 1);
 
-	tc_vec_for(rule, &recipe->rules) {
-		tc_append_word(&arguments, rule->role == TC_RULE_STAGE ? "-e" : "--cancel");
-		tc_append_word(&arguments, rule->pattern);
-	}
+	tc_vec_for(rule, &recipe->rules)
+		tc_append_option(&arguments, rule->role == TC_RULE_STAGE ? "-e" : "--cancel",
+				 rule->pattern);
 	return arguments;
 }

@@ -8,10 +8,7 @@ struct csv_header {
 
 static bool has_name(const struct csv_header *header, const char *name)
 {
-	tc_vec_for(other, &header->names)
-		if (strcmp(*other, name) == 0)
-			return true;
-	return false;
+	return tc_vec_any(other, &header->names, strcmp(*other, name) == 0);
 }
 
 static void write_rows(struct tc_writer *out, const struct csv_header *header,

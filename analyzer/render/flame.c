@@ -166,16 +166,12 @@ static void write_frame(struct tc_writer *out, const struct tc_flame *flame,
 
 static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
 {
-	bool has_kernel = false;
-
-	tc_vec_for(node, &flame->tree.nodes)
-		has_kernel |= (*node)->frame.kind == TC_FRAME_KERNEL;
 	tc_write_markup(out, "Width is {}: {} in all.", flame->profile->weight.name,
 			tc_words_number(flame->pool, flame->profile->weight.kind,
 					flame->tree.root->weight));
 	if (flame->compares)
 		tc_write(out, " Red grew, blue shrank.");
-	else if (has_kernel)
+	else if (tc_vec_any(node, &flame->tree.nodes, (*node)->frame.kind == TC_FRAME_KERNEL))
 		tc_write(out, " Blue is the kernel.");
 	if (flame->hidden_frames)
 		tc_write_markup(out, " Too narrow or deep to draw: {}.",

@@ -1,7 +1,6 @@
 #include "render/frames.h"
 
 #include <assert.h>
-#include <string.h>
 
 bool tc_column_is_root_frame(const struct tc_table *table, size_t column)
 {

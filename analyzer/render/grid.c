@@ -58,10 +58,7 @@ static const char *site_of(const struct tc_table *table, const union tc_value *r
 /* Without call chains a stack is one frame, which needs no line of its own. */
 static bool is_shallow(const struct tc_table *table, size_t column)
 {
-	tc_vec_for(row, &table->rows)
-		if (tc_table_cell(table, *row, column).stack->depth > 1)
-			return false;
-	return true;
+	return !tc_vec_any(row, &table->rows, tc_table_cell(table, *row, column).stack->depth > 1);
 }
 
 /* One frame beside a site is the site again, or the allocator. */

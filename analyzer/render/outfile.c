@@ -3,8 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -74,11 +72,6 @@ static int standard_stream(const char *path)
 	return -1;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 /* Why a file's content must stay, or NULL. Only gzip is looked into, as a pprof profile is one. */
 static const char *precious_content(const char *path)
 {
@@ -115,7 +108,7 @@ static const char *precious_content(const char *path)
 		return archive;
 	const size_t digits = strspn(start, "0123456789abcdef");
 
-	return (digits == 8 || digits == 16) && matches(" [A-Za-z] [!\n ]*", start + digits)
+	return (digits == 8 || digits == 16) && tc_glob_matches(" [A-Za-z] [!\n ]*", start + digits)
 		       ? "it is a list of kernel symbols"
 		       : NULL;
 }
@@ -135,7 +128,7 @@ static bool has_recording(const char *folder, const char *name, size_t length)
 
 	for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
 		if (strncmp(entry->d_name, name, length) != 0 ||
-		    !matches("?(.+([0-9]))" PACKED, entry->d_name + length))
+		    !tc_glob_matches("?(.+([0-9]))" PACKED, entry->d_name + length))
 			continue;
 		TC_FREED char *file = tc_format("%s/%s", folder, entry->d_name);
 		TC_FREED char *header = tc_format("%s/data", file);
@@ -153,13 +146,13 @@ static const char *precious_name(const char *path)
 	TC_FREED char *folder = folder_of(path);
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 
-	if (matches("@(data.+([0-9])" PACKED "|kcore_dir*)", name) &&
+	if (tc_glob_matches("@(data.+([0-9])" PACKED "|kcore_dir*)", name) &&
 	    has_recording(folder, "data", strlen("data")))
 		return "it is part of a recording";
-	if (matches("*.@(kallsyms|pauses|symfs)", name) &&
+	if (tc_glob_matches("*.@(kallsyms|pauses|symfs)", name) &&
 	    has_recording(folder, name, (size_t)(strrchr(name, '.') - name)))
 		return "it is kept with a recording";
-	return matches("@(perf-+([0-9]).map|jit-+([0-9]).dump)", name)
+	return tc_glob_matches("@(perf-+([0-9]).map|jit-+([0-9]).dump)", name)
 		       ? "it names a JIT compiler's code"
 		       : NULL;
 }
@@ -206,7 +199,7 @@ static bool is_part_of(const struct stat *output, const char *input)
 	if (!folder)
 		return same;
 	for (const struct dirent *entry; !same && (entry = readdir(folder));)
-		same = matches("data?(.+([0-9]))", entry->d_name) &&
+		same = tc_glob_matches("data?(.+([0-9]))", entry->d_name) &&
 		       fstatat(dirfd(folder), entry->d_name, &found, 0) == 0 &&
 		       same_inode(output, &found);
 	closedir(folder);

@@ -4,7 +4,6 @@
 #include "render/screen.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 #include "render/scale.h"
 
 #include <math.h>
-#include <string.h>
 
 void tc_scale_see(struct tc_scale *scale, int64_t value)
 {

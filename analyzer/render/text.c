@@ -118,10 +118,9 @@ static void write_rows(const struct tc_screen *screen, const struct tc_table *ta
 static bool needs_overview(const struct tc_table *table, const struct tc_text_options *options)
 {
 	const size_t stack = tc_table_find_stack(table);
-	bool picks = false;
+	const bool picks =
+		tc_vec_any(column, &table->columns, column->is.show == TC_SHOW_PICKS_ROWS);
 
-	tc_vec_for(column, &table->columns)
-		picks |= column->is.show == TC_SHOW_PICKS_ROWS;
 	return picks && !options->rows && !options->depth && !options->histograms &&
 	       stack != TC_NO_COLUMN && tc_column_is_shown(table, stack, table->rows.count) &&
 	       tc_grid_picked_rows(table, DETAILED_ROWS + 2) > DETAILED_ROWS + 1;

@@ -1,7 +1,5 @@
 #include "symbols/binary.h"
 
-#include "base/text.h"
-
 #define IDENTITY_WORDS 7
 
 struct listed_id {
@@ -13,15 +11,12 @@ struct listed_id {
 static void list_build_id(struct tc_binaries *binaries, const struct tc_built_file *file)
 {
 	const uint64_t key = (uintptr_t)tc_pool_text(binaries->pool, file->path);
-	struct listed_id *listed = tc_map_get(&binaries->build_ids, &key);
+	struct listed_id *listed =
+		tc_map_ensure(&binaries->build_ids, &key, &binaries->arena, sizeof *listed);
 
-	if (listed) {
-		listed->ambiguous |= !tc_same_build_id(&listed->id, &file->build_id);
-		return;
-	}
-	listed = TC_NEW(&binaries->arena, struct listed_id);
-	listed->id = file->build_id;
-	tc_map_put(&binaries->build_ids, &key, listed);
+	if (!listed->id.size_bytes)
+		listed->id = file->build_id;
+	listed->ambiguous |= !tc_same_build_id(&listed->id, &file->build_id);
 }
 
 void tc_binaries_init(struct tc_binaries *binaries, struct tc_finder *finder,
@@ -47,9 +42,8 @@ void tc_binaries_deinit(struct tc_binaries *binaries)
 	tc_vec_for(map, &binaries->jit_maps)
 		tc_listing_deinit(&map->listing);
 	free(binaries->jit_maps.at);
-	if (binaries->recorded_symbols.count)
-		tc_map_for(slot, &binaries->recorded_symbols)
-			tc_symtab_deinit(&((struct tc_recorded_symbols *)slot->value)->table);
+	tc_map_for(slot, &binaries->recorded_symbols)
+		tc_symtab_deinit(&((struct tc_recorded_symbols *)slot->value)->table);
 	tc_map_deinit(&binaries->recorded_symbols);
 	free(binaries->all.at);
 	tc_map_deinit(&binaries->by_identity);

@@ -1,25 +1,20 @@
 #include "symbols/cfi.h"
 
+#include "perfdata/format/cursor.h"
+
 #include <dwarf.h>
-#include <endian.h>
-#include <string.h>
 
 #define MAX_OPS 64
 
 bool tc_stack_copy_read(const struct tc_stack_copy *stack, uint64_t address, uint64_t *word)
 {
 	const uint64_t offset = address - stack->start;
-	uint32_t narrow;
+	const bool swap = stack->big_endian != TC_HOST_IS_BIG_ENDIAN;
 
 	if (offset >= stack->size_bytes || stack->size_bytes - offset < stack->word_bytes)
 		return false;
-	if (stack->word_bytes == sizeof narrow) {
-		memcpy(&narrow, stack->bytes + offset, sizeof narrow);
-		*word = stack->big_endian ? be32toh(narrow) : le32toh(narrow);
-	} else {
-		memcpy(word, stack->bytes + offset, sizeof *word);
-		*word = stack->big_endian ? be64toh(*word) : le64toh(*word);
-	}
+	*word = stack->word_bytes == sizeof(uint32_t) ? tc_load32(stack->bytes + offset, swap)
+						      : tc_load64(stack->bytes + offset, swap);
 	return true;
 }
 

@@ -1,7 +1,6 @@
 #include "symbols/elf_symbols.h"
 
 #include <elfutils/libdwelf.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,6 +1,4 @@
 /* What recorded addresses say of a kernel's symbols when no build-id vouches for them. */
-#include "base/map.h"
-#include "base/text.h"
 #include "symbols/kernel.h"
 
 #include <linux/perf_event.h>
@@ -82,10 +80,7 @@ static bool is_new(struct symbol_trial *trial, uint64_t first, uint64_t second)
 {
 	const uint64_t key[] = { first, second };
 
-	if (trial->seen.count == MAX_PLACES || tc_map_get(&trial->seen, key))
-		return false;
-	tc_map_put(&trial->seen, key, trial);
-	return true;
+	return trial->seen.count < MAX_PLACES && !tc_map_put(&trial->seen, key, trial);
 }
 
 static void judge(struct rule_tally *tally, const char *known, const char *other,

@@ -4,8 +4,6 @@
  */
 #include "symbols/binary.h"
 
-#include "base/text.h"
-
 #include <dirent.h>
 
 #define MAX_JIT_MAPS 256
@@ -23,10 +21,7 @@ static void list_maps(struct tc_binaries *binaries, const char *root)
 		const long pid = tc_starts_with(entry->d_name, "perf-")
 					 ? strtol(entry->d_name + 5, &end, 10)
 					 : 0;
-		bool listed = false;
-
-		tc_vec_for(map, &binaries->jit_maps)
-			listed |= map->pid == pid;
+		const bool listed = tc_vec_any(map, &binaries->jit_maps, map->pid == pid);
 		if (pid <= 0 || pid > INT32_MAX || strcmp(end, ".map") != 0 || listed)
 			continue;
 		struct tc_jit_map map = { .pid = (int32_t)pid };

@@ -1,6 +1,5 @@
 #include "symbols/listing.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
 

@@ -1,8 +1,5 @@
 #include "symbols/names.h"
 
-#include "base/text.h"
-
-#include <inttypes.h>
 #include <libiberty/demangle.h>
 
 #define SITE_KEY_WORDS 2

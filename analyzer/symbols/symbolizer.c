@@ -94,23 +94,16 @@ struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct 
 {
 	struct symbolizer *self = symbolizer_of(machine);
 
-	switch (record->type_index) {
-	case TC_RECORD_COMM:
-	case TC_RECORD_FORK:
-	case TC_RECORD_EXIT:
+	if (record->type_index == TC_RECORD_COMM || record->type_index == TC_RECORD_FORK ||
+	    record->type_index == TC_RECORD_EXIT)
 		return tc_machine_apply_task(machine, record);
-	case TC_RECORD_MMAP:
+	if (record->type_index == TC_RECORD_MMAP)
 		apply_mmap(self, record);
-		break;
-	case TC_RECORD_KSYMBOL:
+	else if (record->type_index == TC_RECORD_KSYMBOL)
 		map_in_kernel(self,
 			      tc_binaries_map_symbol(&self->names.binaries,
 						     (const void *)record->payload),
 			      0);
-		break;
-	default:
-		break;
-	}
 	return (struct tc_task_change){ 0 };
 }
 

@@ -1,7 +1,5 @@
 #include "symbols/symtab.h"
 
-#include "base/text.h"
-
 /* How far to look back for aliases, and for a function that has other symbols inside it. */
 #define MAX_NEIGHBOURS 64
 

@@ -4,8 +4,6 @@
 #include "table/gate.h"
 #include "table/words.h"
 
-#include <string.h>
-
 #define SPANS_DIFFER_PERCENT 20
 
 /* The first of its ids, if other keys can tell its rows apart; else NULL. */

@@ -6,7 +6,6 @@
 #include "table/words.h"
 
 #include <math.h>
-#include <string.h>
 #include <tracecat/map.h>
 
 #define OLD "old_"

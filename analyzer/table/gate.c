@@ -4,7 +4,6 @@
 #include "recipe/recipe.h"
 #include "table/words.h"
 
-#include <inttypes.h>
 #include <tracecat/map.h>
 
 #define MOST_NAMED_ROWS 20
@@ -268,10 +267,7 @@ bool tc_table_measured_nothing(const struct tc_table *table)
 
 bool tc_result_saw_starts(const struct tc_result *result)
 {
-	tc_vec_for(table, &result->tables)
-		if (tc_table_selected_starts(*table) > 0)
-			return true;
-	return false;
+	return tc_vec_any(table, &result->tables, tc_table_selected_starts(*table) > 0);
 }
 
 /* Why the table proves nothing, or NULL. Finding no leaks passes; measuring no latency fails. */
@@ -356,10 +352,7 @@ static bool is_new_row(struct held_rows *held, const struct tc_table *table, uni
 	tc_vec_for(column, &table->columns)
 		if (column->is.role == TC_ROLE_KEY)
 			held->keys[column->slot] = row[column->slot].u;
-	if (tc_map_get(&held->by_keys, held->keys))
-		return false;
-	tc_map_put(&held->by_keys, held->keys, row);
-	return true;
+	return !tc_map_put(&held->by_keys, held->keys, row);
 }
 
 static struct tc_error *judge_unfinished(struct gate gate, struct held_rows *held, char **report)

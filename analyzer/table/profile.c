@@ -2,8 +2,6 @@
 
 #include "table/words.h"
 
-#include <string.h>
-
 static void add_weight(struct tc_weights *weights, const struct tc_table *table, size_t column,
 		       const char *name)
 {

@@ -1,9 +1,6 @@
 #include "base/nearest.h"
 #include "table/table.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 struct tc_result *tc_result_create(const char *command, struct tc_pool *pool)
 {
 	struct tc_result *result = tc_alloc(1, sizeof *result);
@@ -42,6 +39,14 @@ struct tc_table *tc_result_add_table(struct tc_result *result, const char *name,
 	tc_table_add_columns(table, group_columns, group_count);
 	tc_vec_push(&result->tables, table);
 	return table;
+}
+
+void tc_result_drop_table(struct tc_result *result, size_t index)
+{
+	struct tc_table **table = &result->tables.at[index];
+
+	tc_table_destroy(*table);
+	memmove(table, table + 1, (--result->tables.count - index) * sizeof *table);
 }
 
 /* Whether `more` has all of the labels, in their order: a later release may add some. */
@@ -267,11 +272,6 @@ static int compare_tables(const void *left, const void *right)
 	return order ? order : TC_COMPARE(a->columns.count, b->columns.count);
 }
 
-static int compare_notes(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 /* Whether the order of the tables can stay, and still not depend on which result came first. */
 static bool tables_line_up(const struct tc_result *a, const struct tc_result *b)
 {
@@ -281,22 +281,16 @@ static bool tables_line_up(const struct tc_result *a, const struct tc_result *b)
 	return a->tables.count == b->tables.count || !a->tables.count || !b->tables.count;
 }
 
-static int compare_sources(const void *left, const void *right)
-{
-	return TC_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 bool tc_results_overlap(const struct tc_result *a, const struct tc_result *b)
 {
-	bool same_source = false, same_table = false;
+	bool same_table = false;
 
-	tc_vec_for(source, &b->sources)
-		same_source |= a->sources.count && bsearch(source, a->sources.at, a->sources.count,
-							   sizeof *source, compare_sources);
 	tc_vec_for(ours, &a->tables)
-		tc_vec_for(theirs, &b->tables)
-			same_table |= (*ours)->name == (*theirs)->name;
-	return same_source && same_table;
+		same_table |= tc_vec_any(theirs, &b->tables, (*ours)->name == (*theirs)->name);
+	return same_table && a->sources.count &&
+	       tc_vec_any(source, &b->sources,
+			  bsearch(source, a->sources.at, a->sources.count, sizeof *source,
+				  tc_by_first_word));
 }
 
 /* From the back, in place. */
@@ -346,7 +340,7 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 	if (!lined_up)
 		tc_vec_sort(&into->tables, compare_tables);
 	if (into->trace.recordings > 1)
-		tc_vec_sort(&into->notes.texts, compare_notes);
+		tc_vec_sort(&into->notes.texts, tc_by_text);
 	return NULL;
 }
 
@@ -406,16 +400,11 @@ struct tc_error *tc_result_select(struct tc_result *result, const char *names)
 {
 	TC_FREED bool *wanted = tc_alloc(result->tables.count, sizeof *wanted);
 	TC_FREED char *copy = tc_format("%s", names);
-	size_t kept = 0;
 
 	for (char *rest = copy; rest;)
 		TC_TRY(mark_tables(result, strsep(&rest, ","), wanted));
-	for (size_t i = 0; i < result->tables.count; i++) {
-		if (wanted[i])
-			result->tables.at[kept++] = result->tables.at[i];
-		else
-			tc_table_destroy(result->tables.at[i]);
-	}
-	result->tables.count = kept;
+	for (size_t i = result->tables.count; i--;)
+		if (!wanted[i])
+			tc_result_drop_table(result, i);
 	return NULL;
 }

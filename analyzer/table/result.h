@@ -34,6 +34,7 @@ struct tc_table *tc_result_add_table(struct tc_result *result, const char *name,
 bool tc_results_overlap(const struct tc_result *a, const struct tc_result *b);
 /* Lets it be merged and compared with results of any selection and rules. */
 void tc_result_forget_selection(struct tc_result *result);
+void tc_result_drop_table(struct tc_result *result, size_t index);
 /* Moves everything of `from` into `into`. Tables of one name combine, if their columns agree. */
 struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from);
 

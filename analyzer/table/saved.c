@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <json.h>
-#include <string.h>
 #include <sys/stat.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>

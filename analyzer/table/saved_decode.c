@@ -1,7 +1,6 @@
 /* From parsed JSON to a result. Members that are not known here are passed over. */
 #include "table/saved.h"
 
-#include <inttypes.h>
 #include <json.h>
 
 #define MAX_TABLES 1024

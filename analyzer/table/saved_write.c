@@ -1,8 +1,6 @@
 /* JSON, format 1: docs/output.md describes it. One row to a line. */
 #include "table/saved.h"
 
-#include <inttypes.h>
-
 /* A member after the first, left out if there is no text. */
 static void write_member(struct tc_writer *out, const char *name, const char *text)
 {

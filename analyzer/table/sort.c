@@ -5,15 +5,13 @@
 #include "base/map.h"
 #include "table/table.h"
 
-#include <string.h>
-
 struct sort_key {
 	size_t column;
 	bool descending;
 };
 
 struct ranked_row {
-	uint64_t rank;
+	uint64_t rank; /* first, to sort by */
 	union tc_value *row;
 };
 
@@ -51,11 +49,6 @@ static void add_named_keys(struct order *order, const char *names)
 	}
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void list_frames(struct order *order, size_t column)
 {
 	tc_vec_for(row, &order->table->rows) {
@@ -79,7 +72,7 @@ static void place_frames(struct order *order)
 	for (size_t i = 0; i < order->table->columns.count; i++)
 		if (tc_kind_is_stack(order->table->columns.at[i].is.kind))
 			list_frames(order, i);
-	tc_vec_sort(&order->names, compare_names);
+	tc_vec_sort(&order->names, tc_by_text);
 	tc_vec_for(name, &order->names)
 		tc_map_put(&order->places, &(uint64_t){ (uintptr_t)*name }, name);
 	order->place_bits = 64 - (uint32_t)__builtin_clzll(order->names.count | 1);
@@ -130,12 +123,6 @@ static bool goes_on(const struct order *order, enum tc_kind kind, uint64_t word)
 	return word & ((UINT64_C(1) << bits) - 1);
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-	return TC_COMPARE(((const struct ranked_row *)a)->rank,
-			  ((const struct ranked_row *)b)->rank);
-}
-
 static void break_tie(struct order *order, struct ranked_row *all, struct tie tie)
 {
 	const struct sort_key key = order->keys.at[tie.key];
@@ -151,7 +138,7 @@ static void break_tie(struct order *order, struct ranked_row *all, struct tie ti
 		sorted &= !i || rows[i - 1].rank <= rows[i].rank;
 	}
 	if (!sorted)
-		qsort(rows, tie.count, sizeof *rows, compare_ranks);
+		qsort(rows, tie.count, sizeof *rows, tc_by_first_word);
 	for (size_t first = 0, end = 0; first < tie.count; first = end) {
 		const bool more = goes_on(order, kind, rows[first].rank ^ flip);
 

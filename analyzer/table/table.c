@@ -1,8 +1,6 @@
 /* Building a table, and reading its cells. */
 #include "table/table.h"
 
-#include <string.h>
-
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row)
 {
 	tc_vec_for(column, &table->columns)

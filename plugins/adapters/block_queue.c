@@ -103,21 +103,13 @@ static void bind(void *state, struct tc_host *host)
 /* `rwbs` is an F if a flush comes first, the operation's letter, and then flags. */
 static enum op op_of(const struct block_input *input, const struct tc_event *event)
 {
+	static const char letters[] = "RWFD"; /* in the order of enum op */
 	uint32_t size_bytes;
 	const unsigned char *rwbs = tc_field_bytes(input->rwbs, event, &size_bytes);
 
-	switch (size_bytes < 2 ? 0 : rwbs[rwbs[0] == 'F' && rwbs[1] == 'W']) {
-	case 'R':
-		return OP_READ;
-	case 'W':
-		return OP_WRITE;
-	case 'F':
-		return OP_FLUSH;
-	case 'D':
-		return OP_DISCARD;
-	default:
+	if (size_bytes < 2)
 		return OP_OTHER;
-	}
+	return strchrnul(letters, rwbs[rwbs[0] == 'F' && rwbs[1] == 'W']) - letters;
 }
 
 static void emit(struct queues *queues, enum step step, const struct tc_event *cause,

@@ -2,8 +2,6 @@
 
 #include "perfdata/format/bounds.h"
 
-#include <inttypes.h>
-
 #define WORD sizeof(uint64_t)
 #define MAX_TABLE_IDS (1U << 18)
 #define TRAILER_BITS                                                                               \

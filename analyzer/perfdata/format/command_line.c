@@ -1,7 +1,5 @@
 #include "perfdata/format/command_line.h"
 
-#include "base/text.h"
-
 /* The short options of `perf record` that take the next word, and those that never do. */
 #define SHORT_WITH_VALUE "CDFGcejkmoprtu"
 #define SHORT_WITH_SUFFIX "ISz"

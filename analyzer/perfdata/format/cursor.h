@@ -4,8 +4,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
-
 #define TC_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 #define TC_DEFINE_LOAD(bits)                                                                       \

@@ -1,7 +1,6 @@
 /* The fields of one tracepoint format. */
 #include "perfdata/format/formats.h"
 
-#include "base/text.h"
 #include "perfdata/format/bounds.h"
 #include "perfdata/format/walk.h"
 

@@ -1,7 +1,5 @@
 #include "perfdata/format/formats.h"
 
-#include "base/text.h"
-
 #define MAGIC "\027\010Dtracing"
 #define PRINT_MARK "\nprint fmt: "
 

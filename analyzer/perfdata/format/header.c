@@ -1,8 +1,6 @@
 /* The file header, and the sections that it points to. */
 #include "perfdata/format/header.h"
 
-#include <inttypes.h>
-
 #define MAGIC_BYTES 8
 #define PIPE_HEADER_BYTES 16
 #define OLD_HEADER_BYTES 72

@@ -2,7 +2,6 @@
 
 #include "base/base.h"
 
-#include <string.h>
 #include <unistd.h>
 
 const char *tc_path_stamp(const char *path)

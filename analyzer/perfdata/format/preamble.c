@@ -1,7 +1,6 @@
 /* The records that describe a recording rather than what happened in it. */
 #include "perfdata/format/header.h"
 
-#include "base/text.h"
 #include "perfdata/format/bounds.h"
 #include "perfdata/format/sideband.h"
 

@@ -1,7 +1,5 @@
 #include "perfdata/format/sideband.h"
 
-#include <sys/mman.h>
-
 #define MISC_MMAP_HAS_BUILD_ID (1U << 14)
 #define BUILD_ID_HEAD_BYTES 4
 #define MAX_TEXT_BYTES 4096

@@ -1,7 +1,5 @@
 #include "perfdata/format/walk.h"
 
-#include <inttypes.h>
-
 /* perf's own tracing-data record is at most this long; simpleperf's holds the data. */
 #define TRACING_STUB_BYTES 16
 

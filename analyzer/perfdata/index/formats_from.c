@@ -1,17 +1,13 @@
 /* Gives a trace its formats: its own, or those of --formats-from if they can be its boot's. */
 #include "perfdata/index/timeline.h"
 
-#include <inttypes.h>
-
 /* A struct's padding, and then the record's. */
 #define MAX_PADDING_BYTES 14
 
 static bool lacks_formats(const struct tc_trace *trace)
 {
-	tc_vec_for(attr, &trace->header->attrs.list)
-		if (attr->is_tracepoint && !tc_formats_find(&trace->formats, attr))
-			return true;
-	return false;
+	return tc_vec_any(attr, &trace->header->attrs.list,
+			  attr->is_tracepoint && !tc_formats_find(&trace->formats, attr));
 }
 
 static bool texts_differ(const char *a, const char *b)

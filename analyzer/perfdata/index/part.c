@@ -1,12 +1,10 @@
 #include "perfdata/index/part.h"
 
-#include "base/text.h"
 #include "perfdata/format/command_line.h"
 #include "perfdata/index/targets.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

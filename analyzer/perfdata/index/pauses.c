@@ -8,7 +8,6 @@
 #include "perfdata/format/paths.h"
 #include "perfdata/index/gaps.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 static bool read_pauses(struct tc_trace *trace, const char *path)

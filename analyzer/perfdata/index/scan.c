@@ -5,7 +5,6 @@
 #include "perfdata/format/sideband.h"
 
 #include "base/thread.h"
-#include <inttypes.h>
 
 #define SHORT_RUN_BYTES (TC_UNSORTED_RUN_BYTES / 2)
 #define TWO_THREAD_BYTES ((uint64_t)4 << 20)

@@ -4,8 +4,6 @@
 #include "perfdata/format/bounds.h"
 #include "perfdata/index/gaps.h"
 
-#include <inttypes.h>
-
 /*
  * With --overwrite, the time from which every buffer still has its records. The buffers are of one
  * size, so one that holds much less than another never wrapped.
@@ -83,12 +81,6 @@ static void add_part(struct tc_trace *trace, struct tc_part *part, uint64_t *pos
 	tc_scan_append(&trace->scan, scan);
 }
 
-/* For runs, deferred chains and times alike: each starts with the word to sort by. */
-static int by_first_word(const void *left, const void *right)
-{
-	return TC_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static size_t count_live_runs(const struct tc_scan *scan)
 {
 	TC_FREED TC_VEC(uint64_t) ends = { 0 };
@@ -96,7 +88,7 @@ static size_t count_live_runs(const struct tc_scan *scan)
 
 	tc_vec_for(run, &scan->runs)
 		tc_vec_push(&ends, run->max_ns);
-	tc_vec_sort(&ends, by_first_word);
+	tc_vec_sort(&ends, tc_by_first_word);
 	for (size_t begun = 0, ended = 0; begun < ends.count; begun++) {
 		while (ended < begun && ends.at[ended] <= scan->runs.at[begun].min_ns)
 			ended++;
@@ -126,8 +118,8 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 	recording->first_ns = scan->last_ns ? scan->first_ns : 0;
 	recording->last_ns = scan->last_ns;
 	recording->cpu_count = TC_MAX(recording->cpu_count, scan->cpu_count);
-	tc_vec_sort(&scan->deferred, by_first_word);
-	tc_vec_sort(&scan->runs, by_first_word);
+	tc_vec_sort(&scan->deferred, tc_by_first_word);
+	tc_vec_sort(&scan->runs, tc_by_first_word);
 	trace->most_live_runs = count_live_runs(scan);
 	/* Each overlapping run takes a read buffer, however short it is. */
 	const uint32_t most_runs =

@@ -1,10 +1,7 @@
 /* Event types, from attrs and formats. */
 #include "perfdata/index/timeline.h"
 
-#include "base/text.h"
 #include "perfdata/format/sideband.h"
-
-#include <inttypes.h>
 
 #define OFF_CPU_NAME "offcpu-time"
 #define MODIFIERS "ukhIGHpPSDWebRX"

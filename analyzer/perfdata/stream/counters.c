@@ -93,11 +93,9 @@ static bool find_rise(struct tc_counters *counters, const struct tc_event *event
 	struct reading *last = tc_map_get(&counters->readings, key);
 	const bool known = last || trace->from_the_start;
 
-	if (!last) {
-		last = TC_NEW(&counters->arena, struct reading);
-		*last = (struct reading){ 0 };
-		tc_map_put(&counters->readings, key, last);
-	}
+	if (!last)
+		tc_map_put(&counters->readings, key,
+			   last = TC_NEW(&counters->arena, struct reading));
 	const bool whole = last->time_ns >= whole_since_ns(counters, event);
 
 	/* It falls when a new thread has taken an old one's tid. */
@@ -160,7 +158,6 @@ struct tc_batch tc_counters_expand(struct tc_counters *counters, struct tc_batch
 	const struct tc_read_plan *wanted = counters->wanted;
 
 	tc_arena_deinit(&counters->copies);
-	counters->copies = (struct tc_arena){ 0 };
 	counters->events.count = counters->copied_bytes = 0;
 	for (; read->count && counters->copied_bytes < BATCH_BYTES; read->count--) {
 		const struct tc_event *event = *read->events++;

@@ -65,11 +65,6 @@ TC_INLINE uint64_t *copy_words(uint64_t *out, const unsigned char *words, size_t
 	return out + count;
 }
 
-static int by_key(const void *key, const void *deferred)
-{
-	return TC_COMPARE(*(const uint64_t *)key, ((const struct tc_deferred *)deferred)->key);
-}
-
 /* Puts the user frames in place of the marker and the cookie that end the chain. */
 static struct tc_error *join_deferred(const struct tc_trace *trace, int32_t tid,
 				      uint64_t **chain_end)
@@ -79,7 +74,7 @@ static struct tc_error *join_deferred(const struct tc_trace *trace, int32_t tid,
 	const struct tc_deferred *found =
 		trace->scan.deferred.count
 			? bsearch(&key, trace->scan.deferred.at, trace->scan.deferred.count,
-				  sizeof *found, by_key)
+				  sizeof *found, tc_by_first_word)
 			: NULL;
 	const bool swap = trace->header->swap;
 	unsigned char head[TC_HEAD_BYTES + 2 * WORD];

@@ -1,7 +1,6 @@
 #include "perfdata/stream/read_ahead.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 
 enum stage {
 	STAGE_IDLE,
