@@ -12,6 +12,9 @@
 
 _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer or number");
 
+/* For <xxhash.h>, which is used without its library. */
+#define XXH_INLINE_ALL
+
 #define TC_INLINE static inline __attribute__((always_inline))
 #define TC_COLD __attribute__((cold, noinline))
 #define tc_likely(condition) __builtin_expect(!!(condition), 1)
@@ -45,6 +48,10 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 				break;                                                             \
 		tc_holds;                                                                          \
 	})
+
+#define tc_vec_append(vec, more)                                                                   \
+	tc_vec_for(tc_item, more)                                                                  \
+	tc_vec_push(vec, *tc_item)
 
 /* For qsort and bsearch, on elements that start with the word to order them by. */
 static inline int tc_by_first_word(const void *a, const void *b)

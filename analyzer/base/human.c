@@ -1,5 +1,4 @@
 /* Values as people read them: three significant digits, in the unit that suits. */
-#include "base/base.h"
 #include "base/pool.h"
 
 #include <math.h>

@@ -6,11 +6,6 @@
 #define TINY_SLOTS ((size_t)1 << 12)
 #define SPARSE_SLOTS ((size_t)1 << 17)
 
-static size_t slot_bytes(const struct tc_map *map)
-{
-	return (map->key_words + 1) * sizeof(uint64_t);
-}
-
 static struct tc_map_slot *slot_at(const struct tc_map *map, size_t index)
 {
 	return (void *)(map->slots + index * (map->key_words + 1));
@@ -26,7 +21,7 @@ static size_t index_of(const struct tc_map *map, const struct tc_map_slot *slot)
 
 static void allocate(struct tc_map *map, size_t slots)
 {
-	size_t size_bytes = slots * slot_bytes(map);
+	size_t size_bytes = slots * (map->key_words + 1) * sizeof(uint64_t);
 
 	map->mask = slots - 1;
 	map->slots = tc_alloc_huge_pages(&size_bytes);
@@ -42,6 +37,14 @@ void tc_map_deinit(struct tc_map *map)
 {
 	free(map->slots);
 	*map = (struct tc_map){ 0 };
+}
+
+void tc_map_empty(struct tc_map *map)
+{
+	if (!map->count)
+		return;
+	free(map->slots);
+	tc_map_init(map, map->key_words);
 }
 
 struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)

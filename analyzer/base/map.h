@@ -10,6 +10,8 @@ struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key);
 void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value);
 /* Empties a slot that is in use. Other slots may move. */
 void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot);
+/* Removes every key, and gives the memory back. */
+void tc_map_empty(struct tc_map *map);
 
 static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, uint32_t key_words)
 {

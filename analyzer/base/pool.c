@@ -2,7 +2,6 @@
 #include "base/map.h"
 
 #include <tracecat/hist.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* Both maps are keyed by a hash of the content. Unequal content under one hash takes the next. */

@@ -11,6 +11,12 @@ static inline bool tc_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool tc_ends_with(const char *text, const char *ending)
+{
+	return strlen(text) >= strlen(ending) &&
+	       strcmp(strchr(text, 0) - strlen(ending), ending) == 0;
+}
+
 /* For qsort, on pointers to texts. */
 static inline int tc_by_text(const void *a, const void *b)
 {

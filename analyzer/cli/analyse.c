@@ -1,6 +1,5 @@
 #include "cli/analyse.h"
 
-#include "base/pool.h"
 #include "base/shell.h"
 #include "cli/input.h"
 #include "cli/output.h"

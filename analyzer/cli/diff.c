@@ -1,6 +1,4 @@
 /* tracecat diff: one analysis of two recordings, or two saved results, compared. */
-#include "base/nearest.h"
-#include "base/pool.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "cli/output.h"

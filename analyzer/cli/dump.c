@@ -1,6 +1,5 @@
 /* tracecat dump: events in time order. */
 #include "inspect/dump.h"
-#include "base/pool.h"
 #include "cli/analyse.h"
 #include "cli/input.h"
 #include "cli/output.h"

@@ -6,7 +6,6 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 struct input_settings {
@@ -58,8 +57,7 @@ struct tc_error *tc_saved_inputs_init(struct tc_saved_inputs *inputs, const stru
 	}
 	if (inputs->paths.count && args->operands.count)
 		return tc_fail_usage("give -i before every file, or before none");
-	tc_vec_for(path, &args->operands)
-		tc_vec_push(&inputs->paths, *path);
+	tc_vec_append(&inputs->paths, &args->operands);
 	return NULL;
 }
 

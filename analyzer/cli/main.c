@@ -8,24 +8,19 @@
 
 #define HEAP_STEP_BYTES (8 << 20)
 
-static bool is_any(const char *word, const char *a, const char *b, const char *c)
-{
-	return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
-}
-
 static struct tc_error *dispatch(int argc, char **argv)
 {
 	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	const struct tc_command *command = NULL;
-	bool help = argc > 1 && is_any(argv[1], "help", "--help", "-h");
+	bool help = argc > 1 && tc_glob_matches("@(help|--help|-h)", argv[1]);
 
 	tc_commands_init(&commands);
 	if (argc < 2 + help) {
 		tc_print_overview(&commands, help ? stdout : stderr);
 		return help ? NULL : tc_fail_usage("a command is missing");
 	}
-	if (is_any(argv[1], "version", "--version", "-v")) {
+	if (tc_glob_matches("@(version|--version|-v)", argv[1])) {
 		puts("tracecat " TC_VERSION);
 		return NULL;
 	}

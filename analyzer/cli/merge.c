@@ -1,5 +1,4 @@
 /* tracecat merge: the sum of saved results. */
-#include "base/pool.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/output.h"

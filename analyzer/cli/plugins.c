@@ -85,9 +85,7 @@ static struct tc_error *load(const char *path, bool installed, struct loaded *lo
 
 static int is_library(const struct dirent *entry)
 {
-	const char *dot = strrchr(entry->d_name, '.');
-
-	return entry->d_name[0] != '.' && dot && strcmp(dot, ".so") == 0;
+	return entry->d_name[0] != '.' && tc_ends_with(entry->d_name, ".so");
 }
 
 static void warn(struct tc_error *err)

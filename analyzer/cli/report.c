@@ -124,8 +124,7 @@ static void choose_options(struct report *report, const struct tc_args *args)
 	}
 	for (size_t i = 0; !report->brief && tc_impl_at(i); i++)
 		switch_on(report, tc_impl_at(i)->options, "chart", "");
-	tc_vec_for(arg, &args->options)
-		tc_vec_push(&report->args.options, *arg);
+	tc_vec_append(&report->args.options, &args->options);
 }
 
 /* Gives the request those of the user's recipes that are of its kind. */

@@ -133,15 +133,6 @@ static void note_mixed_key(struct tc_analysis *analysis, uint32_t leg)
 	}
 }
 
-static void note_unused_key(struct tc_analysis *analysis)
-{
-	tc_vec_for(binding, &analysis->plan.bindings)
-		if ((*binding)->key_terms.at == analysis->plan.recipe->key.at)
-			return;
-	tc_analysis_note(analysis, "%s: -k changes nothing, since each event names its own key",
-			 analysis->plan.recipe->name);
-}
-
 static void note_set_aside(struct tc_analysis *analysis)
 {
 	const struct tc_recording *recording = analysis->run->recording;
@@ -180,8 +171,12 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 				 "%s: %s starts were followed by another operation's end, and are "
 				 "left out; events are missing, as after a --filter",
 				 name, human_count(analysis, (uint64_t)accounts->mismatched));
-	if (analysis->plan.request->key)
-		note_unused_key(analysis);
+	if (analysis->plan.request->key &&
+	    !tc_vec_any(binding, &analysis->plan.bindings,
+			(*binding)->key_terms.at == analysis->plan.recipe->key.at))
+		tc_analysis_note(analysis,
+				 "%s: -k changes nothing, since each event names its own key",
+				 name);
 	for (size_t i = 0; i < TC_COUNT_OF(accounts->unpaired); i++)
 		selected += accounts->unpaired[i];
 	if (accounts->unselected && !selected)

@@ -139,13 +139,10 @@ static bool add_event(void *context, const struct tc_event *event)
 		return true;
 	const struct probe *probe = &lost->probes[event->type_index];
 	const uint64_t tid = (uint32_t)event->tid;
-	struct probed_thread *thread = tc_map_get(by_tid, &tid);
-
-	if (!thread) {
-		thread = TC_NEW(&lost->analysis->matcher.arena, struct probed_thread);
-		tc_map_put(by_tid, &tid, thread);
+	struct probed_thread *thread =
+		tc_map_ensure(by_tid, &tid, &lost->analysis->matcher.arena, sizeof *thread);
+	if (!thread->hits.count)
 		tc_vec_push(&lost->threads, thread);
-	}
 	tc_vec_push(&thread->hits,
 		    (struct hit){ event->position, event->time_ns,
 				  probe->address ? tc_field_number(probe->address, event, 0) : 0,

@@ -35,19 +35,6 @@ static bool is_filtered(const struct tc_run *run, const struct tc_event_type *ty
 	return type->filtered;
 }
 
-static bool takes_event(const struct tc_analysis *analysis, const char *name)
-{
-	return tc_vec_any(binding, &analysis->plan.bindings,
-			  strcmp((*binding)->event.type->name, name) == 0);
-}
-
-/* The task that is woken need not be one that was followed. */
-static bool takes_wakeups(const struct tc_analysis *analysis)
-{
-	return tc_vec_any(binding, &analysis->plan.bindings,
-			  tc_type_is_wakeup((*binding)->event.type));
-}
-
 /* The event that usually releases some kind of start, if the recording lacks it; else NULL. */
 static const char *missing_release(const struct tc_analysis *analysis)
 {
@@ -56,7 +43,8 @@ static const char *missing_release(const struct tc_analysis *analysis)
 		const struct tc_node *release = tc_terms_find(start->rule->sets, "released_by");
 
 		if (release && release->type == TC_NODE_STRING && start->type->samples &&
-		    !takes_event(analysis, release->text))
+		    !tc_vec_any(other, &analysis->plan.bindings,
+				strcmp((*other)->event.type->name, release->text) == 0))
 			return release->text;
 	}
 	return NULL;
@@ -69,10 +57,14 @@ const char *tc_analysis_missing_ends(const struct tc_analysis *analysis)
 	const bool by_process =
 		key_has(analysis, TC_IDENTITY_PROCESS) || key_has(analysis, TC_IDENTITY_IMAGE);
 
+	/* The task that is woken need not be one that was followed. */
+	const bool takes_wakeups = tc_vec_any(binding, &analysis->plan.bindings,
+					      tc_type_is_wakeup((*binding)->event.type));
+
 	if (recording->some_cpus && !analysis->plan.keys->by_cpu)
 		return recording->some_cpus;
 	if (recording->some_tasks &&
-	    (analysis->plan.misses_ends || takes_wakeups(analysis) || (!by_thread && !by_process)))
+	    (analysis->plan.misses_ends || takes_wakeups || (!by_thread && !by_process)))
 		return recording->some_tasks;
 	if (recording->some_threads && !by_thread)
 		return recording->some_threads;

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
@@ -129,7 +128,7 @@ struct tc_error *tc_plugin_open(const char *path, struct tc_plugin *plugin)
 
 	*plugin = (struct tc_plugin){ 0 };
 	if (fd < 0 || fstat(fd, &status) != 0)
-		return tc_fail("%s", strerror(errno));
+		return tc_fail("%m");
 	if (!S_ISREG(status.st_mode))
 		return tc_fail("it is not a regular file");
 	if (is_cut_short(fd, (uint64_t)status.st_size))

@@ -30,6 +30,7 @@ static inline bool tc_label_adds_something(const char *label)
 {
 	return label[strspn(label, "-0123456789")] && strncmp(label, "0x", 2) != 0;
 }
+
 /* NULL if the scope lacks what the expression needs. */
 const struct tc_op *tc_try_compile(const struct tc_scope *scope, const char *text);
 

@@ -108,8 +108,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	TC_FREED TC_VEC(struct kept_line) lines = { 0 };
 
 	tc_map_for(slot, &dump->ring_by_cpu)
-		tc_vec_for(line, &((struct ring *)slot->value)->lines)
-			tc_vec_push(&lines, *line);
+		tc_vec_append(&lines, &((struct ring *)slot->value)->lines);
 	tc_vec_sort(&lines, tc_by_first_word);
 	tc_vec_for(line, &lines)
 		tc_write(dump->out, line->text);

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-#include <time.h>
-
 #define COMM_COLUMNS 16
 #define TID_COLUMNS 7
 

@@ -5,8 +5,6 @@
 #include "engine/engine.h"
 #include "expr/compile.h"
 
-#include <time.h>
-
 #define MAX_COMMAND_WORDS 2000
 
 static const char *wall_clock(const struct tc_recording *recording, char text[static 64])

@@ -57,8 +57,7 @@ static struct tc_space *make_private(struct tc_space **space, uint64_t version)
 
 	own->is_32_bit = shared->is_32_bit;
 	own->before_exec = tc_space_share(shared->before_exec);
-	tc_vec_for(mapping, &shared->mappings)
-		tc_vec_push(&own->mappings, *mapping);
+	tc_vec_append(&own->mappings, &shared->mappings);
 	shared->users--;
 	return *space = own;
 }

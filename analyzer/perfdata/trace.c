@@ -75,8 +75,7 @@ static struct tc_error *scan_parts(const struct parts *parts,
 	TC_FREED TC_VEC(struct tc_part *) sorted = { 0 };
 	TC_DEFER(tc_stream_deinit) struct tc_stream stream = { 0 };
 
-	tc_vec_for(part, &parts->list)
-		tc_vec_push(&sorted, *part);
+	tc_vec_append(&sorted, &parts->list);
 	tc_vec_sort(&sorted, tc_part_compare_names);
 	tc_vec_for(part, &sorted) {
 		TC_FREED char *skipped =
@@ -173,10 +172,8 @@ static void gather_extras(struct tc_trace *trace)
 	};
 	tc_vec_for(part, &trace->parts) {
 		extras->size_bytes += (*part)->size_bytes;
-		tc_vec_for(file, &(*part)->header.built_files)
-			tc_vec_push(&trace->built_files, *file);
-		tc_vec_for(path, &(*part)->files)
-			tc_vec_push(&trace->paths, *path);
+		tc_vec_append(&trace->built_files, &(*part)->header.built_files);
+		tc_vec_append(&trace->paths, &(*part)->files);
 	}
 	extras->built_files = trace->built_files.at;
 	extras->built_file_count = trace->built_files.count;

@@ -17,12 +17,6 @@ const char *tc_short_name(const struct tc_event_type *type)
 	return after_colon(type->name);
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-	return strlen(text) >= strlen(ending) &&
-	       strcmp(strchr(text, 0) - strlen(ending), ending) == 0;
-}
-
 void tc_catalog_add(struct tc_catalog *catalog, const struct tc_event_type *type)
 {
 	const uint64_t name = (uintptr_t)tc_pool_text(catalog->pool, type->name);
@@ -36,7 +30,7 @@ const struct tc_event_type *tc_partner_type(const struct tc_catalog *catalog,
 					    const struct tc_event_type *type, const char *from,
 					    const char *to)
 {
-	if (!ends_with(type->name, from))
+	if (!tc_ends_with(type->name, from))
 		return NULL;
 	const int kept = (int)(strlen(type->name) - strlen(from));
 	const char *name = tc_pool_format(catalog->pool, "%.*s%s", kept, type->name, to);
@@ -91,7 +85,7 @@ static const char *stem_of(const struct tc_catalog *catalog, const struct tc_rul
 {
 	const char *name = tc_short_name(type);
 	const char *suffix = rule->stem_suffix ? rule->stem_suffix : TC_RETURN_SUFFIX;
-	const size_t end = strlen(name) - (ends_with(name, suffix) ? strlen(suffix) : 0);
+	const size_t end = strlen(name) - (tc_ends_with(name, suffix) ? strlen(suffix) : 0);
 	const size_t begin = TC_MIN(rule->stem_prefix ? strlen(rule->stem_prefix) : 0, end);
 
 	if (rule->stem)
@@ -117,14 +111,10 @@ static bool is_fresh(const struct tc_catalog *catalog, struct tc_map *taken,
 	const bool whole =
 		type->source == TC_SOURCE_TRACEPOINT && !type->filtered && !is_unusable(type);
 	const bool plain = !rule->filter && !rule->key.count;
-	const bool repeats =
-		(whole && tc_map_get(taken, in_rule)) || (plain && tc_map_get(taken, in_stage));
+	const bool again_in_rule = whole && tc_map_put(taken, in_rule, taken);
+	const bool again_in_stage = plain && tc_map_put(taken, in_stage, taken);
 
-	if (whole)
-		tc_map_put(taken, in_rule, taken);
-	if (plain)
-		tc_map_put(taken, in_stage, taken);
-	return !repeats;
+	return !again_in_rule && !again_in_stage;
 }
 
 static void match_rule(const struct tc_catalog *catalog, const struct tc_rule *rule,

@@ -224,7 +224,7 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = tc_recipe_create(name);
 	struct parser parser = { recipe };
 
-	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+	if (tc_starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 	recipe->text = tc_arena_format(&recipe->arena, "%s", text);
 	for (size_t number = 1; *text; number++) {

@@ -2,7 +2,6 @@
 
 #include "base/shell.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 void tc_request_deinit(struct tc_request *request)

@@ -251,12 +251,9 @@ struct tc_error *tc_recipe_add_let(struct tc_recipe *recipe, const char *assignm
 static struct tc_error *expand_subject(const struct tc_node *node, struct tc_arena *arena,
 				       const struct tc_node **out)
 {
-	static const char *const parts[] = { "tid", "pid", "cpu", "comm" };
-
-	for (size_t i = 0; i < TC_COUNT_OF(parts); i++)
-		if (strcmp(node->text, parts[i]) == 0)
-			return tc_parse(tc_arena_format(arena, "_%s", parts[i]), TC_DIALECT_USER,
-					arena, out);
+	if (tc_glob_matches("@(tid|pid|cpu|comm)", node->text))
+		return tc_parse(tc_arena_format(arena, "_%s", node->text), TC_DIALECT_USER, arena,
+				out);
 	return tc_fail_usage("a subject has tid, pid, cpu and comm, but no '%s'", node->text);
 }
 

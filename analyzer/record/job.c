@@ -3,12 +3,10 @@
 #include "recipe/recipe.h"
 #include "record/targets.h"
 
-#include <string.h>
-
 void tc_record_job_deinit(struct tc_record_job *job)
 {
 	tc_record_plan_deinit(&job->plan);
-	tc_probes_deinit(&job->probes);
+	free(job->probes.list.at);
 	tc_perf_options_deinit(&job->user);
 	free(job->functions.at);
 	free(job->allocators.at);
@@ -159,8 +157,7 @@ static struct tc_error *plan_run(struct tc_record_job *job, struct tc_record_run
 	TC_TRY(tc_record_plan_arguments(&job->plan, &job->argv));
 	if (job->user.command.count)
 		tc_vec_push(&job->argv, "--");
-	tc_vec_for(word, &job->user.command)
-		tc_vec_push(&job->argv, *word);
+	tc_vec_append(&job->argv, &job->user.command);
 	tc_vec_push(&job->argv, NULL);
 	run->argv = job->argv.at;
 	return NULL;

@@ -1,7 +1,5 @@
 #include "record/options.h"
 
-#include <string.h>
-
 struct perf_option {
 	const char *name;
 	char letter;
@@ -65,10 +63,7 @@ static const struct perf_option perf_options[] = {
 
 bool tc_word_list_has(const struct tc_word_list *list, const char *word)
 {
-	tc_vec_for(each, list)
-		if (!strcmp(*each, word))
-			return true;
-	return false;
+	return tc_vec_any(each, list, !strcmp(*each, word));
 }
 
 /* perf takes any beginning of a name that is unique, and refuses the others itself. */

@@ -1,13 +1,12 @@
 #include "record/pauses.h"
 
+#include "base/number.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 struct tc_error *tc_relay_open(struct tc_relay *relay, const char *fifo)
@@ -38,25 +37,18 @@ void tc_relay_deinit(struct tc_relay *relay)
 	free(relay->pauses);
 }
 
-static uint64_t wall_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 void tc_relay_end_pause(struct tc_relay *relay)
 {
 	if (relay->paused_ns)
-		tc_append(&relay->pauses, "%" PRIu64 " %" PRIu64 "\n", relay->paused_ns, wall_ns());
+		tc_append(&relay->pauses, "%" PRIu64 " %" PRIu64 "\n", relay->paused_ns,
+			  tc_clock_ns(CLOCK_REALTIME));
 	relay->paused_ns = 0;
 }
 
 /* perf goes by a command's first letters. */
 static bool is_command(const struct tc_relay *relay, const char *name)
 {
-	return strncmp(relay->command, name, strlen(name)) == 0;
+	return tc_starts_with(relay->command, name);
 }
 
 /* By the byte, so that the next command waits in the pipe until this one has been answered. */
@@ -94,7 +86,7 @@ static void take_answer(struct tc_relay *relay)
 	if (is_command(relay, "enable"))
 		tc_relay_end_pause(relay);
 	else if (is_command(relay, "disable") && !relay->paused_ns)
-		relay->paused_ns = wall_ns();
+		relay->paused_ns = tc_clock_ns(CLOCK_REALTIME);
 }
 
 void tc_relay_until_readable(struct tc_relay *relay, int fd)

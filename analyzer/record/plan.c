@@ -1,7 +1,6 @@
 #include "record/plan.h"
 
 #include <glob.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -219,8 +218,7 @@ static const char *with_terms(struct tc_arena *arena, const struct tc_planned_ev
 /* Recording perf's own writes makes more to write. Only events that pair by task can do without. */
 static bool feeds_on_perf(const char *name)
 {
-	return strstr(name, "syscalls:") ||
-	       !strncmp(name, "probe_tracecat", strlen("probe_tracecat"));
+	return strstr(name, "syscalls:") || tc_starts_with(name, "probe_tracecat");
 }
 
 static bool records_perf(const struct tc_record_plan *plan)
@@ -284,12 +282,9 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 				  const char **term)
 {
 	const struct tc_perf_options *user = plan->user;
-	bool has_counter = false, has_tracepoint = false;
+	const bool has_counter = tc_vec_any(event, &plan->events, event->sampled);
+	const bool has_tracepoint = tc_vec_any(event, &plan->events, !event->sampled);
 
-	tc_vec_for(event, &plan->events) {
-		has_counter |= event->sampled;
-		has_tracepoint |= !event->sampled;
-	}
 	*term = NULL;
 	if (!has_counter && (user->frequency || (user->period && strcmp(user->period, "1") != 0)))
 		return tc_fail_usage(
@@ -338,11 +333,9 @@ struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
 	if (!user->build_ids)
 		tc_vec_push(argv, build_id_option(user));
-	tc_vec_for(word, &plan->options)
-		tc_vec_push(argv, *word);
+	tc_vec_append(argv, &plan->options);
 	push_events(plan, rate_term, argv);
 	/* The user's options come last, so that they win, and so that -G finds events before it. */
-	tc_vec_for(word, rate_term ? &user->rateless : &user->words)
-		tc_vec_push(argv, *word);
+	tc_vec_append(argv, rate_term ? &user->rateless : &user->words);
 	return NULL;
 }

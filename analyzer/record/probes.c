@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 /* The kernel's limit. With the default, most returns of a function that sleeps are missed. */
@@ -28,11 +27,6 @@ void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena)
 		.tracefs = find_tracefs(),
 		.group = tc_arena_format(arena, "probe_tracecat_%06x", tag),
 	};
-}
-
-void tc_probes_deinit(struct tc_probes *probes)
-{
-	free(probes->list.at);
 }
 
 const char *tc_probe_control_file(const struct tc_probes *probes, const struct tc_probe *probe)

@@ -17,7 +17,7 @@ struct tc_probe {
 	bool in_place;
 };
 
-/* Probes in a group that nobody else uses. Everything lives in the arena. */
+/* Probes in a group that nobody else uses. All but the list lives in the arena. */
 struct tc_probes {
 	struct tc_arena *arena;
 	const char *tracefs;
@@ -26,8 +26,6 @@ struct tc_probes {
 };
 
 void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena);
-/* Frees the list; removes nothing from the kernel. */
-void tc_probes_deinit(struct tc_probes *probes);
 /* The tracefs file that takes the probe, and the line that defines or removes it. */
 const char *tc_probe_control_file(const struct tc_probes *probes, const struct tc_probe *probe);
 const char *tc_probe_definition(const struct tc_probes *probes, const struct tc_probe *probe);

@@ -8,7 +8,6 @@
 #include <glob.h>
 #include <signal.h>
 #include <spawn.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>

@@ -4,11 +4,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <gelf.h>
 #include <link.h>
 #include <spawn.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -25,16 +23,11 @@ struct probed_function {
 };
 
 struct binary {
+	TC_VEC(struct probed_function) functions; /* first, for TC_FREED */
 	const char *path;
 	uint16_t machine;
 	bool is_64_bit, is_go;
-	TC_VEC(struct probed_function) functions;
 };
-
-static void binary_deinit(struct binary *binary)
-{
-	free(binary->functions.at);
-}
 
 static bool find_file_offset(Elf *elf, uint64_t address, uint64_t *offset)
 {
@@ -137,9 +130,9 @@ static bool is_same_file(const char *a, const char *b)
  */
 static void want(struct tc_probes *probes, struct tc_probe entry, const char *on_return)
 {
-	tc_vec_for(probe, &probes->list)
-		if (!strcmp(probe->place, entry.place) && is_same_file(probe->file, entry.file))
-			return;
+	if (tc_vec_any(probe, &probes->list,
+		       !strcmp(probe->place, entry.place) && is_same_file(probe->file, entry.file)))
+		return;
 	tc_vec_push(&probes->list, entry);
 	if (!on_return)
 		return;
@@ -221,7 +214,7 @@ static struct tc_error *want_kernel_function(struct tc_probes *probes, const cha
 
 struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions)
 {
-	TC_DEFER(binary_deinit) struct binary binary = { 0 };
+	TC_FREED struct binary binary = { 0 };
 	char *file = tc_arena_format(probes->arena, "%s", functions);
 	char *colon = strrchr(file, ':'), *names = colon ? colon + 1 : file;
 
@@ -466,7 +459,7 @@ struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_w
 	if (!files->count)
 		list_candidates(probes->arena, target, &candidates);
 	tc_vec_for(path, files->count ? files : &candidates) {
-		TC_DEFER(binary_deinit) struct binary binary = { 0 };
+		TC_FREED struct binary binary = { 0 };
 		TC_AUTO(tc_error) struct tc_error *err = binary_read(&binary, probes->arena, *path);
 
 		/* A candidate may well be a script. */

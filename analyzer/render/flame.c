@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define FRAME_PX 18

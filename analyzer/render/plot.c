@@ -197,13 +197,11 @@ static void trace_lines(struct tc_line_chart *chart, const struct tc_table *tabl
 			const char *name = line_name(chart, table, *row, i);
 			const uint64_t key = (uintptr_t)name;
 			const int64_t value = tc_table_cell(table, *row, i).i;
-			struct tc_line *line = tc_map_get(by_name, &key);
-
-			if (!line) {
-				line = TC_NEW(&chart->arena, struct tc_line);
+			struct tc_line *line =
+				tc_map_ensure(by_name, &key, &chart->arena, sizeof *line);
+			if (!line->name) {
 				*line = (struct tc_line){ name, table->columns.at[i].is.kind,
 							  .order = chart->lines.count };
-				tc_map_put(by_name, &key, line);
 				tc_vec_push(&chart->lines, line);
 			}
 			line->least = TC_MIN(line->least, value);

@@ -71,12 +71,10 @@ static uint64_t add_string(struct encoder *encoder, const char *text)
 static uint64_t location_of(struct encoder *encoder, const char *name)
 {
 	const uint64_t key = (uintptr_t)name;
-	uint64_t *id = tc_map_get(&encoder->ids, &key);
+	uint64_t *id = tc_map_ensure(&encoder->ids, &key, &encoder->arena, sizeof *id);
 
-	if (id)
+	if (*id)
 		return *id;
-	id = TC_NEW(&encoder->arena, uint64_t);
-	tc_map_put(&encoder->ids, &key, id);
 	*id = encoder->ids.count;
 	put_number(&encoder->message, ANY_ID, *id);
 	put_number(&encoder->message, FUNCTION_NAME, add_string(encoder, name));

@@ -4,7 +4,6 @@
 #include "render/screen.h"
 
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 #define FIRST_DRAW_NS (TC_NS_PER_SECOND / 2)
@@ -39,12 +38,9 @@ static bool draw(const struct tc_progress *progress)
 
 static bool stopped_within(struct tc_progress_bar *bar, uint64_t wait_ns)
 {
-	struct timespec until;
+	const uint64_t until_ns = tc_clock_ns(CLOCK_MONOTONIC) + wait_ns;
+	const struct timespec until = { until_ns / TC_NS_PER_SECOND, until_ns % TC_NS_PER_SECOND };
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	wait_ns += (uint64_t)until.tv_nsec;
-	until.tv_sec += (time_t)(wait_ns / TC_NS_PER_SECOND);
-	until.tv_nsec = (long)(wait_ns % TC_NS_PER_SECOND);
 	return sem_clockwait(&bar->stop, CLOCK_MONOTONIC, &until) == 0;
 }
 

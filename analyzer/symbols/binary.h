@@ -2,7 +2,6 @@
 #ifndef TC_SYMBOLS_BINARY_H
 #define TC_SYMBOLS_BINARY_H
 
-#include "base/map.h"
 #include "machine/space.h"
 #include "symbols/listing.h"
 #include "symbols/program.h"

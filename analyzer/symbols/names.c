@@ -35,11 +35,8 @@ void tc_names_deinit(struct tc_names *names)
 
 void tc_names_forget(struct tc_names *names)
 {
-	if (!names->sites.count)
-		return;
 	tc_arena_deinit(&names->arena);
-	tc_map_deinit(&names->sites);
-	tc_map_init(&names->sites, SITE_KEY_WORDS);
+	tc_map_empty(&names->sites);
 }
 
 /* Without a version, parameters or Rust's hash. */

@@ -55,15 +55,12 @@ static void place_code(struct tc_program *program, const struct tc_file_identity
 		program->segments.count = 0;
 }
 
-static bool has_dwarf(Elf *elf)
-{
-	return tc_elf_section(elf, ".debug_info") || tc_elf_section(elf, ".zdebug_info");
-}
-
 struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_file_identity *file,
 				     Elf *elf)
 {
-	Elf *debug_file = has_dwarf(elf) ? NULL : tc_find_debug_file(finder, file, elf);
+	const bool has_dwarf =
+		tc_elf_section(elf, ".debug_info") || tc_elf_section(elf, ".zdebug_info");
+	Elf *debug_file = has_dwarf ? NULL : tc_find_debug_file(finder, file, elf);
 
 	if (!elf && !debug_file)
 		return NULL;

@@ -3,7 +3,6 @@
 #include "base/pool.h"
 
 #include <linux/perf_event.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
@@ -75,10 +74,7 @@ void tc_stacks_deinit(struct tc_stacks *stacks)
 
 void tc_stacks_forget(struct tc_stacks *stacks)
 {
-	if (!stacks->chains.count)
-		return;
-	tc_map_deinit(&stacks->chains);
-	tc_map_init(&stacks->chains, CHAIN_KEY_WORDS);
+	tc_map_empty(&stacks->chains);
 }
 
 static bool is_marker(uint64_t word)

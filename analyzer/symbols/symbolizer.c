@@ -64,20 +64,12 @@ void tc_machine_destroy(struct tc_machine *machine)
 	free(self);
 }
 
-static void forget_symbols(struct symbolizer *self)
-{
-	if (self->symbols.count) {
-		tc_map_deinit(&self->symbols);
-		tc_map_init(&self->symbols, SYMBOL_KEY_WORDS);
-	}
-}
-
 static void map_in_kernel(struct symbolizer *self, struct tc_mapping mapping, uint64_t file_offset)
 {
 	tc_kernel_map(&self->names.kernel, &mapping, file_offset, ++self->machine.versions);
 	tc_names_forget(&self->names);
 	tc_stacks_forget(&self->stacks);
-	forget_symbols(self);
+	tc_map_empty(&self->symbols);
 }
 
 static void apply_mmap(struct symbolizer *self, const struct tc_event *record)
@@ -153,7 +145,7 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 	    tc_names_verify_return(&self->names, location.mapping, address))
 		tc_stacks_forget(&self->stacks);
 	if (self->symbols.count == MAX_CACHED_SYMBOLS)
-		forget_symbols(self);
+		tc_map_empty(&self->symbols);
 	name = tc_names_symbol(&self->names, &location);
 	tc_map_put(&self->symbols, key, (void *)name);
 	return name;

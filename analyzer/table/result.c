@@ -1,4 +1,3 @@
-#include "base/nearest.h"
 #include "table/table.h"
 
 struct tc_result *tc_result_create(const char *command, struct tc_pool *pool)

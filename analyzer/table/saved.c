@@ -1,10 +1,8 @@
 /* From a stream of bytes to parsed results, and their sum. */
 #include "table/saved.h"
 
-#include <errno.h>
 #include <json.h>
 #include <sys/stat.h>
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define CHUNK_BYTES ((size_t)64 << 10)
@@ -178,7 +176,7 @@ struct tc_error *tc_saved_read(FILE *in, bool mixed, struct tc_pool *pool, struc
 		}
 	}
 	if (ferror(in))
-		return tc_fail("%s", strerror(errno));
+		return tc_fail("%m");
 	return found ? NULL : tc_fail("it is empty: did the command that was to write it fail?");
 }
 
@@ -197,7 +195,7 @@ struct tc_error *tc_saved_read_path(const char *path, bool mixed, struct tc_pool
 	struct stat status;
 
 	if (!in || fstat(fileno(in), &status) != 0)
-		return tc_fail("%s: %s", path, strerror(errno));
+		return tc_fail("%s: %m", path);
 	const bool oversized = (size_t)status.st_size > TC_SAVED_MAX_BYTES && tc_saved_is_at(path);
 
 	return tc_error_context(oversized ? too_large() : tc_saved_read(in, mixed, pool, sum), "%s",

@@ -197,8 +197,7 @@ struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets)
 				   .pool = table->pool };
 	tc_vec_for(column, &table->columns)
 		tc_table_add_column(copy, &column->is);
-	tc_vec_for(fact, &table->facts)
-		tc_vec_push(&copy->facts, *fact);
+	tc_vec_append(&copy->facts, &table->facts);
 	for (size_t i = 0; sets & TC_ROWS_MEASURED && i < table->rows.count; i++)
 		copy_row(copy, table->rows.at[i]);
 	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)

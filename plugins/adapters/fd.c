@@ -252,13 +252,11 @@ static void leave(struct fd_state *state, const struct fd_thread *thread,
 static struct fd_thread *thread_of(struct fd_state *state, const struct tc_event *event)
 {
 	const uint64_t serial = tc_machine_task_of(state->machine, event)->life.serial;
-	struct fd_thread *thread = tc_map_get(&state->threads, &serial);
+	struct fd_thread *thread =
+		tc_map_ensure(&state->threads, &serial, &state->arena, sizeof *thread);
 
-	if (!thread) {
-		thread = TC_NEW(&state->arena, struct fd_thread);
+	if (!thread->path)
 		thread->path = state->no_path;
-		tc_map_put(&state->threads, &serial, thread);
-	}
 	return thread;
 }
 

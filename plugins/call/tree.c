@@ -55,15 +55,14 @@ static struct tc_function *function_named(struct tc_call_tree *tree, const char 
 					  const struct tc_event_type *entry)
 {
 	const uint64_t key = (uintptr_t)name;
-	struct tc_function *function = tc_map_get(&tree->functions, &key);
+	struct tc_function *function =
+		tc_map_ensure(&tree->functions, &key, &tree->arena, sizeof *function);
 
-	if (function)
+	if (function->name)
 		return function;
-	function = TC_NEW(&tree->arena, struct tc_function);
 	function->name = name;
 	function->in_kernel = fnmatch("@(probe|kprobes|fprobes):*", entry->name, FNM_EXTMATCH) == 0;
-	function->bit = UINT64_C(1) << tree->functions.count % 64;
-	tc_map_put(&tree->functions, &key, function);
+	function->bit = UINT64_C(1) << (tree->functions.count - 1) % 64;
 	return function;
 }
 

@@ -28,7 +28,6 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
-	tc_table_sort_by(table, "total_ns");
 	tc_rows_for(row, analysis)
 		if (delays_of(row)->count)
 			tc_table_add_row(table, row->group,

@@ -67,17 +67,15 @@ void tc_chart_add(struct tc_chart *chart, const struct tc_row *row, uint64_t now
 	if (chart->site_column < 0)
 		return;
 	const union tc_value *site = &row->group[chart->site_column];
-	struct line *line = tc_map_get(&chart->line_by_site, &site->u);
-
-	if (!line) {
-		line = TC_NEW(&chart->arena, struct line);
+	struct line *line =
+		tc_map_ensure(&chart->line_by_site, &site->u, &chart->arena, sizeof *line);
+	if (!line->name) {
 		/* A function may be named as one of the chart's own columns. */
 		const bool taken =
 			strcmp(site->text, "total") == 0 || strcmp(site->text, "time_ns") == 0;
 
 		line->name =
 			taken ? tc_arena_format(&chart->arena, "%s()", site->text) : site->text;
-		tc_map_put(&chart->line_by_site, &site->u, line);
 		tc_vec_push(&chart->sites, line);
 	}
 	add(line, step, change);

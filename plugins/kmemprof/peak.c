@@ -76,10 +76,8 @@ bool tc_peak_charge_owner(struct tc_peak *peak, const struct tc_pair *pair, int6
 	const uint64_t key[] = { life->serial, pair->row->index };
 	struct holding *holding = tc_map_get(&peak->holdings, key);
 
-	if (!holding) {
-		holding = add_holding(peak, life, pair->row);
-		tc_map_put(&peak->holdings, key, holding);
-	}
+	if (!holding)
+		tc_map_put(&peak->holdings, key, holding = add_holding(peak, life, pair->row));
 	if (change < -holding->amount)
 		return false;
 	holding->amount = tc_add_bytes(holding->amount, change);

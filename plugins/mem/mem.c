@@ -84,17 +84,13 @@ static const char *level_of(struct tc_pool *pool, uint64_t source)
 
 static const char *result_of(uint64_t source)
 {
-	switch (FIELD(source, PERF_MEM_LVL_SHIFT, 14) & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS)) {
-	case PERF_MEM_LVL_HIT:
+	const unsigned bits =
+		FIELD(source, PERF_MEM_LVL_SHIFT, 14) & (PERF_MEM_LVL_HIT | PERF_MEM_LVL_MISS);
+
+	/* A level's number says where the data came from. */
+	if (bits == PERF_MEM_LVL_HIT || (!bits && numbered_level(source)))
 		return "hit";
-	case PERF_MEM_LVL_MISS:
-		return "miss";
-	case 0:
-		/* A level's number says where the data came from. */
-		return numbered_level(source) ? "hit" : "unknown";
-	default:
-		return "unknown";
-	}
+	return bits == PERF_MEM_LVL_MISS ? "miss" : "unknown";
 }
 
 static bool accepts(const struct tc_recording *recording, const struct tc_event_type *type)
@@ -127,13 +123,12 @@ static void sample(void *state, const struct tc_pair *pair)
 	struct mem *mem = state;
 	const uint64_t key[] = { pair->row->index, tc_pair_get(pair, mem->source).u };
 	const int64_t weight = tc_pair_get(pair, mem->weight).i;
-	struct accesses *accesses = tc_map_get(&mem->by_source, key);
+	struct accesses *accesses =
+		tc_map_ensure(&mem->by_source, key, &mem->arena, sizeof *accesses);
 
-	if (!accesses) {
-		accesses = TC_NEW(&mem->arena, struct accesses);
+	if (!accesses->samples) {
 		*accesses = (struct accesses){ .source = key[1], .next = *accesses_of(pair->row) };
 		*accesses_of(pair->row) = accesses;
-		tc_map_put(&mem->by_source, key, accesses);
 	}
 	accesses->samples++;
 	/* Most processors do not time stores, and give them a weight of 0. */

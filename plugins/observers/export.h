@@ -2,7 +2,6 @@
 #ifndef TC_OBSERVERS_EXPORT_H
 #define TC_OBSERVERS_EXPORT_H
 
-#include <string.h>
 #include <tracecat/tracecat.h>
 
 struct row_text {

@@ -79,9 +79,8 @@ static int64_t claim_id(struct timeline_export *timeline, int64_t id, bool is_pi
 	const uint64_t key[] = { (uint64_t)id, is_pid };
 
 	if (id <= 0 || id >= FIRST_SPARE_ID || timeline->recordings > 1 ||
-	    tc_map_get(&timeline->ids, key))
+	    tc_map_put(&timeline->ids, key, timeline))
 		return FIRST_SPARE_ID + timeline->spare_ids++;
-	tc_map_put(&timeline->ids, key, timeline);
 	return id;
 }
 
@@ -101,12 +100,10 @@ static void write_name(struct timeline_export *timeline, const char *what, int64
 /* The pid in the file of a recorded pid, or of NO_PROCESS. */
 static int64_t process_for(struct timeline_export *timeline, uint64_t pid)
 {
-	int64_t *shown = tc_map_get(&timeline->processes, &pid);
+	int64_t *shown = tc_map_ensure(&timeline->processes, &pid, &timeline->arena, sizeof *shown);
 
-	if (!shown) {
-		shown = TC_NEW(&timeline->arena, int64_t);
+	if (!*shown) {
 		*shown = claim_id(timeline, (int64_t)pid, true);
-		tc_map_put(&timeline->processes, &pid, shown);
 		tc_vec_push(&timeline->unnamed, pid);
 	}
 	return *shown;

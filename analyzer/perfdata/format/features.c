@@ -184,6 +184,12 @@ static void read_cpu_counts(struct tc_header *header, struct tc_cursor *body)
 
 void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct tc_cursor body)
 {
+	const char **const texts[] = { [HOSTNAME] = &header->facts.host,
+				       [KERNEL_RELEASE] = &header->facts.kernel_release,
+				       [PERF_VERSION] = &header->facts.perf_version,
+				       [ARCH] = &header->facts.arch,
+				       [CPU_MODEL] = &header->facts.cpu_model };
+
 	header->is_stat |= feature == STAT;
 	header->is_directory |= feature == DIRECTORY;
 	/* An empty feature also ends a pipe's list; its number varies with perf's version. */
@@ -196,21 +202,6 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 		break;
 	case BUILD_IDS:
 		read_build_ids(header, &body);
-		break;
-	case HOSTNAME:
-		header->facts.host = read_text(header, &body);
-		break;
-	case KERNEL_RELEASE:
-		header->facts.kernel_release = read_text(header, &body);
-		break;
-	case PERF_VERSION:
-		header->facts.perf_version = read_text(header, &body);
-		break;
-	case ARCH:
-		header->facts.arch = read_text(header, &body);
-		break;
-	case CPU_MODEL:
-		header->facts.cpu_model = read_text(header, &body);
 		break;
 	case CPU_COUNTS:
 		read_cpu_counts(header, &body);
@@ -238,6 +229,8 @@ void tc_header_take_feature(struct tc_header *header, uint64_t feature, struct t
 		read_simpleperf_meta(header, &body);
 		break;
 	default:
+		if (feature < TC_COUNT_OF(texts) && texts[feature])
+			*texts[feature] = read_text(header, &body);
 		header->unknown_features += !tc_feature_is_known(feature);
 	}
 	header->bad_features += body.overrun;

@@ -1,5 +1,6 @@
 #include "perfdata/format/file.h"
 
+#include "base/number.h"
 #include "perfdata/format/bounds.h"
 
 #include <errno.h>
@@ -7,7 +8,6 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -224,10 +224,7 @@ static struct tc_error *append_sniffing(struct tc_file *spool, const void *bytes
 
 static int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(tc_clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
 static struct tc_error *copy_stream(const struct tc_file *stream, struct tc_file *spool,

@@ -4,12 +4,6 @@
 /* A struct's padding, and then the record's. */
 #define MAX_PADDING_BYTES 14
 
-static bool lacks_formats(const struct tc_trace *trace)
-{
-	return tc_vec_any(attr, &trace->header->attrs.list,
-			  attr->is_tracepoint && !tc_formats_find(&trace->formats, attr));
-}
-
 static bool texts_differ(const char *a, const char *b)
 {
 	return *a && *b && strcmp(a, b) != 0;
@@ -111,7 +105,9 @@ struct tc_error *tc_trace_load_formats(struct tc_trace *trace,
 	if (damage)
 		tc_note(options->notes, "%s: the tracing data is damaged: %s",
 			tc_part_label(trace->parts.at[0]), tc_error_message(damage));
-	if (options->formats_from && lacks_formats(trace)) {
+	if (options->formats_from &&
+	    tc_vec_any(attr, &header->attrs.list,
+		       attr->is_tracepoint && !tc_formats_find(&trace->formats, attr))) {
 		TC_AUTO(tc_part) struct tc_part *lender = NULL;
 
 		TC_TRY(tc_error_context(tc_part_create(options->formats_from, options, &lender),

@@ -47,11 +47,6 @@ void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 				: UINT32_MAX;
 }
 
-void tc_feed_deinit(struct tc_feed *feed)
-{
-	free(feed->in_place_bytes);
-}
-
 struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
 				 const struct tc_sorted_run *run)
 {

@@ -42,7 +42,6 @@ struct tc_chunk {
 
 void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan);
-void tc_feed_deinit(struct tc_feed *feed);
 
 /* Names the input that holds the run, before the cause. NULL passes through. */
 struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,

@@ -2,7 +2,6 @@
 
 #include "perfdata/format/sideband.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define WORD sizeof(uint64_t)

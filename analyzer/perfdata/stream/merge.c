@@ -70,15 +70,11 @@ TC_INLINE uint64_t enter(struct lane *lane, uint64_t base_ns, uint64_t index)
 	return key_of(lane->next->time_ns, base_ns, index);
 }
 
-static const struct tc_sorted_run *next_run(const struct tc_merge *merge)
-{
-	return merge->started < merge->waiting.count ? merge->waiting.at[merge->started] : NULL;
-}
-
 static void build_tree(struct tc_merge *merge)
 {
 	const struct tc_trace *trace = merge->trace;
-	const struct tc_sorted_run *next = next_run(merge);
+	const struct tc_sorted_run *next =
+		merge->started < merge->waiting.count ? merge->waiting.at[merge->started] : NULL;
 	size_t written_before = 0;
 
 	merge->base_ns = next ? next->min_ns : TC_END_OF_CHUNK_NS;
@@ -208,11 +204,6 @@ TC_INLINE uint64_t climb(uint64_t *tree, size_t place, uint64_t key)
 	return key;
 }
 
-static bool is_full(const struct tc_merged *batch)
-{
-	return batch->count == TC_BATCH_EVENTS || batch->spent.count >= TC_BATCH_CHUNKS;
-}
-
 /* Puts a key in place of the first of these, which are in order, and returns the new first. */
 TC_INLINE uint64_t shift_in(uint64_t keys[FEW_LANES], uint64_t key)
 {
@@ -267,7 +258,8 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 
 struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, bool *ended)
 {
-	while (merge->base_ns != TC_END_OF_CHUNK_NS && !is_full(batch)) {
+	while (merge->base_ns != TC_END_OF_CHUNK_NS && batch->count < TC_BATCH_EVENTS &&
+	       batch->spent.count < TC_BATCH_CHUNKS) {
 		if (merge->tree.at[1] < merge->joining_key) {
 			TC_TRY(merge->leaves <= FEW_LANES ? drain(merge, batch, true)
 							  : drain(merge, batch, false));

@@ -22,7 +22,7 @@ void tc_read_ahead_deinit(struct tc_read_ahead *ahead)
 		tc_error_destroy((*request)->err);
 		free(*request);
 	}
-	tc_feed_deinit(&ahead->feed);
+	free(ahead->feed.in_place_bytes);
 	free(ahead->all.at);
 	free(ahead->spare.at);
 }
