@@ -1,4 +1,5 @@
 #include "base/pool.h"
+#include "base/cgroup_name.h"
 #include "base/map.h"
 
 #include <tracecat/hist.h>
@@ -7,6 +8,7 @@
 /* Both maps are keyed by a hash of the content. Unequal content under one hash takes the next. */
 struct tc_pool {
 	struct tc_map texts, stacks;
+	struct tc_map cgroup_by_short_name;
 	struct tc_arena arena;
 };
 
@@ -16,6 +18,7 @@ struct tc_pool *tc_pool_create(void)
 
 	tc_map_init(&pool->texts, 1);
 	tc_map_init(&pool->stacks, 1);
+	tc_map_init(&pool->cgroup_by_short_name, 1);
 	return pool;
 }
 
@@ -25,8 +28,21 @@ void tc_pool_destroy(struct tc_pool *pool)
 		return;
 	tc_map_deinit(&pool->texts);
 	tc_map_deinit(&pool->stacks);
+	tc_map_deinit(&pool->cgroup_by_short_name);
 	tc_arena_deinit(&pool->arena);
 	free(pool);
+}
+
+const char *tc_pool_short_cgroup(struct tc_pool *pool, const char *path)
+{
+	TC_FREED char *shortened = tc_cgroup_short_name(path);
+	const char *name = tc_pool_text(pool, shortened);
+	const uint64_t key = (uintptr_t)name;
+
+	path = tc_pool_text(pool, path);
+	if (!tc_map_get(&pool->cgroup_by_short_name, &key))
+		tc_map_put(&pool->cgroup_by_short_name, &key, (void *)path);
+	return tc_map_get(&pool->cgroup_by_short_name, &key) == path ? name : path;
 }
 
 const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_bytes)

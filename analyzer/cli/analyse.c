@@ -56,8 +56,11 @@ const struct tc_option tc_selection_options[] = {
 	{ "comm", 'c', TC_OPTION_TEXT, REQUEST(selection.comms), "NAMES",
 	  "only tasks with these names, or globs" },
 	{ "comms", 0, TC_OPTION_TEXT, REQUEST(selection.comms), "NAMES" },
+	{ "cgroup", 0, TC_OPTION_TEXT, REQUEST(selection.cgroups), "PATHS",
+	  "only tasks in these cgroups, or below them" },
 	{ "time", 0, TC_OPTION_TEXT, REQUEST(selection.times), "RANGE",
-	  "only what starts in START,STOP (seconds), or in a share such as 0%-10%" },
+	  "only what starts in START,STOP (seconds or times of day), or in a share such as "
+	  "0%-10%" },
 	{ "where", 0, TC_OPTION_TEXT, REQUEST(selection.where), "EXPR", "only where this holds" },
 	{ 0 },
 };
@@ -199,9 +202,10 @@ static struct tc_error *check_recipe_files(const struct tc_args *args,
 static const char *selection_of(const struct tc_request *request, struct tc_pool *pool)
 {
 	const struct tc_selection_request *is = &request->selection;
-	const char *const options[][2] = { { "-p", is->pids },	    { "-t", is->tids },
-					   { "-C", is->cpus },	    { "--comm", is->comms },
-					   { "--time", is->times }, { "--where", is->where } };
+	const char *const options[][2] = { { "-p", is->pids },		{ "-t", is->tids },
+					   { "-C", is->cpus },		{ "--comm", is->comms },
+					   { "--cgroup", is->cgroups }, { "--time", is->times },
+					   { "--where", is->where } };
 	TC_FREED char *words = tc_alloc(1, 1);
 
 	for (size_t i = 0; i < TC_COUNT_OF(options); i++)

@@ -113,7 +113,9 @@ static const char *input_path(struct typed_line *line)
 
 static void offer_fields(struct typed_line *line, const struct tc_event_type *type)
 {
-	static const char *const usual[] = { "comm", "pid", "tid", "cpu", "time", "stack" };
+	static const char *const usual[] = {
+		"comm", "cgroup", "pid", "tid", "cpu", "time", "stack"
+	};
 
 	for (uint32_t i = 0; i < type->field_count; i++)
 		if (!tc_field_is_common(&type->fields[i]))

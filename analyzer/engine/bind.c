@@ -1,5 +1,6 @@
 #include "engine/bind.h"
 
+#include "base/text.h"
 #include "engine/adapters.h"
 
 /* A recording with every system call has some 750; the rest is room for other globs. */
@@ -74,6 +75,17 @@ static struct tc_error *compile_set(const struct tc_binding *binding, const stru
 	return tc_compile(&scope, set, out);
 }
 
+/* A scheduler event is about the task that it is keyed by, whichever task it fired in. */
+static const struct tc_node *waiting_task(const struct tc_binding *binding)
+{
+	if (!tc_starts_with(binding->event.type->name, "sched:"))
+		return NULL;
+	for (size_t i = 0; i < binding->key_terms.count; i++)
+		if (binding->key[i] && binding->key[i]->identity == TC_IDENTITY_TASK)
+			return binding->key_terms.at[i].value;
+	return NULL;
+}
+
 static struct tc_error *binding_hook(const struct tc_scope *scope, const struct tc_node *node,
 				     const struct tc_op **out)
 {
@@ -89,6 +101,11 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 
 	if (set)
 		return compile_set(binding, set, out);
+	const struct tc_node *task =
+		strcmp(node->text, "cgroup") == 0 ? waiting_task(binding) : NULL;
+
+	if (task)
+		return tc_compile(scope, tc_node_cgroup_of(task, &scope->world->arena), out);
 	if (part >= 0) {
 		/* NULL while the key itself is compiled, so that it cannot refer to itself. */
 		*out = binding->key[part];
@@ -118,6 +135,7 @@ static struct tc_error *explain_unrecorded(const char *name, const struct tc_eve
 		const char *name, *option;
 	} recorded_on_request[] = { { "cpu", "--sample-cpu" },
 				    { "addr", "-d" },
+				    { "cgroup", "--all-cgroups" },
 				    { "weight", "-W" } };
 
 	for (size_t i = 0; i < TC_COUNT_OF(recorded_on_request); i++)

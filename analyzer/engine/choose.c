@@ -264,5 +264,5 @@ struct tc_error *tc_request_check(const struct tc_request *request)
 
 		TC_TRY(tc_recipe_parse_source(source, &named));
 	}
-	return tc_selection_init(&selection, &request->selection, 0, 0);
+	return tc_selection_init(&selection, &request->selection, NULL);
 }

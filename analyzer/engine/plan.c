@@ -116,19 +116,18 @@ static struct tc_error *add_number(struct tc_plan *plan, struct tc_expression ex
 
 static struct tc_error *add_selectors(struct tc_plan *plan)
 {
-	static const char *const options[] = { "--pid", "--tid", "--cpu", "--time", "--comm" };
+	static const char *const options[] = { "--pid",	 "--tid",  "--cpu",
+					       "--time", "--comm", "--cgroup" };
 	const struct tc_selection_request *request = &plan->request->selection;
-	const struct tc_recording *recording = plan->run->recording;
 	struct tc_expression where = { "--where", NULL, TC_USE_SELECT, TC_SELECTORS };
 
-	TC_TRY(tc_selection_init(&plan->selection, request, recording->first_ns,
-				 recording->last_ns));
+	TC_TRY(tc_selection_init(&plan->selection, request, plan->run->recording));
 	for (enum tc_selector i = 0; i < TC_SELECTORS; i++) {
 		if (!plan->selection.uses[i])
 			continue;
 		TC_TRY(add_text(plan, tc_selection_inputs[i],
 				(struct tc_expression){ options[i], NULL, TC_USE_SELECT, i }));
-		if ((i == TC_SELECT_COMM) != (last_expression(plan)->kind == TC_KIND_TEXT))
+		if ((i >= TC_SELECT_COMM) != (last_expression(plan)->kind == TC_KIND_TEXT))
 			return tc_fail("%s: the recipe's %s is of the wrong kind", options[i],
 				       tc_selection_inputs[i]);
 	}

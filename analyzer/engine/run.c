@@ -5,6 +5,7 @@
 #include "engine/adapters.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
+#include "engine/selection.h"
 
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32
@@ -136,6 +137,21 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 	}
 }
 
+/* Tasks seldom change their cgroups, so the batch is cut there, and no event pays for a check. */
+static void route_between_moves(struct tc_run *run, struct tc_batch batch)
+{
+	while (batch.count) {
+		const uint64_t until_ns =
+			tc_machine_move_tasks(run->machine, batch.events[0]->time_ns);
+		size_t count = batch.events[batch.count - 1]->time_ns <= until_ns ? batch.count : 1;
+
+		while (count < batch.count && batch.events[count]->time_ns <= until_ns)
+			count++;
+		route_batch(run, (struct tc_batch){ batch.events, count });
+		batch = (struct tc_batch){ batch.events + count, batch.count - count };
+	}
+}
+
 static struct tc_error *route_events(struct tc_run *run)
 {
 	TC_FREED uint8_t *delivery = connect_routes(run);
@@ -146,7 +162,7 @@ static struct tc_error *route_events(struct tc_run *run)
 	TC_TRY(tc_reader_create(run->trace, &plan, &reader));
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
-		route_batch(run, batch);
+		route_between_moves(run, batch);
 	} while (batch.count && !run->failure && !run->stopped);
 	return TC_TAKE(run->failure);
 }
@@ -194,8 +210,10 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	TC_DEFER(run_deinit) struct tc_run run = { 0 };
 
 	TC_TRY(run_init(&run, trace, symbols, result));
-	for (size_t i = 0; i < request_count; i++)
+	for (size_t i = 0; i < request_count; i++) {
+		TC_TRY(tc_selection_check(&requests[i].selection, trace, &result->notes));
 		TC_TRY(tc_choose_analyses(&run, &requests[i]));
+	}
 	tc_vec_for(analysis, &run.analyses)
 		TC_TRY(tc_matcher_init(*analysis));
 	TC_TRY(route_events(&run));

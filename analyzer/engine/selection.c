@@ -1,11 +1,14 @@
 #include "engine/selection.h"
 
+#include "base/cgroup_name.h"
+#include "base/nearest.h"
 #include "base/number.h"
+#include "base/wall_clock.h"
 
 #define WHOLE_PPM 1000000
 
 const char *const tc_selection_inputs[TC_SELECTORS] = {
-	"subject.pid", "subject.tid", "subject.cpu", "_time", "subject.comm",
+	"subject.pid", "subject.tid", "subject.cpu", "_time", "subject.comm", "subject.cgroup",
 };
 
 static bool skip(const char **at, char sign)
@@ -78,38 +81,78 @@ static bool scan_seconds(const char **at, struct tc_range *range)
 	return range->first <= range->last;
 }
 
-static struct tc_error *read_times(struct tc_selection *selection, const char *text,
-				   struct tc_range span)
+static uint64_t recorded_time(const struct tc_recording *recording, int64_t wall_ns)
 {
-	const bool shares = strchr(text, '%');
+	return wall_ns > recording->wall_offset_ns
+		       ? (uint64_t)wall_ns - (uint64_t)recording->wall_offset_ns
+		       : 0;
+}
+
+/* The same in times of day. A zone that only one of the two has is that of both. */
+static bool scan_wall_times(const char **at, const struct tc_recording *recording,
+			    struct tc_range *range)
+{
+	const uint64_t middle_ns =
+		recording->first_ns + (recording->last_ns - recording->first_ns) / 2;
+	int64_t start_ns = (int64_t)(middle_ns + (uint64_t)recording->wall_offset_ns);
+	struct tc_wall_time start = { 0 }, stop = { 0 };
+	const bool has_start = **at != ',';
+
+	if (has_start && !tc_scan_wall_time(at, &start))
+		return false;
+	const bool has_stop = skip(at, ',') && tc_scan_wall_time(at, &stop);
+
+	if (!start.has_zone)
+		start.zone_seconds = stop.zone_seconds;
+	if (!stop.has_zone)
+		stop.zone_seconds = start.zone_seconds;
+	if (has_start)
+		start_ns = tc_wall_time_ns(&start, start_ns);
+	const int64_t stop_ns = tc_wall_time_ns(&stop, start_ns);
+
+	range->first = has_start ? recorded_time(recording, start_ns) : 0;
+	range->last = has_stop ? recorded_time(recording, stop_ns) : UINT64_MAX;
+	/* Which day is meant, and so which comes first, may depend on the recording. */
+	return !has_start || !has_stop || start_ns <= stop_ns || !recording->has_wall_clock;
+}
+
+static struct tc_error *read_times(struct tc_selection *selection, const char *text,
+				   const struct tc_recording *recording)
+{
+	const struct tc_range span = { recording->first_ns, recording->last_ns };
+	const bool shares = strchr(text, '%'), of_day = strchr(text, ':');
 	const char *between = shares ? ", " : " ";
 
 	for (const char *at = text + strspn(text, " "); *at || at == text;
 	     at += strspn(at, between)) {
 		struct tc_range range;
 
-		if (!(shares ? scan_share(&at, span, &range) : scan_seconds(&at, &range)) ||
+		if (!(shares   ? scan_share(&at, span, &range)
+		      : of_day ? scan_wall_times(&at, recording, &range)
+			       : scan_seconds(&at, &range)) ||
 		    !strchr(between, *at))
-			return tc_fail_usage(
-				"--time: '%s' is not START,STOP in seconds, or a share "
-				"such as 0%%-10%% or 10%%/2",
-				text);
+			return tc_fail_usage("--time: '%s' is not START,STOP in seconds or in "
+					     "times of day such as "
+					     "17:46:50.4 or 2024-03-01T18:46:50+01:00, nor a share "
+					     "such as 0%%-10%% or 10%%/2",
+					     text);
 		tc_vec_push(&selection->ranges[TC_SELECT_TIME], range);
 	}
 	return NULL;
 }
 
 /* A name may hold any byte, so only a comma that no backslash precedes is special. */
-static void read_comms(struct tc_selection *selection, const char *text)
+static void read_names(struct tc_texts *names, const char *text, struct tc_arena *arena)
 {
-	char *out = tc_arena_alloc(&selection->arena, strlen(text) + 1);
-	struct tc_texts *comms = &selection->comms;
+	if (!text)
+		return;
+	char *out = tc_arena_alloc(arena, strlen(text) + 1);
 
-	comms->at = tc_arena_alloc(&selection->arena, (strlen(text) + 1) * sizeof *comms->at);
-	comms->at[comms->count++] = out;
+	names->at = tc_arena_alloc(arena, (strlen(text) + 1) * sizeof *names->at);
+	names->at[names->count++] = out;
 	for (; *text; text++, out++) {
 		if (*text == ',') {
-			comms->at[comms->count++] = out + 1;
+			names->at[names->count++] = out + 1;
 			continue;
 		}
 		text += text[0] == '\\' && text[1] == ',';
@@ -118,19 +161,23 @@ static void read_comms(struct tc_selection *selection, const char *text)
 }
 
 struct tc_error *tc_selection_init(struct tc_selection *selection,
-				   const struct tc_selection_request *request, uint64_t first_ns,
-				   uint64_t last_ns)
+				   const struct tc_selection_request *request,
+				   const struct tc_recording *recording)
 {
 	*selection = (struct tc_selection){ .uses = { request->pids, request->tids, request->cpus,
-						      request->times, request->comms } };
-	tc_map_init(&selection->verdict_by_comm, 1);
+						      request->times, request->comms,
+						      request->cgroups } };
+	tc_map_init(&selection->verdicts, 2);
 	TC_TRY(tc_error_context(read_ids(selection, TC_SELECT_PID, request->pids), "--pid"));
 	TC_TRY(tc_error_context(read_ids(selection, TC_SELECT_TID, request->tids), "--tid"));
 	TC_TRY(tc_error_context(read_ids(selection, TC_SELECT_CPU, request->cpus), "--cpu"));
-	if (request->comms)
-		read_comms(selection, request->comms);
+	read_names(&selection->comms, request->comms, &selection->arena);
+	read_names(&selection->cgroups, request->cgroups, &selection->arena);
+	for (size_t i = 0; i < selection->cgroups.count; i++)
+		if (!*selection->cgroups.at[i])
+			return tc_fail_usage("--cgroup: a path is empty; the root is /");
 	return request->times ? read_times(selection, request->times,
-					   (struct tc_range){ first_ns, last_ns })
+					   recording ? recording : &(struct tc_recording){ 0 })
 			      : NULL;
 }
 
@@ -138,30 +185,101 @@ void tc_selection_deinit(struct tc_selection *selection)
 {
 	for (size_t i = 0; i < TC_COUNT_OF(selection->ranges); i++)
 		free(selection->ranges[i].at);
-	tc_map_deinit(&selection->verdict_by_comm);
+	tc_map_deinit(&selection->verdicts);
 	tc_arena_deinit(&selection->arena);
 }
 
-static bool takes_comm(struct tc_selection *selection, union tc_value comm)
+/* Says so if no cgroup is the one typed, with one that is spelt nearly so or has it as a part. */
+static void check_cgroup(const char *typed, const struct tc_trace *trace, struct tc_notes *notes)
+{
+	const struct tc_trace_extras *extras = tc_trace_extras(trace);
+	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
+	struct tc_nearest nearest = { .word = typed };
+	const char *last = strrchr(typed, '/'), *holder = NULL;
+
+	last = last && last[1] ? last + 1 : typed;
+	for (size_t i = 0; i < extras->cgroup_count; i++) {
+		const char *path = extras->cgroups[i].path;
+		TC_FREED char *name = tc_cgroup_short_name(path);
+
+		if (tc_cgroup_is_within(path, typed))
+			return;
+		tc_nearest_offer(&nearest, path);
+		tc_nearest_offer(&nearest, tc_arena_format(&arena, "%s", name));
+		if (strstr(path, last) && (!holder || strlen(path) < strlen(holder)))
+			holder = path;
+	}
+	if (holder || nearest.best)
+		tc_note(notes, "%s has no cgroup '%s'; the nearest is '%s'",
+			tc_trace_recording(trace)->path, typed, holder ? holder : nearest.best);
+	else
+		tc_note(notes, "%s has no cgroup '%s'; --by cgroup shows those that it has",
+			tc_trace_recording(trace)->path, typed);
+}
+
+static struct tc_error *check_times_of_day(const struct tc_selection *selection,
+					   const struct tc_recording *recording,
+					   struct tc_notes *notes)
+{
+	const uint64_t offset_ns = (uint64_t)recording->wall_offset_ns;
+	char first[64], last[64];
+
+	if (!recording->has_wall_clock)
+		return tc_fail("--time: %s has no clock data, so give seconds as dump shows them; "
+			       "for times of day, record with -k monotonic",
+			       recording->path);
+	tc_vec_for(range, &selection->ranges[TC_SELECT_TIME])
+		if (range->last < recording->first_ns || range->first > recording->last_ns)
+			tc_note(notes,
+				"--time: a range lies outside %s, which runs from %s to %s UTC; "
+				"a time without a zone is in UTC",
+				recording->path,
+				tc_wall_time_text(recording->first_ns + offset_ns, first),
+				tc_wall_time_text(recording->last_ns + offset_ns, last));
+	return NULL;
+}
+
+struct tc_error *tc_selection_check(const struct tc_selection_request *request,
+				    const struct tc_trace *trace, struct tc_notes *notes)
+{
+	const struct tc_recording *recording = tc_trace_recording(trace);
+	TC_DEFER(tc_selection_deinit) struct tc_selection selection;
+
+	TC_TRY(tc_selection_init(&selection, request, recording));
+	if (request->cgroups && !recording->has_cgroups)
+		return tc_fail("--cgroup: %s has no cgroups; record with --all-cgroups",
+			       recording->path);
+	for (size_t i = 0; i < selection.cgroups.count; i++)
+		check_cgroup(selection.cgroups.at[i], trace, notes);
+	return request->times && strchr(request->times, ':')
+		       ? check_times_of_day(&selection, recording, notes)
+		       : NULL;
+}
+
+static bool takes_text(struct tc_selection *selection, enum tc_selector selector,
+		       union tc_value value)
 {
 	static const bool verdicts[] = { false, true };
-	const bool *verdict = tc_map_get(&selection->verdict_by_comm, &comm.u);
+	const uint64_t key[] = { selector, value.u };
+	const bool *verdict = tc_map_seek_words(&selection->verdicts, key, 2)->value;
 	bool taken = false;
 
 	if (verdict)
 		return *verdict;
-	for (size_t i = 0; i < selection->comms.count; i++)
-		taken |= strcmp(selection->comms.at[i], comm.text) == 0 ||
-			 fnmatch(selection->comms.at[i], comm.text, 0) == 0;
-	tc_map_put(&selection->verdict_by_comm, &comm.u, (void *)&verdicts[taken]);
+	for (size_t i = 0; selector == TC_SELECT_COMM && i < selection->comms.count; i++)
+		taken |= strcmp(selection->comms.at[i], value.text) == 0 ||
+			 fnmatch(selection->comms.at[i], value.text, 0) == 0;
+	for (size_t i = 0; selector == TC_SELECT_CGROUP && i < selection->cgroups.count; i++)
+		taken |= tc_cgroup_is_within(value.text, selection->cgroups.at[i]);
+	tc_map_put(&selection->verdicts, key, (void *)&verdicts[taken]);
 	return taken;
 }
 
 bool tc_selection_takes(struct tc_selection *selection, enum tc_selector selector,
 			union tc_value value)
 {
-	if (selector == TC_SELECT_COMM)
-		return takes_comm(selection, value);
+	if (selector >= TC_SELECT_COMM)
+		return takes_text(selection, selector, value);
 	return tc_vec_any(range, &selection->ranges[selector],
 			  value.u >= range->first && value.u <= range->last);
 }

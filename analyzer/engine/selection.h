@@ -1,4 +1,4 @@
-/* -p, -t, -C, --comm and --time: which pairs count, by their subject and start time. */
+/* -p, -t, -C, --comm, --cgroup and --time: which pairs count, by their subject and start time. */
 #ifndef TC_ENGINE_SELECTION_H
 #define TC_ENGINE_SELECTION_H
 
@@ -11,7 +11,8 @@ enum tc_selector {
 	TC_SELECT_TID,
 	TC_SELECT_CPU,
 	TC_SELECT_TIME,
-	TC_SELECT_COMM,
+	TC_SELECT_COMM, /* from here on they take texts */
+	TC_SELECT_CGROUP,
 	TC_SELECTORS,
 };
 
@@ -24,16 +25,20 @@ struct tc_range {
 struct tc_selection {
 	bool uses[TC_SELECTORS];
 	TC_VEC(struct tc_range) ranges[TC_SELECT_COMM];
-	struct tc_texts comms;
-	struct tc_map verdict_by_comm;
+	struct tc_texts comms, cgroups;
+	struct tc_map verdicts; /* by selector and text */
 	struct tc_arena arena;
 };
 
-/* The span is for percentages in --time. Deinit is needed after a failure too. */
+/* Without a recording only the spelling is checked. Deinit is needed after a failure too. */
 struct tc_error *tc_selection_init(struct tc_selection *selection,
-				   const struct tc_selection_request *request, uint64_t first_ns,
-				   uint64_t last_ns);
+				   const struct tc_selection_request *request,
+				   const struct tc_recording *recording);
 void tc_selection_deinit(struct tc_selection *selection);
+/* Refuses what the trace lacks the data for, and notes what lies outside it. */
+struct tc_error *tc_selection_check(const struct tc_selection_request *request,
+				    const struct tc_trace *trace, struct tc_notes *notes);
+/* A text must be from the run's pool. */
 bool tc_selection_takes(struct tc_selection *selection, enum tc_selector selector,
 			union tc_value value);
 

@@ -45,6 +45,12 @@ static union tc_value run_comm(const struct tc_op *op, const struct tc_event *ev
 	return (union tc_value){ .text = task_named(op, event, saved)->comm };
 }
 
+static union tc_value run_cgroup(const struct tc_op *op, const struct tc_event *event,
+				 const uint64_t *saved)
+{
+	return (union tc_value){ .text = task_named(op, event, saved)->cgroup };
+}
+
 static union tc_value run_process(const struct tc_op *op, const struct tc_event *event,
 				  const uint64_t *saved)
 {
@@ -126,6 +132,7 @@ static const struct expr_function {
 	{ "mapping", "n", TC_KIND_TEXT, run_mapping },
 	{ "syscall", "n", TC_KIND_TEXT, run_syscall },
 	{ "comm", "n", TC_KIND_TEXT, run_comm },
+	{ "cgroup", "n", TC_KIND_TEXT, run_cgroup },
 	{ "process", "n", TC_KIND_INT, run_process },
 	{ "log2", "n", TC_KIND_INT, run_log2 },
 	{ "device", "n", TC_KIND_TEXT, run_device, true },
@@ -175,6 +182,13 @@ static struct tc_error *compile_function(const struct tc_scope *scope, const str
 			model.operands[i] = *out;
 		else
 			model = **out;
+	}
+	if (function->run == run_cgroup) {
+		if (!scope->world->recording->has_cgroups) {
+			*out = tc_op_missing(scope->world, function->name);
+			return NULL;
+		}
+		tc_machine_track_cgroups(scope->world->machine);
 	}
 	model.kind = function->kind;
 	*out = tc_op_create(scope->world, model);

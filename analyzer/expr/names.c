@@ -17,6 +17,12 @@ static union tc_value run_comm(const struct tc_op *op, const struct tc_event *ev
 	return (union tc_value){ .text = tc_machine_task_of(op->world->machine, event)->comm };
 }
 
+static union tc_value run_cgroup(const struct tc_op *op, const struct tc_event *event,
+				 const uint64_t *saved)
+{
+	return (union tc_value){ .text = tc_machine_task_of(op->world->machine, event)->cgroup };
+}
+
 static union tc_value run_stack(const struct tc_op *op, const struct tc_event *event,
 				const uint64_t *saved)
 {
@@ -93,6 +99,7 @@ static const struct builtin_name {
 	{ "image", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_IMAGE, .run = run_pid },
 	{ "cpu", TC_KIND_INT, TC_HAS_CPU, TC_IDENTITY_CPU, IN_EVENT(cpu) },
 	{ "comm", TC_KIND_TEXT, TC_HAS_TID, .run = run_comm },
+	{ "cgroup", TC_KIND_TEXT, TC_HAS_CGROUP, .run = run_cgroup },
 	{ "time", TC_KIND_TIME, TC_HAS_TIME, IN_EVENT(time_ns) },
 	{ "position", TC_KIND_UINT, IN_EVENT(position) },
 	{ "page_size", TC_KIND_BYTES, .run = run_page_size },
@@ -184,6 +191,8 @@ static struct tc_error *compile_builtin(const struct tc_scope *scope,
 		return tc_compile(&(struct tc_scope){ world, scope->type, scope->detail }, meaning,
 				  out);
 	}
+	if (builtin->run == run_cgroup)
+		tc_machine_track_cgroups(world->machine);
 	if (builtin->detail && scope->detail && !scope->detail->settled)
 		scope->detail->wanted = true;
 	if (builtin->detail && !(scope->detail && scope->detail->wanted))

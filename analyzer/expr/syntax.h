@@ -92,4 +92,12 @@ struct tc_texts tc_split(const char *text, char separator, struct tc_arena *aren
 /* For "NAME = VALUE": NAME, with `*value` set to the rest. Otherwise NULL. */
 const char *tc_split_assignment(const char *text, struct tc_arena *arena, const char **value);
 
+/* cgroup(TID) */
+static inline const struct tc_node *tc_node_cgroup_of(const struct tc_node *tid,
+						      struct tc_arena *arena)
+{
+	return tc_node_create(arena, (struct tc_node){ .type = TC_NODE_CALL, .text = "cgroup" },
+			      &tid, 1);
+}
+
 #endif

@@ -54,6 +54,7 @@ static void add_recording(struct tc_result *result, const struct tc_trace *trace
 		{ "perf", { .text = recording->perf_version }, TC_KIND_TEXT },
 		{ "command_line", { .text = command }, TC_KIND_TEXT },
 		{ "scope", { .text = scope }, TC_KIND_TEXT },
+		{ "cgroups", { extras->cgroup_count }, TC_KIND_COUNT },
 		{ "started", { .text = wall_clock(recording, started) }, TC_KIND_TEXT },
 		{ "first_ns", { recording->first_ns }, TC_KIND_TIME },
 		{ "last_ns", { recording->last_ns }, TC_KIND_TIME },

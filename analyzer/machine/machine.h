@@ -26,6 +26,11 @@ struct tc_task_cache {
 /* Lives as long as the machine, which fills it in tc_machine_task and keeps it true. */
 const struct tc_task_cache *tc_machine_task_cache(const struct tc_machine *machine);
 
+/* From now on tasks have their cgroups, if the recording does, and tc_machine_move_tasks is due. */
+void tc_machine_track_cgroups(struct tc_machine *machine);
+/* Brings them up to this time. Returns the last time for which they then hold. */
+uint64_t tc_machine_move_tasks(struct tc_machine *machine, uint64_t now_ns);
+
 TC_INLINE int64_t tc_idle_id(int32_t cpu)
 {
 	return (int64_t)INT32_MAX + 2 + (uint32_t)cpu;

@@ -7,6 +7,7 @@ void tc_tasks_init(struct tc_tasks *tasks, const struct tc_recording *recording,
 {
 	tasks->recording = recording;
 	tasks->pool = pool;
+	tasks->cgroups = (struct tc_cgroup_tracker){ extras, tc_pool_text(pool, "") };
 	for (size_t i = 0; i < TC_TASK_CACHE_SLOTS; i++)
 		tasks->cache.slots[i].id = INT64_MIN;
 	tc_map_init(&tasks->by_global_id, 1);
@@ -25,6 +26,8 @@ void tc_tasks_deinit(struct tc_tasks *tasks)
 	tc_map_deinit(&tasks->by_global_id);
 	tc_map_deinit(&tasks->by_sampled_id);
 	tc_map_deinit(&tasks->saved_comms);
+	tc_map_deinit(&tasks->cgroups.stay_by_tid);
+	free(tasks->cgroups.leaving.at);
 	tc_arena_deinit(&tasks->arena);
 }
 
@@ -111,6 +114,7 @@ static struct tc_thread *begin_thread(struct tc_tasks *tasks, int32_t id,
 	struct tc_thread *thread = TC_NEW(&tasks->arena, struct tc_thread);
 
 	thread->task.life = begin_life(tasks, id);
+	thread->task.cgroup = tasks->cgroups.unknown;
 	join(thread, process ? process : begin_process(tasks, id));
 	return thread;
 }
@@ -151,6 +155,7 @@ static void set_global_id(struct tc_tasks *tasks, struct tc_thread *thread, int6
 	cache(tasks, id, thread);
 	thread->task.life.id = id > INT32_MAX ? 0 : (int32_t)id;
 	thread->has_global_id = true;
+	tc_tasks_place(tasks, thread);
 	if (thread->sampled_tid == thread->sampled_pid)
 		thread->process->life.id = thread->process->image->id = thread->task.life.id;
 	if (!thread->named)
@@ -316,6 +321,7 @@ static struct tc_task_change apply_fork(struct tc_tasks *tasks, const struct tc_
 	}
 	inherit_name(child, parent);
 	set_sampled_ids(tasks, child, fork->pid, fork->tid);
+	tc_tasks_place_child(tasks, child, parent, time_ns);
 	if (process || !parent)
 		return (struct tc_task_change){ 0 };
 	child->process->space = tc_space_share(parent->process->space);

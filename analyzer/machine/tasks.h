@@ -6,6 +6,7 @@
 #define TC_MACHINE_TASKS_H
 
 #include "base/map.h"
+#include "machine/cgroups.h"
 #include "machine/machine.h"
 #include "machine/space.h"
 
@@ -36,6 +37,7 @@ struct tc_tasks {
 	const struct tc_recording *recording;
 	struct tc_pool *pool;
 	struct tc_map by_global_id, by_sampled_id, saved_comms;
+	struct tc_cgroup_tracker cgroups;
 	struct tc_arena arena;
 	TC_VEC(struct tc_process *) processes;
 	struct tc_process *dead[TC_DEAD_PROCESSES_KEPT];

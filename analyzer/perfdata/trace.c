@@ -1,6 +1,7 @@
 /* Opens the inputs, and sorts them into timelines. */
 #include "perfdata/trace.h"
 
+#include "perfdata/cgroups.h"
 #include "perfdata/coverage.h"
 #include "perfdata/index/rotation.h"
 
@@ -225,6 +226,7 @@ static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_opti
 							  : long_bytes_of(recording->arch);
 	gather_extras(trace);
 	TC_TRY(tc_coverage_settle(trace, options->notes));
+	TC_TRY(tc_trace_settle_cgroups(trace));
 	return count_members(trace);
 }
 

@@ -17,7 +17,7 @@ struct tc_typed_rule {
 
 /* Lists with commas between, as typed; NULL selects everything. */
 struct tc_selection_request {
-	const char *pids, *tids, *cpus, *comms, *times;
+	const char *pids, *tids, *cpus, *comms, *cgroups, *times;
 	const char *where;
 };
 

@@ -251,10 +251,13 @@ struct tc_error *tc_recipe_add_let(struct tc_recipe *recipe, const char *assignm
 static struct tc_error *expand_subject(const struct tc_node *node, struct tc_arena *arena,
 				       const struct tc_node **out)
 {
+	if (strcmp(node->text, "cgroup") == 0)
+		return tc_parse(node->text, TC_DIALECT_USER, arena, out);
 	if (tc_glob_matches("@(tid|pid|cpu|comm)", node->text))
 		return tc_parse(tc_arena_format(arena, "_%s", node->text), TC_DIALECT_USER, arena,
 				out);
-	return tc_fail_usage("a subject has tid, pid, cpu and comm, but no '%s'", node->text);
+	return tc_fail_usage("a subject has tid, pid, cpu, comm and cgroup, but no '%s'",
+			     node->text);
 }
 
 struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct tc_node *node,
@@ -262,7 +265,11 @@ struct tc_error *tc_recipe_expand(const struct tc_recipe *recipe, const struct t
 {
 	if (node->type == TC_NODE_NAME &&
 	    (node->side == TC_SIDE_BARE || node->side == TC_SIDE_SUBJECT)) {
+		const struct tc_node *tid = tc_terms_find(recipe->lets, "tid");
+
 		*out = tc_terms_find(recipe->lets, node->text);
+		if (!*out && tid && strcmp(node->text, "cgroup") == 0)
+			*out = tc_node_cgroup_of(tid, arena);
 		if (*out)
 			return NULL;
 		if (node->side == TC_SIDE_SUBJECT)

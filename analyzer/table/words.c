@@ -1,5 +1,6 @@
 #include "table/words.h"
 
+#include "base/text.h"
 #include "base/writer.h"
 
 const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "bytes",
@@ -125,6 +126,9 @@ const char *tc_words_cell(const struct tc_table *table, const union tc_value *ro
 	if (own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
 	    !tc_table_cell(table, row, own->of).hist->count)
 		return "-";
+	if (own->is.kind == TC_KIND_TEXT &&
+	    tc_glob_matches("?(*[_.])cgroup?(\\(*\\))", own->is.name))
+		return tc_pool_short_cgroup(table->pool, tc_table_human(table, row, column));
 	if (own->is.is_change && tc_kind_is_number(own->is.kind)) {
 		const int64_t change = tc_table_cell(table, row, column).i;
 

@@ -21,7 +21,7 @@ const char *tc_words_trace(const struct tc_result *result);
 const char *tc_words_facts(const struct tc_table *table);
 /* A column's name, without a unit that its cells show. */
 const char *tc_words_heading(const struct tc_table *table, size_t column);
-/* As tc_table_human, but "-" for the minimum or a percentile of nothing, which is not 0. */
+/* As tc_table_human, but cgroups are short, and the minimum or a percentile of nothing is "-". */
 const char *tc_words_cell(const struct tc_table *table, const union tc_value *row, size_t column);
 /* Whether people are shown the column, given room and these rows. */
 bool tc_column_is_shown(const struct tc_table *table, size_t column, size_t row_count);

@@ -44,6 +44,7 @@ enum tc_has {
 	TC_HAS_USER_STACK = 1 << 10,
 	TC_HAS_BRANCH_CALLS = 1 << 11, /* the branch stack is an LBR call stack */
 	TC_HAS_COUNTERS = 1 << 12,
+	TC_HAS_CGROUP = 1 << 13, /* its tasks' cgroups are known, from these samples or others */
 };
 
 enum tc_event_source {
@@ -114,6 +115,7 @@ struct tc_detail {
 	uint8_t cpu_mode;      /* PERF_RECORD_MISC_KERNEL and so on */
 	uint8_t user_regs_abi; /* PERF_SAMPLE_REGS_ABI_*; 0 if there are no registers */
 	uint16_t cause_type;   /* in a derived event, the type of the sample that it came from */
+	uint64_t cgroup_id;
 };
 
 enum tc_gap_cause {
@@ -159,10 +161,15 @@ struct tc_recording {
 	/* What is left out and why, as in "only some CPUs were recorded (-C)"; or NULL. */
 	const char *some_tasks, *some_cpus;
 	const char *some_threads; /* of the processes that were followed */
+	bool has_cgroups;	  /* recorded with --all-cgroups */
 };
 
 /* The reason for the first gap that ends after this time, or for losses at no known time. */
 TC_EXPORT const char *tc_loss_reason(const struct tc_recording *recording, uint64_t since_ns);
+
+/* "89.915533 (17:46:50.484 UTC)", or the seconds alone without clock data. From the pool. */
+TC_EXPORT const char *tc_pool_moment(struct tc_pool *pool, const struct tc_recording *recording,
+				     uint64_t time_ns);
 
 TC_EXPORT const struct tc_field *tc_type_field(const struct tc_event_type *type, const char *name);
 

@@ -20,6 +20,7 @@ struct tc_task {
 	const struct tc_life *process; /* survives exec; the task's own where no pid is known */
 	const struct tc_life *image;   /* the address space: ends at exec and at the last exit */
 	const char *comm;	       /* from the pool; ":TID" if the task was never named */
+	const char *cgroup; /* its path, from the pool; "" if unknown, or if nothing asked for it */
 };
 
 /* Never NULL: a task is made when first heard of. Tid 0 is the idle task of `cpu`. */

@@ -66,5 +66,7 @@ TC_EXPORT const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_
 
 /* A value as people read it: "1.25 ms", "3,400", "4.00 KiB". Texts come back unchanged. */
 TC_EXPORT const char *tc_pool_human(struct tc_pool *pool, enum tc_kind kind, union tc_value value);
+/* A cgroup's path as people read it: "pod3f2a9c1e/7d41b0c2e9aa". No two get the same text. */
+TC_EXPORT const char *tc_pool_short_cgroup(struct tc_pool *pool, const char *path);
 
 #endif

@@ -71,6 +71,11 @@ static void lay_out(struct tc_attr *attr)
 	attr->is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
 }
 
+bool tc_attr_ends_in_cgroup(const struct tc_attr *attr)
+{
+	return (attr->sample_type & ~(uint64_t)HEAD_BITS) == PERF_SAMPLE_CGROUP;
+}
+
 struct tc_error *tc_attrs_add(struct tc_attrs *attrs, struct tc_cursor attr, struct tc_cursor ids)
 {
 	unsigned char bytes[sizeof(struct perf_event_attr)] = { 0 };
@@ -92,6 +97,7 @@ struct tc_error *tc_attrs_add(struct tc_attrs *attrs, struct tc_cursor attr, str
 		.read_format = MEMBER(read_format),
 		.branch_sample_type = MEMBER(branch_sample_type),
 		.user_regs_mask = MEMBER(sample_regs_user),
+		.interrupt_regs_mask = MEMBER(sample_regs_intr),
 		.max_chain_depth = tc_load16(
 			bytes + offsetof(struct perf_event_attr, sample_max_stack), attr.swap),
 		.has_trailer = has_flag(bytes, FLAG_SAMPLE_ID_ALL, attr.swap),

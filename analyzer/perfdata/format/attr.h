@@ -18,7 +18,7 @@ struct tc_attr {
 
 	uint32_t type;
 	uint64_t config, period, frequency_hz;
-	uint64_t read_format, branch_sample_type, user_regs_mask;
+	uint64_t read_format, branch_sample_type, user_regs_mask, interrupt_regs_mask;
 	bool has_trailer, backward, enable_on_exec, inherits, reports_switches;
 	bool is_member;	 /* it writes no samples, and its leader's hold its count */
 	bool is_off_cpu; /* its payload holds the real task, period and chain */
@@ -66,6 +66,9 @@ static inline struct tc_id *tc_attrs_id(const struct tc_attrs *attrs, uint64_t i
 
 /* NULL if the id is unknown. */
 struct tc_attr *tc_attrs_by_id(const struct tc_attrs *attrs, uint64_t id);
+
+/* Whether its samples' cgroup comes straight after their payload, and nothing else does. */
+bool tc_attr_ends_in_cgroup(const struct tc_attr *attr);
 
 static inline bool tc_attr_is_dummy(const struct tc_attr *attr)
 {

@@ -31,6 +31,20 @@ struct tc_saved_comm {
 	const char *comm;
 };
 
+struct tc_cgroup {
+	uint64_t id;
+	char *path;
+};
+
+/* From the first to the last of a task's samples that show it in one cgroup. */
+struct tc_cgroup_stay {
+	int32_t tid; /* as in events */
+	bool from_payload;
+	uint64_t id;
+	uint64_t first_ns, last_ns;
+	const char *path; /* ":ID" if no record names it */
+};
+
 /* The section in which simpleperf keeps the symbols that its samples hit. */
 struct tc_simpleperf_files {
 	const unsigned char *bytes; /* or NULL */
@@ -52,6 +66,10 @@ struct tc_trace_extras {
 	const char *const *paths; /* every file that was read, so that no output replaces one */
 	size_t path_count;
 	struct tc_simpleperf_files simpleperf_files;
+	const struct tc_cgroup *cgroups;
+	size_t cgroup_count;
+	const struct tc_cgroup_stay *cgroup_stays; /* by tid and then time, and apart */
+	size_t cgroup_stay_count;
 };
 
 /*

@@ -27,6 +27,19 @@ static void find_user_stack(struct tc_cursor *rest, struct tc_sample_tail *tail)
 	tail->user_stack_bytes = TC_MIN(used_bytes, size_bytes);
 }
 
+static uint64_t find_cgroup(const struct tc_attr *attr, struct tc_cursor *rest)
+{
+	const uint64_t has = attr->sample_type;
+
+	if (has & PERF_SAMPLE_TRANSACTION)
+		tc_cursor_u64(rest);
+	if (has & PERF_SAMPLE_REGS_INTR && tc_cursor_u64(rest))
+		tc_cursor_take(rest, __builtin_popcountll(attr->interrupt_regs_mask), WORD);
+	if (has & PERF_SAMPLE_PHYS_ADDR)
+		tc_cursor_u64(rest);
+	return tc_cursor_u64(rest);
+}
+
 const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor rest,
 				 struct tc_sample_tail *tail)
 {
@@ -52,6 +65,10 @@ const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor re
 			tc_cursor_u64(&rest) & (has & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
 	if (has & PERF_SAMPLE_DATA_SRC)
 		tail->data_source = tc_cursor_u64(&rest);
+	if (rest.overrun)
+		return "weight or data source";
+	if (has & PERF_SAMPLE_CGROUP)
+		tail->cgroup_id = find_cgroup(attr, &rest);
 	/* Nothing that may follow is used. */
-	return rest.overrun ? "weight or data source" : NULL;
+	return rest.overrun ? "cgroup" : NULL;
 }

@@ -19,7 +19,7 @@ struct tc_sample {
 
 struct tc_sample_tail {
 	const unsigned char *branches, *user_regs, *user_stack;
-	uint64_t weight, data_source;
+	uint64_t weight, data_source, cgroup_id;
 	uint32_t branch_count, user_reg_count, user_stack_bytes;
 	uint8_t user_regs_abi;
 };

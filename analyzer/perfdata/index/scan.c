@@ -3,6 +3,7 @@
 #include "perfdata/format/bounds.h"
 #include "perfdata/format/sample.h"
 #include "perfdata/format/sideband.h"
+#include "perfdata/index/cgroups.h"
 
 #include "base/thread.h"
 
@@ -18,6 +19,7 @@ struct scanner {
 	struct tc_scan scan;
 	struct tc_scan_outcome outcome;
 	struct tc_walk walk;
+	struct tc_stay_finder stays;
 	uint64_t stop; /* no record that starts here or later is taken */
 	struct tc_sorted_run run;
 	uint64_t previous_ns;
@@ -144,6 +146,19 @@ TC_INLINE bool has_foreign_tid(const struct tc_attr *attr, const unsigned char *
 	       tid != (int32_t)tc_load32(sample->payload + TC_COMMON_PID_AT, swap) && tid != -1;
 }
 
+static void take_cgroup(struct scanner *scanner, const struct tc_attr *attr,
+			const unsigned char *record, const struct tc_sample *sample, uint64_t id)
+{
+	const uint64_t time_ns = tc_sample_word(record, attr->time_at, scanner->swap);
+	const bool in_payload = attr->is_tracepoint && sample->payload_bytes >= TC_COMMON_BYTES;
+	const int32_t tid =
+		in_payload ? (int32_t)tc_load32(sample->payload + TC_COMMON_PID_AT, scanner->swap)
+			   : tc_sample_half(record, attr->tid_at, 1, scanner->swap);
+
+	if (tc_is_time(time_ns) || !attr->time_at)
+		tc_stay_finder_see(&scanner->stays, tid, in_payload, id, time_ns);
+}
+
 static struct tc_error *take_sample(struct scanner *scanner, const struct tc_record *record)
 {
 	const bool swap = scanner->swap;
@@ -177,6 +192,8 @@ static struct tc_error *take_sample(struct scanner *scanner, const struct tc_rec
 						sample.payload_bytes, scanner->job->segment_index };
 	tally->samples++;
 	scan->foreign_tids += has_foreign_tid(attr, bytes, &sample, swap);
+	if (attr->has_tail)
+		take_cgroup(scanner, attr, bytes, &sample, tail.cgroup_id);
 	if (tc_is_time(time_ns))
 		widen_span(scan, time_ns);
 	take_time(scanner, record, time_ns, cpu, tc_sample_word(bytes, attr->id_at, swap));
@@ -188,7 +205,7 @@ static struct tc_error *take_sample(struct scanner *scanner, const struct tc_rec
  * are, are in order, and have nothing new about them. Nearly all of pass one is spent here.
  */
 TC_INLINE void take_same_layout(struct scanner *scanner, const struct tc_attr *model,
-				bool has_chain)
+				bool has_chain, bool has_cgroup)
 {
 	struct tc_walk *walk = &scanner->walk;
 	struct tc_scan *scan = &scanner->scan;
@@ -217,11 +234,20 @@ TC_INLINE void take_same_layout(struct scanner *scanner, const struct tc_attr *m
 		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
 		const uint32_t tid = tc_load32(record + tid_at, false);
 
-		if (tc_unlikely(at + payload_bytes > size_bytes ||
+		if (tc_unlikely(at + payload_bytes + has_cgroup * sizeof(uint64_t) > size_bytes ||
 				payload_bytes < tally->shortest_bytes || cpu >= cpu_count ||
 				(int64_t)time_ns < (int64_t)previous_ns))
 			break;
-		if (tc_unlikely(tid != tc_load32(record + at + TC_COMMON_PID_AT, false)))
+		const uint32_t common_pid = tc_load32(record + at + TC_COMMON_PID_AT, false);
+
+		if (has_cgroup) {
+			if (!scanner->attrs->list.at[index].is_tracepoint ||
+			    payload_bytes < TC_COMMON_BYTES)
+				break;
+			tc_stay_finder_see(&scanner->stays, (int32_t)common_pid, true,
+					   tc_load64(record + at + payload_bytes, false), time_ns);
+		}
+		if (tc_unlikely(tid != common_pid))
 			foreign_tids += scanner->attrs->list.at[index].is_tracepoint &&
 					payload_bytes >= TC_COMMON_BYTES && tid != UINT32_MAX;
 		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
@@ -242,13 +268,18 @@ static __attribute__((noinline)) void try_fast_path(struct scanner *scanner,
 	const struct tc_attr *model =
 		tc_sample_attr(scanner->attrs, taken->bytes, taken->size_bytes, false);
 
-	if (!model || model->has_tail || !tc_attr_is_usual(model) ||
+	if (!model || (model->has_tail && !tc_attr_ends_in_cgroup(model)) ||
+	    !tc_attr_is_usual(model) ||
 	    !tc_is_time(tc_load64(taken->bytes + model->time_at, false)))
 		return;
-	if (model->sample_type & PERF_SAMPLE_CALLCHAIN)
-		take_same_layout(scanner, model, true);
+	const bool has_chain = model->sample_type & PERF_SAMPLE_CALLCHAIN;
+
+	if (model->has_tail)
+		take_same_layout(scanner, model, has_chain, true);
+	else if (has_chain)
+		take_same_layout(scanner, model, true, false);
 	else
-		take_same_layout(scanner, model, false);
+		take_same_layout(scanner, model, false, false);
 }
 
 static void take_loss(struct scanner *scanner, struct tc_cursor body,
@@ -321,6 +352,9 @@ static void take_by_type(struct scanner *scanner, const struct tc_record *record
 			(struct tc_deferred){ tc_deferred_key(tc_cursor_u64(&body), trailer->tid),
 					      scanner->job->segment->position + record->offset });
 		break;
+	case PERF_RECORD_CGROUP:
+		tc_scan_name_cgroup(scan, body);
+		break;
 	case TC_PERF_ROUND:
 		scan->settled_ns = scan->round_ns;
 		scan->round_ns = scan->last_ns;
@@ -389,6 +423,7 @@ static void scanner_init(struct scanner *scanner, const struct tc_scan_job *job,
 				     .swap = header->swap,
 				     .by_thread = header->any_cpu == TC_YES };
 	tc_scan_init(&scanner->scan);
+	tc_stay_finder_init(&scanner->stays);
 	tc_vec_for(attr, &header->attrs.list)
 		tc_vec_push(&scanner->scan.types,
 			    (struct tc_type_tally){ .shortest_bytes = UINT32_MAX });
@@ -401,6 +436,7 @@ static void scanner_deinit(struct scanner *scanner)
 {
 	tc_scan_deinit(&scanner->scan);
 	tc_walk_deinit(&scanner->walk);
+	tc_stay_finder_deinit(&scanner->stays);
 	tc_error_destroy(scanner->err);
 }
 
@@ -411,6 +447,7 @@ static void finish(struct scanner *scanner, struct tc_scan *scan, struct tc_scan
 	end_run(scanner, walk->offset);
 	scanner->scan.final_ns = scanner->previous_ns;
 	scanner->scan.ends_with_round = scanner->round_end == walk->offset;
+	tc_stay_finder_finish(&scanner->stays, &scanner->scan);
 	tc_scan_append(scan, &scanner->scan);
 	outcome->ending =
 		(struct tc_ending){ walk->ended, walk->offset, walk->segment->end - walk->offset };

@@ -13,6 +13,10 @@ void tc_scan_deinit(struct tc_scan *scan)
 	free(scan->losses.at);
 	free(scan->throttles.at);
 	free(scan->deferred.at);
+	tc_vec_for(cgroup, &scan->cgroups)
+		free(cgroup->path);
+	free(scan->cgroups.at);
+	free(scan->cgroup_stays.at);
 	tc_scan_init(scan);
 }
 
@@ -71,6 +75,9 @@ void tc_scan_append(struct tc_scan *scan, struct tc_scan *later)
 	MOVE_ALL(&scan->runs, &later->runs);
 	MOVE_ALL(&scan->throttles, &later->throttles);
 	MOVE_ALL(&scan->deferred, &later->deferred);
+	MOVE_ALL(&scan->cgroup_stays, &later->cgroup_stays);
+	MOVE_ALL(&scan->cgroups, &later->cgroups);
+	later->cgroups.count = 0;
 	if (later->round_ns) {
 		scan->settled_ns = later->settled_ns ? later->settled_ns : scan->round_ns;
 		scan->round_ns = later->round_ns;

@@ -3,8 +3,7 @@
 #define TC_PERFDATA_INDEX_TOTALS_H
 
 #include "base/base.h"
-
-#include <tracecat/event.h>
+#include "perfdata/format/records.h"
 
 struct tc_sorted_run {
 	uint64_t min_ns, max_ns;
@@ -67,6 +66,8 @@ struct tc_scan {
 	TC_VEC(struct tc_loss) losses;
 	TC_VEC(struct tc_throttle) throttles; /* of tracepoints */
 	TC_VEC(struct tc_deferred) deferred;
+	TC_VEC(struct tc_cgroup) cgroups; /* owns the paths */
+	TC_VEC(struct tc_cgroup_stay) cgroup_stays;
 	uint64_t first_ns, last_ns; /* of samples; UINT64_MAX and 0 if there are none */
 	uint64_t start_ns;	    /* of all records */
 	uint64_t round_ns,

@@ -146,6 +146,7 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 
 	detail->weight = tail->weight;
 	detail->data_source = tail->data_source;
+	detail->cgroup_id = tail->cgroup_id;
 	detail->branch_count = tail->branch_count;
 	detail->branches = tail->branch_count ? branches : NULL;
 	out = copy_words(out, tail->branches, tail->branch_count * (TC_BRANCH_BYTES / WORD), swap);
