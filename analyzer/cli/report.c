@@ -179,11 +179,23 @@ static struct tc_error *add_requests(struct report *report, const struct tc_impl
 	return listed ? NULL : add_request(report, impl, &(struct part){ 0 });
 }
 
+/* A recipe with a quorum may not apply at all, so only a finding earns it room. */
+static bool is_unfounded(const struct report *report, const struct tc_table *table)
+{
+	tc_vec_for(search, &report->findings.searches)
+		if (search->policy.quorum && !search->told && !report->recipes.count &&
+		    strncmp(table->name, search->table, strlen(search->table)) == 0)
+			return true;
+	return false;
+}
+
 /* The terminal gets the main table of each analysis, and nobody an empty list of cases. */
 static bool is_kept(const struct report *report, const struct tc_table *table)
 {
 	if (strcmp(table->name, "findings") == 0)
 		return true;
+	if (is_unfounded(report, table))
+		return false;
 	const struct tc_table_fact *starts = tc_table_fact(table, "starts");
 
 	return (starts && starts->value) || (table->rows.count && !report->brief);

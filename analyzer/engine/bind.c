@@ -44,6 +44,14 @@ bool tc_binding_has_name(const struct tc_binding *binding, const char *name)
 	       key_part_named(binding, name) >= 0 || tc_type_has_name(binding->event.type, name);
 }
 
+uint32_t tc_mark_at(const struct tc_plan *plan, const char *name)
+{
+	for (uint32_t i = 0; i < plan->marks.count; i++)
+		if (strcmp(plan->marks.at[i].name, name) == 0)
+			return i + 1;
+	return 0;
+}
+
 const struct tc_binding *tc_first_binding(const struct tc_plan *plan, uint32_t leg,
 					  enum tc_effect effect)
 {
@@ -172,6 +180,11 @@ struct tc_error *tc_explain_missing_name(const char *name, const struct tc_bindi
 	TC_FREED char *fields = tc_type_list_fields(type, NULL);
 	const struct tc_binding *having = alternative_with(binding, name);
 
+	tc_vec_for(rule, &binding->plan->recipe->rules)
+		if (rule->mark && strcmp(rule->mark, name) == 0 && rule != binding->event.rule)
+			return tc_fail("'%s' is known only for the pairs of delay, with their own "
+				       "keys, if %s was recorded",
+				       name, rule->pattern);
 	TC_TRY(explain_unrecorded(name, type));
 	if (having)
 		return tc_fail(
@@ -218,6 +231,28 @@ static struct tc_error *compile_on_event(const struct tc_binding *binding,
 	return tc_op_is_missing(*out) ? tc_explain_missing_name((*out)->data, binding, NULL) : NULL;
 }
 
+static struct tc_error *compile_mark(struct tc_binding *binding)
+{
+	struct tc_plan *plan = binding->plan;
+	const struct tc_rule *rule = binding->event.rule;
+	const struct tc_node *name = NULL;
+
+	if (rule->role == TC_RULE_NOTE) {
+		TC_TRY(tc_parse(rule->mark, TC_DIALECT_USER, &plan->arena, &name));
+		TC_TRY(compile_on_event(binding, name, &binding->note));
+	}
+	const enum tc_kind kind = binding->note ? binding->note->kind : TC_KIND_INT;
+
+	if (!tc_mark_at(plan, rule->mark))
+		tc_vec_push(&plan->marks,
+			    (struct tc_mark){ rule->mark, tc_op_blank(plan->run->world, kind) });
+	binding->mark_at = tc_mark_at(plan, rule->mark);
+	return tc_kinds_agree(kind, plan->marks.at[binding->mark_at - 1].blank->kind)
+		       ? NULL
+		       : tc_fail_usage("'%s' is a text for some events and a number for others",
+				       rule->mark);
+}
+
 static struct tc_error *compile_binding(struct tc_binding *binding)
 {
 	const struct tc_rule *rule = binding->event.rule;
@@ -239,6 +274,8 @@ static struct tc_error *compile_binding(struct tc_binding *binding)
 				     binding->event.type->name);
 	if (rule->role == TC_RULE_SHRINK && !size)
 		return tc_fail_usage("%s: shrink needs a size=", binding->event.type->name);
+	if (rule->mark)
+		TC_TRY(compile_mark(binding));
 	binding->filter = tc_test_of(filter);
 	binding->size = size;
 	return rule->match ? compile_on_event(binding, rule->match, &binding->match) : NULL;
@@ -299,6 +336,10 @@ static struct tc_error *bind_event(struct tc_plan *plan, const struct tc_match *
 	const struct tc_rule *rule = event->rule;
 	const struct tc_host *adapter = plan->run->routes.at[event->type->index].adapter;
 
+	/* Rows that are settled at the start come too early for it, and -k may not fit its key. */
+	if (rule->mark &&
+	    (plan->rows_at_start || plan->leg_count > 1 || (plan->request->key && rule->key.count)))
+		return NULL;
 	if (plan->request->impl->takes == TC_TAKES_SAMPLES)
 		return add_binding(plan, event, TC_EFFECT_SAMPLE, 0);
 	for (size_t i = 0; tc_adapter_input(adapter, i); i++)

@@ -31,6 +31,8 @@ struct tc_binding {
 	struct tc_plan *plan;
 	TC_VEC(const struct tc_op *) saves; /* fill saved[1] and on */
 	const struct tc_op *match, *size;
+	const struct tc_op *note; /* NULL for a count */
+	uint32_t mark_at;	  /* where a start saves what this counts or notes, or 0 */
 	/* For samples: another rule for this type, which has first pick. */
 	const struct tc_binding *earlier;
 	struct tc_pair_ops **ops_by_start; /* of an end: by the index of the start's binding */
@@ -48,6 +50,8 @@ struct tc_binding {
 struct tc_error *tc_plan_bind(struct tc_plan *plan, const struct tc_matches *matches);
 const struct tc_binding *tc_first_binding(const struct tc_plan *plan, uint32_t leg,
 					  enum tc_effect effect);
+/* Where a start saves the mark of that name, or 0. */
+uint32_t tc_mark_at(const struct tc_plan *plan, const char *name);
 /* For expressions on one event, with the names that its rule adds. */
 struct tc_scope tc_binding_scope(const struct tc_binding *binding);
 bool tc_binding_has_name(const struct tc_binding *binding, const char *name);

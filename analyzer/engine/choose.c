@@ -66,6 +66,9 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 	tc_vec_for(match, &matches.list) {
 		const struct tc_host *adapter = run->routes.at[match->type->index].adapter;
 
+		/* A sampled counter is a profile, and no recording for pairs that went wrong. */
+		if (claimed && match->type->source == TC_SOURCE_COUNTER && match->type->thinned)
+			return NULL;
 		for (size_t i = 0; claimed && tc_adapter_input(adapter, i); i++)
 			claimed[tc_adapter_input(adapter, i)->index] = true;
 		if (claimed)
@@ -92,10 +95,11 @@ static bool try_recipe(struct recipe_search *search, struct tc_recipe *recipe)
 	struct tc_run *run = search->run;
 	const size_t before = run->analyses.count;
 	const char *name = tc_pool_text(run->world->pool, recipe->name);
+	const bool may_not_apply = recipe->policy.quorum;
 	TC_AUTO(tc_error)
 	struct tc_error *err = add_analysis(run, search->request, recipe, search->claimed);
 
-	if (err)
+	if (err && !may_not_apply)
 		tc_note(&run->result->notes, "left out %s: %s", name, tc_error_message(err));
 	if (!search->refusal)
 		search->refusal = TC_TAKE(err);
@@ -111,7 +115,9 @@ static struct tc_error *try_builtins(struct recipe_search *search)
 		TC_AUTO(tc_recipe) struct tc_recipe *recipe = NULL;
 
 		TC_TRY(tc_recipe_load(tc_builtin_recipe_name(i), &recipe));
-		if (recipe->resource == resources)
+		/* A bare table would pass off rows without a quorum as the real thing. */
+		if (recipe->resource == resources &&
+		    (!recipe->policy.quorum || search->request->optional))
 			try_recipe(search, TC_TAKE(recipe));
 	}
 	return NULL;

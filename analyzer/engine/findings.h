@@ -14,6 +14,7 @@ struct tc_search {
 	struct tc_policy policy; /* without the expressions */
 	uint32_t kinds;		 /* a bit for each enum tc_finding_kind that was sought */
 	TC_VEC(struct tc_finding) found;
+	bool told; /* the report has one of them */
 };
 
 struct tc_findings {

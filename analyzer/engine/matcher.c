@@ -182,7 +182,8 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 	struct tc_key_slot slot;
 
 	tc_key_slot_find(binding, event, form, &slot);
-	if (form == TC_KEY_TASK && tc_analysis_of(binding)->plan.dup == TC_DUP_ALTERNATE) {
+	if (form == TC_KEY_TASK && tc_analysis_of(binding)->plan.dup == TC_DUP_ALTERNATE &&
+	    !binding->mark_at) {
 		if (tc_unlikely(*slot.starts))
 			tc_skew_before_cancel(binding, event, slot.task);
 		note_turn(slot.task, event, false);
@@ -195,7 +196,11 @@ TC_INLINE void cancel_start(const struct tc_binding *binding, const struct tc_ev
 	struct tc_start *first =
 		tc_analysis_of(binding)->plan.dup == TC_DUP_QUEUE ? start->next : start;
 
-	if (role == TC_RULE_WITHDRAW)
+	if (binding->note)
+		start->saved[binding->mark_at] = tc_eval(binding->note, event, NULL).u;
+	else if (role == TC_RULE_COUNT)
+		start->saved[binding->mark_at]++;
+	else if (role == TC_RULE_WITHDRAW)
 		first->withdrawn = true;
 	else if (role == TC_RULE_NESTED)
 		tc_analysis_of(binding)->matcher.nested_event = event;

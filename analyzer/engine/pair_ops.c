@@ -5,6 +5,7 @@
 enum reads {
 	READS_START = 1 << 0,
 	READS_END = 1 << 1,
+	READS_MARK = 1 << 2,
 };
 
 struct sides {
@@ -16,6 +17,9 @@ static unsigned reads_of(const struct tc_node *node, const struct tc_binding *st
 {
 	unsigned reads = 0;
 
+	if (node->type == TC_NODE_NAME && node->side == TC_SIDE_BARE && start &&
+	    tc_mark_at(start->plan, node->text))
+		return READS_MARK;
 	if (tc_node_is_name(node)) {
 		const bool bare_in_start = node->side == TC_SIDE_BARE && start &&
 					   tc_binding_has_name(start, node->text);
@@ -51,6 +55,13 @@ static struct tc_error *pair_hook(const struct tc_scope *scope, const struct tc_
 	const unsigned reads = reads_of(node, sides->start);
 	const struct tc_binding *binding = reads == READS_START ? sides->start : sides->end;
 
+	if (reads == READS_MARK && node->type == TC_NODE_NAME) {
+		const uint32_t at = tc_mark_at(sides->start->plan, node->text);
+		const struct tc_op *blank = sides->start->plan->marks.at[at - 1].blank;
+
+		*out = sides->start_at_hand ? blank : tc_op_saved(scope->world, blank->kind, at);
+		return NULL;
+	}
 	if (reads != READS_START && reads != READS_END)
 		return node->type == TC_NODE_ELEMENT
 			       ? tc_fail_usage("an array and its index must come from one event")
@@ -244,6 +255,8 @@ struct tc_error *tc_plan_lay_out_starts(struct tc_plan *plan)
 		struct tc_binding *binding = *each;
 		const bool opens = binding->effect == TC_EFFECT_OPEN;
 
+		for (size_t i = 0; opens && i < plan->marks.count; i++)
+			tc_vec_push(&binding->saves, plan->marks.at[i].blank);
 		tc_vec_for(expression, &plan->expressions)
 			if (opens && !settled_at_start(plan, expression))
 				TC_TRY(save_parts(binding, expression->tree, expression->use));
@@ -267,7 +280,7 @@ static bool settle_group_at(struct tc_binding *start, const struct tc_pair_ops *
 	const struct tc_plan *plan = start->plan;
 
 	if (plan->rows_at_start || plan->group_count != 1 || plan->selector_count ||
-	    ops->at[0]->form != TC_OP_SAVED)
+	    ops->at[0]->form != TC_OP_SAVED || plan->marks.count)
 		return false;
 	if (!start->group_at)
 		start->group_at = ops->at[0]->load.offset;

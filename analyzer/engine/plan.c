@@ -196,6 +196,7 @@ void tc_plan_deinit(struct tc_plan *plan)
 		free((*binding)->saved_values.at);
 	}
 	free(plan->bindings.at);
+	free(plan->marks.at);
 	free(plan->expressions.at);
 	free(plan->group_columns.at);
 	tc_selection_deinit(&plan->selection);

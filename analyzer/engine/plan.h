@@ -50,6 +50,12 @@ struct tc_expression {
 	bool known; /* some event has given it a kind */
 };
 
+/* What a count or note line keeps in each open start. The first is its saved[1], and so on. */
+struct tc_mark {
+	const char *name;
+	const struct tc_op *blank; /* the value until an event marks it */
+};
+
 struct tc_plan {
 	struct tc_run *run;
 	const struct tc_request *request;
@@ -61,6 +67,7 @@ struct tc_plan {
 	struct tc_leg_key *keys;
 	uint32_t leg_count;
 	TC_VEC(struct tc_binding *) bindings;
+	TC_VEC(struct tc_mark) marks;
 	struct tc_start_layout layout;
 
 	/* In this order: the groups, the selectors, the value if any, and the wants. */

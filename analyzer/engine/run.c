@@ -183,7 +183,8 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 	tc_adapters_settle(run);
 	tc_vec_for(analysis, &run->analyses) {
 		tc_matcher_finish(*analysis);
-		tc_accounts_add_notes(*analysis);
+		if (!(*analysis)->unasked || !(*analysis)->plan.recipe->policy.quorum)
+			tc_accounts_add_notes(*analysis);
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->settle)
 				consumer->impl->settle(consumer->state, *analysis);

@@ -110,7 +110,7 @@ static bool is_fresh(const struct tc_catalog *catalog, struct tc_map *taken,
 	const uint64_t in_stage[] = { (uintptr_t)type, (uint64_t)rule->role << 32 | rule->stage };
 	const bool whole =
 		type->source == TC_SOURCE_TRACEPOINT && !type->filtered && !is_unusable(type);
-	const bool plain = !rule->filter && !rule->key.count;
+	const bool plain = !rule->filter && !rule->key.count && !rule->mark;
 	const bool again_in_rule = whole && tc_map_put(taken, in_rule, taken);
 	const bool again_in_stage = plain && tc_map_put(taken, in_stage, taken);
 

@@ -35,6 +35,8 @@ enum tc_rule_role {
 	TC_RULE_DISPLACE, /* shows that the start's end went unseen, as a second start does */
 	TC_RULE_SHRINK,	  /* gives back its size= of the start, which stays open */
 	TC_RULE_NESTED,	  /* what this event starts is a part of the start on the key */
+	TC_RULE_COUNT,	  /* adds one to a mark of the open start */
+	TC_RULE_NOTE,	  /* sets that mark to its own value of the same name */
 };
 
 /* One alternative of a stage, or one event that cancels. */
@@ -53,6 +55,7 @@ struct tc_rule {
 	const struct tc_node *filter, *size, *match;
 	struct tc_terms key, next_key, sets;
 	const char *alias;
+	const char *mark;     /* the name that it counts or notes under */
 	bool ignores_orphans; /* an end that also fires where there was no start */
 	bool typed;	      /* added to a recipe by an option */
 };

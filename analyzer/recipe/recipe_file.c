@@ -49,9 +49,35 @@ static struct tc_error *read_else(struct tc_recipe *recipe, const char *rest)
 	const struct tc_rule previous = recipe->rules.at[before - 1];
 
 	TC_TRY(tc_recipe_add_rules(recipe, previous.role, previous.stage, rest));
-	for (size_t i = before; i < recipe->rules.count; i++)
+	for (size_t i = before; i < recipe->rules.count; i++) {
 		recipe->rules.at[i].first_line = previous.first_line;
+		recipe->rules.at[i].mark = previous.mark;
+	}
 	return NULL;
+}
+
+static struct tc_error *read_mark(struct tc_recipe *recipe, enum tc_rule_role role,
+				  const char *rest)
+{
+	const size_t before = recipe->rules.count;
+	const char *events = NULL;
+	const char *name = tc_split_assignment(rest, &recipe->arena, &events);
+
+	if (!name)
+		return tc_fail("expected NAME = EVENTS");
+	tc_vec_for(rule, &recipe->rules)
+		if (rule->mark && strcmp(rule->mark, name) == 0)
+			return tc_fail("'%s' is defined twice", name);
+	TC_TRY(tc_recipe_add_rules(recipe, role, 0, events));
+	for (size_t i = before; i < recipe->rules.count; i++)
+		recipe->rules.at[i].mark = name;
+	return NULL;
+}
+
+static struct tc_error *read_quorum(struct tc_recipe *recipe, const char *rest)
+{
+	TC_TRY(tc_parse_amount(rest, TC_KIND_COUNT, &recipe->policy.quorum));
+	return recipe->policy.quorum > 0 ? NULL : tc_fail("'%s' is not a count above 0", rest);
 }
 
 static struct tc_error *read_needs(struct tc_recipe *recipe, const char *rest)
@@ -87,6 +113,7 @@ static const struct keyword {
 	enum {
 		OWN,   /* `read` takes it */
 		RULES, /* events, for `role` */
+		MARK,  /* a name for them too */
 		THEN,
 		END,
 		/* These set the member at `offset`. */
@@ -121,6 +148,8 @@ static const struct keyword {
 	{ "displace", RULES, .role = TC_RULE_DISPLACE },
 	{ "shrink", RULES, .role = TC_RULE_SHRINK },
 	{ "nested", RULES, .role = TC_RULE_NESTED },
+	{ "count", MARK, .role = TC_RULE_COUNT },
+	{ "note", MARK, .role = TC_RULE_NOTE },
 	{ "else", .read = read_else },
 	{ "set", .read = tc_recipe_add_set },
 	{ "let", .read = tc_recipe_add_let },
@@ -136,6 +165,7 @@ static const struct keyword {
 	  CHOICES("other", "stall", "call", "off-cpu", "cpu-wait") },
 	{ "tail", LIMIT, true, MEMBER(policy.tail_ns) },
 	{ "hang", LIMIT, true, MEMBER(policy.hang_ns) },
+	{ "quorum", OWN, true, .read = read_quorum },
 	{ "idle", CONDITION, true, MEMBER(policy.idle) },
 	{ "ignore", CONDITION, true, MEMBER(policy.ignore) },
 };
@@ -159,6 +189,8 @@ static struct tc_error *read_argument(struct parser *parser, const struct keywor
 		return keyword->read(recipe, rest);
 	case RULES:
 		return tc_recipe_add_rules(recipe, keyword->role, 0, rest);
+	case MARK:
+		return read_mark(recipe, keyword->role, rest);
 	case THEN:
 	case END:
 		parser->has_end = keyword->takes == END;

@@ -14,7 +14,7 @@
 struct judge {
 	struct tc_report *report;
 	struct tc_pool *pool;
-	const struct tc_search *search;
+	struct tc_search *search;
 	const struct tc_table *totals;
 };
 
@@ -71,7 +71,7 @@ static bool can_paste(const char *name)
 static void add_item(const struct judge *judge, const struct tc_finding *finding, int64_t weight,
 		     const char *text, const char *options, const char *more)
 {
-	const struct tc_search *search = judge->search;
+	struct tc_search *search = judge->search;
 
 	tc_vec_push(
 		&judge->report->items,
@@ -117,6 +117,14 @@ static bool is_told_elsewhere(const struct judge *judge, const struct tc_finding
 	       judge->report->has_cpu_waits;
 }
 
+static bool lacks_quorum(const struct judge *judge, const struct tc_finding *finding)
+{
+	const int64_t quorum = judge->search->policy.quorum;
+	const union tc_value *row = quorum ? row_behind(judge->totals, finding) : NULL;
+
+	return quorum && (!row || number_in(judge->totals, row, "count") < quorum);
+}
+
 static bool reaches(int64_t duration_ns, int64_t limit_ns)
 {
 	return limit_ns && duration_ns >= limit_ns;
@@ -139,7 +147,8 @@ static void judge_tail(const struct judge *judge, const struct tc_finding *tail)
 			  tc_table_find(table, "returned") == TC_NO_COLUMN ? "count" : "returned");
 	const char *text = tail->cause;
 
-	if (times < TAIL_OVER_MEDIAN && tail->cost < ALWAYS_SLOW_NS)
+	if (times < TAIL_OVER_MEDIAN &&
+	    (tail->cost < ALWAYS_SLOW_NS || judge->search->policy.quorum))
 		return;
 	if (timed > 1)
 		text = tc_pool_format(judge->pool, "%s The usual is %s (median of %s).", text,
@@ -157,7 +166,7 @@ static void judge_hang(const struct judge *judge, const struct tc_finding *hang)
 	if (is_long && hang->certainty == TC_CERTAIN)
 		add_case(judge, hang, hang->cost,
 			 tc_pool_format(judge->pool, "Possibly hung. %s", hang->cause));
-	else if (is_long || reaches(hang->cost, policy->tail_ns))
+	else if (!policy->quorum && (is_long || reaches(hang->cost, policy->tail_ns)))
 		tc_report_set_aside(
 			judge->report, judge->totals, 1,
 			tc_pool_format(judge->pool, "was not seen to end within %s",
@@ -341,7 +350,7 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 
 	if (!judge.totals)
 		return;
-	if (search->kinds & 1U << TC_FINDING_TAIL &&
+	if (search->kinds & 1U << TC_FINDING_TAIL && !search->policy.quorum &&
 	    (search->policy.tail_ns || search->policy.hang_ns))
 		account_for_tails(&judge);
 	if (search->kinds & 1U << TC_FINDING_LEAK)
@@ -357,6 +366,6 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 	join(search);
 	tc_vec_for(finding, &search->found)
 		if (finding->kind < TC_COUNT_OF(judges) && finding->certainty != TC_HARMLESS &&
-		    !is_told_elsewhere(&judge, finding))
+		    !is_told_elsewhere(&judge, finding) && !lacks_quorum(&judge, finding))
 			judges[finding->kind](&judge, finding);
 }

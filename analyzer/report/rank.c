@@ -76,6 +76,7 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 		    !adds_something(item, report->items.at, kept))
 			continue;
 		add_row(table, item->text, item->command);
+		item->search->told = true;
 		report->items.at[kept++] = *item;
 	}
 	if (loss_is_due)

@@ -23,7 +23,7 @@ struct tc_item {
 	enum tc_finding_kind kind;
 	int64_t weight; /* within its kind */
 	const char *text, *command;
-	const struct tc_search *search;
+	struct tc_search *search;
 	/* Of one operation, which other tables may show as well; else tid is 0. */
 	int32_t tid;
 	uint64_t begin_ns, end_ns;

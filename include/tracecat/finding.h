@@ -22,6 +22,7 @@ struct tc_policy {
 	int64_t tail_ns;	   /* the shortest tail; 0 if no length is a fault */
 	int64_t hang_ns;	   /* the shortest hang; 0 if it cannot hang */
 	const char *idle, *ignore; /* expressions over a pair, or NULL */
+	int64_t quorum; /* if not 0, only rows with so many pairs are what the recipe is about */
 };
 
 /* The most pressing first. */

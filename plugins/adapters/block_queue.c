@@ -1,43 +1,43 @@
 /*
  * Follows block requests from insertion to issue. A queued request grows at either end as others
  * merge into it, so no field of the two events is a key: the issued range covers the inserted ones.
+ * It also tells who asked for each request.
  */
-#include <tracecat/tracecat.h>
+#include "block_askers.h"
+
+#include <fnmatch.h>
 
 enum step {
 	STEP_INSERT,
 	STEP_ISSUE,
 	STEP_MERGE,
+	STEP_REQUEUE,
+	STEP_ASK,
 	STEPS,
-};
-
-enum op {
-	OP_READ,
-	OP_WRITE,
-	OP_FLUSH,
-	OP_DISCARD,
-	OP_OTHER,
-	OPS,
 };
 
 struct block_input {
 	const struct tc_field *dev, *sector, *nr_sector, *rwbs;
 	enum step step;
+	bool whole;
 };
 
 struct request {
 	uint64_t dev;
-	enum op op;
+	enum block_op op;
 	uint64_t sector, sectors, id;
+	int32_t asker;
 };
 
 struct queues {
 	struct tc_host *host;
 	struct block_input inputs[STEPS];
-	const struct tc_event_type *outputs[STEPS];
+	const struct tc_event_type *outputs[STEPS], *asked;
 	const char *op_names[OPS];
 	struct tc_tree *queued;
 	uint64_t last_id;
+	struct askers *askers;
+	bool inserts_ask; /* nothing earlier than the insertion was recorded */
 };
 
 static int compare_requests(const void *left, const void *right)
@@ -63,7 +63,9 @@ static bool listen_to(struct queues *queues, const char *name, enum step step)
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *type = recording->types[i];
 
-		if (strcmp(type->name, name) != 0)
+		/* What only tells the asker is worth having whole, or not at all. */
+		if (strcmp(type->name, name) != 0 ||
+		    (step >= STEP_REQUEUE && (type->thinned || type->filtered)))
 			continue;
 		*input = (struct block_input){ tc_type_field(type, "dev"),
 					       tc_type_field(type, "sector"),
@@ -72,9 +74,33 @@ static bool listen_to(struct queues *queues, const char *name, enum step step)
 		if (!input->dev || !input->sector || !input->nr_sector || !input->rwbs)
 			return false;
 		tc_host_listen(queues->host, type, input, false);
+		input->whole = !type->thinned && !type->filtered;
 		return true;
 	}
 	return false;
+}
+
+/* The earliest event is the best: a throttled bio gets its request in a kworker. */
+static void bind_askers(struct queues *queues)
+{
+	static const struct tc_derived_field fields[] = {
+		{ "dev", TC_KIND_INT },
+		{ "operation", TC_KIND_TEXT },
+		{ "end_sector", TC_KIND_UINT },
+		{ "asker", TC_KIND_INT },
+	};
+
+	if (!listen_to(queues, "block:block_bio_queue", STEP_ASK) &&
+	    !listen_to(queues, "block:block_getrq", STEP_ASK) &&
+	    !listen_to(queues, "block:block_io_start", STEP_ASK))
+		queues->inserts_ask = true;
+	if (queues->inserts_ask && !queues->inputs[STEP_INSERT].whole)
+		return;
+	listen_to(queues, "block:block_rq_requeue", STEP_REQUEUE);
+	queues->askers = askers_create();
+	if (!queues->queued || queues->inputs[STEP_INSERT].whole)
+		queues->asked =
+			tc_host_declare(queues->host, "request:asked", fields, TC_COUNT_OF(fields));
 }
 
 static void bind(void *state, struct tc_host *host)
@@ -83,27 +109,29 @@ static void bind(void *state, struct tc_host *host)
 	static const char *const ops[] = { "read", "write", "flush", "discard", "other" };
 	static const struct tc_derived_field fields[] = {
 		{ "request", TC_KIND_UINT }, { "dev", TC_KIND_INT },	   { "op", TC_KIND_TEXT },
-		{ "sector", TC_KIND_UINT },  { "nr_sector", TC_KIND_INT },
+		{ "sector", TC_KIND_UINT },  { "nr_sector", TC_KIND_INT }, { "asker", TC_KIND_INT },
 	};
 	struct queues *queues = state;
 
 	queues->host = host;
-	if (!listen_to(queues, "block:block_rq_insert", STEP_INSERT) ||
-	    !listen_to(queues, "block:block_rq_issue", STEP_ISSUE))
+	if (!listen_to(queues, "block:block_rq_issue", STEP_ISSUE))
 		return;
-	listen_to(queues, "block:block_rq_merge", STEP_MERGE);
-	for (enum step step = 0; step < STEPS; step++)
-		queues->outputs[step] =
-			tc_host_declare(host, names[step], fields, TC_COUNT_OF(fields));
-	for (enum op op = 0; op < OPS; op++)
+	for (enum block_op op = 0; op < OPS; op++)
 		queues->op_names[op] = tc_pool_text(tc_host_pool(host), ops[op]);
-	queues->queued = tc_tree_create(sizeof(struct request), compare_requests);
+	if (listen_to(queues, "block:block_rq_insert", STEP_INSERT)) {
+		listen_to(queues, "block:block_rq_merge", STEP_MERGE);
+		for (enum step step = 0; step <= STEP_MERGE; step++)
+			queues->outputs[step] =
+				tc_host_declare(host, names[step], fields, TC_COUNT_OF(fields));
+		queues->queued = tc_tree_create(sizeof(struct request), compare_requests);
+	}
+	bind_askers(queues);
 }
 
 /* `rwbs` is an F if a flush comes first, the operation's letter, and then flags. */
-static enum op op_of(const struct block_input *input, const struct tc_event *event)
+static enum block_op op_of(const struct block_input *input, const struct tc_event *event)
 {
-	static const char letters[] = "RWFD"; /* in the order of enum op */
+	static const char letters[] = "RWFD"; /* in the order of enum block_op */
 	uint32_t size_bytes;
 	const unsigned char *rwbs = tc_field_bytes(input->rwbs, event, &size_bytes);
 
@@ -120,7 +148,8 @@ static void emit(struct queues *queues, enum step step, const struct tc_event *c
 					 { request->dev },
 					 { .text = queues->op_names[request->op] },
 					 { request->sector },
-					 { request->sectors } });
+					 { request->sectors },
+					 { .i = request->asker } });
 }
 
 /* The first queued request after `after`, in the tree's order, that lies within `range`. */
@@ -170,6 +199,44 @@ static uint64_t take_range(struct queues *queues, const struct tc_event *event,
 	return oldest.id;
 }
 
+static int32_t follow_asker(struct queues *queues, enum step step, const struct tc_event *event,
+			    const struct request *request)
+{
+	const struct block_range range = { request->dev, request->op, request->sector,
+					   request->sectors };
+	const uint64_t since_ns =
+		tc_machine_lost_until_ns(tc_host_machine(queues->host), event->time_ns);
+
+	if (step == STEP_REQUEUE)
+		askers_restore(queues->askers, range);
+	if (step == STEP_ASK || (step == STEP_INSERT && queues->inserts_ask))
+		askers_add(queues->askers, range, event);
+	if (step == STEP_INSERT)
+		return askers_find(queues->askers, range, since_ns, event->tid);
+	return step == STEP_ISSUE ? askers_take(queues->askers, range, since_ns) : NO_ASKER;
+}
+
+static void tell_asker(struct queues *queues, const struct tc_event *event,
+		       const struct request *request)
+{
+	const bool is_placed = request->sectors && request->sector != UINT64_MAX;
+	/*
+	 * What is never inserted is issued by the task that asked; but kworkers and interrupts also
+	 * issue what was inserted before the recording began, or while records were lost.
+	 */
+	const bool is_direct =
+		queues->inserts_ask && is_placed && request->asker == NO_ASKER && !request->id &&
+		fnmatch("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)",
+			tc_machine_task_of(tc_host_machine(queues->host), event)->comm,
+			FNM_EXTMATCH) != 0;
+
+	tc_host_emit(queues->host, queues->asked, event,
+		     (union tc_value[]){ { request->dev },
+					 { .text = queues->op_names[request->op] },
+					 { is_placed ? request->sector + request->sectors : 0 },
+					 { .i = is_direct ? event->tid : request->asker } });
+}
+
 static void sample(void *state, const struct tc_event *event, void *tag)
 {
 	struct queues *queues = state;
@@ -179,23 +246,32 @@ static void sample(void *state, const struct tc_event *event, void *tag)
 				   (uint64_t)tc_field_number(input->sector, event, 0),
 				   (uint64_t)tc_field_number(input->nr_sector, event, 0) };
 
+	request.asker =
+		queues->askers ? follow_asker(queues, input->step, event, &request) : event->tid;
+	if (input->step > STEP_MERGE)
+		return;
 	if (input->step == STEP_INSERT) {
 		/* An empty write only asks for a flush, and is never issued itself. */
 		if (!request.sectors && request.op == OP_WRITE)
 			return;
 		request.id = ++queues->last_id;
 		tc_tree_get(queues->queued, &request);
-	} else if (input->step == STEP_ISSUE || request.op == OP_DISCARD) {
+	} else if (queues->queued && (input->step == STEP_ISSUE || request.op == OP_DISCARD)) {
 		/* Only discards merge without touching, so only their merges need this event. */
 		request.id = take_range(queues, event, &request);
 	}
 	if (request.id)
 		emit(queues, input->step, event, &request);
+	if (input->step == STEP_ISSUE && queues->asked)
+		tell_asker(queues, event, &request);
 }
 
 static void end(void *state)
 {
-	tc_tree_destroy(((struct queues *)state)->queued);
+	const struct queues *queues = state;
+
+	tc_tree_destroy(queues->queued);
+	askers_destroy(queues->askers);
 }
 
 const struct tc_adapter tc_block_queue_adapter = {

@@ -190,6 +190,8 @@ static char *headline(const struct listing *listing, const struct outlier *outli
 			  : cause->leaves_cpu
 				  ? tc_pool_format(pool, "%s began a stretch off its CPU", task)
 				  : tc_pool_format(pool, "%s began", what));
+	if (*outlier->remark)
+		tc_append(&text, " %s", detail_escape(pool, outlier->remark));
 	if (outlier->lossy && outlier->end.type)
 		tc_append(&text,
 			  " Records were lost meanwhile, so its two ends may not belong together.");

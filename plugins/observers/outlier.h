@@ -20,7 +20,8 @@ struct outlier {
 	struct outlier_end start, end;
 	int32_t tid, cpu; /* the subject's */
 	const char *comm;
-	const char *what; /* the start's name, for where the row has none */
+	const char *what;   /* the start's name, for where the row has none */
+	const char *remark; /* the recipe's own sentence on this case, or "" */
 	union tc_value key[TC_KEY_PARTS];
 	int32_t thread;	    /* the one in the key, or 0 */
 	int32_t queued_cpu; /* a wakeup's target, or else the start's CPU */

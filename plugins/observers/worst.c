@@ -14,6 +14,7 @@ enum want {
 	WANT_START_TID,
 	WANT_QUEUED_CPU,
 	WANT_ASLEEP,
+	WANT_REMARK,
 	WANT_KEY,
 	WANTS = WANT_KEY + TC_KEY_PARTS,
 };
@@ -27,6 +28,7 @@ static const char *const expressions[WANTS] = {
 	"start._tid",
 	"first(start.target_cpu, start._cpu)",
 	"start.task_state != 'runnable'",
+	"remark",
 	"start._key1",
 	"start._key2",
 	"start._key3",
@@ -194,6 +196,7 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 		.cpu = get_id(pair, wants[WANT_CPU]),
 		.comm = get_text(pair, wants[WANT_COMM]),
 		.what = get_text(pair, wants[WANT_STEM]),
+		.remark = get_text(pair, wants[WANT_REMARK]),
 		.queued_cpu = get_id(pair, wants[WANT_QUEUED_CPU]),
 		.starts_asleep = get_id(pair, wants[WANT_ASLEEP]) > 0,
 		.lossy = pair->lossy,

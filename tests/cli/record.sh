@@ -70,7 +70,7 @@ test_every_built_in_recipe_can_be_recorded() {
 	local file
 	for file in "$SOURCE"/plugins/recipes/*.recipe; do
 		has "$(TRACEFS_PATH=absent plan "$(basename "$file" .recipe)" \
-			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" '-e [a-zG_]+:'
+			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" '-e ([a-zG_]+:|page-faults/period=1/)'
 	done
 }
 

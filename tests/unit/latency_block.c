@@ -161,3 +161,72 @@ TEST(discards_merge_without_touching)
 	assert_answer(tc_recorder_finish(rec), "delay -r block-queue",
 		      "op total_ns ; cancelled open", "discard 50 ; 1 0");
 }
+
+static void request_in(struct tc_recorder *recorder, int32_t tid, int event, uint64_t time_ns,
+		       const char *rwbs, int64_t sector, int64_t sectors)
+{
+	TC_WRITE(recorder, event, .time_ns = time_ns, .tid = tid,
+		 .values = { DISK, sector, sectors }, .texts = { rwbs });
+}
+
+/* Task 9 issues it, and it takes `sectors` ns. */
+static void serve(struct tc_recorder *recorder, uint64_t time_ns, const char *rwbs, int64_t sector,
+		  int64_t sectors)
+{
+	request_in(recorder, 9, ISSUE, time_ns, rwbs, sector, sectors);
+	request_in(recorder, 8, COMPLETE, time_ns + sectors, rwbs, sector, sectors);
+}
+
+TEST(a_request_is_charged_to_the_task_that_queued_its_bio)
+{
+	BLOCK_RECORDER(rec);
+	const int queue = tc_recorder_tracepoint(
+		rec, "block:block_bio_queue", "u32 dev; u64 sector; u32 nr_sector; char rwbs[8]");
+
+	/* Split, issued out of order, and inserted by another task. */
+	request_in(rec, 1, queue, 100, "R", 0, 24);
+	request_in(rec, 9, INSERT, 105, "R", 16, 8);
+	serve(rec, 110, "R", 16, 8);
+	serve(rec, 120, "R", 0, 16);
+	/* Merged at the front. */
+	request_in(rec, 2, queue, 200, "W", 72, 8);
+	request_in(rec, 3, queue, 201, "W", 64, 8);
+	serve(rec, 210, "W", 64, 16);
+	/* The same sectors twice, and one handed back. */
+	request_in(rec, 4, queue, 300, "R", 0, 4);
+	request_in(rec, 5, queue, 301, "R", 0, 4);
+	serve(rec, 310, "R", 0, 4);
+	request_in(rec, 9, ISSUE, 320, "R", 0, 4);
+	request_in(rec, 9, REQUEUE, 321, "R", 0, 4);
+	serve(rec, 330, "R", 0, 4);
+	request_in(rec, 6, queue, 400, "FWS", 0, 0);
+	serve(rec, 410, "FF", 0, 0);
+	/* Nobody was seen to ask for these again. */
+	serve(rec, 500, "W", 64, 2);
+	const char *path = tc_recorder_finish(rec);
+
+	assert_sorted_answer(path, "delay -r block --by tid", "tid total_ns",
+			     "-1 2, 1 24, 2 16, 4 4, 5 4, 6 0");
+	assert_answer(path, "delay -r block --comm unknown --by pid", "pid count", "-1 1");
+	assert_answer(path, "delay -r block -k dev,op --by tid", "tid count", "9 7");
+	assert_answer(path, "delay -r block-queue --by tid", "tid total_ns", "1 5");
+}
+
+TEST(without_bios_the_asker_inserts_the_request_or_issues_it_directly)
+{
+	BLOCK_RECORDER(rec);
+
+	tc_recorder_comm(rec, TC_AT(0, 0, 9, 9), "kworker/0:1H", false);
+	serve(rec, 50, "R", 800, 2);
+	request_in(rec, 1, INSERT, 100, "R", 0, 8);
+	request_in(rec, 2, ISSUE, 110, "R", 0, 8);
+	request_in(rec, 2, REQUEUE, 111, "R", 0, 8);
+	request_in(rec, 9, INSERT, 115, "R", 0, 8);
+	serve(rec, 120, "R", 0, 8);
+	request_in(rec, 3, ISSUE, 200, "R", 0, 8);
+	request_in(rec, 8, COMPLETE, 205, "R", 0, 8);
+	const char *path = tc_recorder_finish(rec);
+
+	assert_sorted_answer(path, "delay -r block --by tid", "tid total_ns", "-1 2, 1 8, 3 5");
+	assert_answer(path, "delay -r block-queue --by tid", "tid count", "1 2");
+}
