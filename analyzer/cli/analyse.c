@@ -56,7 +56,7 @@ const struct tc_option tc_selection_options[] = {
 	{ "comm", 'c', TC_OPTION_TEXT, REQUEST(selection.comms), "NAMES",
 	  "only tasks with these names, or globs" },
 	{ "comms", 0, TC_OPTION_TEXT, REQUEST(selection.comms), "NAMES" },
-	{ "cgroup", 0, TC_OPTION_TEXT, REQUEST(selection.cgroups), "PATHS",
+	{ "cgroup", 0, TC_OPTION_TEXT, REQUEST(selection.cgroups), "CGROUPS",
 	  "only tasks in these cgroups, or below them" },
 	{ "time", 0, TC_OPTION_TEXT, REQUEST(selection.times), "RANGE",
 	  "only what starts in START,STOP (seconds or times of day), or in a share such as "

@@ -125,11 +125,10 @@ static void offer_fields(struct typed_line *line, const struct tc_event_type *ty
 			offer(line, usual[i], "");
 }
 
-/* Events, or fields. If `event` is not NULL and is in the recording, only its fields. */
-static void offer_from_recording(struct typed_line *line, bool fields, const char *event)
+/* The recording that the line names, or NULL. */
+static const struct tc_trace *open_input(struct typed_line *line, struct tc_traces *traces)
 {
 	TC_DEFER(tc_notes_deinit) struct tc_notes notes = { 0 };
-	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
 	const struct tc_trace_options options = { .notes = &notes, .stop_fd = -1 };
 	const char *path = input_path(line);
 	struct stat file;
@@ -137,12 +136,30 @@ static void offer_from_recording(struct typed_line *line, bool fields, const cha
 	/* Reading a pipe would hang the shell, and use up the recording. */
 	if (!strcmp(path, "-") || stat(path, &file) ||
 	    !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
-		return;
-	TC_AUTO(tc_error) struct tc_error *err = tc_traces_open(&traces, &path, 1, &options);
+		return NULL;
+	TC_AUTO(tc_error) struct tc_error *err = tc_traces_open(traces, &path, 1, &options);
 
-	if (err || !traces.list.count)
+	return err || !traces->list.count ? NULL : traces->list.at[0];
+}
+
+static void offer_cgroups(struct typed_line *line)
+{
+	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
+	const struct tc_trace *trace = open_input(line, &traces);
+
+	for (size_t i = 0; trace && i < tc_trace_extras(trace)->cgroup_count; i++)
+		offer(line, tc_trace_extras(trace)->cgroups[i].path, "");
+}
+
+/* Events, or fields. If `event` is not NULL and is in the recording, only its fields. */
+static void offer_from_recording(struct typed_line *line, bool fields, const char *event)
+{
+	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
+	const struct tc_trace *trace = open_input(line, &traces);
+
+	if (!trace)
 		return;
-	const struct tc_recording *recording = tc_trace_recording(traces.list.at[0]);
+	const struct tc_recording *recording = tc_trace_recording(trace);
 	const struct tc_event_type *only = NULL;
 
 	for (uint32_t i = 0; i < recording->type_count && event; i++)
@@ -218,6 +235,8 @@ static void complete_value(struct typed_line *line, const struct tc_option *opti
 		begin_words(line, value);
 		if (is_recipe)
 			offer_recipes(line);
+		if (strstr(kind, "CGROUP"))
+			offer_cgroups(line);
 		for (size_t i = 0; i < TC_COUNT_OF(policies) && !strcmp(kind, "POLICY"); i++)
 			offer(line, policies[i], "");
 	}

@@ -325,6 +325,7 @@ static bool take_event(void *context, const struct tc_event *event)
 	}
 	if (event->time_ns > replays->last_ns)
 		return false;
+	tc_machine_move_tasks(replays->world.machine, event->time_ns);
 	if (run->recording->pid_namespace)
 		tc_machine_task_of(replays->world.machine, event);
 	run->failure = offer(replays, event);

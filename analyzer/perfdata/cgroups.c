@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define ROOT_ID 1
+
 static int by_task_and_time(const void *a, const void *b)
 {
 	const struct tc_cgroup_stay *left = a, *right = b;
@@ -99,8 +101,23 @@ static void name_stays(struct tc_scan *scan)
 	TC_DEFER(tc_map_deinit) struct tc_map paths;
 
 	tc_map_init(&paths, 1);
-	tc_vec_for(cgroup, &scan->cgroups)
-		tc_map_put(&paths, &cgroup->id, cgroup->path);
+	/* perf names none where it finds no cgroup file system. */
+	if (!scan->cgroups.count)
+		tc_vec_push(&scan->cgroups, (struct tc_cgroup){ ROOT_ID, tc_format("/") });
+	/* Each part of a rotated recording names them again. */
+	const size_t named = scan->cgroups.count;
+
+	scan->cgroups.count = 0;
+	for (size_t i = 0; i < named; i++) {
+		const struct tc_cgroup cgroup = scan->cgroups.at[i];
+
+		if (tc_map_get(&paths, &cgroup.id)) {
+			free(cgroup.path);
+			continue;
+		}
+		tc_map_put(&paths, &cgroup.id, cgroup.path);
+		tc_vec_push(&scan->cgroups, cgroup);
+	}
 	tc_vec_for(stay, &scan->cgroup_stays) {
 		stay->path = tc_map_get(&paths, &stay->id);
 		if (stay->path)

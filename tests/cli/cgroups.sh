@@ -13,6 +13,15 @@ test_a_wait_is_in_the_cgroup_of_the_task_that_waits() {
 		'["--comm batch --cgroup /sys/fs/cgroup/pods/batch/","batch",6]'
 }
 
+test_only_people_are_shown_short_names() {
+	local by=(-r runq --by 'cgroup="/system.slice/nginx.service"')
+
+	tracecat delay "${pods[@]}" "${by[@]}" --json >saved.json
+	same "$(jq -r '.tables[0].rows[0].cgroup' saved.json)" /system.slice/nginx.service
+	same "$(tracecat merge saved.json | grep -o '[^ ]*nginx[^ ]*')" nginx.service
+	same "$(tracecat merge saved.json --csv | grep -o '[^,]*nginx[^,]*')" /system.slice/nginx.service
+}
+
 test_a_recording_without_cgroups_is_refused() {
 	refuses 1 'record with --all-cgroups' report -i "$DATA/sched.data" --cgroup /pods
 }

@@ -24,6 +24,12 @@ in_zsh() {
 	sed 's/^tracecat //; s/ $//' line
 }
 
+test_cgroups() {
+	same "$(offers "delay -i $DATA/cgroups.data --cgroup /pods/b")" /pods/batch
+	same "$(offers "delay -i $DATA/cgroups.data --by cgr")" cgroup
+	same "$(offers "delay -i $DATA/sched.data --by cgr")" ''
+}
+
 test_commands_options_and_recipes() {
 	same "$(offers del)" delay
 	same "$(offers compl)" ''

@@ -149,7 +149,24 @@ TEST(the_id_is_found_behind_other_parts)
 
 	TC_WRITE(recorder, event, .time_ns = 1, .tid = 7,
 		 .after_payload = TC_WORDS(11, 0, 33, 44, 55));
-	assert_answer(tc_recorder_finish(recorder), "flame --by cgroup", "cgroup", ":44");
+	TC_WRITE(recorder, event, .time_ns = 2, .tid = 8,
+		 .after_payload = TC_WORDS(11, 0, 33, ROOT, 55));
+	assert_sorted_answer(tc_recorder_finish(recorder), "flame --by cgroup", "cgroup", "/, :44");
+}
+
+TEST(a_pid_namespace_changes_nothing)
+{
+	RECORDER(recorder, 0);
+
+	declare(recorder, false);
+	TC_WRITE(recorder, WAKEUP, .time_ns = 100, .tid = 10, .common_pid = 9, .values = { 10 },
+		 .after_payload = TC_WORDS(BATCH));
+	TC_WRITE(recorder, SWITCH, .time_ns = 105, .tid = 10, .common_pid = 9,
+		 .values = { 9, 1, 10 }, .after_payload = TC_WORDS(BATCH));
+	TC_WRITE(recorder, SWITCH, .time_ns = 200, .tid = 9, .common_pid = 10,
+		 .values = { 10, 1, 0 }, .after_payload = TC_WORDS(API));
+	assert_answer(tc_recorder_finish(recorder), RUNQ " --by tid,cgroup", "tid cgroup",
+		      "10 /pods/api");
 }
 
 TEST(a_recording_without_them_says_how_to_get_them)
