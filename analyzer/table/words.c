@@ -1,6 +1,5 @@
 #include "table/words.h"
 
-#include "base/text.h"
 #include "base/writer.h"
 
 const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "bytes",
@@ -119,6 +118,15 @@ const char *tc_words_heading(const struct tc_table *table, size_t column)
 	return tc_pool_text(table->pool, words);
 }
 
+/* By name, which saved results keep: "cgroup", "culprit_cgroup", "end.cgroup", "cgroup(pid)". */
+static bool holds_cgroups(const struct tc_column *column)
+{
+	const char *word = column->kind == TC_KIND_TEXT ? strstr(column->name, "cgroup") : NULL;
+
+	return word && (word == column->name || strchr("_.", word[-1])) &&
+	       strchr("(", word[strlen("cgroup")]);
+}
+
 const char *tc_words_cell(const struct tc_table *table, const union tc_value *row, size_t column)
 {
 	const struct tc_table_column *own = &table->columns.at[column];
@@ -126,8 +134,7 @@ const char *tc_words_cell(const struct tc_table *table, const union tc_value *ro
 	if (own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
 	    !tc_table_cell(table, row, own->of).hist->count)
 		return "-";
-	if (own->is.kind == TC_KIND_TEXT &&
-	    tc_glob_matches("?(*[_.])cgroup?(\\(*\\))", own->is.name))
+	if (holds_cgroups(&own->is))
 		return tc_pool_short_cgroup(table->pool, tc_table_human(table, row, column));
 	if (own->is.is_change && tc_kind_is_number(own->is.kind)) {
 		const int64_t change = tc_table_cell(table, row, column).i;
