@@ -42,8 +42,9 @@ const char *tc_report_all_clear(struct tc_report *report)
 		"%s", !report->examined.count
 			      ? "Nothing was examined: the tables hold nothing of a kind that "
 				"findings are sought in."
-		      : report->gaps.count ? "No finding, but no all-clear either."
-					   : "Nothing stands out.");
+		      : report->gaps.count  ? "No finding, but no all-clear either."
+		      : report->items.count ? "No fault was found."
+					    : "Nothing stands out.");
 
 	for (size_t i = 0; i < TC_MIN(report->gaps.count, MAX_GAPS); i++)
 		tc_append(&text, "\n- %s.", report->gaps.at[i]);

@@ -4,7 +4,6 @@
 #include "table/words.h"
 
 #include <inttypes.h>
-#include <tracecat/map.h>
 
 /* A tail is so many times its row's median; or this long, whatever the median. */
 #define TAIL_OVER_MEDIAN 10
@@ -18,10 +17,10 @@ struct judge {
 	const struct tc_table *totals;
 };
 
-static const struct tc_table *table_named(const struct tc_report *report, const char *name)
+const struct tc_table *tc_report_table(const struct tc_report *report, const char *name)
 {
 	tc_vec_for(table, &report->result->tables)
-		if ((*table)->name == name)
+		if (strcmp((*table)->name, name) == 0)
 			return *table;
 	return NULL;
 }
@@ -133,7 +132,7 @@ static bool reaches(int64_t duration_ns, int64_t limit_ns)
 static void judge_tail(const struct judge *judge, const struct tc_finding *tail)
 {
 	const struct tc_table *table =
-		*tail->table ? table_named(judge->report, tail->table) : judge->totals;
+		*tail->table ? tc_report_table(judge->report, tail->table) : judge->totals;
 	const union tc_value *row = row_behind(table, tail);
 
 	if (!reaches(tail->cost, judge->search->policy.tail_ns) || !row ||
@@ -235,43 +234,6 @@ static void judge_error(const struct judge *judge, const struct tc_finding *erro
 		 judge->report->options->with_selection, more);
 }
 
-/* The function in which a profile has the most weight of its own. */
-static void seek_hot_spot(const struct judge *judge)
-{
-	const struct tc_table *table = judge->totals;
-	const size_t column = tc_table_find_stack(table);
-	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
-	TC_DEFER(tc_map_deinit) struct tc_map weights;
-	const char *hottest = NULL;
-	double most = 0, total = 0;
-
-	tc_map_init(&weights, 1);
-	for (size_t i = 0; column != TC_NO_COLUMN && i < table->rows.count; i++) {
-		const struct tc_frames frames =
-			tc_stack_frames(tc_table_cell(table, table->rows.at[i], column).stack);
-		const double weight = (double)number_in(table, table->rows.at[i], "weight");
-		const uint64_t leaf = frames.count ? (uintptr_t)frames.names[0] : 0;
-		double *sum = tc_map_ensure(&weights, &leaf, &arena, sizeof *sum);
-
-		total += weight;
-		*sum += weight;
-		if (leaf && *sum > most) {
-			most = *sum;
-			hottest = frames.names[0];
-		}
-	}
-	if (hottest)
-		tc_report_examined(judge->report, table, "a hot spot");
-	if (!hottest || most < total / 10 || most > total)
-		return;
-	add_item(judge, &(struct tc_finding){ TC_FINDING_HOT_SPOT }, 0,
-		 tc_pool_format(
-			 judge->pool, ": %s of the profile is in %s itself.",
-			 tc_words_number(judge->pool, TC_KIND_SHARE, (int64_t)(most / total * 1e6)),
-			 hottest),
-		 judge->report->options->with_selection, "");
-}
-
 /* 0 for findings that are told as one: tails of one row, leaks of one site, one error of a call. */
 static int compare_subjects(const struct tc_finding *a, const struct tc_finding *b)
 {
@@ -346,7 +308,7 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 		[TC_FINDING_TAIL] = judge_tail, [TC_FINDING_ERROR] = judge_error,
 	};
 	const struct judge judge = { report, report->pool, search,
-				     table_named(report, search->table) };
+				     tc_report_table(report, search->table) };
 
 	if (!judge.totals)
 		return;
@@ -360,7 +322,7 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 	if (search->kinds & 1U << TC_FINDING_ERROR)
 		tc_report_examined(report, judge.totals, "failing calls");
 	if (search->kinds & 1U << TC_FINDING_HOT_SPOT)
-		seek_hot_spot(&judge);
+		tc_report_hot_spot(report, search);
 	tc_report_set_aside(report, judge.totals, fact_of(judge.totals, "undecided"),
 			    "left over, of which the recording cannot tell whether they leak");
 	join(search);

@@ -81,7 +81,8 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 	}
 	if (loss_is_due)
 		add_loss(report, table, share);
-	if (!table->rows.count)
+	/* A hot spot is no fault, so it does not stand in for the verdict. */
+	if (!trace->lost && (!kept || report->items.at[0].kind == TC_FINDING_HOT_SPOT))
 		add_row(table, tc_report_all_clear(report), "");
 }
 

@@ -48,6 +48,10 @@ struct tc_report {
 
 /* Adds the items of one search, and says what it examined and set aside. Reorders its findings. */
 void tc_report_judge(struct tc_report *report, struct tc_search *search);
+/* Likewise, for a search of a profile. */
+void tc_report_hot_spot(struct tc_report *report, struct tc_search *search);
+/* NULL if the result has none of that name. */
+const struct tc_table *tc_report_table(const struct tc_report *report, const char *name);
 /* Records that the table was searched for `faults`, unless it holds nothing. */
 void tc_report_examined(struct tc_report *report, const struct tc_table *table, const char *faults);
 /* Records that `count` of the table's pairs could not be judged, unless that is 0. */
