@@ -235,7 +235,6 @@ static struct tc_error *read_line(struct parser *parser, char *line)
 	for (size_t i = 0; i < TC_COUNT_OF(keywords); i++) {
 		const struct keyword *keyword = &keywords[i];
 
-		tc_nearest_offer(&nearest, keyword->name);
 		if (strcasecmp(keyword->name, name) != 0)
 			continue;
 		const char *rest =
@@ -248,6 +247,8 @@ static struct tc_error *read_line(struct parser *parser, char *line)
 			return tc_fail("nothing follows %s", keyword->name);
 		return read_argument(parser, keyword, rest);
 	}
+	for (size_t i = 0; i < TC_COUNT_OF(keywords); i++)
+		tc_nearest_offer(&nearest, keywords[i].name);
 	return tc_nearest_hint(&nearest, "", tc_fail("'%.40s' is not a keyword", name));
 }
 

@@ -41,7 +41,7 @@ TEST(a_poll_within_a_turn_of_epoll_is_a_part_of_it)
 
 	assert_answer(path, "delay -r event-loop", "tid loop total_ns ; cancelled open orphan_ends",
 		      "1 epoll 500, 2 select 200 ; 2 2 0");
-	assert_answer(path, "delay -r event-loop --by tid,parks", "tid parks", "1 1, 2 0");
+	assert_answer(path, "delay -r event-loop --by tid,rests", "tid rests", "1 1, 2 0");
 }
 
 enum {
