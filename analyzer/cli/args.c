@@ -14,6 +14,14 @@ struct tables {
 	char *letters;
 };
 
+const struct tc_option *tc_command_option(const struct tc_command *command, const char *name)
+{
+	tc_options_for(option, command)
+		if (strcmp(option->name, name) == 0)
+			return option;
+	return NULL;
+}
+
 static void tables_init(struct tables *tables, const struct tc_command *command)
 {
 	TC_VEC(struct option) longs = { 0 };
@@ -24,6 +32,8 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 				  : tc_option_value_is_optional(option) ? optional_argument
 									: required_argument;
 
+		if (tc_command_option(command, option->name) != option)
+			continue;
 		tc_vec_push(&longs, (struct option){ option->name, takes, NULL,
 						     FIRST_LONG + (int)tables->options.count });
 		tc_vec_push(&tables->options, option);

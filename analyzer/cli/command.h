@@ -30,6 +30,8 @@ struct tc_command {
 		for (const struct tc_option *option = group->options; option->name; option++)
 
 /* args.c */
+/* The first of that name, which hides any later one: an impl's own comes before its observers'. */
+const struct tc_option *tc_command_option(const struct tc_command *command, const char *name);
 /* argv[0] is the command's name. Sets `*help` and stops at -h or --help. */
 struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
 			       struct tc_args *args, bool *help);

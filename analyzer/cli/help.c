@@ -61,7 +61,7 @@ void tc_print_help(const struct tc_command *command, FILE *out)
 			fprintf(out, "\n%s:\n", group->title);
 		title = group->title;
 		for (const struct tc_option *option = group->options; option->name; option++)
-			if (option->help)
+			if (option->help && tc_command_option(command, option->name) == option)
 				print_option(out, option);
 	}
 }

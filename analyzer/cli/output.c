@@ -4,6 +4,7 @@
 #include "render/picture.h"
 #include "render/render.h"
 #include "render/stacks.h"
+#include "table/causes.h"
 #include "table/compare.h"
 #include "table/gate.h"
 #include "table/saved.h"
@@ -279,8 +280,15 @@ static struct tc_error *choose_tables(const struct output *output, struct tc_res
 {
 	if (output->format == TC_OUTPUT_JSON)
 		return NULL;
+	if (output->format != TC_OUTPUT_CSV && !output->tables)
+		TC_TRY(tc_result_fold_causes(result, output->text.rows));
 	for (size_t i = result->tables.count; i--;) {
-		if (i && !output->tables && says_nothing(result->tables.at[i]))
+		const struct tc_table *table = result->tables.at[i];
+		const bool is_detail =
+			table->view == TC_VIEW_DETAIL && output->format == TC_OUTPUT_TEXT;
+
+		if (!output->tables &&
+		    (is_detail ? result->tables.count > 1 : i && says_nothing(table)))
 			tc_result_drop_table(result, i);
 		else if (output->format == TC_OUTPUT_TEXT)
 			TC_TRY(add_open_stacks(result, i));

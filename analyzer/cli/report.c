@@ -66,6 +66,7 @@ static const struct part {
 	const char *by, *suffix;
 	bool left_out, long_form; /* the second: not for the terminal */
 } parts[] = {
+	{ "why", .left_out = true },
 	{ "delay", suits_delay },
 	{ "delay", has_switch_stacks, "comm,stack", "stacks", .long_form = true },
 	{ "call", .left_out = true }, /* call-delay has its columns too */

@@ -169,7 +169,8 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 	if (accounts->mismatched)
 		tc_analysis_note(analysis,
 				 "%s: %s starts were followed by another operation's end, and are "
-				 "left out; events are missing, as after a --filter",
+				 "left out: events are missing, as after a --filter, or the CPUs' "
+				 "clocks disagree",
 				 name, human_count(analysis, (uint64_t)accounts->mismatched));
 	if (analysis->plan.request->key &&
 	    !tc_vec_any(binding, &analysis->plan.bindings,

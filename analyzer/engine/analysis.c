@@ -176,6 +176,8 @@ struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc
 		spec->summary ? spec->summary : analysis->plan.recipe->summary, spec->view,
 		analysis->plan.group_columns.at, spec->grouped ? analysis->plan.group_count : 0);
 
+	if (spec->of_machine)
+		return table;
 	table->method =
 		tc_request_method(analysis->plan.request, analysis->plan.recipe, table->pool);
 	table->rules = tc_recipe_rules_id(analysis->plan.recipe, table->pool);

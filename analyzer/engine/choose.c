@@ -82,7 +82,13 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 			recipe->name);
 	if (!suits(run, request, recipe))
 		return NULL;
+	const bool only_threads = claimed && request->impl->flags & TC_IMPL_OF_THREADS;
+
+	if (only_threads && recipe->value)
+		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
+	if (only_threads && !tc_analysis_key_shape(analysis).has_thread)
+		return NULL;
 	TC_TRY(check_cpus(analysis));
 	analysis->unasked = claimed != NULL;
 	tc_vec_push(&run->analyses, TC_TAKE(analysis));

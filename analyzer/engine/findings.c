@@ -11,6 +11,11 @@ void tc_findings_deinit(struct tc_findings *findings)
 	tc_arena_deinit(&findings->arena);
 }
 
+enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis)
+{
+	return analysis->plan.recipe->policy.measures;
+}
+
 const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis)
 {
 	return analysis->plan.request->findings ? &analysis->plan.recipe->policy : NULL;

@@ -285,6 +285,16 @@ static void drain_stale_starts(const struct tc_binding *binding, const struct tc
 	}
 }
 
+static struct tc_start *make_start(struct tc_analysis *analysis)
+{
+	struct tc_matcher *matcher = &analysis->matcher;
+	struct tc_start *start = tc_arena_alloc(&matcher->arena, analysis->plan.layout.size_bytes);
+
+	if (analysis->follows_threads)
+		tc_vec_push(&matcher->all_starts, start);
+	return start;
+}
+
 TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_event *event,
 			  enum tc_key_form form, bool plain)
 {
@@ -317,7 +327,7 @@ TC_INLINE void open_start(const struct tc_binding *binding, const struct tc_even
 	if (tc_likely(start))
 		analysis->matcher.spare_starts = start->next;
 	else
-		start = tc_arena_alloc(&analysis->matcher.arena, analysis->plan.layout.size_bytes);
+		start = make_start(analysis);
 	start->cpu = event->cpu;
 	start->binding = (uint16_t)binding->index;
 	start->withdrawn = false;
@@ -443,6 +453,7 @@ void tc_matcher_deinit(struct tc_analysis *analysis)
 		tc_map_deinit(&matcher->legs[i].last_orphans);
 	}
 	free(matcher->legs);
+	free(matcher->all_starts.at);
 	tc_lost_returns_destroy(matcher->lost_returns);
 	tc_arena_deinit(&matcher->arena);
 }

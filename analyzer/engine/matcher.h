@@ -56,6 +56,7 @@ struct tc_matcher {
 	void *two_state;
 	struct tc_leg *legs;
 	struct tc_start *spare_starts;
+	TC_VEC(struct tc_start *) all_starts; /* open and spare, if the analysis follows threads */
 	const struct tc_event *nested_event; /* the one being handled, if a `nested` rule took it */
 	struct tc_accounts accounts;
 	struct tc_lost_returns *lost_returns; /* or NULL */

@@ -3,9 +3,11 @@
 
 #include "engine/accounts.h"
 #include "engine/adapters.h"
+#include "engine/explain.h"
 #include "engine/registry.h"
 #include "engine/replay.h"
 #include "engine/selection.h"
+#include "machine/sched/sched.h"
 
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32
@@ -48,6 +50,7 @@ static void run_deinit(struct tc_run *run)
 {
 	drop_analyses(run);
 	free(run->analyses.at);
+	tc_sched_destroy(run->sched);
 	tc_replays_destroy(run->replays);
 	tc_adapters_destroy(run);
 	tc_vec_for(route, &run->routes)
@@ -77,6 +80,7 @@ static uint8_t *connect_routes(struct tc_run *run)
 	for (uint32_t i = 0; run->recording->pid_namespace && i < run->recording->type_count; i++)
 		tc_vec_push(&run->routes.at[i].actions,
 			    (struct tc_action){ learn_task, run->machine });
+	tc_explain_connect(run);
 	tc_vec_for(analysis, &run->analyses)
 		tc_matcher_connect(*analysis);
 	tc_adapters_connect(run);
@@ -180,8 +184,18 @@ static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis
 
 static struct tc_error *report(struct tc_run *run, const struct tc_symbol_options *symbols)
 {
+	struct tc_analysis *last = NULL;
+
 	tc_adapters_settle(run);
+	if (run->sched)
+		tc_sched_finish(run->sched);
 	tc_vec_for(analysis, &run->analyses) {
+		if (!is_idle(run, *analysis)) {
+			if (last && last->plan.request == (*analysis)->plan.request)
+				last->reports_last = false;
+			last = *analysis;
+			last->reports_last = true;
+		}
 		tc_matcher_finish(*analysis);
 		if (!(*analysis)->unasked || !(*analysis)->plan.recipe->policy.quorum)
 			tc_accounts_add_notes(*analysis);

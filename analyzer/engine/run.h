@@ -38,6 +38,7 @@ struct tc_run {
 	TC_VEC(struct tc_analysis *) analyses;
 	bool looks_ahead;	    /* some route has a map */
 	bool stopped;		    /* nobody wants the rest of the events */
+	struct tc_sched *sched;	    /* or NULL */
 	struct tc_replays *replays; /* or NULL */
 	struct tc_error *failure;   /* the first one met while events flow */
 };

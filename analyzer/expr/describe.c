@@ -23,7 +23,7 @@ const struct tc_op *tc_try_compile(const struct tc_scope *scope, const char *tex
 	return err || tc_op_is_missing(op) ? NULL : op;
 }
 
-static const struct tc_op *label_of(const struct tc_scope *scope, const struct tc_field *field)
+const struct tc_op *tc_describe_label(const struct tc_scope *scope, const struct tc_field *field)
 {
 	const enum tc_print_style style = tc_print_style(scope->type, field);
 	const bool is_call = tc_starts_with(scope->type->name, "raw_syscalls:") &&
@@ -57,7 +57,8 @@ struct tc_description tc_describe_type(const struct tc_scope *scope)
 				field->name,
 				is_address ? NULL : field,
 				tc_compile_field(scope->world, type, field),
-				field->layout == TC_FIELD_NUMBER ? label_of(scope, field) : NULL,
+				field->layout == TC_FIELD_NUMBER ? tc_describe_label(scope, field)
+								 : NULL,
 			};
 	}
 	for (size_t i = 0; type->source == TC_SOURCE_COUNTER && i < TC_COUNT_OF(counter_fields);

@@ -22,6 +22,8 @@ struct tc_description {
  * detail. Lives in the world's arena.
  */
 struct tc_description tc_describe_type(const struct tc_scope *scope);
+/* The `label` of a field that is a number. */
+const struct tc_op *tc_describe_label(const struct tc_scope *scope, const struct tc_field *field);
 /* "prev_pid=12 prev_state=1(S) ...", from malloc and not escaped. */
 char *tc_describe_event(struct tc_description description, const struct tc_event *event);
 

@@ -64,9 +64,9 @@ static const struct tc_op *compile_task_state(struct tc_expr_world *world,
 {
 	const struct tc_sched_format format = tc_sched_format_of(type);
 	const struct tc_op *field =
-		tc_compile_field(world, type, format.state ? format.state : format.preempt);
+		tc_compile_field(world, type, format.named ? format.named : format.preempt);
 	const struct tc_op *source =
-		format.state ? tc_print_label(world, type, format.state) : field;
+		format.named ? tc_print_label(world, type, format.named) : field;
 
 	if (!source)
 		return tc_op_missing(world, "name(prev_state)");

@@ -99,6 +99,8 @@ static void write_table(struct tc_writer *out, const struct tc_table *table, siz
 			tc_words_count(table->pool, table->rows.count - shown, "more row"));
 	if (*tc_words_facts(table))
 		tc_write_markup(out, "<p class=\"facts\">{}</p>\n", tc_words_facts(table));
+	if (table->conclusion)
+		tc_write_markup(out, "<p>{}</p>\n", table->conclusion);
 }
 
 static size_t bytes_left(const struct page *page)

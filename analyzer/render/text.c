@@ -170,6 +170,10 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 		tc_write_char(screen->out, '\n');
 		write_paragraph(screen, facts);
 	}
+	if (table->conclusion) {
+		tc_write_char(screen->out, '\n');
+		write_paragraph(screen, table->conclusion);
+	}
 	if (overview)
 		write_details(screen, table);
 }

@@ -452,11 +452,11 @@ void tc_compare_tables(struct tc_table *old, struct tc_table *new, bool fold_ids
 		if (new->columns.at[i].is.role == TC_ROLE_KEY &&
 		    !(fold_ids && tc_column_is_id(&new->columns.at[i].is)))
 			tc_vec_push(&comparison.keys, i);
-	comparison.out =
-		tc_result_add_table(into, new->name,
-				    tc_pool_format(into->pool, "%s%sold to new", new->summary,
-						   *new->summary ? ", " : ""),
-				    new->view, NULL, 0);
+	comparison.out = tc_result_add_table(
+		into, new->name,
+		tc_pool_format(into->pool, "%s%sold to new", new->summary,
+			       *new->summary ? ", " : ""),
+		new->view == TC_VIEW_CAUSES ? TC_VIEW_ROWS : new->view, NULL, 0);
 	add_columns(&comparison);
 	add_rows(&comparison);
 	add_facts(&comparison);
@@ -467,8 +467,7 @@ bool tc_table_is_comparable(const struct tc_table *table)
 	tc_vec_for(column, &table->columns)
 		if (column->is.role == TC_ROLE_KEY && column->is.kind == TC_KIND_TIME)
 			return false;
-	return (table->view == TC_VIEW_ROWS || table->view == TC_VIEW_TREE) &&
-	       leading_measure(table) != TC_NO_COLUMN;
+	return tc_view_is_keyed(table->view) && leading_measure(table) != TC_NO_COLUMN;
 }
 
 size_t tc_compare_old_column(const struct tc_table *table, size_t column)

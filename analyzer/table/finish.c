@@ -99,7 +99,7 @@ static struct tc_error *finish_rows(struct tc_table *table, const char *sort)
 	const enum tc_view view = table->view;
 	const bool sorts = view != TC_VIEW_STORY || *table->sort;
 
-	if (view == TC_VIEW_ROWS || view == TC_VIEW_TREE || tc_view_is_picture(view))
+	if (tc_view_is_keyed(view) || tc_view_is_picture(view))
 		combine_rows(table);
 	TC_TRY(check_totals(table));
 	/* The table's own order says which rows a limit keeps, however they are then shown. */

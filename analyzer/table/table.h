@@ -14,6 +14,7 @@ struct tc_table_column {
 	size_t slot;	     /* of a stored column, in a row */
 	size_t of, over;     /* of a derived one, as column indexes, once finished */
 	size_t label_count;
+	bool dash_for_zero;
 };
 
 struct tc_table_fact {
@@ -29,6 +30,7 @@ struct tc_table {
 	/* Which pairs count, and by what recipe. NULL where that is not known. */
 	const char *selection, *rules;
 	const char *picture_path; /* or NULL */
+	const char *conclusion;	  /* a sentence for people, after the facts; or NULL. Not saved. */
 	enum tc_view view;
 	size_t limit; /* 0 for none */
 	size_t group_count, slot_count;
@@ -77,6 +79,12 @@ static inline bool tc_role_is_stored(enum tc_role role)
 static inline bool tc_kind_is_stack(enum tc_kind kind)
 {
 	return kind == TC_KIND_STACK || kind == TC_KIND_PATH;
+}
+
+/* Whether rows with equal keys are one, and can be compared. */
+static inline bool tc_view_is_keyed(enum tc_view view)
+{
+	return view == TC_VIEW_ROWS || view == TC_VIEW_TREE || view >= TC_VIEW_DETAIL;
 }
 
 /* Heatmaps and series. */

@@ -10,8 +10,8 @@ const char *const tc_role_names[] = { "key",	  "sum",	   "min",    "max",
 				      "max_of",	  "percentile_of", "ratio",  NULL };
 const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_nonzero",
 				      "never",	"picks_rows", NULL };
-const char *const tc_view_names[] = { "rows",	 "list",   "story",  "tree",
-				      "heatmap", "series", "fields", NULL };
+const char *const tc_view_names[] = { "rows",	"list",	  "story",  "tree",   "heatmap",
+				      "series", "fields", "detail", "causes", NULL };
 
 const char *const tc_unfinished_names[] = { "open_rows", "set_aside_rows" };
 
@@ -136,6 +136,8 @@ const char *tc_words_cell(const struct tc_table *table, const union tc_value *ro
 		return "-";
 	if (holds_cgroups(&own->is))
 		return tc_pool_short_cgroup(table->pool, tc_table_human(table, row, column));
+	if (own->dash_for_zero && !tc_table_cell(table, row, column).u)
+		return "-";
 	if (own->is.is_change && tc_kind_is_number(own->is.kind)) {
 		const int64_t change = tc_table_cell(table, row, column).i;
 

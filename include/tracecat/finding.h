@@ -64,6 +64,7 @@ struct tc_finding {
 	size_t key_count;
 };
 
+TC_EXPORT enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis);
 /* NULL if nobody wants findings, and then the next two do nothing. */
 TC_EXPORT const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis);
 /* In `report`, after the first table: says that it was searched, so that an all-clear can too. */

@@ -62,7 +62,9 @@ enum tc_impl_flag {
 	TC_IMPL_TIMED = 1 << 1,
 	/* The user's --by splits the impl's own grouping further, and does not replace it. */
 	TC_IMPL_KEEPS_BY = 1 << 2,
-	TC_IMPL_FLAGS_END = 1 << 3, /* past the last */
+	/* Of the recipes that fit, it takes only those that time one thread. */
+	TC_IMPL_OF_THREADS = 1 << 3,
+	TC_IMPL_FLAGS_END = 1 << 4, /* past the last */
 };
 
 /* Fields are only appended, and hooks optional. `state` is `state_bytes`, zero but for options. */
@@ -197,6 +199,7 @@ struct tc_table_spec {
 	bool accounted; /* has the engine's accounting as facts */
 	/* What else must be the same, beside the options, for two such tables to add up. */
 	const char *method;
+	bool of_machine; /* it is the same whatever the recipe and its options */
 };
 
 /* In `report`: a new table in the result. */

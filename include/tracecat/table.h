@@ -70,6 +70,10 @@ enum tc_view {
 	TC_VIEW_SERIES,
 	/* Text shows each row as "name: value" lines. Merged as a list. */
 	TC_VIEW_FIELDS,
+	/* As rows, but text shows it only if --table names it. */
+	TC_VIEW_DETAIL,
+	/* The table NAME-causes of `why`, which text and pages fold together with NAME-classes. */
+	TC_VIEW_CAUSES,
 };
 
 /* Columns come before rows. The column and its texts are copied. */

@@ -3,6 +3,7 @@
 #define TRACECAT_TRACECAT_H
 
 #include <tracecat/adapter.h>
+#include <tracecat/cause.h>
 #include <tracecat/export.h>
 #include <tracecat/finding.h>
 #include <tracecat/impl.h>

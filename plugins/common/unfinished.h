@@ -61,16 +61,24 @@ static inline void tc_unfinished_add(struct tc_unfinished_rows *rows, const stru
 		    start->value);
 }
 
-/* For a table whose keys are the group columns. */
+/* For a table whose keys are the group columns, and then one that has `last_key` unless it is NULL.
+ */
 static inline void tc_unfinished_report(const struct tc_unfinished_rows *rows,
-					struct tc_table *table)
+					struct tc_table *table, const char *last_key)
 {
+	const struct tc_column *groups;
+	const size_t count = tc_analysis_group_columns(rows->analysis, &groups);
+	union tc_value *keys = tc_alloc(count + 1, sizeof *keys);
+
+	keys[count].text = last_key;
 	tc_table_add_unfinished(table, NULL, NULL);
 	tc_map_for(slot, &rows->by_index) {
 		struct tc_unfinished_row *row = slot->value;
 
-		tc_table_add_unfinished(table, row->row->group, row->times);
+		memcpy(keys, row->row->group, count * sizeof *keys);
+		tc_table_add_unfinished(table, keys, row->times);
 	}
+	free(keys);
 }
 
 #endif

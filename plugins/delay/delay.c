@@ -32,7 +32,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		if (delays_of(row)->count)
 			tc_table_add_row(table, row->group,
 					 &(union tc_value){ .hist = delays_of(row) });
-	tc_unfinished_report(state, table);
+	tc_unfinished_report(state, table, NULL);
 	return NULL;
 }
 

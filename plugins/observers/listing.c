@@ -19,6 +19,7 @@ enum column {
 	BLOCKED_TIME,
 	BLOCKED_IN,
 	WOKEN_BY,
+	CHAIN,
 	CAUSE,
 	START_EVENT,
 	END_EVENT,
@@ -44,6 +45,7 @@ static const struct tc_column columns[COLUMNS] = {
 	{ "blocked_ns", TC_KIND_DURATION, .show = TC_SHOW_NEVER },
 	{ "blocked_in", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
 	{ "woken_by", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
+	{ "chain", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_NEVER },
 	{ "cause", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
 	{ "start_event", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
 	{ "end_event", TC_KIND_TEXT, .show = TC_SHOW_NEVER },
@@ -162,10 +164,10 @@ static void tell_open(const struct listing *listing, const struct outlier *outli
 
 /* The first sentence, which says who did what, when, and for how long. */
 static char *headline(const struct listing *listing, const struct outlier *outlier,
-		      const struct cause *cause, const union tc_value *cells)
+		      const struct account *account, const union tc_value *cells)
 {
 	struct tc_pool *pool = listing->pool;
-	const char *when = tc_pool_human(pool, TC_KIND_TIME, cells[START]);
+	const char *when = tc_pool_moment(pool, listing->recording, cells[START].u);
 	const char *amount =
 		tc_pool_human(pool, listing->unit, (union tc_value){ .i = outlier->value });
 	const char *task = tc_pool_format(pool, "%s (tid %d)",
@@ -176,18 +178,18 @@ static char *headline(const struct listing *listing, const struct outlier *outli
 	/* Only a key that is a thread makes the pair that thread's own. */
 	if (outlier->thread > 0)
 		what = tc_pool_format(pool, "%s in %s", what, task);
-	if (cause->waits_for_cpu)
+	if (account->waits_for_cpu && outlier->end.type)
 		tc_append(&text, "%s waited %s for a CPU.", task, amount);
-	else if (cause->leaves_cpu && outlier->end.type)
+	else if (account->off_cpu && outlier->end.type)
 		tc_append(&text, "%s was off its CPU for %s.", task, amount);
 	else if (outlier->end.type)
 		tc_append(&text, "%s %s %s.", what, listing->measures_time ? "took" : "measured",
 			  amount);
 	else
 		tell_open(listing, outlier, &text,
-			  cause->joins_queue
+			  account->waits_for_cpu
 				  ? tc_pool_format(pool, "%s began to wait for a CPU", task)
-			  : cause->leaves_cpu
+			  : account->off_cpu
 				  ? tc_pool_format(pool, "%s began a stretch off its CPU", task)
 				  : tc_pool_format(pool, "%s began", what));
 	if (*outlier->remark)
@@ -212,28 +214,33 @@ static void read_end(struct tc_pool *pool, const struct outlier_end *end, union 
 }
 
 static void fill_cells(const struct listing *listing, const struct outlier *outlier,
-		       const struct cause *cause, union tc_value *cells)
+		       const struct account *account, union tc_value *cells)
 {
 	cells[START].u = outlier->start.time_ns;
 	cells[DURATION].i =
 		listing->unit == TC_KIND_DURATION ? outlier->value : outlier_elapsed_ns(outlier);
 	cells[VALUE].i = outlier->value;
 	/* With typed rules the subject is the waker, but the wait is the woken task's. */
-	cells[TID].i = cause->comm ? outlier->thread : outlier->tid;
-	cells[COMM].text = cause->comm ? cause->comm : outlier->comm;
-	cells[CPU].i = cause->waits_for_cpu ? outlier->end.cpu : outlier->cpu;
+	const bool is_another =
+		account->off_cpu && account->comm && outlier->thread != outlier->tid;
+
+	cells[TID].i = is_another ? outlier->thread : outlier->tid;
+	cells[COMM].text = is_another ? account->comm : outlier->comm;
+	cells[CHAIN].text = account->chain;
+	cells[CPU].i =
+		account->waits_for_cpu && outlier->end.type ? outlier->end.cpu : outlier->cpu;
 	cells[FUNCTION].text = outlier->what;
 	cells[FATE].text = fate_of(listing, outlier);
-	cells[CULPRIT].text = cause->culprit;
-	cells[CULPRIT_TIME].i = cause->culprit_ns;
-	cells[RUNNING_TIME].i = cause->running_ns;
-	cells[WAITING_TIME].i = cause->waiting_ns;
-	cells[BLOCKED_TIME].i = cause->blocked_ns;
-	cells[BLOCKED_IN].text = cause->blocked_in;
-	cells[WOKEN_BY].text = cause->woken_by;
+	cells[CULPRIT].text = account->culprit;
+	cells[CULPRIT_TIME].i = account->culprit_ns;
+	cells[RUNNING_TIME].i = account->running_ns;
+	cells[WAITING_TIME].i = account->waiting_ns;
+	cells[BLOCKED_TIME].i = account->blocked_ns;
+	cells[BLOCKED_IN].text = account->blocked_in;
+	cells[WOKEN_BY].text = account->woken_by;
 	cells[BLOCKED_STACK].stack =
-		cause->blocked_stack ? cause->blocked_stack
-				     : tc_pool_frames(listing->pool, (struct tc_frames){ 0 });
+		account->blocked_stack ? account->blocked_stack
+				       : tc_pool_frames(listing->pool, (struct tc_frames){ 0 });
 	read_end(listing->pool, &outlier->start, &cells[START_EVENT], &cells[START_STACK]);
 	read_end(listing->pool, &outlier->end, &cells[END_EVENT], &cells[END_STACK]);
 }
@@ -255,12 +262,12 @@ static void add_numbers(const struct listing *listing, const struct outlier *out
 }
 
 static void emit_finding(const struct listing *listing, const struct outlier *outlier,
-			 const struct cause *cause, const union tc_value *cells)
+			 const struct account *account, const union tc_value *cells)
 {
 	const enum tc_measure measures = tc_analysis_policy(listing->analysis)->measures;
 	/* The thread is also known to be the pair's own if its time was followed. */
 	const bool own = measures == TC_MEASURES_STALL || measures == TC_MEASURES_CALL ||
-			 cause->running_ns || cause->waiting_ns || cause->blocked_ns;
+			 account->running_ns || account->waiting_ns || account->blocked_ns;
 	const bool surely_open =
 		outlier->fate == TC_FATE_OPEN && !outlier->lossy && !listing->missing_ends;
 	/* The calls of a tree share one row, and have their times by function. */
@@ -275,7 +282,7 @@ static void emit_finding(const struct listing *listing, const struct outlier *ou
 		.time_ns = cells[START].u,
 		.cost = cells[DURATION].i,
 		.waited_for_cpu = (measures == TC_MEASURES_OFF_CPU && !outlier->starts_asleep) ||
-				  cause->waiting_ns > cause->blocked_ns,
+				  account->waiting_ns > account->blocked_ns,
 		.cause = cells[CAUSE].text,
 		.table = of_calls ? "functions" : NULL,
 		.key = of_calls ? &cells[FUNCTION] : outlier->row->group,
@@ -287,26 +294,28 @@ static void emit_finding(const struct listing *listing, const struct outlier *ou
 
 static void add_outlier(const struct listing *listing, const struct outlier *outlier)
 {
-	const struct cause cause = cause_find(listing->spec->scheduler, outlier);
+	const struct account account = account_of(listing->analysis, outlier);
 	union tc_value cells[COLUMNS] = { 0 };
 
-	fill_cells(listing, outlier, &cause, cells);
-	char *story = headline(listing, outlier, &cause, cells);
+	fill_cells(listing, outlier, &account, cells);
+	char *story = headline(listing, outlier, &account, cells);
 
-	tc_append(&story, "%s", cause.text ? cause.text : "");
+	tc_append(&story, "%s", account.text ? account.text : "");
 	cells[CAUSE].text = story;
 	add_numbers(listing, outlier, cells);
 	if (tc_analysis_policy(listing->analysis) && !listing->spec->ascending)
-		emit_finding(listing, outlier, &cause, cells);
+		emit_finding(listing, outlier, &account, cells);
+	tc_append(&story, "%s", account.lines ? account.lines : "");
 	detail_add_events(&story, listing->pool, outlier,
-			  cause.blocked_stack == cells[START_STACK].stack ? NULL
-									  : cause.blocked_stack,
+			  account.blocked_stack == cells[START_STACK].stack ? NULL
+									    : account.blocked_stack,
 			  listing->frames);
 	tc_table_add_row(
 		listing->stories, NULL,
 		(union tc_value[]){ cells[START], cells[VALUE], cells[TID], { .text = story } });
 	free(story);
-	free(cause.text);
+	free(account.text);
+	free(account.lines);
 }
 
 struct tc_table *listing_add(struct tc_analysis *analysis, const struct listing_spec *spec)

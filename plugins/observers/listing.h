@@ -2,14 +2,13 @@
 #ifndef TC_OBSERVERS_LISTING_H
 #define TC_OBSERVERS_LISTING_H
 
-#include "cause.h"
+#include "account.h"
 
 struct listing_spec {
 	const char *suffix, *summary;
 	bool ascending, unfinished;
 	const struct tc_tree *outliers;
 	size_t limit;
-	const struct scheduler *scheduler;
 };
 
 /* In `report`. Returns the table of numbers. */

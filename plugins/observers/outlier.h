@@ -8,7 +8,7 @@
 struct outlier_end {
 	const struct tc_event_type *type; /* NULL if it never came */
 	uint64_t time_ns, position;
-	int32_t tid, cpu;
+	int32_t cpu;
 	struct tc_replay *replay;
 };
 
@@ -24,12 +24,12 @@ struct outlier {
 	const char *remark; /* the recipe's own sentence on this case, or "" */
 	union tc_value key[TC_KEY_PARTS];
 	int32_t thread;	    /* the one in the key, or 0 */
-	int32_t queued_cpu; /* a wakeup's target, or else the start's CPU */
 	bool starts_asleep; /* at a switch-out that is not runnable */
 	bool finished, lossy;
-	bool ignored;	   /* by the recipe's line of that name */
-	enum tc_fate fate; /* if not finished */
-	struct tc_replay *of_thread, *of_cpu, *of_queued_cpu, *detail;
+	bool ignored;		    /* by the recipe's line of that name */
+	enum tc_fate fate;	    /* if not finished */
+	struct tc_path_times times; /* empty if no thread can be followed */
+	struct tc_replay *detail;
 };
 
 static inline int64_t outlier_elapsed_ns(const struct outlier *outlier)

@@ -11,8 +11,6 @@ enum want {
 	WANT_COMM,
 	WANT_STEM,
 	WANT_POSITION,
-	WANT_START_TID,
-	WANT_QUEUED_CPU,
 	WANT_ASLEEP,
 	WANT_REMARK,
 	WANT_KEY,
@@ -20,19 +18,10 @@ enum want {
 };
 
 static const char *const expressions[WANTS] = {
-	"subject.tid",
-	"subject.cpu",
-	"subject.comm",
-	"start._stem",
-	"start._position",
-	"start._tid",
-	"first(start.target_cpu, start._cpu)",
-	"start.task_state != 'runnable'",
-	"remark",
-	"start._key1",
-	"start._key2",
-	"start._key3",
-	"start._key4",
+	"subject.tid", "subject.cpu",	  "subject.comm",
+	"start._stem", "start._position", "start.task_state != 'runnable'",
+	"remark",      "start._key1",	  "start._key2",
+	"start._key3", "start._key4",
 };
 
 /* The most extreme so far. */
@@ -62,7 +51,8 @@ struct worst {
 	struct tc_key_shape key;
 	struct ranking highest, lowest, unfinished;
 	TC_VEC(struct beyond) by_row;
-	struct scheduler scheduler;
+	struct tc_analysis *analysis;
+	bool follows_threads;
 	struct tc_arena arena;
 };
 
@@ -104,6 +94,11 @@ static struct ranking ranking_of(size_t limit)
 
 static void ranking_deinit(struct ranking *ranking)
 {
+	tc_vec_for(best, &ranking->by_row)
+		free(*best ? (*best)->times.at : NULL);
+	for (struct outlier *outlier = NULL;
+	     ranking->tree && (outlier = tc_tree_next(ranking->tree, outlier));)
+		free(outlier->times.at);
 	tc_tree_destroy(ranking->tree);
 	free(ranking->by_row.at);
 }
@@ -156,7 +151,10 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	worst->has_groups = tc_analysis_group_columns(analysis, &groups) > 0;
 	worst->key = tc_analysis_key_shape(analysis);
 	worst->measures_time = tc_analysis_measures_time(analysis);
-	scheduler_init(&worst->scheduler, analysis);
+	worst->analysis = analysis;
+	worst->follows_threads = worst->measures_time && tc_analysis_sees_switches(analysis);
+	if (worst->follows_threads)
+		TC_TRY(tc_analysis_follow_threads(analysis));
 	for (size_t i = 0; i < WANT_KEY + worst->key.parts; i++)
 		TC_TRY(tc_analysis_want(analysis, expressions[i], &worst->wants[i]));
 	worst->policy = tc_analysis_policy(analysis);
@@ -189,15 +187,13 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 		.value = pair->value,
 		.row = pair->row,
 		.start = { pair->start_type, pair->start_ns,
-			   tc_pair_get(pair, wants[WANT_POSITION]).u,
-			   get_id(pair, wants[WANT_START_TID]) },
-		.end = { pair->end_type, pair->end_ns, .tid = -1, .cpu = -1 },
+			   tc_pair_get(pair, wants[WANT_POSITION]).u },
+		.end = { pair->end_type, pair->end_ns, .cpu = -1 },
 		.tid = get_id(pair, wants[WANT_TID]),
 		.cpu = get_id(pair, wants[WANT_CPU]),
 		.comm = get_text(pair, wants[WANT_COMM]),
 		.what = get_text(pair, wants[WANT_STEM]),
 		.remark = get_text(pair, wants[WANT_REMARK]),
-		.queued_cpu = get_id(pair, wants[WANT_QUEUED_CPU]),
 		.starts_asleep = get_id(pair, wants[WANT_ASLEEP]) > 0,
 		.lossy = pair->lossy,
 		.ignored = holds(pair, worst->ignore),
@@ -205,7 +201,6 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 
 	if (pair->end_type) {
 		outlier.end.position = pair->event->position;
-		outlier.end.tid = pair->event->tid;
 		outlier.end.cpu = pair->event->cpu;
 	}
 	for (size_t i = 0; i < worst->key.parts; i++)
@@ -215,12 +210,21 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 	return outlier;
 }
 
+static void evict(struct ranking *ranking, struct outlier *outlier)
+{
+	free(outlier->times.at);
+	tc_tree_remove(ranking->tree, outlier);
+}
+
+/* Takes over its times. */
 static void insert(struct ranking *ranking, const struct outlier *outlier)
 {
-	if (ranking->mildest && compare_outliers(outlier, ranking->mildest) < 0)
+	if (ranking->mildest && compare_outliers(outlier, ranking->mildest) < 0) {
+		free(outlier->times.at);
 		return;
+	}
 	if (ranking->mildest)
-		tc_tree_remove(ranking->tree, ranking->mildest);
+		evict(ranking, ranking->mildest);
 	tc_tree_get(ranking->tree, outlier);
 	if (tc_tree_count(ranking->tree) == ranking->limit)
 		ranking->mildest = tc_tree_next(ranking->tree, NULL);
@@ -241,6 +245,9 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 	outlier.serial = (uint64_t)ranking->offered;
 	outlier.finished = ranking != &worst->unfinished;
 	outlier.fate = fate;
+	if (worst->follows_threads && fate != TC_FATE_SKEWED &&
+	    !tc_pair_explain(worst->analysis, pair, &outlier.times))
+		outlier.times.count = 0;
 	if (!worst->policy) {
 		insert(ranking, &outlier);
 		return;
@@ -249,10 +256,14 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 	ranking->by_row.count = ranking->by_row.capacity;
 	struct outlier **best = &ranking->by_row.at[row_of(worst, pair)];
 
-	if (!*best)
+	if (!*best) {
 		*best = tc_arena_copy(&worst->arena, &outlier, sizeof outlier);
-	else if (compare_outliers(&outlier, *best) > 0)
+	} else if (compare_outliers(&outlier, *best) > 0) {
+		free((*best)->times.at);
 		**best = outlier;
+	} else {
+		free(outlier.times.at);
+	}
 }
 
 static inline void offer(struct worst *worst, struct ranking *ranking, const struct tc_pair *pair,
@@ -314,8 +325,7 @@ static struct tc_replay *ask_for_end(struct tc_analysis *analysis, const struct 
 static struct tc_replay *ask_for_detail(const struct worst *worst, struct tc_analysis *analysis,
 					const struct outlier *outlier)
 {
-	const bool cpu_wait =
-		cause_may_be_cpu_wait(&worst->scheduler, outlier) && !outlier->starts_asleep;
+	const bool cpu_wait = outlier->end.type && account_kind(analysis, outlier).waits_for_cpu;
 	struct tc_replay_spec spec = {
 		outlier->start.time_ns - TC_MIN((uint64_t)worst->before_ns, outlier->start.time_ns),
 		outlier->end.time_ns +
@@ -345,9 +355,9 @@ static void ask_for(const struct worst *worst, struct tc_analysis *analysis,
 	tc_tree_for(struct outlier, outlier, ranking->tree) {
 		outlier->start.replay = ask_for_end(analysis, &outlier->start);
 		outlier->end.replay = ask_for_end(analysis, &outlier->end);
-		if (worst->measures_time)
-			cause_ask(&worst->scheduler, analysis, outlier);
-		else
+		if (worst->follows_threads)
+			tc_path_times_settle(analysis, &outlier->times);
+		if (!worst->measures_time)
 			outlier->thread = 0;
 		if (worst->detail)
 			outlier->detail = ask_for_detail(worst, analysis, outlier);
@@ -359,6 +369,7 @@ static void rank_rows(struct ranking *ranking)
 	tc_vec_for(best, &ranking->by_row)
 		if (*best)
 			insert(ranking, *best);
+	ranking->by_row.count = 0;
 }
 
 static void settle(void *state, struct tc_analysis *analysis)
@@ -375,7 +386,7 @@ static void settle(void *state, struct tc_analysis *analysis)
 	for (struct outlier *mildest; bar &&
 				      (mildest = tc_tree_next(worst->unfinished.tree, NULL)) &&
 				      mildest->rank <= bar->rank;)
-		tc_tree_remove(worst->unfinished.tree, mildest);
+		evict(&worst->unfinished, mildest);
 	ask_for(worst, analysis, &worst->highest);
 	ask_for(worst, analysis, &worst->lowest);
 	ask_for(worst, analysis, &worst->unfinished);
@@ -438,7 +449,6 @@ static void report_ranking(const struct worst *worst, struct tc_analysis *analys
 {
 	spec.outliers = ranking->tree;
 	spec.limit = ranking->limit;
-	spec.scheduler = &worst->scheduler;
 	struct tc_table *table = listing_add(analysis, &spec);
 	const struct tc_fact total = { "beyond", TC_KIND_COUNT, TC_ROLE_SUM,
 				       tc_pool_format(tc_analysis_pool(analysis),
@@ -493,7 +503,6 @@ static void end(void *state, struct tc_analysis *analysis)
 	ranking_deinit(&worst->unfinished);
 	tc_arena_deinit(&worst->arena);
 	free(worst->by_row.at);
-	scheduler_deinit(&worst->scheduler);
 }
 
 const struct tc_impl tc_worst_observer = {

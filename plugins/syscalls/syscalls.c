@@ -193,7 +193,7 @@ static void report_calls(const struct syscalls *syscalls, struct tc_analysis *an
 	tc_table_add_untimed(table);
 	tc_table_add_fact(table, &new_tasks, syscalls->new_tasks);
 	tc_table_add_fact(table, &stray_errors, syscalls->stray_errors);
-	tc_unfinished_report(&syscalls->unfinished, table);
+	tc_unfinished_report(&syscalls->unfinished, table, NULL);
 	tc_rows_for(row, analysis) {
 		struct calls *calls = calls_of(row);
 

@@ -3,7 +3,7 @@ findings() { query '.tables[0] | select(.name == "findings") | .rows[].text' rep
 
 test_the_stall_is_found_once_and_sleeps_are_not() {
 	text=$(findings -i "$DATA/offcpu.data")
-	has "$(head -1 <<<"$text")" '^runq: .*victim .*bully \(tid [0-9]+, real-time\) held CPU 1'
+	has "$(head -1 <<<"$text")" '^runq: .*victim .*bully \(tid [0-9]+, real-time\) held'
 	lacks "$text" '^offcpu'
 }
 

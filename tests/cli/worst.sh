@@ -5,7 +5,7 @@ test_the_bully_is_named() {
 	same "$(query '.tables[1] | [.name, ([.rows[].duration_ns] | add), ([.rows[].culprit] | unique)]' \
 		"${victim[@]}" --worst 3)" '["runq-worst",112600890,["bully"]]'
 	same "$(COLUMNS=200 tracecat "${victim[@]}" --worst 3 | tr -s ' \n' ' ' |
-		grep -o 'bully (tid 156, real-time) held CPU 1' | wc -l)" 3
+		grep -o 'CPU that bully (tid 156, real-time) held' | wc -l)" 3
 }
 
 test_every_view_counts_every_pair() {
@@ -28,7 +28,7 @@ test_a_sleep_says_where_it_blocked_and_blames_no_task_for_a_timer() {
 
 test_switch_records_stand_in_for_a_whole_machine() {
 	has "$(query '.tables[1].rows[0].cause' delay -i "$DATA/switch-events.data" -r offcpu \
-		--comm bully --worst 1)" 'blocked or waiting \(no wakeup was recorded\)'
+		--comm bully --worst 1)" 'slept or waited for a CPU, with no wakeup recorded'
 }
 
 test_cases_and_stories_of_several_recordings_stay_in_step() {

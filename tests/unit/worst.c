@@ -118,26 +118,23 @@ TEST(the_culprit_held_the_cpu_longest_in_all)
 		      "100 1 victim 1 bully 60 100");
 	assert_answer_has(
 		path, WORST_WAIT, "cause",
-		"bully (tid 2, real-time) held CPU 1 for 60 ns (60%); other (tid 3) for 40 ns");
+		"For 60 ns (60%) it waited for a CPU that bully (tid 2, real-time) held.");
+	assert_answer_has(path, WORST_WAIT "-why", "text",
+			  "+0 ns  victim 60 ns: runnable behind bully\n"
+			  "          +30 ns  victim 40 ns: runnable behind other\n");
 	assert_answer(path,
 		      "delay -e sched_wakeup/key=pid/ -e sched_switch/key=next_pid/ --worst 1 "
 		      "--table delay-worst",
 		      "tid comm culprit", "1 victim bully");
 }
 
-TEST(a_task_that_moved_names_the_holders_of_both_cpus)
+TEST(a_task_that_moved_blames_the_cpu_that_it_was_queued_on)
 {
 	STAGE(s, 0);
 
 	change(s, 100, 0, VICTIM, RUNNABLE, BULLY);
 	change(s, 200, 2, IDLE, RUNNABLE, VICTIM);
-	const char *path = tc_recorder_finish(s.recorder);
-
-	assert_answer(path, WORST_WAIT, "cpu culprit", "2 swapper");
-	assert_answer_has(
-		path, WORST_WAIT, "cause",
-		"CPU 2 was idle for 100 ns (100%). The task had moved there from the queue of CPU "
-		"0, which bully (tid 2, real-time) held for 100 ns");
+	assert_answer(tc_recorder_finish(s.recorder), WORST_WAIT, "cpu culprit", "2 bully");
 }
 
 TEST_LOOP(no_culprit_is_named_where_switches_are_missing, 3)
@@ -197,7 +194,7 @@ TEST(time_off_the_cpu_is_not_split_without_a_wakeup)
 		      "running_ns waiting_ns blocked_ns", "20 0 0");
 }
 
-TEST(only_a_key_that_is_a_thread_gets_that_threads_cause)
+TEST(any_other_key_follows_the_thread_of_the_end_and_a_value_has_no_cause)
 {
 	STAGE(s, 0);
 
@@ -205,7 +202,7 @@ TEST(only_a_key_that_is_a_thread_gets_that_threads_cause)
 	const char *path = tc_recorder_finish(s.recorder);
 
 	assert_answer(path, CALLS "--worst 1 --table delay-worst", "running_ns", "100");
-	assert_answer(path, CALLS "-k id --worst 1 --table delay-worst", "running_ns", "0");
+	assert_answer(path, CALLS "-k id --worst 1 --table delay-worst", "running_ns", "100");
 	assert_answer(path, CALLS "--value id-3 --than -4 --table delay-worst", "value running_ns",
 		      "-3 0");
 }

@@ -1,0 +1,357 @@
+#include "machine/sched/history.h"
+
+/* The fewest stretches whose sum is kept. */
+#define BLOCK 16
+/* About 8 MiB. Below that, compacting costs more time than the memory is worth. */
+#define FIRST_ENTRY_LIMIT (1 << 18)
+/* Of wakers behind wakers, to bound the C stack. */
+#define MAX_DEPTH 2000
+
+struct tc_sums {
+	size_t count;
+	struct tc_path_time at[];
+};
+
+/* In place of a block's sums. Most are walked only once, so they are kept at the second time. */
+static struct tc_sums walked_once;
+
+struct walk {
+	struct tc_history *history;
+	struct tc_path_times *times;
+	uint32_t depth;
+};
+
+void tc_history_init(struct tc_history *history, struct tc_pool *pool)
+{
+	*history = (struct tc_history){ .entry_limit = FIRST_ENTRY_LIMIT };
+	tc_paths_init(&history->paths, pool);
+}
+
+static void drop_blocks(struct tc_track *track)
+{
+	for (size_t i = 0; i < track->blocks.capacity; i++)
+		if (track->blocks.at[i] != &walked_once)
+			free(track->blocks.at[i]);
+	free(TC_TAKE(track->blocks.at));
+	track->blocks.capacity = 0;
+}
+
+static void drop_stretches(const struct tc_stretch *stretches, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!stretches[i].path)
+			free(stretches[i].folded);
+}
+
+void tc_history_deinit(struct tc_history *history)
+{
+	tc_vec_for(track, &history->tracks) {
+		drop_blocks(*track);
+		drop_stretches((*track)->stretches.at, (*track)->stretches.count);
+		free((*track)->stretches.at);
+	}
+	free(history->tracks.at);
+	free(history->marks.at);
+	tc_paths_deinit(&history->paths);
+}
+
+void tc_history_add_track(struct tc_history *history, struct tc_track *track,
+			  const struct tc_path *unknown)
+{
+	track->unknown = unknown;
+	tc_vec_push(&history->tracks, track);
+}
+
+static void add_time(struct walk *walk, const struct tc_path *path, int32_t tid, uint64_t begin_ns,
+		     uint64_t end_ns)
+{
+	if (end_ns > begin_ns)
+		tc_vec_push(walk->times,
+			    (struct tc_path_time){ &path->hop, (int64_t)(end_ns - begin_ns),
+						   begin_ns, tid });
+}
+
+static void add_sums(struct walk *walk, const struct tc_sums *sums)
+{
+	struct tc_path_times *times = walk->times;
+
+	tc_vec_reserve(times, times->count + sums->count);
+	memcpy(times->at + times->count, sums->at, sums->count * sizeof *sums->at);
+	times->count += sums->count;
+}
+
+/* A copy of the entries from `first` on. */
+static struct tc_sums *keep_sums(struct walk *walk, size_t first)
+{
+	tc_path_times_merge(walk->times, first);
+	const size_t count = walk->times->count - first;
+	struct tc_sums *sums = tc_alloc(1, sizeof *sums + count * sizeof *sums->at);
+
+	sums->count = count;
+	memcpy(sums->at, walk->times->at + first, count * sizeof *sums->at);
+	walk->history->entries += count;
+	return sums;
+}
+
+static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin_ns,
+		       uint64_t end_ns);
+
+static void walk_part(struct walk *walk, const struct tc_stretch *stretch, uint64_t begin_ns,
+		      uint64_t end_ns)
+{
+	struct tc_path_times *times = walk->times;
+	const size_t first = times->count;
+
+	if (stretch->path->unsampled) {
+		add_time(walk, stretch->path, stretch->tid, end_ns, end_ns + 1);
+	} else if (!stretch->behind) {
+		add_time(walk, stretch->path, stretch->tid, begin_ns, end_ns);
+	} else if (end_ns > begin_ns) {
+		walk_track(walk, stretch->behind, begin_ns, end_ns);
+		if (times->count > first + 2)
+			tc_path_times_merge(times, first);
+		for (struct tc_path_time *time = times->at + first; time < times->at + times->count;
+		     time++)
+			time->path = &tc_path_join(&walk->history->paths, stretch->path,
+						   tc_path_from(time->path))
+					      ->hop;
+	}
+}
+
+static uint64_t begin_of(const struct tc_track *track, size_t index)
+{
+	return index ? track->stretches.at[index - 1].end_ns : track->begin_ns;
+}
+
+static void walk_stretch(struct walk *walk, const struct tc_track *track, size_t index,
+			 uint64_t begin_ns, uint64_t end_ns)
+{
+	const struct tc_stretch *stretch = &track->stretches.at[index];
+
+	begin_ns = TC_MAX(begin_ns, begin_of(track, index));
+	end_ns = TC_MIN(end_ns, stretch->end_ns);
+	if (stretch->path)
+		walk_part(walk, stretch, begin_ns, end_ns);
+	else if (begin_ns == begin_of(track, index) && end_ns == stretch->end_ns)
+		add_sums(walk, stretch->folded);
+	else
+		add_time(walk, track->unknown, -1, begin_ns, end_ns);
+}
+
+/* `size` whole stretches from a multiple of it. Only the outermost block of a walk is kept. */
+static void walk_block(struct walk *walk, struct tc_track *track, size_t index, size_t size,
+		       bool outermost)
+{
+	const size_t node = (2 * index + size) / BLOCK, first = walk->times->count;
+
+	tc_vec_reserve(&track->blocks, node + 1);
+	const struct tc_sums *known = track->blocks.at[node];
+
+	if (known && known != &walked_once) {
+		add_sums(walk, known);
+		return;
+	}
+	if (size == BLOCK) {
+		for (size_t i = index; i < index + size; i++)
+			walk_stretch(walk, track, i, 0, UINT64_MAX);
+	} else {
+		walk_block(walk, track, index, size / 2, false);
+		walk_block(walk, track, index + size / 2, size / 2, false);
+	}
+	if (outermost && known)
+		track->blocks.at[node] = keep_sums(walk, first);
+	else
+		tc_path_times_merge(walk->times, first);
+	if (outermost && !known)
+		track->blocks.at[node] = &walked_once;
+}
+
+/* How many stretches end by this time. The answer is usually near the end. */
+static size_t count_ended(const struct tc_track *track, uint64_t time_ns)
+{
+	const struct tc_stretch *stretches = track->stretches.at;
+	size_t high = track->stretches.count, low = high;
+
+	for (size_t step = 1; low && stretches[low - 1].end_ns > time_ns; step *= 2) {
+		high = low - 1;
+		low -= TC_MIN(step, low);
+	}
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (stretches[middle].end_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin_ns,
+		       uint64_t end_ns)
+{
+	/* Under clock skew, two threads can each seem to have woken the other. */
+	if (track->walking || walk->depth == MAX_DEPTH) {
+		add_time(walk, track->unknown, -1, begin_ns, end_ns);
+		return;
+	}
+	const size_t first = count_ended(track, begin_ns), ended = count_ended(track, end_ns);
+	/* The last stretch may yet grow, so no block holds it. */
+	const size_t whole = TC_MIN(ended + 1, track->stretches.count);
+
+	track->walking = true;
+	walk->depth++;
+	add_time(walk, track->unknown, -1, begin_ns, TC_MIN(end_ns, track->begin_ns));
+	for (size_t i = first; i < whole;) {
+		size_t size = i > first && i % BLOCK == 0 ? i & -i : 1;
+
+		while (size >= BLOCK && i + size >= whole)
+			size /= 2;
+		if (size >= BLOCK)
+			walk_block(walk, track, i, size, true);
+		else
+			walk_stretch(walk, track, i, begin_ns, end_ns);
+		i += size >= BLOCK ? size : 1;
+	}
+	add_time(walk, track->unknown, -1, TC_MAX(begin_ns, track->end_ns), end_ns);
+	walk->depth--;
+	track->walking = false;
+}
+
+void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
+		   uint64_t end_ns, struct tc_path_times *times)
+{
+	walk_track(&(struct walk){ history, times }, track, begin_ns, end_ns);
+}
+
+void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,
+		     uint64_t begin_ns, uint64_t end_ns, struct tc_path_times *times)
+{
+	if (end_ns > begin_ns)
+		walk_part(&(struct walk){ history, times }, stretch, begin_ns, end_ns);
+}
+
+static void trim(struct tc_track *track, uint64_t oldest_ns)
+{
+	const size_t ended = count_ended(track, oldest_ns);
+
+	drop_blocks(track);
+	if (!ended)
+		return;
+	track->begin_ns = track->stretches.at[ended - 1].end_ns;
+	drop_stretches(track->stretches.at, ended);
+	track->stretches.count -= ended;
+	memmove(track->stretches.at, track->stretches.at + ended,
+		track->stretches.count * sizeof *track->stretches.at);
+}
+
+static size_t count_marks_until(const struct tc_history *history, uint64_t time_ns)
+{
+	size_t low = 0, high = history->marks.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (history->marks.at[middle] <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Folding makes a stretch for each mark, so a track with few stretches and many marks stays. */
+static bool is_worth_folding(const struct tc_history *history, const struct tc_track *track)
+{
+	return track->stretches.count > BLOCK + 2 * (count_marks_until(history, track->end_ns) -
+						     count_marks_until(history, track->begin_ns));
+}
+
+/* A stretch that stays will walk the track behind it from its own begin to its own end. */
+static void mark_tracks_behind(const struct tc_track *track)
+{
+	for (size_t i = 0; i < track->stretches.count; i++) {
+		const struct tc_stretch *stretch = &track->stretches.at[i];
+
+		if (!stretch->path || !stretch->behind)
+			continue;
+		tc_vec_push(&stretch->behind->marks, begin_of(track, i));
+		tc_vec_push(&stretch->behind->marks, stretch->end_ns);
+	}
+}
+
+/* The track with one stretch from each mark to the next. */
+static struct tc_track fold(struct tc_history *history, struct tc_track *track, uint64_t oldest_ns)
+{
+	TC_FREED struct tc_path_times times = { 0 };
+	struct walk walk = { history, &times };
+	struct tc_track folded = { .begin_ns = TC_MAX(track->begin_ns, oldest_ns),
+				   .unknown = track->unknown };
+	const size_t marks_until_end = count_marks_until(history, track->end_ns);
+
+	for (size_t i = count_marks_until(history, folded.begin_ns); i < marks_until_end; i++)
+		tc_vec_push(&track->marks, history->marks.at[i]);
+	tc_vec_push(&track->marks, track->end_ns);
+	tc_vec_sort(&track->marks, tc_by_first_word);
+	folded.end_ns = folded.begin_ns;
+	tc_vec_for(mark, &track->marks) {
+		if (*mark <= folded.end_ns || *mark > track->end_ns)
+			continue;
+		times.count = 0;
+		walk_track(&walk, track, folded.end_ns, *mark);
+		tc_vec_push(&folded.stretches,
+			    (struct tc_stretch){ *mark, .folded = keep_sums(&walk, 0) });
+		folded.end_ns = *mark;
+	}
+	return folded;
+}
+
+/* Leaves the track no larger than it need be, and returns how many entries it holds. */
+static size_t shrink(struct tc_track *track)
+{
+	size_t entries = track->stretches.count;
+
+	drop_blocks(track);
+	free(TC_TAKE(track->marks.at));
+	track->marks.count = track->marks.capacity = 0;
+	track->stretches.capacity = track->stretches.count;
+	if (entries)
+		track->stretches.at =
+			tc_resize(track->stretches.at, entries, sizeof *track->stretches.at);
+	else
+		free(TC_TAKE(track->stretches.at));
+	tc_vec_for(stretch, &track->stretches)
+		entries += stretch->path ? 0 : stretch->folded->count;
+	return entries;
+}
+
+void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
+{
+	TC_FREED TC_VEC(struct tc_track *) long_tracks = { 0 };
+	TC_FREED TC_VEC(struct tc_track) folded = { 0 };
+
+	tc_vec_sort(&history->marks, tc_by_first_word);
+	tc_vec_for(track, &history->tracks) {
+		trim(*track, oldest_ns);
+		if (is_worth_folding(history, *track))
+			tc_vec_push(&long_tracks, *track);
+		else
+			mark_tracks_behind(*track);
+	}
+	/* Each is folded from the others as they were. */
+	tc_vec_for(track, &long_tracks)
+		tc_vec_push(&folded, fold(history, *track, oldest_ns));
+	for (size_t i = 0; i < long_tracks.count; i++) {
+		struct tc_track *track = long_tracks.at[i];
+
+		shrink(track);
+		drop_stretches(track->stretches.at, track->stretches.count);
+		free(track->stretches.at);
+		*track = folded.at[i];
+	}
+	history->entries = history->marks.count = 0;
+	tc_vec_for(track, &history->tracks)
+		history->entries += shrink(*track);
+	history->entry_limit = 2 * (history->entries + history->tracks.count) + FIRST_ENTRY_LIMIT;
+	history->compactions++;
+}

@@ -1,0 +1,80 @@
+/*
+ * What each thread did and who held each CPU, as tracks of stretches, and the walk over them. A
+ * stretch of sleep points to the track of its waker, and a wait to that of its CPU.
+ */
+#ifndef TC_MACHINE_SCHED_HISTORY_H
+#define TC_MACHINE_SCHED_HISTORY_H
+
+#include "machine/sched/paths.h"
+
+struct tc_sums;
+struct tc_track;
+
+/* It begins where the one before it ends. A CPU sample has no length. */
+struct tc_stretch {
+	uint64_t end_ns;
+	const struct tc_path *path; /* NULL once many stretches were folded into this one */
+	union {
+		struct tc_track *behind; /* where the path goes on, or NULL */
+		struct tc_sums *folded;
+	};
+	int32_t tid;
+};
+
+struct tc_track {
+	TC_VEC(struct tc_stretch) stretches;
+	uint64_t begin_ns, end_ns;
+	const struct tc_path *unknown;	 /* for any time that it does not hold */
+	TC_VEC(struct tc_sums *) blocks; /* the sums of aligned runs of stretches, in tree order */
+	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
+	bool walking;
+};
+
+struct tc_history {
+	struct tc_paths paths;
+	TC_VEC(struct tc_track *) tracks;
+	size_t entries, entry_limit; /* stretches and sums held, and how many before a compaction */
+	uint64_t compactions;
+	TC_VEC(uint64_t) marks;
+};
+
+void tc_history_init(struct tc_history *history, struct tc_pool *pool);
+void tc_history_deinit(struct tc_history *history);
+/* The track is the caller's, must be all zeros, and must not move. */
+void tc_history_add_track(struct tc_history *history, struct tc_track *track,
+			  const struct tc_path *unknown);
+
+/* Goes on to the stretch's end, unless the track is past it already. */
+TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
+			    struct tc_stretch stretch)
+{
+	struct tc_stretch *last =
+		track->stretches.count ? &track->stretches.at[track->stretches.count - 1] : NULL;
+
+	if (stretch.end_ns < track->end_ns + !stretch.path->unsampled)
+		return;
+	track->end_ns = stretch.end_ns;
+	if (last && last->path == stretch.path && !last->behind && !stretch.behind &&
+	    last->tid == stretch.tid && !stretch.path->unsampled) {
+		last->end_ns = stretch.end_ns;
+		return;
+	}
+	tc_vec_push(&track->stretches, stretch);
+	history->entries++;
+}
+
+/* Adds all the time from `begin_ns` to `end_ns`, in entries that are yet to be merged. */
+void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
+		   uint64_t end_ns, struct tc_path_times *times);
+/* The same for a part of one stretch, which need not be in a track. */
+void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,
+		     uint64_t begin_ns, uint64_t end_ns, struct tc_path_times *times);
+
+/*
+ * Forgets what ended by `oldest_ns`, and folds long tracks into sums. A later walk of what is held
+ * now may begin or end only at the times in `marks`, or in a track's own; the rest reads as
+ * unknown.
+ */
+void tc_history_compact(struct tc_history *history, uint64_t oldest_ns);
+
+#endif

@@ -1,0 +1,235 @@
+#include "machine/sched/paths.h"
+
+/* A longer path keeps its two ends, which are the victim and the cause. */
+#define MAX_HOPS 12
+/* Past this many paths, new ones keep only their ends, so that memory stays bounded. */
+#define MAX_WHOLE_PATHS 400000
+#define HOP_KEY_WORDS 9
+
+const char *tc_cause_name(enum tc_cause cause)
+{
+	static const char *const names[TC_CAUSES] = {
+		"running", "interrupted", "runnable", "throttled", "disk",    "disk-queue",
+		"timer",   "network",	  "stopped",  "blocked",   "unknown",
+	};
+
+	return names[cause];
+}
+
+void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool)
+{
+	*paths = (struct tc_paths){ .none = tc_pool_text(pool, "") };
+	tc_map_init(&paths->by_hop, HOP_KEY_WORDS);
+	tc_map_init(&paths->by_head_and_rest, 2);
+	paths->elided = tc_path_of(paths,
+				   (struct tc_hop){ .comm = tc_pool_text(pool, "..."),
+						    .cause = TC_CAUSE_BLOCKED,
+						    .flags = TC_HOP_ELIDED },
+				   NULL);
+}
+
+void tc_paths_deinit(struct tc_paths *paths)
+{
+	tc_map_deinit(&paths->by_hop);
+	tc_map_deinit(&paths->by_head_and_rest);
+	tc_arena_deinit(&paths->arena);
+}
+
+static const struct tc_path *intern(struct tc_paths *paths, struct tc_hop hop,
+				    struct tc_suspicion *suspicion)
+{
+	const char **const texts[] = { &hop.cgroup, &hop.call, &hop.futex, &hop.culprit,
+				       &hop.culprit_cgroup };
+	uint64_t key[HOP_KEY_WORDS] = { (uintptr_t)hop.comm, (uintptr_t)hop.stack,
+					(uintptr_t)suspicion,
+					(uint64_t)hop.cause << 32 | hop.flags };
+
+	for (size_t i = 0; i < TC_COUNT_OF(texts); i++) {
+		*texts[i] = *texts[i] ? *texts[i] : paths->none;
+		key[4 + i] = (uintptr_t)*texts[i];
+	}
+	struct tc_map_slot *slot = tc_map_seek_words(&paths->by_hop, key, HOP_KEY_WORDS);
+	struct tc_path *path = slot->value;
+
+	if (path)
+		return path;
+	path = TC_NEW(&paths->arena, struct tc_path);
+	*path = (struct tc_path){ hop, suspicion, path, .depth = 1 };
+	tc_map_fill(&paths->by_hop, slot, key, path);
+	return path;
+}
+
+const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
+				 struct tc_suspicion *suspicion)
+{
+	struct tc_path *path = tc_path_from(&intern(paths, hop, suspicion)->hop);
+
+	if (hop.cause == TC_CAUSE_RUNNING && hop.stack && !path->unsampled) {
+		hop.stack = NULL;
+		path->unsampled = intern(paths, hop, NULL);
+	}
+	return path;
+}
+
+static const struct tc_path *blame(struct tc_paths *paths, const struct tc_path *waiter,
+				   const struct tc_hop *holder)
+{
+	struct tc_hop hop = waiter->hop;
+
+	hop.culprit = holder->culprit;
+	hop.culprit_cgroup = holder->culprit_cgroup;
+	hop.flags |= holder->flags;
+	return tc_path_of(paths, hop, waiter->suspicion);
+}
+
+static const struct tc_path *prepend(struct tc_paths *paths, const struct tc_path *head,
+				     const struct tc_path *rest)
+{
+	struct tc_path *path = TC_NEW(&paths->arena, struct tc_path);
+
+	*path = (struct tc_path){ head->hop, rest->suspicion, head, .depth = rest->depth + 1 };
+	path->hop.next = &rest->hop;
+	if (rest->unsampled)
+		path->unsampled = tc_path_join(paths, head, rest->unsampled);
+	return path;
+}
+
+/* The path after the hop that is to be left out, and after any mark of earlier ones. */
+static const struct tc_path *shorten(const struct tc_path *rest, uint32_t most_hops)
+{
+	while (rest->depth > most_hops || rest->hop.flags & TC_HOP_ELIDED)
+		rest = tc_path_from(rest->hop.next);
+	return rest;
+}
+
+const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path *head,
+				   const struct tc_path *rest)
+{
+	const uint64_t key[] = { (uintptr_t)head, (uintptr_t)rest };
+	const struct tc_path *path = tc_map_seek_words(&paths->by_head_and_rest, key, 2)->value;
+
+	if (tc_likely(path))
+		return path;
+	const uint32_t most_hops = paths->by_head_and_rest.count < MAX_WHOLE_PATHS ? MAX_HOPS : 3;
+
+	if (!rest->hop.comm)
+		path = blame(paths, head, &rest->hop);
+	else if (rest->head == head && rest->hop.next)
+		path = rest; /* a queue of like threads on one lock */
+	else if (rest->depth < most_hops)
+		path = prepend(paths, head, rest);
+	else
+		path = tc_path_join(
+			paths, head,
+			tc_path_join(paths, paths->elided, shorten(rest, most_hops - 2)));
+	tc_map_put(&paths->by_head_and_rest, key, (void *)path);
+	return path;
+}
+
+/* The entry for the path among those from `first` up to `limit`, or NULL. */
+static struct tc_path_time *find(const struct tc_path_times *times, size_t first, size_t limit,
+				 const struct tc_path *path)
+{
+	return path->slot >= first && path->slot < limit && times->at[path->slot].path == &path->hop
+		       ? &times->at[path->slot]
+		       : NULL;
+}
+
+void tc_path_times_merge(struct tc_path_times *times, size_t first)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < times->count; i++) {
+		const struct tc_path_time time = times->at[i];
+		struct tc_path_time *same = find(times, first, kept, tc_path_from(time.path));
+
+		if (same) {
+			same->total_ns += time.total_ns;
+			same->first_ns = TC_MIN(same->first_ns, time.first_ns);
+			same->tid = same->tid == time.tid ? time.tid : -1;
+		} else {
+			tc_path_from(time.path)->slot = (uint32_t)kept;
+			times->at[kept++] = time;
+		}
+	}
+	times->count = kept;
+}
+
+void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from)
+{
+	tc_vec_for(time, from)
+		tc_vec_push(into, *time);
+	tc_path_times_tidy(into);
+}
+
+/* The path as it reads once it is known whether its wait was throttling. */
+static const struct tc_path *resolve(struct tc_paths *paths, const struct tc_path *path,
+				     bool throttled)
+{
+	struct tc_hop hop = path->hop;
+
+	if (hop.next)
+		return tc_path_join(paths, path->head,
+				    resolve(paths, tc_path_from(hop.next), throttled));
+	if (throttled) {
+		hop.cause = TC_CAUSE_THROTTLED;
+		hop.culprit = hop.culprit_cgroup = NULL;
+		hop.flags &= ~(uint32_t)TC_HOP_REAL_TIME_CULPRIT;
+	}
+	return tc_path_of(paths, hop, NULL);
+}
+
+/* Each sample takes its part of what is left, so that the parts sum exactly. */
+static void share_among_samples(struct tc_path_times *times)
+{
+	TC_FREED int64_t *samples_left = tc_alloc(times->count, sizeof *samples_left);
+
+	for (int pass = 0; pass < 2; pass++) {
+		tc_vec_for(time, times) {
+			const struct tc_path *unsampled = tc_path_from(time->path)->unsampled;
+			struct tc_path_time *whole =
+				unsampled ? find(times, 0, times->count, unsampled) : NULL;
+			const int64_t samples = time->total_ns;
+
+			if (!whole) {
+				time->total_ns = unsampled ? 0 : samples;
+			} else if (!pass) {
+				samples_left[whole - times->at] += samples;
+			} else {
+				time->total_ns = (int64_t)((__int128_t)whole->total_ns * samples /
+							   samples_left[whole - times->at]);
+				whole->total_ns -= time->total_ns;
+				samples_left[whole - times->at] -= samples;
+			}
+		}
+	}
+}
+
+static int compare_first_times(const void *left, const void *right)
+{
+	const struct tc_path_time *a = left, *b = right;
+
+	return TC_COMPARE(a->first_ns, b->first_ns);
+}
+
+void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
+		     bool (*is_confirmed)(const struct tc_suspicion *suspicion))
+{
+	size_t kept = 0;
+
+	tc_vec_for(time, times) {
+		const struct tc_path *path = tc_path_from(time->path);
+
+		if (!path->suspicion)
+			continue;
+		time->path = &resolve(paths, path, is_confirmed(path->suspicion))->hop;
+		time->tid = is_confirmed(path->suspicion) ? -1 : time->tid;
+	}
+	tc_path_times_merge(times, 0);
+	share_among_samples(times);
+	tc_vec_for(time, times)
+		if (time->total_ns)
+			times->at[kept++] = *time;
+	times->merged = times->count = kept;
+	tc_vec_sort(times, compare_first_times);
+}

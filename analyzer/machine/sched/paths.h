@@ -1,0 +1,62 @@
+/* Paths of threads, interned, and sums of time by path. */
+#ifndef TC_MACHINE_SCHED_PATHS_H
+#define TC_MACHINE_SCHED_PATHS_H
+
+#include "base/base.h"
+#include "base/map.h"
+
+#include <tracecat/cause.h>
+
+/* Waits that are throttling if enough of them turn out to end at the same point of a period. */
+struct tc_suspicion;
+
+/* Every tc_hop that is handed out is the first member of one of these. */
+struct tc_path {
+	struct tc_hop hop; /* with no `comm`, it is what held a CPU, and only names a culprit */
+	struct tc_suspicion *suspicion;
+	const struct tc_path *head; /* its first hop alone */
+	/* If it ends in a CPU sample, the path of the time that this shares. Its sums are counts.
+	 */
+	const struct tc_path *unsampled;
+	uint32_t depth;
+	uint32_t slot; /* scratch: where it was last put in a list of sums */
+};
+
+struct tc_paths {
+	struct tc_map by_hop, by_head_and_rest;
+	const struct tc_path *elided;
+	const char *none; /* "" */
+	struct tc_arena arena;
+};
+
+void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool);
+void tc_paths_deinit(struct tc_paths *paths);
+
+/* The path of one hop. Texts that do not apply may be NULL, and so may the suspicion. */
+const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
+				 struct tc_suspicion *suspicion);
+/* The hop in front of a path, or with what held its CPU as its culprit. */
+const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path *head,
+				   const struct tc_path *rest);
+
+TC_INLINE struct tc_path *tc_path_from(const struct tc_hop *hop)
+{
+	return (struct tc_path *)hop;
+}
+
+/* Leaves each path once among the entries from `first` on. */
+void tc_path_times_merge(struct tc_path_times *times, size_t first);
+/* Merges them all, if enough were added since the last time. */
+TC_INLINE void tc_path_times_tidy(struct tc_path_times *times)
+{
+	if (times->count <= 2 * times->merged + 32)
+		return;
+	tc_path_times_merge(times, 0);
+	times->merged = times->count;
+}
+
+/* As tc_path_times_settle. */
+void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
+		     bool (*is_confirmed)(const struct tc_suspicion *suspicion));
+
+#endif

@@ -1,0 +1,225 @@
+/*
+ * Throttling has no tracepoint, and looks like waiting behind whoever uses the spare CPU. A probe,
+ * or a CPU that idles with the task on its queue, proves it. Other waits are suspected, and are
+ * throttling if most of a group's long waits end just as its quota is refilled.
+ */
+#include "machine/sched/model.h"
+
+/* The default, which Kubernetes, Docker and systemd all keep. */
+#define PERIOD_NS 100000000
+/* Clock skew and the wakeup of an idle CPU can account for a shorter wait. */
+#define LONG_WAIT_NS TC_MAX_CLOCK_SKEW_NS
+#define PHASE_NS 4000000
+#define PHASES (PERIOD_NS / PHASE_NS)
+/* The longest turn that the fair scheduler gives. A task that is let go may still wait that long.
+ */
+#define FAIR_TURN_NS 12000000
+/* A wait ends that near a given moment of the period one time in eight; three are no accident. */
+#define CONFIRMING_WEIGHT 3
+
+struct quota_group {
+	int64_t long_waits_ns;
+	const struct tc_suspicion *likeliest; /* of those about a timer */
+};
+
+/* A group's waits that ended after one timer, or at one phase of the period. */
+struct tc_suspicion {
+	const struct quota_group *group;
+	const struct tc_suspicion *earlier, *later; /* phases, which a cluster may straddle */
+	const uint64_t *refill_ns; /* when its timer last expired; NULL for a phase */
+	int64_t total_ns, weight;
+	uint64_t last_ns;
+};
+
+/* The root is also what every task shows where the CPU controller has a hierarchy of its own. */
+static uint64_t group_key(const struct tc_sched_thread *thread)
+{
+	const struct tc_task *task = thread->totals.task;
+
+	return task->cgroup[0] && task->cgroup[1] ? (uintptr_t)task->cgroup
+						  : (uintptr_t)task->process;
+}
+
+static struct tc_throttle *throttle_on(struct tc_sched *sched, const struct tc_sched_thread *thread,
+				       const struct tc_sched_cpu *cpu)
+{
+	const uint64_t key[] = { group_key(thread), (uintptr_t)cpu };
+
+	return tc_map_ensure(&sched->quotas.throttles, key, &sched->arena,
+			     sizeof(struct tc_throttle));
+}
+
+void tc_throttle_begin(struct tc_sched *sched, struct tc_sched_thread *thread, uint64_t now_ns)
+{
+	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
+		return;
+	thread->throttle = throttle_on(sched, thread, thread->cpu);
+	*thread->throttle = (struct tc_throttle){ now_ns };
+}
+
+/* When a throttle that began then was lifted, if a task of its group runs now. */
+static uint64_t lifted_ns(const struct tc_sched *sched, uint64_t begin_ns, uint64_t now_ns)
+{
+	const uint64_t refill_ns = sched->quotas.refill_ns;
+
+	return refill_ns > begin_ns && now_ns - refill_ns < PERIOD_NS / 2 ? refill_ns : now_ns;
+}
+
+static struct tc_suspicion *suspicion_of(struct tc_sched *sched, const struct quota_group *group,
+					 uint64_t moment)
+{
+	const uint64_t key[] = { (uintptr_t)group, moment };
+	struct tc_suspicion *suspicion =
+		tc_map_ensure(&sched->quotas.suspicions, key, &sched->arena, sizeof *suspicion);
+
+	suspicion->group = group;
+	return suspicion;
+}
+
+void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns)
+{
+	uint64_t *refill_ns =
+		tc_map_ensure(&sched->quotas.refills, &timer, &sched->arena, sizeof *refill_ns);
+
+	sched->quotas.last_refill = refill_ns;
+	sched->quotas.refill_ns = *refill_ns = now_ns;
+}
+
+static bool let_go(const uint64_t *refill_ns, const struct tc_absence *absence, uint64_t now_ns)
+{
+	return refill_ns && *refill_ns > absence->queued_ns && now_ns - *refill_ns < FAIR_TURN_NS;
+}
+
+/* Notes a long wait that ends now, with the weight of its evidence, which may be none. */
+static struct tc_suspicion *suspect(struct tc_sched *sched, const struct tc_sched_thread *thread,
+				    int64_t weight, uint64_t now_ns)
+{
+	const struct tc_absence *absence = &thread->absence;
+	const uint64_t key = group_key(thread), phase = now_ns % PERIOD_NS / PHASE_NS;
+	const int64_t wait_ns = (int64_t)(now_ns - absence->queued_ns);
+	struct quota_group *group =
+		tc_map_ensure(&sched->quotas.groups, &key, &sched->arena, sizeof *group);
+	/* Each cgroup has a timer, and others may have expired since this one's. */
+	const uint64_t *refill_ns =
+		group->likeliest && let_go(group->likeliest->refill_ns, absence, now_ns)
+			? group->likeliest->refill_ns
+			: sched->quotas.last_refill;
+	const bool refilled = let_go(refill_ns, absence, now_ns);
+
+	group->long_waits_ns += wait_ns;
+	if (!weight || (!refilled && sched->sees_refills))
+		return NULL;
+	struct tc_suspicion *suspicion =
+		suspicion_of(sched, group, refilled ? (uintptr_t)refill_ns : phase);
+
+	suspicion->total_ns += wait_ns;
+	/* Threads that are let go together are one piece of evidence. */
+	if (now_ns - suspicion->last_ns > FAIR_TURN_NS)
+		suspicion->weight += weight + (refilled && weight > 1);
+	suspicion->last_ns = now_ns;
+	if (refilled) {
+		suspicion->refill_ns = refill_ns;
+		if (!group->likeliest || suspicion->total_ns > group->likeliest->total_ns)
+			group->likeliest = suspicion;
+	} else {
+		suspicion->earlier = suspicion_of(sched, group, (phase + PHASES - 1) % PHASES);
+		suspicion->later = suspicion_of(sched, group, (phase + 1) % PHASES);
+	}
+	return suspicion;
+}
+
+bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion)
+{
+	struct tc_suspicion all = *suspicion;
+
+	if (suspicion->earlier) {
+		all.total_ns += suspicion->earlier->total_ns + suspicion->later->total_ns;
+		all.weight += suspicion->earlier->weight + suspicion->later->weight;
+	}
+	return all.weight >= CONFIRMING_WEIGHT &&
+	       all.total_ns > suspicion->group->long_waits_ns / 2;
+}
+
+/* 0 if the task that was in the way explains the wait, and 2 if it should have given way at once.
+ */
+static int64_t weigh_holder(const struct tc_sched_thread *thread,
+			    const struct tc_handover *handover, uint64_t wait_ns)
+{
+	const struct tc_sched_thread *holder = handover->holder;
+	const bool overlong = wait_ns > (uint64_t)FAIR_TURN_NS * handover->cpu->queued;
+
+	/* A virtual CPU is often slow to leave idle. */
+	if (!holder)
+		return 1;
+	if (handover->held_ns > wait_ns / 4 &&
+	    (handover->holder_slept || holder->priority < thread->priority))
+		return 0;
+	return holder->priority > thread->priority ? 1 + overlong : overlong;
+}
+
+/* The part of the wait in a throttle that is known already; and ends that, if the task now runs. */
+static struct tc_throttle known_part(struct tc_sched *sched, struct tc_sched_thread *thread,
+				     const struct tc_sched_cpu *cpu, bool runs, uint64_t now_ns)
+{
+	const uint64_t key[] = { group_key(thread), (uintptr_t)cpu };
+	const uint64_t queued_ns = thread->absence.queued_ns;
+	struct tc_throttle *known = tc_map_get(&sched->quotas.throttles, key);
+
+	if (!known || !known->begin_ns)
+		return (struct tc_throttle){ 0 };
+	/* Its own tasks may all have slept through its end. */
+	if (!known->end_ns && queued_ns > known->begin_ns + PERIOD_NS)
+		known->end_ns = known->begin_ns;
+	if (!known->end_ns && runs)
+		known->end_ns = lifted_ns(sched, known->begin_ns, now_ns);
+	const struct tc_throttle part = { TC_MAX(known->begin_ns, queued_ns),
+					  known->end_ns ? known->end_ns : now_ns };
+
+	return part.end_ns > part.begin_ns + LONG_WAIT_NS ? part : (struct tc_throttle){ 0 };
+}
+
+/* Whether the CPU chose to idle, and for long, with the task on its queue. */
+static bool idled_instead(const struct tc_absence *absence, const struct tc_sched_cpu *cpu,
+			  uint64_t now_ns)
+{
+	const uint64_t skew_ns = absence->slept ? TC_MAX_CLOCK_SKEW_NS : 0;
+
+	return absence->queue == cpu && absence->queue_is_certain &&
+	       cpu->went_idle_ns >= absence->queued_ns + skew_ns &&
+	       now_ns - absence->queued_ns > LONG_WAIT_NS + skew_ns;
+}
+
+struct tc_throttle tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
+				     const struct tc_handover *handover, uint64_t now_ns)
+{
+	const struct tc_absence *absence = &thread->absence;
+	const uint64_t wait_ns = now_ns - absence->queued_ns;
+	const struct tc_sched_cpu *cpu =
+		absence->queue_is_certain || !handover ? absence->queue : handover->cpu;
+	struct tc_throttle part = { 0 };
+
+	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
+		return part;
+	if (sched->quotas.throttles.count)
+		part = known_part(sched, thread, cpu, handover && handover->cpu == cpu, now_ns);
+	if (!handover)
+		return part;
+	/* A task that was throttled as it ran cannot leave that CPU until it is let go. */
+	if (thread->throttle && !thread->throttle->end_ns && !absence->slept)
+		thread->throttle->end_ns = lifted_ns(sched, thread->throttle->begin_ns, now_ns);
+	thread->throttle = NULL;
+	if (wait_ns <= LONG_WAIT_NS || !sched->knows_holders)
+		return part;
+	const bool certain = part.end_ns || idled_instead(absence, handover->cpu, now_ns);
+	struct tc_suspicion *suspicion = suspect(
+		sched, thread, certain ? 2 : weigh_holder(thread, handover, wait_ns), now_ns);
+
+	if (part.end_ns || !(certain || suspicion))
+		return part;
+	part = (struct tc_throttle){ absence->queued_ns,
+				     lifted_ns(sched, absence->queued_ns, now_ns),
+				     certain ? NULL : suspicion };
+	if (certain)
+		*throttle_on(sched, thread, cpu) = part;
+	return part;
+}

@@ -1,0 +1,196 @@
+/* The model's threads and CPUs, their tracks and their totals. */
+#include "machine/sched/model.h"
+
+void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, const char *comm)
+{
+	struct tc_paths *paths = &sched->history.paths;
+	const struct tc_task *task = thread->totals.task;
+	const bool real_time = thread->priority < TC_FIRST_NORMAL_PRIORITY;
+
+	if (task->comm != thread->recorded_comm)
+		thread->totals.comm = thread->recorded_comm = task->comm;
+	thread->totals.comm = comm ? comm : thread->totals.comm;
+	thread->totals.cgroup = task->cgroup;
+	struct tc_hop hop = { .comm = thread->totals.comm, .cgroup = task->cgroup };
+
+	thread->running = tc_path_of(paths, hop, NULL);
+	hop.cause = TC_CAUSE_INTERRUPTED;
+	thread->interrupted = tc_path_of(paths, hop, NULL);
+	hop.cause = TC_CAUSE_UNKNOWN;
+	thread->track.unknown = tc_path_of(paths, hop, NULL);
+	thread->holding =
+		tc_path_of(paths,
+			   (struct tc_hop){ .culprit = hop.comm,
+					    .culprit_cgroup = hop.cgroup,
+					    .flags = real_time ? TC_HOP_REAL_TIME_CULPRIT : 0 },
+			   NULL);
+}
+
+struct tc_sched_thread *tc_sched_thread(struct tc_sched *sched, const struct tc_task *task)
+{
+	tc_vec_reserve(&sched->by_serial, (size_t)task->life.serial + 1);
+	struct tc_sched_thread *thread = sched->by_serial.at[task->life.serial];
+
+	if (!thread) {
+		thread = TC_NEW(&sched->arena, struct tc_sched_thread);
+		thread->priority = TC_DEFAULT_PRIORITY;
+		thread->is_recorded = sched->recording->all_tasks;
+		thread->totals.task = task;
+		tc_history_add_track(&sched->history, &thread->track, NULL);
+		thread->track.begin_ns = thread->track.end_ns = sched->recording->first_ns;
+		tc_vec_push(&sched->threads, thread);
+		sched->by_serial.at[task->life.serial] = thread;
+	}
+	thread->tid = task->life.id;
+	if (task->comm != thread->recorded_comm || task->cgroup != thread->totals.cgroup)
+		tc_sched_label(sched, thread, NULL);
+	return thread;
+}
+
+/* A number that is not a CPU's gives a new one, for the use of one thread. */
+struct tc_sched_cpu *tc_sched_cpu(struct tc_sched *sched, int32_t number)
+{
+	const bool real = (uint32_t)number < TC_MAX_CPUS;
+
+	if (real) {
+		tc_vec_reserve(&sched->by_number, (size_t)number + 1);
+		if (sched->by_number.at[number])
+			return sched->by_number.at[number];
+	}
+	struct tc_sched_cpu *cpu = TC_NEW(&sched->arena, struct tc_sched_cpu);
+
+	cpu->totals.cpu = real ? number : -1;
+	tc_history_add_track(&sched->history, &cpu->track, sched->unseen_holder);
+	cpu->flushed_ns = cpu->track.begin_ns = cpu->track.end_ns = sched->recording->first_ns;
+	tc_vec_push(&sched->cpus, cpu);
+	if (real)
+		sched->by_number.at[number] = cpu;
+	return cpu;
+}
+
+/* How much of the time counts towards totals. */
+TC_INLINE int64_t counted_ns(const struct tc_sched *sched, uint64_t begin_ns, uint64_t end_ns)
+{
+	begin_ns = TC_MAX(begin_ns, sched->first_ns);
+	end_ns = TC_MIN(end_ns, sched->last_ns);
+	return end_ns > begin_ns ? (int64_t)(end_ns - begin_ns) : 0;
+}
+
+static void note_suspected(struct tc_sched *sched, struct tc_suspected_time time)
+{
+	const uint64_t key[] = { (uintptr_t)time.thread, (uintptr_t)time.suspicion };
+	struct tc_suspected_time *known = tc_map_get(&sched->suspected, key);
+
+	if (known)
+		known->total_ns += time.total_ns;
+	else
+		tc_map_put(&sched->suspected, key,
+			   tc_arena_copy(&sched->arena, &time, sizeof time));
+}
+
+TC_INLINE enum tc_thread_state state_of(const struct tc_hop *hop)
+{
+	_Static_assert((int)TC_CAUSE_THROTTLED == (int)TC_THREAD_THROTTLED, "the first four agree");
+
+	if (hop->cause <= TC_CAUSE_THROTTLED)
+		return (enum tc_thread_state)hop->cause;
+	if (hop->cause == TC_CAUSE_UNKNOWN)
+		return TC_THREAD_UNKNOWN;
+	return hop->flags & TC_HOP_UNINTERRUPTIBLE ? TC_THREAD_UNINTERRUPTIBLE : TC_THREAD_ASLEEP;
+}
+
+void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread, struct tc_stretch stretch)
+{
+	const int64_t length_ns = counted_ns(sched, thread->track.end_ns, stretch.end_ns);
+
+	thread->totals.state_ns[state_of(&stretch.path->hop)] += length_ns;
+	if (tc_unlikely(stretch.path->suspicion))
+		note_suspected(sched, (struct tc_suspected_time){ thread, stretch.path->suspicion,
+								  length_ns });
+	tc_track_add(&sched->history, &thread->track, stretch);
+}
+
+uint64_t tc_sched_lost_until(struct tc_sched *sched, const struct tc_sched_cpu *cpu,
+			     uint64_t since_ns, uint64_t now_ns)
+{
+	if (tc_likely(!tc_losses_since(&sched->losses, since_ns, now_ns)) ||
+	    (cpu && cpu->totals.cpu >= 0 &&
+	     !tc_losses_on_cpu(&sched->losses, since_ns, cpu->totals.cpu)))
+		return since_ns;
+	return TC_MIN(sched->losses.end_ns, now_ns);
+}
+
+TC_INLINE int64_t crowded_ns(const struct tc_sched *sched, uint64_t now_ns)
+{
+	return sched->crowded_ns +
+	       (sched->crowded_cpus ? counted_ns(sched, sched->crowded_since_ns, now_ns) : 0);
+}
+
+static TC_COLD void flush_unknown(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t end_ns)
+{
+	if (cpu->current)
+		tc_sched_add(sched, cpu->current,
+			     (struct tc_stretch){ end_ns, cpu->current->track.unknown,
+						  .tid = cpu->current->tid });
+	tc_track_add(&sched->history, &cpu->track,
+		     (struct tc_stretch){ end_ns, sched->unseen_holder, .tid = -1 });
+	cpu->flushed_ns = end_ns;
+}
+
+void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns)
+{
+	if (now_ns <= cpu->flushed_ns)
+		return;
+	const uint64_t lost_ns =
+		cpu->known ? tc_sched_lost_until(sched, cpu, cpu->flushed_ns, now_ns) : now_ns;
+	const int64_t crowded_now_ns = crowded_ns(sched, now_ns);
+
+	if (tc_unlikely(lost_ns > cpu->flushed_ns)) {
+		flush_unknown(sched, cpu, lost_ns);
+		cpu->crowded_at_flush_ns = crowded_now_ns;
+	}
+	struct tc_sched_thread *thread = cpu->current;
+	const struct tc_handler *handler =
+		cpu->handler_count ? cpu->handlers[cpu->handler_count - 1] : NULL;
+	struct tc_stretch held = { now_ns, sched->idle, .tid = -1 };
+
+	if (thread) {
+		const struct tc_path *path =
+			handler ? tc_path_join(&sched->history.paths, thread->interrupted,
+					       handler->as_interrupter)
+				: thread->running;
+
+		tc_sched_add(sched, thread,
+			     (struct tc_stretch){ now_ns, path, .tid = thread->tid });
+		held = (struct tc_stretch){ now_ns, thread->holding, .tid = thread->tid };
+	}
+	/* Its ticks and the packets that it sends are the holder's own, but a device's work is not.
+	 */
+	if (handler && (!thread || handler->kind == TC_HANDLER_DEVICE ||
+			(handler->wakes_as == TC_CAUSE_NETWORK && cpu->has_outside_packet)))
+		held = (struct tc_stretch){ now_ns, handler->as_holder, .tid = -1 };
+	if (sched->knows_holders)
+		tc_track_add(&sched->history, &cpu->track, held);
+	if (thread || handler) {
+		cpu->totals.busy_ns += counted_ns(sched, cpu->flushed_ns, now_ns);
+	} else {
+		cpu->totals.idle_ns += counted_ns(sched, cpu->flushed_ns, now_ns);
+		cpu->totals.idle_while_queued_ns += crowded_now_ns - cpu->crowded_at_flush_ns;
+	}
+	cpu->crowded_at_flush_ns = crowded_now_ns;
+	cpu->flushed_ns = now_ns;
+}
+
+void tc_sched_set_load(struct tc_sched *sched, struct tc_sched_cpu *cpu,
+		       struct tc_sched_thread *current, uint32_t queued, uint64_t now_ns)
+{
+	const bool was_crowded = cpu->current && cpu->queued, is_crowded = current && queued;
+
+	cpu->current = current;
+	cpu->queued = queued;
+	if (was_crowded == is_crowded)
+		return;
+	sched->crowded_ns = crowded_ns(sched, now_ns);
+	sched->crowded_since_ns = now_ns;
+	sched->crowded_cpus += is_crowded ? 1 : UINT32_MAX;
+}

@@ -1,0 +1,128 @@
+/*
+ * Where the time of a pair went. A sleep that another task ended is replaced by what that task did
+ * meanwhile, and so on, so each nanosecond lies on one path of threads that ends in a cause.
+ */
+#ifndef TRACECAT_CAUSE_H
+#define TRACECAT_CAUSE_H
+
+#include <tracecat/impl.h>
+
+enum tc_cause {
+	TC_CAUSE_RUNNING,
+	TC_CAUSE_INTERRUPTED, /* by the handler in `culprit` */
+	TC_CAUSE_RUNNABLE,    /* while `culprit` held the CPU */
+	TC_CAUSE_THROTTLED,
+	TC_CAUSE_DISK, /* `culprit` is the device */
+	TC_CAUSE_DISK_QUEUE,
+	TC_CAUSE_TIMER,
+	TC_CAUSE_NETWORK,
+	TC_CAUSE_STOPPED,
+	TC_CAUSE_BLOCKED, /* also of every hop but the last */
+	TC_CAUSE_UNKNOWN,
+	TC_CAUSES,
+};
+
+/* "running", "disk-queue" and so on. */
+TC_EXPORT const char *tc_cause_name(enum tc_cause cause);
+
+static inline bool tc_cause_is_sleep(enum tc_cause cause)
+{
+	return cause >= TC_CAUSE_DISK && cause <= TC_CAUSE_BLOCKED;
+}
+
+enum tc_hop_flag {
+	TC_HOP_UNINTERRUPTIBLE = 1 << 0,
+	TC_HOP_NO_WAKEUP = 1 << 1, /* none was recorded, so the sleep includes the wait for a CPU */
+	TC_HOP_UNBORN = 1 << 2,	   /* `next` is the parent, before it made this thread */
+	TC_HOP_REAL_TIME_CULPRIT = 1 << 3,
+	TC_HOP_REAL_TIME = 1 << 4,
+	TC_HOP_WOKEN_BY_INTERRUPT = 1 << 5,
+	TC_HOP_ELIDED = 1 << 6, /* stands for the middle of a long path */
+};
+
+/*
+ * One thread on a path, and through `next` the rest of it. Equal paths are one object, which lasts
+ * as long as the analysis. Texts are from the pool, and "" where they do not apply.
+ */
+struct tc_hop {
+	const struct tc_hop *next; /* the waker; NULL in the last, which has the cause */
+	const char *comm, *cgroup;
+	const struct tc_stack *stack; /* where it left its CPU, or a CPU sample; or NULL */
+	const char *call, *futex;     /* the system call that it was in, and its futex's symbol */
+	const char *culprit, *culprit_cgroup;
+	enum tc_cause cause;
+	uint32_t flags; /* enum tc_hop_flag */
+};
+
+static inline const struct tc_hop *tc_last_hop(const struct tc_hop *path)
+{
+	while (path->next)
+		path = path->next;
+	return path;
+}
+
+struct tc_path_time {
+	const struct tc_hop *path;
+	int64_t total_ns;
+	uint64_t first_ns;
+	int32_t tid; /* of the culprit, or else of the last thread; -1 if there are several */
+};
+
+/* Time by path. All zeros is empty; release it with free(times.at). Read it once it is settled. */
+struct tc_path_times {
+	struct tc_path_time *at;
+	size_t count, capacity, merged;
+};
+
+TC_EXPORT bool tc_analysis_sees_switches(const struct tc_analysis *analysis);
+/* In `begin`. Without those, the error says how to record them. */
+TC_EXPORT struct tc_error *tc_analysis_follow_threads(struct tc_analysis *analysis);
+/*
+ * In `two` or `remaining`: adds the time from the pair's start to its end, exactly. Returns the
+ * thread that the paths start from: the one in the key, or else that of the end. If there is none,
+ * as for an end in an interrupt, it returns NULL and the time is unknown.
+ */
+TC_EXPORT const struct tc_task *tc_pair_explain(struct tc_analysis *analysis,
+						const struct tc_pair *pair,
+						struct tc_path_times *times);
+TC_EXPORT void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from);
+/*
+ * In `report`, since some throttling shows only by recurring. It also shares a thread's running
+ * time among its CPU samples. Leaves each path once, in the order of `first_ns`.
+ */
+TC_EXPORT void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *times);
+
+enum tc_thread_state {
+	TC_THREAD_RUNNING,
+	TC_THREAD_INTERRUPTED,
+	TC_THREAD_RUNNABLE,
+	TC_THREAD_THROTTLED,
+	TC_THREAD_ASLEEP,
+	TC_THREAD_UNINTERRUPTIBLE,
+	TC_THREAD_UNKNOWN,
+	TC_THREAD_STATES,
+};
+
+struct tc_thread_totals {
+	const struct tc_task *task;
+	const char *comm, *cgroup;
+	int64_t state_ns[TC_THREAD_STATES];
+	int64_t migrations;
+};
+
+struct tc_cpu_totals {
+	int32_t cpu;
+	int64_t busy_ns, idle_ns;
+	int64_t idle_while_queued_ns; /* while a task was waiting for a CPU that was busy */
+};
+
+/*
+ * In `report`: the totals of each selected thread or CPU in turn, or NULL past the last. `*cursor`
+ * starts at 0. They are the same for every recipe, so only a command's last analysis is given any.
+ */
+TC_EXPORT const struct tc_thread_totals *tc_analysis_next_thread(struct tc_analysis *analysis,
+								 size_t *cursor);
+TC_EXPORT const struct tc_cpu_totals *tc_analysis_next_cpu(struct tc_analysis *analysis,
+							   size_t *cursor);
+
+#endif
