@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "base/text.h"
 #include "render/outfile.h"
 #include "render/picture.h"
 #include "render/render.h"
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 struct output {
-	bool json, csv, hist;
+	bool json, csv, hist, reverse;
 	const char *path, *rows, *depth, *sort, *tables, *gate;
 	const char *flame, *folded, *pprof, *weigh;
 	/* Worked out from those. */
@@ -48,6 +49,8 @@ const struct tc_option tc_stack_output_options[] = {
 	  "write the stacks folded, one to a line" },
 	{ "pprof", 0, TC_OPTION_OUTPUT, AT(pprof), "FILE", "write the stacks as a pprof profile" },
 	{ "weigh", 0, TC_OPTION_TEXT, AT(weigh), "NAME", "what gives a stack its width in those" },
+	{ "reverse", 0, TC_OPTION_FLAG, AT(reverse), NULL,
+	  "start the graph or the folded stacks from the leaves" },
 	{ 0 },
 };
 
@@ -114,6 +117,8 @@ static struct tc_error *read_options(const struct tc_args *args, struct output *
 	TC_TRY(tc_output_pick_format(output->json, output->csv, output->path, &output->format));
 	if (output->weigh && !output->flame && !output->folded && !output->pprof)
 		return tc_fail_usage("--weigh goes with --flame, --folded or --pprof");
+	if (output->reverse && !output->flame && !output->folded)
+		return tc_fail_usage("--reverse goes with --flame or --folded");
 	output->text.histograms = output->hist;
 	TC_TRY(parse_amount("-n", output->rows, &output->text.rows));
 	return parse_amount("--depth", output->depth, &output->text.depth);
@@ -235,6 +240,7 @@ static struct tc_error *write_profiles(const struct output *output, struct tc_re
 		if (!profile.table) {
 			TC_TRY(tc_profile_choose(result, output->weigh, &profile));
 			TC_TRY(tc_profile_add_open(&profile, &with_open));
+			profile.reversed = output->reverse;
 		}
 		TC_TRY(tc_outfile_create(paths[i], &file));
 		if (i == FLAME)
@@ -275,11 +281,33 @@ static bool says_nothing(const struct tc_table *table)
 	       !tc_vec_any(fact, &table->facts, !tc_starts_with(fact->is.name, "rows_"));
 }
 
+/* Of a profile, people read the sums by function before the stacks; CSV is for one sort of row. */
+static void arrange_profile(const struct output *output, struct tc_result *result)
+{
+	struct tc_table **tables = result->tables.at;
+
+	for (size_t i = 0; i + 1 < result->tables.count; i++) {
+		struct tc_table *stacks = tables[i];
+
+		if (strcmp(stacks->name, "stacks") != 0 ||
+		    !tc_glob_matches("@(callers|callees|?(hot-)functions|libraries)",
+				     tables[i + 1]->name))
+			continue;
+		if (output->format != TC_OUTPUT_CSV) {
+			tables[i] = tables[i + 1];
+			tables[i + 1] = stacks;
+		} else if (!output->tables && !i) {
+			tc_result_drop_table(result, i-- + 1);
+		}
+	}
+}
+
 /* JSON has every table, so that scripts and gates can rely on them. People need not see all. */
 static struct tc_error *choose_tables(const struct output *output, struct tc_result *result)
 {
 	if (output->format == TC_OUTPUT_JSON)
 		return NULL;
+	arrange_profile(output, result);
 	if (output->format != TC_OUTPUT_CSV && !output->tables)
 		TC_TRY(tc_result_fold_causes(result, output->text.rows));
 	for (size_t i = result->tables.count; i--;) {

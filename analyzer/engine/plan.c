@@ -59,6 +59,26 @@ static bool is_field(const struct tc_plan *plan, const char *name)
 	       tc_vec_any(binding, &plan->bindings, tc_type_field((*binding)->event.type, name));
 }
 
+/* To name one of the impl's own groups is only to say where it goes. */
+static struct tc_error *add_impl_groups(const struct tc_impl *impl, struct tc_arena *arena,
+					struct tc_terms *groups)
+{
+	struct tc_terms own = { 0 }, all = { 0 };
+
+	TC_TRY(tc_parse_terms(impl->by, arena, &own));
+	for (size_t i = 0; i < groups->count; i++) {
+		struct tc_term term = groups->at[i];
+		const struct tc_node *meant = tc_terms_find(own, term.name);
+
+		if (meant && impl->flags & TC_IMPL_KEEPS_BY && term.value->type == TC_NODE_NAME &&
+		    !strcmp(term.value->text, term.name))
+			term.value = meant;
+		tc_terms_add(&all, term, arena);
+	}
+	*groups = all;
+	return tc_parse_terms(impl->by, arena, groups);
+}
+
 static struct tc_error *choose_groups(struct tc_plan *plan, struct tc_terms *groups)
 {
 	const struct tc_request *request = plan->request;
@@ -86,7 +106,7 @@ static struct tc_error *choose_groups(struct tc_plan *plan, struct tc_terms *gro
 		if (!tc_terms_find(*groups, recipe->by.at[i].name))
 			tc_terms_add(groups, recipe->by.at[i], arena);
 	if (impl->by && (!request->by || impl->flags & TC_IMPL_KEEPS_BY))
-		TC_TRY(tc_parse_terms(impl->by, arena, groups));
+		return add_impl_groups(impl, arena, groups);
 	return NULL;
 }
 

@@ -29,6 +29,12 @@ static union tc_value run_stack(const struct tc_op *op, const struct tc_event *e
 	return (union tc_value){ .stack = tc_machine_stack(op->world->machine, event) };
 }
 
+static union tc_value run_code(const struct tc_op *op, const struct tc_event *event,
+			       const uint64_t *saved)
+{
+	return (union tc_value){ .stack = tc_machine_code_stack(op->world->machine, event) };
+}
+
 static union tc_value run_detail(const struct tc_op *op, const struct tc_event *event,
 				 const uint64_t *saved)
 {
@@ -110,6 +116,7 @@ static const struct builtin_name {
 	{ "weight", TC_KIND_INT, TC_HAS_WEIGHT, IN_DETAIL(weight) },
 	{ "data_src", TC_KIND_HEX, TC_HAS_DATA_SOURCE, IN_DETAIL(data_source) },
 	{ "stack", TC_KIND_STACK, .run = run_stack, .detail = true },
+	{ "code", TC_KIND_STACK, .run = run_code, .detail = true },
 	{ "task_state", .of_switches = true },
 	{ "site", .meaning = "first(caller(call_site), outside(_stack, ''))" },
 	{ "symbol", .needs = TC_HAS_IP, .meaning = "sym(_ip)" },

@@ -30,6 +30,8 @@ static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile
 		if (weight <= 0)
 			continue;
 		tc_row_frames_read(&frames, profile->table, *row);
+		if (profile->reversed)
+			tc_row_frames_reverse(&frames);
 		for (struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &frames, true);
 		     node; node = node->parent) {
 			int64_t *sum = baseline ? &node->other_weight : &node->weight;
@@ -168,6 +170,8 @@ static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
 	tc_write_markup(out, "Width is {}: {} in all.", flame->profile->weight.name,
 			tc_words_number(flame->pool, flame->profile->weight.kind,
 					flame->tree.root->weight));
+	if (flame->profile->reversed)
+		tc_write(out, " Reversed: callers are above what they called.");
 	if (flame->compares)
 		tc_write(out, " Red grew, blue shrank.");
 	else if (tc_vec_any(node, &flame->tree.nodes, (*node)->frame.kind == TC_FRAME_KERNEL))

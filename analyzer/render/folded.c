@@ -8,6 +8,8 @@ void tc_render_folded(struct tc_writer *out, const struct tc_profile *profile)
 		if (tc_profile_weight(profile, *row) <= 0 || out->failure)
 			continue;
 		tc_row_frames_read(&frames, profile->table, *row);
+		if (profile->reversed)
+			tc_row_frames_reverse(&frames);
 		tc_vec_for(frame, &frames) {
 			if (frame != frames.at)
 				tc_write_char(out, ';');

@@ -57,6 +57,20 @@ void tc_row_frames_read(struct tc_row_frames *frames, const struct tc_table *tab
 	}
 }
 
+void tc_row_frames_reverse(struct tc_row_frames *frames)
+{
+	struct tc_row_frame *first = frames->at, *last = frames->at + frames->count - 1;
+
+	while (first->kind == TC_FRAME_GROUP)
+		first++;
+	for (; first < last; first++, last--) {
+		const struct tc_row_frame moved = *first;
+
+		*first = *last;
+		*last = moved;
+	}
+}
+
 void tc_frame_tree_init(struct tc_frame_tree *tree)
 {
 	*tree = (struct tc_frame_tree){ 0 };

@@ -28,6 +28,9 @@ void tc_row_frames_read(struct tc_row_frames *frames, const struct tc_table *tab
 /* Whether a column becomes a root frame: a key that says more than the stack does. */
 bool tc_column_is_root_frame(const struct tc_table *table, size_t column);
 
+/* Turns the stack's frames round. Those of the groups stay at the root. */
+void tc_row_frames_reverse(struct tc_row_frames *frames);
+
 struct tc_frame_node {
 	struct tc_row_frame frame;
 	struct tc_frame_node *parent, *child, *sibling;

@@ -2,48 +2,116 @@
 #include "report/report.h"
 #include "table/words.h"
 
-#include <tracecat/map.h>
+#include <math.h>
+
+/* Below a tenth, making the function free would not make the whole noticeably faster. */
+#define HOT_SHARE 0.1
+/*
+ * A count of n samples has a standard error of about sqrt(n). The share must hold with three of
+ * those taken off, which chance makes up about once in 700 times. Under 25 samples the error is
+ * over a fifth of the count, and too skewed for that rule.
+ */
+#define STANDARD_ERRORS 3
+#define FEWEST_SAMPLES 25
+
+/* A row's own samples, outside the idle loop. */
+struct spot {
+	const char *function, *dso; /* the first is NULL for a whole library */
+	int64_t samples, weight;
+};
+
+static union tc_value cell(const struct tc_table *table, const union tc_value *row,
+			   const char *name)
+{
+	const size_t column = tc_table_find(table, name);
+
+	return column == TC_NO_COLUMN ? (union tc_value){ 0 } : tc_table_cell(table, row, column);
+}
+
+static struct spot spot_of(const struct tc_table *table, const union tc_value *row)
+{
+	return (struct spot){
+		cell(table, row, "function").text,
+		cell(table, row, "dso").text,
+		cell(table, row, "self_samples").i - cell(table, row, "idle_samples").i,
+		cell(table, row, "self_weight").i - cell(table, row, "idle_weight").i,
+	};
+}
+
+static bool is_hot(struct spot spot, struct spot busy)
+{
+	const double sure = 1 - STANDARD_ERRORS / sqrt((double)TC_MAX(spot.samples, 1));
+
+	return spot.samples >= FEWEST_SAMPLES && spot.weight > 0 &&
+	       sure * (double)spot.weight >= HOT_SHARE * (double)busy.weight;
+}
+
+/* The heaviest row that is hot and has a name, or else one with no samples. */
+static struct spot hottest(const struct tc_table *table, struct spot busy)
+{
+	struct spot best = { 0 };
+
+	tc_vec_for(row, &table->rows) {
+		const struct spot spot = spot_of(table, *row);
+
+		if (spot.weight > best.weight && is_hot(spot, busy) &&
+		    strcmp(spot.function ? spot.function : spot.dso, TC_UNKNOWN_CODE) != 0)
+			best = spot;
+	}
+	return best;
+}
+
+static const char *place_of(struct tc_pool *pool, struct spot spot)
+{
+	if (!spot.function)
+		return tc_pool_format(pool, "%s, where no function with a name stands out",
+				      spot.dso);
+	return tc_pool_format(pool, "%s itself (%s)", spot.function, spot.dso);
+}
+
+static const char *share_of(struct tc_pool *pool, int64_t part, int64_t whole)
+{
+	return tc_words_number(pool, TC_KIND_SHARE, (int64_t)(1e6 * (double)part / (double)whole));
+}
 
 void tc_report_hot_spot(struct tc_report *report, struct tc_search *search)
 {
-	const struct tc_table *table = tc_report_table(report, search->table);
-	const size_t column = tc_table_find_stack(table);
-	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
-	TC_DEFER(tc_map_deinit) struct tc_map weights;
-	const char *hottest = NULL;
-	double most = 0, total = 0;
+	const struct tc_table *functions = tc_report_table(report, "hot-functions");
+	const struct tc_table *libraries = tc_report_table(report, "libraries");
+	struct tc_pool *pool = report->pool;
 
-	tc_map_init(&weights, 1);
-	for (size_t i = 0; column != TC_NO_COLUMN && i < table->rows.count; i++) {
-		const struct tc_frames frames =
-			tc_stack_frames(tc_table_cell(table, table->rows.at[i], column).stack);
-		const double weight = (double)tc_table_cell(table, table->rows.at[i],
-							    tc_table_find(table, "weight"))
-					      .i;
-		const uint64_t leaf = frames.count ? (uintptr_t)frames.names[0] : 0;
-		double *sum = tc_map_ensure(&weights, &leaf, &arena, sizeof *sum);
-
-		total += weight;
-		*sum += weight;
-		if (leaf && *sum > most) {
-			most = *sum;
-			hottest = frames.names[0];
-		}
-	}
-	if (hottest)
-		tc_report_examined(report, table, "a hot spot");
-	if (!hottest || most < total / 10 || most > total)
+	if (!functions || !libraries)
 		return;
+	const int64_t idle = tc_table_fact(functions, "all_idle_samples")->value;
+	const struct spot busy = {
+		.samples = tc_table_fact(functions, "all_samples")->value - idle,
+		.weight = tc_table_fact(functions, "all_weight")->value -
+			  tc_table_fact(functions, "all_idle_weight")->value,
+	};
+	struct spot spot = hottest(functions, busy);
 
-	const char *text = tc_pool_format(
-		report->pool, "%s: %s of the profile is in %s itself.", table->name,
-		tc_words_number(report->pool, TC_KIND_SHARE, (int64_t)(most / total * 1e6)),
-		hottest);
-	const char *command = tc_pool_format(report->pool, "tracecat %s%s", search->command,
-					     report->options->with_selection);
+	if (busy.samples + idle < FEWEST_SAMPLES)
+		tc_report_set_aside(report, functions, busy.samples + idle,
+				    "sampled, too few to show a hot spot");
+	tc_report_examined(report, functions, "a hot spot");
+	if (!spot.samples)
+		spot = hottest(libraries, busy);
+	if (!spot.samples)
+		return;
+	TC_FREED char *text = tc_format("hot-functions: %s of the profile%s is in %s: %s of %s.",
+					share_of(pool, spot.weight, busy.weight),
+					idle ? " outside the idle loop" : "", place_of(pool, spot),
+					tc_words_number(pool, TC_KIND_COUNT, spot.samples),
+					tc_words_count(pool, (uint64_t)busy.samples, "sample"));
 
-	tc_vec_push(&report->items, (struct tc_item){ .kind = TC_FINDING_HOT_SPOT,
-						      .text = text,
-						      .command = command,
-						      .search = search });
+	if (idle)
+		tc_append(&text, " %s of all samples were idle.",
+			  share_of(pool, idle, busy.samples + idle));
+	tc_vec_push(
+		&report->items,
+		(struct tc_item){ .kind = TC_FINDING_HOT_SPOT,
+				  .text = tc_pool_text(pool, text),
+				  .command = tc_pool_format(pool, "tracecat %s%s", search->command,
+							    report->options->with_selection),
+				  .search = search });
 }

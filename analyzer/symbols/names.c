@@ -18,6 +18,7 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
 	tc_map_init(&names->sites, SITE_KEY_WORDS);
 	tc_map_init(&names->verified, SITE_KEY_WORDS);
+	tc_map_init(&names->codes, 1);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
 	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
 	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
@@ -28,6 +29,8 @@ void tc_names_deinit(struct tc_names *names)
 	tc_arena_deinit(&names->arena);
 	tc_map_deinit(&names->sites);
 	tc_map_deinit(&names->verified);
+	tc_map_deinit(&names->codes);
+	tc_arena_deinit(&names->code_arena);
 	tc_kernel_deinit(&names->kernel);
 	tc_binaries_deinit(&names->binaries);
 	tc_finder_deinit(&names->finder);
@@ -40,9 +43,9 @@ void tc_names_forget(struct tc_names *names)
 }
 
 /* Without a version, parameters or Rust's hash. */
-static const char *readable(struct tc_pool *pool, const char *symbol)
+const char *tc_names_readable(struct tc_pool *pool, const char *symbol)
 {
-	const char *name = tc_pool_bytes(pool, symbol, strcspn(symbol + 1, "@") + 1);
+	const char *name = tc_pool_bytes(pool, symbol, *symbol ? strcspn(symbol + 1, "@") + 1 : 0);
 
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return name;
@@ -91,7 +94,7 @@ static const char *kernel_symbol(struct tc_names *names, const struct tc_locatio
 		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
 	if (!name)
 		name = recorded_kernel_name(names, inside(location));
-	return name ? readable(names->pool, name) : NULL;
+	return name ? tc_names_readable(names->pool, name) : NULL;
 }
 
 /* Gives the program that the location is in, and the address that it was linked at. */
@@ -126,10 +129,10 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 			&names->binaries, binary->file.path,
 			tc_mapping_offset(location->mapping, inside(location)),
 			binary->file.code_offset);
-		return name ? readable(names->pool, name) : NULL;
+		return name ? tc_names_readable(names->pool, name) : NULL;
 	}
 	binary->gave_names = true;
-	name = readable(names->pool, symbol->name);
+	name = tc_names_readable(names->pool, symbol->name);
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
 }
 
@@ -215,7 +218,7 @@ static const char *variable(struct tc_names *names, const struct tc_location *lo
 	const struct tc_symbol *symbol = tc_symtab_find(
 		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
 
-	return symbol ? readable(names->pool, symbol->name) : NULL;
+	return symbol ? tc_names_readable(names->pool, symbol->name) : NULL;
 }
 
 static const char *unnamed(struct tc_names *names, const struct tc_location *location)
@@ -320,6 +323,24 @@ static size_t outside_tracepoint(const char *symbol, const struct tc_inline_fram
 	return outside;
 }
 
+static const char *dso_at(const struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+
+	if (location->in_kernel) {
+		mapping = tc_space_find(names->kernel.space, inside(location));
+		if (mapping && mapping->binary->kind == TC_BINARY_MODULE)
+			return mapping->binary->name;
+		return mapping && mapping->binary->kind == TC_BINARY_KERNEL_SYMBOL &&
+				       tc_starts_with(mapping->binary->name, "bpf_")
+			       ? "[bpf]"
+			       : "[kernel]";
+	}
+	if (mapping && mapping->binary->kind != TC_BINARY_ANONYMOUS)
+		return mapping->binary->name;
+	return mapping && mapping->executable ? "[jit]" : TC_UNKNOWN_CODE;
+}
+
 static struct tc_code_site *look_up(struct tc_names *names, const struct tc_location *location)
 {
 	const char *symbol = symbol_at(names, location);
@@ -333,19 +354,23 @@ static struct tc_code_site *look_up(struct tc_names *names, const struct tc_loca
 	if (location->in_kernel && location->use == TC_ADDRESS_RETURN)
 		depth = outside_tracepoint(symbol, inlines, depth);
 	struct tc_code_site *site =
-		tc_arena_alloc(&names->arena, sizeof *site + depth * sizeof *site->frames);
+		tc_arena_alloc(&names->arena, sizeof *site + 2 * depth * sizeof *site->frames);
+	const char *functions[TC_MAX_INLINE_DEPTH];
 
 	site->role = role_of(names, location, symbol);
+	site->dso = tc_pool_text(names->pool, dso_at(names, location));
 	for (size_t i = depth; i--;) {
 		const char *name = i ? NULL : symbol;
 
 		if (!name && inlines[i].name && inlines[i].name[0])
-			name = readable(names->pool, inlines[i].name);
+			name = tc_names_readable(names->pool, inlines[i].name);
+		functions[site->depth] = name;
 		if (!name && !i)
 			name = unnamed(names, location);
 		if (name)
 			site->frames[site->depth++] = with_line(names->pool, name, &inlines[i]);
 	}
+	memcpy(site->frames + site->depth, functions, site->depth * sizeof *functions);
 	return site;
 }
 
@@ -367,6 +392,54 @@ const struct tc_code_site *tc_names_site(struct tc_names *names, const struct tc
 	site = look_up(names, location);
 	tc_map_put(&names->sites, key, site);
 	return site;
+}
+
+/* "dso+0xSTART", or NULL if nothing says where the function begins. */
+static const char *nameless_function(struct tc_names *names, const struct tc_location *location)
+{
+	const struct tc_mapping *mapping = location->mapping;
+	uint64_t address, start;
+	struct tc_program *program = mapping ? program_at(names, location, &address) : NULL;
+
+	if (!program || !tc_program_function_start(program, address, &start))
+		return NULL;
+	return tc_pool_format(names->pool, "%s+0x%" PRIx64, mapping->binary->name,
+			      tc_mapping_offset(mapping, inside(location)) - (address - start));
+}
+
+const char *const *tc_names_codes(struct tc_names *names, const struct tc_location *location,
+				  const struct tc_code_site *site)
+{
+	if (tc_likely(site->codes))
+		return site->codes;
+	const char **codes = tc_arena_alloc(&names->arena, site->depth * sizeof *codes);
+
+	for (uint32_t i = 0; i < site->depth; i++) {
+		struct tc_code code = { site->frames[i], site->frames[site->depth + i], site->dso };
+
+		if (!code.function) {
+			code.function = nameless_function(names, location);
+			if (!code.function)
+				code.function = tc_pool_text(names->pool, TC_UNKNOWN_CODE);
+			else if (!names->options->lines)
+				code.frame = code.function;
+		}
+		codes[i] = tc_pool_format(names->pool, "%s in %s", code.frame, code.dso);
+		*(struct tc_code *)tc_map_ensure(&names->codes, &(uint64_t){ (uintptr_t)codes[i] },
+						 &names->code_arena, sizeof code) = code;
+	}
+	return ((struct tc_code_site *)site)->codes = codes;
+}
+
+struct tc_code tc_names_code(const struct tc_names *names, const char *frame)
+{
+	const struct tc_code *code = tc_map_get(&names->codes, &(uint64_t){ (uintptr_t)frame });
+
+	if (code)
+		return *code;
+	const char *unknown = tc_pool_text(names->pool, TC_UNKNOWN_CODE);
+
+	return (struct tc_code){ frame, frame ? frame : unknown, unknown };
 }
 
 enum lack {

@@ -16,7 +16,9 @@ enum tc_site_role {
 struct tc_code_site {
 	enum tc_site_role role;
 	uint32_t depth;
-	const char *frames[]; /* innermost first */
+	const char *dso;    /* as in struct tc_code */
+	const char **codes; /* the frames as "_code" has them; NULL until tc_names_codes is asked */
+	const char *frames[]; /* innermost first; then their functions, NULL for a nameless one */
 };
 
 struct tc_names {
@@ -29,6 +31,8 @@ struct tc_names {
 	struct tc_map sites;
 	struct tc_map verified; /* the return addresses that were checked against their files */
 	struct tc_arena arena;
+	struct tc_map codes; /* a struct tc_code for each frame of "_code" */
+	struct tc_arena code_arena;
 	bool unnamed_in_kernel, unnamed_in_modules;
 };
 
@@ -61,6 +65,13 @@ bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *map
 /* With inlined functions and lines, as the options ask. Valid until the next call. */
 const struct tc_code_site *tc_names_site(struct tc_names *names,
 					 const struct tc_location *location);
+/* The frames of the location's site, each under a name that also tells its function and file. */
+const char *const *tc_names_codes(struct tc_names *names, const struct tc_location *location,
+				  const struct tc_code_site *site);
+/* As tc_machine_code. */
+struct tc_code tc_names_code(const struct tc_names *names, const char *frame);
+/* As tc_machine_demangle. */
+const char *tc_names_readable(struct tc_pool *pool, const char *symbol);
 /* The one name of tc_machine_symbol. Not cached. */
 const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
 

@@ -1,5 +1,6 @@
 #include "symbols/program.h"
 
+#include "symbols/eh_frame.h"
 #include "symbols/elf_symbols.h"
 
 #include <elfutils/libdwelf.h>
@@ -15,11 +16,11 @@ struct tc_program {
 	struct tc_finder *finder;
 	Elf *elf, *debug_file, *embedded, *shared_debug_file; /* any may be NULL */
 	TC_VEC(struct segment) segments;
-	struct tc_symtab symbols;
+	struct tc_symtab symbols, functions; /* the second from .eh_frame */
 	Dwarf *dwarf, *shared_dwarf;
 	struct tc_inlines *inlines;
 	Dwarf_CFI *eh_frame;
-	bool has_code, symbols_read, dwarf_read, eh_frame_read;
+	bool has_code, symbols_read, dwarf_read, eh_frame_read, functions_read;
 };
 
 static void read_segments(struct tc_program *program)
@@ -83,6 +84,7 @@ void tc_program_destroy(struct tc_program *program)
 	dwarf_end(program->dwarf);
 	dwarf_end(program->shared_dwarf);
 	tc_symtab_deinit(&program->symbols);
+	tc_symtab_deinit(&program->functions);
 	free(program->segments.at);
 	elf_end(program->shared_debug_file);
 	elf_end(program->embedded);
@@ -204,4 +206,16 @@ Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address)
 	    dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(program)), address, &frame) == 0)
 		return frame;
 	return NULL;
+}
+
+bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start)
+{
+	if (!program->functions_read)
+		tc_eh_frame_add_functions(program->elf, &program->functions);
+	program->functions_read = true;
+	const struct tc_symbol *function = tc_symtab_cover(&program->functions, address);
+	TC_FREED Dwarf_Frame *frame = function ? tc_program_frame(program, function->start) : NULL;
+
+	return frame && dwarf_frame_info(frame, start, NULL, NULL) >= 0 &&
+	       *start == function->start;
 }

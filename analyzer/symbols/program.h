@@ -27,6 +27,8 @@ struct tc_symtab *tc_program_symbols(struct tc_program *program);
 /* As tc_inlines_at. */
 size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
 			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
+/* Where the function that has the address begins, by .eh_frame. False if that does not say. */
+bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start);
 /* How to unwind from the address: from malloc, or NULL. */
 Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address);
 

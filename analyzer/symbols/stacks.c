@@ -27,6 +27,7 @@ struct raw_chain {
 	uint8_t cpu_mode; /* of the addresses before the first marker */
 	bool leaf_is_return;
 	uint16_t max_depth; /* at which the kernel cuts it; 0 if it was built here */
+	bool as_code;
 };
 
 /* A return probe fires at the return address, and a tracepoint gives that of its handler. */
@@ -97,6 +98,7 @@ struct chain_naming {
 	uint8_t cpu_mode;
 	enum tc_address_use use; /* of the next address */
 	uint32_t kernel_frames, runtime_frames;
+	bool as_code;
 	bool astray;	      /* the rest of the chain is data */
 	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
@@ -140,8 +142,11 @@ static void name_address(struct chain_naming *naming, uint64_t address)
 	naming->astray = site->role == TC_SITE_FUNCTION_POINTER && before > naming->kernel_frames;
 	if (naming->astray)
 		return;
+	const char *const *frames =
+		naming->as_code ? tc_names_codes(stacks->names, &location, site) : site->frames;
+
 	for (uint32_t i = 0; i < site->depth; i++)
-		tc_vec_push(&stacks->frames, site->frames[i]);
+		tc_vec_push(&stacks->frames, frames[i]);
 	if (location.mapping && location.mapping->executable)
 		naming->mapped_frames = stacks->frames.count;
 	if (location.in_kernel && before == naming->kernel_frames)
@@ -203,7 +208,8 @@ static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 					 const struct tc_space *space)
 {
-	struct chain_naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE };
+	struct chain_naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE,
+				       .as_code = chain->as_code };
 	bool truncated = false, ended = false;
 	uint32_t addresses = 0, part_start = 0;
 
@@ -354,8 +360,8 @@ static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
 
 static uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
 {
-	return (space ? space->code_version : 0) << 25 | chain->max_depth << 9 |
-	       chain->cpu_mode << 1 | chain->leaf_is_return;
+	return (space ? space->code_version : 0) << 26 | chain->as_code << 25 |
+	       chain->max_depth << 9 | chain->cpu_mode << 1 | chain->leaf_is_return;
 }
 
 /* Checks the files by a chain's return addresses before it is named. True if a verdict changed. */
@@ -398,15 +404,18 @@ static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct ra
 }
 
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
-				     const struct tc_space *space)
+				     const struct tc_space *space, bool as_code)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
 	const struct tc_chain_traits traits =
 		stacks->type_traits[sampled_type(stacks->names->finder.recording, event)];
 	struct raw_chain chain = {
-		detail->chain, detail->chain_depth, detail->cpu_mode,
+		detail->chain,
+		detail->chain_depth,
+		detail->cpu_mode,
 		traits.return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
-		traits.max_depth
+		traits.max_depth,
+		as_code
 	};
 
 	if (tc_unlikely(detail->user_regs_abi || traits.has_branch_calls) &&

@@ -29,8 +29,8 @@ void tc_stacks_deinit(struct tc_stacks *stacks);
 /* Call when the kernel's mappings change. */
 void tc_stacks_forget(struct tc_stacks *stacks);
 
-/* `space` is that of the event's task. */
+/* `space` is that of the event's task. `as_code` gives the frames of tc_names_codes. */
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
-				     const struct tc_space *space);
+				     const struct tc_space *space, bool as_code);
 
 #endif

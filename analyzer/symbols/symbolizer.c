@@ -107,7 +107,24 @@ void tc_machine_settle(struct tc_machine *machine)
 const struct tc_stack *tc_machine_stack(struct tc_machine *machine, const struct tc_event *event)
 {
 	return tc_stacks_get(&symbolizer_of(machine)->stacks, event,
-			     tc_machine_space(machine, event));
+			     tc_machine_space(machine, event), false);
+}
+
+const struct tc_stack *tc_machine_code_stack(struct tc_machine *machine,
+					     const struct tc_event *event)
+{
+	return tc_stacks_get(&symbolizer_of(machine)->stacks, event,
+			     tc_machine_space(machine, event), true);
+}
+
+struct tc_code tc_machine_code(struct tc_machine *machine, const char *frame)
+{
+	return tc_names_code(&symbolizer_of(machine)->names, frame);
+}
+
+const char *tc_machine_demangle(struct tc_machine *machine, const char *symbol)
+{
+	return tc_names_readable(symbolizer_of(machine)->names.pool, symbol);
 }
 
 /* Where the kernel and tasks can have the same addresses, the task's mappings come first. */

@@ -30,6 +30,10 @@ struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct 
 /* After the last event: one note on frames that got no name, and how to get them. */
 void tc_machine_settle(struct tc_machine *machine);
 
+/* The value of "_code": a stack in which two files' functions of one name stay apart. */
+const struct tc_stack *tc_machine_code_stack(struct tc_machine *machine,
+					     const struct tc_event *event);
+
 /* What is mapped at the address: a path, "[heap]", "[kernel]" or "[unknown]". From the pool. */
 const char *tc_machine_mapping(struct tc_machine *machine, const struct tc_event *event,
 			       uint64_t address);

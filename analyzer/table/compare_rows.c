@@ -68,7 +68,7 @@ static bool is_measure(const struct tc_column *is)
 static bool adds_up(const struct tc_column *is)
 {
 	return is->role == TC_ROLE_SUM || is->role == TC_ROLE_COUNT_OF ||
-	       is->role == TC_ROLE_TOTAL_OF ||
+	       is->role == TC_ROLE_TOTAL_OF || is->role == TC_ROLE_SHARE_OF ||
 	       (is->role == TC_ROLE_MAX && is->kind == TC_KIND_BYTES);
 }
 
@@ -225,7 +225,8 @@ static int64_t clamped(__int128_t value)
 static bool has_figure(const struct tc_table *table, const union tc_value *row, size_t column)
 {
 	const struct tc_table_column *own = &table->columns.at[column];
-	const bool of_histogram = !tc_role_is_stored(own->is.role) && own->is.role != TC_ROLE_RATIO;
+	const bool of_histogram =
+		!tc_role_is_stored(own->is.role) && !tc_role_is_quotient(own->is.role);
 
 	return row && (!of_histogram || tc_table_cell(table, row, own->of).hist->count);
 }

@@ -8,8 +8,8 @@ static bool can_feed(const struct tc_table *table, enum tc_role role, size_t sou
 		return false;
 	const struct tc_column *is = &table->columns.at[source].is;
 
-	if (role == TC_ROLE_RATIO)
-		return tc_kind_is_number(is->kind) && is->role != TC_ROLE_RATIO;
+	if (tc_role_is_quotient(role))
+		return tc_kind_is_number(is->kind) && !tc_role_is_quotient(is->role);
 	return is->kind == TC_KIND_HIST && tc_role_is_stored(is->role);
 }
 
@@ -34,6 +34,7 @@ static struct tc_error *link_columns(struct tc_table *table)
 		column->over = is->over ? tc_table_find(table, is->over) : TC_NO_COLUMN;
 		if (!tc_kind_is_number(is->kind) || !can_feed(table, is->role, column->of) ||
 		    (is->role == TC_ROLE_RATIO && !can_feed(table, is->role, column->over)) ||
+		    (is->role == TC_ROLE_SHARE_OF && !is->over) ||
 		    (is->role == TC_ROLE_COUNT_OF && is->over &&
 		     !is_stored_count(table, column->over)))
 			return tc_fail("column '%s' has nothing to be derived from", is->name);

@@ -25,6 +25,7 @@ struct tc_weights tc_table_weights(const struct tc_table *table);
 struct tc_profile {
 	const struct tc_table *table;
 	struct tc_weight weight;
+	bool reversed; /* stacks grow from their leaves */
 };
 
 /* The first table with rows and this weight, or its default for NULL. Notes what it left out. */

@@ -308,6 +308,18 @@ static void merge_sources(struct tc_result *into, const struct tc_result *from)
 	}
 }
 
+static bool has_table(const struct tc_result *result, const char *name)
+{
+	return tc_vec_any(table, &result->tables, strcmp((*table)->name, name) == 0);
+}
+
+/* 0.1.0 saved a profile's stacks alone, and they do not say which file each frame is in. */
+static bool lacks_functions(const struct tc_result *result, const struct tc_result *other)
+{
+	return has_table(result, "stacks") && !has_table(result, "libraries") &&
+	       has_table(other, "libraries");
+}
+
 struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 {
 	const size_t earlier = into->tables.count;
@@ -322,6 +334,9 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 			TC_TRY(tc_error_context(tc_table_reconcile(other, *table),
 						"cannot add up the tables '%s'", other->name));
 	}
+	if (lacks_functions(into, from) || lacks_functions(from, into))
+		tc_note(&into->notes, "functions and libraries leave out the results that were "
+				      "saved with stacks alone");
 	TC_TRY(merge_provenance(&into->trace, &from->trace));
 	merge_sources(into, from);
 	tc_vec_for(table, &from->tables) {

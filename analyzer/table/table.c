@@ -438,14 +438,24 @@ static union tc_value plain_cell(const struct tc_table *table, const union tc_va
 	return cell;
 }
 
+static int64_t divisor_of(const struct tc_table *table, const union tc_value *row,
+			  const struct tc_table_column *column)
+{
+	if (column->is.role == TC_ROLE_RATIO)
+		return plain_cell(table, row, &table->columns.at[column->over]).i;
+	const struct tc_table_fact *whole = tc_table_fact(table, column->is.over);
+
+	return whole ? whole->value : 0;
+}
+
 union tc_value tc_table_cell(const struct tc_table *table, const union tc_value *row, size_t column)
 {
 	const struct tc_table_column *columns = table->columns.at, *own = &columns[column];
 
-	if (own->is.role != TC_ROLE_RATIO)
+	if (!tc_role_is_quotient(own->is.role))
 		return plain_cell(table, row, own);
 	const __int128_t scale = own->is.kind == TC_KIND_SHARE ? 1000000 : 1;
-	const int64_t over = plain_cell(table, row, &columns[own->over]).i;
+	const int64_t over = divisor_of(table, row, own);
 	const __int128_t ratio =
 		over ? plain_cell(table, row, &columns[own->of]).i * scale / over : 0;
 

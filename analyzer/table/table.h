@@ -76,6 +76,11 @@ static inline bool tc_role_is_stored(enum tc_role role)
 	return role <= TC_ROLE_MAX;
 }
 
+static inline bool tc_role_is_quotient(enum tc_role role)
+{
+	return role == TC_ROLE_RATIO || role == TC_ROLE_SHARE_OF;
+}
+
 static inline bool tc_kind_is_stack(enum tc_kind kind)
 {
 	return kind == TC_KIND_STACK || kind == TC_KIND_PATH;

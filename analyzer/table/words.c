@@ -5,9 +5,9 @@
 const char *const tc_kind_names[] = { "int",	  "uint",      "hex",	"count", "bytes",
 				      "duration", "time",      "share", "text",	 "stack",
 				      "path",	  "histogram", NULL };
-const char *const tc_role_names[] = { "key",	  "sum",	   "min",    "max",
-				      "count_of", "total_of",	   "min_of", "mean_of",
-				      "max_of",	  "percentile_of", "ratio",  NULL };
+const char *const tc_role_names[] = { "key",	  "sum",      "min",	 "max",	   "count_of",
+				      "total_of", "min_of",   "mean_of", "max_of", "percentile_of",
+				      "ratio",	  "share_of", NULL };
 const char *const tc_show_names[] = { "always", "often",      "if_wide", "if_nonzero",
 				      "never",	"picks_rows", NULL };
 const char *const tc_view_names[] = { "rows",	"list",	  "story",  "tree",   "heatmap",

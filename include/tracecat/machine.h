@@ -40,6 +40,21 @@ TC_EXPORT uint64_t tc_machine_lost_until_ns(struct tc_machine *machine, uint64_t
 TC_EXPORT const struct tc_stack *tc_machine_stack(struct tc_machine *machine,
 						  const struct tc_event *event);
 
+#define TC_UNKNOWN_CODE "[unknown]"
+
+/* What a frame of the stack "_code" stands for. Texts are from the pool. */
+struct tc_code {
+	const char *frame;    /* as in "_stack", but stripped code is named as its function */
+	const char *function; /* with no line; "dso+0xSTART" if stripped; or TC_UNKNOWN_CODE */
+	const char
+		*dso; /* "libc.so.6", "[kernel]", "[ext4]", "[bpf]", "[jit]" or TC_UNKNOWN_CODE */
+};
+
+/* Any other frame is its own function, in an unknown file. NULL is unknown altogether. */
+TC_EXPORT struct tc_code tc_machine_code(struct tc_machine *machine, const char *frame);
+/* A C++ or Rust symbol as stacks show it. From the pool. */
+TC_EXPORT const char *tc_machine_demangle(struct tc_machine *machine, const char *symbol);
+
 enum tc_address_use {
 	TC_ADDRESS_CODE,
 	TC_ADDRESS_RETURN, /* names the call before it */

@@ -25,6 +25,7 @@ enum tc_role {
 	TC_ROLE_PERCENTILE_OF,
 	/* Derived: column `of` over column `over`, in parts per million for a share; else 0. */
 	TC_ROLE_RATIO,
+	TC_ROLE_SHARE_OF, /* likewise, but `over` names a fact: the whole that rows are parts of */
 };
 
 /* Text drops the least important columns until the table fits. JSON and CSV hold them all. */

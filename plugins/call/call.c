@@ -144,7 +144,8 @@ static struct tc_error *report_times(void *state, struct tc_analysis *analysis)
 		add_timed_row(paths, groups, calls, (union tc_value){ .stack = node->path },
 			      calls->node_ns);
 		add_timed_row(functions, groups, calls,
-			      (union tc_value){ .text = node->function->name }, calls->function_ns);
+			      (union tc_value){ .text = node->function->shown },
+			      calls->function_ns);
 	}
 	return NULL;
 }

@@ -270,10 +270,37 @@ static void add_notes(const struct tc_call_tree *tree, struct tc_analysis *analy
 		tc_analysis_note(analysis,
 				 "returns of %s are missing, so what came after those calls is "
 				 "shown beside them, not inside",
-				 node->parent->function->name);
+				 node->parent->function->shown);
 	if (tc_stack_frames(node->path).count >= TC_CALL_FOLD_DEPTH && !tree->fold_recursion)
 		tc_analysis_note(analysis, "recursion is folded from depth %d on",
 				 TC_CALL_FOLD_DEPTH);
+}
+
+/* Overloads demangle alike, so each of those keeps its symbol too. */
+static void demangle_functions(struct tc_call_tree *tree, struct tc_analysis *analysis)
+{
+	struct tc_pool *pool = tc_analysis_pool(analysis);
+	struct tc_map namesakes;
+
+	tc_map_init(&namesakes, 1);
+	tc_map_for(slot, &tree->functions) {
+		struct tc_function *function = slot->value;
+		const char *name = function->name, *colon = strchr(name, ':');
+		const char *symbol = colon ? colon + 1 : name;
+		const char *plain = tc_pool_format(
+			pool, "%.*s%s", (int)(symbol - name), name,
+			*symbol == '_' ? tc_machine_demangle(tc_analysis_machine(analysis), symbol)
+				       : symbol);
+		struct tc_function *other =
+			tc_map_put(&namesakes, &(uint64_t){ (uintptr_t)plain }, function);
+
+		function->shown = plain;
+		if (other) {
+			function->shown = tc_pool_format(pool, "%s [%s]", plain, name);
+			other->shown = tc_pool_format(pool, "%s [%s]", plain, other->name);
+		}
+	}
+	tc_map_deinit(&namesakes);
 }
 
 void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
@@ -282,6 +309,7 @@ void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 	struct tc_pool *pool = tc_analysis_pool(analysis);
 	TC_VEC(const char *) names = { 0 };
 
+	demangle_functions(tree, analysis);
 	tree->root.path = tc_pool_frames(pool, (struct tc_frames){ 0 });
 	tc_vec_for(each, &tree->nodes) {
 		struct tc_call_node *node = *each;
@@ -293,7 +321,7 @@ void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 				 (!node->function->returned && node->parent->doubtful);
 		tc_vec_reserve(&names, (size_t)depth + 1);
 		memcpy(names.at, above.names, depth * sizeof *names.at);
-		names.at[depth] = node->function->name;
+		names.at[depth] = node->function->shown;
 		node->path = tc_pool_frames(pool, (struct tc_frames){ names.at, depth + 1 });
 		add_notes(tree, analysis, node, parent);
 	}

@@ -11,7 +11,8 @@
 #define TC_CALL_FOLD_DEPTH 128
 
 struct tc_function {
-	const char *name;
+	const char *name;  /* as its events have it */
+	const char *shown; /* demangled, once the tree is settled */
 	bool in_kernel;
 	/* Sets of functions, a bit for each. Past 64 they share bits, which only hides doubts. */
 	uint64_t bit;

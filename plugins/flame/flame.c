@@ -1,23 +1,23 @@
 /* flame: the stacks of any event's samples, each with its weight. */
+#include "functions.h"
+
 #include <inttypes.h>
-#include <tracecat/tracecat.h>
 
 #define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 
 struct flame {
 	const char *weight_text; /* or NULL, for the period */
+	const char *focus;
 	struct tc_want weight;
 	enum tc_kind unit;
 	uint64_t negative_weights;
 };
 
-struct totals {
-	uint64_t samples, weight;
-};
-
 static const struct tc_option options[] = {
 	{ "weight", 0, TC_OPTION_TEXT, offsetof(struct flame, weight_text), "EXPR",
 	  "weigh each sample by this, in place of its period" },
+	{ "function", 0, TC_OPTION_TEXT, offsetof(struct flame, focus), "NAME",
+	  "show the callers and callees of this function; may be a glob" },
 	{ 0 },
 };
 
@@ -100,14 +100,66 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 static void sample(void *state, const struct tc_pair *pair)
 {
 	struct flame *flame = state;
-	struct totals *totals = (void *)pair->row->data;
+	struct tc_flame_totals *totals = (void *)pair->row->data;
 	const int64_t weight = tc_pair_get(pair, flame->weight).i;
 
 	totals->samples++;
-	if (weight < 0)
-		flame->negative_weights++;
-	else
-		totals->weight += (uint64_t)weight;
+	flame->negative_weights += weight < 0;
+	totals->weight += (uint64_t)TC_MAX(weight, 0);
+	if (pair->event->tid == 0) {
+		totals->idle_task_samples++;
+		totals->idle_task_weight += (uint64_t)TC_MAX(weight, 0);
+	}
+}
+
+/* SIZE_MAX if --by has given that name to something else. */
+static size_t stack_column(const struct tc_analysis *analysis)
+{
+	const struct tc_column *columns;
+
+	for (size_t i = tc_analysis_group_columns(analysis, &columns); i--;)
+		if (columns[i].kind == TC_KIND_STACK && strcmp(columns[i].name, "stack") == 0)
+			return i;
+	return SIZE_MAX;
+}
+
+/* Rows are kept apart by each frame's file, which the table of stacks does not show. */
+static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, size_t column)
+{
+	struct tc_machine *machine = tc_analysis_machine(analysis);
+	const struct tc_column *columns;
+	const size_t group_count = tc_analysis_group_columns(analysis, &columns);
+	union tc_value *group = tc_alloc(group_count, sizeof *group);
+	TC_VEC(const char *) names = { 0 };
+
+	tc_rows_for(row, analysis) {
+		const struct tc_flame_totals *totals = (const void *)row->data;
+
+		if (!totals->samples)
+			continue;
+		memcpy(group, row->group, group_count * sizeof *group);
+		if (column != SIZE_MAX) {
+			struct tc_frames frames = tc_stack_frames(group[column].stack);
+
+			names.count = 0;
+			for (uint32_t i = 0; i < frames.count; i++)
+				tc_vec_push(&names,
+					    tc_machine_code(machine, frames.names[i]).frame);
+			frames.names = names.at;
+			group[column].stack = tc_pool_frames(tc_analysis_pool(analysis), frames);
+		}
+		tc_table_add_row(
+			table, group,
+			(union tc_value[]){ { .u = totals->weight }, { .u = totals->samples } });
+	}
+	free(names.at);
+	free(group);
+}
+
+/* A tracepoint always fires in the same function, and a wait always ends in the scheduler. */
+static bool can_have_hot_spot(const struct tc_event_type *type)
+{
+	return type->source == TC_SOURCE_COUNTER && strcmp(type->name, "offcpu-time") != 0;
 }
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
@@ -136,16 +188,14 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 				 flame->negative_weights);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "weight,samples");
-	tc_analysis_searched(analysis, TC_FINDING_HOT_SPOT);
-	tc_rows_for(row, analysis) {
-		const struct totals *totals = (const void *)row->data;
+	const struct tc_flame_profile profile = { stack_column(analysis), flame->unit, event,
+						  flame->focus };
 
-		if (totals->samples)
-			tc_table_add_row(table, row->group,
-					 (union tc_value[]){ { .u = totals->weight },
-							     { .u = totals->samples } });
-	}
-	return NULL;
+	add_stacks(analysis, table, profile.stack_column);
+	if (can_have_hot_spot(tc_analysis_event_type(analysis, 0)))
+		tc_analysis_searched(analysis, TC_FINDING_HOT_SPOT);
+	return profile.stack_column == SIZE_MAX ? NULL
+						: tc_flame_report_functions(analysis, &profile);
 }
 
 const struct tc_impl tc_flame_impl = {
@@ -155,9 +205,9 @@ const struct tc_impl tc_flame_impl = {
 	.options = options,
 	.takes = TC_TAKES_SAMPLES,
 	.flags = TC_IMPL_KEEPS_BY,
-	.by = "stack=_stack",
+	.by = "stack=_code",
 	.state_bytes = sizeof(struct flame),
-	.row_bytes = sizeof(struct totals),
+	.row_bytes = sizeof(struct tc_flame_totals),
 	.accepts = accepts,
 	.begin = begin,
 	.sample = sample,

@@ -311,3 +311,16 @@ TEST_LOOP(functions_are_found_by_name, TC_COUNT_OF(namings))
 	assert_sorted_answer(played(rec, "aAbBcC"), "call-delay", "path returned",
 			     namings[_i].wanted);
 }
+
+TEST(names_are_demangled_and_overloads_stay_apart)
+{
+	static const char *const probes[] = {
+		"probe_x:_ZN3app3runEv", "probe_x:_ZN3app3runEv__return",
+		"probe_x:_Z1fi",	 "probe_x:_Z1fi__return",
+		"probe_x:_Z1fd",	 "probe_x:_Z1fd__return",
+	};
+	PROBE_RECORDER(rec, probes);
+
+	assert_sorted_answer(played(rec, "abBcCcCA"), "call", "path count",
+			     "app::run 1, app::run>f [_Z1fd] 2, app::run>f [_Z1fi] 1");
+}
