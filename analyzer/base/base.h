@@ -39,16 +39,6 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 		tc_taken;                                                                          \
 	})
 
-/* Whether the condition holds as `item` points at some element. Stops at the first. */
-#define tc_vec_any(item, vec, condition)                                                           \
-	__extension__({                                                                            \
-		bool tc_holds = false;                                                             \
-		tc_vec_for(item, vec)                                                              \
-			if ((tc_holds = (condition)))                                              \
-				break;                                                             \
-		tc_holds;                                                                          \
-	})
-
 #define tc_vec_append(vec, more)                                                                   \
 	tc_vec_for(tc_item, more)                                                                  \
 	tc_vec_push(vec, *tc_item)

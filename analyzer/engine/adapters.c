@@ -86,10 +86,14 @@ void tc_adapters_connect(struct tc_run *run)
 void tc_adapters_tell(struct tc_run *run, const struct tc_event *record,
 		      struct tc_task_change change)
 {
+	const bool is_thread = change.child && change.child->process == change.parent->process;
+
 	tc_vec_for(each, &run->adapters) {
 		const struct tc_host *host = *each;
 
-		if (host->active && change.child && host->adapter->fork)
+		if (host->active && is_thread && host->adapter->thread)
+			host->adapter->thread(host->state, record, change.parent, change.child);
+		if (host->active && change.child && !is_thread && host->adapter->fork)
 			host->adapter->fork(host->state, record, change.parent, change.child);
 		if (host->active && change.execed && host->adapter->exec)
 			host->adapter->exec(host->state, record, change.execed);

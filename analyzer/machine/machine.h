@@ -8,7 +8,7 @@
 
 /* What a record did that adapters must hear of. */
 struct tc_task_change {
-	const struct tc_task *parent, *child; /* a new process, not a thread */
+	const struct tc_task *parent, *child; /* a new process or thread */
 	const struct tc_task *execed;
 };
 

@@ -322,9 +322,10 @@ static struct tc_task_change apply_fork(struct tc_tasks *tasks, const struct tc_
 	inherit_name(child, parent);
 	set_sampled_ids(tasks, child, fork->pid, fork->tid);
 	tc_tasks_place_child(tasks, child, parent, time_ns);
-	if (process || !parent)
+	if (!parent)
 		return (struct tc_task_change){ 0 };
-	child->process->space = tc_space_share(parent->process->space);
+	if (!process)
+		child->process->space = tc_space_share(parent->process->space);
 	return (struct tc_task_change){ .parent = &parent->task, .child = &child->task };
 }
 

@@ -32,6 +32,9 @@ struct tc_adapter {
 	/* After the last sample: the time for notes. */
 	void (*settle)(void *state);
 	void (*end)(void *state);
+	/* As `fork`, for a new thread of the parent's process. */
+	void (*thread)(void *state, const struct tc_event *at, const struct tc_task *parent,
+		       const struct tc_task *child);
 };
 
 #define TC_ADAPTER_HEADER .size_bytes = sizeof(struct tc_adapter), .abi_version = TC_ABI_VERSION

@@ -57,6 +57,15 @@ TC_EXPORT void *tc_vec_grow(void *at, size_t *capacity, size_t wanted,
 #define tc_vec_for(item, vec)                                                                      \
 	for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count;    \
 	     item++)
+/* Whether the condition holds as `item` points at some element. Stops at the first. */
+#define tc_vec_any(item, vec, condition)                                                           \
+	__extension__({                                                                            \
+		bool tc_holds = false;                                                             \
+		tc_vec_for(item, vec)                                                              \
+			if ((tc_holds = (condition)))                                              \
+				break;                                                             \
+		tc_holds;                                                                          \
+	})
 #define tc_vec_sort(vec, compare)                                                                  \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)
 

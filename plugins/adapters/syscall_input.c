@@ -1,0 +1,76 @@
+#include "syscall_input.h"
+
+static const char *after(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+bool tc_syscall_input_init(struct tc_syscall_input *input, const struct tc_event_type *type,
+			   struct tc_pool *pool)
+{
+	const char *entered = after(type->name, "syscalls:sys_enter_"),
+		   *left = after(type->name, "syscalls:sys_exit_");
+	const bool raw_entry = strcmp(type->name, "raw_syscalls:sys_enter") == 0;
+
+	*input = (struct tc_syscall_input){ type, entered || raw_entry };
+	if (raw_entry || strcmp(type->name, "raw_syscalls:sys_exit") == 0) {
+		input->id = tc_type_field(type, "id");
+		input->value = tc_type_field(type, raw_entry ? "args" : "ret");
+		return input->id && input->value;
+	}
+	if (!entered && !left)
+		return false;
+	const struct tc_field *number = tc_type_field(type, "__syscall_nr");
+
+	number = number ? number : tc_type_field(type, "nr");
+	input->name = tc_pool_text(pool, entered ? entered : left);
+	input->value = left ? tc_type_field(type, "ret") : number ? number + 1 : NULL;
+	return input->value;
+}
+
+const char *tc_syscall_name(const struct tc_syscall_input *input, struct tc_machine *machine,
+			    const struct tc_event *event)
+{
+	return input->name
+		       ? input->name
+		       : tc_machine_syscall(machine, event, tc_field_number(input->id, event, 0));
+}
+
+uint64_t tc_syscall_argument(const struct tc_syscall_input *input, const struct tc_event *event,
+			     size_t index)
+{
+	const struct tc_field *end = input->type->fields + input->type->field_count;
+
+	if (input->id)
+		return (uint64_t)tc_field_number(input->value, event, index);
+	return index < (size_t)(end - input->value)
+		       ? (uint64_t)tc_field_number(input->value + index, event, 0)
+		       : 0;
+}
+
+const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *known,
+					const struct tc_event *event)
+{
+	const struct tc_stack *whole = tc_machine_stack(tc_host_machine(host), event);
+	const uint64_t id = (uintptr_t)whole;
+	const struct tc_stack *user = tc_map_get(known, &id);
+
+	if (user)
+		return user;
+	const struct tc_frames all = tc_stack_frames(whole);
+
+	user = tc_pool_frames(tc_host_pool(host),
+			      (struct tc_frames){ all.names + all.in_kernel,
+						  all.count - all.in_kernel, 0, all.in_runtime,
+						  all.truncated });
+	tc_map_put(known, &id, (void *)user);
+	return user;
+}
+
+const char *tc_syscall_site(const struct tc_stack *stack, const char *call)
+{
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	return frames.in_runtime + frames.truncated < frames.count ? frames.names[frames.in_runtime]
+								   : call;
+}
