@@ -10,6 +10,25 @@ static const char sleep_plumbing[] =
 	"*wait_on_bit*|*wait_for_common*|wait_for_completion*|*_wait_bit*|wait_on_page_bit*|"
 	"futex_wait_queue*|futex_do_wait|blk_wait_io|submit_bio_wait|bio_await*)";
 
+/* Where a sample of the kernel lands because of the recording, or because interrupts were off. */
+static const char sample_plumbing[] =
+	"@(*trace_*|*perf_*|*uprobe*|*kprobe*|*_unlock_irq*|finish_task_switch*|*schedule*)";
+
+/* Delays that the kernel imposes, which neither the system call nor the waker gives away. */
+static const struct kernel_reason {
+	const char *in_frame, *words;
+} kernel_reasons[] = {
+	{ "try_to_free_pages", "memory reclaim" },
+	{ "try_to_free_mem_cgroup_pages", "memory reclaim" },
+	{ "try_to_compact_pages", "memory compaction" },
+	{ "mem_cgroup_handle_over_high", "memory.high throttling" },
+	{ "balance_dirty_pages", "dirty-page throttling" },
+	{ "do_swap_page", "swapping in" },
+	{ "rwsem_down_", "kernel lock" },
+	{ "__mutex_lock", "kernel lock" },
+	{ "synchronize_rcu", "RCU grace period" },
+};
+
 static bool matches(const char *pattern, const char *name)
 {
 	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
@@ -38,7 +57,9 @@ const char *chain_wakers(struct tc_pool *pool, const struct tc_hop *path)
 	for (; path->next; path = path->next) {
 		if (*path->futex && path->futex != told_futex)
 			text = tc_pool_format(pool, "%s < %s", text, told_futex = path->futex);
-		if (path->next->comm == path->comm && (path->next->next || !*path->futex))
+		/* A thread's own time must not read like that of another of its name. */
+		if (path->next->comm == path->comm &&
+		    (path->next->next || (!*path->futex && *text)))
 			continue;
 		text = tc_pool_format(pool, "%s < %s", text, path->next->comm);
 		told_futex = NULL;
@@ -61,32 +82,74 @@ static const char *kernel_entry(struct tc_pool *pool, struct tc_frames frames)
 {
 	for (uint32_t i = frames.in_kernel; i--;) {
 		const char *name = frames.names[i];
+		const char *sys = strcasestr(name, "sys_");
 
-		if (matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
-			return tc_pool_text(pool, strcasestr(name, "sys_") + strlen("sys_"));
-		if (matches("@(handle_mm_fault|do_user_addr_fault|do_page_fault)*", name))
+		if (sys && matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
+			return tc_pool_text(pool, sys + strlen("sys_"));
+		if (strstr(name, "_fault") && matches("@(handle_mm_fault|do_user_addr_fault|do_"
+						      "page_fault|?(asm_)exc_page_fault)*",
+						      name))
 			return tc_pool_text(pool, "a page fault");
 	}
 	return NULL;
 }
 
+/* A worker's work item, or else the innermost frame that says something. */
+static const char *kernel_job(struct tc_frames frames)
+{
+	for (uint32_t i = 1; i < frames.in_kernel; i++)
+		if (strstr(frames.names[i], "process_one_work"))
+			return frames.names[i - 1];
+	for (uint32_t i = 0; i < frames.in_kernel; i++)
+		if (!matches(sample_plumbing, frames.names[i]))
+			return frames.names[i];
+	return frames.in_kernel ? "" : frames.names[0];
+}
+
+static const char *kernel_reason(struct tc_frames frames)
+{
+	for (uint32_t i = 0; i < frames.in_kernel; i++)
+		for (size_t j = 0; j < TC_COUNT_OF(kernel_reasons); j++)
+			if (strstr(frames.names[i], kernel_reasons[j].in_frame))
+				return kernel_reasons[j].words;
+	return NULL;
+}
+
+static const char *sleeping_place(struct tc_pool *pool, const struct tc_hop *hop)
+{
+	const char *place =
+		*hop->call ? hop->call : kernel_entry(pool, tc_stack_frames(hop->stack));
+
+	place = place ? place : chain_blocking_function(hop->stack);
+	/* An idle worker is in no place: it waits for the work that a completion brings. */
+	return strcmp(place, "worker_thread") == 0 ? "" : place;
+}
+
+static const char *running_place(struct tc_pool *pool, struct tc_frames frames)
+{
+	const uint32_t own = frames.in_kernel + frames.in_runtime;
+
+	if (own < frames.count - frames.truncated && is_name(frames.names[own]))
+		return frames.names[own];
+	const char *place = kernel_entry(pool, frames);
+
+	place = place ? place : kernel_job(frames);
+	return is_name(place) ? place : "";
+}
+
 const char *chain_place(struct tc_pool *pool, const struct tc_hop *hop)
 {
 	const struct tc_frames frames = tc_stack_frames(hop->stack);
-	const char *place = NULL;
+	const bool slept = tc_cause_is_sleep(hop->cause) && hop->cause != TC_CAUSE_STOPPED;
 
-	if (tc_cause_is_sleep(hop->cause)) {
-		place = *hop->call ? hop->call : kernel_entry(pool, frames);
-		place = place ? place : chain_blocking_function(hop->stack);
-	} else if (hop->cause == TC_CAUSE_RUNNING && frames.count) {
-		const uint32_t own = frames.in_kernel + frames.in_runtime;
+	if (!slept && !(hop->cause == TC_CAUSE_RUNNING && frames.count))
+		return tc_pool_text(pool, "");
+	const char *place = slept ? sleeping_place(pool, hop) : running_place(pool, frames);
+	const char *reason = kernel_reason(frames);
 
-		place = own < frames.count - frames.truncated && is_name(frames.names[own])
-				? frames.names[own]
-				: kernel_entry(pool, frames);
-		place = place || !is_name(frames.names[0]) ? place : frames.names[0];
-	}
-	return tc_pool_text(pool, place ? place : "");
+	if (!reason)
+		return tc_pool_text(pool, place);
+	return *place ? tc_pool_format(pool, "%s (%s)", place, reason) : tc_pool_text(pool, reason);
 }
 
 /* "batch (tid 7, real-time, in /pods/batch)". */
@@ -98,7 +161,10 @@ static const char *name_culprit(struct tc_pool *pool, const struct tc_hop *hop, 
 		tc_append(&about, ", tid %d", tid);
 	if (hop->flags & TC_HOP_REAL_TIME_CULPRIT)
 		tc_append(&about, ", real-time");
-	if (*hop->culprit_cgroup && hop->culprit_cgroup != hop->cgroup)
+	if (matches("ksoftirqd/*", hop->culprit))
+		tc_append(&about, ", soft interrupts");
+	/* The root is where every kernel thread is, and so says little. */
+	if (*hop->culprit_cgroup && hop->culprit_cgroup[1] && hop->culprit_cgroup != hop->cgroup)
 		tc_append(&about, ", in %s", tc_pool_short_cgroup(pool, hop->culprit_cgroup));
 	const char *name =
 		about ? tc_pool_format(pool, "%s (%s)", hop->culprit, about + 2) : hop->culprit;
@@ -120,6 +186,29 @@ static const char *tell_wait(struct tc_pool *pool, const struct tc_hop *hop, int
 	return tc_pool_format(pool, "waited for a CPU that %s held", name_culprit(pool, hop, tid));
 }
 
+/* A quota holds all the cgroups below its own, and no event says whose it is. */
+static const char *tell_throttle(struct tc_pool *pool, const char *cgroup)
+{
+	if (!cgroup[0] || !cgroup[1])
+		return "stood throttled by a cgroup's CPU quota";
+	return tc_pool_format(pool, "stood throttled by the CPU quota of %s%s",
+			      tc_pool_short_cgroup(pool, cgroup),
+			      strchr(cgroup + 1, '/') ? " or a cgroup above it" : "");
+}
+
+static const char *tell_block(struct tc_pool *pool, const struct tc_hop *hop)
+{
+	if (*hop->culprit)
+		return tc_pool_format(pool, "slept until the interrupt %s", hop->culprit);
+	if (hop->flags & TC_HOP_NO_WAKEUP)
+		return "slept or waited for a CPU, with no wakeup recorded";
+	return tc_pool_format(pool, "slept%s %s",
+			      hop->flags & TC_HOP_UNINTERRUPTIBLE ? " uninterruptibly" : "",
+			      hop->flags & TC_HOP_WOKEN_BY_INTERRUPT
+				      ? "until an interrupt that the recording does not name"
+				      : "for something that the recording does not show");
+}
+
 static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, int32_t tid)
 {
 	const char *disk = *hop->culprit ? tc_pool_format(pool, "disk %s", hop->culprit) : "a disk";
@@ -133,9 +222,7 @@ static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, in
 	case TC_CAUSE_RUNNABLE:
 		return tell_wait(pool, hop, tid);
 	case TC_CAUSE_THROTTLED:
-		return tc_pool_format(pool, "stood throttled by the CPU quota of %s",
-				      *hop->cgroup ? tc_pool_short_cgroup(pool, hop->cgroup)
-						   : "a cgroup");
+		return tell_throttle(pool, hop->cgroup);
 	case TC_CAUSE_DISK:
 		return tc_pool_format(pool, "waited for %s", disk);
 	case TC_CAUSE_DISK_QUEUE:
@@ -147,14 +234,28 @@ static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, in
 	case TC_CAUSE_STOPPED:
 		return "stood frozen or stopped";
 	case TC_CAUSE_BLOCKED:
-		return *hop->culprit
-			       ? tc_pool_format(pool, "slept until the interrupt %s", hop->culprit)
-		       : hop->flags & TC_HOP_NO_WAKEUP
-			       ? "slept or waited for a CPU, with no wakeup recorded"
-			       : "slept until something that the recording does not show";
+		return tell_block(pool, hop);
 	default:
 		return "cannot be followed in this recording";
 	}
+}
+
+/* " (through committer, flusher in fsync)". Only a wait in the kernel has its place told. */
+static const char *tell_through(struct tc_pool *pool, const struct tc_hop *path)
+{
+	const struct tc_hop *last = tc_last_hop(path);
+	const char *text = "", *told = path->comm;
+
+	for (const struct tc_hop *hop = path->next; hop != last; hop = hop->next) {
+		if (!*hop->comm || hop->comm == hop->next->comm || hop->comm == told)
+			continue;
+		const char *place =
+			hop->flags & TC_HOP_UNINTERRUPTIBLE ? chain_place(pool, hop) : "";
+
+		text = tc_pool_format(pool, "%s, %s%s%s", text, told = hop->comm,
+				      *place ? " in " : "", place);
+	}
+	return *text ? tc_pool_format(pool, " (through %s)", text + 2) : "";
 }
 
 const char *chain_story(struct tc_pool *pool, const struct tc_hop *path, struct chain_end end)
@@ -162,20 +263,17 @@ const char *chain_story(struct tc_pool *pool, const struct tc_hop *path, struct 
 	const struct tc_hop *last = tc_last_hop(path);
 	const char *story = tell_cause(pool, last, end.tid);
 
-	if (*end.place && last->cause != TC_CAUSE_STOPPED)
+	if (*end.place)
 		story = tc_pool_format(pool, "%s, in %s", story, end.place);
 	if (last == path)
 		return tc_pool_text(pool, story);
-	const struct tc_frames via = tc_stack_frames(chain_via(pool, path));
-	const char *place = chain_place(pool, path), *through = "";
+	const char *place = chain_place(pool, path);
 
-	for (uint32_t i = 1; i + 1 < via.count; i++)
-		through = tc_pool_format(pool, "%s%s%s%s", through, i > 1 ? ", " : " (through ",
-					 via.names[i], i + 2 == via.count ? ")" : "");
 	return tc_pool_format(pool, "waited%s%s for %s%s%s, which %s",
 			      *path->futex ? " on "
 			      : *place	   ? " in "
 					   : "",
-			      *path->futex ? path->futex : place, via.count > 1 ? "" : "another ",
-			      last->comm, through, story);
+			      *path->futex ? path->futex : place,
+			      tc_stack_frames(chain_via(pool, path)).count > 1 ? "" : "another ",
+			      last->comm, tell_through(pool, path), story);
 }

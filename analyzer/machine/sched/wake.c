@@ -30,15 +30,40 @@ static const char *const wake_frames[CLUES] = {
 	[CLUE_SENDER] = "*local_bh_enable*",
 };
 
-static int read_wake_clue(struct tc_frames frames)
+/* Reads each stack, and each frame's name, once. */
+static int clue_of(struct tc_sched *sched, struct tc_map *known, const void *pooled,
+		   int (*read)(struct tc_sched *sched, const void *pooled))
 {
+	const uint64_t key = (uintptr_t)pooled;
+	int *clue = tc_map_seek_words(known, &key, 1)->value;
+
+	if (!clue) {
+		clue = TC_NEW(&sched->arena, int);
+		*clue = read(sched, pooled);
+		tc_map_put(known, &key, clue);
+	}
+	return *clue;
+}
+
+/* CLUES if the frame says nothing. */
+static int read_wake_frame(struct tc_sched *sched, const void *name)
+{
+	int clue = CLUE_NONE;
+
+	while (clue < CLUES && !tc_glob_matches(wake_frames[clue], name))
+		clue++;
+	return clue;
+}
+
+static int read_wake_clue(struct tc_sched *sched, const void *stack)
+{
+	const struct tc_frames frames = tc_stack_frames(stack);
 	enum wake_clue found = CLUE_NONE;
 
 	for (uint32_t i = 0; i < frames.in_kernel; i++) {
-		enum wake_clue clue = CLUE_NONE;
+		const enum wake_clue clue = (enum wake_clue)clue_of(
+			sched, &sched->wake_clues, frames.names[i], read_wake_frame);
 
-		while (clue < CLUES && !tc_glob_matches(wake_frames[clue], frames.names[i]))
-			clue++;
 		if (clue == CLUE_NONE)
 			break;
 		if (found == CLUE_BACKLOG && clue == CLUE_SENDER)
@@ -49,8 +74,10 @@ static int read_wake_clue(struct tc_frames frames)
 	return found;
 }
 
-static int read_sleep_clue(struct tc_frames frames)
+static int read_sleep_clue(struct tc_sched *sched, const void *stack)
 {
+	const struct tc_frames frames = tc_stack_frames(stack);
+
 	for (uint32_t i = 0; i < frames.in_kernel; i++) {
 		const char *name = frames.names[i];
 
@@ -64,22 +91,6 @@ static int read_sleep_clue(struct tc_frames frames)
 		return tc_starts_with(name, "do_nanosleep") ? TC_SLEEP_FOR_TIME : TC_SLEEP_PLAIN;
 	}
 	return TC_SLEEP_PLAIN;
-}
-
-/* Reads each stack once. */
-static int clue_of(struct tc_sched *sched, struct tc_map *known, const struct tc_stack *stack,
-		   int (*read)(struct tc_frames frames))
-{
-	const uint64_t key = (uintptr_t)stack;
-	struct tc_map_slot *slot = tc_map_seek_words(known, &key, 1);
-	int *clue = slot->value;
-
-	if (!clue) {
-		clue = TC_NEW(&sched->arena, int);
-		*clue = read(tc_stack_frames(stack));
-		tc_map_fill(known, slot, &key, clue);
-	}
-	return *clue;
 }
 
 enum tc_sleep_clue tc_sleep_clue_of(struct tc_sched *sched, const struct tc_stack *stack)
