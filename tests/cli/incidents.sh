@@ -1,0 +1,32 @@
+# `why` on staged incidents whose causes are known; tests/data/README.md tells each.
+
+# why_of NAME ARGUMENT...
+why_of() { tracecat why -i "$DATA/why-$1.data" --kallsyms "$DATA/kallsyms" "${@:2}" 2>stderr; }
+words_of() { why_of "$@" | tr -s ' \n' ' '; }
+# ms_of FILTER NAME ARGUMENT...: the whole milliseconds in the rows that the jq filter selects.
+ms_of() { why_of "${@:2}" --json | jq "[.tables[0].rows[] | select($1).total_ns] | (add // 0) / 1e6 | floor"; }
+between() { (($2 <= $1 && $1 <= $3)) || fail "$1 is not from $2 to $3"; }
+
+test_both_ends_of_a_pipeline_wait_for_its_slow_stage() {
+	local text
+	text=$(words_of pipeline -r syscall --comm cat,wc)
+	has "$text" 'waited in read for bzip2, which ran on a CPU'
+	has "$text" 'waited in sendfile for bzip2, which ran on a CPU'
+}
+
+test_a_commit_waits_for_the_journal_and_the_journal_for_the_disk() {
+	local calls=(fsync -r syscall --comm sqlite3)
+	has "$(words_of "${calls[@]}")" 'waited in fdatasync for jbd2/vda-8, which waited for disk 254:0'
+	lacks "$(words_of "${calls[@]}")" worker_thread
+	between "$(ms_of '.cause == "disk" and .via == ["sqlite3", "jbd2/vda-8"]' "${calls[@]}")" 165 180
+}
+
+test_a_delay_that_the_kernel_imposes_is_named() {
+	has "$(words_of dirty -r syscall --comm dd)" 'in write \(dirty-page throttling\)\.'
+	has "$(words_of killed -r offcpu --comm worker)" 'in a page fault \(memory.high throttling\)'
+}
+
+test_a_periodic_neighbour_is_no_quota() {
+	same "$(ms_of '.cause == "throttled"' periodic -r runq)" 0
+	has "$(words_of periodic -r func)" 'the slow ones waited for a CPU that ticker held'
+}
