@@ -199,7 +199,8 @@ static struct tc_error *check_recipe_files(const struct tc_args *args,
 }
 
 /* The options that say which pairs count, in one order. Merging expects the ids first. */
-static const char *selection_of(const struct tc_request *request, struct tc_pool *pool)
+static const char *selection_of(const struct tc_request *request, const struct tc_input *input,
+				struct tc_pool *pool)
 {
 	const struct tc_selection_request *is = &request->selection;
 	const char *const options[][2] = { { "-p", is->pids },		{ "-t", is->tids },
@@ -210,6 +211,8 @@ static const char *selection_of(const struct tc_request *request, struct tc_pool
 
 	for (size_t i = 0; i < TC_COUNT_OF(options); i++)
 		tc_append_option(&words, options[i][0], options[i][1]);
+	if (input->suppressions.patterns.count)
+		tc_append_word(&words, "--suppressions");
 	if (request->keep_lossy)
 		tc_append_word(&words, "--keep-lossy");
 	return tc_pool_text(pool, words);
@@ -236,7 +239,7 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 
 		TC_TRY(tc_engine_run(*trace, &input.symbols, requests, request_count, part));
 		tc_vec_for(table, &part->tables)
-			(*table)->selection = selection_of(requests, result->pool);
+			(*table)->selection = selection_of(requests, &input, result->pool);
 		TC_TRY(tc_result_merge(result, part));
 	}
 	return NULL;

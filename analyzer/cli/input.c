@@ -38,6 +38,12 @@ const struct tc_option tc_symbol_options[] = {
 	{ "no-inline", 0, TC_OPTION_FLAG, SYMBOLS(no_inline), NULL, "leave out inlined frames" },
 	{ "debuginfod", 0, TC_OPTION_FLAG, SYMBOLS(debuginfod), NULL,
 	  "fetch missing binaries from the servers in DEBUGINFOD_URLS" },
+	{ "wrapper", 0, TC_OPTION_TEXT, SYMBOLS(wrappers), "GLOB",
+	  "a function that only wraps an allocator, and so is no owner; may be repeated" },
+	{ "own-library", 0, TC_OPTION_TEXT, SYMBOLS(own_libraries), "GLOB",
+	  "a shared library whose functions can be owners; may be repeated" },
+	{ "suppressions", 0, TC_OPTION_INPUT, SYMBOLS(suppression_path), "FILE",
+	  "hide the allocations that its leak:PATTERN lines match; may be repeated" },
 	{ 0 },
 };
 
@@ -113,6 +119,26 @@ static struct tc_error *check_outputs(const struct tc_input *input, const struct
 	return NULL;
 }
 
+static struct tc_error *read_symbol_options(struct tc_input *input, const struct tc_args *args)
+{
+	tc_args_apply(args, tc_symbol_options, &input->symbols);
+	tc_vec_for(arg, &args->options) {
+		if (!tc_option_is_in(arg->option, tc_symbol_options))
+			continue;
+		if (arg->option->offset == SYMBOLS(wrappers))
+			tc_append(&input->wrappers, "%s\n", arg->text);
+		if (arg->option->offset == SYMBOLS(own_libraries))
+			tc_append(&input->own_libraries, "%s\n", arg->text);
+		if (arg->option->offset == SYMBOLS(suppression_path)) {
+			TC_TRY(tc_suppressions_read(&input->suppressions, arg->text));
+			input->symbols.suppressions = &input->suppressions;
+		}
+	}
+	input->symbols.wrappers = input->wrappers;
+	input->symbols.own_libraries = input->own_libraries;
+	return NULL;
+}
+
 struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *args,
 			       const char *const *paths, size_t path_count,
 			       struct tc_result *result)
@@ -122,7 +148,7 @@ struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *arg
 
 	*input = (struct tc_input){ 0 };
 	tc_args_apply(args, tc_input_options, &settings);
-	tc_args_apply(args, tc_symbol_options, &input->symbols);
+	TC_TRY(read_symbol_options(input, args));
 	tc_vec_for(arg, &args->options)
 		if (arg->option == &tc_input_options[0])
 			tc_vec_push(&given, arg->text);
@@ -142,6 +168,9 @@ void tc_input_deinit(struct tc_input *input)
 {
 	tc_progress_bar_stop(&input->bar);
 	tc_traces_deinit(&input->traces);
+	tc_suppressions_deinit(&input->suppressions);
+	free(input->wrappers);
+	free(input->own_libraries);
 }
 
 struct tc_result *tc_result_for_trace(const struct tc_result *whole, const struct tc_trace *trace)

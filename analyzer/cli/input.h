@@ -4,7 +4,7 @@
 
 #include "base/options.h"
 #include "render/progress_bar.h"
-#include "symbols/symbolizer.h"
+#include "symbols/suppressions.h"
 #include "table/result.h"
 
 extern const struct tc_option tc_input_options[];
@@ -24,6 +24,8 @@ struct tc_error *tc_saved_inputs_init(struct tc_saved_inputs *inputs, const stru
 struct tc_input {
 	struct tc_traces traces;
 	struct tc_symbol_options symbols;
+	char *wrappers, *own_libraries;
+	struct tc_suppressions suppressions;
 	struct tc_progress_bar bar;
 };
 

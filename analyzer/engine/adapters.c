@@ -183,28 +183,52 @@ const struct tc_event_type *tc_host_declare(struct tc_host *host, const char *na
 	return type;
 }
 
-void tc_host_emit(struct tc_host *host, const struct tc_event_type *type,
-		  const struct tc_event *cause, const union tc_value *values)
-{
-	const struct tc_route *route = &host->run->routes.at[type->index];
-	const size_t payload_bytes = type->field_count * sizeof *values;
-	union {
-		struct tc_event event;
-		unsigned char room[sizeof *cause + MAX_DERIVED_FIELDS * sizeof *values +
-				   sizeof(struct tc_detail)];
-	} derived;
+union derived_event {
+	struct tc_event event;
+	unsigned char room[sizeof(struct tc_event) + MAX_DERIVED_FIELDS * sizeof(union tc_value) +
+			   sizeof(struct tc_detail)];
+};
 
-	derived.event = *cause;
-	derived.event.type_index = type->index;
-	derived.event.payload_bytes = (uint16_t)payload_bytes;
-	memcpy(derived.room + sizeof *cause, values, payload_bytes);
+TC_INLINE void derive(const struct tc_route *route, const struct tc_event *cause,
+		      const union tc_value *values, union derived_event *derived)
+{
+	const size_t payload_bytes = route->type->field_count * sizeof *values;
+
+	derived->event = *cause;
+	derived->event.type_index = route->type->index;
+	derived->event.payload_bytes = (uint16_t)payload_bytes;
+	memcpy(derived->room + sizeof *cause, values, payload_bytes);
 	if (route->detail->wanted) {
 		struct tc_detail detail = cause->type_index < TC_RECORD_FIRST
 						  ? *tc_event_detail(cause)
 						  : (struct tc_detail){ 0 };
 
 		detail.cause_type = cause->type_index;
-		memcpy(derived.room + sizeof *cause + payload_bytes, &detail, sizeof detail);
+		memcpy(derived->room + sizeof *cause + payload_bytes, &detail, sizeof detail);
 	}
+}
+
+void tc_host_emit(struct tc_host *host, const struct tc_event_type *type,
+		  const struct tc_event *cause, const union tc_value *values)
+{
+	const struct tc_route *route = &host->run->routes.at[type->index];
+	union derived_event derived;
+
+	derive(route, cause, values, &derived);
 	tc_route_send(route, &derived.event);
+}
+
+void tc_host_emit_unread(struct tc_host *host, const struct tc_event_type *type,
+			 const struct tc_event *cause, const char *call,
+			 const union tc_value *values)
+{
+	union derived_event derived;
+
+	derive(&host->run->routes.at[type->index], cause, values, &derived);
+	tc_vec_for(analysis, &host->run->analyses)
+		tc_vec_for(binding, &(*analysis)->plan.bindings)
+			if ((*binding)->event.type == type &&
+			    tc_test_holds(&(*binding)->filter, &derived.event))
+				tc_allocations_count_unread(*binding, &derived.event,
+							    tc_pool_text(tc_host_pool(host), call));
 }

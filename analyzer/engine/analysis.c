@@ -47,6 +47,7 @@ struct tc_error *tc_analysis_create(struct tc_run *run, const struct tc_request 
 	TC_TRY(tc_plan_compile(plan, matches));
 	tc_rows_init(&analysis->rows, plan->group_columns.at, plan->group_count,
 		     request->impl->row_bytes);
+	TC_TRY(tc_allocations_init(analysis));
 	TC_TRY(begin_consumers(analysis));
 	TC_TRY(tc_plan_lay_out_starts(plan));
 	*out = TC_TAKE(analysis);
@@ -62,6 +63,7 @@ void tc_analysis_destroy(struct tc_analysis *analysis)
 			consumer->impl->end(consumer->state, analysis);
 	free(analysis->consumers.at);
 	tc_matcher_deinit(analysis);
+	tc_allocations_deinit(&analysis->allocations);
 	tc_rows_deinit(&analysis->rows);
 	tc_plan_deinit(&analysis->plan);
 	free(analysis);
@@ -178,6 +180,8 @@ struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc
 
 	if (spec->of_machine)
 		return table;
+	if (!analysis->first_table)
+		analysis->first_table = table;
 	table->method =
 		tc_request_method(analysis->plan.request, analysis->plan.recipe, table->pool);
 	table->rules = tc_recipe_rules_id(analysis->plan.recipe, table->pool);

@@ -2,6 +2,7 @@
 #ifndef TC_ENGINE_ANALYSIS_H
 #define TC_ENGINE_ANALYSIS_H
 
+#include "engine/allocations.h"
 #include "engine/matcher.h"
 #include "engine/rows.h"
 
@@ -15,13 +16,15 @@ struct tc_analysis {
 	struct tc_plan plan; /* first, for tc_analysis_of */
 	struct tc_matcher matcher;
 	struct tc_rows rows;
+	struct tc_allocations allocations;
 	struct tc_run *run;
 	TC_VEC(struct tc_consumer) consumers; /* the impl, then its observers */
 	const char *table_name;	   /* of its first table, which those with a suffix follow */
 	struct tc_want key_thread; /* if it follows threads, and its key has one */
 	bool follows_threads;
 	bool reports_last; /* of its request's analyses */
-	bool unasked;	   /* one of all the recipes that fit, so not shown if it saw nothing */
+	struct tc_table *first_table;
+	bool unasked; /* one of all the recipes that fit, so not shown if it saw nothing */
 };
 
 /* Takes the recipe. The analysis gets no events until its matcher is connected. */

@@ -26,14 +26,21 @@ static bool carries_size(const struct tc_binding *binding)
 	       binding->leg_index > 0;
 }
 
-/* "size", "stem" or "event", where the rule supplies that name and no field hides it; else "". */
+static bool starts_allocation(const struct tc_binding *binding)
+{
+	return binding->plan->request->impl->takes == TC_TAKES_RESOURCES &&
+	       binding->plan->rows_at_start && binding->effect == TC_EFFECT_OPEN;
+}
+
+/* The name without its "_", if the rule supplies it and no field hides it; else "". */
 static const char *rule_name(const struct tc_binding *binding, const char *name)
 {
 	const char *bare = name + (*name == '_');
 
 	if (strcmp(bare, "size") == 0)
 		return binding->event.rule->size || carries_size(binding) ? bare : "";
-	if (strcmp(bare, "stem") == 0 || strcmp(bare, "event") == 0)
+	if (strcmp(bare, "stem") == 0 || strcmp(bare, "event") == 0 || strcmp(bare, "owner") == 0 ||
+	    (strcmp(bare, "lifetime") == 0 && starts_allocation(binding)))
 		return tc_type_field(binding->event.type, name) ? "" : bare;
 	return "";
 }
@@ -94,6 +101,21 @@ static const struct tc_node *waiting_task(const struct tc_binding *binding)
 	return NULL;
 }
 
+/* An allocation's site says whether the memory is the kernel's. Anything else is a program's. */
+static struct tc_error *compile_owner(const struct tc_scope *scope, const struct tc_op **out)
+{
+	const struct tc_binding *binding = scope->context;
+	struct tc_arena *arena = &scope->world->arena;
+	const struct tc_node *owner = NULL;
+
+	TC_TRY(tc_parse(binding->plan->recipe->resource || starts_allocation(binding)
+				? "owner(stack, site)"
+				: "owner(_stack, '')",
+			TC_DIALECT_USER, arena, &owner));
+	TC_TRY(tc_recipe_expand(binding->plan->recipe, owner, arena, &owner));
+	return tc_compile(scope, owner, out);
+}
+
 static struct tc_error *binding_hook(const struct tc_scope *scope, const struct tc_node *node,
 				     const struct tc_op **out)
 {
@@ -122,6 +144,11 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 	} else if (strcmp(own, "size") == 0) {
 		*out = tc_op_variable(scope->world, TC_KIND_INT,
 				      &binding->plan->carried_size[binding->leg_index]);
+	} else if (strcmp(own, "owner") == 0) {
+		return compile_owner(scope, out);
+	} else if (strcmp(own, "lifetime") == 0) {
+		binding->plan->reads_lifetime = true;
+		*out = tc_op_variable(scope->world, TC_KIND_DURATION, &binding->plan->lifetime_ns);
 	} else if (*own) {
 		*out = tc_op_text(scope->world, *own == 's' ? event->stem : binding->event_name);
 	}

@@ -31,7 +31,7 @@ TC_INLINE void pair_up(struct tc_analysis *analysis, const struct tc_leg *leg,
 			    : tc_pair_row(analysis, &live);
 	if (tc_unlikely(!pair->row)) {
 		if (leg)
-			tc_tell_unselected(analysis, pair);
+			tc_tell_unselected(analysis, pair, false);
 	} else if (tc_unlikely(pair->lossy && !analysis->plan.keep_lossy)) {
 		if (leg)
 			tc_tell_remaining(analysis, pair, TC_FATE_ACROSS_LOSS);
@@ -222,8 +222,10 @@ static void tell_open(const struct tc_binding *binding, const struct tc_event *e
 	struct tc_live_pair live;
 
 	tc_describe_opening(binding, event, &live);
-	live.pair.row = start->row = tc_pair_row(analysis, &live);
 	live.pair.own = &start->saved[own];
+	live.pair.row = start->row = analysis->allocations.watched
+					     ? tc_allocations_open(analysis, &live)
+					     : tc_pair_row(analysis, &live);
 	if (consumer->impl->start_bytes)
 		memset(live.pair.own, 0, consumer->impl->start_bytes);
 	if (analysis->plan.dup == TC_DUP_STACK && start->next)

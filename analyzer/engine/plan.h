@@ -77,7 +77,8 @@ struct tc_plan {
 	TC_VEC(struct tc_column) group_columns;
 	enum tc_kind unit;
 	struct tc_want final, exempt, size;
-	bool carries_size;
+	bool carries_size, reads_lifetime;
+	uint64_t lifetime_ns;	      /* of the start at hand */
 	const uint64_t *carried_size; /* the matcher's, where later legs read `size` */
 	struct tc_arena arena;
 };

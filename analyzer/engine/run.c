@@ -197,6 +197,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 			last->reports_last = true;
 		}
 		tc_matcher_finish(*analysis);
+		tc_allocations_settle(*analysis);
 		if (!(*analysis)->unasked || !(*analysis)->plan.recipe->policy.quorum)
 			tc_accounts_add_notes(*analysis);
 		tc_vec_for(consumer, &(*analysis)->consumers)
@@ -205,16 +206,50 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 	}
 	TC_TRY(TC_TAKE(run->failure));
 	TC_TRY(tc_replays_fill(run, symbols));
-	tc_vec_for(analysis, &run->analyses)
+	tc_vec_for(analysis, &run->analyses) {
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->report && !is_idle(run, *analysis))
 				TC_TRY(consumer->impl->report(consumer->state, *analysis));
+		tc_allocations_report(*analysis);
+	}
 	const size_t notes_before = run->result->notes.texts.count;
 
 	tc_machine_settle(run->machine);
 	if (run->result->notes.texts.count == notes_before)
 		tc_replays_settle(run->replays);
 	return TC_TAKE(run->failure);
+}
+
+static struct tc_error *match_events(struct tc_run *run)
+{
+	tc_vec_for(analysis, &run->analyses)
+		TC_TRY(tc_matcher_init(*analysis));
+	return route_events(run);
+}
+
+/* A pass over the allocations, for what the run must know at each and only their end shows. */
+static struct tc_error *scout(struct tc_run *run, const struct tc_symbol_options *symbols)
+{
+	struct tc_symbol_options unsuppressed = *symbols;
+	struct tc_request request;
+	struct tc_impl impl;
+
+	if (!tc_allocations_plan_scouting(run, &request, &impl))
+		return NULL;
+	TC_AUTO(tc_result) struct tc_result *unused = tc_result_create("", run->result->pool);
+	TC_DEFER(run_deinit) struct tc_run scouting = { 0 };
+
+	unsuppressed.suppressions = NULL;
+	TC_TRY(run_init(&scouting, run->trace, &unsuppressed, unused));
+	tc_machine_owners(scouting.machine)->wanted = true;
+	TC_TRY(tc_choose_analyses(&scouting, &request));
+	TC_TRY(match_events(&scouting));
+	tc_vec_for(analysis, &scouting.analyses) {
+		tc_matcher_finish(*analysis);
+		tc_allocations_settle(*analysis);
+	}
+	tc_allocations_adopt(run, &scouting);
+	return TC_TAKE(scouting.failure);
 }
 
 struct tc_error *tc_engine_run(const struct tc_trace *trace,
@@ -229,9 +264,8 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 		TC_TRY(tc_selection_check(&requests[i].selection, trace, &result->notes));
 		TC_TRY(tc_choose_analyses(&run, &requests[i]));
 	}
-	tc_vec_for(analysis, &run.analyses)
-		TC_TRY(tc_matcher_init(*analysis));
-	TC_TRY(route_events(&run));
+	TC_TRY(scout(&run, symbols));
+	TC_TRY(match_events(&run));
 	return report(&run, symbols);
 }
 

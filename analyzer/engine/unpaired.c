@@ -2,6 +2,7 @@
 
 #include "engine/live_pair.h"
 #include "engine/starts.h"
+#include "engine/suppressed.h"
 
 void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair, enum tc_fate why)
 {
@@ -22,11 +23,13 @@ void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair,
 			consumer->impl->remaining(consumer->state, pair, why);
 }
 
-void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair)
+void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair, bool outstanding)
 {
 	const struct tc_consumer *consumer = analysis->consumers.at;
 
 	analysis->matcher.accounts.unselected++;
+	if (analysis->allocations.suppressed)
+		tc_suppressed_close(analysis->allocations.suppressed, pair->own, outstanding);
 	if (analysis->plan.rows_at_start && consumer->impl->unselected)
 		consumer->impl->unselected(consumer->state, pair);
 }
@@ -52,7 +55,8 @@ void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc
 		    : tc_pair_is_selected(analysis, &live))
 		tc_tell_remaining(analysis, &live.pair, why);
 	else
-		tc_tell_unselected(analysis, &live.pair);
+		tc_tell_unselected(analysis, &live.pair,
+				   why == TC_FATE_OPEN || why == TC_FATE_EXITED);
 	if (tc_start_origin(analysis, start))
 		tc_start_release(analysis, tc_start_origin(analysis, start));
 	tc_start_release(analysis, start);

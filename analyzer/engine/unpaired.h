@@ -8,7 +8,7 @@
 void tc_retire(struct tc_analysis *analysis, const struct tc_leg *leg, struct tc_start *start,
 	       enum tc_fate why, const struct tc_event *event, uint64_t end_ns);
 void tc_tell_remaining(struct tc_analysis *analysis, const struct tc_pair *pair, enum tc_fate why);
-void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair);
+void tc_tell_unselected(struct tc_analysis *analysis, const struct tc_pair *pair, bool outstanding);
 void tc_tell_orphan(const struct tc_binding *binding, const struct tc_event *event);
 void tc_tell_shrink(const struct tc_binding *binding, const struct tc_event *event,
 		    struct tc_start *start);

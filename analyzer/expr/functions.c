@@ -1,6 +1,7 @@
 /* The functions that an expression can call. */
 #include "expr/compile.h"
 #include "expr/print_format.h"
+#include "symbols/owners.h"
 
 #define DEVICE_MINOR_BITS 20 /* of the kernel's own dev_t */
 
@@ -118,6 +119,14 @@ static union tc_value run_user_site(const struct tc_op *op, const struct tc_even
 	return frame_or_last(op, stack, stack->kernel_frames + stack->runtime_frames);
 }
 
+static union tc_value run_owner(const struct tc_op *op, const struct tc_event *event,
+				const uint64_t *saved)
+{
+	return (union tc_value){ .text = tc_owners_name(tc_machine_owners(op->world->machine),
+							operand(op, 0, event, saved).stack,
+							operand(op, 1, event, saved).text) };
+}
+
 static const struct expr_function {
 	const char *name;
 	const char *takes; /* a letter an operand: n(umber), t(ext), s(tack), e(ither t or s) */
@@ -139,6 +148,7 @@ static const struct expr_function {
 	{ "outside", "st", TC_KIND_TEXT, run_outside, true },
 	{ "matches", "et", TC_KIND_INT, run_matches, true },
 	{ "user_site", "s", TC_KIND_TEXT, run_user_site },
+	{ "owner", "st", TC_KIND_TEXT, run_owner, true },
 	{ "hex", "n", TC_KIND_HEX },
 	{ "int", "n", TC_KIND_INT },
 	{ "ns", "n", TC_KIND_DURATION },
@@ -190,6 +200,9 @@ static struct tc_error *compile_function(const struct tc_scope *scope, const str
 		}
 		tc_machine_track_cgroups(scope->world->machine);
 	}
+	if (function->run == run_owner)
+		tc_machine_owners(scope->world->machine)->wanted = scope->world->reads_owners =
+			true;
 	model.kind = function->kind;
 	*out = tc_op_create(scope->world, model);
 	if (function->remembered)

@@ -18,6 +18,7 @@ struct tc_expr_world {
 	struct tc_machine *machine;
 	struct tc_pool *pool;
 	struct tc_arena arena;
+	bool reads_owners;
 	/* Short strings, such as task names, by their raw bytes. */
 	struct tc_cached_text {
 		uint64_t words[2];

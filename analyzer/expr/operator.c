@@ -6,6 +6,16 @@ static bool is_comparison(enum tc_operator operation)
 	return operation >= TC_EQUAL && operation <= TC_GREATER_OR_EQUAL;
 }
 
+static bool has_frame(const struct tc_stack *stack, const char *glob)
+{
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	for (uint32_t i = 0; i < frames.count; i++)
+		if (fnmatch(glob, frames.names[i], 0) == 0)
+			return true;
+	return false;
+}
+
 /* Nothing traps: dividing by zero gives 0, and so does shifting every bit out. */
 TC_INLINE uint64_t apply(const struct tc_op *op, union tc_value a, union tc_value b)
 {
@@ -29,7 +39,8 @@ TC_INLINE uint64_t apply(const struct tc_op *op, union tc_value a, union tc_valu
 	case TC_GREATER_OR_EQUAL:
 		return (a.u ^ flip) >= (b.u ^ flip);
 	case TC_GLOB:
-		return fnmatch(b.text, a.text, 0) == 0;
+		return op->operands[0]->kind == TC_KIND_TEXT ? fnmatch(b.text, a.text, 0) == 0
+							     : has_frame(a.stack, b.text);
 	case TC_BIT_OR:
 		return a.u | b.u;
 	case TC_BIT_XOR:
@@ -138,9 +149,10 @@ static bool works_signed(enum tc_operator operation, const struct tc_op *left,
 static struct tc_error *check_kinds(enum tc_operator operation, enum tc_kind a, enum tc_kind b)
 {
 	if (operation == TC_GLOB)
-		return a == TC_KIND_TEXT && b == TC_KIND_TEXT
+		return !tc_kind_is_number(a) && b == TC_KIND_TEXT
 			       ? NULL
-			       : tc_fail_usage("~ matches a text against a quoted pattern");
+			       : tc_fail_usage(
+					 "~ matches a text or a stack against a quoted pattern");
 	if (operation == TC_EQUAL || operation == TC_UNEQUAL)
 		return tc_kinds_agree(a, b)
 			       ? NULL

@@ -1,8 +1,10 @@
 /* Recipe files: their grammar, and where they are found. */
 #include "base/nearest.h"
 #include "base/shell.h"
+#include "base/text_file.h"
 #include "recipe/recipe.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -298,28 +300,19 @@ bool tc_recipe_is_builtin(const char *name)
 
 static struct tc_error *read_file(struct tc_recipe_source *source, struct tc_arena *arena)
 {
-	TC_FREED char *text = tc_alloc(TC_RECIPE_MAX_BYTES + 2, 1);
 	char *name = tc_arena_format(arena, "%s", basename(source->argument));
 	char *extension = strrchr(name, '.');
-	FILE *file = fopen(source->argument, "re");
+	char *text = NULL;
+	struct stat status;
 
-	if (!file)
-		return tc_fail("%m");
-	const size_t size_bytes = fread(text, 1, TC_RECIPE_MAX_BYTES + 1, file);
-	struct tc_error *err = ferror(file) ? tc_fail("%m") : NULL;
-	const bool is_pipe = ftell(file) < 0;
+	TC_TRY(tc_text_file_read(source->argument, "recipe", TC_RECIPE_MAX_BYTES, arena, &text));
+	const bool is_pipe = stat(source->argument, &status) == 0 && !S_ISREG(status.st_mode);
 
-	fclose(file);
-	TC_TRY(err);
-	if (size_bytes > TC_RECIPE_MAX_BYTES)
-		return tc_fail_usage("a recipe file has at most %d bytes", TC_RECIPE_MAX_BYTES);
-	if (strlen(text) != size_bytes)
-		return tc_fail_usage("not UTF-8 text: it has NUL bytes, as UTF-16 does");
 	if (extension && extension != name)
 		*extension = 0;
 	/* The 63 of /dev/fd/63 is no name for a table. */
 	source->name = is_pipe && !extension ? "recipe" : name;
-	source->text = tc_arena_copy(arena, text, size_bytes);
+	source->text = text;
 	return NULL;
 }
 

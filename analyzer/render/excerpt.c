@@ -38,7 +38,8 @@ static size_t first_of_interest(const struct tc_stack *stack, const char *site)
 }
 
 void tc_excerpt_write(const struct tc_screen *screen, struct tc_pool *pool,
-		      const struct tc_stack *stack, const char *site, size_t depth, size_t indent)
+		      const struct tc_stack *stack, const char *site, const char *owner,
+		      size_t depth, size_t indent)
 {
 	const size_t border = stack->kernel_frames;
 	struct range range = { 0, depth };
@@ -59,6 +60,23 @@ void tc_excerpt_write(const struct tc_screen *screen, struct tc_pool *pool,
 			range.to = TC_MAX(range.to, border + FRAMES_EACH_SIDE);
 		/* The line that says that one frame was left out could have been that frame. */
 		range.to += range.to + 1 == stack->depth;
+	}
+	size_t owner_at = 0;
+
+	while (owner_at < stack->depth && stack->frames[owner_at] != owner)
+		owner_at++;
+	if (owner_at < stack->depth && owner_at >= range.to) {
+		/* What the owner called, the owner and its caller. */
+		const size_t from = owner_at - !depth;
+
+		if (from > range.to + 1) {
+			range.to = depth ? range.to : range.from + FRAMES_EACH_SIDE;
+			write_frames(screen, stack, range, indent);
+			write_gap(screen, "", indent);
+			shown += range.to - range.from;
+			range.from = from;
+		}
+		range.to = owner_at + 1 + !depth;
 	}
 	range.to = TC_MIN(range.to, stack->depth);
 	write_frames(screen, stack, range, indent);

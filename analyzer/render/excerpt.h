@@ -6,9 +6,11 @@
 
 /*
  * With a `depth`, the first frames. With 0, a few from around `site` (which may be NULL) or from
- * the leaf, and the first of the program's own if those were all the kernel's.
+ * the leaf, and the first of the program's own if those were all the kernel's. The frame of
+ * `owner` (which may be NULL) is always among them.
  */
 void tc_excerpt_write(const struct tc_screen *screen, struct tc_pool *pool,
-		      const struct tc_stack *stack, const char *site, size_t depth, size_t indent);
+		      const struct tc_stack *stack, const char *site, const char *owner,
+		      size_t depth, size_t indent);
 
 #endif

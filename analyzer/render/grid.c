@@ -48,11 +48,12 @@ struct tc_grid {
 	size_t pending_spaces; /* spaces that are written only if something follows */
 };
 
-static const char *site_of(const struct tc_table *table, const union tc_value *row)
+static const char *text_of(const struct tc_table *table, const union tc_value *row,
+			   const char *name)
 {
-	const size_t site = tc_table_find(table, "site");
+	const size_t column = tc_table_find(table, name);
 
-	return site == TC_NO_COLUMN ? NULL : tc_table_human(table, row, site);
+	return column == TC_NO_COLUMN ? NULL : tc_table_human(table, row, column);
 }
 
 /* Without call chains a stack is one frame, which needs no line of its own. */
@@ -330,8 +331,9 @@ static bool write_under_row(const struct tc_grid *grid, const union tc_value *ro
 
 		if (stack->depth && grid->stacks.count > 1)
 			write_caption(grid, *column);
-		tc_excerpt_write(grid->screen, table->pool, stack, site_of(table, row),
-				 grid->options->depth, UNDER_ROW_INDENT);
+		tc_excerpt_write(grid->screen, table->pool, stack, text_of(table, row, "site"),
+				 text_of(table, row, "owner"), grid->options->depth,
+				 UNDER_ROW_INDENT);
 		any |= stack->depth > 0;
 	}
 	for (size_t i = 0; i < table->columns.count && grid->options->histograms; i++) {

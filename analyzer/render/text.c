@@ -186,6 +186,9 @@ void tc_render_text(struct tc_screen *screen, const struct tc_result *result,
 
 		if (!first)
 			tc_write_char(screen->out, '\n');
-		write_table(screen, *table, options, first ? tc_words_trace(result) : "");
+		TC_AUTO(tc_table) struct tc_table *by_owner = tc_table_by_owner(*table);
+
+		write_table(screen, by_owner ? by_owner : *table, options,
+			    first ? tc_words_trace(result) : "");
 	}
 }

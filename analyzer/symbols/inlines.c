@@ -145,6 +145,22 @@ static void place_call(Dwarf_Die *inlined, struct tc_inline_frame *caller)
 	}
 }
 
+const char *tc_inline_source(const struct tc_inline_frame *frame)
+{
+	Dwarf_Die function = frame->function, unit;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+
+	/* Not dwarf_decl_file, which takes file 0, the main one since DWARF 5, for none. */
+	if (!function.addr || !dwarf_attr_integrate(&function, DW_AT_decl_file, &attribute) ||
+	    dwarf_formudata(&attribute, &file) != 0 ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, file, NULL, NULL);
+}
+
 size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
 		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
@@ -161,11 +177,11 @@ size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lin
 	if ((range = tc_symtab_cover(&unit->functions, address))) {
 		Dwarf_Die die = *(Dwarf_Die *)range->object;
 
-		found[0].name = name_of(&die);
+		found[0] = (struct tc_inline_frame){ name_of(&die), .function = die };
 		while (depth < TC_MAX_INLINE_DEPTH && find_inlined(&die, address, 0, &die)) {
 			if (with_lines)
 				place_call(&die, &found[depth - 1]);
-			found[depth++] = (struct tc_inline_frame){ .name = name_of(&die) };
+			found[depth++] = (struct tc_inline_frame){ name_of(&die), .function = die };
 		}
 	}
 	Dwarf_Line *line = with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;

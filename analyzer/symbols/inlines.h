@@ -12,7 +12,11 @@ struct tc_inline_frame {
 	const char *name; /* mangled where the compiler gave that; or NULL */
 	const char *file; /* or NULL */
 	int line;
+	Dwarf_Die function; /* all zeros if unknown */
 };
+
+/* The file that defines the frame's function, or NULL. It costs the unit's table of lines. */
+const char *tc_inline_source(const struct tc_inline_frame *frame);
 
 /* An index of the functions, made one compilation unit at a time as they are asked for. */
 struct tc_inlines;

@@ -19,6 +19,7 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 	tc_map_init(&names->sites, SITE_KEY_WORDS);
 	tc_map_init(&names->verified, SITE_KEY_WORDS);
 	tc_map_init(&names->codes, 1);
+	tc_owners_init(&names->owners, options, pool);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
 	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
 	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
@@ -31,6 +32,7 @@ void tc_names_deinit(struct tc_names *names)
 	tc_map_deinit(&names->verified);
 	tc_map_deinit(&names->codes);
 	tc_arena_deinit(&names->code_arena);
+	tc_owners_deinit(&names->owners);
 	tc_kernel_deinit(&names->kernel);
 	tc_binaries_deinit(&names->binaries);
 	tc_finder_deinit(&names->finder);
@@ -367,8 +369,13 @@ static struct tc_code_site *look_up(struct tc_names *names, const struct tc_loca
 		functions[site->depth] = name;
 		if (!name && !i)
 			name = unnamed(names, location);
-		if (name)
-			site->frames[site->depth++] = with_line(names->pool, name, &inlines[i]);
+		if (!name)
+			continue;
+		site->frames[site->depth++] = with_line(names->pool, name, &inlines[i]);
+		if (names->owners.wanted && location->mapping)
+			tc_owners_add_frame(&names->owners, site->frames[site->depth - 1], name,
+					    location->mapping->binary,
+					    tc_inline_source(&inlines[i]));
 	}
 	memcpy(site->frames + site->depth, functions, site->depth * sizeof *functions);
 	return site;

@@ -3,6 +3,7 @@
 #define TC_SYMBOLS_NAMES_H
 
 #include "symbols/kernel.h"
+#include "symbols/owners.h"
 
 enum tc_site_role {
 	TC_SITE_PLAIN,
@@ -28,6 +29,7 @@ struct tc_names {
 	struct tc_finder finder;
 	struct tc_binaries binaries;
 	struct tc_kernel kernel;
+	struct tc_owners owners;
 	struct tc_map sites;
 	struct tc_map verified; /* the return addresses that were checked against their files */
 	struct tc_arena arena;

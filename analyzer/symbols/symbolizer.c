@@ -104,6 +104,11 @@ void tc_machine_settle(struct tc_machine *machine)
 	tc_names_explain(&symbolizer_of(machine)->names);
 }
 
+struct tc_owners *tc_machine_owners(struct tc_machine *machine)
+{
+	return &symbolizer_of(machine)->names.owners;
+}
+
 const struct tc_stack *tc_machine_stack(struct tc_machine *machine, const struct tc_event *event)
 {
 	return tc_stacks_get(&symbolizer_of(machine)->stacks, event,

@@ -10,6 +10,9 @@ struct tc_symbol_options {
 	bool lines;				/* add file:line to each frame */
 	bool no_inline;
 	bool debuginfod;
+	const char *wrappers, *own_libraries;	    /* globs, with a newline after each; or NULL */
+	const char *suppression_path;		    /* of the last such file */
+	const struct tc_suppressions *suppressions; /* of them all; or NULL */
 };
 
 /* Fails if a file that the user named cannot be read. Symbols load when first needed. */

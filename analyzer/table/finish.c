@@ -120,6 +120,7 @@ static struct tc_error *finish_rows(struct tc_table *table, const char *sort)
 struct tc_error *tc_table_finish(struct tc_table *table, const char *sort)
 {
 	TC_TRY(link_columns(table));
+	table->asked_sort = sort ? tc_pool_text(table->pool, sort) : NULL;
 	for (enum tc_unfinished each = 0; each < TC_UNFINISHED_SORTS; each++) {
 		if (!table->unfinished[each].count)
 			continue;

@@ -29,6 +29,7 @@ struct tc_table {
 	const char *method; /* the options that shaped its numbers, or NULL for none */
 	/* Which pairs count, and by what recipe. NULL where that is not known. */
 	const char *selection, *rules;
+	const char *asked_sort;	  /* the columns that it was last finished by, or NULL */
 	const char *picture_path; /* or NULL */
 	const char *conclusion;	  /* a sentence for people, after the facts; or NULL. Not saved. */
 	enum tc_view view;
@@ -67,6 +68,14 @@ static inline bool tc_table_has_unfinished(const struct tc_table *table)
 	return table->unfinished[TC_UNFINISHED_OPEN].count ||
 	       table->unfinished[TC_UNFINISHED_SET_ASIDE].count;
 }
+
+/* Adds the column "owner" after the group columns, with a pool's text for each row. */
+void tc_table_insert_owners(struct tc_table *table, const char *const *owners);
+/*
+ * Of a finished table with that column: a copy with one row for each owner in each process, which
+ * has the other keys of its first row. Else NULL.
+ */
+struct tc_table *tc_table_by_owner(const struct tc_table *table);
 
 /* Releases the histograms of a row that is being dropped. */
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row);

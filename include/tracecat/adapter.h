@@ -65,5 +65,9 @@ TC_EXPORT const struct tc_event_type *tc_host_declare(struct tc_host *host, cons
 /* Sends a derived event with the time, task and detail of `cause`, and one value per field. */
 TC_EXPORT void tc_host_emit(struct tc_host *host, const struct tc_event_type *type,
 			    const struct tc_event *cause, const union tc_value *values);
+/* In place of that, for an allocation by `call` whose key is not in the recording: it is listed. */
+TC_EXPORT void tc_host_emit_unread(struct tc_host *host, const struct tc_event_type *type,
+				   const struct tc_event *cause, const char *call,
+				   const union tc_value *values);
 
 #endif

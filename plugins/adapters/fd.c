@@ -4,6 +4,7 @@
  */
 #include "common/resource.h"
 #include "fd_table.h"
+#include "stack_copy.h"
 
 #define BAD_DESCRIPTOR (-9) /* EBADF */
 #define ENTRY_PREFIX "syscalls:sys_enter_"
@@ -33,6 +34,7 @@ struct fd_input {
 struct fd_thread {
 	const struct fd_syscall *call;
 	uint32_t arguments[TC_FD_ARGUMENTS];
+	uint64_t out; /* where it stores descriptors */
 	const char *path;
 	bool closed; /* at its entry */
 };
@@ -143,7 +145,8 @@ static void bind(void *opaque, struct tc_host *host)
 		const enum tc_fd_effect effect = call->is->outcome.effect;
 
 		opens |= call->has_exit &&
-			 (tc_fd_returns_one(effect) || (call->has_entry && call->is->decide));
+			 (tc_fd_returns_one(effect) ||
+			  (call->has_entry && (call->is->decide || effect == TC_FD_STORES_TWO)));
 		closes |= call->has_entry && effect == TC_FD_CLOSES;
 	}
 	if (!opens || !closes)
@@ -171,10 +174,14 @@ static void enter(struct fd_state *state, struct fd_thread *thread, const struct
 	const struct tc_field *end = input->type->fields + input->type->field_count;
 
 	*thread = (struct fd_thread){ call, .path = path_in(state, input, event) };
-	for (size_t i = 0; i < TC_FD_ARGUMENTS && (input->id || input->value + i < end); i++)
-		thread->arguments[i] =
-			(uint32_t)(input->id ? tc_field_number(input->value, event, i)
-					     : tc_field_number(input->value + i, event, 0));
+	for (size_t i = 0; i < TC_FD_ARGUMENTS && (input->id || input->value + i < end); i++) {
+		const int64_t argument = input->id ? tc_field_number(input->value, event, i)
+						   : tc_field_number(input->value + i, event, 0);
+
+		thread->arguments[i] = (uint32_t)argument;
+		if (i == call->is->out_argument)
+			thread->out = (uint64_t)argument;
+	}
 	const uint32_t *arguments = thread->arguments;
 	const enum tc_fd_effect effect = tc_fd_call_outcome(state->abi, call->is, arguments).effect;
 
@@ -225,6 +232,25 @@ static void finish_open(struct fd_state *state, const struct fd_thread *entry, c
 	tc_fd_open(&state->tables, event, call->name, opened);
 }
 
+/* False if their numbers are not in the stack that was copied at the call's exit. */
+static bool open_stored(struct fd_state *state, const struct fd_thread *entry,
+			const struct tc_event *event, enum tc_fd_on_exec on_exec)
+{
+	uint64_t numbers[2];
+
+	for (size_t i = 0; i < TC_COUNT_OF(numbers); i++)
+		if (!tc_read_stack_variable(tc_host_recording(state->host), event,
+					    entry->out + i * sizeof(int32_t), sizeof(int32_t),
+					    &numbers[i]) ||
+		    numbers[i] > INT32_MAX)
+			return false;
+	for (size_t i = 0; i < TC_COUNT_OF(numbers); i++)
+		tc_fd_open(&state->tables, event, entry->call->name,
+			   (struct tc_descriptor){ (uint32_t)numbers[i], true, on_exec,
+						   state->no_path });
+	return true;
+}
+
 static void leave(struct fd_state *state, const struct fd_thread *thread,
 		  const struct tc_event *event, struct fd_syscall *call, int64_t result)
 {
@@ -236,7 +262,13 @@ static void leave(struct fd_state *state, const struct fd_thread *thread,
 		finish_close(state, event, entry->arguments[0], result);
 	if (result < 0 || result > INT32_MAX)
 		return;
-	call->hidden += outcome.effect == TC_FD_HIDES;
+	/* Where pipe returns more than 0, as on MIPS, the numbers come in registers. */
+	if (outcome.effect == TC_FD_HIDES ||
+	    (outcome.effect == TC_FD_STORES_TWO &&
+	     (!entry || result || !open_stored(state, entry, event, outcome.on_exec)))) {
+		call->hidden++;
+		tc_fd_open_unread(&state->tables, event, call->name);
+	}
 	call->maybe_hidden += outcome.effect == TC_FD_MAY_HIDE;
 	if (tc_fd_returns_one(outcome.effect))
 		finish_open(state, entry, thread->path, event, call, (uint32_t)result);
@@ -324,8 +356,9 @@ static void note_hidden(const struct fd_state *state, bool surely)
 		tc_host_note(
 			state->host,
 			"fd: these calls %s descriptors whose numbers are not in the recording, "
-			"so leaks of those do not show: %s",
-			surely ? "made" : "may have made", list);
+			"so leaks of those do not show: %s%s",
+			surely ? "made" : "may have made", list,
+			surely ? ". The table fd-unread says who made them" : "");
 	free(list);
 }
 

@@ -15,7 +15,8 @@ enum tc_fd_effect {
 	TC_FD_CLOSES_RANGE, /* from argument 0 to argument 1 */
 	TC_FD_FLAGS_RANGE,  /* sets close-on-exec there */
 	TC_FD_FLAGS,	    /* sets or clears close-on-exec on argument 0 */
-	TC_FD_HIDES,	    /* opens some, and stores their numbers in memory */
+	TC_FD_STORES_TWO,   /* opens two, and stores their numbers where an argument points */
+	TC_FD_HIDES,	    /* the same, but that pointer is in memory too */
 	TC_FD_MAY_HIDE,
 };
 
@@ -48,7 +49,8 @@ struct tc_fd_call {
 	uint32_t flags_argument, flag;
 	/* For calls whose outcome depends on their arguments. */
 	struct tc_fd_outcome (*decide)(const struct tc_fd_abi *abi, const uint32_t *arguments);
-	bool hides_closes; /* the process has a way to close descriptors with no system call */
+	uint32_t out_argument; /* of TC_FD_STORES_TWO */
+	bool hides_closes;     /* the process has a way to close descriptors with no system call */
 };
 
 const struct tc_fd_abi *tc_fd_abi_of(const char *arch);

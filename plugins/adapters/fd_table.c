@@ -96,6 +96,19 @@ void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const
 					 { .text = descriptor.path } });
 }
 
+void tc_fd_open_unread(struct tc_fd_tables *tables, const struct tc_event *event, const char *call)
+{
+	const struct tc_stack *stack = user_stack(tables, event);
+
+	tc_host_emit_unread(
+		tables->host, tables->open, event, call,
+		(union tc_value[]){ { .i = -1 },
+				    { .text = site_of(stack, call) },
+				    { .stack = stack },
+				    { .text = call },
+				    { .text = tc_pool_text(tc_host_pool(tables->host), "") } });
+}
+
 /* A close that the kernel accepts proves that the number was open, even if that went unseen. */
 static void emit_close(struct tc_fd_tables *tables, const struct tc_event *event, uint32_t number,
 		       const struct tc_stack *stack, bool refused)

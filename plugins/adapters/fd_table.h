@@ -30,6 +30,8 @@ struct tc_descriptor *tc_fd_find(struct tc_fd_tables *tables, const struct tc_ev
 /* `call` is from the pool. */
 void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const char *call,
 		struct tc_descriptor descriptor);
+/* The call opened some whose numbers are not in the recording. */
+void tc_fd_open_unread(struct tc_fd_tables *tables, const struct tc_event *event, const char *call);
 /* With `refused`, the kernel said that the number was not open. */
 void tc_fd_close(struct tc_fd_tables *tables, const struct tc_event *event, uint32_t number,
 		 bool refused);

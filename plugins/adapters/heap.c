@@ -5,6 +5,7 @@
  */
 #include "common/resource.h"
 #include "heap_probe.h"
+#include "stack_copy.h"
 
 #define DEEPEST_CALL 8
 #define REGS_ABI_32 1
@@ -291,13 +292,17 @@ static uint64_t result_of(struct heap_state *state, const struct heap_thread *th
 		return value_of(probe->pointer, event);
 	if (thread->inner_result || thread->calls.depth)
 		return thread->inner_result;
-	const uint64_t stored =
-		tc_heap_read_stack(tc_host_recording(state->host), event, thread->out,
-				   tc_event_detail(event)->user_regs_abi == REGS_ABI_32 ? 4 : 8);
+	uint64_t stored = 0;
 
-	if (!stored) {
+	if (!tc_read_stack_variable(tc_host_recording(state->host), event, thread->out,
+				    tc_event_detail(event)->user_regs_abi == REGS_ABI_32 ? 4 : 8,
+				    &stored)) {
 		state->addressless++;
 		mark_unseen(state, thread, event->time_ns);
+		tc_host_emit_unread(state->host, state->alloc, event, probe->function->name,
+				    (union tc_value[]){ { 0 },
+							{ thread->size },
+							{ value_of(probe->address, event) } });
 	}
 	return stored;
 }
@@ -379,7 +384,8 @@ static void settle(void *opaque)
 
 	note_calls(state, state->addressless,
 		   "of posix_memalign, which returns its address in memory; with --call-graph "
-		   "dwarf, the recording has it when it is on the stack");
+		   "dwarf, the recording has it when it is on the stack. The table heap-unread "
+		   "says who made them");
 	note_calls(state, state->unreturned, "with no return: it threw, or the record was lost");
 	note_calls(state, state->unentered, "with no entry");
 	tc_map_for(slot, &state->threads) {

@@ -38,8 +38,4 @@ bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type 
 bool tc_heap_mark_call(const struct tc_recording *recording, const struct tc_heap_probe *probe,
 		       const struct tc_event *event, uint64_t *mark);
 
-/* Reads a pointer from the stack that was copied into a sample; 0 if it is not in there. */
-uint64_t tc_heap_read_stack(const struct tc_recording *recording, const struct tc_event *event,
-			    uint64_t address, uint32_t size_bytes);
-
 #endif

@@ -66,8 +66,8 @@ test_descriptors_from_raw_calls() {
 
 test_descriptors_from_single_calls_with_paths() {
 	same "$(query '[.tables[0].rows | group_by(.pid)[] | map(.count) | add]' \
-		pair -i "$DATA/fd-traps-paths.data")" '[22,3]'
-	has "$(cat stderr)" 'do not show: pipe2 \(3\), socketpair \(2\)'
+		pair -i "$DATA/fd-traps-paths.data")" '[31,3]'
+	lacks "$(cat stderr)" 'do not show'
 	same "$(query '[.tables[1].rows[].path | select(. != "")] | join(" ")' \
 		pair -i "$DATA/fd-traps-paths.data" --list)" \
 		'/tmp/kept.log /tmp/kept.log /tmp/kept.log /dev/null /dev/full /dev/urandom'

@@ -112,7 +112,7 @@ TEST(a_second_close_is_double_only_if_the_kernel_refuses_it)
 	CALLS(&plot, 0, CLOSE, 4);
 	CALLS(&plot, BAD_DESCRIPTOR, CLOSE, 4);
 	assert_answer(tc_plot_path(&plot), "pair --table fd-double-frees", "key", "4");
-	assert_noted(tc_plot_path(&plot), "pair", "do not show: pipe (1)\n");
+	assert_noted(tc_plot_path(&plot), "pair", "do not show: pipe (1).");
 	assert_noted(tc_plot_path(&plot), "pair", "do not show: recvmsg (1)\n");
 }
 

@@ -1,0 +1,156 @@
+#include "symbols/wrappers.h"
+
+#include "base/pool.h"
+
+#define MAX_LAYERS 8	   /* of wrappers around each other */
+#define MAX_SOLE_CALLERS 2 /* between a wrapper and the callers that choose its sizes */
+#define FEWEST_FIXED_SIZES 3
+
+void tc_stack_sizes_add(struct tc_stack_sizes *sizes, const struct tc_stack *stack, int64_t bytes)
+{
+	while (sizes->by_stack_id.count <= stack->id)
+		tc_vec_push(&sizes->by_stack_id,
+			    (struct tc_size_range){ NULL, INT64_MAX, INT64_MIN });
+	struct tc_size_range *range = &sizes->by_stack_id.at[stack->id];
+
+	*range = (struct tc_size_range){ stack, TC_MIN(range->least_bytes, bytes),
+					 TC_MAX(range->most_bytes, bytes) };
+}
+
+void tc_stack_sizes_deinit(struct tc_stack_sizes *sizes)
+{
+	free(sizes->by_stack_id.at);
+}
+
+/* A stack under the function that would be its owner. */
+struct use {
+	const char *function, *caller;
+	uint32_t at; /* of the function, in the stack */
+	struct tc_size_range sizes;
+};
+
+/* By pointers: the order only brings equal names together. */
+static int compare_uses(const void *left, const void *right)
+{
+	const struct use *a = left, *b = right;
+
+	return a->function != b->function
+		       ? TC_COMPARE((uintptr_t)a->function, (uintptr_t)b->function)
+		       : TC_COMPARE((uintptr_t)a->caller, (uintptr_t)b->caller);
+}
+
+/* What the callers of one function ask for. */
+struct callers {
+	size_t count;
+	bool least_differs, most_differs;
+	int64_t fixed_bytes[FEWEST_FIXED_SIZES]; /* distinct, each the only size of some caller */
+	size_t fixed_count;
+};
+
+static void add_fixed_size(struct callers *callers, int64_t bytes)
+{
+	for (size_t i = 0; i < callers->fixed_count; i++)
+		if (callers->fixed_bytes[i] == bytes)
+			return;
+	if (callers->fixed_count < FEWEST_FIXED_SIZES)
+		callers->fixed_bytes[callers->fixed_count++] = bytes;
+}
+
+static struct callers survey_callers(const struct tc_owners *owners, struct use *uses, size_t count,
+				     uint32_t distance)
+{
+	struct callers callers = { 0 };
+	struct tc_size_range first = { 0 };
+
+	for (struct use *use = uses; use < uses + count; use++) {
+		const struct tc_stack *stack = use->sizes.stack;
+
+		use->caller = use->at + distance + stack->truncated < stack->depth
+				      ? tc_owners_facts(owners, stack->frames[use->at + distance])
+						.function
+				      : NULL;
+	}
+	qsort(uses, count, sizeof *uses, compare_uses);
+	for (size_t i = 0; i < count;) {
+		const char *caller = uses[i].caller;
+		struct tc_size_range all = uses[i].sizes;
+
+		for (; i < count && uses[i].caller == caller; i++) {
+			all.least_bytes = TC_MIN(all.least_bytes, uses[i].sizes.least_bytes);
+			all.most_bytes = TC_MAX(all.most_bytes, uses[i].sizes.most_bytes);
+		}
+		if (!caller)
+			continue;
+		if (!callers.count++)
+			first = all;
+		callers.least_differs |= all.least_bytes != first.least_bytes;
+		callers.most_differs |= all.most_bytes != first.most_bytes;
+		if (all.least_bytes == all.most_bytes)
+			add_fixed_size(&callers, all.least_bytes);
+	}
+	return callers;
+}
+
+/* What copies a string or fills a container has its callers' sizes too, but is no mere wrapper. */
+static bool calls_allocator(const struct tc_owners *owners, const struct use *use)
+{
+	for (uint32_t i = 0; i < use->at; i++) {
+		const char *callee = tc_owners_facts(owners, use->sizes.stack->frames[i]).function;
+
+		if (tc_glob_matches("*@([dD]up|printf|::)*", callee) ||
+		    tc_owners_facts(owners, use->sizes.stack->frames[i]).origin != TC_CODE_PROGRAM)
+			return false;
+	}
+	return true;
+}
+
+/* An allocator's name needs callers that differ in size; any other, several with a size each. */
+static bool is_wrapper(const struct tc_owners *owners, struct use *uses, size_t count)
+{
+	bool named = tc_sounds_like_allocator(uses->function), direct = true;
+
+	for (size_t i = 0; i < count && direct; i++)
+		direct = calls_allocator(owners, &uses[i]);
+	for (uint32_t distance = 1; distance <= 1 + MAX_SOLE_CALLERS; distance++) {
+		const struct callers callers = survey_callers(owners, uses, count, distance);
+
+		if (callers.count != 1)
+			return (named && callers.least_differs && callers.most_differs) ||
+			       (direct && callers.fixed_count == FEWEST_FIXED_SIZES);
+		named &= tc_sounds_like_allocator(uses[count - 1].caller);
+	}
+	return false;
+}
+
+static bool peel_layer(const struct tc_stack_sizes *sizes, struct tc_owners *owners)
+{
+	TC_FREED TC_VEC(struct use) uses = { 0 };
+	bool found = false;
+
+	tc_vec_for(range, &sizes->by_stack_id) {
+		const struct tc_stack *stack = range->stack;
+		const uint32_t at = stack ? tc_owners_find(owners, stack, "") : 0;
+
+		if (stack && at < stack->depth)
+			tc_vec_push(
+				&uses,
+				(struct use){ tc_owners_facts(owners, stack->frames[at]).function,
+					      NULL, at, *range });
+	}
+	tc_vec_sort(&uses, compare_uses);
+	for (size_t from = 0, to = 0; from < uses.count; from = to) {
+		while (to < uses.count && uses.at[to].function == uses.at[from].function)
+			to++;
+		if (is_wrapper(owners, uses.at + from, to - from)) {
+			tc_owners_add_wrapper(owners, uses.at[from].function);
+			found = true;
+		}
+	}
+	return found;
+}
+
+void tc_find_wrappers(const struct tc_stack_sizes *sizes, struct tc_owners *owners)
+{
+	for (int layer = 0; layer < MAX_LAYERS && peel_layer(sizes, owners);)
+		layer++;
+}

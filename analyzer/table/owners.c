@@ -1,0 +1,89 @@
+/* The column "owner": adding it to a table of sites and stacks, and summing the rows by it. */
+#include "base/map.h"
+#include "table/table.h"
+
+void tc_table_insert_owners(struct tc_table *table, const char *const *owners)
+{
+	TC_AUTO(tc_table) struct tc_table *model = tc_alloc(1, sizeof *model);
+
+	model->pool = table->pool;
+	for (size_t i = 0; i < table->columns.count; i++) {
+		/* As no key, it leaves the rows what they are in results that lack it. */
+		if (i == table->group_count)
+			tc_table_add_column(model,
+					    &(struct tc_column){ "owner", TC_KIND_TEXT, TC_ROLE_MAX,
+								 TC_SHOW_IF_NONZERO });
+		tc_table_add_column(model, &table->columns.at[i].is);
+	}
+	tc_table_widen(table, model);
+	for (size_t i = 0; i < table->rows.count; i++)
+		table->rows.at[i][table->group_count].text = owners[i];
+}
+
+static bool has_owners(const struct tc_table *table)
+{
+	const size_t owner = tc_table_find(table, "owner"), site = tc_table_find(table, "site");
+
+	return table->view == TC_VIEW_ROWS && owner != TC_NO_COLUMN && site != TC_NO_COLUMN &&
+	       table->columns.at[owner].is.kind == TC_KIND_TEXT &&
+	       table->columns.at[owner].is.role == TC_ROLE_MAX &&
+	       table->columns.at[site].is.kind == TC_KIND_TEXT &&
+	       table->columns.at[site].is.role == TC_ROLE_KEY;
+}
+
+/* Whether the column tells apart the paths of one owner. */
+static bool is_path(const struct tc_table_column *column)
+{
+	return column->is.role == TC_ROLE_KEY &&
+	       tc_glob_matches("@(site|stack|call)", column->is.name);
+}
+
+static void adapt_columns(struct tc_table *table, size_t owner_slot)
+{
+	tc_vec_for(column, &table->columns) {
+		struct tc_column *is = &column->is;
+
+		if (is_path(column) && is->kind == TC_KIND_TEXT && column->slot < owner_slot)
+			is->show = TC_SHOW_NEVER;
+		/* The parts of one peak add up. Peaks that each path had at its own time do not. */
+		if (is->role == TC_ROLE_MAX && is->weighs)
+			is->role = TC_ROLE_SUM;
+		else if (tc_starts_with(is->name, "max_live"))
+			is->name = tc_pool_format(table->pool, "path_%s", is->name);
+	}
+}
+
+struct tc_table *tc_table_by_owner(const struct tc_table *table)
+{
+	if (!has_owners(table))
+		return NULL;
+	TC_AUTO(tc_table) struct tc_table *sums = tc_table_gather(table, TC_ROWS_MEASURED);
+	const size_t owner = sums->columns.at[tc_table_find(sums, "owner")].slot;
+	const size_t site = sums->columns.at[tc_table_find(sums, "site")].slot;
+	TC_FREED uint64_t *key = tc_alloc(sums->slot_count, sizeof *key);
+	TC_DEFER(tc_map_deinit) struct tc_map firsts;
+
+	tc_map_init(&firsts, (uint32_t)TC_MAX(owner, site) + 1);
+	tc_vec_for(each, &sums->rows) {
+		union tc_value *row = *each;
+
+		/* Rows of a result that was saved without owners. */
+		if (!*row[owner].text)
+			row[owner] = row[site];
+		tc_vec_for(column, &sums->columns)
+			if (column->is.role == TC_ROLE_KEY && !is_path(column))
+				key[column->slot] = row[column->slot].u;
+		key[owner] = row[owner].u;
+		const union tc_value *first = tc_map_get(&firsts, key);
+
+		if (!first)
+			tc_map_put(&firsts, key, row);
+		tc_vec_for(column, &sums->columns)
+			if (first && is_path(column))
+				row[column->slot] = first[column->slot];
+	}
+	adapt_columns(sums, owner);
+	TC_AUTO(tc_error) struct tc_error *too_large = tc_table_finish(sums, table->asked_sort);
+
+	return too_large ? NULL : TC_TAKE(sums);
+}
