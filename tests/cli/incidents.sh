@@ -30,3 +30,14 @@ test_a_periodic_neighbour_is_no_quota() {
 	same "$(ms_of '.cause == "throttled"' periodic -r runq)" 0
 	has "$(words_of periodic -r func)" 'the slow ones waited for a CPU that ticker held'
 }
+
+test_the_quota_of_a_neighbour_is_not_the_victims() {
+	same "$(ms_of '.cause == "throttled" and .thread == "worker"' capped -r runq)" 0
+	between "$(ms_of '.cause == "throttled" and .thread == "neighbour"' capped -r runq)" 1800 1950
+}
+
+# cpu.stat counted 2,713 and 3,033 ms.
+test_a_quota_of_any_usual_period_shows_behind_a_busy_neighbour() {
+	between "$(ms_of '.cause == "throttled"' short-period -r runq)" 2400 2800
+	between "$(ms_of '.cause == "throttled"' long-period -r runq)" 2900 3100
+}

@@ -9,23 +9,32 @@
 #define PERIOD_NS 100000000
 /* Clock skew and the wakeup of an idle CPU can account for a shorter wait. */
 #define LONG_WAIT_NS TC_MAX_CLOCK_SKEW_NS
-#define PHASE_NS 4000000
-#define PHASES (PERIOD_NS / PHASE_NS)
+/* Where refills are not recorded, they are sought at one phase of a period that divides a second.
+ */
+#define PHASE_NS 5000000
+#define PHASES (1000000000 / PHASE_NS)
+static const int periods_in_phases[] = { 10, 20, 40, 50, 100, 200 };
 /* The longest turn that the fair scheduler gives. A task that is let go may still wait that long.
  */
 #define FAIR_TURN_NS 12000000
-/* A wait ends that near a given moment of the period one time in eight; three are no accident. */
+/* Behind several others, from a refill to the task's turn. */
+#define LONGEST_LAG_NS (PERIOD_NS / 2)
+/* A wait ends near a given moment of the period one time in seven; three are no accident. */
 #define CONFIRMING_WEIGHT 3
 
 struct quota_group {
 	int64_t long_waits_ns;
+	uint64_t last_phase_ns;		      /* when a wait last counted for a phase */
 	const struct tc_suspicion *likeliest; /* of those about a timer */
+	const struct tc_suspicion *phases;    /* a list of the others */
+	bool was_throttled;		      /* for certain */
 };
 
-/* A group's waits that ended after one timer, or at one phase of the period. */
+/* A group's waits that ended after one timer, or at one phase of a second. */
 struct tc_suspicion {
 	const struct quota_group *group;
-	const struct tc_suspicion *earlier, *later; /* phases, which a cluster may straddle */
+	const struct tc_suspicion *next_phase;
+	int phase;
 	const uint64_t *refill_ns; /* when its timer last expired; NULL for a phase */
 	int64_t total_ns, weight;
 	uint64_t last_ns;
@@ -62,17 +71,30 @@ static uint64_t lifted_ns(const struct tc_sched *sched, uint64_t begin_ns, uint6
 {
 	const uint64_t refill_ns = sched->quotas.refill_ns;
 
-	return refill_ns > begin_ns && now_ns - refill_ns < PERIOD_NS / 2 ? refill_ns : now_ns;
+	return refill_ns > begin_ns && now_ns - refill_ns < LONGEST_LAG_NS ? refill_ns : now_ns;
 }
 
-static struct tc_suspicion *suspicion_of(struct tc_sched *sched, const struct quota_group *group,
-					 uint64_t moment)
+static struct quota_group *group_of(struct tc_sched *sched, const struct tc_sched_thread *thread)
 {
-	const uint64_t key[] = { (uintptr_t)group, moment };
+	const uint64_t key = group_key(thread);
+
+	return tc_map_ensure(&sched->quotas.groups, &key, &sched->arena,
+			     sizeof(struct quota_group));
+}
+
+/* About the timer, or for NULL about the present phase. */
+static struct tc_suspicion *suspicion_of(struct tc_sched *sched, struct quota_group *group,
+					 const uint64_t *refill_ns, uint64_t now_ns)
+{
+	const uint64_t phase = now_ns / PHASE_NS % PHASES;
+	const uint64_t key[] = { (uintptr_t)group, refill_ns ? (uintptr_t)refill_ns : phase };
 	struct tc_suspicion *suspicion =
 		tc_map_ensure(&sched->quotas.suspicions, key, &sched->arena, sizeof *suspicion);
 
-	suspicion->group = group;
+	if (!suspicion->group) {
+		*suspicion = (struct tc_suspicion){ group, group->phases, (int)phase, refill_ns };
+		group->phases = refill_ns ? group->phases : suspicion;
+	}
 	return suspicion;
 }
 
@@ -85,9 +107,24 @@ void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns)
 	sched->quotas.refill_ns = *refill_ns = now_ns;
 }
 
-static bool let_go(const uint64_t *refill_ns, const struct tc_absence *absence, uint64_t now_ns)
+static bool let_go(const uint64_t *refill_ns, const struct tc_absence *absence, uint64_t lag_ns,
+		   uint64_t now_ns)
 {
-	return refill_ns && *refill_ns > absence->queued_ns && now_ns - *refill_ns < FAIR_TURN_NS;
+	return refill_ns && *refill_ns > absence->queued_ns && now_ns - *refill_ns < lag_ns;
+}
+
+/* The timer that ended the wait, or NULL. Others may have expired since the group's own. */
+static const uint64_t *refill_behind(const struct tc_sched *sched, const struct quota_group *group,
+				     const struct tc_absence *absence, uint64_t now_ns)
+{
+	const struct tc_suspicion *own = group->likeliest;
+	const uint64_t *last = sched->quotas.last_refill;
+
+	/* Once the timer is known, it need not be proved again by a prompt return. */
+	if (own && let_go(own->refill_ns, absence,
+			  tc_suspicion_is_confirmed(own) ? LONGEST_LAG_NS : FAIR_TURN_NS, now_ns))
+		return own->refill_ns;
+	return let_go(last, absence, FAIR_TURN_NS, now_ns) ? last : NULL;
 }
 
 /* Notes a long wait that ends now, with the weight of its evidence, which may be none. */
@@ -95,54 +132,60 @@ static struct tc_suspicion *suspect(struct tc_sched *sched, const struct tc_sche
 				    int64_t weight, uint64_t now_ns)
 {
 	const struct tc_absence *absence = &thread->absence;
-	const uint64_t key = group_key(thread), phase = now_ns % PERIOD_NS / PHASE_NS;
 	const int64_t wait_ns = (int64_t)(now_ns - absence->queued_ns);
-	struct quota_group *group =
-		tc_map_ensure(&sched->quotas.groups, &key, &sched->arena, sizeof *group);
-	/* Each cgroup has a timer, and others may have expired since this one's. */
-	const uint64_t *refill_ns =
-		group->likeliest && let_go(group->likeliest->refill_ns, absence, now_ns)
-			? group->likeliest->refill_ns
-			: sched->quotas.last_refill;
-	const bool refilled = let_go(refill_ns, absence, now_ns);
+	struct quota_group *group = group_of(sched, thread);
+	const uint64_t *refill_ns = refill_behind(sched, group, absence, now_ns);
+	const bool refilled = refill_ns;
 
 	group->long_waits_ns += wait_ns;
 	if (!weight || (!refilled && sched->sees_refills))
 		return NULL;
-	struct tc_suspicion *suspicion =
-		suspicion_of(sched, group, refilled ? (uintptr_t)refill_ns : phase);
+	struct tc_suspicion *suspicion = suspicion_of(sched, group, refill_ns, now_ns);
 
 	suspicion->total_ns += wait_ns;
 	/* Threads that are let go together are one piece of evidence. */
-	if (now_ns - suspicion->last_ns > FAIR_TURN_NS)
+	uint64_t *last_ns = refilled ? &suspicion->last_ns : &group->last_phase_ns;
+
+	if (now_ns - *last_ns > FAIR_TURN_NS) {
 		suspicion->weight += weight + (refilled && weight > 1);
-	suspicion->last_ns = now_ns;
-	if (refilled) {
-		suspicion->refill_ns = refill_ns;
-		if (!group->likeliest || suspicion->total_ns > group->likeliest->total_ns)
-			group->likeliest = suspicion;
-	} else {
-		suspicion->earlier = suspicion_of(sched, group, (phase + PHASES - 1) % PHASES);
-		suspicion->later = suspicion_of(sched, group, (phase + 1) % PHASES);
+		*last_ns = now_ns;
 	}
+	if (refilled && (!group->likeliest || suspicion->total_ns > group->likeliest->total_ns))
+		group->likeliest = suspicion;
 	return suspicion;
+}
+
+/* A cluster may straddle phases. Chance hits one more often in a short period, which needs more. */
+static bool recurs(const struct tc_suspicion *suspicion, int period)
+{
+	const int64_t strictness = period < PERIOD_NS / PHASE_NS ? 2 : 1;
+	const int64_t all_ns = suspicion->group->long_waits_ns;
+	int64_t total_ns = 0, weight = 0;
+
+	for (const struct tc_suspicion *at = suspicion->group->phases; at; at = at->next_phase) {
+		if ((at->phase - suspicion->phase + 1 + PHASES) % period > 2)
+			continue;
+		total_ns += at->total_ns;
+		weight += at->weight;
+	}
+	return weight >= CONFIRMING_WEIGHT * strictness &&
+	       all_ns - total_ns < all_ns / (2 * strictness);
 }
 
 bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion)
 {
-	struct tc_suspicion all = *suspicion;
-
-	if (suspicion->earlier) {
-		all.total_ns += suspicion->earlier->total_ns + suspicion->later->total_ns;
-		all.weight += suspicion->earlier->weight + suspicion->later->weight;
-	}
-	return all.weight >= CONFIRMING_WEIGHT &&
-	       all.total_ns > suspicion->group->long_waits_ns / 2;
+	if (suspicion->refill_ns)
+		return suspicion->weight >= CONFIRMING_WEIGHT &&
+		       suspicion->total_ns > suspicion->group->long_waits_ns / 2;
+	for (size_t i = 0; i < TC_COUNT_OF(periods_in_phases); i++)
+		if (recurs(suspicion, periods_in_phases[i]))
+			return true;
+	return false;
 }
 
 /* 0 if the task that was in the way explains the wait, and 2 if it should have given way at once.
  */
-static int64_t weigh_holder(const struct tc_sched_thread *thread,
+static int64_t weigh_holder(struct tc_sched *sched, const struct tc_sched_thread *thread,
 			    const struct tc_handover *handover, uint64_t wait_ns)
 {
 	const struct tc_sched_thread *holder = handover->holder;
@@ -151,8 +194,11 @@ static int64_t weigh_holder(const struct tc_sched_thread *thread,
 	/* A virtual CPU is often slow to leave idle. */
 	if (!holder)
 		return 1;
+	/* A holder with a quota of its own gives way on a fixed period too. */
+	const bool was_capped = !sched->sees_refills && group_of(sched, holder)->was_throttled;
+
 	if (handover->held_ns > wait_ns / 4 &&
-	    (handover->holder_slept || holder->priority < thread->priority))
+	    (handover->holder_slept || holder->priority < thread->priority || was_capped))
 		return 0;
 	return holder->priority > thread->priority ? 1 + overlong : overlong;
 }
@@ -211,9 +257,12 @@ struct tc_throttle tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thr
 	if (wait_ns <= LONG_WAIT_NS || !sched->knows_holders)
 		return part;
 	const bool certain = part.end_ns || idled_instead(absence, handover->cpu, now_ns);
-	struct tc_suspicion *suspicion = suspect(
-		sched, thread, certain ? 2 : weigh_holder(thread, handover, wait_ns), now_ns);
+	struct tc_suspicion *suspicion =
+		suspect(sched, thread, certain ? 2 : weigh_holder(sched, thread, handover, wait_ns),
+			now_ns);
 
+	if (certain)
+		group_of(sched, thread)->was_throttled = true;
 	if (part.end_ns || !(certain || suspicion))
 		return part;
 	part = (struct tc_throttle){ absence->queued_ns,

@@ -130,6 +130,9 @@ const struct tc_handler *tc_handler_named(struct tc_sched *sched, enum tc_handle
 		kind == TC_HANDLER_TIMER && strcmp(name, "sched_cfs_period_timer") == 0,
 	};
 	tc_map_put(&sched->handlers, key, handler);
+	/* If these have names, so has every timer that refills a quota. */
+	sched->sees_refills |= kind == TC_HANDLER_TIMER && sched->recording->all_cpus &&
+			       tc_glob_matches("@(tick_sched_timer|tick_nohz_*handler)", name);
 	return handler;
 }
 
