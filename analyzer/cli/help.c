@@ -1,6 +1,8 @@
 /* --help, written from the tables that the options are parsed with. */
 #include "cli/commands.h"
 
+#include <tracecat/impl.h>
+
 #define HELP_COLUMN 26
 #define LINE_COLUMNS 80
 
@@ -64,4 +66,6 @@ void tc_print_help(const struct tc_command *command, FILE *out)
 			if (option->help && tc_command_option(command, option->name) == option)
 				print_option(out, option);
 	}
+	if (command->impl && command->impl->more_help)
+		fprintf(out, "\n%s", command->impl->more_help);
 }

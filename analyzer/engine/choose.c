@@ -1,6 +1,7 @@
 /* From a request to its analyses: the rules typed, the recipes named, or those that fit. */
 #include "engine/adapters.h"
 #include "engine/analysis.h"
+#include "machine/sched/event.h"
 
 /* Each costs a search through all events. */
 #define MAX_NAMED_PAIRS 256
@@ -84,7 +85,10 @@ static struct tc_error *add_analysis(struct tc_run *run, const struct tc_request
 		return NULL;
 	const bool only_threads = claimed && request->impl->flags & TC_IMPL_OF_THREADS;
 
-	if (only_threads && recipe->value)
+	/* An interrupt handler only borrows its thread. */
+	if (only_threads && (recipe->value || tc_vec_any(match, &matches.list,
+							 tc_sched_format_of(match->type).kind ==
+								 TC_SCHED_HANDLER_ENTRY)))
 		return NULL;
 	TC_TRY(tc_analysis_create(run, request, TC_TAKE(recipe), &matches, &analysis));
 	if (only_threads && !tc_analysis_key_shape(analysis).has_thread)

@@ -28,9 +28,8 @@ struct tc_error *tc_analysis_follow_threads(struct tc_analysis *analysis)
 	if (!run->sched && !tc_analysis_sees_switches(analysis))
 		return tc_fail(
 			"the recording does not show every context switch, so threads cannot be "
-			"followed.\nRecord with `tracecat record why`, or add to perf record: -a "
-			"-e "
-			"sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new");
+			"followed.\nRecord with `tracecat record why`, or add to perf record: "
+			"-a -e sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new");
 	tc_analysis_span(analysis, &first_ns, &last_ns);
 	if (!run->sched)
 		run->sched = tc_sched_create(run->machine, run->recording, run->world->pool,
@@ -190,9 +189,10 @@ const struct tc_cpu_totals *tc_analysis_next_cpu(struct tc_analysis *analysis, s
 
 	while (analysis->reports_last &&
 	       (cpu = tc_sched_cpu_totals(analysis->run->sched, (*cursor)++)))
-		if (cpu->cpu >= 0 && (!selection->uses[TC_SELECT_CPU] ||
-				      tc_selection_takes(selection, TC_SELECT_CPU,
-							 (union tc_value){ .i = cpu->cpu })))
+		if (cpu->cpu >= 0 && cpu->busy_ns + cpu->idle_ns &&
+		    (!selection->uses[TC_SELECT_CPU] ||
+		     tc_selection_takes(selection, TC_SELECT_CPU,
+					(union tc_value){ .i = cpu->cpu })))
 			break;
 	return cpu;
 }

@@ -6,8 +6,13 @@
 #define USUAL_GROUPS 3
 #define CAUSES_OF_EACH_CLASS 4
 #define LEAST_SHARE_PPM 20000
+/* A cause with less is no answer by itself. */
+#define TELLING_SHARE_PPM 250000
+#define HALF_PPM 500000
+#define MOST_NAMES 32 /* in a chain, with its futexes */
+#define CHAIN_LINK " < "
 
-enum class {
+enum speed {
 	SLOW,
 	REST,
 	CLASSES,
@@ -79,7 +84,8 @@ static bool has_usual_columns(const struct tc_table *causes, const struct tc_tab
 	return last->is.kind == TC_KIND_HIST && last->slot == keys + 1;
 }
 
-static enum class class_named(union tc_value name) {
+static enum speed class_named(union tc_value name)
+{
 	return strcmp(name.text, "slow") == 0 ? SLOW : REST;
 }
 
@@ -107,7 +113,7 @@ static void read_causes(struct folding *folding)
 	tc_vec_for(row, &folding->causes->rows) {
 		const union tc_value *cells = *row + folding->key_count;
 		struct group *group = tc_map_get(&folding->by_key, &(*row)->u);
-		const enum class class = class_named(cells[CLASS]);
+		const enum speed class = class_named(cells[CLASS]);
 		const uint64_t key[] = { (uintptr_t)group, cells[CAUSE].u, cells[CULPRIT].u,
 					 cells[CHAIN].u };
 		struct line *line = tc_map_get(&folding->lines, key);
@@ -125,21 +131,25 @@ static void read_causes(struct folding *folding)
 	}
 }
 
-static int64_t each_ns(const struct group *group, const struct line *line, enum class class)
+static int64_t each_ns(const struct group *group, const struct line *line, enum speed class)
 {
 	return group->durations[class] ? line->total_ns[class] / group->durations[class]->count : 0;
 }
 
-static int64_t share_ppm(const struct group *group, const struct line *line, enum class class)
+static int64_t part_ppm(const struct group *group, int64_t part_ns, enum speed class)
 {
 	return group->durations[class] && group->durations[class]->total > 0
-		       ? (int64_t)((__int128_t)line->total_ns[class] * 1000000 /
-				   group->durations[class]->total)
+		       ? (int64_t)((__int128_t)part_ns * 1000000 / group->durations[class]->total)
 		       : 0;
 }
 
+static int64_t share_ppm(const struct group *group, const struct line *line, enum speed class)
+{
+	return part_ppm(group, line->total_ns[class], class);
+}
+
 /* Marks the largest lines of the class as shown, and returns the first. */
-static const struct line *pick_lines(const struct group *group, enum class class)
+static const struct line *pick_lines(const struct group *group, enum speed class)
 {
 	const struct line *first = NULL;
 	bool *picked = tc_alloc(group->lines.count, sizeof *picked);
@@ -165,12 +175,14 @@ static const struct line *pick_lines(const struct group *group, enum class class
 static const char *tell_counts(struct tc_pool *pool, const struct group *group)
 {
 	const struct tc_hist *slow = group->durations[SLOW], *rest = group->durations[REST];
-	const char *all = tc_words_number(pool, TC_KIND_COUNT,
-					  (slow ? slow->count : 0) + (rest ? rest->count : 0));
+	const uint64_t count = (uint64_t)(slow ? slow->count : 0) + (rest ? rest->count : 0);
+	const char *all = tc_pool_format(pool, "%s pair%s",
+					 tc_words_number(pool, TC_KIND_COUNT, (int64_t)count),
+					 count == 1 ? "" : "s");
 
 	if (!slow)
 		return tc_pool_format(pool, "%s, none slow", all);
-	return tc_pool_format(pool, "%s, of which %s slow (from %s)", all,
+	return tc_pool_format(pool, "%s, %s slow (from %s)", all,
 			      tc_words_number(pool, TC_KIND_COUNT, slow->count),
 			      tc_words_number(pool, TC_KIND_DURATION, slow->min));
 }
@@ -195,7 +207,7 @@ static const char *tell_title(const struct folding *folding, const struct group 
 /* A place is named if it has most of the line's time. */
 static const char *tell_path(struct tc_pool *pool, const struct line *line)
 {
-	const enum class class = line->main[SLOW] ? SLOW : REST;
+	const enum speed class = line->main[SLOW] ? SLOW : REST;
 	const union tc_value *cells = line->main[class];
 
 	return *cells[PLACE].text && cells[TOTAL].i >= line->total_ns[class] / 2
@@ -203,12 +215,22 @@ static const char *tell_path(struct tc_pool *pool, const struct line *line)
 		       : cells[CHAIN].text;
 }
 
+static const char *before_culprit(const char *cause)
+{
+	static const char *const words[][2] = { { "runnable", " behind " },
+						{ "interrupted", " by " },
+						{ "blocked", " until " } };
+
+	for (size_t i = 0; i < TC_COUNT_OF(words); i++)
+		if (strcmp(cause, words[i][0]) == 0)
+			return words[i][1];
+	return " ";
+}
+
 static void add_line(struct tc_table *table, const struct group *group, const struct line *line)
 {
 	const union tc_value *cells = line->main[line->main[SLOW] ? SLOW : REST];
-	const char *between = !*cells[CULPRIT].text			   ? ""
-			      : strcmp(cells[CAUSE].text, "runnable") == 0 ? " behind "
-									   : " ";
+	const char *between = *cells[CULPRIT].text ? before_culprit(cells[CAUSE].text) : "";
 
 	tc_table_add_row(table, NULL,
 			 (union tc_value[]){
@@ -221,8 +243,59 @@ static void add_line(struct tc_table *table, const struct group *group, const st
 				 { .text = tell_path(table->pool, line) } });
 }
 
+static const char *chain_of(const struct line *line, enum speed class)
+{
+	return line->main[class] ? line->main[class][CHAIN].text : "";
+}
+
+/* The time of the chains that begin with these bytes, as whole names. */
+static int64_t time_behind(const struct group *group, enum speed class, const char *start,
+			   size_t length)
+{
+	uint64_t total_ns = 0;
+
+	tc_vec_for(line, &group->lines) {
+		const char *chain = chain_of(*line, class);
+
+		if (strncmp(chain, start, length) == 0 &&
+		    (!chain[length] || tc_starts_with(chain + length, CHAIN_LINK)))
+			total_ns += (uint64_t)(*line)->total_ns[class];
+	}
+	return (int64_t)total_ns;
+}
+
+/* Many small causes may lie behind one waker: the longest start of a shown chain that has most. */
+static const char *tell_common_chain(struct tc_pool *pool, const struct group *group,
+				     enum speed class)
+{
+	const char *text = "";
+	size_t longest = 0;
+
+	tc_vec_for(line, &group->lines) {
+		const char *chain = (*line)->shown ? chain_of(*line, class) : "";
+		const char *end = strstr(chain, CHAIN_LINK);
+
+		for (int hop = 0; end && *end && hop < MOST_NAMES; hop++) {
+			const char *link = strstr(end + 1, CHAIN_LINK);
+
+			end = link ? link : end + strlen(end);
+			const size_t length = (size_t)(end - chain);
+			const int64_t ppm =
+				part_ppm(group, time_behind(group, class, chain, length), class);
+
+			if (ppm <= HALF_PPM || length <= longest)
+				continue;
+			longest = length;
+			text = tc_pool_format(pool, " In all, %s went through %.*s.",
+					      tc_words_number(pool, TC_KIND_SHARE, ppm),
+					      (int)length, chain);
+		}
+	}
+	return text;
+}
+
 static const char *conclude(struct tc_pool *pool, const struct group *group,
-			    const struct line *line, enum class class)
+			    const struct line *line, enum speed class)
 {
 	const union tc_value *cells = line->main[class];
 	const char *story = cells[STORY].text;
@@ -233,9 +306,13 @@ static const char *conclude(struct tc_pool *pool, const struct group *group,
 	if (cells[TOTAL].i < line->total_ns[class] / 2 && (size_t)length > strlen(place) &&
 	    strcmp(story + length - strlen(place), place) == 0)
 		length -= (int)strlen(place);
-	return tc_pool_format(pool, "For %s of their time, %s %.*s.",
-			      tc_words_number(pool, TC_KIND_SHARE, share_ppm(group, line, class)),
-			      class == SLOW ? "the slow ones" : "they", length, story);
+	const int64_t ppm = share_ppm(group, line, class);
+
+	return tc_pool_format(pool, "%sFor %s of their time, %s %.*s.%s",
+			      ppm < TELLING_SHARE_PPM ? "No one cause stands out. " : "",
+			      tc_words_number(pool, TC_KIND_SHARE, ppm),
+			      class == SLOW ? "the slow ones" : "they", length, story,
+			      ppm <= HALF_PPM ? tell_common_chain(pool, group, class) : "");
 }
 
 static struct tc_table *fold_group(const struct folding *folding, const struct group *group,

@@ -29,15 +29,21 @@ static const struct tc_column path_columns[] = {
 	{ "total_ns", TC_KIND_DURATION, TC_ROLE_SUM, .weighs = "time" },
 };
 
+static const struct tc_column open_columns[] = {
+	{ "age_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+	{ "part_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+	{ "story", TC_KIND_TEXT }, /* of that part, the largest */
+};
+
 /* The cells of one path, which are the same in every row that it is in. */
 struct path_words {
 	const struct tc_stack *via, *frames;
-	const char *chain, *place, *story;
+	const char *chain, *place;
 };
 
 struct why_tables {
 	struct tc_pool *pool;
-	struct tc_table *detail, *causes, *classes, *paths;
+	struct tc_table *detail, *causes, *classes, *paths, *open;
 	struct tc_map words_by_path;
 	TC_VEC(const char *) frames;
 	struct tc_arena arena;
@@ -47,6 +53,7 @@ struct why_tables {
 static const struct tc_stack *join_frames(struct why_tables *tables, const struct tc_hop *path)
 {
 	const struct tc_hop *last = tc_last_hop(path);
+	const char *link = "";
 
 	tables->frames.count = 0;
 	for (const struct tc_hop *hop = path; hop; hop = hop->next) {
@@ -55,11 +62,9 @@ static const struct tc_stack *join_frames(struct why_tables *tables, const struc
 		if (*hop->comm)
 			tc_vec_push(&tables->frames,
 				    hop == path ? hop->comm
-						: tc_pool_format(tables->pool, "[%s %s]",
-								 path->flags & TC_HOP_UNBORN
-									 ? "made by"
-									 : "woken by",
+						: tc_pool_format(tables->pool, "[%s %s]", link,
 								 hop->comm));
+		link = hop->flags & TC_HOP_UNBORN ? "made by" : "woken by";
 		for (uint32_t i = frames.count - frames.truncated; i--;)
 			tc_vec_push(&tables->frames, frames.names[i]);
 	}
@@ -78,18 +83,102 @@ static const struct path_words *words_of(struct why_tables *tables, const struct
 
 	if (words)
 		return words;
-	const char *place = chain_place(pool, tc_last_hop(path));
-
 	words = TC_NEW(&tables->arena, struct path_words);
 	*words = (struct path_words){
 		chain_via(pool, path),
 		join_frames(tables, path),
 		tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path)),
-		place,
-		chain_story(pool, path, (struct chain_end){ place }),
+		chain_place(pool, tc_last_hop(path)),
 	};
 	tc_map_put(&tables->words_by_path, &key, words);
 	return words;
+}
+
+/* The paths that have one cause, culprit, chain and place. The largest tells their story. */
+struct alike {
+	const struct tc_path_time *largest;
+	int64_t total_ns;
+};
+
+struct alikes {
+	TC_VEC(struct alike) list;
+};
+
+static struct alikes gather_alike(struct why_tables *tables, const struct tc_path_times *times)
+{
+	struct alikes all = { 0 };
+	struct tc_map by_key;
+
+	tc_map_init(&by_key, 4);
+	tc_vec_reserve(&all.list, times->count);
+	tc_vec_for(time, times) {
+		const struct path_words *words = words_of(tables, time->path);
+		const struct tc_hop *last = tc_last_hop(time->path);
+		const uint64_t key[] = { last->cause, (uintptr_t)last->culprit,
+					 (uintptr_t)words->chain, (uintptr_t)words->place };
+		struct alike *alike = tc_map_get(&by_key, key);
+
+		if (!alike)
+			tc_map_put(&by_key, key, alike = &all.list.at[all.list.count++]);
+		if (!alike->largest || time->total_ns > alike->largest->total_ns)
+			alike->largest = time;
+		alike->total_ns += time->total_ns;
+	}
+	tc_map_deinit(&by_key);
+	return all;
+}
+
+static const char *story_of(struct why_tables *tables, const struct alike *alike)
+{
+	const struct tc_hop *path = alike->largest->path;
+
+	return chain_story(tables->pool, path, (struct chain_end){ words_of(tables, path)->place });
+}
+
+static void add_causes(struct why_tables *tables, const union tc_value *group, const char *name,
+		       const struct why_class *class)
+{
+	const struct alikes all = gather_alike(tables, &class->times);
+
+	tc_vec_for(alike, &all.list) {
+		const struct path_words *words = words_of(tables, alike->largest->path);
+		const struct tc_hop *last = tc_last_hop(alike->largest->path);
+
+		tc_table_add_row(tables->causes, group,
+				 (union tc_value[]){ { .text = name },
+						     { .text = tc_cause_name(last->cause) },
+						     { .text = last->culprit },
+						     { .text = words->chain },
+						     { .text = words->place },
+						     { .i = alike->total_ns },
+						     { .text = story_of(tables, alike) } });
+	}
+	free(all.list.at);
+}
+
+static void add_open(struct why_tables *tables, struct tc_analysis *analysis,
+		     const struct why_row *row)
+{
+	const struct alikes all = gather_alike(tables, &row->open->times);
+	const struct alike *largest = all.list.at;
+
+	if (!tables->open) {
+		tables->open = tc_analysis_table(
+			analysis,
+			&(struct tc_table_spec){ NULL, "open",
+						 "what never ended, and outlasted all that did",
+						 .grouped = true });
+		tc_table_add_columns(tables->open, open_columns, TC_COUNT_OF(open_columns));
+		tc_table_sort_by(tables->open, "age_ns");
+	}
+	tc_vec_for(alike, &all.list)
+		largest = alike->total_ns > largest->total_ns ? alike : largest;
+	if (largest)
+		tc_table_add_row(tables->open, row->row->group,
+				 (union tc_value[]){ { .i = row->open->age_ns },
+						     { .i = largest->total_ns },
+						     { .text = story_of(tables, largest) } });
+	free(all.list.at);
 }
 
 static void add_class(struct why_tables *tables, const union tc_value *group, const char *name,
@@ -114,18 +203,11 @@ static void add_class(struct why_tables *tables, const union tc_value *group, co
 						     { .text = last->culprit_cgroup },
 						     { .stack = last->stack },
 						     total });
-		tc_table_add_row(tables->causes, group,
-				 (union tc_value[]){ class_name,
-						     cause,
-						     culprit,
-						     { .text = words->chain },
-						     { .text = words->place },
-						     total,
-						     { .text = words->story } });
 		tc_table_add_row(
 			tables->paths, group,
 			(union tc_value[]){ class_name, { .stack = words->frames }, total });
 	}
+	add_causes(tables, group, name, class);
 	if (class->durations.count)
 		tc_table_add_row(tables->classes, group,
 				 (union tc_value[]){ class_name, { .hist = &class->durations } });
@@ -171,6 +253,8 @@ struct tc_table *why_add_tables(struct tc_analysis *analysis, struct why_row *ro
 	for (size_t i = 0; i < row_count; i++) {
 		add_class(&tables, rows[i].row->group, "slow", &rows[i].classes[WHY_SLOW]);
 		add_class(&tables, rows[i].row->group, "rest", &rows[i].classes[WHY_REST]);
+		if (rows[i].open)
+			add_open(&tables, analysis, &rows[i]);
 	}
 	tc_map_deinit(&tables.words_by_path);
 	tc_arena_deinit(&tables.arena);

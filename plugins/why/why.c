@@ -12,6 +12,7 @@
 /* Pairs are kept by the octave of their duration, so that the slow can be chosen at the end. */
 struct octaves {
 	struct why_class *at[OCTAVES];
+	struct why_open oldest;
 };
 
 struct why {
@@ -65,9 +66,25 @@ static void two(void *state, const struct tc_pair *pair)
 	tc_pair_explain(why->analysis, pair, &(*class)->times);
 }
 
-static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
+static void remaining(void *state, const struct tc_pair *start, enum tc_fate fate)
 {
-	tc_unfinished_add(&((struct why *)state)->unfinished, start, why);
+	struct why *why = state;
+
+	tc_unfinished_add(&why->unfinished, start, fate);
+	/* Most threads are asleep when a recording stops. */
+	if (start->end_type || start->lossy || why->unfinished.blind ||
+	    !tc_is_unfinished(why->analysis, start, fate) ||
+	    tc_analysis_measures(why->analysis) == TC_MEASURES_OFF_CPU)
+		return;
+	struct why_open *oldest = &octaves_of(start->row)->oldest;
+
+	/* Starts come in no fixed order, so a tie goes to the earlier. */
+	if (start->value < oldest->age_ns ||
+	    (start->value == oldest->age_ns && start->start_ns >= oldest->start_ns))
+		return;
+	free(oldest->times.at);
+	*oldest = (struct why_open){ start->start_ns, start->value };
+	tc_pair_explain(why->analysis, start, &oldest->times);
 }
 
 static struct tc_hist durations_in(const struct octaves *octaves, int octave)
@@ -104,7 +121,7 @@ static void release_class(struct why_class *class)
 
 static struct why_row part_row(const struct why *why, const struct tc_row *row)
 {
-	const struct octaves *octaves = octaves_of(row);
+	struct octaves *octaves = octaves_of(row);
 	const int first_slow = why->than_text ? 1 : first_slow_octave(octaves);
 	struct why_row parted = { row };
 
@@ -119,6 +136,11 @@ static struct why_row part_row(const struct why *why, const struct tc_row *row)
 	}
 	for (size_t i = 0; i < WHY_CLASSES; i++)
 		tc_path_times_settle(why->analysis, &parted.classes[i].times);
+	if (octaves->oldest.age_ns > TC_MAX(parted.classes[WHY_SLOW].durations.max,
+					    parted.classes[WHY_REST].durations.max)) {
+		parted.open = &octaves->oldest;
+		tc_path_times_settle(why->analysis, &octaves->oldest.times);
+	}
 	return parted;
 }
 
@@ -144,10 +166,12 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct why *why = state;
 
-	tc_rows_for(row, analysis)
+	tc_rows_for(row, analysis) {
 		for (int i = 0; i < OCTAVES; i++)
 			if (octaves_of(row)->at[i])
 				release_class(octaves_of(row)->at[i]);
+		free(octaves_of(row)->oldest.times.at);
+	}
 	tc_vec_for(row, &why->rows)
 		for (size_t i = 0; i < WHY_CLASSES; i++)
 			release_class(&row->classes[i]);
@@ -170,4 +194,11 @@ const struct tc_impl tc_why_impl = {
 	.remaining = remaining,
 	.report = report,
 	.end = end,
+	.more_help = "Tables, for --table:\n"
+		     "  NAME                    every path of threads, with its cause and stack\n"
+		     "  NAME-causes             the same by chain and place, which text sums up\n"
+		     "  NAME-classes            the durations of the slow and of the rest\n"
+		     "  NAME-open               what never ended, if it outlasted all that did\n"
+		     "  threads                 each thread's time running, waiting and asleep\n"
+		     "  cpus                    each CPU's idle time, also while tasks queued\n",
 };

@@ -1,7 +1,7 @@
 /*
  * Writes a large recording of a chosen shape, for the benchmark.
  *
- *	generate PATH syscalls|sched|slab|calls [SETTING=NUMBER]...
+ *	generate PATH syscalls|sched|convoy|sleepers|slab|calls [SETTING=NUMBER]...
  */
 #include "support/events.h"
 #include "support/random.h"
@@ -117,6 +117,66 @@ static void next_sched(struct generator *generator, struct cpu *cpu,
 	cpu->tid = (int32_t)cpu->held;
 }
 
+enum wait_event {
+	WAKEUP,
+	SWITCH,
+	ENTER,
+	EXIT,
+};
+
+static void declare_waits(struct tc_recorder *recorder)
+{
+	declare_sched(recorder);
+	declare_syscalls(recorder);
+}
+
+/* Thread 0 of a CPU makes a call that never ends. `next` is whom a wakeup or a switch is for. */
+static void write_wait(const struct generator *generator, struct cpu *cpu, enum wait_event event,
+		       uint64_t next, struct tc_recorder_sample *sample)
+{
+	const int32_t first_tid = FIRST_TID + cpu->index;
+	const int32_t next_tid = first_tid + (int32_t)(generator->shape.cpus * next);
+
+	sample->event = cpu->step ? (int)event : ENTER;
+	sample->tid = cpu->tid;
+	if (sample->event == WAKEUP) {
+		memcpy(sample->values, (int64_t[]){ next_tid, 120, cpu->index },
+		       3 * sizeof(int64_t));
+	} else if (sample->event == SWITCH) {
+		memcpy(sample->values, (int64_t[]){ cpu->tid, 120, !cpu->held, next_tid, 120 },
+		       5 * sizeof(int64_t));
+		cpu->tid = next_tid;
+	}
+}
+
+static uint64_t waiter_of_turn(const struct generator *generator, uint64_t turn)
+{
+	return 1 + turn % TC_MAX(generator->shape.threads / generator->shape.cpus - 1, 1);
+}
+
+/* Each thread passes a lock to the next, and queues for it again. */
+static void next_convoy(struct generator *generator, struct cpu *cpu,
+			struct tc_recorder_sample *sample)
+{
+	static const enum wait_event turn[] = { ENTER, WAKEUP, SWITCH, EXIT };
+
+	write_wait(generator, cpu, turn[cpu->step % TC_COUNT_OF(turn)],
+		   waiter_of_turn(generator, cpu->step / TC_COUNT_OF(turn)), sample);
+}
+
+/* Thread 0 wakes each of the others in turn, and is preempted by it. */
+static void next_sleepers(struct generator *generator, struct cpu *cpu,
+			  struct tc_recorder_sample *sample)
+{
+	static const enum wait_event turn[] = { WAKEUP, SWITCH, EXIT, ENTER, SWITCH };
+	const uint64_t at = cpu->step % TC_COUNT_OF(turn);
+
+	cpu->held = at < 2;
+	write_wait(generator, cpu, turn[at],
+		   cpu->held ? waiter_of_turn(generator, cpu->step / TC_COUNT_OF(turn)) : 0,
+		   sample);
+}
+
 static void declare_slab(struct tc_recorder *recorder)
 {
 	static const char *const names[] = { "kmem:kmalloc", "kmem:kfree" };
@@ -176,6 +236,8 @@ static const struct workload {
 } workloads[] = {
 	{ "syscalls", declare_syscalls, next_syscall },
 	{ "sched", declare_sched, next_sched },
+	{ "convoy", declare_waits, next_convoy },
+	{ "sleepers", declare_waits, next_sleepers },
 	{ "slab", declare_slab, next_slab },
 	{ "calls", declare_calls, next_call },
 };
@@ -251,6 +313,8 @@ int main(int argc, char **argv)
 			return EXIT_SUCCESS;
 		}
 	}
-	fputs("usage: generate PATH syscalls|sched|slab|calls [SETTING=NUMBER]...\n", stderr);
+	fputs("usage: generate PATH syscalls|sched|convoy|sleepers|slab|calls "
+	      "[SETTING=NUMBER]...\n",
+	      stderr);
 	return EXIT_FAILURE;
 }

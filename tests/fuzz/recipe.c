@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 {
-	static const char *const commands[] = { "delay", "pair", "call-delay" };
+	static const char *const commands[] = { "delay", "pair", "call-delay", "why" };
 	TC_DEFER(tc_close) const int fd = memfd_create("recipe", 0);
 	TC_FREED char *path = tc_format("/proc/self/fd/%d", fd);
 	TEST_RESULT(result);

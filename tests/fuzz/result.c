@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "render/render.h"
 #include "render/stacks.h"
+#include "table/causes.h"
 #include "table/compare.h"
 #include "table/gate.h"
 #include "table/saved.h"
@@ -67,5 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 		err = tc_result_finish(change, NULL);
 	if (!err)
 		show(change);
+	tc_error_destroy(tc_result_fold_causes(once, 0));
+	show(once);
 	return 0;
 }

@@ -57,6 +57,5 @@ void kernel_enter(struct kernel *kernel, int32_t cpu, enum kernel_event handler,
 void kernel_leave(struct kernel *kernel, int32_t cpu, enum kernel_event handler);
 
 #define FIRE(kernel, cpu, ...) kernel_fire(kernel, cpu, (struct tc_recorder_sample){ __VA_ARGS__ })
-#define REQUESTS "-e app:request -e app:reply "
 
 #endif

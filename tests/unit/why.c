@@ -1,5 +1,7 @@
 /* Each cause that `why` can give, and each trap on the way, on schedules with plain answers. */
 #define TC_SUITE "why"
+#include "base/pool.h"
+#include "machine/sched/history.h"
 #include "support/answers.h"
 #include "support/kernel.h"
 
@@ -13,7 +15,7 @@ enum {
 };
 
 #define MS UINT64_C(1000000)
-#define WHY "why " REQUESTS
+#define WHY "why -e app:request -e app:reply"
 #define PATHS "via cause culprit total_ns"
 
 /* The worker is on CPU 0 and the bystander on CPU 3. */
@@ -210,7 +212,7 @@ TEST_LOOP(a_hand_off_is_followed_back_to_a_waker_or_a_parent, 2)
 	FIRE(at(k, 130), 0, _i ? WAKEUP_NEW : WAKING, .values = { heir, 1 });
 	kernel_switch(at(k, 135), 1, PREEMPTED, heir);
 	FIRE(at(k, 200), 1, REPLY, .values = { 7 });
-	assert_answer(tc_recorder_finish(recorder), WHY "-k id", PATHS,
+	assert_answer(tc_recorder_finish(recorder), WHY " -k id", PATHS,
 		      "heir running  65, heir>worker running  30, heir runnable [idle] 5");
 }
 
@@ -269,13 +271,14 @@ TEST_LOOP(throttling_needs_evidence, EVIDENCES)
 		FIRE(k, 0, REPLY);
 	}
 	const char *path = tc_recorder_finish(recorder);
-	TC_FREED char *wanted = tc_format("%s %d0000000, running  %d0000000",
-					  _i == PERIODIC_NEIGHBOUR ? "runnable helper" : "throttled ",
-					  8 * (int)periods, 2 * (int)periods);
+	TC_FREED char *wanted =
+		tc_format("%s %d0000000, running  %d0000000",
+			  _i == PERIODIC_NEIGHBOUR ? "runnable helper" : "throttled ",
+			  8 * (int)periods, 2 * (int)periods);
 	TC_FREED char *throttled = tc_format("%d0000000", 8 * (int)periods);
 
 	assert_answer(path, WHY, "cause culprit total_ns", wanted);
-	assert_answer(path, WHY "-t 1 --table threads", "throttled_ns",
+	assert_answer(path, WHY " -t 1 --table threads", "throttled_ns",
 		      _i == PERIODIC_NEIGHBOUR ? "0" : throttled);
 }
 
@@ -286,7 +289,7 @@ TEST(time_up_to_the_end_of_a_loss_is_unknown)
 	request_and_sleep(k, ASLEEP);
 	tc_recorder_lost(recorder, 170, 1, 5);
 	kernel_wake(at(k, 200), 2, WORKER, 0);
-	assert_answer(resume_and_reply(k), WHY "--keep-lossy", PATHS,
+	assert_answer(resume_and_reply(k), WHY " --keep-lossy", PATHS,
 		      "worker unknown  60, worker>other running  30, worker running  20");
 }
 
@@ -335,7 +338,7 @@ TEST(numbers_that_no_machine_has_do_no_harm)
 	const char *path = resume_and_reply(k);
 
 	assert_answer(path, WHY, PATHS, "worker>helper running  90, worker running  20");
-	assert_answer(path, WHY "--table cpus", "cpu", "0, 1, 2, 3");
+	assert_answer(path, WHY " --table cpus", "cpu", "0, 1, 2, 3");
 }
 
 TEST(the_slow_are_the_tail_that_holds_the_time_or_those_above_a_threshold)
@@ -350,10 +353,10 @@ TEST(the_slow_are_the_tail_that_holds_the_time_or_those_above_a_threshold)
 	}
 	const char *path = tc_recorder_finish(recorder);
 
-	assert_answer(path, WHY "--table why-classes", "class count min_ns total_ns",
+	assert_answer(path, WHY " --table why-classes", "class count min_ns total_ns",
 		      "slow 2 50000 110000, rest 22 100 3400");
-	assert_answer(path, WHY "--than 300ns", "class total_ns", "slow 111100, rest 2300");
-	assert_answer(path, WHY "--than 1s", "class total_ns", "rest 113400");
+	assert_answer(path, WHY " --than 300ns", "class total_ns", "slow 111100, rest 2300");
+	assert_answer(path, WHY " --than 1s", "class total_ns", "rest 113400");
 }
 
 TEST(threads_and_cpus_account_for_the_whole_recording)
@@ -368,10 +371,42 @@ TEST(threads_and_cpus_account_for_the_whole_recording)
 	FIRE(at(k, 210), 1, REPLY);
 	const char *path = tc_recorder_finish(recorder);
 
-	assert_sorted_answer(path, WHY "-t 1,2 --table threads",
+	assert_sorted_answer(path, WHY " -t 1,2 --table threads",
 			     "comm running_ns interrupted_ns runnable_ns asleep_ns "
 			     "uninterruptible_ns unknown_ns migrations",
 			     "helper 170 0 0 30 0 0 0, worker 127 3 30 0 40 0 1");
-	assert_answer(path, WHY "-C 0,1 --table cpus", "cpu busy_ns idle_ns idle_while_queued_ns",
+	assert_answer(path, WHY " -C 0,1 --table cpus", "cpu busy_ns idle_ns idle_while_queued_ns",
 		      "0 100 100 30, 1 200 0 0");
+}
+
+/* The first two tracks are too short to fold, and the sleep of the first begins inside the
+ * second's. */
+TEST(compacting_keeps_the_times_that_a_walk_brings_from_two_hops_away)
+{
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	struct tc_track tracks[3] = { 0 };
+	TC_DEFER(tc_history_deinit) struct tc_history history;
+	TC_FREED struct tc_path_times times = { 0 };
+	const struct tc_path *paths[TC_CAUSES];
+
+	tc_history_init(&history, pool);
+	for (enum tc_cause cause = 0; cause < TC_CAUSES; cause++)
+		paths[cause] = tc_path_of(&history.paths,
+					  (struct tc_hop){ .comm = "t", .cause = cause }, NULL);
+	for (size_t i = 0; i < TC_COUNT_OF(tracks); i++)
+		tc_history_add_track(&history, &tracks[i], paths[TC_CAUSE_UNKNOWN]);
+	for (uint64_t end_ns = 1; end_ns <= 100; end_ns++)
+		tc_track_add(&history, &tracks[2],
+			     (struct tc_stretch){ end_ns, paths[end_ns % 2] });
+	tc_track_add(&history, &tracks[0], (struct tc_stretch){ 40, paths[TC_CAUSE_TIMER] });
+	for (size_t i = 0; i < 2; i++)
+		tc_track_add(
+			&history, &tracks[i],
+			(struct tc_stretch){ 100, paths[TC_CAUSE_BLOCKED], { &tracks[i + 1] } });
+	tc_history_compact(&history, 0);
+	ck_assert_uint_lt(tracks[2].stretches.count, 4);
+	tc_track_walk(&history, &tracks[0], 0, 100, &times);
+	ck_assert_uint_eq(times.count, 3);
+	tc_vec_for(time, &times)
+		ck_assert_int_eq(time->total_ns, time->path->next ? 30 : 40);
 }

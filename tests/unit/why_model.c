@@ -11,7 +11,7 @@
 #define BYSTANDER_CPU CPUS /* it serves interrupts, and nobody queues for it */
 #define BYSTANDER_TID 9
 #define FIRST_TID 10
-#define SEATS 24     /* each holds one thread at a time, and gives it its name */
+#define SEATS 24      /* each holds one thread at a time, and gives it its name */
 #define FIRST_RARE 14 /* from here on they sleep for long, and mostly wake each other */
 #define REQUEST_IDS 16
 #define FIRST_LONG_ID 10
@@ -109,7 +109,8 @@ static void wake(struct world *world, int cpu, struct seat *seat)
 static void wake_someone(struct world *world, int cpu)
 {
 	struct seat *seat = &world->seats[below(world, SEATS)];
-	const bool by_rare = world->running[cpu] && world->running[cpu] >= world->seats + FIRST_RARE;
+	const bool by_rare =
+		world->running[cpu] && world->running[cpu] >= world->seats + FIRST_RARE;
 
 	if (seat->sleeps && !seat->wants_lock &&
 	    (seat < world->seats + FIRST_RARE || !below(world, by_rare ? 2 : 1500)))
@@ -259,6 +260,7 @@ static void simulate(struct world *world, int steps, bool loses)
 	kernel_switch(&world->kernel, BYSTANDER_CPU, PREEMPTED, BYSTANDER_TID);
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		kernel_switch(&world->kernel, cpu, PREEMPTED, 0);
+	pass_time(world, 0);
 	for (int i = 0; i < SEATS; i++)
 		fill_seat(world, 0, &world->seats[i]);
 	for (int i = 0; i < steps; i++) {
@@ -285,8 +287,9 @@ static void explain(struct world *world, const struct track *track, int waiter, 
 		const int64_t length_ns = (int64_t)(until_ns - begin_ns);
 
 		if (at->behind)
-			explain(world, at->behind, at->cause == TC_CAUSE_RUNNABLE ? track->seat : -1,
-				begin_ns, until_ns);
+			explain(world, at->behind,
+				at->cause == TC_CAUSE_RUNNABLE ? track->seat : -1, begin_ns,
+				until_ns);
 		else if (waiter >= 0)
 			world->total_ns[waiter][TC_CAUSE_RUNNABLE][at->name] += length_ns;
 		else

@@ -62,8 +62,8 @@ void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 	tc_vec_push(&history->tracks, track);
 }
 
-static void add_time(struct walk *walk, const struct tc_path *path, int32_t tid, uint64_t begin_ns,
-		     uint64_t end_ns)
+TC_INLINE void add_time(struct walk *walk, const struct tc_path *path, int32_t tid,
+			uint64_t begin_ns, uint64_t end_ns)
 {
 	if (end_ns > begin_ns)
 		tc_vec_push(walk->times,
@@ -166,11 +166,11 @@ static void walk_block(struct walk *walk, struct tc_track *track, size_t index, 
 		track->blocks.at[node] = &walked_once;
 }
 
-/* How many stretches end by this time. The answer is usually near the end. */
-static size_t count_ended(const struct tc_track *track, uint64_t time_ns)
+/* How many stretches end by this time: at most `high`, and usually nearly that. */
+TC_INLINE size_t count_ended(const struct tc_track *track, size_t high, uint64_t time_ns)
 {
 	const struct tc_stretch *stretches = track->stretches.at;
-	size_t high = track->stretches.count, low = high;
+	size_t low = high;
 
 	for (size_t step = 1; low && stretches[low - 1].end_ns > time_ns; step *= 2) {
 		high = low - 1;
@@ -195,7 +195,8 @@ static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin
 		add_time(walk, track->unknown, -1, begin_ns, end_ns);
 		return;
 	}
-	const size_t first = count_ended(track, begin_ns), ended = count_ended(track, end_ns);
+	const size_t ended = count_ended(track, track->stretches.count, end_ns);
+	const size_t first = count_ended(track, ended, begin_ns);
 	/* The last stretch may yet grow, so no block holds it. */
 	const size_t whole = TC_MIN(ended + 1, track->stretches.count);
 
@@ -221,7 +222,17 @@ static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin
 void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
 		   uint64_t end_ns, struct tc_path_times *times)
 {
-	walk_track(&(struct walk){ history, times }, track, begin_ns, end_ns);
+	const size_t count = track->stretches.count;
+	const struct tc_stretch *last = count ? &track->stretches.at[count - 1] : NULL;
+	struct tc_path_time *sum = times->count ? &times->at[times->count - 1] : NULL;
+
+	/* Most pairs lie in their thread's last stretch, and are like the pair before. */
+	if (last && sum && last->path == tc_path_from(sum->path) && !last->behind &&
+	    sum->tid == last->tid && sum->first_ns <= begin_ns && begin_ns < end_ns &&
+	    begin_of(track, count - 1) <= begin_ns && end_ns <= last->end_ns)
+		sum->total_ns += (int64_t)(end_ns - begin_ns);
+	else
+		walk_track(&(struct walk){ history, times }, track, begin_ns, end_ns);
 }
 
 void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,
@@ -233,7 +244,7 @@ void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretc
 
 static void trim(struct tc_track *track, uint64_t oldest_ns)
 {
-	const size_t ended = count_ended(track, oldest_ns);
+	const size_t ended = count_ended(track, track->stretches.count, oldest_ns);
 
 	drop_blocks(track);
 	if (!ended)
@@ -267,16 +278,41 @@ static bool is_worth_folding(const struct tc_history *history, const struct tc_t
 						     count_marks_until(history, track->begin_ns));
 }
 
-/* A stretch that stays will walk the track behind it from its own begin to its own end. */
-static void mark_tracks_behind(const struct tc_track *track)
+/* The stretch that has this time strictly inside it, or NULL. */
+static const struct tc_stretch *stretch_around(const struct tc_track *track, uint64_t time_ns)
 {
+	const size_t index = count_ended(track, track->stretches.count, time_ns);
+
+	return index < track->stretches.count && begin_of(track, index) < time_ns
+		       ? &track->stretches.at[index]
+		       : NULL;
+}
+
+/* A walk carries its ends through tracks that stay, until it meets one that is folded. */
+static void mark(struct tc_track *track, uint64_t time_ns)
+{
+	for (uint32_t depth = 0; !track->folding; depth++) {
+		const struct tc_stretch *stretch = stretch_around(track, time_ns);
+
+		if (!stretch || !stretch->path || !stretch->behind || depth == MAX_DEPTH)
+			return;
+		track = stretch->behind;
+	}
+	tc_vec_push(&track->marks, time_ns);
+}
+
+/* A stretch that stays will walk the track behind it from its own begin to its own end. */
+static void mark_tracks_behind(struct tc_track *track)
+{
+	tc_vec_for(time_ns, &track->marks)
+		mark(track, *time_ns);
 	for (size_t i = 0; i < track->stretches.count; i++) {
 		const struct tc_stretch *stretch = &track->stretches.at[i];
 
 		if (!stretch->path || !stretch->behind)
 			continue;
-		tc_vec_push(&stretch->behind->marks, begin_of(track, i));
-		tc_vec_push(&stretch->behind->marks, stretch->end_ns);
+		mark(stretch->behind, begin_of(track, i));
+		mark(stretch->behind, stretch->end_ns);
 	}
 }
 
@@ -294,14 +330,18 @@ static struct tc_track fold(struct tc_history *history, struct tc_track *track, 
 	tc_vec_push(&track->marks, track->end_ns);
 	tc_vec_sort(&track->marks, tc_by_first_word);
 	folded.end_ns = folded.begin_ns;
-	tc_vec_for(mark, &track->marks) {
-		if (*mark <= folded.end_ns || *mark > track->end_ns)
+	tc_vec_for(mark_ns, &track->marks) {
+		const struct tc_stretch *split = stretch_around(track, *mark_ns);
+
+		/* Cutting what is folded already would leave both parts unknown. */
+		if (*mark_ns <= folded.end_ns || *mark_ns > track->end_ns ||
+		    (split && !split->path))
 			continue;
 		times.count = 0;
-		walk_track(&walk, track, folded.end_ns, *mark);
+		walk_track(&walk, track, folded.end_ns, *mark_ns);
 		tc_vec_push(&folded.stretches,
-			    (struct tc_stretch){ *mark, .folded = keep_sums(&walk, 0) });
-		folded.end_ns = *mark;
+			    (struct tc_stretch){ *mark_ns, .folded = keep_sums(&walk, 0) });
+		folded.end_ns = *mark_ns;
 	}
 	return folded;
 }
@@ -333,7 +373,10 @@ void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
 	tc_vec_sort(&history->marks, tc_by_first_word);
 	tc_vec_for(track, &history->tracks) {
 		trim(*track, oldest_ns);
-		if (is_worth_folding(history, *track))
+		(*track)->folding = is_worth_folding(history, *track);
+	}
+	tc_vec_for(track, &history->tracks) {
+		if ((*track)->folding)
 			tc_vec_push(&long_tracks, *track);
 		else
 			mark_tracks_behind(*track);

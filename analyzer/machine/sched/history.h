@@ -27,7 +27,7 @@ struct tc_track {
 	const struct tc_path *unknown;	 /* for any time that it does not hold */
 	TC_VEC(struct tc_sums *) blocks; /* the sums of aligned runs of stretches, in tree order */
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
-	bool walking;
+	bool walking, folding;
 };
 
 struct tc_history {
