@@ -4,29 +4,31 @@
 
 #define MAX_NESTING 256
 
-struct compile_unit {
+/* A compilation unit, a function, or an inlined call. */
+struct scope {
 	Dwarf_Die die;
-	bool indexed;
-	struct tc_symtab functions; /* of Dwarf_Die */
+	struct tc_symtab *inner; /* of the scopes directly in it; NULL until it is first searched */
 };
 
 struct tc_inlines {
-	struct tc_symtab by_address; /* of struct compile_unit */
-	TC_VEC(struct compile_unit *) units;
+	struct tc_symtab units; /* of struct scope */
+	TC_VEC(struct tc_symtab *) tables;
 	struct tc_arena arena;
 };
 
-static void add_ranges(struct tc_symtab *table, Dwarf_Die *die, void *object)
+static void add_scope(struct tc_inlines *inlines, struct tc_symtab *table, Dwarf_Die *die)
 {
+	struct scope *scope = TC_NEW(&inlines->arena, struct scope);
 	Dwarf_Addr base, start, end;
 
+	scope->die = *die;
 	/* The linker leaves code that it dropped at address 0. */
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
 			tc_vec_push(&table->symbols,
 				    (struct tc_symbol){
 					    .start = start,
-					    .object = object,
+					    .object = scope,
 					    .size_bytes = (uint32_t)TC_MIN(end - start, UINT32_MAX),
 				    });
 }
@@ -37,13 +39,8 @@ struct tc_inlines *tc_inlines_create(Dwarf *dwarf)
 	struct tc_inlines *inlines = tc_alloc(1, sizeof *inlines);
 	Dwarf_Die die;
 
-	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-		struct compile_unit *unit = TC_NEW(&inlines->arena, struct compile_unit);
-
-		unit->die = die;
-		tc_vec_push(&inlines->units, unit);
-		add_ranges(&inlines->by_address, &unit->die, unit);
-	}
+	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
+		add_scope(inlines, &inlines->units, &die);
 	return inlines;
 }
 
@@ -51,10 +48,10 @@ void tc_inlines_destroy(struct tc_inlines *inlines)
 {
 	if (!inlines)
 		return;
-	tc_vec_for(unit, &inlines->units)
-		tc_symtab_deinit(&(*unit)->functions);
-	free(inlines->units.at);
-	tc_symtab_deinit(&inlines->by_address);
+	tc_vec_for(table, &inlines->tables)
+		tc_symtab_deinit(*table);
+	free(inlines->tables.at);
+	tc_symtab_deinit(&inlines->units);
 	tc_arena_deinit(&inlines->arena);
 	free(inlines);
 }
@@ -66,8 +63,8 @@ static bool can_hold_functions(int tag)
 	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct tc_inlines *inlines, struct compile_unit *unit,
-			    Dwarf_Die *parent, unsigned nesting)
+static void index_functions(struct tc_inlines *inlines, struct scope *unit, Dwarf_Die *parent,
+			    unsigned nesting)
 {
 	Dwarf_Die die;
 
@@ -76,41 +73,55 @@ static void index_functions(struct tc_inlines *inlines, struct compile_unit *uni
 
 		if (tag == DW_TAG_subprogram &&
 		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
-			add_ranges(&unit->functions, &die,
-				   tc_arena_copy(&inlines->arena, &die, sizeof die));
+			add_scope(inlines, unit->inner, &die);
 		if (nesting < MAX_NESTING && can_hold_functions(tag))
 			index_functions(inlines, unit, &die, nesting + 1);
 	}
 }
 
-static void index_unit(struct tc_inlines *inlines, struct compile_unit *unit)
-{
-	Dwarf_Die split = { 0 };
-	uint8_t type = 0;
-
-	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-	index_functions(inlines, unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
-			0);
-	unit->indexed = true;
-}
-
-static bool find_inlined(Dwarf_Die *parent, uint64_t address, unsigned nesting, Dwarf_Die *inlined)
+static void index_inlined(struct tc_inlines *inlines, struct scope *scope, Dwarf_Die *parent,
+			  unsigned nesting)
 {
 	Dwarf_Die die;
 
 	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
 		const int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
-			*inlined = die;
-			return true;
-		}
+		if (tag == DW_TAG_inlined_subroutine)
+			add_scope(inlines, scope->inner, &die);
 		/* A block need not have addresses of its own. */
-		if (tag == DW_TAG_lexical_block && nesting < MAX_NESTING &&
-		    find_inlined(&die, address, nesting + 1, inlined))
-			return true;
+		else if (tag == DW_TAG_lexical_block && nesting < MAX_NESTING)
+			index_inlined(inlines, scope, &die, nesting + 1);
 	}
-	return false;
+}
+
+static struct scope *scope_at(struct tc_symtab *table, uint64_t address)
+{
+	const struct tc_symbol *range = tc_symtab_cover(table, address);
+
+	return range ? range->object : NULL;
+}
+
+/* A unit's function, or what a function has inlined at the address; or NULL. */
+static struct scope *inner_scope(struct tc_inlines *inlines, struct scope *scope, bool is_unit,
+				 uint64_t address)
+{
+	if (!scope->inner) {
+		Dwarf_Die split = { 0 };
+		uint8_t type = 0;
+
+		scope->inner = TC_NEW(&inlines->arena, struct tc_symtab);
+		tc_vec_push(&inlines->tables, scope->inner);
+		if (is_unit) {
+			dwarf_cu_info(scope->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+			index_functions(inlines, scope,
+					type == DW_UT_skeleton && split.addr ? &split : &scope->die,
+					0);
+		} else {
+			index_inlined(inlines, scope, &scope->die, 0);
+		}
+	}
+	return scope_at(scope->inner, address);
 }
 
 static const char *name_of(Dwarf_Die *die)
@@ -161,28 +172,27 @@ const char *tc_inline_source(const struct tc_inline_frame *frame)
 	return dwarf_filesrc(files, file, NULL, NULL);
 }
 
+static struct tc_inline_frame frame_of(struct scope *scope)
+{
+	return (struct tc_inline_frame){ name_of(&scope->die), .function = scope->die };
+}
+
 size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
 		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
-	const struct tc_symbol *range = tc_symtab_cover(&inlines->by_address, address);
-
-	if (!range)
-		return 0;
-	struct compile_unit *unit = range->object;
+	struct scope *unit = scope_at(&inlines->units, address);
 	size_t depth = 1;
 
-	if (!unit->indexed)
-		index_unit(inlines, unit);
-	found[0] = (struct tc_inline_frame){ 0 };
-	if ((range = tc_symtab_cover(&unit->functions, address))) {
-		Dwarf_Die die = *(Dwarf_Die *)range->object;
+	if (!unit)
+		return 0;
+	struct scope *scope = inner_scope(inlines, unit, true, address);
 
-		found[0] = (struct tc_inline_frame){ name_of(&die), .function = die };
-		while (depth < TC_MAX_INLINE_DEPTH && find_inlined(&die, address, 0, &die)) {
-			if (with_lines)
-				place_call(&die, &found[depth - 1]);
-			found[depth++] = (struct tc_inline_frame){ name_of(&die), .function = die };
-		}
+	found[0] = scope ? frame_of(scope) : (struct tc_inline_frame){ 0 };
+	while (scope && depth < TC_MAX_INLINE_DEPTH &&
+	       (scope = inner_scope(inlines, scope, false, address))) {
+		if (with_lines)
+			place_call(&scope->die, &found[depth - 1]);
+		found[depth++] = frame_of(scope);
 	}
 	Dwarf_Line *line = with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;
 

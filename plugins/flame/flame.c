@@ -191,11 +191,12 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	const struct tc_flame_profile profile = { stack_column(analysis), flame->unit, event,
 						  flame->focus };
 
-	add_stacks(analysis, table, profile.stack_column);
 	if (can_have_hot_spot(tc_analysis_event_type(analysis, 0)))
 		tc_analysis_searched(analysis, TC_FINDING_HOT_SPOT);
-	return profile.stack_column == SIZE_MAX ? NULL
-						: tc_flame_report_functions(analysis, &profile);
+	if (profile.stack_column != SIZE_MAX)
+		TC_TRY(tc_flame_report_functions(analysis, &profile));
+	add_stacks(analysis, table, profile.stack_column);
+	return NULL;
 }
 
 const struct tc_impl tc_flame_impl = {
