@@ -141,6 +141,56 @@ static struct tc_error *read_times(struct tc_selection *selection, const char *t
 	return NULL;
 }
 
+static struct tc_error *no_clock(const struct tc_recording *recording)
+{
+	return tc_fail("%s has no clock data, so give seconds as dump shows them; "
+		       "for times of day, record with -k monotonic",
+		       recording->path);
+}
+
+static bool scan_shares(const char **at, const struct tc_recording *recording,
+			struct tc_range *range)
+{
+	const __uint128_t length_ns = recording->last_ns - recording->first_ns;
+	uint64_t from = 0, to = 0;
+
+	if (!scan_percent(at, &from) ||
+	    ((skip(at, ',') || skip(at, '-')) && !scan_percent(at, &to)))
+		return false;
+	*range = (struct tc_range){ recording->first_ns + (uint64_t)(length_ns * from / WHOLE_PPM),
+				    recording->first_ns + (uint64_t)(length_ns * to / WHOLE_PPM) };
+	return true;
+}
+
+struct tc_error *tc_parse_moments(const char *text, const struct tc_recording *recording,
+				  uint64_t times_ns[2], size_t *count)
+{
+	const bool shares = strchr(text, '%'), of_day = strchr(text, ':');
+	const char *at = text;
+	struct tc_range range;
+
+	if (!(shares   ? scan_shares(&at, recording, &range)
+	      : of_day ? scan_wall_times(&at, recording, &range)
+		       : scan_seconds(&at, &range)) ||
+	    *at)
+		return tc_fail_usage(
+			"'%s' is not one moment or two in order, such as 50%%, 89.9155, "
+			"17:46:50.4 or 25%%,75%%",
+			text);
+	if (of_day && !recording->has_wall_clock)
+		return no_clock(recording);
+	*count = strpbrk(text, shares ? ",-" : ",") ? 2 : 1;
+	times_ns[0] = *text == ',' ? recording->first_ns : range.first;
+	times_ns[1] = at[-1] == ',' ? recording->last_ns : range.last;
+	if (*count == 2 && times_ns[0] > times_ns[1])
+		return tc_fail_usage("'%s' has the later moment first", text);
+	if (times_ns[0] < recording->first_ns || times_ns[*count - 1] > recording->last_ns)
+		return tc_fail("'%s' lies outside %s, which runs from %.6f to %.6f", text,
+			       recording->path, (double)recording->first_ns / TC_NS_PER_SECOND,
+			       (double)recording->last_ns / TC_NS_PER_SECOND);
+	return NULL;
+}
+
 /* A name may hold any byte, so only a comma that no backslash precedes is special. */
 static void read_names(struct tc_texts *names, const char *text, struct tc_arena *arena)
 {
@@ -225,9 +275,7 @@ static struct tc_error *check_times_of_day(const struct tc_selection *selection,
 	char first[64], last[64];
 
 	if (!recording->has_wall_clock)
-		return tc_fail("--time: %s has no clock data, so give seconds as dump shows them; "
-			       "for times of day, record with -k monotonic",
-			       recording->path);
+		return tc_error_context(no_clock(recording), "--time");
 	tc_vec_for(range, &selection->ranges[TC_SELECT_TIME])
 		if (range->last < recording->first_ns || range->first > recording->last_ns)
 			tc_note(notes,

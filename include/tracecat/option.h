@@ -3,8 +3,8 @@
 #define TRACECAT_OPTION_H
 
 #include <tracecat/error.h>
+#include <tracecat/event.h>
 #include <tracecat/memory.h>
-#include <tracecat/value.h>
 
 /* The type of the member that an option sets. Options that are not given leave it alone. */
 enum tc_option_type {
@@ -31,5 +31,9 @@ struct tc_option {
 
 /* For an option whose unit depends on the analysis: reads "1.5ms", "4KiB" or "-3" as that kind. */
 TC_EXPORT struct tc_error *tc_parse_amount(const char *text, enum tc_kind kind, int64_t *value);
+/* Reads one moment of the recording, or two with a comma between, in the forms that --time takes.
+ */
+TC_EXPORT struct tc_error *tc_parse_moments(const char *text, const struct tc_recording *recording,
+					    uint64_t times_ns[2], size_t *count);
 
 #endif

@@ -1,6 +1,6 @@
 /* kmemprof: who allocates how much, how long it lives, and who held it at the peak. */
+#include "common/moments.h"
 #include "interval.h"
-#include "peak.h"
 
 struct profile {
 	struct tc_level level;
@@ -8,9 +8,15 @@ struct profile {
 	struct tc_hist sizes, lifetimes;
 };
 
+struct profiled_block {
+	int64_t bytes;
+	uint64_t serial; /* with --at */
+};
+
 struct kmemprof_state {
 	int64_t interval_ns;
-	const char *chart_path;
+	const char *chart_path, *at;
+	struct tc_moments moments;
 	struct tc_want size, requested;
 	struct tc_peak peak;
 	struct tc_intervals intervals;
@@ -21,15 +27,24 @@ static struct profile *profile_of(const struct tc_row *row)
 	return (void *)row->data;
 }
 
-static int64_t *held_bytes(const struct tc_pair *pair)
+static struct profiled_block *block_of(const struct tc_pair *pair)
 {
 	return pair->own;
+}
+
+static void tell_moments(struct kmemprof_state *state, const struct tc_pair *pair, int64_t bytes,
+			 bool is_part, bool never_ends)
+{
+	if (state->at)
+		tc_moments_end_block(&state->moments,
+				     &(struct tc_ending){ pair, pair->row, block_of(pair)->serial,
+							  bytes, is_part, never_ends });
 }
 
 /* Things with no size, such as descriptors, are charted by their number. */
 static int64_t amount_of(const struct kmemprof_state *state, const struct tc_pair *pair)
 {
-	return state->size.found ? *held_bytes(pair) : 1;
+	return state->size.found ? block_of(pair)->bytes : 1;
 }
 
 static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
@@ -40,6 +55,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 		return tc_fail_usage("--interval cannot be negative");
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want_at_open(analysis, "requested", &state->requested));
+	TC_TRY(tc_moments_init(&state->moments, analysis, state->at));
 	tc_peak_init(&state->peak, analysis,
 		     state->chart_path ? tc_chart_create(analysis, state->size.found) : NULL);
 	if (!state->interval_ns)
@@ -54,7 +70,7 @@ static void allocate(void *opaque, const struct tc_pair *start)
 	if (!start->row)
 		return;
 	struct profile *profile = profile_of(start->row);
-	const int64_t bytes = *held_bytes(start) = tc_start_size(start, state->size);
+	const int64_t bytes = block_of(start)->bytes = tc_start_size(start, state->size);
 
 	tc_hist_add(&profile->sizes, bytes);
 	if (state->requested.found) {
@@ -64,6 +80,8 @@ static void allocate(void *opaque, const struct tc_pair *start)
 			tc_add_bytes(profile->wasted_bytes, TC_MAX(wasted_bytes, 0));
 	}
 	tc_peak_add(&state->peak, start, amount_of(state, start));
+	if (state->at)
+		block_of(start)->serial = tc_moments_begin_block(&state->moments, &state->peak);
 	if (state->interval_ns) {
 		struct tc_interval *interval = tc_intervals_at(&state->intervals, start);
 
@@ -77,6 +95,7 @@ static inline void count_freed(struct kmemprof_state *state, const struct tc_pai
 {
 	struct profile *profile = profile_of(pair->row);
 
+	tell_moments(state, pair, bytes, !whole, false);
 	profile->frees += whole;
 	profile->freed_bytes = tc_add_bytes(profile->freed_bytes, bytes);
 	tc_peak_add(&state->peak, pair, whole ? -amount_of(state, pair) : -bytes);
@@ -90,15 +109,15 @@ static inline void count_freed(struct kmemprof_state *state, const struct tc_pai
 
 static void free_part(void *state, const struct tc_pair *start)
 {
-	const int64_t bytes = TC_MIN(TC_MAX(start->value, 0), *held_bytes(start));
+	const int64_t bytes = TC_MIN(TC_MAX(start->value, 0), block_of(start)->bytes);
 
 	count_freed(state, start, bytes, false);
-	*held_bytes(start) -= bytes;
+	block_of(start)->bytes -= bytes;
 }
 
 static void free_whole(void *state, const struct tc_pair *pair)
 {
-	count_freed(state, pair, *held_bytes(pair), true);
+	count_freed(state, pair, block_of(pair)->bytes, true);
 	tc_hist_add(&profile_of(pair->row)->lifetimes, (int64_t)(pair->end_ns - pair->start_ns));
 }
 
@@ -106,9 +125,10 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 {
 	struct kmemprof_state *state = opaque;
 	struct profile *profile = profile_of(start->row);
-	const int64_t bytes = *held_bytes(start);
+	const int64_t bytes = block_of(start)->bytes;
 
 	if (tc_is_outstanding(start, why)) {
+		tell_moments(state, start, bytes, false, why != TC_FATE_EXITED);
 		profile->live++;
 		profile->live_bytes = tc_add_bytes(profile->live_bytes, bytes);
 		return;
@@ -118,6 +138,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 		count_freed(state, start, bytes, true);
 		return;
 	}
+	tell_moments(state, start, bytes, false, false);
 	profile->unseen_frees += why == TC_FATE_REPLACED;
 	if (start->event)
 		tc_peak_add(&state->peak, start, -amount_of(state, start));
@@ -135,17 +156,19 @@ static void add_columns(const struct kmemprof_state *state, struct tc_table *tab
 	const enum tc_show minor_bytes = sized ? TC_SHOW_IF_WIDE : TC_SHOW_NEVER;
 	const enum tc_show count = sized ? TC_SHOW_NEVER : TC_SHOW_ALWAYS;
 	const enum tc_kind amount = sized ? TC_KIND_BYTES : TC_KIND_COUNT;
+	const bool change = state->moments.count == 2;
 	const struct tc_column columns[] = {
 		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_TOTAL_OF, bytes, .of = "sizes",
-		  .weighs = sized ? "alloc_space" : NULL },
+		  .weighs = sized && !state->at ? "alloc_space" : NULL },
 		{ "allocs", TC_KIND_COUNT, TC_ROLE_COUNT_OF, TC_SHOW_PICKS_ROWS, .of = "sizes",
-		  .weighs = "alloc_objects" },
+		  .weighs = state->at ? NULL : "alloc_objects" },
 		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_OFTEN },
-		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes,
-		  .weighs = sized ? "inuse_space" : NULL },
-		{ "live", TC_KIND_COUNT, TC_ROLE_SUM, count, .weighs = "inuse_objects" },
+		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes, .is_change = change,
+		  .weighs = sized && !change ? "inuse_space" : NULL },
+		{ "live", TC_KIND_COUNT, TC_ROLE_SUM, count, .is_change = change,
+		  .weighs = change ? NULL : "inuse_objects" },
 		{ "peak_bytes", TC_KIND_BYTES, TC_ROLE_MAX, bytes,
-		  .weighs = sized ? "peak_space" : NULL },
+		  .weighs = sized && !state->at ? "peak_space" : NULL },
 		{ sized ? "max_live_bytes" : "max_live", amount, TC_ROLE_MAX, count },
 		{ "size_p50_bytes", TC_KIND_BYTES, TC_ROLE_PERCENTILE_OF, minor_bytes,
 		  .of = "sizes", .per_mille = 500 },
@@ -171,7 +194,8 @@ static void add_columns(const struct kmemprof_state *state, struct tc_table *tab
 	};
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	tc_table_sort_by(table, "alloc_bytes,allocs");
+	tc_moments_add_columns(&state->moments, sized, table);
+	tc_table_sort_by(table, state->at ? "live_bytes,live" : "alloc_bytes,allocs");
 }
 
 static void add_rows(const struct kmemprof_state *state, struct tc_analysis *analysis,
@@ -181,16 +205,19 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 
 	tc_rows_for(row, analysis) {
 		struct profile *is = profile_of(row);
+		const struct tc_held live = state->at
+						    ? tc_moments_held(&state->moments, row)
+						    : (struct tc_held){ is->live, is->live_bytes };
 
 		alloc_bytes = tc_add_bytes(alloc_bytes, is->sizes.total);
-		live_bytes = tc_add_bytes(live_bytes, is->live_bytes);
+		live_bytes = tc_add_bytes(live_bytes, live.bytes);
 		wasted_bytes = tc_add_bytes(wasted_bytes, is->wasted_bytes);
 		tc_table_add_row(
 			table, row->group,
 			(union tc_value[]){
 				{ .i = is->frees },
-				{ .i = is->live_bytes },
-				{ .i = is->live },
+				{ .i = live.bytes },
+				{ .i = live.count },
 				{ .i = state->size.found ? tc_peak_share(&state->peak, &is->level)
 							 : 0 },
 				{ .i = is->level.highest },
@@ -199,11 +226,16 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 				{ .i = is->unseen_frees },
 				{ .hist = &is->sizes },
 				{ .hist = &is->lifetimes },
+				{ .i = TC_MAX(live.bytes, 0) },
+				{ .i = TC_MAX(live.count, 0) },
 			});
 	}
 	tc_add_total(table, "alloc_bytes", TC_KIND_BYTES, "{} allocated", alloc_bytes);
 	tc_add_total(table, "wasted_bytes", TC_KIND_BYTES, "({} of it rounding)", wasted_bytes);
-	tc_add_total(table, "live_bytes", TC_KIND_BYTES, "{} live at the end", live_bytes);
+	if (state->at)
+		tc_moments_add_facts(&state->moments, "live_bytes", live_bytes, table);
+	else
+		tc_add_total(table, "live_bytes", TC_KIND_BYTES, "{} live at the end", live_bytes);
 }
 
 static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
@@ -246,10 +278,12 @@ static void end(void *opaque, struct tc_analysis *analysis)
 	}
 	tc_chart_destroy(state->peak.chart);
 	tc_peak_deinit(&state->peak);
+	tc_moments_deinit(&state->moments);
 	tc_intervals_deinit(&state->intervals);
 }
 
 static const struct tc_option options[] = {
+	TC_AT_OPTION(offsetof(struct kmemprof_state, at)),
 	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct kmemprof_state, interval_ns), "TIME",
 	  "also show what each process and stack allocated and freed in each interval" },
 	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct kmemprof_state, chart_path),
@@ -267,7 +301,7 @@ const struct tc_impl tc_kmemprof_impl = {
 	.by = TC_RESOURCE_BY,
 	.state_bytes = sizeof(struct kmemprof_state),
 	.row_bytes = sizeof(struct profile),
-	.start_bytes = sizeof(int64_t),
+	.start_bytes = sizeof(struct profiled_block),
 	.begin = begin,
 	.open = allocate,
 	.two = free_whole,

@@ -4,6 +4,7 @@
 #define FEWEST_LEAKY_PARTS 6
 /* Steady growth adds half in the later half of the time; a load that ends early adds less. */
 #define LEAST_LATE_SHARE 0.2
+#define NS_PER_SECOND 1e9
 
 static void widen(struct tc_growth *growth)
 {
@@ -21,7 +22,7 @@ void tc_growth_advance(struct tc_growth *growth, uint64_t now_ns)
 	while (since_ns >> growth->step_bits >= TC_GROWTH_STEPS)
 		widen(growth);
 	while (growth->step < since_ns >> growth->step_bits)
-		growth->lowest[++growth->step] = growth->level;
+		growth->lowest[++growth->step] = growth->lasting;
 }
 
 void tc_growth_leave(struct tc_growth *growth, uint64_t start_ns)
@@ -31,29 +32,49 @@ void tc_growth_leave(struct tc_growth *growth, uint64_t start_ns)
 	growth->leaky_parts |= 1U << TC_MIN((start_ns - growth->first_ns) / part_ns, PARTS - 1);
 }
 
-static bool floor_rises(const struct tc_growth *growth, uint64_t until_ns)
+/* `steps` may be a fraction, up to the last. */
+static struct tc_floor floor_at(const struct tc_growth *growth, const int64_t *floors, double steps)
+{
+	const size_t step = (size_t)steps;
+
+	return (struct tc_floor){
+		(double)growth->first_ns + steps * (double)(UINT64_C(1) << growth->step_bits),
+		(double)floors[step] +
+			(steps - (double)step) * ((double)floors[step + 1] - (double)floors[step])
+	};
+}
+
+/* As if the level had been `level` from the last allocation until `until_ns`. */
+static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, uint64_t until_ns)
 {
 	/* The level that is never gone under again, from the beginning of each step. */
 	int64_t floors[TC_GROWTH_STEPS + 1] = { 0 };
 	uint32_t rises = 0;
 
-	floors[growth->step + 1] = growth->level;
-	for (uint32_t i = growth->step + 1; i--;) {
-		floors[i] = TC_MIN(floors[i + 1], growth->lowest[i]);
+	growth.lasting = level;
+	tc_growth_advance(&growth, until_ns);
+	floors[growth.step + 1] = level;
+	for (uint32_t i = growth.step + 1; i--;) {
+		floors[i] = TC_MIN(floors[i + 1], growth.lowest[i]);
 		rises += floors[i] < floors[i + 1];
 	}
 	const double middle =
-		(double)(until_ns - growth->first_ns) / (double)(UINT64_C(2) << growth->step_bits);
-	const size_t step = (size_t)middle;
-	const double halfway =
-		(double)floors[step] +
-		(middle - (double)step) * ((double)floors[step + 1] - (double)floors[step]);
+		(double)(until_ns - growth.first_ns) / (double)(UINT64_C(2) << growth.step_bits);
 	/* The last step's own ups and downs are no part of the floor. */
-	const double last = (double)floors[growth->step];
+	struct tc_trend trend = { floor_at(&growth, floors, TC_MIN(middle, 1)),
+				  floor_at(&growth, floors, middle),
+				  floor_at(&growth, floors, growth.step) };
+	const double halfway = trend.middle.level, last = trend.late.level;
 
-	return rises >= TC_FEWEST_RISES && last > halfway &&
-	       (double)growth->level - halfway >= LEAST_LATE_SHARE * (double)growth->level &&
-	       last - halfway >= LEAST_LATE_SHARE / 2 * last;
+	if (last <= halfway || trend.late.time_ns <= trend.middle.time_ns)
+		return trend;
+	trend.per_second =
+		(last - halfway) * NS_PER_SECOND / (trend.late.time_ns - trend.middle.time_ns);
+	trend.rises = rises >= TC_FEWEST_RISES &&
+		      (double)level - halfway >= LEAST_LATE_SHARE * (double)level &&
+		      last - halfway >= LEAST_LATE_SHARE / 2 * last;
+	trend.all_along = trend.rises && rises * PARTS >= growth.step * FEWEST_LEAKY_PARTS;
+	return trend;
 }
 
 /*
@@ -73,9 +94,19 @@ static bool leaks_beside_a_batch(const struct tc_growth *growth, uint64_t until_
 	       (double)growth->lowest[middle] < (1 - LEAST_LATE_SHARE) * (double)late;
 }
 
-bool tc_growth_is_steady(struct tc_growth *growth, uint64_t until_ns)
+struct tc_trend tc_growth_trend(const struct tc_growth *growth, uint64_t until_ns)
 {
 	until_ns = TC_MAX(until_ns, growth->first_ns);
-	tc_growth_advance(growth, until_ns);
-	return floor_rises(growth, until_ns) || leaks_beside_a_batch(growth, until_ns);
+	const struct tc_trend trend = trend_of_floor(*growth, growth->level, until_ns);
+
+	if (trend.rises || until_ns == growth->first_ns || !leaks_beside_a_batch(growth, until_ns))
+		return trend;
+	return (struct tc_trend){ .rises = true,
+				  .per_second = (double)growth->level * NS_PER_SECOND /
+						(double)(until_ns - growth->first_ns) };
+}
+
+struct tc_trend tc_growth_trend_before_teardown(const struct tc_growth *growth)
+{
+	return trend_of_floor(*growth, growth->built_up, growth->last_ns);
 }

@@ -1,16 +1,26 @@
 /* pair: what was never given back, by site, with a verdict on whether that is a leak. */
+#include "common/moments.h"
 #include "double_free.h"
 #include "list.h"
 #include "verdict.h"
 
-static const char *const verdicts[] = {
-	"released",	  "uncertain",	  "recent",  "reclaimable",
-	"levelled off",	  "held at exit", "one-off", "stopped growing",
-	"may be growing", "growing",	  NULL
-};
+static const char *const verdicts[] = { "released",
+					"uncertain",
+					"recent",
+					"reclaimable",
+					"levelled off",
+					"held at exit",
+					"one-off",
+					"stopped growing",
+					"slowing",
+					"may be growing",
+					"grew until exit",
+					"growing",
+					NULL };
 
 struct block {
 	int64_t bytes;
+	uint64_t serial;       /* with --at */
 	uint32_t owner_serial; /* 0 for none */
 	enum reclaim reclaim;
 };
@@ -18,6 +28,9 @@ struct block {
 struct state {
 	bool listing;
 	int64_t older_than_ns;
+	const char *at;
+	struct tc_moments moments;
+	struct tc_peak peak; /* only for --at peak */
 	struct tc_analysis *analysis;
 	bool resource, has_owners;
 	int stack_column;    /* or -1 */
@@ -56,7 +69,10 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	state->key = tc_alloc(group_count + 1, sizeof *state->key);
 	state->resource = tc_analysis_is_resource(analysis);
 	state->listing |= !state->resource;
-	tc_analysis_span(analysis, &state->period.first_ns, &state->period.last_ns);
+	tc_period_init(&state->period, analysis);
+	TC_TRY(tc_moments_init(&state->moments, analysis, state->at));
+	state->moments.least_age_ns = state->older_than_ns;
+	tc_peak_init(&state->peak, analysis, NULL);
 	state->recorded_until_ns = tc_analysis_recording(analysis)->last_ns;
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want_at_open(analysis, "reclaimable", &state->reclaimable));
@@ -68,12 +84,50 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	return state->listing ? tc_list_init(&state->list, analysis) : NULL;
 }
 
-/* A start weighs one more than its bytes, so that those with no size count too. */
-static void change_level(const struct state *state, const struct tc_pair *pair, int64_t change)
+/* What has no size counts as 1. */
+static int64_t weight_of(int64_t bytes)
+{
+	return TC_MAX(bytes, 1);
+}
+
+static void lower_level(const struct state *state, const struct tc_pair *pair, int64_t weight)
 {
 	if (block_of(pair)->reclaim != RECLAIM_SURELY)
-		tc_growth_add(&site_of(pair->row)->growth,
-			      TC_MIN(pair->end_ns, state->period.last_ns), change);
+		tc_growth_change(&site_of(pair->row)->growth,
+				 TC_MIN(pair->end_ns, state->period.last_ns), -weight);
+}
+
+static void begin_for_moments(struct state *state, const struct tc_pair *start)
+{
+	const uint64_t peaks = state->peak.peaks;
+
+	if (state->moments.needs_peak)
+		tc_peak_add(&state->peak, start, state->size.found ? block_of(start)->bytes : 1);
+	if (peaks != state->peak.peaks && state->moments.at[state->moments.count - 1].is_peak)
+		state->list.leftovers.count = 0;
+	block_of(start)->serial = tc_moments_begin_block(&state->moments, &state->peak);
+}
+
+/* `ending` says how it ends; the rest is filled in here. */
+static void end_for_moments(struct state *state, const struct tc_pair *pair,
+			    struct tc_ending ending)
+{
+	const struct block *block = block_of(pair);
+	const struct tc_held_at *last = &state->moments.at[state->moments.count - 1];
+
+	ending.pair = pair;
+	ending.row = site_of(pair->row);
+	ending.serial = block->serial;
+	ending.bytes = ending.is_part ? ending.bytes : block->bytes;
+	ending.reclaimable = block->reclaim == RECLAIM_SURELY;
+	ending.uncertain |= pair->lossy;
+	if (state->moments.needs_peak && pair->event && !ending.never_ends)
+		tc_peak_add(&state->peak, pair, state->size.found ? -ending.bytes : -1);
+	const int64_t bytes = tc_moments_end_block(&state->moments, &ending);
+
+	if (bytes >= 0 && state->listing)
+		tc_list_add(&state->list, pair, (int64_t)(last->time_ns - pair->start_ns), bytes,
+			    false, ending.uncertain);
 }
 
 static enum reclaim reclaim_of(const struct state *state, const struct tc_pair *start)
@@ -137,28 +191,42 @@ static void open_start(void *opaque, const struct tc_pair *start)
 		state->has_owners ? tc_analysis_owner(state->analysis, start->event) : NULL;
 
 	*block_of(start) =
-		(struct block){ bytes, owner ? owner->serial : 0,
+		(struct block){ bytes, 0, owner ? owner->serial : 0,
 				site->has_one_path ? site->reclaim : reclaim_of(state, start) };
 	site->allocs++;
 	site->alloc_bytes = tc_add_bytes(site->alloc_bytes, bytes);
-	site->growth.last_ns = start->start_ns;
-	change_level(state, start, tc_add_bytes(bytes, 1));
+	site->process = owner;
+	site->built_up_count = site->allocs - site->released;
+	tc_growth_allocate(&site->growth, start->start_ns,
+			   block_of(start)->reclaim == RECLAIM_SURELY ? 0 : weight_of(bytes));
+	if (state->at)
+		begin_for_moments(state, start);
 }
 
-static void shrink(void *state, const struct tc_pair *start)
+static void shrink(void *opaque, const struct tc_pair *start)
 {
-	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, block_of(start)->bytes));
+	struct state *state = opaque;
+	struct block *block = block_of(start);
+	const int64_t bytes = TC_MAX(0, TC_MIN(start->value, block->bytes));
 
-	block_of(start)->bytes -= bytes;
-	change_level(state, start, -bytes);
+	if (state->at)
+		end_for_moments(state, start,
+				(struct tc_ending){ .bytes = bytes, .is_part = true });
+	lower_level(state, start, weight_of(block->bytes) - weight_of(block->bytes - bytes));
+	block->bytes -= bytes;
 }
 
 static void two(void *opaque, const struct tc_pair *pair)
 {
-	const struct state *state = opaque;
+	struct state *state = opaque;
+	struct site *site = site_of(pair->row);
 
-	site_of(pair->row)->released++;
-	change_level(state, pair, -block_of(pair)->bytes - 1);
+	site->released++;
+	site->lifetimes_ns += (double)(int64_t)(pair->end_ns - pair->start_ns);
+	state->period.releases[work_step(&state->period, pair->end_ns)]++;
+	lower_level(state, pair, weight_of(block_of(pair)->bytes));
+	if (state->at)
+		end_for_moments(state, pair, (struct tc_ending){ 0 });
 	if (state->double_frees && pair->end_type)
 		tc_double_frees_add_end(state->double_frees, pair);
 }
@@ -183,16 +251,21 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 					  : start->end_ns;
 	const int64_t age_ns = (int64_t)(until_ns - start->start_ns);
 
+	if (state->at)
+		end_for_moments(
+			state, start,
+			(struct tc_ending){ .never_ends = !at_exit, .uncertain = uncertain });
 	site->held_until_ns = TC_MAX(site->held_until_ns, until_ns);
 	if (block->reclaim != RECLAIM_SURELY)
 		tc_growth_leave(&site->growth, start->start_ns);
 	if (age_ns < state->older_than_ns) {
-		state->too_young++;
+		state->too_young += !state->at;
 		return;
 	}
 	site->count++;
 	site->bytes = tc_add_bytes(site->bytes, block_of(start)->bytes);
 	site->at_exit += at_exit;
+	site->overdue += (double)age_ns * (double)site->released >= site->lifetimes_ns;
 	site->uncertain += uncertain;
 	site->maybe_reclaimable += block->reclaim == RECLAIM_MAYBE;
 	if (block->reclaim == RECLAIM_SURELY)
@@ -204,7 +277,7 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 		if (!site->path || strcmp(path, site->path) > 0)
 			site->path = path;
 	}
-	if (state->listing)
+	if (state->listing && !state->at)
 		tc_list_add(&state->list, start, age_ns, block_of(start)->bytes, at_exit,
 			    uncertain);
 }
@@ -224,7 +297,9 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 		site->unseen_frees += unseen;
 		/* A loss explains a missing release without casting doubt on later ones. */
 		site->doubted |= unseen && !start->lossy;
-		change_level(state, start, -block_of(start)->bytes - 1);
+		lower_level(state, start, weight_of(block_of(start)->bytes));
+		if (state->at)
+			end_for_moments(state, start, (struct tc_ending){ .uncertain = unseen });
 	}
 }
 
@@ -258,9 +333,10 @@ static bool is_doubted(const struct tc_row *row)
 static uint64_t rank_of(enum verdict verdict)
 {
 	static const uint8_t ranks[] = {
-		[UNCERTAIN] = 1,       [RECENT] = 2,	     [RECLAIMABLE] = 3,
-		[LEVELLED_OFF] = 3,    [HELD_AT_EXIT] = 3,   [ONE_OFF] = 3,
-		[STOPPED_GROWING] = 6, [MAY_BE_GROWING] = 7, [GROWING] = 8,
+		[UNCERTAIN] = 1,       [RECENT] = 2,	   [RECLAIMABLE] = 3,
+		[LEVELLED_OFF] = 3,    [HELD_AT_EXIT] = 3, [ONE_OFF] = 3,
+		[STOPPED_GROWING] = 6, [SLOWING] = 7,	   [MAY_BE_GROWING] = 7,
+		[GREW_UNTIL_EXIT] = 8, [GROWING] = 8,
 	};
 
 	return ranks[verdict];
@@ -275,13 +351,24 @@ static enum tc_show if_any(int64_t total)
 static void add_columns(const struct state *state, const struct site *total, struct tc_table *table)
 {
 	const bool sized = state->size.found;
-	const enum tc_show of_resources = state->resource ? TC_SHOW_PICKS_ROWS : TC_SHOW_NEVER;
+	const bool change = state->moments.count == 2;
+	/* Text leaves out a row by its verdict, as one that grew until the exit has nothing left.
+	 */
+	const bool by_verdict = state->resource && !state->at && !state->older_than_ns;
+	const enum tc_show verdict = !state->resource ? TC_SHOW_NEVER
+				     : by_verdict     ? TC_SHOW_PICKS_ROWS
+						      : TC_SHOW_ALWAYS;
+	const enum tc_show bytes = change && sized ? TC_SHOW_PICKS_ROWS : TC_SHOW_IF_NONZERO;
+	const enum tc_show count =
+		by_verdict || (change && sized) ? TC_SHOW_ALWAYS : TC_SHOW_PICKS_ROWS;
 	const struct tc_column columns[] = {
-		{ "verdict", TC_KIND_INT, TC_ROLE_MAX, of_resources, .labels = verdicts },
-		{ "bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO,
-		  .weighs = sized ? "inuse_space" : NULL },
-		{ "count", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_PICKS_ROWS,
-		  .weighs = "inuse_objects" },
+		{ "verdict", TC_KIND_INT, TC_ROLE_MAX, verdict, .labels = verdicts },
+		{ "bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes, .is_change = change,
+		  .weighs = sized && !change ? "inuse_space" : NULL },
+		{ "count", TC_KIND_COUNT, TC_ROLE_SUM, count, .is_change = change,
+		  .weighs = change ? NULL : "inuse_objects" },
+		{ "bytes_per_s", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
+		{ "teardown_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
 		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "frees", .over = "allocs" },
 		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
 		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->uncertain) },
@@ -289,14 +376,20 @@ static void add_columns(const struct state *state, const struct site *total, str
 		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->unseen_frees) },
 		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER },
 		{ "alloc_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_NEVER,
-		  .weighs = sized ? "alloc_space" : NULL },
-		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER, .weighs = "alloc_objects" },
+		  .weighs = sized && !state->at ? "alloc_space" : NULL },
+		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER,
+		  .weighs = state->at ? NULL : "alloc_objects" },
 		{ "rank", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_NEVER },
-		{ "path", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
 	};
 
-	tc_table_add_columns(table, columns, TC_COUNT_OF(columns) - !state->path.found);
-	tc_table_sort_by(table, state->resource ? "rank,bytes,count" : "oldest_ns,count");
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
+	if (state->path.found)
+		tc_table_add_column(table, &(struct tc_column){ "path", TC_KIND_TEXT, TC_ROLE_MAX,
+								TC_SHOW_IF_NONZERO });
+	tc_moments_add_columns(&state->moments, sized, table);
+	tc_table_sort_by(table, !state->resource ? "oldest_ns,count"
+				: state->at	 ? "bytes,count"
+						 : "rank,bytes,teardown_bytes,count");
 }
 
 /* What is left in rows that are neither a leak nor surely none. */
@@ -313,12 +406,12 @@ static void question(const struct state *state, const struct tc_row *row, enum v
 	const struct site *site = site_of(row);
 	const struct tc_stack *stack = stack_of(state, row);
 
-	if (verdict == UNCERTAIN || verdict == STOPPED_GROWING || verdict == MAY_BE_GROWING)
+	if (verdict == UNCERTAIN || (verdict >= STOPPED_GROWING && verdict <= MAY_BE_GROWING))
 		questions->undecided += site->count;
 	if (verdict == MAY_BE_GROWING && may_be_cache(site))
 		questions->maybe_cache += site->count;
 	if (state->resource && stack && !site->has_one_path && site->count >= TC_FEWEST_RISES &&
-	    verdict > RECLAIMABLE && verdict < MAY_BE_GROWING) {
+	    verdict > RECLAIMABLE && verdict < SLOWING) {
 		questions->pathless += site->count;
 		questions->in_user_code |= !tc_stack_frames(stack).in_kernel;
 	}
@@ -339,7 +432,13 @@ static void note_questions(const struct state *state, const struct open_question
 				? "DWARF stacks are needed: record with --call-graph dwarf, "
 				  "and have the binaries at hand"
 				: "record with -g");
-	if (questions->maybe_cache)
+	if (questions->maybe_cache && !state->reclaimable.found)
+		tc_analysis_note(
+			state->analysis,
+			"%s: %s leftovers that grew may be an allocator's, which keeps what "
+			"was freed; to see into it, record heap",
+			name, tc_human_count(pool, questions->maybe_cache));
+	else if (questions->maybe_cache)
 		tc_analysis_note(state->analysis,
 				 "%s: %s leftovers that grew may be reclaimable: they are of tmpfs "
 				 "or of inodes, or it takes stacks with the kernel's names to tell "
@@ -347,23 +446,49 @@ static void note_questions(const struct state *state, const struct open_question
 				 name, tc_human_count(pool, questions->maybe_cache));
 }
 
-static void add_row(const struct tc_row *row, enum verdict verdict, struct tc_table *table)
+/* What the table says that a row holds: at the end, or as --at asks. */
+static struct tc_held held_by(const struct state *state, const struct site *site)
+{
+	struct tc_held held = { site->count, site->bytes, site->uncertain, site->reclaimable_bytes,
+				site->oldest_ns };
+
+	if (state->at)
+		held = tc_moments_held(&state->moments, site);
+	if (site->doubted)
+		held.uncertain = TC_MAX(held.count, 0);
+	return held;
+}
+
+static void add_row(const struct state *state, const struct tc_row *row, struct judgement judged,
+		    struct tc_table *table)
 {
 	const struct site *site = site_of(row);
+	const struct tc_held held = held_by(state, site);
+	const bool sized = state->size.found;
+	const bool torn_down = judged.verdict == GREW_UNTIL_EXIT && sized && !state->at;
+	union tc_value cells[] = {
+		{ judged.verdict },
+		{ .i = held.bytes },
+		{ .i = held.count },
+		{ .i = sized ? judged.per_second : 0 },
+		{ .i = torn_down ? site->growth.built_up - site->growth.level : 0 },
+		{ .i = held.oldest_ns },
+		{ .i = held.uncertain },
+		{ .i = state->at ? 0 : site->at_exit },
+		{ .i = site->unseen_frees },
+		{ .i = site->released },
+		{ .i = site->alloc_bytes },
+		{ .i = site->allocs },
+		{ rank_of(judged.verdict) },
+		{ .text = site->path },
+		{ 0 },
+		{ 0 },
+	};
+	union tc_value *gains = cells + TC_COUNT_OF(cells) - 2 - !state->path.found;
 
-	tc_table_add_row(table, row->group,
-			 (union tc_value[]){ { verdict },
-					     { .i = site->bytes },
-					     { .i = site->count },
-					     { .i = site->oldest_ns },
-					     { .i = count_uncertain(site) },
-					     { .i = site->at_exit },
-					     { .i = site->unseen_frees },
-					     { .i = site->released },
-					     { .i = site->alloc_bytes },
-					     { .i = site->allocs },
-					     { rank_of(verdict) },
-					     { .text = site->path } });
+	gains[0].i = TC_MAX(held.bytes, 0);
+	gains[1].i = TC_MAX(held.count, 0);
+	tc_table_add_row(table, row->group, cells);
 }
 
 static void emit_leak(struct tc_analysis *analysis, const struct tc_row *row)
@@ -405,13 +530,14 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	state->period.last_allocation_ns = tc_find_loads(analysis);
 	sites_for(row, analysis) {
 		const struct site *site = site_of(row);
+		const struct tc_held held = held_by(state, site);
 
 		total.reclaimable_bytes =
-			tc_add_bytes(total.reclaimable_bytes, site->reclaimable_bytes);
+			tc_add_bytes(total.reclaimable_bytes, held.reclaimable_bytes);
 		total.alloc_bytes = tc_add_bytes(total.alloc_bytes, site->alloc_bytes);
-		total.bytes = tc_add_bytes(total.bytes, site->bytes);
-		total.uncertain += count_uncertain(site);
-		total.at_exit += site->at_exit;
+		total.bytes = tc_add_bytes(total.bytes, held.bytes);
+		total.uncertain += held.uncertain;
+		total.at_exit += state->at ? 0 : site->at_exit;
 		total.unseen_frees += site->unseen_frees;
 	}
 	if (total.alloc_bytes == INT64_MAX)
@@ -419,11 +545,11 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 			       tc_analysis_name(analysis));
 	add_columns(state, &total, table);
 	sites_for(row, analysis) {
-		const enum verdict verdict = tc_judge_site(&state->period, site_of(row));
+		const struct judgement judged = tc_judge_site(&state->period, site_of(row));
 
-		add_row(row, verdict, table);
-		question(state, row, verdict, &questions);
-		if (verdict == GROWING)
+		add_row(state, row, judged, table);
+		question(state, row, judged.verdict, &questions);
+		if (judged.verdict == GROWING)
 			emit_leak(analysis, row);
 	}
 	tc_analysis_searched(analysis, TC_FINDING_LEAK);
@@ -432,7 +558,10 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 	tc_add_total(table, "too_young", TC_KIND_COUNT, "{} hidden by --older-than",
 		     state->too_young);
 	tc_add_total(table, "uncertain", TC_KIND_COUNT, "{} uncertain", total.uncertain);
-	tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", total.bytes);
+	if (state->at)
+		tc_moments_add_facts(&state->moments, "bytes", total.bytes, table);
+	else
+		tc_add_total(table, "bytes", TC_KIND_BYTES, "{} outstanding", total.bytes);
 	tc_add_total(table, "reclaimable_bytes", TC_KIND_BYTES, "({} of it reclaimable)",
 		     total.reclaimable_bytes);
 	if (state->listing)
@@ -450,9 +579,12 @@ static void end(void *opaque, struct tc_analysis *analysis)
 	tc_map_deinit(&state->sites);
 	free(state->key);
 	tc_list_deinit(&state->list);
+	tc_moments_deinit(&state->moments);
+	tc_peak_deinit(&state->peak);
 }
 
 static const struct tc_option options[] = {
+	TC_AT_OPTION(offsetof(struct state, at)),
 	{ "older-than", 0, TC_OPTION_DURATION, offsetof(struct state, older_than_ns), "TIME",
 	  "leave out what has been held for less than this" },
 	{ "list", 0, TC_OPTION_FLAG, offsetof(struct state, listing), NULL,
