@@ -5,10 +5,9 @@
 #include "common/resource.h"
 #include "fd_table.h"
 #include "stack_copy.h"
+#include "syscall_input.h"
 
 #define BAD_DESCRIPTOR (-9) /* EBADF */
-#define ENTRY_PREFIX "syscalls:sys_enter_"
-#define EXIT_PREFIX "syscalls:sys_exit_"
 
 struct fd_syscall {
 	const struct tc_fd_call *is;
@@ -24,10 +23,10 @@ enum moment {
 };
 
 struct fd_input {
-	const struct tc_event_type *type;
+	struct tc_syscall_input is;
 	enum moment moment;
-	struct fd_syscall *call;		  /* NULL for the raw events, which have an `id` */
-	const struct tc_field *id, *value, *path; /* `value` is the result, or the first argument */
+	struct fd_syscall *call; /* NULL for the raw events */
+	const struct tc_field *path;
 };
 
 /* The call that a thread is in. */
@@ -65,36 +64,15 @@ static const struct tc_field *first_text(const struct tc_event_type *type)
 	return NULL;
 }
 
-static const char *after(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
 static bool read_type(const struct fd_state *state, const struct tc_event_type *type,
 		      struct fd_input *input)
 {
-	const char *entered = after(type->name, ENTRY_PREFIX),
-		   *left = after(type->name, EXIT_PREFIX);
-	const bool raw_entry = strcmp(type->name, "raw_syscalls:sys_enter") == 0;
-
-	*input = (struct fd_input){ type, entered || raw_entry ? ENTRY : EXIT,
-				    .path = first_text(type) };
-	if (raw_entry || strcmp(type->name, "raw_syscalls:sys_exit") == 0) {
-		input->id = tc_type_field(type, "id");
-		input->value = tc_type_field(type, raw_entry ? "args" : "ret");
-		return input->id && input->value;
-	}
-	if (!entered && !left) {
-		input->moment = PATH;
+	*input = (struct fd_input){ .moment = PATH, .path = first_text(type) };
+	if (!tc_syscall_input_init(&input->is, type, tc_host_pool(state->host)))
 		return input->path && strstr(type->name, "getname");
-	}
-	const struct tc_field *number = tc_type_field(type, "__syscall_nr");
-
-	number = number ? number : tc_type_field(type, "nr");
-	input->call = call_named(state,
-				 tc_pool_text(tc_host_pool(state->host), entered ? entered : left));
-	input->value = left ? tc_type_field(type, "ret") : number ? number + 1 : NULL;
-	return input->call && input->value;
+	input->moment = input->is.is_entry ? ENTRY : EXIT;
+	input->call = input->is.name ? call_named(state, input->is.name) : NULL;
+	return input->call || input->is.id;
 }
 
 /* Each call is taken from one event only, though the recording may have it raw and by name. */
@@ -117,7 +95,7 @@ static void choose_inputs(struct fd_state *state, bool raw)
 	struct fd_input input;
 
 	for (uint32_t i = 0; i < recording->type_count; i++)
-		if (read_type(state, recording->types[i], &input) && (input.id != NULL) == raw &&
+		if (read_type(state, recording->types[i], &input) && (input.is.id != NULL) == raw &&
 		    claim(state, &input))
 			tc_vec_push(&state->inputs, input);
 }
@@ -152,7 +130,7 @@ static void bind(void *opaque, struct tc_host *host)
 	if (!opens || !closes)
 		return;
 	tc_vec_for(input, &state->inputs)
-		tc_host_listen(host, input->type, input, input->moment != PATH);
+		tc_host_listen(host, input->is.type, input, input->moment != PATH);
 	tc_map_init(&state->threads, 1);
 	tc_fd_tables_init(&state->tables, host);
 }
@@ -171,16 +149,13 @@ static const char *path_in(const struct fd_state *state, const struct fd_input *
 static void enter(struct fd_state *state, struct fd_thread *thread, const struct fd_input *input,
 		  const struct tc_event *event, const struct fd_syscall *call)
 {
-	const struct tc_field *end = input->type->fields + input->type->field_count;
-
 	*thread = (struct fd_thread){ call, .path = path_in(state, input, event) };
-	for (size_t i = 0; i < TC_FD_ARGUMENTS && (input->id || input->value + i < end); i++) {
-		const int64_t argument = input->id ? tc_field_number(input->value, event, i)
-						   : tc_field_number(input->value + i, event, 0);
+	for (size_t i = 0; i < TC_FD_ARGUMENTS; i++) {
+		const uint64_t argument = tc_syscall_argument(&input->is, event, i);
 
 		thread->arguments[i] = (uint32_t)argument;
 		if (i == call->is->out_argument)
-			thread->out = (uint64_t)argument;
+			thread->out = argument;
 	}
 	const uint32_t *arguments = thread->arguments;
 	const enum tc_fd_effect effect = tc_fd_call_outcome(state->abi, call->is, arguments).effect;
@@ -296,7 +271,7 @@ static struct fd_thread *thread_of(struct fd_state *state, const struct tc_event
 static void see_ring(struct fd_state *state, const struct fd_input *input,
 		     const struct tc_event *event, const struct fd_syscall *call)
 {
-	if (input->moment == EXIT ? tc_field_number(input->value, event, 0) < 0
+	if (input->moment == EXIT ? tc_field_number(input->is.value, event, 0) < 0
 				  : call->has_exit && call->is->outcome.effect == TC_FD_OPENS)
 		return;
 	state->has_rings = true;
@@ -318,8 +293,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		return;
 	}
 	if (!call)
-		call = call_named(state, tc_machine_syscall(state->machine, event,
-							    tc_field_number(input->id, event, 0)));
+		call = call_named(state, tc_syscall_name(&input->is, state->machine, event));
 	if (!call)
 		return;
 	struct fd_thread *thread = thread_of(state, event);
@@ -332,7 +306,7 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	}
 	if (thread->call != call)
 		thread->path = state->no_path;
-	leave(state, thread, event, call, tc_field_number(input->value, event, 0));
+	leave(state, thread, event, call, tc_field_number(input->is.value, event, 0));
 	thread->call = NULL;
 }
 
@@ -365,7 +339,7 @@ static void note_hidden(const struct fd_state *state, bool surely)
 static void note_frame_pointers(const struct fd_state *state)
 {
 	tc_vec_for(input, &state->inputs) {
-		if ((input->type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK)) == TC_HAS_CHAIN) {
+		if ((input->is.type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK)) == TC_HAS_CHAIN) {
 			tc_host_note(state->host, "fd: stacks from frame pointers often lack the "
 						  "function that called libc, and site is then its "
 						  "caller; record with --call-graph dwarf");
@@ -395,10 +369,10 @@ static void settle(void *opaque)
 		const struct fd_syscall *call = input->call;
 		const enum tc_fd_effect effect = call ? call->is->outcome.effect : TC_FD_NOTHING;
 
-		if (call && !call->has_exit && input->type->samples && effect != TC_FD_NOTHING &&
+		if (call && !call->has_exit && input->is.type->samples && effect != TC_FD_NOTHING &&
 		    effect != TC_FD_CLOSES)
 			tc_host_note(state->host,
-				     "fd: what %s opens does not show without " EXIT_PREFIX "%s",
+				     "fd: what %s opens does not show without syscalls:sys_exit_%s",
 				     call->name, call->name);
 	}
 }

@@ -1,5 +1,7 @@
 #include "fd_table.h"
 
+#include "syscall_input.h"
+
 static const struct tc_derived_field open_fields[] = {
 	{ "fd", TC_KIND_INT },	  { "site", TC_KIND_TEXT }, { "stack", TC_KIND_STACK },
 	{ "call", TC_KIND_TEXT }, { "path", TC_KIND_TEXT },
@@ -51,38 +53,10 @@ struct tc_descriptor *tc_fd_find(struct tc_fd_tables *tables, const struct tc_ev
 	return tc_map_get(table_of(tables, event), &(uint64_t){ number });
 }
 
-/* The kernel's frames are the same for every system call, and would only be in the way. */
-static const struct tc_stack *user_stack(struct tc_fd_tables *tables, const struct tc_event *event)
-{
-	const struct tc_stack *whole = tc_machine_stack(tc_host_machine(tables->host), event);
-	const uint64_t id = (uintptr_t)whole;
-	const struct tc_stack *user = tc_map_get(&tables->user_stacks, &id);
-
-	if (user)
-		return user;
-	const struct tc_frames all = tc_stack_frames(whole);
-
-	user = tc_pool_frames(tc_host_pool(tables->host),
-			      (struct tc_frames){ all.names + all.in_kernel,
-						  all.count - all.in_kernel, 0, all.in_runtime,
-						  all.truncated });
-	tc_map_put(&tables->user_stacks, &id, (void *)user);
-	return user;
-}
-
-/* The first frame outside libc, or else the name of the call. */
-static const char *site_of(const struct tc_stack *stack, const char *call)
-{
-	const struct tc_frames frames = tc_stack_frames(stack);
-
-	return frames.in_runtime + frames.truncated < frames.count ? frames.names[frames.in_runtime]
-								   : call;
-}
-
 void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const char *call,
 		struct tc_descriptor descriptor)
 {
-	const struct tc_stack *stack = user_stack(tables, event);
+	const struct tc_stack *stack = tc_syscall_stack(tables->host, &tables->user_stacks, event);
 	struct tc_descriptor *kept =
 		tc_map_ensure(table_of(tables, event), &(uint64_t){ descriptor.number },
 			      &tables->arena, sizeof *kept);
@@ -90,7 +64,7 @@ void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const
 	*kept = descriptor;
 	tc_host_emit(tables->host, tables->open, event,
 		     (union tc_value[]){ { descriptor.number },
-					 { .text = site_of(stack, call) },
+					 { .text = tc_syscall_site(stack, call) },
 					 { .stack = stack },
 					 { .text = call },
 					 { .text = descriptor.path } });
@@ -98,12 +72,12 @@ void tc_fd_open(struct tc_fd_tables *tables, const struct tc_event *event, const
 
 void tc_fd_open_unread(struct tc_fd_tables *tables, const struct tc_event *event, const char *call)
 {
-	const struct tc_stack *stack = user_stack(tables, event);
+	const struct tc_stack *stack = tc_syscall_stack(tables->host, &tables->user_stacks, event);
 
 	tc_host_emit_unread(
 		tables->host, tables->open, event, call,
 		(union tc_value[]){ { .i = -1 },
-				    { .text = site_of(stack, call) },
+				    { .text = tc_syscall_site(stack, call) },
 				    { .stack = stack },
 				    { .text = call },
 				    { .text = tc_pool_text(tc_host_pool(tables->host), "") } });
@@ -113,7 +87,7 @@ void tc_fd_open_unread(struct tc_fd_tables *tables, const struct tc_event *event
 static void emit_close(struct tc_fd_tables *tables, const struct tc_event *event, uint32_t number,
 		       const struct tc_stack *stack, bool refused)
 {
-	const char *site = site_of(stack, NULL);
+	const char *site = tc_syscall_site(stack, NULL);
 
 	tc_host_emit(
 		tables->host, tables->close, event,
@@ -132,7 +106,8 @@ void tc_fd_close(struct tc_fd_tables *tables, const struct tc_event *event, uint
 	if (known)
 		known->open = false;
 	if (known || !refused)
-		emit_close(tables, event, number, user_stack(tables, event), refused);
+		emit_close(tables, event, number,
+			   tc_syscall_stack(tables->host, &tables->user_stacks, event), refused);
 }
 
 void tc_fd_close_range(struct tc_fd_tables *tables, const struct tc_event *event, uint32_t first,

@@ -166,5 +166,5 @@ void tc_moments_add_facts(const struct tc_moments *moments, const char *name, in
 		table,
 		&(struct tc_fact){ "at_ns", TC_KIND_TIME, TC_ROLE_MAX, two ? "until {}" : "at {}" },
 		(int64_t)moments->at[two].time_ns);
-	tc_add_total(table, name, TC_KIND_BYTES, two ? "it grew by {}" : "{} held", bytes);
+	tc_add_total(table, name, TC_KIND_BYTES, two ? "a change of {}" : "{} held", bytes);
 }

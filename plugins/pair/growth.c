@@ -44,6 +44,11 @@ static struct tc_floor floor_at(const struct tc_growth *growth, const int64_t *f
 	};
 }
 
+static double rate_between(struct tc_floor from, struct tc_floor to)
+{
+	return (to.level - from.level) * NS_PER_SECOND / TC_MAX(to.time_ns - from.time_ns, 1);
+}
+
 /* As if the level had been `level` from the last allocation until `until_ns`. */
 static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, uint64_t until_ns)
 {
@@ -68,11 +73,12 @@ static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, ui
 
 	if (last <= halfway || trend.late.time_ns <= trend.middle.time_ns)
 		return trend;
-	trend.per_second =
-		(last - halfway) * NS_PER_SECOND / (trend.late.time_ns - trend.middle.time_ns);
 	trend.rises = rises >= TC_FEWEST_RISES &&
 		      (double)level - halfway >= LEAST_LATE_SHARE * (double)level &&
 		      last - halfway >= LEAST_LATE_SHARE / 2 * last;
+	trend.per_second = rate_between(trend.rises ? trend.middle
+						    : floor_at(&growth, floors, growth.step * 0.75),
+					trend.late);
 	trend.all_along = trend.rises && rises * PARTS >= growth.step * FEWEST_LEAKY_PARTS;
 	return trend;
 }

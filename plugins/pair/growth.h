@@ -30,7 +30,7 @@ struct tc_trend {
 	} early, middle, late;
 	bool rises;	   /* in many steps, and still in the later half of the time */
 	bool all_along;	   /* and in nearly all steps, from the beginning */
-	double per_second; /* in the later half */
+	double per_second; /* in the later half if it rises, or else in the last quarter */
 };
 
 /* Moves on to the step of a time that is not before `first_ns`, at the lasting level. */

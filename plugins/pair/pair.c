@@ -369,8 +369,10 @@ static void add_columns(const struct state *state, const struct site *total, str
 		  .weighs = change ? NULL : "inuse_objects" },
 		{ "bytes_per_s", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
 		{ "teardown_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
-		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "frees", .over = "allocs" },
-		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX },
+		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, TC_SHOW_OFTEN, .of = "frees",
+		  .over = "allocs" },
+		{ "oldest_ns", TC_KIND_DURATION, TC_ROLE_MAX,
+		  state->resource ? TC_SHOW_OFTEN : TC_SHOW_ALWAYS },
 		{ "uncertain", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->uncertain) },
 		{ "at_exit", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->at_exit) },
 		{ "unseen_frees", TC_KIND_COUNT, TC_ROLE_SUM, if_any(total->unseen_frees) },
@@ -439,11 +441,13 @@ static void note_questions(const struct state *state, const struct open_question
 			"was freed; to see into it, record heap",
 			name, tc_human_count(pool, questions->maybe_cache));
 	else if (questions->maybe_cache)
-		tc_analysis_note(state->analysis,
-				 "%s: %s leftovers that grew may be reclaimable: they are of tmpfs "
-				 "or of inodes, or it takes stacks with the kernel's names to tell "
-				 "(-g, --kallsyms)",
-				 name, tc_human_count(pool, questions->maybe_cache));
+		tc_analysis_note(
+			state->analysis,
+			"%s: %s leftovers that grew may be reclaimable: they are of tmpfs, "
+			"inodes or cached task stacks, or it takes stacks with the kernel's names "
+			"to tell "
+			"(-g, --kallsyms)",
+			name, tc_human_count(pool, questions->maybe_cache));
 }
 
 /* What the table says that a row holds: at the end, or as --at asks. */

@@ -134,7 +134,8 @@ static enum verdict judge_growth(const struct period *period, const struct site 
 {
 	/* What is young, by the recording or by the site's own habits, may yet be released. */
 	const bool backlog = (uint64_t)site->oldest_ns < (until_ns - site->growth.first_ns) / 2 ||
-			     (double)site->overdue < LEAST_OVERDUE_SHARE * (double)site->count;
+			     (site->released >= site->count &&
+			      (double)site->overdue < LEAST_OVERDUE_SHARE * (double)site->count);
 
 	if (backlog || is_mostly_uncertain(site) || may_be_cache(site))
 		return MAY_BE_GROWING;

@@ -70,7 +70,7 @@ TEST(a_process_ends_with_its_last_thread)
 	scene_boot(&scene);
 	const struct tc_task *leader = spawn(&scene, 1, 10, 10).child;
 
-	ck_assert_ptr_null(spawn(&scene, 10, 10, 11).child);
+	ck_assert_ptr_eq(spawn(&scene, 10, 10, 11).parent, leader);
 	ck_assert_ptr_eq(task(&scene, 11)->process, leader->process);
 	scene_exit(&scene, 10, 10);
 	ck_assert_uint_eq(leader->process->end_ns, 0);
