@@ -141,18 +141,6 @@ struct tc_held tc_moments_held(const struct tc_moments *moments, const void *row
 	return held;
 }
 
-void tc_moments_add_columns(const struct tc_moments *moments, bool sized, struct tc_table *table)
-{
-	const struct tc_column columns[] = {
-		{ "gained_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_NEVER,
-		  .weighs = sized ? "inuse_space" : NULL },
-		{ "gained", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER, .weighs = "inuse_objects" },
-	};
-
-	if (moments->count == 2)
-		tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-}
-
 void tc_moments_add_facts(const struct tc_moments *moments, const char *name, int64_t bytes,
 			  struct tc_table *table)
 {

@@ -56,11 +56,6 @@ int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_ending 
 
 /* What the row held; with two moments, `count` and `bytes` are their changes. */
 struct tc_held tc_moments_held(const struct tc_moments *moments, const void *row);
-/*
- * After the table's own columns. With two moments, adds two that weigh a stack by what it gained.
- * Their cells are the bytes and the count, or 0 where those fell.
- */
-void tc_moments_add_columns(const struct tc_moments *moments, bool sized, struct tc_table *table);
 /* Adds the fact `name` with the total bytes, and the times. */
 void tc_moments_add_facts(const struct tc_moments *moments, const char *name, int64_t bytes,
 			  struct tc_table *table);

@@ -164,9 +164,9 @@ static void add_columns(const struct kmemprof_state *state, struct tc_table *tab
 		  .weighs = state->at ? NULL : "alloc_objects" },
 		{ "frees", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_OFTEN },
 		{ "live_bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes, .is_change = change,
-		  .weighs = sized && !change ? "inuse_space" : NULL },
+		  .weighs = sized ? "inuse_space" : NULL },
 		{ "live", TC_KIND_COUNT, TC_ROLE_SUM, count, .is_change = change,
-		  .weighs = change ? NULL : "inuse_objects" },
+		  .weighs = "inuse_objects" },
 		{ "peak_bytes", TC_KIND_BYTES, TC_ROLE_MAX, bytes,
 		  .weighs = sized && !state->at ? "peak_space" : NULL },
 		{ sized ? "max_live_bytes" : "max_live", amount, TC_ROLE_MAX, count },
@@ -194,7 +194,6 @@ static void add_columns(const struct kmemprof_state *state, struct tc_table *tab
 	};
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	tc_moments_add_columns(&state->moments, sized, table);
 	tc_table_sort_by(table, state->at ? "live_bytes,live" : "alloc_bytes,allocs");
 }
 
@@ -226,8 +225,6 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 				{ .i = is->unseen_frees },
 				{ .hist = &is->sizes },
 				{ .hist = &is->lifetimes },
-				{ .i = TC_MAX(live.bytes, 0) },
-				{ .i = TC_MAX(live.count, 0) },
 			});
 	}
 	tc_add_total(table, "alloc_bytes", TC_KIND_BYTES, "{} allocated", alloc_bytes);

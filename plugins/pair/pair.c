@@ -364,9 +364,9 @@ static void add_columns(const struct state *state, const struct site *total, str
 	const struct tc_column columns[] = {
 		{ "verdict", TC_KIND_INT, TC_ROLE_MAX, verdict, .labels = verdicts },
 		{ "bytes", TC_KIND_BYTES, TC_ROLE_SUM, bytes, .is_change = change,
-		  .weighs = sized && !change ? "inuse_space" : NULL },
+		  .weighs = sized ? "inuse_space" : NULL },
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM, count, .is_change = change,
-		  .weighs = change ? NULL : "inuse_objects" },
+		  .weighs = "inuse_objects" },
 		{ "bytes_per_s", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
 		{ "teardown_bytes", TC_KIND_BYTES, TC_ROLE_SUM, TC_SHOW_IF_NONZERO },
 		{ "released_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, TC_SHOW_OFTEN, .of = "frees",
@@ -382,13 +382,10 @@ static void add_columns(const struct state *state, const struct site *total, str
 		{ "allocs", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_NEVER,
 		  .weighs = state->at ? NULL : "alloc_objects" },
 		{ "rank", TC_KIND_INT, TC_ROLE_MAX, TC_SHOW_NEVER },
+		{ "path", TC_KIND_TEXT, TC_ROLE_MAX, TC_SHOW_IF_NONZERO },
 	};
 
-	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	if (state->path.found)
-		tc_table_add_column(table, &(struct tc_column){ "path", TC_KIND_TEXT, TC_ROLE_MAX,
-								TC_SHOW_IF_NONZERO });
-	tc_moments_add_columns(&state->moments, sized, table);
+	tc_table_add_columns(table, columns, TC_COUNT_OF(columns) - !state->path.found);
 	tc_table_sort_by(table, !state->resource ? "oldest_ns,count"
 				: state->at	 ? "bytes,count"
 						 : "rank,bytes,teardown_bytes,count");
@@ -470,7 +467,7 @@ static void add_row(const struct state *state, const struct tc_row *row, struct 
 	const struct tc_held held = held_by(state, site);
 	const bool sized = state->size.found;
 	const bool torn_down = judged.verdict == GREW_UNTIL_EXIT && sized && !state->at;
-	union tc_value cells[] = {
+	const union tc_value cells[] = {
 		{ judged.verdict },
 		{ .i = held.bytes },
 		{ .i = held.count },
@@ -485,13 +482,8 @@ static void add_row(const struct state *state, const struct tc_row *row, struct 
 		{ .i = site->allocs },
 		{ rank_of(judged.verdict) },
 		{ .text = site->path },
-		{ 0 },
-		{ 0 },
 	};
-	union tc_value *gains = cells + TC_COUNT_OF(cells) - 2 - !state->path.found;
 
-	gains[0].i = TC_MAX(held.bytes, 0);
-	gains[1].i = TC_MAX(held.count, 0);
 	tc_table_add_row(table, row->group, cells);
 }
 

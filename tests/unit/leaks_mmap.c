@@ -9,12 +9,15 @@ enum {
 	MUNMAP = 11,
 	BRK = 12,
 	MREMAP = 25,
+	SET_ROBUST_LIST = 273,
+	CLONE3 = 435,
 	MREMAP_TO = 3,
 	MREMAP_KEEP_OLD = 5,
 	READ_WRITE = 3,
 	OF_FILE = 0x2,
 	FIXED = 0x10,
 	ANONYMOUS = 0x22,
+	STACK = 0x20000,
 	NO_MEMORY = -12,
 	INVALID = -22,
 	PAGE = 4096,
@@ -226,4 +229,52 @@ TEST(arguments_in_memory_are_not_guessed)
 	CALLS(&plot, BASE, 90, 0x7000, PAGE, READ_WRITE, ANONYMOUS);
 	assert_answer(tc_plot_path(&plot), "pair -r mmap", "; starts", "; 0");
 	assert_noted(tc_plot_path(&plot), "pair -r mmap", "arguments are not in the recording (1)");
+}
+
+TEST(a_moment_has_the_pages_that_were_unmapped_later)
+{
+	PLOT(plot, NULL, raw);
+	maps(&plot, BASE, 8 * PAGE);
+	CALLS(&plot, 0, MUNMAP, BASE, PAGE);
+	CALLS(&plot, 0, MUNMAP, BASE + PAGE, 2 * PAGE);
+	assert_answer(tc_plot_path(&plot), "pair -r mmap --at 0.004 --list --table mmap-list",
+		      "bytes", "28672");
+	assert_answer(tc_plot_path(&plot), "kmemprof -r mmap --at peak", "live live_bytes",
+		      "1 32768");
+}
+
+static void calls_from(struct tc_plot *plot, uint64_t site, int event, int64_t id, int64_t value)
+{
+	tc_plot_sample(plot,
+		       (struct tc_recorder_sample){ .event = event,
+						    .values = { id, value },
+						    .in_user = true,
+						    .chain = TC_WORDS(PERF_CONTEXT_USER, site) });
+}
+
+static void starts_thread(struct tc_plot *plot, uint64_t site, int32_t tid)
+{
+	calls_from(plot, site, 0, CLONE3, 0);
+	plot->tid = tid;
+	tc_recorder_fork(plot->recorder, tc_plot_next(plot), PLOT_PID, PLOT_PID);
+	calls_from(plot, 0x9000, 0, SET_ROBUST_LIST, BASE + PAGE - 64);
+	plot->tid = PLOT_PID;
+}
+
+TEST_LOOP(a_cached_stack_belongs_to_whoever_started_its_latest_thread, 2)
+{
+	PLOT(plot, NULL, (const char *[]){ NULL });
+
+	tc_recorder_event(plot.recorder, &(struct tc_recorder_event){
+						 raw[0], raw[1], .with = PERF_SAMPLE_CALLCHAIN });
+	tc_recorder_event(plot.recorder, &(struct tc_recorder_event){
+						 raw[2], raw[3], .with = PERF_SAMPLE_CALLCHAIN });
+	HAPPENS(&plot, 0, MMAP, 0, PAGE, 0, ANONYMOUS | STACK);
+	calls_from(&plot, 0x1000, 1, MMAP, BASE);
+	starts_thread(&plot, 0x2000, 101);
+	if (_i)
+		starts_thread(&plot, 0x3000, 102);
+	assert_answer(tc_plot_path(&plot), "pair -r mmap --list --table mmap-list",
+		      "site kind bytes",
+		      _i ? "0x3000 thread stack 4096" : "0x1000 thread stack 4096");
 }
