@@ -41,3 +41,7 @@ test_a_quota_of_any_usual_period_shows_behind_a_busy_neighbour() {
 	between "$(ms_of '.cause == "throttled"' short-period -r runq)" 2400 2800
 	between "$(ms_of '.cause == "throttled"' long-period -r runq)" 2900 3100
 }
+
+test_a_cpu_that_idles_for_a_moment_is_no_quota() {
+	same "$(query '[.tables[0].rows[].cause] | unique' why -i "$DATA/sched.data" -r runq)" '["runnable"]'
+}

@@ -1,7 +1,7 @@
 /*
  * Throttling has no tracepoint, and looks like waiting behind whoever uses the spare CPU. A probe,
- * or a CPU that idles with the task on its queue, proves it. Other waits are suspected, and are
- * throttling if most of a group's long waits end just as its quota is refilled.
+ * or a CPU that idles for long with the task on its queue, proves it. Other waits are suspected,
+ * and are throttling if most of a group's long waits end just as its quota is refilled.
  */
 #include "machine/sched/model.h"
 
@@ -145,9 +145,11 @@ static struct tc_suspicion *suspect(struct tc_sched *sched, const struct tc_sche
 	suspicion->total_ns += wait_ns;
 	/* Threads that are let go together are one piece of evidence. */
 	uint64_t *last_ns = refilled ? &suspicion->last_ns : &group->last_phase_ns;
+	/* A periodic task's own short waits keep a phase too. */
+	const bool is_long = wait_ns > FAIR_TURN_NS;
 
-	if (now_ns - *last_ns > FAIR_TURN_NS) {
-		suspicion->weight += weight + (refilled && weight > 1);
+	if ((is_long || refilled) && now_ns - *last_ns > FAIR_TURN_NS) {
+		suspicion->weight += is_long ? weight + (refilled && weight > 1) : 1;
 		*last_ns = now_ns;
 	}
 	if (refilled && (!group->likeliest || suspicion->total_ns > group->likeliest->total_ns))
@@ -224,7 +226,7 @@ static struct tc_throttle known_part(struct tc_sched *sched, struct tc_sched_thr
 	return part.end_ns > part.begin_ns + LONG_WAIT_NS ? part : (struct tc_throttle){ 0 };
 }
 
-/* Whether the CPU chose to idle, and for long, with the task on its queue. */
+/* Whether the CPU chose to idle with the task on its queue, unless a move or skew misleads. */
 static bool idled_instead(const struct tc_absence *absence, const struct tc_sched_cpu *cpu,
 			  uint64_t now_ns)
 {
@@ -256,13 +258,15 @@ struct tc_throttle tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thr
 	thread->throttle = NULL;
 	if (wait_ns <= LONG_WAIT_NS || !sched->knows_holders)
 		return part;
-	const bool certain = part.end_ns || idled_instead(absence, handover->cpu, now_ns);
-	struct tc_suspicion *suspicion =
-		suspect(sched, thread, certain ? 2 : weigh_holder(sched, thread, handover, wait_ns),
-			now_ns);
+	struct quota_group *group = group_of(sched, thread);
+	const bool idled = idled_instead(absence, handover->cpu, now_ns);
+	const bool idled_long = !handover->holder && handover->held_ns > 2 * FAIR_TURN_NS;
+	const bool certain = part.end_ns || (idled && (idled_long || group->was_throttled));
+	struct tc_suspicion *suspicion = suspect(
+		sched, thread,
+		certain || idled ? 2 : weigh_holder(sched, thread, handover, wait_ns), now_ns);
 
-	if (certain)
-		group_of(sched, thread)->was_throttled = true;
+	group->was_throttled |= certain;
 	if (part.end_ns || !(certain || suspicion))
 		return part;
 	part = (struct tc_throttle){ absence->queued_ns,
