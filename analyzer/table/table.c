@@ -222,8 +222,8 @@ static bool can_widen(const struct tc_table *table, const struct tc_table *model
 
 		if (shared < table->columns.count && table->columns.at[shared].is.name == is->name)
 			gains |= became_stored(&table->columns.at[shared++].is, is);
-		else if (is->show != TC_SHOW_IF_NONZERO || is->role == TC_ROLE_KEY ||
-			 !tc_role_is_stored(is->role))
+		else if ((is->show != TC_SHOW_IF_NONZERO && is->show != TC_SHOW_OFTEN) ||
+			 is->role == TC_ROLE_KEY || !tc_role_is_stored(is->role))
 			return false;
 	}
 	return shared == table->columns.count && gains;

@@ -100,6 +100,7 @@ int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_ending 
 	const struct tc_held_at *last = &moments->at[moments->count - 1];
 	const uint64_t trimmed = TC_COUNT_OF(moments->at); /* the sort of tally that is a block's */
 	size_t spanned = 0;
+	bool spans_last = false;
 
 	for (size_t i = 0; i < moments->count; i++) {
 		const int64_t age_ns = (int64_t)(moments->at[i].time_ns - ending->pair->start_ns);
@@ -116,9 +117,10 @@ int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_ending 
 			held->reclaimable_bytes =
 				tc_add_bytes(held->reclaimable_bytes, ending->bytes);
 		held->oldest_ns = TC_MAX(held->oldest_ns, age_ns);
-		spanned |= 1U << i;
+		spanned++;
+		spans_last = &moments->at[i] == last;
 	}
-	if (spanned != 1U << (moments->count - 1))
+	if (!spans_last || spanned > 1)
 		return -1;
 	if (!ending->is_part)
 		return ending->bytes + tallied(moments, trimmed, ending->serial, last).bytes;

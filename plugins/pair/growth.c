@@ -4,7 +4,6 @@
 #define FEWEST_LEAKY_PARTS 6
 /* Steady growth adds half in the later half of the time; a load that ends early adds less. */
 #define LEAST_LATE_SHARE 0.2
-#define NS_PER_SECOND 1e9
 
 static void widen(struct tc_growth *growth)
 {
@@ -54,7 +53,7 @@ static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, ui
 {
 	/* The level that is never gone under again, from the beginning of each step. */
 	int64_t floors[TC_GROWTH_STEPS + 1] = { 0 };
-	uint32_t rises = 0;
+	uint32_t rises = 0, late_rises = 0;
 
 	growth.lasting = level;
 	tc_growth_advance(&growth, until_ns);
@@ -62,6 +61,8 @@ static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, ui
 	for (uint32_t i = growth.step + 1; i--;) {
 		floors[i] = TC_MIN(floors[i + 1], growth.lowest[i]);
 		rises += floors[i] < floors[i + 1];
+		late_rises += floors[i] < floors[i + 1] && i < growth.step &&
+			      i + TC_FEWEST_RISES >= growth.step;
 	}
 	const double middle =
 		(double)(until_ns - growth.first_ns) / (double)(UINT64_C(2) << growth.step_bits);
@@ -76,9 +77,12 @@ static struct tc_trend trend_of_floor(struct tc_growth growth, int64_t level, ui
 	trend.rises = rises >= TC_FEWEST_RISES &&
 		      (double)level - halfway >= LEAST_LATE_SHARE * (double)level &&
 		      last - halfway >= LEAST_LATE_SHARE / 2 * last;
-	trend.per_second = rate_between(trend.rises ? trend.middle
-						    : floor_at(&growth, floors, growth.step * 0.75),
-					trend.late);
+	/* The floor under any ups and downs rises toward their end, but not step after step. */
+	if (trend.rises)
+		trend.per_second = rate_between(trend.middle, trend.late);
+	else if (late_rises == TC_FEWEST_RISES)
+		trend.per_second = rate_between(
+			floor_at(&growth, floors, growth.step - TC_FEWEST_RISES), trend.late);
 	trend.all_along = trend.rises && rises * PARTS >= growth.step * FEWEST_LEAKY_PARTS;
 	return trend;
 }

@@ -10,6 +10,7 @@
 
 #define TC_GROWTH_STEPS 16
 #define TC_FEWEST_RISES 4
+#define NS_PER_SECOND 1e9
 
 /* All zeros but for `first_ns` is a level of 0. */
 struct tc_growth {
@@ -30,7 +31,7 @@ struct tc_trend {
 	} early, middle, late;
 	bool rises;	   /* in many steps, and still in the later half of the time */
 	bool all_along;	   /* and in nearly all steps, from the beginning */
-	double per_second; /* in the later half if it rises, or else in the last quarter */
+	double per_second; /* in the later half; or in the last steps, if only those rise */
 };
 
 /* Moves on to the step of a time that is not before `first_ns`, at the lasting level. */

@@ -190,5 +190,12 @@ struct judgement tc_judge_site(const struct period *period, const struct site *s
 		    !is_slowing(period, &held, site->built_up_count, site->growth.built_up))
 			return judged(GREW_UNTIL_EXIT, &held);
 	}
-	return judged(judge_holding(period, site), &left);
+	const enum verdict verdict = judge_holding(period, site);
+
+	/* A cache is no part of the floor, so this is its mean rate. */
+	if (verdict == RECLAIMABLE && site->count >= TC_FEWEST_RISES &&
+	    lasts(period, held_until_ns - first_ns, LEAST_GROWTH))
+		left.per_second = (double)site->bytes * NS_PER_SECOND /
+				  (double)(held_until_ns - first_ns + 1);
+	return judged(verdict, &left);
 }
