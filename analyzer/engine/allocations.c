@@ -167,9 +167,10 @@ void tc_allocations_report(struct tc_analysis *analysis)
 	struct tc_table *table = analysis->first_table;
 	TC_FREED TC_VEC(const char *) owners = { 0 };
 
-	if (table && self->unread.count)
+	/* A second view of a recipe would only repeat these two. */
+	if (table && self->unread.count && !analysis->plan.request->suffix)
 		report_unread(analysis);
-	if (table && self->suppressed)
+	if (table && self->suppressed && !analysis->plan.request->suffix)
 		tc_suppressed_report(self->suppressed, analysis, table);
 	if (!table || !self->names_owners || table->group_count != analysis->plan.group_count ||
 	    table->columns.count == table->group_count ||
@@ -182,7 +183,7 @@ void tc_allocations_report(struct tc_analysis *analysis)
 	tc_table_insert_owners(table, owners.at);
 }
 
-void tc_allocations_name_leak(const struct tc_analysis *analysis, struct tc_finding *leak)
+void tc_allocations_name_leak(struct tc_analysis *analysis, struct tc_finding *leak)
 {
 	const struct tc_allocations *self = &analysis->allocations;
 
@@ -193,6 +194,15 @@ void tc_allocations_name_leak(const struct tc_analysis *analysis, struct tc_find
 
 	leak->name = tc_owners_name(owners_of(analysis), stack, site);
 	leak->stack = tc_owners_path(owners_of(analysis), stack, site);
+	if (!stack->kernel_frames && !analysis->plan.recipe->all_tasks &&
+	    (stack->truncated || stack->depth <= 1) &&
+	    tc_owners_is_stand_in(owners_of(analysis), leak->name))
+		tc_analysis_note(
+			analysis,
+			"%s: some stacks that leak end in a wrapper or a library, before "
+			"their owner; record with --call-graph dwarf, or with a larger copy "
+			"as in dwarf,16384, and have the binaries at hand",
+			tc_analysis_name(analysis));
 }
 
 /* The earlier pass is an impl of its own, whose starts hold their index among the lifetimes. */

@@ -42,7 +42,7 @@ void tc_allocations_count_unread(const struct tc_binding *binding, const struct 
 void tc_allocations_settle(struct tc_analysis *analysis);
 void tc_allocations_report(struct tc_analysis *analysis);
 /* Names a leak by its owner, and gives it the frames that lead there. */
-void tc_allocations_name_leak(const struct tc_analysis *analysis, struct tc_finding *leak);
+void tc_allocations_name_leak(struct tc_analysis *analysis, struct tc_finding *leak);
 
 /* A request for the earlier pass, if the run needs one. `impl` is room for the request's own. */
 bool tc_allocations_plan_scouting(const struct tc_run *run, struct tc_request *request,

@@ -187,6 +187,13 @@ const char *tc_owners_name(struct tc_owners *owners, const struct tc_stack *stac
 		       : tc_pool_text(owners->pool, "[unknown]");
 }
 
+bool tc_owners_is_stand_in(struct tc_owners *owners, const char *name)
+{
+	const struct tc_frame_facts facts = tc_owners_facts(owners, name);
+
+	return facts.origin < TC_CODE_LAMBDA || tc_owners_is_wrapper(owners, facts.function);
+}
+
 const struct tc_stack *tc_owners_path(struct tc_owners *owners, const struct tc_stack *stack,
 				      const char *site)
 {

@@ -57,6 +57,8 @@ uint32_t tc_owners_find(struct tc_owners *owners, const struct tc_stack *stack, 
 /* The name of that frame; or else `site`, or the first frame if that is "". */
 const char *tc_owners_name(struct tc_owners *owners, const struct tc_stack *stack,
 			   const char *site);
+/* Whether such a name is a library's or a wrapper's, and was taken for want of a better. */
+bool tc_owners_is_stand_in(struct tc_owners *owners, const char *name);
 /* The frames worth naming on the way from the allocator to the owner, which is left out. */
 const struct tc_stack *tc_owners_path(struct tc_owners *owners, const struct tc_stack *stack,
 				      const char *site);

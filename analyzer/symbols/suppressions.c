@@ -3,7 +3,7 @@
 #include "base/text_file.h"
 
 #define MAX_FILE_BYTES ((size_t)1 << 20)
-#define BLANKS " \t\r"
+#define BLANKS " \t"
 
 static struct tc_error *add_line(struct tc_suppressions *suppressions, char *line)
 {
@@ -30,6 +30,8 @@ struct tc_error *tc_suppressions_read(struct tc_suppressions *suppressions, cons
 		"%s", path));
 	char *rest = text + (tc_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
 
+	for (char *end = rest; (end = strchr(end, '\r')); end++)
+		*end = end[1] == '\n' ? ' ' : '\n';
 	for (size_t number = 1; rest; number++)
 		TC_TRY(tc_error_context(add_line(suppressions, strsep(&rest, "\n")), "%s:%zu", path,
 					number));

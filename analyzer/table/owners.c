@@ -46,7 +46,7 @@ static void adapt_columns(struct tc_table *table, size_t owner_slot)
 		if (is_path(column) && is->kind == TC_KIND_TEXT && column->slot < owner_slot)
 			is->show = TC_SHOW_NEVER;
 		/* The parts of one peak add up. Peaks that each path had at its own time do not. */
-		if (is->role == TC_ROLE_MAX && is->weighs)
+		if (is->role == TC_ROLE_MAX && strcmp(is->name, "peak_bytes") == 0)
 			is->role = TC_ROLE_SUM;
 		else if (tc_starts_with(is->name, "max_live"))
 			is->name = tc_pool_format(table->pool, "path_%s", is->name);

@@ -4,7 +4,7 @@
 
 struct profile {
 	struct tc_level level;
-	int64_t frees, freed_bytes, wasted_bytes, unseen_frees, live, live_bytes;
+	int64_t frees, freed_bytes, wasted_bytes, unseen_frees, live, live_bytes, temporary;
 	struct tc_hist sizes, lifetimes;
 };
 
@@ -13,9 +13,18 @@ struct profiled_block {
 	uint64_t serial; /* with --at */
 };
 
+/* A thread's last allocation. Its room may have gone to a later one, so the time is needed too. */
+struct latest {
+	const void *own;
+	uint64_t start_ns;
+};
+
 struct kmemprof_state {
 	int64_t interval_ns;
 	const char *chart_path, *at;
+	bool ranks_temporary;
+	struct tc_machine *machine;
+	TC_VEC(struct latest) latest; /* by the thread's serial */
 	struct tc_moments moments;
 	struct tc_want size, requested;
 	struct tc_peak peak;
@@ -47,12 +56,22 @@ static int64_t amount_of(const struct kmemprof_state *state, const struct tc_pai
 	return state->size.found ? block_of(pair)->bytes : 1;
 }
 
+static struct latest *latest_of(struct kmemprof_state *state, const struct tc_event *event)
+{
+	const uint32_t serial = tc_machine_task_of(state->machine, event)->life.serial;
+
+	while (state->latest.count <= serial)
+		tc_vec_push(&state->latest, (struct latest){ 0 });
+	return &state->latest.at[serial];
+}
+
 static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 {
 	struct kmemprof_state *state = opaque;
 
 	if (state->interval_ns < 0)
 		return tc_fail_usage("--interval cannot be negative");
+	state->machine = tc_analysis_machine(analysis);
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want_at_open(analysis, "requested", &state->requested));
 	TC_TRY(tc_moments_init(&state->moments, analysis, state->at));
@@ -67,6 +86,8 @@ static void allocate(void *opaque, const struct tc_pair *start)
 {
 	struct kmemprof_state *state = opaque;
 
+	if (state->ranks_temporary)
+		*latest_of(state, start->event) = (struct latest){ start->own, start->start_ns };
 	if (!start->row)
 		return;
 	struct profile *profile = profile_of(start->row);
@@ -115,8 +136,13 @@ static void free_part(void *state, const struct tc_pair *start)
 	block_of(start)->bytes -= bytes;
 }
 
-static void free_whole(void *state, const struct tc_pair *pair)
+static void free_whole(void *opaque, const struct tc_pair *pair)
 {
+	struct kmemprof_state *state = opaque;
+	const struct latest *latest = state->ranks_temporary ? latest_of(state, pair->event) : NULL;
+
+	if (latest && latest->own == pair->own && latest->start_ns == pair->start_ns)
+		profile_of(pair->row)->temporary++;
 	count_freed(state, pair, block_of(pair)->bytes, true);
 	tc_hist_add(&profile_of(pair->row)->lifetimes, (int64_t)(pair->end_ns - pair->start_ns));
 }
@@ -193,14 +219,24 @@ static void add_columns(const struct kmemprof_state *state, struct tc_table *tab
 		{ "lifetimes", TC_KIND_HIST, TC_ROLE_SUM, TC_SHOW_NEVER, TC_KIND_DURATION },
 	};
 
+	const struct tc_column temporary[] = {
+		{ "temporary", TC_KIND_COUNT, TC_ROLE_SUM, TC_SHOW_PICKS_ROWS,
+		  .weighs = "temporary_objects" },
+		{ "temporary_share_ppm", TC_KIND_SHARE, TC_ROLE_RATIO, .of = "temporary",
+		  .over = "allocs" },
+	};
+
+	tc_table_add_columns(table, temporary, state->ranks_temporary ? TC_COUNT_OF(temporary) : 0);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	tc_table_sort_by(table, state->at ? "live_bytes,live" : "alloc_bytes,allocs");
+	tc_table_sort_by(table, state->ranks_temporary ? "temporary,allocs"
+				: state->at	       ? "live_bytes,live"
+						       : "alloc_bytes,allocs");
 }
 
 static void add_rows(const struct kmemprof_state *state, struct tc_analysis *analysis,
 		     struct tc_table *table)
 {
-	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0;
+	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0, temporary = 0;
 
 	tc_rows_for(row, analysis) {
 		struct profile *is = profile_of(row);
@@ -211,22 +247,25 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 		alloc_bytes = tc_add_bytes(alloc_bytes, is->sizes.total);
 		live_bytes = tc_add_bytes(live_bytes, live.bytes);
 		wasted_bytes = tc_add_bytes(wasted_bytes, is->wasted_bytes);
-		tc_table_add_row(
-			table, row->group,
-			(union tc_value[]){
-				{ .i = is->frees },
-				{ .i = live.bytes },
-				{ .i = live.count },
-				{ .i = state->size.found ? tc_peak_share(&state->peak, &is->level)
-							 : 0 },
-				{ .i = is->level.highest },
-				{ .i = is->wasted_bytes },
-				{ .i = is->freed_bytes },
-				{ .i = is->unseen_frees },
-				{ .hist = &is->sizes },
-				{ .hist = &is->lifetimes },
-			});
+		temporary += is->temporary;
+		const union tc_value cells[] = {
+			{ .i = is->temporary },
+			{ .i = is->frees },
+			{ .i = live.bytes },
+			{ .i = live.count },
+			{ .i = state->size.found ? tc_peak_share(&state->peak, &is->level) : 0 },
+			{ .i = is->level.highest },
+			{ .i = is->wasted_bytes },
+			{ .i = is->freed_bytes },
+			{ .i = is->unseen_frees },
+			{ .hist = &is->sizes },
+			{ .hist = &is->lifetimes },
+		};
+
+		tc_table_add_row(table, row->group, cells + !state->ranks_temporary);
 	}
+	if (state->ranks_temporary)
+		tc_add_total(table, "temporary", TC_KIND_COUNT, "{} temporary", temporary);
 	tc_add_total(table, "alloc_bytes", TC_KIND_BYTES, "{} allocated", alloc_bytes);
 	tc_add_total(table, "wasted_bytes", TC_KIND_BYTES, "({} of it rounding)", wasted_bytes);
 	if (state->at)
@@ -273,6 +312,7 @@ static void end(void *opaque, struct tc_analysis *analysis)
 		tc_hist_deinit(&profile_of(row)->sizes);
 		tc_hist_deinit(&profile_of(row)->lifetimes);
 	}
+	free(state->latest.at);
 	tc_chart_destroy(state->peak.chart);
 	tc_peak_deinit(&state->peak);
 	tc_moments_deinit(&state->moments);
@@ -283,6 +323,8 @@ static const struct tc_option options[] = {
 	TC_AT_OPTION(offsetof(struct kmemprof_state, at)),
 	{ "interval", 0, TC_OPTION_DURATION, offsetof(struct kmemprof_state, interval_ns), "TIME",
 	  "also show what each process and stack allocated and freed in each interval" },
+	{ "temporary", 0, TC_OPTION_FLAG, offsetof(struct kmemprof_state, ranks_temporary), NULL,
+	  "rank by short-lived allocations: those freed before their thread made another" },
 	{ "chart", 0, TC_OPTION_OPTIONAL_OUTPUT, offsetof(struct kmemprof_state, chart_path),
 	  "FILE.svg", "draw live bytes over time, in the terminal or to a file" },
 	{ 0 },
