@@ -294,6 +294,28 @@ static const char *tell_common_chain(struct tc_pool *pool, const struct group *g
 	return text;
 }
 
+/* Or many chains may end at one culprit, as those of an fsync do at its disk. */
+static const char *tell_common_culprit(struct tc_pool *pool, const struct group *group,
+				       const union tc_value *cells, enum speed class)
+{
+	uint64_t total_ns = 0;
+
+	tc_vec_for(line, &group->lines) {
+		const union tc_value *other = (*line)->main[class];
+
+		if (other && other[CAUSE].u == cells[CAUSE].u &&
+		    other[CULPRIT].u == cells[CULPRIT].u)
+			total_ns += (uint64_t)(*line)->total_ns[class];
+	}
+	const int64_t ppm = part_ppm(group, (int64_t)total_ns, class);
+
+	if (ppm <= HALF_PPM || !*cells[CULPRIT].text)
+		return "";
+	return tc_pool_format(pool, " In all, %s was %s%s%s.",
+			      tc_words_number(pool, TC_KIND_SHARE, ppm), cells[CAUSE].text,
+			      before_culprit(cells[CAUSE].text), cells[CULPRIT].text);
+}
+
 static const char *conclude(struct tc_pool *pool, const struct group *group,
 			    const struct line *line, enum speed class)
 {
@@ -307,12 +329,15 @@ static const char *conclude(struct tc_pool *pool, const struct group *group,
 	    strcmp(story + length - strlen(place), place) == 0)
 		length -= (int)strlen(place);
 	const int64_t ppm = share_ppm(group, line, class);
+	const char *common = ppm <= HALF_PPM ? tell_common_culprit(pool, group, cells, class) : "";
 
+	if (ppm <= HALF_PPM && !*common)
+		common = tell_common_chain(pool, group, class);
 	return tc_pool_format(pool, "%sFor %s of their time, %s %.*s.%s",
-			      ppm < TELLING_SHARE_PPM ? "No one cause stands out. " : "",
+			      ppm < TELLING_SHARE_PPM && !*common ? "No one cause stands out. "
+								  : "",
 			      tc_words_number(pool, TC_KIND_SHARE, ppm),
-			      class == SLOW ? "the slow ones" : "they", length, story,
-			      ppm <= HALF_PPM ? tell_common_chain(pool, group, class) : "");
+			      class == SLOW ? "the slow ones" : "they", length, story, common);
 }
 
 static struct tc_table *fold_group(const struct folding *folding, const struct group *group,

@@ -17,6 +17,7 @@ test_both_ends_of_a_pipeline_wait_for_its_slow_stage() {
 test_a_commit_waits_for_the_journal_and_the_journal_for_the_disk() {
 	local calls=(fsync -r syscall --comm sqlite3)
 	has "$(words_of "${calls[@]}")" 'waited in fdatasync for jbd2/vda-8, which waited for disk 254:0'
+	has "$(words_of "${calls[@]}")" 'In all, 8[0-9.]+% was disk 254:0'
 	lacks "$(words_of "${calls[@]}")" worker_thread
 	between "$(ms_of '.cause == "disk" and .via == ["sqlite3", "jbd2/vda-8"]' "${calls[@]}")" 165 180
 }
