@@ -79,7 +79,7 @@ test_suppressions_hide_by_function_file_and_binary_and_are_counted() {
 	same "$(owners "${HEAP[@]}" --suppressions first --suppressions second)" \
 		'alloc_session 40|grab 20|leak_checked 20|leak_containers 40|leak_pooled 20'
 	has "$(tracecat pair "${HEAP[@]}" --suppressions first 2>&1 | tr -s ' \n' ' ')" '80 leftovers suppressed \(1.11 KiB\)'
-	echo 'leak:files/wrapped$' >all
+	printf 'leak:files/wrapped$\nleak:libstdc++\n' >all
 	same "$(owners "${HEAP[@]}" --suppressions all)" ''
 	lacks "$(tracecat report "${HEAP[@]}" --suppressions all 2>&1)" 'growing leak'
 }
