@@ -9,8 +9,6 @@ struct tc_hist_bucket {
 	int64_t count;
 };
 
-/* Nearest rank; 0 for an empty histogram. */
-int64_t tc_hist_percentile(const struct tc_hist *hist, uint32_t per_mille);
 /* The buckets in use, in order. `out` needs room for 2 * TC_HIST_LAST_BUCKET + 1. */
 size_t tc_hist_buckets(const struct tc_hist *hist, struct tc_hist_bucket *out);
 /* The value in the middle of a bucket. */

@@ -11,6 +11,14 @@
 #define BRIEF_ROWS "5"
 #define BRIEF_FRAMES "3"
 
+/* It has no options, and serves only here. */
+extern const struct tc_impl tc_slow_observer;
+
+static const struct tc_option report_options[] = {
+	{ "all", 0, TC_OPTION_FLAG, 0, NULL, "in text, add the main table of every analysis" },
+	{ 0 },
+};
+
 static const struct tc_option recipe_options[] = {
 	{ "recipe", 'r', TC_OPTION_TEXT, 0, "RECIPE",
 	  "a built-in recipe or a recipe file; may be repeated (default: those that fit)" },
@@ -33,6 +41,12 @@ static bool has_samples(const struct tc_recording *recording, const char *name, 
 static bool suits_delay(const struct tc_candidate *candidate)
 {
 	return candidate->recipe->policy.measures != TC_MEASURES_CALL;
+}
+
+static bool suits_leaks(const struct tc_candidate *candidate)
+{
+	return !candidate->recipe->policy.is_byproduct ||
+	       !has_samples(candidate->recording, "sched:sched_switch", TC_HAS_TIME);
 }
 
 static bool has_switch_stacks(const struct tc_candidate *candidate)
@@ -70,14 +84,15 @@ static const struct part {
 	{ "delay", suits_delay },
 	{ "delay", has_switch_stacks, "comm,stack", "stacks", .long_form = true },
 	{ "call", .left_out = true }, /* call-delay has its columns too */
-	{ "kmemprof", .suffix = "profile", .long_form = true },
+	{ "pair", suits_leaks },
+	{ "kmemprof", suits_leaks, .suffix = "profile", .long_form = true },
 	{ "flame", has_profile },
 	{ "mem", has_memory_samples },
 };
 
 struct report {
 	struct tc_args args; /* the user's, and those that switch on all there is to see */
-	bool brief;
+	bool brief, shows_all;
 	TC_VEC(struct tc_request) requests;
 	TC_VEC(struct tc_recipe_source) recipes; /* in place of all that fits */
 	struct tc_findings findings;
@@ -114,14 +129,14 @@ static void choose_options(struct report *report, const struct tc_args *args)
 {
 	report->brief =
 		tc_output_is_text(args) && !is_given(args, "table") && !is_given(args, "fail-if");
+	report->shows_all = is_given(args, "all");
 	if (report->brief) {
 		switch_on(report, tc_output_options, "rows", BRIEF_ROWS);
 		switch_on(report, tc_output_options, "depth", BRIEF_FRAMES);
 	}
-	for (size_t i = 0; tc_observer_at(i); i++) {
+	for (size_t i = 0; !report->brief && tc_observer_at(i); i++) {
 		switch_on(report, tc_observer_at(i)->options, "worst", WORST_CASES);
-		if (!report->brief)
-			switch_on(report, tc_observer_at(i)->options, "heatmap", "");
+		switch_on(report, tc_observer_at(i)->options, "heatmap", "");
 	}
 	for (size_t i = 0; !report->brief && tc_impl_at(i); i++)
 		switch_on(report, tc_impl_at(i)->options, "chart", "");
@@ -140,7 +155,7 @@ static struct tc_error *take_recipes(struct report *report, struct tc_request *r
 			    (recipe->resource ? TC_TAKES_RESOURCES : TC_TAKES_LATENCIES))
 			tc_vec_push(&request->recipes, *source);
 	}
-	if (request->suits == suits_delay)
+	if (request->suits == suits_delay || request->suits == suits_leaks)
 		request->suits = NULL;
 	if (!request->recipes.count)
 		tc_request_deinit(&report->requests.at[--report->requests.count]);
@@ -163,6 +178,8 @@ static struct tc_error *add_request(struct report *report, const struct tc_impl 
 	/* A second view of one recipe needs no second set of worst cases. */
 	if (part->suffix)
 		request->observers.count = 0;
+	else if (impl->flags & TC_IMPL_TIMED)
+		tc_vec_push(&request->observers, (struct tc_observer){ &tc_slow_observer });
 	request->findings = &report->findings;
 	return report->recipes.count ? take_recipes(report, request) : NULL;
 }
@@ -190,7 +207,7 @@ static bool is_unfounded(const struct report *report, const struct tc_table *tab
 	return false;
 }
 
-/* The terminal gets the main table of each analysis, and nobody an empty list of cases. */
+/* The terminal gets the tables behind the findings, and nobody an empty list of cases. */
 static bool is_kept(const struct report *report, const struct tc_table *table)
 {
 	if (strcmp(table->name, "findings") == 0)
@@ -199,7 +216,16 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 		return false;
 	const struct tc_table_fact *starts = tc_table_fact(table, "starts");
 
-	return (starts && starts->value) || (table->rows.count && !report->brief);
+	if (!report->brief)
+		return (starts && starts->value) || table->rows.count;
+	tc_vec_for(search, &report->findings.searches) {
+		TC_FREED char *slow = tc_format("%s-slow", search->table);
+
+		if (search->told && (table->name == search->table ||
+				     (table->rows.count > 1 && strcmp(table->name, slow) == 0)))
+			return true;
+	}
+	return report->shows_all && starts && starts->value;
 }
 
 /* The user's options from the first `count` tables, as typed. */
@@ -253,9 +279,12 @@ static struct tc_error *run(const struct tc_args *args)
 	}
 	TC_TRY(tc_result_finish(result, NULL));
 	tc_report_add_findings(result, &report.findings,
-			       &(struct tc_report_options){ repeat_options(args, 1, pool),
-							    repeat_options(args, 2, pool),
-							    repeat_options(args, 3, pool) });
+			       &(struct tc_report_options){
+				       repeat_options(args, 1, pool), repeat_options(args, 2, pool),
+				       repeat_options(args, 3, pool),
+				       is_given(args, "comm") || is_given(args, "comms") ||
+					       is_given(args, "pid") || is_given(args, "tid") ||
+					       is_given(args, "cgroup") });
 	/* A table that is asked for by name, or by a gate, may well be empty. */
 	for (size_t i = result->tables.count; i--;)
 		if (!is_given(args, "table") && !is_given(args, "fail-if") &&
@@ -272,6 +301,7 @@ const struct tc_command tc_report_command = {
 						    { "Recipes", recipe_options },
 						    { "Selection", tc_selection_options },
 						    { "Symbols", tc_symbol_options },
+						    { "Output", report_options },
 						    { "Output", tc_output_options },
 						    { 0 } },
 	.run = run,

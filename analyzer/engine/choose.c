@@ -149,7 +149,8 @@ static struct tc_error *try_named_pair(struct recipe_search *search,
 	TC_TRY(tc_recipe_add_rules(recipe, TC_RULE_STAGE, 1, end_pattern));
 	TC_TRY(tc_parse_terms("comm=_comm", &recipe->arena, &recipe->by));
 	if (try_recipe(search, TC_TAKE(recipe)))
-		tc_note(&search->run->result->notes,
+		tc_note_harmless(
+			&search->run->result->notes,
 			"%s: paired %s with %s because of their names, by %s (-k sets the key)",
 			stem, start->name, end->name,
 			search->request->key ? search->request->key : "thread");

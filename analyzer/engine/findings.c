@@ -2,6 +2,7 @@
 
 #include "base/shell.h"
 #include "engine/analysis.h"
+#include "machine/sched/sched.h"
 
 void tc_findings_deinit(struct tc_findings *findings)
 {
@@ -21,6 +22,25 @@ const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis)
 	return analysis->plan.request->findings ? &analysis->plan.recipe->policy : NULL;
 }
 
+const struct tc_stall *tc_analysis_stalls(const struct tc_analysis *analysis)
+{
+	return tc_sched_stalls(analysis->run->sched);
+}
+
+int64_t tc_analysis_wakeups(const struct tc_analysis *analysis, const char *waker,
+			    const char *woken)
+{
+	return tc_sched_wakeups(analysis->run->sched, waker, woken);
+}
+
+static const char *option_in_words(struct tc_pool *pool, const char *name, const char *value)
+{
+	TC_FREED char *words = tc_alloc(1, 1);
+
+	tc_append_option(&words, name, value);
+	return tc_pool_format(pool, "%s%s", *words ? " " : "", words);
+}
+
 static const char *arguments_of(const struct tc_plan *plan, struct tc_pool *pool)
 {
 	const struct tc_impl *impl = plan->request->impl;
@@ -28,12 +48,10 @@ static const char *arguments_of(const struct tc_plan *plan, struct tc_pool *pool
 	if (impl->recipe || impl->takes == TC_TAKES_SAMPLES)
 		return "";
 	/* Events that were paired by their names have no recipe to ask for. */
-	TC_FREED char *words = tc_format(plan->recipe->argument ? " -r" : " --table");
-
-	tc_append_word(&words, plan->recipe->argument
-				       ? plan->recipe->argument
-				       : tc_pool_format(pool, "%s*", plan->recipe->name));
-	return tc_pool_text(pool, words);
+	return plan->recipe->argument
+		       ? option_in_words(pool, "-r", plan->recipe->argument)
+		       : option_in_words(pool, "--table",
+					 tc_pool_format(pool, "%s*", plan->recipe->name));
 }
 
 static struct tc_search *search_of(struct tc_analysis *analysis)
@@ -47,8 +65,10 @@ static struct tc_search *search_of(struct tc_analysis *analysis)
 		if (search->table == table)
 			return search;
 	struct tc_search search = { table, plan->request->impl->name, arguments_of(plan, pool),
+				    option_in_words(pool, "-r", plan->recipe->argument),
 				    plan->recipe->policy };
 
+	search.follows_threads = analysis->follows_threads;
 	search.policy.idle = search.policy.ignore = NULL;
 	tc_vec_push(&findings->searches, search);
 	return &findings->searches.at[findings->searches.count - 1];
@@ -66,10 +86,15 @@ void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *fi
 		return;
 	struct tc_search *search = search_of(analysis);
 	struct tc_finding copy = *finding;
-	const char **texts[] = { &copy.comm, &copy.name, &copy.error, &copy.cause, &copy.table };
+	const char **texts[] = { &copy.comm,	 &copy.name,  &copy.error,
+				 &copy.cause,	 &copy.table, &copy.remark,
+				 &copy.activity, &copy.doubt, &copy.remedy };
 
 	for (size_t i = 0; i < TC_COUNT_OF(texts); i++)
 		*texts[i] = tc_pool_text(tc_analysis_pool(analysis), *texts[i] ? *texts[i] : "");
+	if (tc_finding_is_delay(copy.kind))
+		copy.moment = tc_pool_moment(tc_analysis_pool(analysis), analysis->run->recording,
+					     copy.time_ns);
 	if (copy.key_count)
 		copy.key = tc_arena_copy(&analysis->plan.request->findings->arena, copy.key,
 					 copy.key_count * sizeof *copy.key);

@@ -8,12 +8,14 @@
 
 /* One analysis, on all timelines. Texts are from the pool. */
 struct tc_search {
-	const char *table;	 /* its first */
-	const char *command;	 /* that runs it alone: the impl's name */
-	const char *arguments;	 /* that choose it there, each after a space */
-	struct tc_policy policy; /* without the expressions */
-	uint32_t kinds;		 /* a bit for each enum tc_finding_kind that was sought */
+	const char *table;	      /* its first */
+	const char *command;	      /* that runs it alone: the impl's name */
+	const char *arguments;	      /* that choose it there, each after a space */
+	const char *recipe_arguments; /* that choose its recipe for any impl; "" if none do */
+	struct tc_policy policy;      /* without the expressions */
+	uint32_t kinds;		      /* a bit for each enum tc_finding_kind that was sought */
 	TC_VEC(struct tc_finding) found;
+	bool follows_threads;
 	bool told; /* the report has one of them */
 };
 
@@ -21,6 +23,11 @@ struct tc_findings {
 	TC_VEC(struct tc_search) searches;
 	struct tc_arena arena;
 };
+
+static inline bool tc_finding_is_delay(enum tc_finding_kind kind)
+{
+	return kind == TC_FINDING_HANG || kind == TC_FINDING_TAIL || kind == TC_FINDING_STALL;
+}
 
 void tc_findings_deinit(struct tc_findings *findings);
 

@@ -167,6 +167,7 @@ static const struct keyword {
 	  CHOICES("other", "stall", "call", "off-cpu", "cpu-wait") },
 	{ "tail", LIMIT, true, MEMBER(policy.tail_ns) },
 	{ "hang", LIMIT, true, MEMBER(policy.hang_ns) },
+	{ "byproduct", FLAG, true, MEMBER(policy.is_byproduct), CHOICES("no", "yes") },
 	{ "quorum", OWN, true, .read = read_quorum },
 	{ "idle", CONDITION, true, MEMBER(policy.idle) },
 	{ "ignore", CONDITION, true, MEMBER(policy.ignore) },

@@ -61,6 +61,10 @@ const char *tc_report_all_clear(struct tc_report *report)
 			  search->table->name, i + 1 < report->examined.count ? "; " : ".");
 	}
 	if (report->sought_tails)
-		tc_append(&text, " Waits by design, such as sleeps and polls, are not judged.");
+		tc_append(&text, " Waiting for work is no fault.");
+	if (report->largest_delay)
+		tc_append(&text,
+			  "\nThe largest delay, too small or too rare for an alarm, was in %s",
+			  report->largest_delay);
 	return tc_pool_text(report->pool, text);
 }

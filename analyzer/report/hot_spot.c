@@ -90,13 +90,17 @@ void tc_report_hot_spot(struct tc_report *report, struct tc_search *search)
 	};
 	struct spot spot = hottest(functions, busy);
 
-	if (busy.samples + idle < FEWEST_SAMPLES)
+	if (busy.samples + idle < FEWEST_SAMPLES && !report->sought_tails)
 		tc_report_set_aside(report, functions, busy.samples + idle,
 				    "sampled, too few to show a hot spot");
 	tc_report_examined(report, functions, "a hot spot");
 	if (!spot.samples)
 		spot = hottest(libraries, busy);
-	if (!spot.samples)
+	/* Beside a search for delays, a machine that keeps no CPU a quarter busy has no hot spot.
+	 */
+	if (!spot.samples ||
+	    (report->sought_tails &&
+	     busy.samples * 4 * (int64_t)report->result->trace.cpus < busy.samples + idle))
 		return;
 	TC_FREED char *text = tc_format("hot-functions: %s of the profile%s is in %s: %s of %s.",
 					share_of(pool, spot.weight, busy.weight),
@@ -109,7 +113,7 @@ void tc_report_hot_spot(struct tc_report *report, struct tc_search *search)
 			  share_of(pool, idle, busy.samples + idle));
 	tc_vec_push(
 		&report->items,
-		(struct tc_item){ .kind = TC_FINDING_HOT_SPOT,
+		(struct tc_item){ .rank = TC_RANK_HOT_SPOT,
 				  .text = tc_pool_text(pool, text),
 				  .command = tc_pool_format(pool, "tracecat %s%s", search->command,
 							    report->options->with_selection),

@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-/* A tail is so many times its row's median; or this long, whatever the median. */
-#define TAIL_OVER_MEDIAN 10
-#define ALWAYS_SLOW_NS 100000000
 #define PLACE_FRAMES 3
 
 struct judge {
@@ -57,8 +54,7 @@ static const union tc_value *row_behind(const struct tc_table *table,
 	return NULL;
 }
 
-/* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
-static bool can_paste(const char *name)
+bool tc_report_can_paste(const char *name)
 {
 	for (const char *at = name; *at; at++)
 		if (*at < ' ' || *at > '~' || strchr("\\,*?[", *at))
@@ -70,106 +66,34 @@ static bool can_paste(const char *name)
 static void add_item(const struct judge *judge, const struct tc_finding *finding, int64_t weight,
 		     const char *text, const char *options, const char *more)
 {
+	static const enum tc_rank ranks[] = { [TC_FINDING_DOUBLE_FREE] = TC_RANK_DOUBLE_FREE,
+					      [TC_FINDING_LEAK] = TC_RANK_LEAK,
+					      [TC_FINDING_GRAVE_ERROR] = TC_RANK_GRAVE_ERROR,
+					      [TC_FINDING_ERROR] = TC_RANK_ERROR };
 	struct tc_search *search = judge->search;
 
 	tc_vec_push(
 		&judge->report->items,
-		(struct tc_item){ finding->kind, weight,
+		(struct tc_item){ ranks[finding->kind], weight,
 				  tc_pool_format(judge->pool, "%s%s", judge->totals->name, text),
 				  tc_pool_format(judge->pool, "tracecat %s%s%s%s", search->command,
 						 options, search->arguments, more),
-				  search, finding->tid, finding->time_ns,
-				  finding->time_ns + (uint64_t)finding->cost });
+				  search, finding });
 }
 
-/* One operation, with the command that shows all of its events. */
-static void add_case(const struct judge *judge, const struct tc_finding *finding, int64_t weight,
-		     const char *text)
-{
-	const struct tc_report_options *options = judge->report->options;
-	const struct tc_table *totals = judge->totals;
-	const uint64_t start_us = finding->time_ns / 1000;
-	TC_FREED char *selection = NULL;
-
-	if (totals->group_count == 1 && tc_table_find(totals, "comm") == 0 &&
-	    can_paste(finding->comm) &&
-	    strcmp(options->with_selection, options->with_symbols) == 0) {
-		tc_append(&selection, " --comm");
-		tc_append_word(&selection, finding->comm);
-	} else {
-		tc_append(&selection, " --time %" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64,
-			  start_us / 1000000, start_us % 1000000, (start_us + 1) / 1000000,
-			  (start_us + 1) % 1000000);
-	}
-	tc_append(&selection, " --worst 1 --detail");
-	/* The story of a call or of a thread's wait says by itself what was measured. */
-	text = judge->search->policy.measures >= TC_MEASURES_CALL
-		       ? tc_pool_format(judge->pool, ": %s", text)
-		       : tc_pool_format(judge->pool, " (%s): %s", totals->summary, text);
-	add_item(judge, finding, weight, text, options->with_symbols, selection);
-}
-
-/* Time off a CPU that was mostly a wait for one is left to the analysis of those waits. */
-static bool is_told_elsewhere(const struct judge *judge, const struct tc_finding *finding)
-{
-	return judge->search->policy.measures == TC_MEASURES_OFF_CPU && finding->waited_for_cpu &&
-	       judge->report->has_cpu_waits;
-}
-
-static bool lacks_quorum(const struct judge *judge, const struct tc_finding *finding)
-{
-	const int64_t quorum = judge->search->policy.quorum;
-	const union tc_value *row = quorum ? row_behind(judge->totals, finding) : NULL;
-
-	return quorum && (!row || number_in(judge->totals, row, "count") < quorum);
-}
-
-static bool reaches(int64_t duration_ns, int64_t limit_ns)
-{
-	return limit_ns && duration_ns >= limit_ns;
-}
-
-static void judge_tail(const struct judge *judge, const struct tc_finding *tail)
-{
-	const struct tc_table *table =
-		*tail->table ? tc_report_table(judge->report, tail->table) : judge->totals;
-	const union tc_value *row = row_behind(table, tail);
-
-	if (!reaches(tail->cost, judge->search->policy.tail_ns) || !row ||
-	    tc_table_find(table, "p50_ns") == TC_NO_COLUMN)
-		return;
-	const int64_t median_ns = number_in(table, row, "p50_ns");
-	const int64_t times = tail->cost / TC_MAX(median_ns, 1);
-	/* Calls that never returned are counted, but have no time. */
-	const int64_t timed =
-		number_in(table, row,
-			  tc_table_find(table, "returned") == TC_NO_COLUMN ? "count" : "returned");
-	const char *text = tail->cause;
-
-	if (times < TAIL_OVER_MEDIAN &&
-	    (tail->cost < ALWAYS_SLOW_NS || judge->search->policy.quorum))
-		return;
-	if (timed > 1)
-		text = tc_pool_format(judge->pool, "%s The usual is %s (median of %s).", text,
-				      tc_words_number(judge->pool, TC_KIND_DURATION, median_ns),
-				      tc_words_number(judge->pool, TC_KIND_COUNT, timed));
-	/* What is far out of its row's usual counts for more than what is often slow. */
-	add_case(judge, tail, tail->cost / 64 * (64 - __builtin_clzll((uint64_t)times | 1)), text);
-}
-
-static void judge_hang(const struct judge *judge, const struct tc_finding *hang)
+/* One that may not be a hang at all only counts against an all-clear. */
+static void weigh_hang(const struct judge *judge, struct tc_finding *hang)
 {
 	const struct tc_policy *policy = &judge->search->policy;
-	const bool is_long = reaches(hang->cost, policy->hang_ns);
 
-	if (is_long && hang->certainty == TC_CERTAIN)
-		add_case(judge, hang, hang->cost,
-			 tc_pool_format(judge->pool, "Possibly hung. %s", hang->cause));
-	else if (!policy->quorum && (is_long || reaches(hang->cost, policy->tail_ns)))
-		tc_report_set_aside(
-			judge->report, judge->totals, 1,
-			tc_pool_format(judge->pool, "was not seen to end within %s",
-				       tc_words_number(judge->pool, TC_KIND_DURATION, hang->cost)));
+	if (hang->certainty == TC_CERTAIN && policy->hang_ns && hang->worst_ns >= policy->hang_ns)
+		return;
+	hang->certainty = TC_HARMLESS;
+	if (!policy->quorum && !hang->by_choice)
+		tc_report_set_aside(judge->report, judge->totals, hang->count,
+				    tc_pool_format(judge->pool, "not seen to end within %s",
+						   tc_words_number(judge->pool, TC_KIND_DURATION,
+								   hang->worst_ns)));
 }
 
 static void judge_leak(const struct judge *judge, const struct tc_finding *leak)
@@ -219,7 +143,8 @@ static void judge_error(const struct judge *judge, const struct tc_finding *erro
 	if (error->kind == TC_FINDING_ERROR &&
 	    (error->count < error->least_count || error->count < calls / 2))
 		return;
-	if (judge->totals->group_count && can_paste(error->name) && !strchr(error->name, '"')) {
+	if (judge->totals->group_count && tc_report_can_paste(error->name) &&
+	    !strchr(error->name, '"')) {
 		tc_append(&more, " --where");
 		tc_append_word(&more,
 			       tc_pool_format(judge->pool, "%s == \"%s\"",
@@ -234,13 +159,24 @@ static void judge_error(const struct judge *judge, const struct tc_finding *erro
 		 judge->report->options->with_selection, more);
 }
 
-/* 0 for findings that are told as one: tails of one row, leaks of one site, one error of a call. */
+static int compare_victims(const struct tc_finding *a, const struct tc_finding *b)
+{
+	if (a->comm != b->comm)
+		return strcmp(a->comm, b->comm);
+	if (a->certainty != b->certainty || a->root.cause != b->root.cause)
+		return a->certainty != b->certainty ? TC_COMPARE(a->certainty, b->certainty)
+						    : TC_COMPARE(a->root.cause, b->root.cause);
+	return strcmp(a->root.who ? a->root.who : "", b->root.who ? b->root.who : "");
+}
+
+/* 0 for findings that are told as one: like delays of one victim, leaks of one site, one error of a
+ * call. */
 static int compare_subjects(const struct tc_finding *a, const struct tc_finding *b)
 {
 	if (a->kind != b->kind)
 		return TC_COMPARE(a->kind, b->kind);
-	if (a->kind == TC_FINDING_TAIL && a->key_count && a->key_count == b->key_count)
-		return memcmp(a->key, b->key, a->key_count * sizeof *a->key);
+	if (tc_finding_is_delay(a->kind) && compare_victims(a, b))
+		return compare_victims(a, b);
 	if (a->name != b->name)
 		return strcmp(a->name, b->name);
 	return a->pid != b->pid ? TC_COMPARE(a->pid, b->pid) : strcmp(a->error, b->error);
@@ -264,11 +200,18 @@ static void join(struct tc_search *search)
 
 	tc_vec_sort(&search->found, compare_findings);
 	tc_vec_for(finding, &search->found) {
-		if (!last || finding->kind == TC_FINDING_HANG || compare_subjects(last, finding)) {
+		if (!last || compare_subjects(last, finding)) {
 			last = last ? last + 1 : search->found.at;
 			*last = *finding;
-		} else if (finding->kind != TC_FINDING_TAIL &&
-			   finding->kind != TC_FINDING_DOUBLE_FREE) {
+		} else if (finding->kind != TC_FINDING_DOUBLE_FREE) {
+			last->out_of += finding->out_of;
+			if (finding->worst_ns > last->worst_ns) {
+				last->worst_ns = finding->worst_ns;
+				last->time_ns = finding->time_ns;
+				last->moment = finding->moment;
+				last->tid = finding->tid;
+				last->remark = finding->remark;
+			}
 			last->count += finding->count;
 			if (__builtin_add_overflow(last->cost, finding->cost, &last->cost))
 				last->cost = INT64_MAX;
@@ -283,10 +226,9 @@ static void account_for_tails(const struct judge *judge)
 	struct tc_report *report = judge->report;
 	const struct tc_policy *policy = &judge->search->policy;
 	const struct tc_table *totals = judge->totals;
-	bool any = false; /* there is none if all of them wait by design */
+	/* None was judged if all may be waits for work, and nothing shows which. */
+	const bool any = judge->search->kinds & 1U << TC_FINDING_TAIL;
 
-	tc_vec_for(finding, &judge->search->found)
-		any |= finding->kind == TC_FINDING_TAIL;
 	if (any && policy->tail_ns)
 		tc_report_examined(report, totals, "long tails");
 	if (any && policy->hang_ns)
@@ -295,24 +237,24 @@ static void account_for_tails(const struct judge *judge)
 	tc_report_set_aside(report, totals, fact_of(totals, "across_loss"),
 			    "set aside for missing records");
 	tc_report_set_aside(report, totals, fact_of(totals, "skewed"), "set aside for clock skew");
-	tc_report_set_aside(report, totals,
-			    fact_of(totals, "replaced") + fact_of(totals, "abandoned"),
+	tc_report_set_aside(report, totals, fact_of(totals, "abandoned"),
 			    "of unknown length, for want of an end");
 }
 
 void tc_report_judge(struct tc_report *report, struct tc_search *search)
 {
 	static void (*const judges[])(const struct judge *, const struct tc_finding *) = {
-		[TC_FINDING_HANG] = judge_hang, [TC_FINDING_DOUBLE_FREE] = judge_double_free,
-		[TC_FINDING_LEAK] = judge_leak, [TC_FINDING_GRAVE_ERROR] = judge_error,
-		[TC_FINDING_TAIL] = judge_tail, [TC_FINDING_ERROR] = judge_error,
+		[TC_FINDING_DOUBLE_FREE] = judge_double_free,
+		[TC_FINDING_LEAK] = judge_leak,
+		[TC_FINDING_GRAVE_ERROR] = judge_error,
+		[TC_FINDING_ERROR] = judge_error,
 	};
 	const struct judge judge = { report, report->pool, search,
 				     tc_report_table(report, search->table) };
 
 	if (!judge.totals)
 		return;
-	if (search->kinds & 1U << TC_FINDING_TAIL && !search->policy.quorum &&
+	if (search->kinds & 1U << TC_FINDING_HANG && !search->policy.quorum &&
 	    (search->policy.tail_ns || search->policy.hang_ns))
 		account_for_tails(&judge);
 	if (search->kinds & 1U << TC_FINDING_LEAK)
@@ -326,8 +268,11 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 	tc_report_set_aside(report, judge.totals, fact_of(judge.totals, "undecided"),
 			    "left over, of which the recording cannot tell whether they leak");
 	join(search);
-	tc_vec_for(finding, &search->found)
-		if (finding->kind < TC_COUNT_OF(judges) && finding->certainty != TC_HARMLESS &&
-		    !is_told_elsewhere(&judge, finding) && !lacks_quorum(&judge, finding))
+	tc_vec_for(finding, &search->found) {
+		if (finding->kind == TC_FINDING_HANG)
+			weigh_hang(&judge, finding);
+		else if (finding->kind < TC_COUNT_OF(judges) && judges[finding->kind] &&
+			 finding->certainty != TC_HARMLESS)
 			judges[finding->kind](&judge, finding);
+	}
 }

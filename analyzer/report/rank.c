@@ -2,7 +2,6 @@
 #include "report/report.h"
 #include "table/words.h"
 
-#define MAX_FINDINGS 7
 #define MAX_OF_ONE_TABLE 2
 #define SERIOUS_LOSS_PERCENT 1
 
@@ -10,41 +9,78 @@ static int compare_items(const void *left, const void *right)
 {
 	const struct tc_item *a = left, *b = right;
 
-	if (a->kind != b->kind)
-		return TC_COMPARE(a->kind, b->kind);
+	if (a->rank != b->rank)
+		return TC_COMPARE(a->rank, b->rank);
 	return a->weight != b->weight ? TC_COMPARE(b->weight, a->weight) : strcmp(a->text, b->text);
 }
 
-static enum tc_finding_kind family_of(const struct tc_item *item)
-{
-	return item->kind == TC_FINDING_GRAVE_ERROR ? TC_FINDING_ERROR : item->kind;
-}
-
-/* One stall shows as a wait for a CPU, as time off it, and as a slow call: once is enough. */
+/* A third of one kind from one table adds little. */
 static bool adds_something(const struct tc_item *item, const struct tc_item *earlier, size_t count)
 {
 	size_t alike = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		if (item->tid > 0 && item->tid == earlier[i].tid &&
-		    item->begin_ns < earlier[i].end_ns && earlier[i].begin_ns < item->end_ns)
-			return false;
-		alike += earlier[i].search == item->search &&
-			 family_of(&earlier[i]) == family_of(item);
-	}
+	for (size_t i = 0; i < count; i++)
+		alike += earlier[i].search == item->search && earlier[i].rank == item->rank;
 	return alike < MAX_OF_ONE_TABLE;
 }
 
-static void add_row(struct tc_table *table, const char *text, const char *command)
+#define DATA(name, kind)                                                                           \
+	{                                                                                          \
+		name, kind, TC_ROLE_KEY, TC_SHOW_NEVER                                             \
+	}
+
+static const struct tc_column columns[] = {
+	{ "text", TC_KIND_TEXT },	    { "command", TC_KIND_TEXT },
+	DATA("kind", TC_KIND_TEXT),	    DATA("table", TC_KIND_TEXT),
+	DATA("certainty", TC_KIND_TEXT),    DATA("victim", TC_KIND_TEXT),
+	DATA("count", TC_KIND_COUNT),	    DATA("lost_ns", TC_KIND_DURATION),
+	DATA("cause", TC_KIND_TEXT),	    DATA("root", TC_KIND_TEXT),
+	DATA("worst_ns", TC_KIND_DURATION), DATA("worst_start_ns", TC_KIND_TIME),
+	DATA("worst_tid", TC_KIND_INT),
+};
+
+static void add_row(struct tc_table *table, const char *kind, const char *text, const char *command)
 {
-	tc_table_add_row(table, NULL, (union tc_value[]){ { .text = text }, { .text = command } });
+	tc_table_add_row(table, NULL,
+			 (union tc_value[TC_COUNT_OF(columns)]){
+				 { .text = text }, { .text = command }, { .text = kind } });
+}
+
+static void add_item(struct tc_table *table, const struct tc_item *item)
+{
+	static const char *const kinds[] = {
+		[TC_FINDING_HANG] = "hang",   [TC_FINDING_DOUBLE_FREE] = "double-free",
+		[TC_FINDING_LEAK] = "leak",   [TC_FINDING_GRAVE_ERROR] = "error",
+		[TC_FINDING_TAIL] = "delay",  [TC_FINDING_STALL] = "stall",
+		[TC_FINDING_ERROR] = "error", [TC_FINDING_HOT_SPOT] = "hot-spot",
+	};
+	const struct tc_finding *is =
+		item->finding ? item->finding : &(struct tc_finding){ TC_FINDING_HOT_SPOT };
+	const bool is_sure = is->certainty == TC_CERTAIN && !(is->doubt && *is->doubt);
+
+	tc_table_add_row(table, NULL,
+			 (union tc_value[TC_COUNT_OF(columns)]){
+				 { .text = item->text },
+				 { .text = item->command },
+				 { .text = kinds[is->kind] },
+				 { .text = item->search->table },
+				 { .text = is_sure ? "sure" : "unsure" },
+				 { .text = is->comm },
+				 { .i = is->count },
+				 { .i = tc_finding_is_delay(is->kind) ? is->cost : 0 },
+				 { .text = is->root.who ? tc_cause_name(is->root.cause) : "" },
+				 { .text = is->root.who },
+				 { .i = is->worst_ns },
+				 { .u = is->time_ns },
+				 { .i = is->tid },
+			 });
 }
 
 static void add_loss(const struct tc_report *report, struct tc_table *table, double share)
 {
 	struct tc_pool *pool = report->pool;
 
-	add_row(table,
+	add_row(table, "loss",
 		tc_pool_format(pool,
 			       "The recording lost %s (%s of all). Counts are too low, and the "
 			       "longest operations are the likeliest to be missing. Record with a "
@@ -68,35 +104,41 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 	tc_vec_sort(&report->items, compare_items);
 	tc_vec_for(item, &report->items) {
 		if (loss_is_due &&
-		    (share * 100 >= SERIOUS_LOSS_PERCENT || item->kind == TC_FINDING_HOT_SPOT)) {
+		    (share * 100 >= SERIOUS_LOSS_PERCENT || item->rank == TC_RANK_HOT_SPOT)) {
 			add_loss(report, table, share);
 			loss_is_due = false;
 		}
-		if (table->rows.count >= MAX_FINDINGS ||
+		/* Where delays were sought, the verdict on them comes before a hot spot. */
+		if (item->rank == TC_RANK_HOT_SPOT && report->sought_tails && !table->rows.count)
+			add_row(table, "verdict", tc_report_all_clear(report), "");
+		else if (item->rank == TC_RANK_HOT_SPOT && kept &&
+			 report->items.at[0].rank == TC_RANK_DELAY)
+			continue;
+		if (table->rows.count >= TC_MAX_FINDINGS ||
 		    !adds_something(item, report->items.at, kept))
 			continue;
-		add_row(table, item->text, item->command);
+		add_item(table, item);
 		item->search->told = true;
 		report->items.at[kept++] = *item;
 	}
 	if (loss_is_due)
 		add_loss(report, table, share);
 	/* A hot spot is no fault, so it does not stand in for the verdict. */
-	if (!trace->lost && (!kept || report->items.at[0].kind == TC_FINDING_HOT_SPOT))
-		add_row(table, tc_report_all_clear(report), "");
+	if (!trace->lost &&
+	    (!kept || (report->items.at[0].rank == TC_RANK_HOT_SPOT && !report->sought_tails)))
+		add_row(table, "verdict", tc_report_all_clear(report), "");
+	if (report->brief_stall)
+		add_row(table, "note", report->brief_stall, "");
 }
 
 void tc_report_add_findings(struct tc_result *result, struct tc_findings *findings,
 			    const struct tc_report_options *options)
 {
-	static const struct tc_column columns[] = { { "text", TC_KIND_TEXT },
-						    { "command", TC_KIND_TEXT } };
 	struct tc_report report = { result, result->pool, options };
 
 	tc_vec_for(search, &findings->searches)
-		report.has_cpu_waits |= search->policy.measures == TC_MEASURES_CPU_WAIT;
-	tc_vec_for(search, &findings->searches)
 		tc_report_judge(&report, search);
+	tc_report_delays(&report, findings);
 	struct tc_table *table = tc_result_add_table(result, "findings", "what to look at first",
 						     TC_VIEW_STORY, NULL, 0);
 

@@ -10,6 +10,7 @@ struct tc_report_options {
 	const char *input;
 	const char *with_symbols;   /* the input's, and those that find names */
 	const char *with_selection; /* all of them */
+	bool names_victim;	    /* the selection is of tasks */
 };
 
 /* Makes "findings" the first table of a finished result. */
@@ -18,15 +19,27 @@ void tc_report_add_findings(struct tc_result *result, struct tc_findings *findin
 
 /* The rest is what this folder's files share. */
 
+#define TC_MAX_FINDINGS 7
+
+/* The most pressing first. */
+enum tc_rank {
+	TC_RANK_DOUBLE_FREE,
+	TC_RANK_DELAY,
+	TC_RANK_LEAK,
+	TC_RANK_GRAVE_ERROR,
+	TC_RANK_UNEXPLAINED_DELAY,
+	TC_RANK_DOUBTFUL_DELAY,
+	TC_RANK_ERROR,
+	TC_RANK_HOT_SPOT,
+};
+
 /* A finding that is worth telling. */
 struct tc_item {
-	enum tc_finding_kind kind;
-	int64_t weight; /* within its kind */
+	enum tc_rank rank;
+	int64_t weight; /* within its rank */
 	const char *text, *command;
 	struct tc_search *search;
-	/* Of one operation, which other tables may show as well; else tid is 0. */
-	int32_t tid;
-	uint64_t begin_ns, end_ns;
+	const struct tc_finding *finding; /* NULL for a hot spot */
 };
 
 struct tc_examined {
@@ -38,17 +51,21 @@ struct tc_report {
 	struct tc_result *result;
 	struct tc_pool *pool;
 	const struct tc_report_options *options;
-	bool has_cpu_waits; /* some analysis measures them */
 	TC_VEC(struct tc_item) items;
 	/* For when there is none: what was looked through, and what rules out an all-clear. */
 	TC_VEC(struct tc_examined) examined;
 	TC_VEC(const char *) gaps;
 	bool sought_tails;
+	const char *largest_delay, *brief_stall; /* that raised no alarm; or NULL */
 };
 
 /* Adds the items of one search, and says what it examined and set aside. Reorders its findings. */
 void tc_report_judge(struct tc_report *report, struct tc_search *search);
-/* Likewise, for a search of a profile. */
+/* After that, for every search: adds the items about lost time. */
+void tc_report_delays(struct tc_report *report, struct tc_findings *findings);
+/* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
+bool tc_report_can_paste(const char *name);
+/* As tc_report_judge, for a search of a profile. */
 void tc_report_hot_spot(struct tc_report *report, struct tc_search *search);
 /* NULL if the result has none of that name. */
 const struct tc_table *tc_report_table(const struct tc_report *report, const char *name);

@@ -38,6 +38,10 @@ enum tc_hop_flag {
 	TC_HOP_REAL_TIME = 1 << 4,
 	TC_HOP_WOKEN_BY_INTERRUPT = 1 << 5,
 	TC_HOP_ELIDED = 1 << 6, /* stands for the middle of a long path */
+	TC_HOP_NICED = 1 << 7,
+	TC_HOP_STALLED = 1 << 8,      /* its CPU took no samples meanwhile, so it stood still */
+	TC_HOP_INFERRED = 1 << 9,     /* throttling that shows only in when the waits end */
+	TC_HOP_OWN_PACKETS = 1 << 10, /* the interrupt delivers what the thread itself sent */
 };
 
 /*
@@ -87,10 +91,23 @@ TC_EXPORT const struct tc_task *tc_pair_explain(struct tc_analysis *analysis,
 						struct tc_path_times *times);
 TC_EXPORT void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from);
 /*
- * In `report`, since some throttling shows only by recurring. It also shares a thread's running
- * time among its CPU samples. Leaves each path once, in the order of `first_ns`.
+ * Once, in `report`, since some throttling shows only by recurring. It also shares a thread's
+ * running time among its CPU samples. Leaves each path once, in the order of `first_ns`.
  */
 TC_EXPORT void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *times);
+
+/* A time in which every CPU stood still. */
+struct tc_stall {
+	uint64_t begin_ns, end_ns;
+	const struct tc_stall *earlier; /* or NULL */
+};
+
+/* Once it follows threads: the latest so far, or NULL. */
+TC_EXPORT const struct tc_stall *tc_analysis_stalls(const struct tc_analysis *analysis);
+
+/* Likewise: how often threads of one name have woken those of another. */
+TC_EXPORT int64_t tc_analysis_wakeups(const struct tc_analysis *analysis, const char *waker,
+				      const char *woken);
 
 enum tc_thread_state {
 	TC_THREAD_RUNNING,

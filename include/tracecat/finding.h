@@ -5,7 +5,7 @@
 #ifndef TRACECAT_FINDING_H
 #define TRACECAT_FINDING_H
 
-#include <tracecat/impl.h>
+#include <tracecat/cause.h>
 
 /* What a recipe's pairs are. */
 enum tc_measure {
@@ -22,24 +22,32 @@ struct tc_policy {
 	int64_t tail_ns;	   /* the shortest tail; 0 if no length is a fault */
 	int64_t hang_ns;	   /* the shortest hang; 0 if it cannot hang */
 	const char *idle, *ignore; /* expressions over a pair, or NULL */
+	bool is_byproduct;	   /* its events are often recorded for another purpose */
 	int64_t quorum; /* if not 0, only rows with so many pairs are what the recipe is about */
 };
 
-/* The most pressing first. */
 enum tc_finding_kind {
 	TC_FINDING_HANG,
 	TC_FINDING_DOUBLE_FREE,
 	TC_FINDING_LEAK,
 	TC_FINDING_GRAVE_ERROR,
 	TC_FINDING_TAIL,
+	TC_FINDING_STALL, /* of every CPU at once */
 	TC_FINDING_ERROR,
 	TC_FINDING_HOT_SPOT, /* only searched for: it is read from the stacks and "weight" */
 };
 
 enum tc_certainty {
 	TC_CERTAIN,  /* the recording shows it */
-	TC_POSSIBLE, /* a hang that cannot be ruled out, and counts against an all-clear */
+	TC_POSSIBLE, /* a hang whose end may be missing, or a wait that may be for work */
 	TC_HARMLESS, /* it was looked at, and the recipe says to ignore it */
+};
+
+/* What some time comes down to. Findings with the same are one incident. */
+struct tc_root {
+	enum tc_cause cause;
+	const char *who; /* the culprit, or the cgroup or thread at the end; NULL if not known */
+	bool is_stall;	 /* a CPU stood still, and no task is to blame */
 };
 
 /* What does not apply is 0 or NULL. Texts are copied; stacks and texts in the key are the pool's.
@@ -55,8 +63,21 @@ struct tc_finding {
 	uint64_t time_ns;
 	int64_t cost, count;
 	int64_t least_count; /* fewer than this, in all recordings together, are routine */
-	bool waited_for_cpu; /* for most of the time that it did not run */
-	const char *cause;   /* in words, which nothing reads back */
+	/* Of lost time: `count` is so many out of these, and the cost is beyond the usual. */
+	int64_t out_of, usual_ns, worst_ns;
+	bool is_usual; /* they all take that long, so the cost is their whole time */
+	struct tc_root root;
+	bool is_abnormal; /* no healthy system does this, even briefly */
+	bool is_own_work; /* the victim itself was running */
+	bool by_choice;	  /* the victim is niced, or batch work */
+	int32_t breadth;  /* of two views of one incident, the larger tells it */
+	/* In words, which nothing reads back: what the victim did, and the recipe's own sentence.
+	 */
+	const char *cause, *remark;
+	const char *activity;	    /* what the recipe calls its pairs, as in "its event loop" */
+	bool cause_has_name;	    /* `cause` says where, so `name` need not */
+	const char *doubt, *remedy; /* what to record to be sure, and what usually helps */
+	const char *moment;	    /* the engine fills in `time_ns` in words */
 	const struct tc_stack *stack, *origin; /* where it happened, and what it happened to */
 	/* The row behind it: its first cells, in this table or else in the analysis's first. */
 	const char *table;

@@ -26,6 +26,8 @@ struct tc_hist {
 };
 
 TC_EXPORT void tc_hist_deinit(struct tc_hist *hist);
+/* Nearest rank; 0 for an empty histogram. */
+TC_EXPORT int64_t tc_hist_percentile(const struct tc_hist *hist, uint32_t per_mille);
 TC_EXPORT void tc_hist_merge(struct tc_hist *into, const struct tc_hist *from);
 /* Counts values into a bucket. The caller keeps total, min and max. */
 TC_EXPORT void tc_hist_add_bucket(struct tc_hist *hist, int32_t bucket, int64_t count);

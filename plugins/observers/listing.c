@@ -103,20 +103,24 @@ static void add_columns(const struct listing *listing)
 	}
 }
 
-/* What took the time: "read", "dev=8:0 op=write", "sys_enter to sys_exit". */
-static const char *name_operation(const struct listing *listing, const struct outlier *outlier)
+const char *outlier_name_row(struct tc_analysis *analysis, const struct tc_row *row, bool with_comm)
 {
-	struct tc_pool *pool = listing->pool;
+	struct tc_pool *pool = tc_analysis_pool(analysis);
+	const struct tc_column *groups;
+	const size_t count = tc_analysis_group_columns(analysis, &groups);
 	const char *name = "";
 
-	for (size_t i = 0; i < listing->group_count; i++) {
-		const struct tc_column *group = &listing->groups[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct tc_column *group = &groups[i];
 
-		if (!adds_group(group) || strcmp(group->name, "pid") == 0)
+		if (strcmp(group->name, "comm") == 0
+			    ? !with_comm
+			    : !adds_group(group) || strcmp(group->name, "pid") == 0)
 			continue;
-		const char *value = tc_pool_human(pool, group->kind, outlier->row->group[i]);
-		const bool speaks_for_itself = fnmatch("@(syscall|function|name|start|end)",
-						       group->name, FNM_EXTMATCH) == 0;
+		const char *value = tc_pool_human(pool, group->kind, row->group[i]);
+		const bool speaks_for_itself =
+			fnmatch("@(syscall|function|name|start|end|comm|loop)", group->name,
+				FNM_EXTMATCH) == 0;
 		const char *between = strcmp(group->name, "end") == 0 ? " to " : " ";
 
 		if (!speaks_for_itself)
@@ -124,7 +128,7 @@ static const char *name_operation(const struct listing *listing, const struct ou
 		if (*value)
 			name = tc_pool_format(pool, "%s%s%s", name, *name ? between : "", value);
 	}
-	return detail_escape(pool, *name ? name : outlier->what);
+	return name;
 }
 
 static const char *fate_of(const struct listing *listing, const struct outlier *outlier)
@@ -172,7 +176,8 @@ static char *headline(const struct listing *listing, const struct outlier *outli
 		tc_pool_human(pool, listing->unit, (union tc_value){ .i = outlier->value });
 	const char *task = tc_pool_format(pool, "%s (tid %d)",
 					  detail_escape(pool, cells[COMM].text), (int)cells[TID].i);
-	const char *what = name_operation(listing, outlier);
+	const char *name = outlier_name_row(listing->analysis, outlier->row, false);
+	const char *what = detail_escape(pool, *name ? name : outlier->what);
 	char *text = tc_format("At %s, ", when);
 
 	/* Only a key that is a thread makes the pair that thread's own. */
@@ -261,37 +266,6 @@ static void add_numbers(const struct listing *listing, const struct outlier *out
 	free(row.at);
 }
 
-static void emit_finding(const struct listing *listing, const struct outlier *outlier,
-			 const struct account *account, const union tc_value *cells)
-{
-	const enum tc_measure measures = tc_analysis_policy(listing->analysis)->measures;
-	/* The thread is also known to be the pair's own if its time was followed. */
-	const bool own = measures == TC_MEASURES_STALL || measures == TC_MEASURES_CALL ||
-			 account->running_ns || account->waiting_ns || account->blocked_ns;
-	const bool surely_open =
-		outlier->fate == TC_FATE_OPEN && !outlier->lossy && !listing->missing_ends;
-	/* The calls of a tree share one row, and have their times by function. */
-	const bool of_calls = tc_analysis_key_shape(listing->analysis).of_calls;
-	const struct tc_finding finding = {
-		outlier->finished ? TC_FINDING_TAIL : TC_FINDING_HANG,
-		outlier->ignored		   ? TC_HARMLESS
-		: outlier->finished || surely_open ? TC_CERTAIN
-						   : TC_POSSIBLE,
-		.tid = own ? (int32_t)cells[TID].i : 0,
-		.comm = cells[COMM].text,
-		.time_ns = cells[START].u,
-		.cost = cells[DURATION].i,
-		.waited_for_cpu = (measures == TC_MEASURES_OFF_CPU && !outlier->starts_asleep) ||
-				  account->waiting_ns > account->blocked_ns,
-		.cause = cells[CAUSE].text,
-		.table = of_calls ? "functions" : NULL,
-		.key = of_calls ? &cells[FUNCTION] : outlier->row->group,
-		.key_count = of_calls ? 1 : listing->group_count,
-	};
-
-	tc_analysis_found(listing->analysis, &finding);
-}
-
 static void add_outlier(const struct listing *listing, const struct outlier *outlier)
 {
 	const struct account account = account_of(listing->analysis, outlier);
@@ -303,8 +277,6 @@ static void add_outlier(const struct listing *listing, const struct outlier *out
 	tc_append(&story, "%s", account.text ? account.text : "");
 	cells[CAUSE].text = story;
 	add_numbers(listing, outlier, cells);
-	if (tc_analysis_policy(listing->analysis) && !listing->spec->ascending)
-		emit_finding(listing, outlier, &account, cells);
 	tc_append(&story, "%s", account.lines ? account.lines : "");
 	detail_add_events(&story, listing->pool, outlier,
 			  account.blocked_stack == cells[START_STACK].stack ? NULL

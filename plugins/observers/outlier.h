@@ -23,10 +23,8 @@ struct outlier {
 	const char *what;   /* the start's name, for where the row has none */
 	const char *remark; /* the recipe's own sentence on this case, or "" */
 	union tc_value key[TC_KEY_PARTS];
-	int32_t thread;	    /* the one in the key, or 0 */
-	bool starts_asleep; /* at a switch-out that is not runnable */
+	int32_t thread; /* the one in the key, or 0 */
 	bool finished, lossy;
-	bool ignored;		    /* by the recipe's line of that name */
 	enum tc_fate fate;	    /* if not finished */
 	struct tc_path_times times; /* empty if no thread can be followed */
 	struct tc_replay *detail;
@@ -63,6 +61,10 @@ static inline const char *human_count(struct tc_pool *pool, int64_t count)
 {
 	return tc_pool_human(pool, TC_KIND_COUNT, (union tc_value){ .i = count });
 }
+
+/* listing.c: what took the time, as "read", "dev=8:0 op=write" or "sys_enter to sys_exit". */
+const char *outlier_name_row(struct tc_analysis *analysis, const struct tc_row *row,
+			     bool with_comm);
 
 /* detail.c: events as lines of a story. */
 

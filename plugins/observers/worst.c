@@ -11,17 +11,14 @@ enum want {
 	WANT_COMM,
 	WANT_STEM,
 	WANT_POSITION,
-	WANT_ASLEEP,
 	WANT_REMARK,
 	WANT_KEY,
 	WANTS = WANT_KEY + TC_KEY_PARTS,
 };
 
 static const char *const expressions[WANTS] = {
-	"subject.tid", "subject.cpu",	  "subject.comm",
-	"start._stem", "start._position", "start.task_state != 'runnable'",
-	"remark",      "start._key1",	  "start._key2",
-	"start._key3", "start._key4",
+	"subject.tid", "subject.cpu", "subject.comm", "start._stem", "start._position",
+	"remark",      "start._key1", "start._key2",  "start._key3", "start._key4",
 };
 
 /* The most extreme so far. */
@@ -47,7 +44,7 @@ struct worst {
 	bool has_groups, lists_highest, measures_time;
 	enum tc_replay_scope detail_scope; /* if `detail` names one */
 	const struct tc_policy *policy;	   /* if findings are wanted */
-	struct tc_want wants[WANTS], idle, ignore;
+	struct tc_want wants[WANTS], idle;
 	struct tc_key_shape key;
 	struct ranking highest, lowest, unfinished;
 	TC_VEC(struct beyond) by_row;
@@ -160,8 +157,6 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	worst->policy = tc_analysis_policy(analysis);
 	if (worst->policy && worst->policy->idle)
 		TC_TRY(tc_analysis_need(analysis, worst->policy->idle, &worst->idle));
-	if (worst->policy && worst->policy->ignore)
-		TC_TRY(tc_analysis_need(analysis, worst->policy->ignore, &worst->ignore));
 	return NULL;
 }
 
@@ -194,9 +189,7 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 		.comm = get_text(pair, wants[WANT_COMM]),
 		.what = get_text(pair, wants[WANT_STEM]),
 		.remark = get_text(pair, wants[WANT_REMARK]),
-		.starts_asleep = get_id(pair, wants[WANT_ASLEEP]) > 0,
 		.lossy = pair->lossy,
-		.ignored = holds(pair, worst->ignore),
 	};
 
 	if (pair->end_type) {
@@ -466,14 +459,14 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	const bool time = tc_analysis_unit(analysis) == TC_KIND_DURATION;
 	const char *highest = time ? "the longest" : "the largest";
 
-	tc_analysis_searched(analysis, TC_FINDING_TAIL);
 	if (worst->than_text || worst->lower_text)
 		report_thresholds(worst, analysis);
 	if (worst->than_text)
 		highest = tc_pool_format(pool, "%s above %s", highest,
 					 human_value(analysis, worst->than));
 	if (worst->policy)
-		highest = "the longest of each of the worst rows, leaving out waits by design";
+		highest = "one case from each of the slowest rows, without waits that may be for "
+			  "work";
 	if (worst->lists_highest)
 		report_ranking(worst, analysis, &worst->highest,
 			       (struct listing_spec){ "worst", highest });

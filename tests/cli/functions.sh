@@ -80,7 +80,7 @@ test_a_hot_spot_is_a_function_or_else_a_library_and_no_fault() {
 }
 
 test_neither_the_idle_loop_nor_a_few_samples_are_a_hot_spot() {
-	has "$(findings -i "$DATA/cgroups.data")" 'outside the idle loop is in service, .* 144 of 200 samples'
+	has "$(findings -i "$DATA/cgroups.data" --comm 'swapper*,bystander')" 'outside the idle loop is in service, '
 	lacks "$(findings -i "$DATA/cgroups.data" --comm 'swapper*')" 'of the profile'
 	local few
 	few=$(findings "${cpu[@]}" --time 50%-55%)

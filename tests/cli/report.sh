@@ -3,19 +3,12 @@ findings() { query '.tables[0] | select(.name == "findings") | .rows[].text' rep
 
 test_the_stall_is_found_once_and_sleeps_are_not() {
 	text=$(findings -i "$DATA/offcpu.data")
-	has "$(head -1 <<<"$text")" '^runq: .*victim .*bully \(tid [0-9]+, real-time\) held'
-	lacks "$text" '^offcpu'
+	has "$(head -1 <<<"$text")" '^runq: victim lost 1[0-9.]+ ms, 3 times in [0-9]+: .*bully \(tid [0-9]+, real-time\) held'
+	same "$(grep -c bully <<<"$text")" 1
 }
 
-test_a_sleep_that_was_mostly_a_wait_for_a_cpu_is_left_to_runq() {
-	text=$(findings -i "$DATA/offcpu.data" --comm stall)
-	has "$text" '^runq: .*stall .* waited 8.44 ms'
-	lacks "$text" '^offcpu'
-}
-
-test_a_slow_call_is_not_told_again_for_its_callee() {
-	same "$(findings -i "$DATA/kcalls.data" | grep -o 'tid [0-9]*) took [0-9.]* ms' | sort | uniq -c |
-		awk '{ print $1 }' | sort -u)" 1
+test_a_brief_blip_is_no_alarm_even_for_the_task_that_was_asked_about() {
+	has "$(findings -i "$DATA/offcpu.data" --comm stall)" '^Nothing stands out'
 }
 
 test_failing_calls_are_found_but_not_waits_or_searches() {
@@ -25,7 +18,7 @@ test_failing_calls_are_found_but_not_waits_or_searches() {
 }
 
 test_a_hang_comes_first() {
-	has "$(findings -i "$DATA/syscall-traps.data" | head -1)" 'Possibly hung.* flock in '
+	has "$(findings -i "$DATA/syscall-traps.data" | head -1)" 'Possibly hung: systraps had been in flock for 532 ms'
 }
 
 test_leaks_are_found() {
@@ -38,7 +31,7 @@ test_a_double_free_says_where() {
 }
 
 test_an_all_clear_says_what_was_examined() {
-	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails among 904 in kvm. Waits by design, such as sleeps and polls, are not judged.'
+	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails among 904 in kvm. Waiting for work is no fault.'
 }
 
 test_missing_names_do_not_rule_out_an_all_clear() {
@@ -81,7 +74,7 @@ test_every_recording_gives_tables_with_names_of_their_own_and_commands_that_run(
 			has "$(cat stdout)" "$when"
 			ran=$((ran + 1))
 		done < <(jq -r '.tables[0].rows[] | select(.command != "") |
-			.command + "\t" + (.text | (match("At [0-9.]+,").string // "."))' report.json)
+			.command + "\t" + if .command | test("--detail") then "At \(.worst_start_ns / 1e9 | floor)\\." else "." end' report.json)
 	done
 	((ran > 20))
 }
@@ -105,7 +98,7 @@ test_text_is_short_and_the_page_has_everything() {
 	same "$(query '[.tables[].name | select(test("^heap"))]' report -i "$DATA/heap.data")" \
 		'["heap","heap-profile","heap-live"]'
 	same "$(query '[.tables[].name | select(test("^offcpu"))]' report -i "$DATA/offcpu.data")" \
-		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-stacks"]'
+		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-slow","offcpu-stacks"]'
 }
 
 test_a_recipe_of_the_users_is_judged_by_its_own_lines() {
@@ -118,16 +111,13 @@ test_a_recipe_of_the_users_is_judged_by_its_own_lines() {
 	has "$(bash -c "$command")" 'victim .*waited'
 	has "$(own 'tail 1s')" 'Looked for long tails among'
 	has "$(own 'tail never')" '^Nothing was examined'
-	for line in idle ignore; do
-		text=$(own "$line comm == \"victim\"")
-		has "$text" '^my waits \(time spent waiting'
-		lacks "$text" ', victim .* waited'
-	done
+	has "$(own 'ignore comm == "bully"')" '^my waits: victim'
+	lacks "$(own 'ignore comm == "victim"')" '^my waits: victim'
 }
 
 test_a_recipe_says_what_can_hang() {
 	tracecat recipes syscall >calls.recipe
-	has "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung.* flock in '
+	has "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung: systraps had been in flock for 532 ms'
 	sed -i 's/^hang .*/hang never/' calls.recipe
 	lacks "$(findings -i "$DATA/syscall-traps.data" -r calls.recipe)" 'Possibly hung'
 }

@@ -12,9 +12,9 @@ test_turns_from_either_kind_of_event() {
 test_only_real_loops_are_findings() {
 	local found
 	found=$(findings event-loop-raw.data)
-	has "$found" 'Possibly hung.* in stuck '
-	has "$found" 'in nested .* took 120 ms'
-	lacks "$found" ' in (worker|once) '
+	has "$found" 'Possibly hung: stuck had been in its event loop'
+	has "$found" 'nested lost 120 ms in its event loop'
+	lacks "$found" ': (worker|once) '
 }
 
 test_event_loop_keeps_quiet_unless_asked_or_telling() {
@@ -27,7 +27,7 @@ test_connects_and_their_retransmissions() {
 	same "$(query '[.tables[0].rows[] | "\(.comm) \(.dport) \(.result) \(.retransmits) \(.count)"] | sort | join(", ")' \
 		delay -i "$DATA/connects.data" -r tcp --by comm,dport,result,retransmits)" \
 		'nc 7000 connected 0 1, nc 7000 connected 2 1, nc 7001 failed 0 1, wget 8080 connected 0 2'
-	has "$(findings connects.data)" 'dport=7000 .* took 2.04 s. Its SYN was retransmitted twice'
+	has "$(findings connects.data)" 'nc lost 2.04 s .*dport=7000 .*: its SYN was retransmitted twice'
 }
 
 test_requests_belong_to_those_who_asked() {

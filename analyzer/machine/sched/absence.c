@@ -18,7 +18,8 @@ static const struct tc_path *path_of(struct tc_sched *sched, const struct tc_sch
 	hop.cause = changes.cause;
 	hop.culprit = changes.culprit;
 	hop.flags = changes.flags | (tc_cause_is_sleep(hop.cause) ? hop.flags : 0) |
-		    (thread->priority < TC_FIRST_NORMAL_PRIORITY ? TC_HOP_REAL_TIME : 0);
+		    (thread->priority < TC_FIRST_NORMAL_PRIORITY ? TC_HOP_REAL_TIME : 0) |
+		    (thread->priority > TC_DEFAULT_PRIORITY ? TC_HOP_NICED : 0);
 	return tc_path_of(&sched->history.paths, hop, suspicion);
 }
 

@@ -44,7 +44,9 @@ struct tc_handover {
 struct tc_sched_cpu {
 	struct tc_sched_thread *current; /* NULL while it idles */
 	bool known, started;		 /* whether `current` holds now, and whether it ever did */
+	bool stalled;			 /* in the time that is being flushed */
 	uint32_t handler_count, queued;
+	uint64_t heard_ns; /* of its last event, in order or not */
 	uint64_t seen_ns, flushed_ns, switched_ns, went_idle_ns;
 	const struct tc_handler *handlers[TC_MAX_OPEN_HANDLERS];
 	struct tc_sched_thread *previous;
@@ -93,10 +95,10 @@ struct tc_sched_thread {
 	const char *call;	  /* NULL outside one */
 	uint64_t call_address, resumed_ns;
 	bool is_recorded; /* its own switch-outs are in the recording */
-	bool is_dead;
+	bool is_dead, sends_on_loopback;
 	bool left_a_call; /* so the recording shows whether it is in one */
 	const char *recorded_comm;
-	const struct tc_path *running, *interrupted, *holding;
+	const struct tc_path *running, *interrupted, *delivering, *holding;
 	struct tc_track track;
 	struct tc_absence absence;
 	uint64_t early_wake_ns; /* of one that came while it still seemed to run */
@@ -134,6 +136,10 @@ struct tc_sched {
 	const struct tc_path *idle, *unseen_holder, *nobody;
 	struct tc_map handlers, wake_clues, sleep_clues;
 	uint64_t outside_packet_ns;
+	uint64_t heard_ns;	/* of the last event */
+	uint64_t sample_due_ns; /* the longest that a busy CPU goes without one; 0 if not sampled */
+	struct tc_stall *stalls;
+	struct tc_map wakeups_by_names; /* from the waker's and the woken thread's, to a count */
 	struct tc_disks disks;
 	struct tc_quotas quotas;
 	struct tc_map suspected; /* by thread and suspicion */
@@ -192,6 +198,11 @@ void tc_handler_exit(struct tc_sched_cpu *cpu, enum tc_handler_kind kind, uint64
 struct tc_wake tc_wake_of(const struct tc_sched_input *input, const struct tc_event *event,
 			  const struct tc_sched_cpu *cpu, struct tc_sched_thread *host);
 enum tc_sleep_clue tc_sleep_clue_of(struct tc_sched *sched, const struct tc_stack *stack);
+
+/* stalls.c */
+void tc_stalls_note_sample(struct tc_sched *sched, const struct tc_event *event);
+/* Before an event that follows a silence on its CPU. */
+void tc_stalls_check(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns);
 
 /* disk.c: when block requests reached their devices. */
 void tc_disk_issue(const struct tc_sched_input *input, const struct tc_event *event,

@@ -173,6 +173,7 @@ static const struct tc_path *resolve(struct tc_paths *paths, const struct tc_pat
 				    resolve(paths, tc_path_from(hop.next), throttled));
 	if (throttled) {
 		hop.cause = TC_CAUSE_THROTTLED;
+		hop.flags = (hop.flags | TC_HOP_INFERRED) & ~(uint32_t)TC_HOP_STALLED;
 		hop.culprit = hop.culprit_cgroup = NULL;
 		hop.flags &= ~(uint32_t)TC_HOP_REAL_TIME_CULPRIT;
 	}

@@ -135,6 +135,7 @@ struct tc_sched *tc_sched_create(struct tc_machine *machine, const struct tc_rec
 	tc_history_init(&sched->history, pool);
 	tc_losses_init(&sched->losses, recording);
 	tc_map_init(&sched->handlers, 2);
+	tc_map_init(&sched->wakeups_by_names, 2);
 	tc_map_init(&sched->wake_clues, 1);
 	tc_map_init(&sched->sleep_clues, 1);
 	tc_map_init(&sched->suspected, 2);
@@ -159,9 +160,16 @@ void tc_sched_destroy(struct tc_sched *sched)
 	if (!sched)
 		return;
 	struct tc_map *const maps[] = {
-		&sched->handlers,	  &sched->wake_clues,	 &sched->sleep_clues,
-		&sched->suspected,	  &sched->disks.by_name, &sched->disks.issued_by_request,
-		&sched->quotas.throttles, &sched->quotas.groups, &sched->quotas.suspicions,
+		&sched->handlers,
+		&sched->wakeups_by_names,
+		&sched->wake_clues,
+		&sched->sleep_clues,
+		&sched->suspected,
+		&sched->disks.by_name,
+		&sched->disks.issued_by_request,
+		&sched->quotas.throttles,
+		&sched->quotas.groups,
+		&sched->quotas.suspicions,
 		&sched->quotas.refills,
 	};
 

@@ -35,6 +35,9 @@ void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64
 		      uint64_t end_ns, struct tc_path_times *times);
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times);
 
+int64_t tc_sched_wakeups(const struct tc_sched *sched, const char *waker, const char *woken);
+const struct tc_stall *tc_sched_stalls(const struct tc_sched *sched);
+
 /* Its `entries` say when to compact, and its `marks` take the times that pairs may start from. */
 struct tc_history *tc_sched_history(struct tc_sched *sched);
 void tc_sched_compact(struct tc_sched *sched, uint64_t now_ns);

@@ -300,6 +300,8 @@ static struct tc_wake read_wake(const struct sighting *at, bool host_is_running)
 {
 	struct tc_wake wake = tc_wake_of(at->input, at->event, at->cpu, at->thread);
 
+	if (wake.waker && wake.in_interrupt)
+		wake.waker->sends_on_loopback = true;
 	if (wake.waker && host_is_running)
 		tc_sched_flush(at->sched, at->cpu, at->now_ns);
 	return wake;
@@ -359,6 +361,24 @@ static bool ends_sleep(const struct sighting *at, const struct tc_sched_thread *
 	       (at->input->format.kind == TC_SCHED_WAKING || !at->sched->has_waking);
 }
 
+static void count_wakeup(struct tc_sched *sched, const struct tc_sched_thread *waker,
+			 const struct tc_sched_thread *woken)
+{
+	if (!waker)
+		return;
+	const uint64_t key[] = { (uintptr_t)waker->totals.comm, (uintptr_t)woken->totals.comm };
+
+	++*(int64_t *)tc_map_ensure(&sched->wakeups_by_names, key, &sched->arena, sizeof(int64_t));
+}
+
+int64_t tc_sched_wakeups(const struct tc_sched *sched, const char *waker, const char *woken)
+{
+	const int64_t *count = tc_map_get(&sched->wakeups_by_names,
+					  (uint64_t[]){ (uintptr_t)waker, (uintptr_t)woken });
+
+	return count ? *count : 0;
+}
+
 static void take_wakeup(const struct sighting *at)
 {
 	struct tc_sched *sched = at->sched;
@@ -393,6 +413,7 @@ static void take_wakeup(const struct sighting *at)
 		/* Its sched_waking came before its switch-out. */
 		absence->slept = is_first_word || !thread->early_wake_ns;
 		absence->wake = read_wake(at, host_is_running);
+		count_wakeup(sched, absence->wake.waker, thread);
 		absence->queued_ns = absence->slept ? at->now_ns : absence->begin_ns;
 		absence->queue_is_certain = false;
 		thread->phase = TC_PHASE_QUEUED;
@@ -412,6 +433,8 @@ static void take_cpu_sample(const struct sighting *at)
 	struct tc_sched *sched = at->sched;
 	struct tc_sched_thread *thread = at->thread;
 
+	if (!sched->sample_due_ns)
+		tc_stalls_note_sample(sched, at->event);
 	for (uint32_t i = 0; i < at->cpu->handler_count; i++)
 		if (at->cpu->handlers[i]->kind == TC_HANDLER_SOFTIRQ ||
 		    at->cpu->handlers[i]->kind == TC_HANDLER_DEVICE)
@@ -504,6 +527,9 @@ void tc_sched_take(const struct tc_sched_input *input, const struct tc_event *ev
 	const enum tc_sched_kind kind = input->format.kind;
 
 	place(&at);
+	if (tc_unlikely(at.now_ns - at.cpu->heard_ns > TC_MAX_CLOCK_SKEW_NS) && at.cpu->heard_ns)
+		tc_stalls_check(at.sched, at.cpu, at.now_ns);
+	at.cpu->heard_ns = at.sched->heard_ns = at.now_ns;
 	if (kind == TC_SCHED_SWITCH) {
 		take_switch(&at, name);
 	} else if (kind == TC_SCHED_SWITCH_RECORD) {

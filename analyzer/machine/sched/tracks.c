@@ -16,6 +16,9 @@ void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, cons
 	thread->running = tc_path_of(paths, hop, NULL);
 	hop.cause = TC_CAUSE_INTERRUPTED;
 	thread->interrupted = tc_path_of(paths, hop, NULL);
+	hop.flags = TC_HOP_OWN_PACKETS;
+	thread->delivering = tc_path_of(paths, hop, NULL);
+	hop.flags = 0;
 	hop.cause = TC_CAUSE_UNKNOWN;
 	thread->track.unknown = tc_path_of(paths, hop, NULL);
 	thread->holding =
@@ -137,6 +140,14 @@ static TC_COLD void flush_unknown(struct tc_sched *sched, struct tc_sched_cpu *c
 	cpu->flushed_ns = end_ns;
 }
 
+static TC_COLD const struct tc_path *as_stalled(struct tc_sched *sched, const struct tc_path *path)
+{
+	struct tc_hop hop = path->hop;
+
+	hop.flags |= TC_HOP_STALLED;
+	return tc_path_of(&sched->history.paths, hop, NULL);
+}
+
 void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns)
 {
 	if (now_ns <= cpu->flushed_ns)
@@ -155,11 +166,17 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 	struct tc_stretch held = { now_ns, sched->idle, .tid = -1 };
 
 	if (thread) {
+		const bool delivers = handler && thread->sends_on_loopback &&
+				      handler->wakes_as == TC_CAUSE_NETWORK &&
+				      !cpu->has_outside_packet;
 		const struct tc_path *path =
-			handler ? tc_path_join(&sched->history.paths, thread->interrupted,
+			handler ? tc_path_join(&sched->history.paths,
+					       delivers ? thread->delivering : thread->interrupted,
 					       handler->as_interrupter)
 				: thread->running;
 
+		if (tc_unlikely(cpu->stalled) && !handler)
+			path = as_stalled(sched, path);
 		tc_sched_add(sched, thread,
 			     (struct tc_stretch){ now_ns, path, .tid = thread->tid });
 		held = (struct tc_stretch){ now_ns, thread->holding, .tid = thread->tid };
@@ -169,6 +186,8 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 	if (handler && (!thread || handler->kind == TC_HANDLER_DEVICE ||
 			(handler->wakes_as == TC_CAUSE_NETWORK && cpu->has_outside_packet)))
 		held = (struct tc_stretch){ now_ns, handler->as_holder, .tid = -1 };
+	if (tc_unlikely(cpu->stalled) && !handler)
+		held.path = as_stalled(sched, held.path);
 	if (sched->knows_holders)
 		tc_track_add(&sched->history, &cpu->track, held);
 	if (thread || handler) {

@@ -1,0 +1,367 @@
+/* Findings of lost time: which are worth an alarm, which are one incident, and their words. */
+#include "base/shell.h"
+#include "report/report.h"
+#include "table/words.h"
+
+#include <ctype.h>
+
+/* People notice one delay of this length. For what should be brief, so many times its `tail`. */
+#define NOTICEABLE_NS 100000000
+#define NOTICEABLE_TAILS 20
+/* Half of it is a fault already in what usually takes a tenth of that, as it leaves no room. */
+#define FAR_OVER_USUAL 10
+/* A shorter delay is within one tick of the slowest kernel, and not worth a word. */
+#define NOTABLE_NS 10000000
+/* Throttling, a freeze or a real-time hog has no innocent form, once it outlasts a time slice. */
+#define ABNORMAL_NS 20000000
+/* Shorter delays are an incident if they recur, and add up to a share of the recording. */
+#define RECURRING_COUNT 3
+#define RECURRING_NS 50000000
+#define RECURRING_PERCENT 1
+/* Batch work shares CPUs, virtual CPUs pause and brief work varies, so those must cost more. */
+#define EXPECTED_PERCENT 10
+/* A broader view of an incident tells it if it has at least this part of the cost. */
+#define LEAST_PART_TO_TELL 5
+#define OTHERS_NAMED 3
+
+/* A finding with the search that made it. */
+struct delay {
+	const struct tc_finding *is;
+	struct tc_search *search;
+	bool joined;
+};
+
+struct delays {
+	struct tc_report *report;
+	struct tc_pool *pool;
+	bool follows_threads;
+	TC_VEC(struct delay) list; /* the most pressing first */
+};
+
+static const char *duration(const struct delays *delays, int64_t duration_ns)
+{
+	return tc_words_number(delays->pool, TC_KIND_DURATION, duration_ns);
+}
+
+/* Where threads are followed, a delay that leads to none of them may have harmed nobody. */
+static bool is_expected(const struct delays *delays, const struct tc_finding *finding)
+{
+	return finding->kind == TC_FINDING_STALL || finding->root.is_stall || finding->by_choice ||
+	       (finding->is_own_work && finding->cost / finding->count < ABNORMAL_NS &&
+		finding->worst_ns < NOTICEABLE_NS / 2) ||
+	       (delays->follows_threads && !finding->root.who && !*finding->remark);
+}
+
+static bool is_alarming(const struct delays *delays, const struct delay *delay)
+{
+	const struct tc_finding *finding = delay->is;
+	const int64_t tail_ns = delay->search->policy.tail_ns;
+	const int64_t percent_ns = delays->report->result->trace.span_ns / 100;
+	const int64_t noticeable_ns = tail_ns && !is_expected(delays, finding) &&
+						      tail_ns < NOTICEABLE_NS / NOTICEABLE_TAILS
+					      ? tail_ns * NOTICEABLE_TAILS
+					      : TC_MAX(tail_ns, NOTICEABLE_NS);
+
+	const int64_t blip_ns = TC_MIN(finding->worst_ns, finding->cost + finding->usual_ns);
+	const bool is_far_out = finding->usual_ns && !is_expected(delays, finding) &&
+				finding->worst_ns / FAR_OVER_USUAL >= finding->usual_ns;
+
+	if (finding->kind == TC_FINDING_HANG)
+		return !finding->by_choice || delays->report->options->names_victim;
+	if ((blip_ns >= (is_far_out ? noticeable_ns / 2 : noticeable_ns) && !finding->by_choice) ||
+	    (finding->is_abnormal && blip_ns >= TC_MAX(tail_ns, ABNORMAL_NS)))
+		return true;
+	return finding->count >= RECURRING_COUNT &&
+	       finding->cost >= TC_MAX(RECURRING_NS, tail_ns) &&
+	       finding->cost / (is_expected(delays, finding) ? EXPECTED_PERCENT
+							     : RECURRING_PERCENT) >=
+		       percent_ns;
+}
+
+static enum tc_rank rank_of(const struct tc_finding *finding)
+{
+	if (finding->certainty != TC_CERTAIN || finding->by_choice)
+		return TC_RANK_DOUBTFUL_DELAY;
+	if (finding->root.is_stall)
+		return TC_RANK_UNEXPLAINED_DELAY;
+	return finding->root.who || finding->kind != TC_FINDING_TAIL || *finding->remark
+		       ? TC_RANK_DELAY
+		       : TC_RANK_UNEXPLAINED_DELAY;
+}
+
+/* Of two like costs, the one whose cause is sure comes first. */
+static int64_t weight_of(const struct tc_finding *finding)
+{
+	return *finding->doubt && !finding->is_abnormal ? finding->cost / 2 : finding->cost;
+}
+
+static bool names_culprit(const struct tc_finding *row, const struct tc_finding *other)
+{
+	for (size_t i = 0; !row->root.who && other->root.who && i < row->key_count; i++)
+		if (row->key[i].text == other->root.who)
+			return true;
+	return false;
+}
+
+/* One root cause; or one thread at one time; or a device's own delay, and a wait for that device.
+ */
+static bool is_same_incident(const struct tc_finding *a, const struct tc_finding *b)
+{
+	if (a->kind == TC_FINDING_STALL || b->kind == TC_FINDING_STALL)
+		return a->kind == b->kind;
+	if (a->root.who && a->root.who == b->root.who && a->root.cause == b->root.cause)
+		return true;
+	if (a->tid > 0 && a->tid == b->tid && a->time_ns < b->time_ns + (uint64_t)b->worst_ns &&
+	    b->time_ns < a->time_ns + (uint64_t)a->worst_ns)
+		return TC_MIN(a->worst_ns, b->worst_ns) >= TC_MAX(a->worst_ns, b->worst_ns) / 2;
+	return names_culprit(a, b) || names_culprit(b, a);
+}
+
+/* A remark is the recipe's own knowledge, which beats a walk that ends in the unknown. */
+static int32_t worth_of(const struct tc_finding *finding)
+{
+	if (*finding->remark)
+		return INT32_MAX;
+	return finding->root.who ? finding->breadth : finding->breadth - INT16_MAX;
+}
+
+static const char *how_often(const struct delays *delays, const struct tc_finding *finding)
+{
+	const char *times =
+		finding->count == 1 ? "once"
+		: finding->count == 2
+			? "twice"
+			: tc_words_count(delays->pool, (uint64_t)finding->count, "time");
+
+	return finding->out_of > finding->count
+		       ? tc_pool_format(
+				 delays->pool, "%s in %s", times,
+				 tc_words_number(delays->pool, TC_KIND_COUNT, finding->out_of))
+		       : times;
+}
+
+/* "in read", "in its event loop"; nothing for time off a CPU, whose cause says it all. */
+static const char *where(const struct delays *delays, const struct delay *delay)
+{
+	const enum tc_measure measures = delay->search->policy.measures;
+	const char *name = delay->is->name;
+
+	if (measures == TC_MEASURES_OFF_CPU || measures == TC_MEASURES_CPU_WAIT)
+		return *delay->is->cause ? "" : " off its CPU";
+	if (delay->is->cause_has_name)
+		return "";
+	if (*delay->is->activity)
+		return tc_pool_format(delays->pool, *name ? " in %s (%s)" : " in %s%s",
+				      delay->is->activity, name);
+	if (measures == TC_MEASURES_CALL && *name)
+		return tc_pool_format(delays->pool, " in %s", name);
+	return tc_pool_format(delays->pool, *name ? " in %s (%s)" : " in %s%s",
+			      delay->search->table, name);
+}
+
+static char *tell_stall(const struct delays *delays, const struct tc_finding *stall)
+{
+	char *text = tc_format("Every CPU stood still at once, for %s at %s",
+			       duration(delays, stall->worst_ns), stall->moment);
+
+	if (stall->count > 1)
+		tc_append(&text, "; it happened %s, for %s in all", how_often(delays, stall),
+			  duration(delays, stall->cost));
+	tc_append(&text, ". No task here is to blame: look at the host of a virtual machine, or at "
+			 "firmware.");
+	return text;
+}
+
+static char *tell_cost(const struct delays *delays, const struct delay *delay)
+{
+	const struct tc_finding *is = delay->is;
+	const char *who = *is->comm ? is->comm : *is->name ? is->name : "it";
+	const char *place = *is->comm ? where(delays, delay) : "";
+	char *text = tc_format("%s: ", delay->search->table);
+
+	if (is->kind == TC_FINDING_HANG)
+		tc_append(&text, "Possibly hung: %s had been%s for %s when the recording stopped",
+			  who,
+			  *place      ? place
+			  : *is->comm ? " held up"
+				      : " under way",
+			  duration(delays, is->worst_ns));
+	else if (!*is->comm)
+		tc_append(&text, "%s took %s%s, %s", who, duration(delays, is->cost),
+			  is->is_usual || !is->usual_ns ? "" : " longer than usual",
+			  how_often(delays, is));
+	else
+		tc_append(&text, "%s %s %s%s, %s", who, is->is_usual ? "spent" : "lost",
+			  duration(delays, is->cost), place, how_often(delays, is));
+	if (*is->cause)
+		tc_append(&text, ": it %s", is->cause);
+	else if (*is->remark)
+		tc_append(&text, ": %c%.*s", tolower((unsigned char)*is->remark),
+			  (int)strlen(is->remark + 1) - tc_ends_with(is->remark + 1, "."),
+			  is->remark + 1);
+	if (is->kind == TC_FINDING_HANG)
+		tc_append(&text, ". That began at %s", is->moment);
+	else
+		tc_append(&text, ". %s took %s, at %s", is->count > 1 ? "The worst" : "That",
+			  duration(delays, is->worst_ns), is->moment);
+	if (is->usual_ns)
+		tc_append(&text, "; the usual is %s", duration(delays, is->usual_ns));
+	tc_append(&text, *is->cause && *is->remark ? ". %s" : ".", is->remark);
+	return text;
+}
+
+static void tell_next_steps(const struct tc_finding *finding, char **text)
+{
+	if (finding->certainty != TC_CERTAIN)
+		tc_append(
+			text,
+			" Unsure: it may only have been waiting for work. To tell, probe the "
+			"function that serves a request (`tracecat record why --function NAME`).");
+	else if (*finding->doubt)
+		tc_append(text, " Not sure. %s.", finding->doubt);
+	else if (finding->root.who || *finding->remark)
+		tc_append(text, " Sure: the recording shows each step.");
+	else if (*finding->comm)
+		tc_append(text, " The cause is not in this recording; `tracecat record why` would "
+				"show it.");
+	else
+		tc_append(text, " The times are sure, but no thread leads to their cause.");
+	if (*finding->remedy)
+		tc_append(text, " Remedy: %s.", finding->remedy);
+}
+
+/* The shortest way to the rest of the evidence. */
+static const char *command_for(const struct delays *delays, const struct delay *delay)
+{
+	const struct tc_report_options *options = delays->report->options;
+	const struct tc_finding *is = delay->is;
+	const uint64_t start_us = is->time_ns / 1000;
+	TC_FREED char *command = NULL;
+
+	if (is->kind == TC_FINDING_TAIL && is->root.who && *delay->search->recipe_arguments &&
+	    (options->names_victim || tc_report_can_paste(is->comm))) {
+		tc_append(&command, "tracecat why%s%s", options->with_selection,
+			  delay->search->recipe_arguments);
+		if (!options->names_victim)
+			tc_append_option(&command, "--comm", is->comm);
+		return tc_pool_format(delays->pool, "%s --worst 1", command);
+	}
+	const uint64_t end_us =
+		start_us + 1 +
+		(is->kind == TC_FINDING_STALL ? (uint64_t)is->worst_ns / 1000 + 1000 : 0);
+
+	if (is->kind == TC_FINDING_STALL)
+		tc_append(&command, "tracecat dump%s", options->with_symbols);
+	else
+		tc_append(&command, "tracecat %s%s%s --worst 1 --detail", delay->search->command,
+			  options->with_symbols, delay->search->arguments);
+	return tc_pool_format(
+		delays->pool, "%s --time %" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64, command,
+		start_us / 1000000, start_us % 1000000, end_us / 1000000, end_us % 1000000);
+}
+
+static bool is_joinable(const struct delays *delays, const struct delay *first,
+			const struct delay *other)
+{
+	return !other->joined && is_same_incident(first->is, other->is) &&
+	       (other->is->certainty == TC_CERTAIN || delays->report->options->names_victim);
+}
+
+/* Tells the incident of which `first` is the costliest finding, and takes the others off the list.
+ */
+static void add_incident(struct delays *delays, struct delay *first)
+{
+	const struct delay *const end = delays->list.at + delays->list.count;
+	const struct delay *teller = first;
+	const char *victims[OTHERS_NAMED + 1];
+	size_t victim_count = 1;
+
+	for (const struct delay *other = first; other < end; other++)
+		if (is_joinable(delays, first, other) && other->is->kind == first->is->kind &&
+		    rank_of(other->is) <= rank_of(first->is) &&
+		    other->is->cost >= first->is->cost / LEAST_PART_TO_TELL &&
+		    worth_of(other->is) > worth_of(teller->is))
+			teller = other;
+	const bool is_stall = teller->is->kind == TC_FINDING_STALL;
+	TC_FREED char *text = is_stall ? tell_stall(delays, teller->is) : tell_cost(delays, teller);
+
+	victims[0] = teller->is->comm;
+	for (struct delay *other = first; other < end; other++) {
+		bool is_new = *other->is->comm && other->is->root.who &&
+			      victim_count <= OTHERS_NAMED &&
+			      other->is->cost >= first->is->cost / LEAST_PART_TO_TELL;
+
+		if (other != first && other != teller && !is_same_incident(first->is, other->is) &&
+		    !is_same_incident(teller->is, other->is))
+			continue;
+		for (size_t i = 0; i < victim_count; i++)
+			is_new &= victims[i] != other->is->comm;
+		if (is_new && is_joinable(delays, first, other)) {
+			tc_append(&text, "%s %s (%s)", victim_count > 1 ? "," : " The same held up",
+				  other->is->comm, duration(delays, other->is->cost));
+			victims[victim_count++] = other->is->comm;
+		}
+		other->joined = true;
+	}
+	if (victim_count > 1)
+		tc_append(&text, ".");
+	if (!is_stall)
+		tell_next_steps(teller->is, &text);
+	tc_vec_push(&delays->report->items,
+		    (struct tc_item){ rank_of(first->is), weight_of(first->is),
+				      tc_pool_text(delays->pool, text), command_for(delays, teller),
+				      teller->search, teller->is });
+}
+
+static int compare_delays(const void *left, const void *right)
+{
+	const struct delay *a = left, *b = right;
+	const enum tc_rank a_rank = rank_of(a->is), b_rank = rank_of(b->is);
+
+	if (a_rank != b_rank)
+		return TC_COMPARE(a_rank, b_rank);
+	if (weight_of(a->is) != weight_of(b->is))
+		return TC_COMPARE(weight_of(b->is), weight_of(a->is));
+	return a->search != b->search ? TC_COMPARE(a->search, b->search) : TC_COMPARE(a->is, b->is);
+}
+
+/* What raised no alarm is still worth a line beside the verdict. */
+static void add_asides(struct delays *delays)
+{
+	struct tc_report *report = delays->report;
+
+	tc_vec_for(delay, &delays->list) {
+		const bool is_stall = delay->is->kind == TC_FINDING_STALL;
+		const char **aside = is_stall ? &report->brief_stall : &report->largest_delay;
+
+		if (delay->joined || *aside || delay->is->certainty != TC_CERTAIN ||
+		    delay->is->worst_ns < NOTABLE_NS)
+			continue;
+		TC_FREED char *text =
+			is_stall ? tell_stall(delays, delay->is) : tell_cost(delays, delay);
+
+		*aside = tc_pool_text(delays->pool, text);
+	}
+}
+
+void tc_report_delays(struct tc_report *report, struct tc_findings *findings)
+{
+	struct delays delays = { report, report->pool };
+	size_t told = 0;
+
+	tc_vec_for(search, &findings->searches)
+		tc_vec_for(finding, &search->found)
+			if (tc_finding_is_delay(finding->kind) && finding->certainty != TC_HARMLESS)
+				tc_vec_push(&delays.list, (struct delay){ finding, search });
+	delays.follows_threads = tc_vec_any(search, &findings->searches, search->follows_threads);
+	tc_vec_sort(&delays.list, compare_delays);
+	tc_vec_for(delay, &delays.list) {
+		if (delay->joined || told == TC_MAX_FINDINGS || !is_alarming(&delays, delay) ||
+		    (delay->is->certainty != TC_CERTAIN && !report->options->names_victim))
+			continue;
+		add_incident(&delays, delay);
+		told++;
+	}
+	add_asides(&delays);
+	free(delays.list.at);
+}

@@ -1,0 +1,236 @@
+#include "common/root.h"
+
+#include "common/chain.h"
+
+/* A CPU that stands still delays whatever is under way, so it is to blame only for most of that. */
+#define MOST_PERCENT 75
+
+/* Every task that runs takes ticks, and delivers its own loopback packets. */
+static bool is_part_of_running(const struct tc_hop *last)
+{
+	static const char *const ticks[] = { "tick_", "perf_swevent", "local_timer", "TIMER",
+					     "RCU",   "SCHED",	      "0x" };
+	bool is_tick = false;
+
+	for (size_t i = 0; last->cause == TC_CAUSE_INTERRUPTED && i < TC_COUNT_OF(ticks); i++)
+		is_tick |= strncmp(last->culprit, ticks[i], strlen(ticks[i])) == 0;
+	return is_tick || last->flags & TC_HOP_OWN_PACKETS;
+}
+
+/* One that is slow to leave idle has stood still as well. */
+static bool is_stall(const struct tc_hop *last)
+{
+	return last->flags & TC_HOP_STALLED ||
+	       (last->cause == TC_CAUSE_RUNNABLE && strcmp(last->culprit, "[idle]") == 0);
+}
+
+static struct tc_root identify(const struct tc_hop *path)
+{
+	const struct tc_hop *last = tc_last_hop(path);
+	const bool of_group = last->cause == TC_CAUSE_THROTTLED || last->cause == TC_CAUSE_STOPPED;
+
+	if (is_part_of_running(last))
+		return (struct tc_root){ TC_CAUSE_RUNNING, last->comm };
+	/* These hit whole groups, so with no cgroup to tell them apart they are one incident. */
+	if (of_group)
+		return (struct tc_root){ last->cause, last->cgroup };
+	return (struct tc_root){ last->cause, *last->culprit || last->cause == TC_CAUSE_RUNNABLE
+						      ? last->culprit
+						      : last->comm };
+}
+
+static int compare_roots(struct tc_root a, struct tc_root b)
+{
+	if (a.cause != b.cause)
+		return TC_COMPARE(a.cause, b.cause);
+	return a.who == b.who ? 0 : strcmp(a.who, b.who);
+}
+
+static bool tells_little(const struct tc_hop *path)
+{
+	return is_part_of_running(tc_last_hop(path)) || is_stall(tc_last_hop(path));
+}
+
+/* By root, and within one the best path to tell it by comes first. */
+static int compare_times(const void *left, const void *right)
+{
+	const struct tc_path_time *a = left, *b = right;
+	const int order = compare_roots(identify(a->path), identify(b->path));
+
+	if (order)
+		return order;
+	if (tells_little(a->path) != tells_little(b->path))
+		return tells_little(a->path) ? 1 : -1;
+	return a->total_ns != b->total_ns ? TC_COMPARE(b->total_ns, a->total_ns)
+					  : TC_COMPARE(a->first_ns, b->first_ns);
+}
+
+struct root root_of(struct tc_pool *pool, struct tc_path_times *times, const struct tc_root *wanted)
+{
+	struct root best = { { TC_CAUSE_UNKNOWN } }, run = best, stall = best;
+	int64_t all_ns = 0, longest_stall_ns = 0;
+
+	tc_vec_sort(times, compare_times);
+	tc_vec_for(time, times) {
+		const struct tc_hop *last = tc_last_hop(time->path);
+		const struct tc_root is = identify(time->path);
+
+		all_ns += time->total_ns;
+		stall.total_ns += is_stall(last) ? time->total_ns : 0;
+		if (is_stall(last) && time->total_ns > longest_stall_ns) {
+			longest_stall_ns = time->total_ns;
+			stall.path = time->path;
+		}
+		if (!run.path || compare_roots(run.is, is))
+			run = (struct root){ is, time->path, .tid = time->tid };
+		run.total_ns += time->total_ns;
+		run.tid = run.tid == time->tid ? run.tid : -1;
+		if (wanted ? !compare_roots(is, *wanted)
+			   : run.total_ns > best.total_ns &&
+				     (last->flags & TC_HOP_STALLED || !is_stall(last)))
+			best = run;
+	}
+	if (stall.path && (wanted ? wanted->is_stall
+				  : !best.path || stall.total_ns >= all_ns / 100 * MOST_PERCENT)) {
+		best = stall;
+		best.is = (struct tc_root){ TC_CAUSE_RUNNING, tc_pool_text(pool, ""), true };
+	}
+	best.is_most = best.total_ns >= all_ns / 100 * MOST_PERCENT;
+	return best;
+}
+
+bool root_is_imposed(enum tc_cause cause)
+{
+	return (cause >= TC_CAUSE_INTERRUPTED && cause <= TC_CAUSE_DISK_QUEUE) ||
+	       cause == TC_CAUSE_STOPPED;
+}
+
+bool root_waits_on_futex(const struct tc_hop *path)
+{
+	return path->next && (strncmp(path->call, "futex", strlen("futex")) == 0 ||
+			      strstr(chain_blocking_function(path->stack), "futex"));
+}
+
+static bool is_inversion(const struct tc_hop *path)
+{
+	const struct tc_hop *last = tc_last_hop(path);
+
+	return root_waits_on_futex(path) && last->cause == TC_CAUSE_RUNNABLE &&
+	       (path->flags & TC_HOP_REAL_TIME || last->flags & TC_HOP_REAL_TIME_CULPRIT);
+}
+
+bool root_is_abnormal(const struct root *root)
+{
+	const struct tc_hop *last = root->path ? tc_last_hop(root->path) : NULL;
+
+	/* The stopper outranks everything, by design and briefly. */
+	return last && !root->is.is_stall &&
+	       strncmp(last->culprit, "migration/", strlen("migration/")) != 0 &&
+	       (last->cause == TC_CAUSE_THROTTLED || last->cause == TC_CAUSE_STOPPED ||
+		(last->cause == TC_CAUSE_RUNNABLE &&
+		 last->flags & (TC_HOP_REAL_TIME_CULPRIT | TC_HOP_REAL_TIME)));
+}
+
+static const char *remedy_for(const struct tc_hop *path)
+{
+	const struct tc_hop *last = tc_last_hop(path);
+
+	if (is_inversion(path))
+		return "this is priority inversion, so give the lock priority inheritance";
+	switch (last->cause) {
+	case TC_CAUSE_THROTTLED:
+		return "raise that cgroup's cpu.max";
+	case TC_CAUSE_RUNNABLE:
+		if (last->flags & TC_HOP_REAL_TIME_CULPRIT)
+			return "lower the real-time task's priority, or give it another CPU";
+		if (last->culprit == last->comm)
+			return "run fewer threads, or add CPUs";
+		return last->culprit_cgroup != last->cgroup && *last->culprit_cgroup
+			       ? "part the two cgroups by cpu.weight or cpuset.cpus"
+			       : "part the two by nice values or CPU affinity";
+	case TC_CAUSE_INTERRUPTED:
+		return "steer that interrupt to another CPU";
+	case TC_CAUSE_DISK_QUEUE:
+		return "check the cgroup's io.max and the device's queue";
+	case TC_CAUSE_STOPPED:
+		return "look for who wrote cgroup.freeze, sent SIGSTOP or attached a debugger";
+	case TC_CAUSE_DISK:
+	case TC_CAUSE_TIMER:
+	case TC_CAUSE_NETWORK:
+		return root_waits_on_futex(path) ? "if that is a lock, release it before waiting"
+						 : NULL;
+	default:
+		return NULL;
+	}
+}
+
+/* What the recording leaves open, and what would settle it; NULL if nothing. */
+static const char *doubt_about(const struct tc_hop *last, bool has_place)
+{
+	if (last->flags & TC_HOP_INFERRED)
+		return "Throttling is inferred from when the waits end; nr_throttled in the "
+		       "cgroup's "
+		       "cpu.stat would confirm it";
+	if (last->cause == TC_CAUSE_RUNNING && !last->stack)
+		return "No CPU sample shows what it ran, and a stalled virtual CPU looks the same; "
+		       "`tracecat record why` adds samples";
+	if (last->cause == TC_CAUSE_RUNNING && !has_place)
+		return "Its functions have no names; give --symfs and --kallsyms";
+	if (last->cause == TC_CAUSE_RUNNABLE && !*last->culprit)
+		return "To see who held the CPU, record every task, with -a";
+	if (last->cause == TC_CAUSE_BLOCKED || last->cause == TC_CAUSE_UNKNOWN)
+		return "To see further, record with `tracecat record why`, and give --kallsyms";
+	return NULL;
+}
+
+/* The first named function of the program's own that is not the place itself, or "". */
+static const char *caller_of(const struct tc_hop *hop, const char *place)
+{
+	const struct tc_frames frames = tc_stack_frames(hop->stack);
+
+	for (uint32_t i = frames.in_kernel + frames.in_runtime; i < frames.count - frames.truncated;
+	     i++)
+		if (frames.names[i] != place)
+			return strstr(frames.names[i], "0x") ? "" : frames.names[i];
+	return "";
+}
+
+/* A function speaks for running time only if it has a good part of it. */
+static const char *place_of(struct tc_pool *pool, const struct tc_path_times *times,
+			    const struct root *root)
+{
+	const struct tc_hop *last = tc_last_hop(root->path);
+	const char *place = chain_place(pool, last), *caller = caller_of(last, place);
+	int64_t there_ns = 0, all_ns = 0;
+
+	tc_vec_for(time, times)
+		if (!compare_roots(identify(time->path), root->is) &&
+		    chain_place(pool, tc_last_hop(time->path)) == place)
+			there_ns += time->total_ns;
+	tc_vec_for(time, times)
+		if (!compare_roots(identify(time->path), root->is) && !tells_little(time->path))
+			all_ns += time->total_ns;
+	if (there_ns < all_ns / 3)
+		return "";
+	return *place && *caller ? tc_pool_format(pool, "%s (from %s)", place, caller) : place;
+}
+
+void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
+	       const struct root *root, struct tc_finding *finding)
+{
+	struct tc_pool *pool = tc_analysis_pool(analysis);
+	const struct tc_hop *last = tc_last_hop(root->path);
+	const char *place = place_of(pool, times, root);
+
+	finding->root = root->is;
+	finding->cause = chain_story(pool, root->path, (struct chain_end){ place, root->tid });
+	finding->remedy = root->is.is_stall ? NULL : remedy_for(root->path);
+	finding->doubt = doubt_about(last, *chain_place(pool, last));
+	if (!root->is.is_stall)
+		return;
+	if (last->flags & TC_HOP_STALLED)
+		finding->cause = "was held up by a CPU that stood still, and took no samples";
+	finding->doubt =
+		"The host of a virtual machine, firmware or the kernel, with interrupts off, "
+		"can each do that; look at steal time in /proc/stat first";
+}

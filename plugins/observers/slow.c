@@ -1,0 +1,258 @@
+/* For `report`: learns how long each thing usually takes, and explains every pair that is long. */
+#include "slow.h"
+
+/* Waits for a CPU add up however short each is, but shorter ones are wakeup latency and skew. */
+#define LEAST_CPU_WAIT_NS TC_MAX_CLOCK_SKEW_NS
+
+/* perf turns events on and off CPU by CPU, so a start this brief with no end means nothing. */
+#define RAGGED_EDGE_NS 20000000
+
+enum slow_want {
+	WANT_COMM,
+	WANT_TID,
+	WANT_FUNCTION,
+	WANT_STACK,
+	WANT_PREEMPTED,
+	WANT_REMARK,
+	WANT_ACTIVITY,
+	WANT_IDLE,
+	WANT_IGNORE,
+	WANTS,
+};
+
+struct slow {
+	struct tc_analysis *analysis;
+	const struct tc_policy *policy;
+	const char *none; /* "" */
+	bool follows_threads, explains, hit_by_stall;
+	int64_t least_ns, judged;
+	struct tc_want wants[WANTS];
+	struct tc_map activities, by_likeness;
+	TC_VEC(struct long_pairs *) long_pairs;
+	struct tc_path_times times;
+	struct tc_arena arena;
+};
+
+static struct tc_error *begin(void *state, struct tc_analysis *analysis)
+{
+	struct slow *slow = state;
+	const struct tc_policy *policy = tc_analysis_policy(analysis);
+	const struct tc_key_shape key = tc_analysis_key_shape(analysis);
+	const bool cpu_wait = policy->measures == TC_MEASURES_CPU_WAIT;
+	/* An interrupt's host is a bystander. */
+	const bool has_victim =
+		!key.has_cpu && (key.has_thread || tc_analysis_groups_by(analysis, "comm"));
+	const char *const expressions[WANTS] = {
+		has_victim ? "subject.comm" : NULL,
+		key.has_cpu ? NULL : "subject.tid",
+		key.of_calls ? "start._stem" : NULL,
+		policy->measures == TC_MEASURES_OFF_CPU ? "start._stack" : NULL,
+		cpu_wait ? "start.task_state == 'runnable'" : NULL,
+		"remark",
+		"activity",
+		policy->idle,
+		policy->ignore,
+	};
+
+	*slow = (struct slow){ analysis, policy, tc_pool_text(tc_analysis_pool(analysis), "") };
+	slow->least_ns = !policy->tail_ns ? INT64_MAX
+			 : cpu_wait	  ? TC_MIN(policy->tail_ns, LEAST_CPU_WAIT_NS)
+					  : policy->tail_ns;
+	tc_map_init(&slow->activities, 3);
+	tc_map_init(&slow->by_likeness, 3);
+	for (size_t i = 0; i < WANTS; i++)
+		if (expressions[i])
+			TC_TRY((i < WANT_IDLE ? tc_analysis_want : tc_analysis_need)(
+				analysis, expressions[i], &slow->wants[i]));
+	slow->follows_threads = tc_analysis_sees_switches(analysis);
+	slow->explains =
+		slow->follows_threads && !key.has_cpu && tc_analysis_measures_time(analysis);
+	return slow->follows_threads ? tc_analysis_follow_threads(analysis) : NULL;
+}
+
+static uint64_t get(const struct slow *slow, const struct tc_pair *pair, enum slow_want want)
+{
+	return slow->wants[want].found ? tc_pair_get(pair, slow->wants[want]).u : 0;
+}
+
+static const char *get_text(const struct slow *slow, const struct tc_pair *pair,
+			    enum slow_want want)
+{
+	return slow->wants[want].found && slow->wants[want].kind == TC_KIND_TEXT
+		       ? tc_pair_get(pair, slow->wants[want]).text
+		       : slow->none;
+}
+
+static struct activity *activity_of(struct slow *slow, const struct tc_pair *pair)
+{
+	const char *comm = get_text(slow, pair, WANT_COMM);
+	const char *function = get_text(slow, pair, WANT_FUNCTION);
+	/* A thread's sleeps are alike only if they are in one place. */
+	const uint64_t key[] = { pair->row->index, (uintptr_t)comm,
+				 *function ? (uintptr_t)function : get(slow, pair, WANT_STACK) };
+	struct activity *activity =
+		tc_map_ensure(&slow->activities, key, &slow->arena, sizeof *activity);
+
+	activity->row = pair->row;
+	activity->comm = comm;
+	activity->function = function;
+	return activity;
+}
+
+/* Whether a stall of the whole machine, which is told once, takes up most of the pair. */
+static bool is_mostly_stall(const struct slow *slow, const struct tc_pair *pair)
+{
+	/* A value such as lateness is the time just before the end. */
+	const uint64_t begin_ns = pair->end_ns - TC_MIN((uint64_t)pair->value, pair->end_ns);
+	uint64_t stalled_ns = 0;
+
+	for (const struct tc_stall *stall = tc_analysis_stalls(slow->analysis);
+	     stall && stall->end_ns > begin_ns; stall = stall->earlier)
+		if (stall->begin_ns < pair->end_ns)
+			stalled_ns += TC_MIN(stall->end_ns, pair->end_ns) -
+				      TC_MAX(stall->begin_ns, begin_ns);
+	return stalled_ns > (uint64_t)pair->value / 3 * 2;
+}
+
+static bool is_all_interrupt(const struct tc_path_times *times)
+{
+	tc_vec_for(time, times)
+		if (time->path->cause != TC_CAUSE_INTERRUPTED && !time->path->stack)
+			return false;
+	return times->at->path->cause == TC_CAUSE_INTERRUPTED;
+}
+
+static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alike)
+{
+	if (get(slow, pair, WANT_IGNORE))
+		return;
+	if (slow->follows_threads && is_mostly_stall(slow, pair)) {
+		slow->hit_by_stall = true;
+		return;
+	}
+	slow->times.count = slow->times.merged = 0;
+	if (slow->explains && !tc_pair_explain(slow->analysis, pair, &slow->times))
+		slow->times.count = 0;
+	const struct tc_root root =
+		root_of(tc_analysis_pool(slow->analysis), &slow->times, NULL).is;
+
+	/* Handlers that were paired by thread: the harm that they do shows in their victims' pairs.
+	 */
+	if (slow->policy->measures == TC_MEASURES_OTHER && slow->times.count &&
+	    is_all_interrupt(&slow->times))
+		return;
+	alike.may_be_idle = get(slow, pair, WANT_IDLE);
+	const uint64_t key[] = { (uintptr_t)alike.activity, (uintptr_t)root.who,
+				 (uint64_t)__builtin_clzll((uint64_t)pair->value) << 32 |
+					 root.cause << 16 | alike.kind << 8 |
+					 alike.surely_open << 1 | alike.may_be_idle };
+	struct long_pairs *pairs =
+		tc_map_ensure(&slow->by_likeness, key, &slow->arena, sizeof *pairs);
+
+	if (!pairs->count++) {
+		alike.count = 1;
+		alike.label = get_text(slow, pair, WANT_ACTIVITY);
+		*pairs = alike;
+		tc_vec_push(&slow->long_pairs, pairs);
+	}
+	if (__builtin_add_overflow(pairs->total_ns, pair->value, &pairs->total_ns))
+		pairs->total_ns = INT64_MAX;
+	tc_path_times_add(&pairs->times, &slow->times);
+	/* Open starts come in no fixed order, so ties must not depend on it. */
+	if (pair->value < pairs->worst.length_ns ||
+	    (pair->value == pairs->worst.length_ns && pair->start_ns > pairs->worst.start_ns))
+		return;
+	pairs->worst.length_ns = pair->value;
+	pairs->worst.start_ns = pair->start_ns;
+	pairs->worst.tid = (int32_t)get(slow, pair, WANT_TID);
+	pairs->worst.remark = get_text(slow, pair, WANT_REMARK);
+}
+
+static void two(void *state, const struct tc_pair *pair)
+{
+	struct slow *slow = state;
+	struct activity *activity = activity_of(slow, pair);
+
+	tc_hist_add(&activity->durations, pair->value);
+	activity->preemptions += get(slow, pair, WANT_PREEMPTED) != 0;
+	if (!slow->judged)
+		slow->judged = slow->follows_threads || !get(slow, pair, WANT_IDLE);
+	if (pair->value >= slow->least_ns)
+		keep_long_pair(slow, pair, (struct long_pairs){ activity, TC_FINDING_TAIL });
+}
+
+static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
+{
+	struct slow *slow = state;
+	const struct tc_policy *policy = slow->policy;
+	/* A wait for a CPU is replaced only if clock skew misplaced its start. */
+	const bool lacks_end = why == TC_FATE_REPLACED && policy->measures != TC_MEASURES_CPU_WAIT;
+	const bool is_long =
+		(policy->hang_ns && start->value >= policy->hang_ns) ||
+		(policy->tail_ns && start->value >= TC_MAX(policy->tail_ns, RAGGED_EDGE_NS));
+
+	if ((why == TC_FATE_OPEN || why == TC_FATE_EXITED || lacks_end) && is_long &&
+	    tc_analysis_measures_time(slow->analysis))
+		keep_long_pair(
+			slow, start,
+			(struct long_pairs){ activity_of(slow, start), TC_FINDING_HANG,
+					     why == TC_FATE_OPEN && !start->lossy &&
+						     !tc_analysis_missing_ends(slow->analysis) });
+}
+
+static void add_stalls(struct tc_analysis *analysis)
+{
+	struct tc_finding finding = { TC_FINDING_STALL };
+
+	for (const struct tc_stall *stall = tc_analysis_stalls(analysis); stall;
+	     stall = stall->earlier) {
+		const int64_t length_ns = (int64_t)(stall->end_ns - stall->begin_ns);
+
+		finding.count++;
+		finding.cost += length_ns;
+		if (length_ns >= finding.worst_ns) {
+			finding.worst_ns = length_ns;
+			finding.time_ns = stall->begin_ns;
+		}
+	}
+	tc_analysis_found(analysis, &finding);
+}
+
+static struct tc_error *report(void *state, struct tc_analysis *analysis)
+{
+	struct slow *slow = state;
+
+	if (tc_analysis_unit(analysis) != TC_KIND_DURATION)
+		return NULL;
+	tc_analysis_searched(analysis, TC_FINDING_HANG);
+	if (slow->judged)
+		tc_analysis_searched(analysis, TC_FINDING_TAIL);
+	if (slow->hit_by_stall)
+		add_stalls(analysis);
+	tc_vec_for(pairs, &slow->long_pairs)
+		if (slow->follows_threads)
+			tc_path_times_settle(analysis, &(*pairs)->times);
+	slow_add_findings(analysis, slow->long_pairs.at, slow->long_pairs.count);
+	return NULL;
+}
+
+static void end(void *state, struct tc_analysis *analysis)
+{
+	struct slow *slow = state;
+
+	tc_map_for(slot, &slow->activities)
+		tc_hist_deinit(&((struct activity *)slot->value)->durations);
+	tc_vec_for(pairs, &slow->long_pairs)
+		free((*pairs)->times.at);
+	free(slow->long_pairs.at);
+	free(slow->times.at);
+	tc_map_deinit(&slow->activities);
+	tc_map_deinit(&slow->by_likeness);
+	tc_arena_deinit(&slow->arena);
+}
+
+const struct tc_impl tc_slow_observer = {
+	TC_IMPL_HEADER,	  .name = "slow", .state_bytes = sizeof(struct slow),
+	.begin = begin,	  .two = two,	  .remaining = remaining,
+	.report = report, .end = end,
+};

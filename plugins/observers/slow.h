@@ -1,0 +1,36 @@
+/* What the observer that finds slow pairs for `report` keeps of them. */
+#ifndef TC_OBSERVERS_SLOW_H
+#define TC_OBSERVERS_SLOW_H
+
+#include "common/root.h"
+
+/* One thing that threads of one name do, whose usual time is known. */
+struct activity {
+	const struct tc_row *row;
+	const char *comm;     /* "" if the pairs are no thread's */
+	const char *function; /* of a call in a tree; else "" */
+	struct tc_hist durations;
+	int64_t preemptions; /* how many began with one */
+};
+
+/* The long pairs of one activity that are alike in length and in cause. */
+struct long_pairs {
+	const struct activity *activity;
+	enum tc_finding_kind kind; /* a tail, or a hang */
+	bool surely_open;	   /* of a hang */
+	bool may_be_idle;	   /* by the recipe's line */
+	const char *label;	   /* the recipe's `activity`, or "" */
+	int64_t count, total_ns;
+	struct {
+		int64_t length_ns;
+		uint64_t start_ns;
+		int32_t tid;
+		const char *remark;
+	} worst;
+	struct tc_path_times times; /* empty if no thread can be followed */
+};
+
+/* Emits a finding for each victim and root cause, and adds the table NAME-slow of them. */
+void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *all, size_t count);
+
+#endif
