@@ -98,15 +98,20 @@ static void weigh_hang(const struct judge *judge, struct tc_finding *hang)
 
 static void judge_leak(const struct judge *judge, const struct tc_finding *leak)
 {
-	TC_FREED char *text = tc_format(": A growing leak at %s", leak->name);
+	TC_FREED char *text = tc_format(
+		": %s at %s", leak->freed_at_exit ? "Steady growth" : "A growing leak", leak->name);
 
 	if (leak->pid)
 		tc_append(&text, " in process %" PRId32, leak->pid);
-	tc_append(&text, ": %s never released",
-		  tc_words_number(judge->pool, TC_KIND_COUNT, leak->count));
+	tc_append(&text, ": %s %s", tc_words_number(judge->pool, TC_KIND_COUNT, leak->count),
+		  leak->freed_at_exit ? "released only as it exited" : "never released");
 	if (leak->cost)
 		tc_append(&text, ", holding %s",
 			  tc_words_number(judge->pool, TC_KIND_BYTES, leak->cost));
+	if (leak->per_second)
+		tc_append(&text, ", and %s more each second",
+			  tc_words_number(judge->pool, leak->cost ? TC_KIND_BYTES : TC_KIND_COUNT,
+					  leak->per_second));
 	tc_append(&text, ".");
 	add_item(judge, leak, leak->cost ? leak->cost : leak->count, text,
 		 judge->report->options->with_selection, "");
@@ -177,6 +182,8 @@ static int compare_subjects(const struct tc_finding *a, const struct tc_finding 
 		return TC_COMPARE(a->kind, b->kind);
 	if (tc_finding_is_delay(a->kind) && compare_victims(a, b))
 		return compare_victims(a, b);
+	if (a->freed_at_exit != b->freed_at_exit)
+		return TC_COMPARE(a->freed_at_exit, b->freed_at_exit);
 	if (a->name != b->name)
 		return strcmp(a->name, b->name);
 	return a->pid != b->pid ? TC_COMPARE(a->pid, b->pid) : strcmp(a->error, b->error);
@@ -213,6 +220,9 @@ static void join(struct tc_search *search)
 				last->remark = finding->remark;
 			}
 			last->count += finding->count;
+			if (__builtin_add_overflow(last->per_second, finding->per_second,
+						   &last->per_second))
+				last->per_second = INT64_MAX;
 			if (__builtin_add_overflow(last->cost, finding->cost, &last->cost))
 				last->cost = INT64_MAX;
 		}

@@ -83,6 +83,9 @@ struct tc_finding {
 	const char *table;
 	const union tc_value *key;
 	size_t key_count;
+	/* Of a leak: how fast its cost rises, and whether a teardown released it after all. */
+	int64_t per_second;
+	bool freed_at_exit;
 };
 
 TC_EXPORT enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis);

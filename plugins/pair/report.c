@@ -204,8 +204,11 @@ static void add_row(const struct state *state, const struct tc_row *row, struct 
 	tc_table_add_row(table, row->group, cells);
 }
 
-static void emit_leak(struct tc_analysis *analysis, const struct tc_row *row)
+static void emit_leak(const struct state *state, const struct tc_row *row, struct judgement judged)
 {
+	struct tc_analysis *analysis = state->analysis;
+	const bool freed = judged.verdict == GREW_UNTIL_EXIT;
+	const int64_t bytes = freed ? site_of(row)->growth.built_up : site_of(row)->bytes;
 	const int site = tc_group_index(analysis, "site", TC_KIND_TEXT);
 	const int pid = tc_group_index(analysis, "pid", TC_KIND_INT);
 	const struct tc_column *groups;
@@ -214,8 +217,10 @@ static void emit_leak(struct tc_analysis *analysis, const struct tc_row *row)
 		.pid = pid < 0 ? 0 : (int32_t)row->group[pid].i,
 		.name = site < 0 ? NULL : row->group[site].text,
 		.time_ns = site_of(row)->growth.first_ns,
-		.cost = site_of(row)->bytes,
-		.count = site_of(row)->count,
+		.cost = state->size.found ? bytes : 0,
+		.count = freed ? site_of(row)->built_up_count : site_of(row)->count,
+		.per_second = judged.per_second,
+		.freed_at_exit = freed,
 		.key = row->group,
 		.key_count = tc_analysis_group_columns(analysis, &groups),
 	};
@@ -254,8 +259,8 @@ struct tc_error *tc_pair_report(void *opaque, struct tc_analysis *analysis)
 
 		add_row(state, row, judged, table);
 		question(state, row, judged.verdict, &questions);
-		if (judged.verdict == GROWING)
-			emit_leak(analysis, row);
+		if (judged.verdict >= GREW_UNTIL_EXIT)
+			emit_leak(state, row, judged);
 	}
 	tc_analysis_searched(analysis, TC_FINDING_LEAK);
 	note_questions(state, &questions);

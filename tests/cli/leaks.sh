@@ -60,6 +60,22 @@ test_results_from_before_a_verdict_was_added_merge_and_compare() {
 	has "$(tracecat diff "$old" new.json 2>stderr)" leak_rallocx
 }
 
+test_growth_that_a_teardown_frees_is_a_finding_and_bounded_caches_are_none() {
+	findings() { query '[.tables[0].rows[].text | select(startswith("heap:"))] | join("|")' report -i "$DATA/$1" "${NAMES[@]}"; }
+	has "$(findings growth.data)" '^heap: Steady growth at hoard .*300 released only as it exited, holding 117 KiB, and 6[0-9.]+ KiB more each second[^|]*\|heap: A growing leak at leak_random [^|]*$'
+	same "$(findings growth-healthy.data)" ''
+	same "$(query '[.tables[0].rows[].verdict] | unique' pair -i "$DATA/growth-healthy.data")" '["released"]'
+}
+
+test_a_flame_graph_weighs_what_was_held_at_the_moment() {
+	for command in pair kmemprof; do
+		tracecat $command -i "$DATA/growth.data" "${NAMES[@]}" --at peak --folded peak.txt >stdout 2>stderr
+		has "$(cat peak.txt)" ';hoard 1[12][0-9]{4}$'
+		tracecat $command -i "$DATA/growth.data" "${NAMES[@]}" --at 25%,75% --folded grew.txt >stdout 2>stderr
+		has "$(cat grew.txt)" ';hoard [56][0-9]{4}$'
+	done
+}
+
 test_descriptors_from_raw_calls() {
 	same "$(sorted "$(left .call,.count fds-raw.data)")" 'dup 5|openat 30|socket 20'
 }
