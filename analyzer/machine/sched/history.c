@@ -112,9 +112,7 @@ static void walk_part(struct walk *walk, const struct tc_stretch *stretch, uint6
 			tc_path_times_merge(times, first);
 		for (struct tc_path_time *time = times->at + first; time < times->at + times->count;
 		     time++)
-			time->path = &tc_path_join(&walk->history->paths, stretch->path,
-						   tc_path_from(time->path))
-					      ->hop;
+			tc_path_time_join(&walk->history->paths, stretch->path, time);
 	}
 }
 
@@ -271,11 +269,25 @@ static size_t count_marks_until(const struct tc_history *history, uint64_t time_
 	return low;
 }
 
-/* Folding makes a stretch for each mark, so a track with few stretches and many marks stays. */
-static bool is_worth_folding(const struct tc_history *history, const struct tc_track *track)
+/* Folding makes a stretch for each mark, so it stops where marks come closer than stretches. */
+static uint64_t choose_fold(const struct tc_history *history, const struct tc_track *track)
 {
-	return track->stretches.count > BLOCK + 2 * (count_marks_until(history, track->end_ns) -
-						     count_marks_until(history, track->begin_ns));
+	const size_t marks_before = count_marks_until(history, track->begin_ns);
+	int64_t most_saved = BLOCK;
+	uint64_t until_ns = 0;
+
+	for (size_t count = track->stretches.count; (int64_t)count > most_saved; count--) {
+		const uint64_t end_ns = track->stretches.at[count - 1].end_ns;
+		const int64_t saved =
+			(int64_t)count -
+			2 * (int64_t)(count_marks_until(history, end_ns) - marks_before);
+
+		if (saved > most_saved) {
+			most_saved = saved;
+			until_ns = end_ns;
+		}
+	}
+	return until_ns;
 }
 
 /* The stretch that has this time strictly inside it, or NULL. */
@@ -288,10 +300,10 @@ static const struct tc_stretch *stretch_around(const struct tc_track *track, uin
 		       : NULL;
 }
 
-/* A walk carries its ends through tracks that stay, until it meets one that is folded. */
+/* A walk carries its ends through stretches that stay, until it meets some that are folded. */
 static void mark(struct tc_track *track, uint64_t time_ns)
 {
-	for (uint32_t depth = 0; !track->folding; depth++) {
+	for (uint32_t depth = 0; time_ns >= track->fold_until_ns; depth++) {
 		const struct tc_stretch *stretch = stretch_around(track, time_ns);
 
 		if (!stretch || !stretch->path || !stretch->behind || depth == MAX_DEPTH)
@@ -304,9 +316,11 @@ static void mark(struct tc_track *track, uint64_t time_ns)
 /* A stretch that stays will walk the track behind it from its own begin to its own end. */
 static void mark_tracks_behind(struct tc_track *track)
 {
-	tc_vec_for(time_ns, &track->marks)
-		mark(track, *time_ns);
-	for (size_t i = 0; i < track->stretches.count; i++) {
+	for (size_t i = 0; i < track->marks.count; i++)
+		if (track->marks.at[i] >= track->fold_until_ns)
+			mark(track, track->marks.at[i]);
+	for (size_t i = count_ended(track, track->stretches.count, track->fold_until_ns);
+	     i < track->stretches.count; i++) {
 		const struct tc_stretch *stretch = &track->stretches.at[i];
 
 		if (!stretch->path || !stretch->behind)
@@ -316,25 +330,25 @@ static void mark_tracks_behind(struct tc_track *track)
 	}
 }
 
-/* The track with one stretch from each mark to the next. */
+/* The track up to `fold_until_ns`, with one stretch from each mark to the next. */
 static struct tc_track fold(struct tc_history *history, struct tc_track *track, uint64_t oldest_ns)
 {
 	TC_FREED struct tc_path_times times = { 0 };
 	struct walk walk = { history, &times };
 	struct tc_track folded = { .begin_ns = TC_MAX(track->begin_ns, oldest_ns),
 				   .unknown = track->unknown };
-	const size_t marks_until_end = count_marks_until(history, track->end_ns);
+	const size_t marks_until_end = count_marks_until(history, track->fold_until_ns);
 
 	for (size_t i = count_marks_until(history, folded.begin_ns); i < marks_until_end; i++)
 		tc_vec_push(&track->marks, history->marks.at[i]);
-	tc_vec_push(&track->marks, track->end_ns);
+	tc_vec_push(&track->marks, track->fold_until_ns);
 	tc_vec_sort(&track->marks, tc_by_first_word);
 	folded.end_ns = folded.begin_ns;
 	tc_vec_for(mark_ns, &track->marks) {
 		const struct tc_stretch *split = stretch_around(track, *mark_ns);
 
 		/* Cutting what is folded already would leave both parts unknown. */
-		if (*mark_ns <= folded.end_ns || *mark_ns > track->end_ns ||
+		if (*mark_ns <= folded.end_ns || *mark_ns > track->fold_until_ns ||
 		    (split && !split->path))
 			continue;
 		times.count = 0;
@@ -344,6 +358,19 @@ static struct tc_track fold(struct tc_history *history, struct tc_track *track, 
 		folded.end_ns = *mark_ns;
 	}
 	return folded;
+}
+
+/* Takes the folded stretches in place of those that they sum. */
+static void replace_start(struct tc_track *track, struct tc_track *folded)
+{
+	const size_t count = count_ended(track, track->stretches.count, track->fold_until_ns);
+
+	for (size_t i = count; i < track->stretches.count; i++)
+		tc_vec_push(&folded->stretches, track->stretches.at[i]);
+	drop_stretches(track->stretches.at, count);
+	free(track->stretches.at);
+	track->stretches = folded->stretches;
+	track->begin_ns = folded->begin_ns;
 }
 
 /* Leaves the track no larger than it need be, and returns how many entries it holds. */
@@ -373,25 +400,18 @@ void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
 	tc_vec_sort(&history->marks, tc_by_first_word);
 	tc_vec_for(track, &history->tracks) {
 		trim(*track, oldest_ns);
-		(*track)->folding = is_worth_folding(history, *track);
+		(*track)->fold_until_ns = choose_fold(history, *track);
 	}
 	tc_vec_for(track, &history->tracks) {
-		if ((*track)->folding)
+		if ((*track)->fold_until_ns)
 			tc_vec_push(&long_tracks, *track);
-		else
-			mark_tracks_behind(*track);
+		mark_tracks_behind(*track);
 	}
 	/* Each is folded from the others as they were. */
 	tc_vec_for(track, &long_tracks)
 		tc_vec_push(&folded, fold(history, *track, oldest_ns));
-	for (size_t i = 0; i < long_tracks.count; i++) {
-		struct tc_track *track = long_tracks.at[i];
-
-		shrink(track);
-		drop_stretches(track->stretches.at, track->stretches.count);
-		free(track->stretches.at);
-		*track = folded.at[i];
-	}
+	for (size_t i = 0; i < long_tracks.count; i++)
+		replace_start(long_tracks.at[i], &folded.at[i]);
 	history->entries = history->marks.count = 0;
 	tc_vec_for(track, &history->tracks)
 		history->entries += shrink(*track);

@@ -27,7 +27,8 @@ struct tc_track {
 	const struct tc_path *unknown;	 /* for any time that it does not hold */
 	TC_VEC(struct tc_sums *) blocks; /* the sums of aligned runs of stretches, in tree order */
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
-	bool walking, folding;
+	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
+	bool walking;
 };
 
 struct tc_history {

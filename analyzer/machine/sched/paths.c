@@ -2,8 +2,10 @@
 
 /* A longer path keeps its two ends, which are the victim and the cause. */
 #define MAX_HOPS 12
-/* Past this many paths, new ones keep only their ends, so that memory stays bounded. */
+/* Past this many paths, brief new ones lose detail; past the second, all do. */
+#define MANY_PATHS 50000
 #define MAX_WHOLE_PATHS 400000
+#define BRIEF_NS 1000000
 #define HOP_KEY_WORDS 9
 
 const char *tc_cause_name(enum tc_cause cause)
@@ -26,6 +28,8 @@ void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool)
 						    .cause = TC_CAUSE_BLOCKED,
 						    .flags = TC_HOP_ELIDED },
 				   NULL);
+	paths->other_holders = tc_path_of(
+		paths, (struct tc_hop){ .culprit = tc_pool_text(pool, "many others") }, NULL);
 }
 
 void tc_paths_deinit(struct tc_paths *paths)
@@ -110,20 +114,39 @@ const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path 
 
 	if (tc_likely(path))
 		return path;
-	const uint32_t most_hops = paths->by_head_and_rest.count < MAX_WHOLE_PATHS ? MAX_HOPS : 3;
-
 	if (!rest->hop.comm)
 		path = blame(paths, head, &rest->hop);
 	else if (rest->head == head && rest->hop.next)
 		path = rest; /* a queue of like threads on one lock */
-	else if (rest->depth < most_hops)
+	else if (rest->depth < MAX_HOPS)
 		path = prepend(paths, head, rest);
 	else
 		path = tc_path_join(
 			paths, head,
-			tc_path_join(paths, paths->elided, shorten(rest, most_hops - 2)));
+			tc_path_join(paths, paths->elided, shorten(rest, MAX_HOPS - 2)));
 	tc_map_put(&paths->by_head_and_rest, key, (void *)path);
 	return path;
+}
+
+void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
+		       struct tc_path_time *time)
+{
+	const struct tc_path *rest = tc_path_from(time->path);
+	const uint64_t key[] = { (uintptr_t)head, (uintptr_t)rest };
+	const struct tc_path *path = tc_map_seek_words(&paths->by_head_and_rest, key, 2)->value;
+	const size_t most = time->total_ns < BRIEF_NS ? MANY_PATHS : MAX_WHOLE_PATHS;
+
+	if (tc_likely(path)) {
+		time->path = &path->hop;
+		return;
+	}
+	if (!rest->hop.comm && *rest->hop.culprit && paths->by_hop.count > most) {
+		rest = paths->other_holders;
+		time->tid = -1;
+	} else if (rest->depth > 1 && paths->by_head_and_rest.count > most) {
+		rest = tc_path_join(paths, paths->elided, shorten(rest, 1));
+	}
+	time->path = &tc_path_join(paths, head, rest)->hop;
 }
 
 /* The entry for the path among those from `first` up to `limit`, or NULL. */

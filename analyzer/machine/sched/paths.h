@@ -24,7 +24,7 @@ struct tc_path {
 
 struct tc_paths {
 	struct tc_map by_hop, by_head_and_rest;
-	const struct tc_path *elided;
+	const struct tc_path *elided, *other_holders;
 	const char *none; /* "" */
 	struct tc_arena arena;
 };
@@ -38,6 +38,10 @@ const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 /* The hop in front of a path, or with what held its CPU as its culprit. */
 const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path *head,
 				   const struct tc_path *rest);
+
+/* The same for an entry's path. Where paths are very many, a brief entry's new one loses detail. */
+void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
+		       struct tc_path_time *time);
 
 TC_INLINE struct tc_path *tc_path_from(const struct tc_hop *hop)
 {
@@ -53,6 +57,11 @@ TC_INLINE void tc_path_times_tidy(struct tc_path_times *times)
 		return;
 	tc_path_times_merge(times, 0);
 	times->merged = times->count;
+	/* One walk can pass through far more entries than it leaves. */
+	if (times->capacity > 8 * times->count + 256) {
+		times->capacity = 2 * times->count + 1;
+		times->at = tc_resize(times->at, times->capacity, sizeof *times->at);
+	}
 }
 
 /* As tc_path_times_settle. */
