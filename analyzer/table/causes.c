@@ -31,7 +31,7 @@ enum cause_cell {
 };
 
 /* One cause in one group, over all its places. */
-struct line {
+struct cause_line {
 	int64_t total_ns[CLASSES];
 	const union tc_value *main[CLASSES]; /* the cells of its largest place */
 	bool shown;
@@ -41,7 +41,7 @@ struct group {
 	const union tc_value *key;
 	const struct tc_hist *durations[CLASSES];
 	int64_t total_ns;
-	TC_VEC(struct line *) lines;
+	TC_VEC(struct cause_line *) lines;
 };
 
 struct folding {
@@ -116,13 +116,13 @@ static void read_causes(struct folding *folding)
 		const enum speed class = class_named(cells[CLASS]);
 		const uint64_t key[] = { (uintptr_t)group, cells[CAUSE].u, cells[CULPRIT].u,
 					 cells[CHAIN].u };
-		struct line *line = tc_map_get(&folding->lines, key);
+		struct cause_line *line = tc_map_get(&folding->lines, key);
 
 		if (!group || !group->durations[class])
 			continue;
 		if (!line) {
 			tc_map_put(&folding->lines, key,
-				   line = TC_NEW(&folding->arena, struct line));
+				   line = TC_NEW(&folding->arena, struct cause_line));
 			tc_vec_push(&group->lines, line);
 		}
 		line->total_ns[class] = (int64_t)((uint64_t)line->total_ns[class] + cells[TOTAL].u);
@@ -131,7 +131,7 @@ static void read_causes(struct folding *folding)
 	}
 }
 
-static int64_t each_ns(const struct group *group, const struct line *line, enum speed class)
+static int64_t each_ns(const struct group *group, const struct cause_line *line, enum speed class)
 {
 	return group->durations[class] ? line->total_ns[class] / group->durations[class]->count : 0;
 }
@@ -143,15 +143,15 @@ static int64_t part_ppm(const struct group *group, int64_t part_ns, enum speed c
 		       : 0;
 }
 
-static int64_t share_ppm(const struct group *group, const struct line *line, enum speed class)
+static int64_t share_ppm(const struct group *group, const struct cause_line *line, enum speed class)
 {
 	return part_ppm(group, line->total_ns[class], class);
 }
 
 /* Marks the largest lines of the class as shown, and returns the first. */
-static const struct line *pick_lines(const struct group *group, enum speed class)
+static const struct cause_line *pick_lines(const struct group *group, enum speed class)
 {
-	const struct line *first = NULL;
+	const struct cause_line *first = NULL;
 	bool *picked = tc_alloc(group->lines.count, sizeof *picked);
 
 	for (size_t round = 0; round < CAUSES_OF_EACH_CLASS; round++) {
@@ -205,7 +205,7 @@ static const char *tell_title(const struct folding *folding, const struct group 
 }
 
 /* A place is named if it has most of the line's time. */
-static const char *tell_path(struct tc_pool *pool, const struct line *line)
+static const char *tell_path(struct tc_pool *pool, const struct cause_line *line)
 {
 	const enum speed class = line->main[SLOW] ? SLOW : REST;
 	const union tc_value *cells = line->main[class];
@@ -227,7 +227,8 @@ static const char *before_culprit(const char *cause)
 	return " ";
 }
 
-static void add_line(struct tc_table *table, const struct group *group, const struct line *line)
+static void add_line(struct tc_table *table, const struct group *group,
+		     const struct cause_line *line)
 {
 	const union tc_value *cells = line->main[line->main[SLOW] ? SLOW : REST];
 	const char *between = *cells[CULPRIT].text ? before_culprit(cells[CAUSE].text) : "";
@@ -243,7 +244,7 @@ static void add_line(struct tc_table *table, const struct group *group, const st
 				 { .text = tell_path(table->pool, line) } });
 }
 
-static const char *chain_of(const struct line *line, enum speed class)
+static const char *chain_of(const struct cause_line *line, enum speed class)
 {
 	return line->main[class] ? line->main[class][CHAIN].text : "";
 }
@@ -317,7 +318,7 @@ static const char *tell_common_culprit(struct tc_pool *pool, const struct group 
 }
 
 static const char *conclude(struct tc_pool *pool, const struct group *group,
-			    const struct line *line, enum speed class)
+			    const struct cause_line *line, enum speed class)
 {
 	const union tc_value *cells = line->main[class];
 	const char *story = cells[STORY].text;
@@ -353,7 +354,7 @@ static struct tc_table *fold_group(const struct folding *folding, const struct g
 	};
 	struct tc_table *table =
 		tc_result_add_table(into, name, tell_title(folding, group), TC_VIEW_LIST, NULL, 0);
-	const struct line *slow = pick_lines(group, SLOW), *rest = pick_lines(group, REST);
+	const struct cause_line *slow = pick_lines(group, SLOW), *rest = pick_lines(group, REST);
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_vec_for(column, &table->columns)

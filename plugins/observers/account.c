@@ -17,13 +17,13 @@ enum own_state {
 };
 
 /* Entries that read alike, with the largest of them to stand for all. */
-struct part {
+struct told_part {
 	struct tc_path_time all, largest;
 };
 
-struct parts {
-	TC_VEC(struct part) list; /* in the order of their first times */
-	struct part *largest;
+struct told_parts {
+	TC_VEC(struct told_part) list; /* in the order of their first times */
+	struct told_part *largest;
 };
 
 static enum own_state state_of(const struct tc_hop *path)
@@ -63,11 +63,11 @@ struct account account_kind(const struct tc_analysis *analysis, const struct out
 }
 
 /* `key_of` fills in three words, or returns false to leave the entry out. */
-static struct parts gather(struct tc_pool *pool, const struct outlier *outlier,
-			   bool (*key_of)(struct tc_pool *pool, const struct tc_hop *path,
-					  uint64_t *key))
+static struct told_parts gather(struct tc_pool *pool, const struct outlier *outlier,
+				bool (*key_of)(struct tc_pool *pool, const struct tc_hop *path,
+					       uint64_t *key))
 {
-	struct parts parts = { 0 };
+	struct told_parts parts = { 0 };
 	struct tc_map by_key;
 
 	tc_map_init(&by_key, 3);
@@ -77,7 +77,7 @@ static struct parts gather(struct tc_pool *pool, const struct outlier *outlier,
 
 		if (!key_of(pool, time->path, key))
 			continue;
-		struct part *part = tc_map_get(&by_key, key);
+		struct told_part *part = tc_map_get(&by_key, key);
 
 		if (part) {
 			part->all.total_ns += time->total_ns;
@@ -86,7 +86,7 @@ static struct parts gather(struct tc_pool *pool, const struct outlier *outlier,
 				time->total_ns > part->largest.total_ns ? *time : part->largest;
 		} else {
 			part = &parts.list.at[parts.list.count++];
-			*part = (struct part){ *time, *time };
+			*part = (struct told_part){ *time, *time };
 			tc_map_put(&by_key, key, part);
 		}
 		if (!parts.largest || part->all.total_ns > parts.largest->all.total_ns)
@@ -122,7 +122,7 @@ static const char *share_of(struct tc_pool *pool, int64_t part_ns, const struct 
 
 /* A sample's function speaks for a stretch of running only if it has most of it. */
 static const char *place_of(struct tc_pool *pool, const struct outlier *outlier,
-			    const struct part *part)
+			    const struct told_part *part)
 {
 	const char *wakers = chain_wakers(pool, part->largest.path);
 	const struct tc_hop *last = tc_last_hop(part->largest.path);
@@ -141,7 +141,7 @@ static const char *place_of(struct tc_pool *pool, const struct outlier *outlier,
 
 /* "worker 217 ms < table_lock < committer, fsync: disk 8:0". */
 static const char *tell_chain(struct tc_pool *pool, const struct outlier *outlier,
-			      const struct part *part)
+			      const struct told_part *part)
 {
 	const struct tc_hop *path = part->largest.path, *last = tc_last_hop(path);
 	const char *place = place_of(pool, outlier, part);
@@ -156,9 +156,9 @@ static const char *tell_chain(struct tc_pool *pool, const struct outlier *outlie
 }
 
 static void tell_parts(struct tc_pool *pool, const struct outlier *outlier,
-		       const struct parts *parts, struct account *account)
+		       const struct told_parts *parts, struct account *account)
 {
-	const struct part *largest = parts->largest;
+	const struct told_part *largest = parts->largest;
 	const struct chain_end end = { place_of(pool, outlier, largest), largest->all.tid };
 	size_t told = 0;
 
@@ -181,7 +181,7 @@ static void tell_parts(struct tc_pool *pool, const struct outlier *outlier,
 }
 
 static void find_culprit(struct tc_pool *pool, const struct outlier *outlier,
-			 const struct part *largest, struct account *account)
+			 const struct told_part *largest, struct account *account)
 {
 	const struct tc_hop *last = tc_last_hop(largest->largest.path);
 
@@ -197,7 +197,7 @@ static void find_culprit(struct tc_pool *pool, const struct outlier *outlier,
 static void find_main_sleep(struct tc_pool *pool, const struct outlier *outlier,
 			    struct account *account)
 {
-	struct parts sleeps = gather(pool, outlier, by_own_sleep);
+	struct told_parts sleeps = gather(pool, outlier, by_own_sleep);
 	const struct tc_hop *path = sleeps.largest ? sleeps.largest->largest.path : NULL;
 
 	if (path) {
@@ -222,7 +222,7 @@ struct account account_of(struct tc_analysis *analysis, const struct outlier *ou
 	account.running_ns = state_ns[RUNNING];
 	account.waiting_ns = state_ns[WAITING];
 	account.blocked_ns = state_ns[BLOCKED];
-	struct parts parts = gather(pool, outlier, by_chain);
+	struct told_parts parts = gather(pool, outlier, by_chain);
 
 	if (parts.largest) {
 		tell_parts(pool, outlier, &parts, &account);

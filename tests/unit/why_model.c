@@ -97,11 +97,10 @@ static void enqueue(const struct world *world, struct seat *seat, int cpu)
 
 static void wake(struct world *world, int cpu, struct seat *seat)
 {
-	const bool by_interrupt = world->kernel.cpus[cpu].flags;
+	const struct seat *waker = world->kernel.cpus[cpu].flags ? NULL : world->running[cpu];
 
 	extend(world, seat->track,
-	       (struct stretch){ 0, TC_CAUSE_BLOCKED, HANDLER,
-				 by_interrupt ? NULL : world->running[cpu]->track });
+	       (struct stretch){ 0, TC_CAUSE_BLOCKED, HANDLER, waker ? waker->track : NULL });
 	enqueue(world, seat, below(world, CPUS));
 	kernel_wake(&world->kernel, cpu, seat->tid, seat->queue);
 }

@@ -15,7 +15,7 @@ struct tc_sums {
 /* In place of a block's sums. Most are walked only once, so they are kept at the second time. */
 static struct tc_sums walked_once;
 
-struct walk {
+struct track_walk {
 	struct tc_history *history;
 	struct tc_path_times *times;
 	uint32_t depth;
@@ -62,7 +62,7 @@ void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 	tc_vec_push(&history->tracks, track);
 }
 
-TC_INLINE void add_time(struct walk *walk, const struct tc_path *path, int32_t tid,
+TC_INLINE void add_time(struct track_walk *walk, const struct tc_path *path, int32_t tid,
 			uint64_t begin_ns, uint64_t end_ns)
 {
 	if (end_ns > begin_ns)
@@ -71,7 +71,7 @@ TC_INLINE void add_time(struct walk *walk, const struct tc_path *path, int32_t t
 						   begin_ns, tid });
 }
 
-static void add_sums(struct walk *walk, const struct tc_sums *sums)
+static void add_sums(struct track_walk *walk, const struct tc_sums *sums)
 {
 	struct tc_path_times *times = walk->times;
 
@@ -81,7 +81,7 @@ static void add_sums(struct walk *walk, const struct tc_sums *sums)
 }
 
 /* A copy of the entries from `first` on. */
-static struct tc_sums *keep_sums(struct walk *walk, size_t first)
+static struct tc_sums *keep_sums(struct track_walk *walk, size_t first)
 {
 	tc_path_times_merge(walk->times, first);
 	const size_t count = walk->times->count - first;
@@ -93,10 +93,10 @@ static struct tc_sums *keep_sums(struct walk *walk, size_t first)
 	return sums;
 }
 
-static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin_ns,
+static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns);
 
-static void walk_part(struct walk *walk, const struct tc_stretch *stretch, uint64_t begin_ns,
+static void walk_part(struct track_walk *walk, const struct tc_stretch *stretch, uint64_t begin_ns,
 		      uint64_t end_ns)
 {
 	struct tc_path_times *times = walk->times;
@@ -121,7 +121,7 @@ static uint64_t begin_of(const struct tc_track *track, size_t index)
 	return index ? track->stretches.at[index - 1].end_ns : track->begin_ns;
 }
 
-static void walk_stretch(struct walk *walk, const struct tc_track *track, size_t index,
+static void walk_stretch(struct track_walk *walk, const struct tc_track *track, size_t index,
 			 uint64_t begin_ns, uint64_t end_ns)
 {
 	const struct tc_stretch *stretch = &track->stretches.at[index];
@@ -137,7 +137,7 @@ static void walk_stretch(struct walk *walk, const struct tc_track *track, size_t
 }
 
 /* `size` whole stretches from a multiple of it. Only the outermost block of a walk is kept. */
-static void walk_block(struct walk *walk, struct tc_track *track, size_t index, size_t size,
+static void walk_block(struct track_walk *walk, struct tc_track *track, size_t index, size_t size,
 		       bool outermost)
 {
 	const size_t node = (2 * index + size) / BLOCK, first = walk->times->count;
@@ -185,7 +185,7 @@ TC_INLINE size_t count_ended(const struct tc_track *track, size_t high, uint64_t
 	return low;
 }
 
-static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin_ns,
+static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns)
 {
 	/* Under clock skew, two threads can each seem to have woken the other. */
@@ -217,27 +217,35 @@ static void walk_track(struct walk *walk, struct tc_track *track, uint64_t begin
 	track->walking = false;
 }
 
+/* Whether the window lies inside the stretch, and its time belongs in this entry. */
+TC_INLINE bool adds_to(const struct tc_path_time *sum, const struct tc_track *track, size_t index,
+		       uint64_t begin_ns, uint64_t end_ns)
+{
+	const struct tc_stretch *stretch = &track->stretches.at[index];
+
+	return stretch->path == tc_path_from(sum->path) && !stretch->behind &&
+	       sum->tid == stretch->tid && sum->first_ns <= begin_ns && begin_ns < end_ns &&
+	       begin_of(track, index) <= begin_ns && end_ns <= stretch->end_ns;
+}
+
 void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
 		   uint64_t end_ns, struct tc_path_times *times)
 {
 	const size_t count = track->stretches.count;
-	const struct tc_stretch *last = count ? &track->stretches.at[count - 1] : NULL;
 	struct tc_path_time *sum = times->count ? &times->at[times->count - 1] : NULL;
 
 	/* Most pairs lie in their thread's last stretch, and are like the pair before. */
-	if (last && sum && last->path == tc_path_from(sum->path) && !last->behind &&
-	    sum->tid == last->tid && sum->first_ns <= begin_ns && begin_ns < end_ns &&
-	    begin_of(track, count - 1) <= begin_ns && end_ns <= last->end_ns)
+	if (count && sum && adds_to(sum, track, count - 1, begin_ns, end_ns))
 		sum->total_ns += (int64_t)(end_ns - begin_ns);
 	else
-		walk_track(&(struct walk){ history, times }, track, begin_ns, end_ns);
+		walk_track(&(struct track_walk){ history, times }, track, begin_ns, end_ns);
 }
 
 void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,
 		     uint64_t begin_ns, uint64_t end_ns, struct tc_path_times *times)
 {
 	if (end_ns > begin_ns)
-		walk_part(&(struct walk){ history, times }, stretch, begin_ns, end_ns);
+		walk_part(&(struct track_walk){ history, times }, stretch, begin_ns, end_ns);
 }
 
 static void trim(struct tc_track *track, uint64_t oldest_ns)
@@ -334,7 +342,7 @@ static void mark_tracks_behind(struct tc_track *track)
 static struct tc_track fold(struct tc_history *history, struct tc_track *track, uint64_t oldest_ns)
 {
 	TC_FREED struct tc_path_times times = { 0 };
-	struct walk walk = { history, &times };
+	struct track_walk walk = { history, &times };
 	struct tc_track folded = { .begin_ns = TC_MAX(track->begin_ns, oldest_ns),
 				   .unknown = track->unknown };
 	const size_t marks_until_end = count_marks_until(history, track->fold_until_ns);
