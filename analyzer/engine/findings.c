@@ -90,6 +90,8 @@ void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *fi
 				 &copy.cause,	 &copy.table, &copy.remark,
 				 &copy.activity, &copy.doubt, &copy.remedy };
 
+	if (copy.kind == TC_FINDING_LEAK)
+		tc_allocations_name_leak(analysis, &copy);
 	for (size_t i = 0; i < TC_COUNT_OF(texts); i++)
 		*texts[i] = tc_pool_text(tc_analysis_pool(analysis), *texts[i] ? *texts[i] : "");
 	if (tc_finding_is_delay(copy.kind))

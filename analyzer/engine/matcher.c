@@ -223,7 +223,7 @@ static void tell_open(const struct tc_binding *binding, const struct tc_event *e
 
 	tc_describe_opening(binding, event, &live);
 	live.pair.own = &start->saved[own];
-	live.pair.row = start->row = analysis->allocations.watched
+	live.pair.row = start->row = tc_unlikely(analysis->allocations.watched)
 					     ? tc_allocations_open(analysis, &live)
 					     : tc_pair_row(analysis, &live);
 	if (consumer->impl->start_bytes)

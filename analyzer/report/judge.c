@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#define WAY_FRAMES 7
 #define PLACE_FRAMES 3
 
 struct judge {
@@ -96,6 +97,20 @@ static void weigh_hang(const struct judge *judge, struct tc_finding *hang)
 								   hang->worst_ns)));
 }
 
+/* The frames between the allocator and the owner: the first few, and the one that it called. */
+static void append_way(char **text, const struct tc_stack *stack)
+{
+	const struct tc_frames frames = tc_stack_frames(stack);
+
+	for (uint32_t i = 0; i < frames.count; i++)
+		if (i < WAY_FRAMES || i + 1 == frames.count)
+			tc_append(text, "%s%s", i ? " < " : " It allocates through ",
+				  frames.names[i]);
+		else if (i == WAY_FRAMES)
+			tc_append(text, " < ...");
+	tc_append(text, "%s", frames.count ? "." : "");
+}
+
 static void judge_leak(const struct judge *judge, const struct tc_finding *leak)
 {
 	TC_FREED char *text = tc_format(
@@ -113,6 +128,7 @@ static void judge_leak(const struct judge *judge, const struct tc_finding *leak)
 			  tc_words_number(judge->pool, leak->cost ? TC_KIND_BYTES : TC_KIND_COUNT,
 					  leak->per_second));
 	tc_append(&text, ".");
+	append_way(&text, leak->stack);
 	add_item(judge, leak, leak->cost ? leak->cost : leak->count, text,
 		 judge->report->options->with_selection, "");
 }

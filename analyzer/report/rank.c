@@ -3,6 +3,8 @@
 #include "table/words.h"
 
 #define MAX_OF_ONE_TABLE 2
+#define MAX_LEAKS 4
+#define MAX_LEAKS_NAMED 12
 #define SERIOUS_LOSS_PERCENT 1
 
 static int compare_items(const void *left, const void *right)
@@ -14,14 +16,14 @@ static int compare_items(const void *left, const void *right)
 	return a->weight != b->weight ? TC_COMPARE(b->weight, a->weight) : strcmp(a->text, b->text);
 }
 
-/* A third of one kind from one table adds little. */
+/* A third of one kind from one table adds little, but each leak is a bug of its own. */
 static bool adds_something(const struct tc_item *item, const struct tc_item *earlier, size_t count)
 {
 	size_t alike = 0;
 
 	for (size_t i = 0; i < count; i++)
 		alike += earlier[i].search == item->search && earlier[i].rank == item->rank;
-	return alike < MAX_OF_ONE_TABLE;
+	return alike < (item->rank == TC_RANK_LEAK ? MAX_LEAKS : MAX_OF_ONE_TABLE);
 }
 
 #define DATA(name, kind)                                                                           \
@@ -99,7 +101,8 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 		trace->lost ? (double)trace->lost / ((double)trace->lost + (double)trace->samples)
 			    : 0;
 	bool loss_is_due = trace->lost;
-	size_t kept = 0;
+	TC_FREED char *other_leaks = NULL;
+	size_t kept = 0, other_count = 0;
 
 	tc_vec_sort(&report->items, compare_items);
 	tc_vec_for(item, &report->items) {
@@ -115,12 +118,21 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 			 report->items.at[0].rank == TC_RANK_DELAY)
 			continue;
 		if (table->rows.count >= TC_MAX_FINDINGS ||
-		    !adds_something(item, report->items.at, kept))
+		    !adds_something(item, report->items.at, kept)) {
+			if (item->rank == TC_RANK_LEAK && other_count++ < MAX_LEAKS_NAMED)
+				tc_append(&other_leaks, "%s%s", other_leaks ? ", " : "",
+					  item->finding->name);
 			continue;
+		}
 		add_item(table, item);
 		item->search->told = true;
 		report->items.at[kept++] = *item;
 	}
+	if (other_count)
+		add_row(table, "note",
+			tc_pool_format(report->pool, "Also growing: %s%s.", other_leaks,
+				       other_count > MAX_LEAKS_NAMED ? ", and more" : ""),
+			"");
 	if (loss_is_due)
 		add_loss(report, table, share);
 	/* A hot spot is no fault, so it does not stand in for the verdict. */

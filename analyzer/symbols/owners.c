@@ -205,8 +205,11 @@ const struct tc_stack *tc_owners_path(struct tc_owners *owners, const struct tc_
 		const bool is_allocator = !path.count && facts.origin == TC_CODE_LIBRARY &&
 					  strcasestr(facts.function, "alloc");
 
+		/* A container's name runs to lines, and says less than its owner's does. */
 		if (!strstr(facts.function, "+0x") &&
-		    (i + 1 == owner || (facts.origin != TC_CODE_RUNTIME && !is_allocator)))
+		    (facts.origin == TC_CODE_RUNTIME
+			     ? i + 1 == owner && !strchr(facts.function, '<')
+			     : i + 1 == owner || !is_allocator))
 			tc_vec_push(&path, stack->frames[i]);
 	}
 	return tc_pool_stack(owners->pool, path.at, (uint32_t)path.count);

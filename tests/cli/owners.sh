@@ -92,3 +92,17 @@ test_a_bad_suppression_file_is_refused_with_its_line() {
 		has "$(cat stderr)" "$case"
 	done
 }
+
+test_findings_name_the_owner_once_with_the_way_to_it() {
+	local texts
+	texts=$(query '.tables[] | select(.name == "findings") | .rows[].text' report "${HEAP[@]}")
+	same "$(grep -c 'leak at leak_containers' <<<"$texts")" 1
+	has "$texts" 'leak at leak_pooled .*through pool_try_alloc < pool_alloc'
+	lacks "$texts" 'leak at (obtain|xmalloc|strdup|std::)|malloc.* took'
+	has "$texts" 'Also growing: .*leak_header'
+}
+
+test_a_stack_that_ends_before_its_owner_gets_a_note() {
+	has "$(tracecat report "${HEAP[@]}" 2>&1)" 'before their owner'
+	lacks "$(tracecat report "${HEAP[@]}" --where 'stack ~ "main"' 2>&1)" 'before their owner'
+}
