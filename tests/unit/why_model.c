@@ -53,6 +53,7 @@ struct request {
 struct world {
 	struct kernel kernel;
 	uint64_t seed;
+	bool alike; /* the threads that use the lock all have the first seat's name */
 	struct seat seats[SEATS], *running[CPUS + 1], *lock_holder;
 	struct track cpus[CPUS + 1];
 	TC_VEC(struct track *) threads;
@@ -172,11 +173,13 @@ static void use_lock(struct world *world, int cpu)
 static void fill_seat(struct world *world, int cpu, struct seat *seat)
 {
 	const struct seat *parent = world->running[cpu];
-	const char name[] = { (char)('A' + (seat - world->seats)), 0 };
+	const int number = (int)(seat - world->seats);
+	const int named_for = world->alike && number < FIRST_RARE ? 0 : number;
+	const char name[] = { (char)('A' + named_for), 0 };
 
 	seat->tid = FIRST_TID + (int32_t)world->threads.count;
 	seat->track = tc_alloc(1, sizeof *seat->track);
-	seat->track->seat = (int)(seat - world->seats);
+	seat->track->seat = named_for;
 	tc_vec_push(&world->threads, seat->track);
 	extend(world, seat->track,
 	       (struct stretch){ 0, TC_CAUSE_UNKNOWN, NO_NAME, parent ? parent->track : NULL });
@@ -334,7 +337,8 @@ static union tc_value cell(const struct tc_table *table, const union tc_value *r
 TEST_LOOP(every_nanosecond_goes_where_a_naive_walk_puts_it, 22)
 {
 	RECORDER(recorder, .cpu_count = CPUS + 1);
-	TC_DEFER(world_deinit) struct world world = { kernel_boot(recorder, 0), (uint64_t)_i };
+	TC_DEFER(world_deinit)
+	struct world world = { kernel_boot(recorder, 0), (uint64_t)_i, _i % 2 };
 	TEST_RESULT(result);
 
 	simulate(&world, _i < 20 ? 5000 : 600000, false);
@@ -362,10 +366,11 @@ TEST_LOOP(every_nanosecond_goes_where_a_naive_walk_puts_it, 22)
 	}
 }
 
-TEST_LOOP(under_skew_and_losses_the_parts_sum_and_no_bystander_is_blamed, 31)
+TEST_LOOP(under_skew_and_losses_the_parts_sum_and_no_bystander_is_blamed, 32)
 {
 	RECORDER(recorder, .cpu_count = CPUS + 1);
-	TC_DEFER(world_deinit) struct world world = { kernel_boot(recorder, 0), (uint64_t)_i };
+	TC_DEFER(world_deinit)
+	struct world world = { kernel_boot(recorder, 0), (uint64_t)_i, _i % 2 };
 	TEST_RESULT(why);
 	TEST_RESULT(delay);
 	int64_t total_ns = 0, known_ns = 0;

@@ -6,6 +6,8 @@
 #define FIRST_ENTRY_LIMIT (1 << 18)
 /* Of wakers behind wakers, to bound the C stack. */
 #define MAX_DEPTH 2000
+/* How many stretches back the sleep of a waker is sought. */
+#define CONVOY_REACH 16
 
 struct tc_sums {
 	size_t count;
@@ -43,13 +45,19 @@ static void drop_stretches(const struct tc_stretch *stretches, size_t count)
 			free(stretches[i].folded);
 }
 
+static void drop_track(struct tc_track *track)
+{
+	drop_blocks(track);
+	drop_stretches(track->stretches.at, track->stretches.count);
+	free(track->stretches.at);
+	if (track->is_convoy)
+		free(track);
+}
+
 void tc_history_deinit(struct tc_history *history)
 {
-	tc_vec_for(track, &history->tracks) {
-		drop_blocks(*track);
-		drop_stretches((*track)->stretches.at, (*track)->stretches.count);
-		free((*track)->stretches.at);
-	}
+	tc_vec_for(track, &history->tracks)
+		drop_track(*track);
 	free(history->tracks.at);
 	free(history->marks.at);
 	tc_paths_deinit(&history->paths);
@@ -121,6 +129,50 @@ static uint64_t begin_of(const struct tc_track *track, size_t index)
 	return index ? track->stretches.at[index - 1].end_ns : track->begin_ns;
 }
 
+/* The waker's own like sleep, if it lasted over the begin of this one; or NULL. */
+static const struct tc_stretch *sleep_in_front(const struct tc_stretch *sleep, uint64_t begin_ns)
+{
+	const struct tc_track *waker = sleep->behind;
+
+	for (size_t i = waker->stretches.count;
+	     i-- && waker->stretches.count - i <= CONVOY_REACH;) {
+		const struct tc_stretch *stretch = &waker->stretches.at[i];
+
+		if (stretch->end_ns <= begin_ns)
+			break;
+		if (stretch->path == sleep->path && stretch->behind)
+			return begin_of(waker, i) <= begin_ns && stretch->end_ns < sleep->end_ns
+				       ? stretch
+				       : NULL;
+	}
+	return NULL;
+}
+
+/*
+ * Like threads that pass a lock down a queue are one hop of a path. So one track can have each
+ * holder's turn, and a walk takes its sums in place of going through every thread.
+ */
+struct tc_track *tc_history_shortcut(struct tc_history *history, const struct tc_stretch *sleep,
+				     uint64_t begin_ns)
+{
+	const struct tc_stretch *in_front = sleep_in_front(sleep, begin_ns);
+
+	if (!in_front)
+		return sleep->behind;
+	struct tc_track *convoy = in_front->behind;
+
+	if (!convoy->is_convoy || convoy->end_ns != in_front->end_ns) {
+		convoy = tc_alloc(1, sizeof *convoy);
+		*convoy = (struct tc_track){ .begin_ns = begin_ns, .is_convoy = true };
+		tc_history_add_track(history, convoy, sleep->behind->unknown);
+		history->entries += sizeof *convoy / sizeof *sleep;
+	}
+	convoy->end_ns = sleep->end_ns;
+	tc_vec_push(&convoy->stretches, *sleep);
+	history->entries++;
+	return convoy;
+}
+
 static void walk_stretch(struct track_walk *walk, const struct tc_track *track, size_t index,
 			 uint64_t begin_ns, uint64_t end_ns)
 {
@@ -189,7 +241,7 @@ static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t
 		       uint64_t end_ns)
 {
 	/* Under clock skew, two threads can each seem to have woken the other. */
-	if (track->walking || walk->depth == MAX_DEPTH) {
+	if (track->walking || walk->depth == MAX_DEPTH || !track->stretches.at) {
 		add_time(walk, track->unknown, -1, begin_ns, end_ns);
 		return;
 	}
@@ -333,6 +385,7 @@ static void mark_tracks_behind(struct tc_track *track)
 
 		if (!stretch->path || !stretch->behind)
 			continue;
+		stretch->behind->is_used = true;
 		mark(stretch->behind, begin_of(track, i));
 		mark(stretch->behind, stretch->end_ns);
 	}
@@ -421,8 +474,20 @@ void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
 	for (size_t i = 0; i < long_tracks.count; i++)
 		replace_start(long_tracks.at[i], &folded.at[i]);
 	history->entries = history->marks.count = 0;
-	tc_vec_for(track, &history->tracks)
-		history->entries += shrink(*track);
+	size_t kept = 0;
+
+	tc_vec_for(track, &history->tracks) {
+		const size_t entries = shrink(*track);
+
+		if ((*track)->is_convoy && !(*track)->is_used) {
+			drop_track(*track);
+			continue;
+		}
+		(*track)->is_used = false;
+		history->entries += entries;
+		history->tracks.at[kept++] = *track;
+	}
+	history->tracks.count = kept;
 	history->entry_limit = 2 * (history->entries + history->tracks.count) + FIRST_ENTRY_LIMIT;
 	history->compactions++;
 }

@@ -29,6 +29,7 @@ struct tc_track {
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
 	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
 	bool walking;
+	bool is_convoy, is_used; /* a convoy's is the history's own, and goes once it is unused */
 };
 
 struct tc_history {
@@ -45,6 +46,10 @@ void tc_history_deinit(struct tc_history *history);
 void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 			  const struct tc_path *unknown);
 
+/* The track to put behind a sleep that begins then: its waker's, or one that reads the same. */
+struct tc_track *tc_history_shortcut(struct tc_history *history, const struct tc_stretch *sleep,
+				     uint64_t begin_ns);
+
 /* Goes on to the stretch's end, unless the track is past it already. */
 TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 			    struct tc_stretch stretch)
@@ -54,6 +59,8 @@ TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 
 	if (stretch.end_ns < track->end_ns + !stretch.path->unsampled)
 		return;
+	if (stretch.behind && tc_cause_is_sleep(stretch.path->hop.cause))
+		stretch.behind = tc_history_shortcut(history, &stretch, track->end_ns);
 	track->end_ns = stretch.end_ns;
 	if (last && last->path == stretch.path && !last->behind && !stretch.behind &&
 	    last->tid == stretch.tid && !stretch.path->unsampled) {
