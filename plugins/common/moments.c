@@ -1,6 +1,6 @@
 #include "moments.h"
 
-struct tally {
+struct held_tally {
 	struct tc_held held;
 	uint64_t peaks; /* that it was counted for */
 };
@@ -66,7 +66,7 @@ uint64_t tc_moments_begin_block(struct tc_moments *moments, const struct tc_peak
 }
 
 /* Many events can share the peak's time, so it goes by their order. An exit is told late. */
-static bool spans(const struct tc_held_at *moment, const struct tc_ending *ending)
+static bool spans(const struct tc_held_at *moment, const struct tc_block_end *ending)
 {
 	const struct tc_pair *pair = ending->pair;
 
@@ -79,23 +79,23 @@ static bool spans(const struct tc_held_at *moment, const struct tc_ending *endin
 static struct tc_held *tally_of(struct tc_moments *moments, uint64_t sort, uint64_t what,
 				const struct tc_held_at *moment)
 {
-	struct tally *tally = tc_map_ensure(&moments->tallies, (uint64_t[]){ sort, what },
-					    &moments->arena, sizeof *tally);
+	struct held_tally *tally = tc_map_ensure(&moments->tallies, (uint64_t[]){ sort, what },
+						 &moments->arena, sizeof *tally);
 
 	if (tally->peaks != moment->peaks)
-		*tally = (struct tally){ .peaks = moment->peaks };
+		*tally = (struct held_tally){ .peaks = moment->peaks };
 	return &tally->held;
 }
 
 static struct tc_held tallied(const struct tc_moments *moments, uint64_t sort, uint64_t what,
 			      const struct tc_held_at *moment)
 {
-	const struct tally *tally = tc_map_get(&moments->tallies, (uint64_t[]){ sort, what });
+	const struct held_tally *tally = tc_map_get(&moments->tallies, (uint64_t[]){ sort, what });
 
 	return tally && tally->peaks == moment->peaks ? tally->held : (struct tc_held){ 0 };
 }
 
-int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_ending *ending)
+int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_block_end *ending)
 {
 	const struct tc_held_at *last = &moments->at[moments->count - 1];
 	const uint64_t trimmed = TC_COUNT_OF(moments->at); /* the sort of tally that is a block's */

@@ -36,7 +36,7 @@ struct tc_moments {
 };
 
 /* A block, or the part of it that ends now. */
-struct tc_ending {
+struct tc_block_end {
 	const struct tc_pair *pair;
 	const void *row; /* whatever stands for it */
 	uint64_t serial;
@@ -52,7 +52,7 @@ void tc_moments_deinit(struct tc_moments *moments);
 /* For each new block, once the peak has had it. Returns its serial. */
 uint64_t tc_moments_begin_block(struct tc_moments *moments, const struct tc_peak *peak);
 /* Returns a whole block's bytes at the last moment; -1 if it was not held then, or at the first. */
-int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_ending *ending);
+int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_block_end *ending);
 
 /* What the row held; with two moments, `count` and `bytes` are their changes. */
 struct tc_held tc_moments_held(const struct tc_moments *moments, const void *row);

@@ -46,8 +46,9 @@ static void tell_moments(struct kmemprof_state *state, const struct tc_pair *pai
 {
 	if (state->at)
 		tc_moments_end_block(&state->moments,
-				     &(struct tc_ending){ pair, pair->row, block_of(pair)->serial,
-							  bytes, is_part, never_ends });
+				     &(struct tc_block_end){ pair, pair->row,
+							     block_of(pair)->serial, bytes, is_part,
+							     never_ends });
 }
 
 /* Things with no size, such as descriptors, are charted by their number. */

@@ -69,7 +69,7 @@ static void begin_for_moments(struct state *state, const struct tc_pair *start)
 
 /* `ending` says how it ends; the rest is filled in here. */
 static void end_for_moments(struct state *state, const struct tc_pair *pair,
-			    struct tc_ending ending)
+			    struct tc_block_end ending)
 {
 	const struct block *block = block_of(pair);
 	const struct tc_held_at *last = &state->moments.at[state->moments.count - 1];
@@ -170,7 +170,7 @@ static void shrink(void *opaque, const struct tc_pair *start)
 
 	if (state->at)
 		end_for_moments(state, start,
-				(struct tc_ending){ .bytes = bytes, .is_part = true });
+				(struct tc_block_end){ .bytes = bytes, .is_part = true });
 	lower_level(state, start, weight_of(block->bytes) - weight_of(block->bytes - bytes));
 	block->bytes -= bytes;
 }
@@ -185,7 +185,7 @@ static void two(void *opaque, const struct tc_pair *pair)
 	state->period.releases[work_step(&state->period, pair->end_ns)]++;
 	lower_level(state, pair, weight_of(block_of(pair)->bytes));
 	if (state->at)
-		end_for_moments(state, pair, (struct tc_ending){ 0 });
+		end_for_moments(state, pair, (struct tc_block_end){ 0 });
 	if (state->double_frees && pair->end_type)
 		tc_double_frees_add_end(state->double_frees, pair);
 }
@@ -213,7 +213,7 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 	if (state->at)
 		end_for_moments(
 			state, start,
-			(struct tc_ending){ .never_ends = !at_exit, .uncertain = uncertain });
+			(struct tc_block_end){ .never_ends = !at_exit, .uncertain = uncertain });
 	site->held_until_ns = TC_MAX(site->held_until_ns, until_ns);
 	if (block->reclaim != RECLAIM_SURELY)
 		tc_growth_leave(&site->growth, start->start_ns);
@@ -258,7 +258,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 		site->doubted |= unseen && !start->lossy;
 		lower_level(state, start, weight_of(block_of(start)->bytes));
 		if (state->at)
-			end_for_moments(state, start, (struct tc_ending){ .uncertain = unseen });
+			end_for_moments(state, start, (struct tc_block_end){ .uncertain = unseen });
 	}
 }
 
