@@ -198,6 +198,8 @@ static const char *tell_throttle(struct tc_pool *pool, const char *cgroup)
 
 static const char *tell_block(struct tc_pool *pool, const struct tc_hop *hop)
 {
+	if (strcmp(hop->culprit, "[signal]") == 0)
+		return "slept until it was killed or frozen";
 	if (*hop->culprit)
 		return tc_pool_format(pool, "slept until the interrupt %s", hop->culprit);
 	if (hop->flags & TC_HOP_NO_WAKEUP)

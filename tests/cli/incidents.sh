@@ -46,3 +46,16 @@ test_a_quota_of_any_usual_period_shows_behind_a_busy_neighbour() {
 test_a_cpu_that_idles_for_a_moment_is_no_quota() {
 	same "$(query '[.tables[0].rows[].cause] | unique' why -i "$DATA/sched.data" -r runq)" '["runnable"]'
 }
+
+test_whoever_kills_or_freezes_a_sleeper_is_not_what_it_waited_for() {
+	local killed=(killed -r offcpu --comm worker) frozen=(frozen -r offcpu --comm sleep)
+	same "$(ms_of '.via | length > 1' "${killed[@]}")" 0
+	between "$(ms_of '.culprit == "[signal]"' "${killed[@]}")" 1850 1900
+	same "$(ms_of '.via | length > 1' "${frozen[@]}")" 0
+	between "$(ms_of '.cause == "stopped"' "${frozen[@]}")" 200 220
+}
+
+test_the_quota_of_a_parent_holds_each_thread_below_it() {
+	between "$(ms_of '.culprit == "[idle]" and .thread == "worker"' quota -r runq)" 0 100
+	between "$(ms_of '.cause == "throttled" and .thread == "worker"' quota -r runq)" 10500 11500
+}

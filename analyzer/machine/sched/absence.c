@@ -49,7 +49,7 @@ struct tc_stretch tc_absence_sleep(struct tc_sched *sched, const struct tc_sched
 		hop = (struct tc_hop){ .cause = clue == TC_SLEEP_FOR_IO ? TC_CAUSE_DISK
 									: TC_CAUSE_TIMER };
 	}
-	hop.flags = wake->waker ? 0 : TC_HOP_WOKEN_BY_INTERRUPT;
+	hop.flags = wake->waker || wake->was_unwanted ? 0 : TC_HOP_WOKEN_BY_INTERRUPT;
 	return (struct tc_stretch){
 		wake->time_ns, path_of(sched, thread, hop, NULL), { behind }, thread->tid
 	};
@@ -108,16 +108,19 @@ static void describe_wait(struct description *out, const struct tc_handover *han
 	struct tc_sched *sched = out->sched;
 	struct tc_sched_thread *thread = out->thread;
 	struct tc_sched_cpu *queue = thread->absence.queue, *got = handover ? handover->cpu : queue;
-	const struct tc_throttle throttle = tc_throttle_judge(sched, thread, handover, now_ns);
+	const struct tc_throttles throttles = tc_throttle_judge(sched, thread, handover, now_ns);
 	const struct tc_hop hop = { .cause = TC_CAUSE_RUNNABLE };
 	const struct tc_path *runnable = path_of(sched, thread, hop, NULL);
 	const uint64_t left_ns = moved_ns(&thread->absence, got, now_ns);
 
 	tc_sched_flush(sched, queue, now_ns);
-	if (throttle.end_ns) {
+	for (size_t i = TC_KEPT_THROTTLES; i--;) {
+		const struct tc_throttle throttle = throttles.at[i];
 		struct tc_track *held =
 			thread->absence.queue_is_certain ? &queue->track : &got->track;
 
+		if (!throttle.end_ns)
+			continue;
 		*out->next++ = (struct tc_stretch){ throttle.begin_ns, runnable, { held } };
 		if (throttle.suspicion)
 			*out->next++ = (struct tc_stretch){ throttle.end_ns,

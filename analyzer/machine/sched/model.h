@@ -11,6 +11,8 @@
 #define TC_DEFAULT_PRIORITY 120
 /* A vector, a soft interrupt, its timer; and on top a vector, its device or timer. */
 #define TC_MAX_OPEN_HANDLERS 6
+/* A task at the back of its group's queue can miss its turn in several periods. */
+#define TC_KEPT_THROTTLES 4
 
 struct tc_sched_thread;
 
@@ -22,7 +24,8 @@ struct tc_wake {
 	struct tc_sched_thread *waker;
 	const char *culprit;
 	uint64_t issued_ns; /* when the request reached the disk; 0 if that is not known */
-	bool in_interrupt;
+	bool in_interrupt,
+		was_unwanted; /* the second: a signal that the sleeper did not wait for */
 };
 
 struct tc_handler {
@@ -175,7 +178,7 @@ void tc_sched_set_load(struct tc_sched *sched, struct tc_sched_cpu *cpu,
 		       struct tc_sched_thread *current, uint32_t queued, uint64_t now_ns);
 
 /* absence.c: a thread's time off its CPU, as stretches. */
-#define TC_MAX_ABSENCE_STRETCHES 8
+#define TC_MAX_ABSENCE_STRETCHES (6 + 2 * TC_KEPT_THROTTLES)
 
 /*
  * `handover` is NULL if the absence is not over, and has no CPU if its end was not recorded. Some
@@ -197,6 +200,9 @@ void tc_handler_exit(struct tc_sched_cpu *cpu, enum tc_handler_kind kind, uint64
 /* `host` is the thread that the event fired in, or NULL. */
 struct tc_wake tc_wake_of(const struct tc_sched_input *input, const struct tc_event *event,
 			  const struct tc_sched_cpu *cpu, struct tc_sched_thread *host);
+/* Takes the waker out of the sleep's wake, if all that it did was to kill or freeze the sleeper. */
+void tc_wake_drop_intruder(const struct tc_sched_input *input, const struct tc_event *event,
+			   struct tc_absence *absence);
 enum tc_sleep_clue tc_sleep_clue_of(struct tc_sched *sched, const struct tc_stack *stack);
 
 /* stalls.c */
@@ -216,13 +222,18 @@ struct tc_throttle {
 	struct tc_suspicion *suspicion; /* if it is not certain */
 };
 
+/* Of one group on one CPU, the latest first. */
+struct tc_throttles {
+	struct tc_throttle at[TC_KEPT_THROTTLES];
+};
+
 /* The thread's group is throttled on its CPU from now on. */
 void tc_throttle_begin(struct tc_sched *sched, struct tc_sched_thread *thread, uint64_t now_ns);
 /* Some group's quota is refilled now, by this timer if it is known. */
 void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns);
-/* The part of the thread's wait that was throttling. `handover` is as for tc_absence_describe. */
-struct tc_throttle tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
-				     const struct tc_handover *handover, uint64_t now_ns);
+/* The parts of the thread's wait that were throttling. `handover` is as for tc_absence_describe. */
+struct tc_throttles tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
+				      const struct tc_handover *handover, uint64_t now_ns);
 bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion);
 
 #endif

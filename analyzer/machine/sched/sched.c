@@ -278,10 +278,12 @@ static void mark_pending(struct tc_sched *sched)
 	tc_vec_for(cpu, &sched->cpus)
 		tc_vec_push(&history->marks, (*cpu)->went_idle_ns);
 	tc_map_for(slot, &sched->quotas.throttles) {
-		const struct tc_throttle *throttle = slot->value;
+		const struct tc_throttles *throttles = slot->value;
 
-		tc_vec_push(&history->marks, throttle->begin_ns);
-		tc_vec_push(&history->marks, throttle->end_ns);
+		for (size_t i = 0; i < TC_KEPT_THROTTLES; i++) {
+			tc_vec_push(&history->marks, throttles->at[i].begin_ns);
+			tc_vec_push(&history->marks, throttles->at[i].end_ns);
+		}
 	}
 	tc_vec_push(&history->marks, sched->quotas.refill_ns);
 	tc_vec_push(&history->marks, sched->losses.end_ns);

@@ -413,6 +413,7 @@ static void take_wakeup(const struct sighting *at)
 		/* Its sched_waking came before its switch-out. */
 		absence->slept = is_first_word || !thread->early_wake_ns;
 		absence->wake = read_wake(at, host_is_running);
+		tc_wake_drop_intruder(at->input, at->event, absence);
 		count_wakeup(sched, absence->wake.waker, thread);
 		absence->queued_ns = absence->slept ? at->now_ns : absence->begin_ns;
 		absence->queue_is_certain = false;

@@ -22,6 +22,9 @@ static const int periods_in_phases[] = { 10, 20, 40, 50, 100, 200 };
 /* A wait ends near a given moment of the period one time in seven; three are no accident. */
 #define CONFIRMING_WEIGHT 3
 
+/* In place of a group's key, for the times that a CPU idled because of any quota. */
+#define ANY_GROUP 0
+
 struct quota_group {
 	int64_t long_waits_ns;
 	uint64_t last_phase_ns;		      /* when a wait last counted for a phase */
@@ -49,21 +52,28 @@ static uint64_t group_key(const struct tc_sched_thread *thread)
 						  : (uintptr_t)task->process;
 }
 
-static struct tc_throttle *throttle_on(struct tc_sched *sched, const struct tc_sched_thread *thread,
-				       const struct tc_sched_cpu *cpu)
+static struct tc_throttle *keep_throttle(struct tc_sched *sched, uint64_t group,
+					 const struct tc_sched_cpu *cpu,
+					 struct tc_throttle throttle)
 {
-	const uint64_t key[] = { group_key(thread), (uintptr_t)cpu };
+	const uint64_t key[] = { group, (uintptr_t)cpu };
+	struct tc_throttles *kept =
+		tc_map_ensure(&sched->quotas.throttles, key, &sched->arena, sizeof *kept);
 
-	return tc_map_ensure(&sched->quotas.throttles, key, &sched->arena,
-			     sizeof(struct tc_throttle));
+	if (kept->at->end_ns && kept->at->end_ns <= throttle.begin_ns)
+		memmove(kept->at + 1, kept->at, sizeof *kept - sizeof *kept->at);
+	else if (kept->at->end_ns && throttle.end_ns)
+		throttle.begin_ns = TC_MIN(throttle.begin_ns, kept->at->begin_ns);
+	*kept->at = throttle;
+	return kept->at;
 }
 
 void tc_throttle_begin(struct tc_sched *sched, struct tc_sched_thread *thread, uint64_t now_ns)
 {
 	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
 		return;
-	thread->throttle = throttle_on(sched, thread, thread->cpu);
-	*thread->throttle = (struct tc_throttle){ now_ns };
+	thread->throttle = keep_throttle(sched, group_key(thread), thread->cpu,
+					 (struct tc_throttle){ now_ns });
 }
 
 /* When a throttle that began then was lifted, if a task of its group runs now. */
@@ -205,25 +215,61 @@ static int64_t weigh_holder(struct tc_sched *sched, const struct tc_sched_thread
 	return holder->priority > thread->priority ? 1 + overlong : overlong;
 }
 
-/* The part of the wait in a throttle that is known already; and ends that, if the task now runs. */
-static struct tc_throttle known_part(struct tc_sched *sched, struct tc_sched_thread *thread,
-				     const struct tc_sched_cpu *cpu, bool runs, uint64_t now_ns)
+/* The parts of the wait in throttles that are known already; and ends one, if the task now runs. */
+static struct tc_throttles known_parts(struct tc_sched *sched, struct tc_sched_thread *thread,
+				       const struct tc_sched_cpu *cpu, bool runs, uint64_t now_ns)
 {
 	const uint64_t key[] = { group_key(thread), (uintptr_t)cpu };
 	const uint64_t queued_ns = thread->absence.queued_ns;
-	struct tc_throttle *known = tc_map_get(&sched->quotas.throttles, key);
+	struct tc_throttles *kept = tc_map_get(&sched->quotas.throttles, key);
+	struct tc_throttles parts = { 0 };
+	size_t count = 0;
 
-	if (!known || !known->begin_ns)
-		return (struct tc_throttle){ 0 };
+	if (!kept)
+		return parts;
+	struct tc_throttle *last = kept->at;
+
 	/* Its own tasks may all have slept through its end. */
-	if (!known->end_ns && queued_ns > known->begin_ns + PERIOD_NS)
-		known->end_ns = known->begin_ns;
-	if (!known->end_ns && runs)
-		known->end_ns = lifted_ns(sched, known->begin_ns, now_ns);
-	const struct tc_throttle part = { TC_MAX(known->begin_ns, queued_ns),
-					  known->end_ns ? known->end_ns : now_ns };
+	if (!last->end_ns && queued_ns > last->begin_ns + PERIOD_NS)
+		last->end_ns = last->begin_ns;
+	if (!last->end_ns && runs)
+		last->end_ns = lifted_ns(sched, last->begin_ns, now_ns);
+	for (const struct tc_throttle *known = last;
+	     known < last + TC_KEPT_THROTTLES && known->begin_ns; known++) {
+		const struct tc_throttle part = { TC_MAX(known->begin_ns, queued_ns),
+						  known->end_ns ? known->end_ns : now_ns };
 
-	return part.end_ns > part.begin_ns + LONG_WAIT_NS ? part : (struct tc_throttle){ 0 };
+		if (part.end_ns > part.begin_ns + LONG_WAIT_NS)
+			parts.at[count++] = part;
+	}
+	return parts;
+}
+
+/* Keeps the latest first. One that overlaps another adds nothing. */
+static void add_part(struct tc_throttles *parts, struct tc_throttle part)
+{
+	struct tc_throttle *at = parts->at, *const last = at + TC_KEPT_THROTTLES - 1;
+
+	while (at < last && at->begin_ns >= part.end_ns)
+		at++;
+	if (at->end_ns > part.begin_ns)
+		return;
+	memmove(at + 1, at, (size_t)(last - at) * sizeof *at);
+	*at = part;
+}
+
+/* Under a parent's quota, a throttle that a sibling ran into leaves no trace in this group. */
+static void add_idles(struct tc_sched *sched, const struct tc_sched_cpu *cpu, uint64_t queued_ns,
+		      struct tc_throttles *parts)
+{
+	const uint64_t key[] = { ANY_GROUP, (uintptr_t)cpu };
+	const struct tc_throttles *idles = tc_map_get(&sched->quotas.throttles, key);
+
+	for (size_t i = 0; idles && i < TC_KEPT_THROTTLES; i++)
+		if (idles->at[i].end_ns > queued_ns + LONG_WAIT_NS)
+			add_part(parts,
+				 (struct tc_throttle){ TC_MAX(idles->at[i].begin_ns, queued_ns),
+						       idles->at[i].end_ns });
 }
 
 /* Whether the CPU chose to idle with the task on its queue, unless a move or skew misleads. */
@@ -237,42 +283,49 @@ static bool idled_instead(const struct tc_absence *absence, const struct tc_sche
 	       now_ns - absence->queued_ns > LONG_WAIT_NS + skew_ns;
 }
 
-struct tc_throttle tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
-				     const struct tc_handover *handover, uint64_t now_ns)
+struct tc_throttles tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
+				      const struct tc_handover *handover, uint64_t now_ns)
 {
 	const struct tc_absence *absence = &thread->absence;
 	const uint64_t wait_ns = now_ns - absence->queued_ns;
 	const struct tc_sched_cpu *cpu =
 		absence->queue_is_certain || !handover ? absence->queue : handover->cpu;
-	struct tc_throttle part = { 0 };
+	struct tc_throttles parts = { 0 };
 
 	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
-		return part;
+		return parts;
 	if (sched->quotas.throttles.count)
-		part = known_part(sched, thread, cpu, handover && handover->cpu == cpu, now_ns);
+		parts = known_parts(sched, thread, cpu, handover && handover->cpu == cpu, now_ns);
 	if (!handover)
-		return part;
+		return parts;
 	/* A task that was throttled as it ran cannot leave that CPU until it is let go. */
 	if (thread->throttle && !thread->throttle->end_ns && !absence->slept)
 		thread->throttle->end_ns = lifted_ns(sched, thread->throttle->begin_ns, now_ns);
 	thread->throttle = NULL;
 	if (wait_ns <= LONG_WAIT_NS || !sched->knows_holders)
-		return part;
+		return parts;
 	struct quota_group *group = group_of(sched, thread);
+
+	if (group->was_throttled && absence->queue == handover->cpu)
+		add_idles(sched, cpu, absence->queued_ns, &parts);
 	const bool idled = idled_instead(absence, handover->cpu, now_ns);
 	const bool idled_long = !handover->holder && handover->held_ns > 2 * FAIR_TURN_NS;
-	const bool certain = part.end_ns || (idled && (idled_long || group->was_throttled));
+	const bool certain =
+		parts.at->end_ns || (idled && idled_long) ||
+		(group->was_throttled && (idled || (idled_long && wait_ns > 2 * FAIR_TURN_NS)));
 	struct tc_suspicion *suspicion = suspect(
 		sched, thread,
 		certain || idled ? 2 : weigh_holder(sched, thread, handover, wait_ns), now_ns);
 
 	group->was_throttled |= certain;
-	if (part.end_ns || !(certain || suspicion))
-		return part;
-	part = (struct tc_throttle){ absence->queued_ns,
-				     lifted_ns(sched, absence->queued_ns, now_ns),
-				     certain ? NULL : suspicion };
-	if (certain)
-		*throttle_on(sched, thread, cpu) = part;
-	return part;
+	if (!parts.at->end_ns && (certain || suspicion)) {
+		*parts.at = (struct tc_throttle){ absence->queued_ns,
+						  lifted_ns(sched, absence->queued_ns, now_ns),
+						  certain ? NULL : suspicion };
+		if (certain)
+			keep_throttle(sched, group_key(thread), cpu, *parts.at);
+	}
+	if (certain && idled_long)
+		keep_throttle(sched, ANY_GROUP, handover->cpu, *parts.at);
+	return parts;
 }

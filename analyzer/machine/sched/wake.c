@@ -6,6 +6,11 @@
 /* The longest that the kernel puts off a packet that it passes to another CPU: a few ticks. */
 #define PACKET_DELAY_NS 20000000
 
+/* Whoever ends a shorter sleep is not worth the reading of a stack. */
+#define LONG_SLEEP_NS 10000000
+/* From try_to_wake_up to the code that signals or freezes. */
+#define SIGNAL_FRAMES 6
+
 /* What the stack of a wakeup says, from its leaf to where the interrupt began. */
 enum wake_clue {
 	CLUE_NONE,
@@ -237,4 +242,32 @@ struct tc_wake tc_wake_of(const struct tc_sched_input *input, const struct tc_ev
 		wake.culprit = wake.cause == TC_CAUSE_BLOCKED ? handler->name : NULL;
 	}
 	return wake;
+}
+
+/* A signal may be what a task waits for, but not in a timed sleep or one that only death ends. */
+void tc_wake_drop_intruder(const struct tc_sched_input *input, const struct tc_event *event,
+			   struct tc_absence *absence)
+{
+	struct tc_sched *sched = input->sched;
+	struct tc_wake *wake = &absence->wake;
+
+	if (!wake->waker || wake->time_ns < absence->begin_ns + LONG_SLEEP_NS)
+		return;
+	const bool was_timed = absence->clue == TC_SLEEP_FOR_TIME ||
+			       (absence->hop.call && strstr(absence->hop.call, "nanosleep"));
+	const bool was_killable = absence->hop.flags & TC_HOP_UNINTERRUPTIBLE;
+	const struct tc_frames frames =
+		tc_stack_frames(input->has_stack ? tc_machine_stack(sched->machine, event) : NULL);
+	bool intruded = was_timed;
+
+	for (uint32_t i = 0; i < TC_MIN(frames.in_kernel, SIGNAL_FRAMES); i++)
+		intruded |= strstr(frames.names[i], "freeze_task") ||
+			    strstr(frames.names[i], "zap_other_threads") ||
+			    (was_killable && strstr(frames.names[i], "send_signal"));
+	if (intruded)
+		*wake = (struct tc_wake){
+			wake->time_ns, wake->cpu, was_timed ? TC_CAUSE_TIMER : TC_CAUSE_BLOCKED,
+			.culprit = was_timed ? NULL : tc_pool_text(sched->pool, "[signal]"),
+			.was_unwanted = true
+		};
 }
