@@ -108,14 +108,14 @@ static void describe_wait(struct description *out, const struct tc_handover *han
 	struct tc_sched *sched = out->sched;
 	struct tc_sched_thread *thread = out->thread;
 	struct tc_sched_cpu *queue = thread->absence.queue, *got = handover ? handover->cpu : queue;
-	const struct tc_throttles throttles = tc_throttle_judge(sched, thread, handover, now_ns);
+	const struct tc_quota_holds throttles = tc_throttle_judge(sched, thread, handover, now_ns);
 	const struct tc_hop hop = { .cause = TC_CAUSE_RUNNABLE };
 	const struct tc_path *runnable = path_of(sched, thread, hop, NULL);
 	const uint64_t left_ns = moved_ns(&thread->absence, got, now_ns);
 
 	tc_sched_flush(sched, queue, now_ns);
 	for (size_t i = TC_KEPT_THROTTLES; i--;) {
-		const struct tc_throttle throttle = throttles.at[i];
+		const struct tc_quota_hold throttle = throttles.at[i];
 		struct tc_track *held =
 			thread->absence.queue_is_certain ? &queue->track : &got->track;
 

@@ -108,7 +108,7 @@ struct tc_sched_thread {
 	/* The last sleep, if no wakeup was seen for it yet; from 1. */
 	size_t unwoken_stretch;
 	uint64_t unwoken_compactions;
-	struct tc_throttle *throttle; /* the last that began while it ran */
+	struct tc_quota_hold *throttle; /* the last that began while it ran */
 	struct tc_thread_totals totals;
 };
 
@@ -217,14 +217,14 @@ void tc_disk_complete(const struct tc_sched_input *input, const struct tc_event 
 		      const char *device, struct tc_sched_cpu *cpu);
 
 /* throttle.c: which waits were for a cgroup's quota. */
-struct tc_throttle {
+struct tc_quota_hold {
 	uint64_t begin_ns, end_ns;	/* both 0 for none; the end is 0 while it lasts */
 	struct tc_suspicion *suspicion; /* if it is not certain */
 };
 
 /* Of one group on one CPU, the latest first. */
-struct tc_throttles {
-	struct tc_throttle at[TC_KEPT_THROTTLES];
+struct tc_quota_holds {
+	struct tc_quota_hold at[TC_KEPT_THROTTLES];
 };
 
 /* The thread's group is throttled on its CPU from now on. */
@@ -232,8 +232,8 @@ void tc_throttle_begin(struct tc_sched *sched, struct tc_sched_thread *thread, u
 /* Some group's quota is refilled now, by this timer if it is known. */
 void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns);
 /* The parts of the thread's wait that were throttling. `handover` is as for tc_absence_describe. */
-struct tc_throttles tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
-				      const struct tc_handover *handover, uint64_t now_ns);
+struct tc_quota_holds tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
+					const struct tc_handover *handover, uint64_t now_ns);
 bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion);
 
 #endif

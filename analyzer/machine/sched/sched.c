@@ -278,7 +278,7 @@ static void mark_pending(struct tc_sched *sched)
 	tc_vec_for(cpu, &sched->cpus)
 		tc_vec_push(&history->marks, (*cpu)->went_idle_ns);
 	tc_map_for(slot, &sched->quotas.throttles) {
-		const struct tc_throttles *throttles = slot->value;
+		const struct tc_quota_holds *throttles = slot->value;
 
 		for (size_t i = 0; i < TC_KEPT_THROTTLES; i++) {
 			tc_vec_push(&history->marks, throttles->at[i].begin_ns);

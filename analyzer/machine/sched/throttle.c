@@ -52,12 +52,12 @@ static uint64_t group_key(const struct tc_sched_thread *thread)
 						  : (uintptr_t)task->process;
 }
 
-static struct tc_throttle *keep_throttle(struct tc_sched *sched, uint64_t group,
-					 const struct tc_sched_cpu *cpu,
-					 struct tc_throttle throttle)
+static struct tc_quota_hold *keep_throttle(struct tc_sched *sched, uint64_t group,
+					   const struct tc_sched_cpu *cpu,
+					   struct tc_quota_hold throttle)
 {
 	const uint64_t key[] = { group, (uintptr_t)cpu };
-	struct tc_throttles *kept =
+	struct tc_quota_holds *kept =
 		tc_map_ensure(&sched->quotas.throttles, key, &sched->arena, sizeof *kept);
 
 	if (kept->at->end_ns && kept->at->end_ns <= throttle.begin_ns)
@@ -73,7 +73,7 @@ void tc_throttle_begin(struct tc_sched *sched, struct tc_sched_thread *thread, u
 	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
 		return;
 	thread->throttle = keep_throttle(sched, group_key(thread), thread->cpu,
-					 (struct tc_throttle){ now_ns });
+					 (struct tc_quota_hold){ now_ns });
 }
 
 /* When a throttle that began then was lifted, if a task of its group runs now. */
@@ -216,28 +216,28 @@ static int64_t weigh_holder(struct tc_sched *sched, const struct tc_sched_thread
 }
 
 /* The parts of the wait in throttles that are known already; and ends one, if the task now runs. */
-static struct tc_throttles known_parts(struct tc_sched *sched, struct tc_sched_thread *thread,
-				       const struct tc_sched_cpu *cpu, bool runs, uint64_t now_ns)
+static struct tc_quota_holds known_parts(struct tc_sched *sched, struct tc_sched_thread *thread,
+					 const struct tc_sched_cpu *cpu, bool runs, uint64_t now_ns)
 {
 	const uint64_t key[] = { group_key(thread), (uintptr_t)cpu };
 	const uint64_t queued_ns = thread->absence.queued_ns;
-	struct tc_throttles *kept = tc_map_get(&sched->quotas.throttles, key);
-	struct tc_throttles parts = { 0 };
+	struct tc_quota_holds *kept = tc_map_get(&sched->quotas.throttles, key);
+	struct tc_quota_holds parts = { 0 };
 	size_t count = 0;
 
 	if (!kept)
 		return parts;
-	struct tc_throttle *last = kept->at;
+	struct tc_quota_hold *last = kept->at;
 
 	/* Its own tasks may all have slept through its end. */
 	if (!last->end_ns && queued_ns > last->begin_ns + PERIOD_NS)
 		last->end_ns = last->begin_ns;
 	if (!last->end_ns && runs)
 		last->end_ns = lifted_ns(sched, last->begin_ns, now_ns);
-	for (const struct tc_throttle *known = last;
+	for (const struct tc_quota_hold *known = last;
 	     known < last + TC_KEPT_THROTTLES && known->begin_ns; known++) {
-		const struct tc_throttle part = { TC_MAX(known->begin_ns, queued_ns),
-						  known->end_ns ? known->end_ns : now_ns };
+		const struct tc_quota_hold part = { TC_MAX(known->begin_ns, queued_ns),
+						    known->end_ns ? known->end_ns : now_ns };
 
 		if (part.end_ns > part.begin_ns + LONG_WAIT_NS)
 			parts.at[count++] = part;
@@ -246,9 +246,9 @@ static struct tc_throttles known_parts(struct tc_sched *sched, struct tc_sched_t
 }
 
 /* Keeps the latest first. One that overlaps another adds nothing. */
-static void add_part(struct tc_throttles *parts, struct tc_throttle part)
+static void add_part(struct tc_quota_holds *parts, struct tc_quota_hold part)
 {
-	struct tc_throttle *at = parts->at, *const last = at + TC_KEPT_THROTTLES - 1;
+	struct tc_quota_hold *at = parts->at, *const last = at + TC_KEPT_THROTTLES - 1;
 
 	while (at < last && at->begin_ns >= part.end_ns)
 		at++;
@@ -260,16 +260,16 @@ static void add_part(struct tc_throttles *parts, struct tc_throttle part)
 
 /* Under a parent's quota, a throttle that a sibling ran into leaves no trace in this group. */
 static void add_idles(struct tc_sched *sched, const struct tc_sched_cpu *cpu, uint64_t queued_ns,
-		      struct tc_throttles *parts)
+		      struct tc_quota_holds *parts)
 {
 	const uint64_t key[] = { ANY_GROUP, (uintptr_t)cpu };
-	const struct tc_throttles *idles = tc_map_get(&sched->quotas.throttles, key);
+	const struct tc_quota_holds *idles = tc_map_get(&sched->quotas.throttles, key);
 
 	for (size_t i = 0; idles && i < TC_KEPT_THROTTLES; i++)
 		if (idles->at[i].end_ns > queued_ns + LONG_WAIT_NS)
 			add_part(parts,
-				 (struct tc_throttle){ TC_MAX(idles->at[i].begin_ns, queued_ns),
-						       idles->at[i].end_ns });
+				 (struct tc_quota_hold){ TC_MAX(idles->at[i].begin_ns, queued_ns),
+							 idles->at[i].end_ns });
 }
 
 /* Whether the CPU chose to idle with the task on its queue, unless a move or skew misleads. */
@@ -283,14 +283,14 @@ static bool idled_instead(const struct tc_absence *absence, const struct tc_sche
 	       now_ns - absence->queued_ns > LONG_WAIT_NS + skew_ns;
 }
 
-struct tc_throttles tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
-				      const struct tc_handover *handover, uint64_t now_ns)
+struct tc_quota_holds tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
+					const struct tc_handover *handover, uint64_t now_ns)
 {
 	const struct tc_absence *absence = &thread->absence;
 	const uint64_t wait_ns = now_ns - absence->queued_ns;
 	const struct tc_sched_cpu *cpu =
 		absence->queue_is_certain || !handover ? absence->queue : handover->cpu;
-	struct tc_throttles parts = { 0 };
+	struct tc_quota_holds parts = { 0 };
 
 	if (thread->priority < TC_FIRST_NORMAL_PRIORITY)
 		return parts;
@@ -319,9 +319,9 @@ struct tc_throttles tc_throttle_judge(struct tc_sched *sched, struct tc_sched_th
 
 	group->was_throttled |= certain;
 	if (!parts.at->end_ns && (certain || suspicion)) {
-		*parts.at = (struct tc_throttle){ absence->queued_ns,
-						  lifted_ns(sched, absence->queued_ns, now_ns),
-						  certain ? NULL : suspicion };
+		*parts.at = (struct tc_quota_hold){ absence->queued_ns,
+						    lifted_ns(sched, absence->queued_ns, now_ns),
+						    certain ? NULL : suspicion };
 		if (certain)
 			keep_throttle(sched, group_key(thread), cpu, *parts.at);
 	}
