@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "base/workers.h"
 #include "cli/output.h"
 
 #include <signal.h>
@@ -10,6 +11,7 @@
 
 struct input_settings {
 	const char *path, *formats_from;
+	uint64_t jobs;
 	bool force;
 };
 
@@ -22,6 +24,8 @@ const struct tc_option tc_input_options[] = {
 	  "perf.data)" },
 	{ "formats-from", 0, TC_OPTION_INPUT, INPUT(formats_from), "FILE",
 	  "take tracepoint formats from another recording of the same boot" },
+	{ "jobs", 0, TC_OPTION_COUNT, INPUT(jobs), "N",
+	  "work on this many threads (default: one for each CPU that may be used)" },
 	{ "force", 'f', TC_OPTION_FLAG, INPUT(force), NULL,
 	  "accepted as in perf; a file's owner is never checked" },
 	{ 0 },
@@ -143,11 +147,14 @@ struct tc_error *tc_input_init(struct tc_input *input, const struct tc_args *arg
 			       const char *const *paths, size_t path_count,
 			       struct tc_result *result)
 {
-	struct input_settings settings = { .path = "perf.data" };
+	struct input_settings settings = { .path = "perf.data", .jobs = tc_thread_count() };
 	TC_FREED TC_VEC(const char *) given = { 0 };
 
 	*input = (struct tc_input){ 0 };
 	tc_args_apply(args, tc_input_options, &settings);
+	if (!settings.jobs || settings.jobs > TC_MAX_THREADS)
+		return tc_fail_usage("--jobs must be from 1 to %d", TC_MAX_THREADS);
+	tc_set_thread_count(settings.jobs);
 	TC_TRY(read_symbol_options(input, args));
 	tc_vec_for(arg, &args->options)
 		if (arg->option == &tc_input_options[0])
