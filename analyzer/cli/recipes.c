@@ -10,6 +10,8 @@
 
 static const char *command_for(const struct tc_recipe *recipe)
 {
+	if (tc_recipe_only_records(recipe))
+		return "record";
 	return recipe->resource ? "pair" : "delay";
 }
 
@@ -67,7 +69,8 @@ static struct tc_error *show(const char *name)
 
 	TC_TRY(tc_recipe_load(name, &recipe));
 	TC_FREED char *record = tc_recipe_record_command(recipe);
-	TC_FREED char *analyse = tc_format("tracecat %s -r", command_for(recipe));
+	TC_FREED char *analyse = tc_format("tracecat %s%s", command_for(recipe),
+					   tc_recipe_only_records(recipe) ? "" : " -r");
 	TC_FREED char *text = NULL;
 
 	tc_append_word(&analyse, name);

@@ -126,7 +126,7 @@ static struct tc_error *try_builtins(struct recipe_search *search)
 
 		TC_TRY(tc_recipe_load(tc_builtin_recipe_name(i), &recipe));
 		/* A bare table would pass off rows without a quorum as the real thing. */
-		if (recipe->resource == resources &&
+		if (recipe->resource == resources && !tc_recipe_only_records(recipe) &&
 		    (!recipe->policy.quorum || search->request->optional))
 			try_recipe(search, TC_TAKE(recipe));
 	}
@@ -280,6 +280,9 @@ struct tc_error *tc_request_check(const struct tc_request *request)
 		TC_AUTO(tc_recipe) struct tc_recipe *named = NULL;
 
 		TC_TRY(tc_recipe_parse_source(source, &named));
+		if (tc_recipe_only_records(named))
+			return tc_fail_usage("%s has no start line: it is for tracecat record",
+					     source->argument);
 	}
 	return tc_selection_init(&selection, &request->selection, NULL);
 }

@@ -95,6 +95,9 @@ struct tc_recipe {
 	TC_VEC(struct tc_texts) needs; /* of each list of globs, one must be in the recording */
 	TC_VEC(const char *) record;   /* the words of its record lines: perf's arguments */
 	enum tc_probe_set probes;
+	struct tc_texts
+		kprobes;	/* kernel functions whose entries are recorded, where they can be */
+	struct tc_texts unwind; /* globs of the events whose stacks must reach into the program */
 	struct tc_policy policy;
 	struct tc_arena arena;
 };
@@ -138,6 +141,8 @@ struct tc_error *tc_recipe_parse_source(const struct tc_recipe_source *source,
 					struct tc_recipe **recipe);
 /* Both at once. */
 struct tc_error *tc_recipe_load(const char *name_or_path, struct tc_recipe **recipe);
+/* Whether it has no rules, and only says what to record. */
+bool tc_recipe_only_records(const struct tc_recipe *recipe);
 /* NULL past the last. */
 const char *tc_builtin_recipe_name(size_t index);
 /* The options that ask for a built-in recipe, or for a pair found by name; quoted for a shell. */

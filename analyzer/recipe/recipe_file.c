@@ -120,6 +120,7 @@ static const struct keyword {
 		END,
 		/* These set the member at `offset`. */
 		TEXT,
+		LIST,
 		FLAG,
 		CHOICE,
 		LIMIT,
@@ -141,6 +142,8 @@ static const struct keyword {
 	{ "kind", FLAG, true, MEMBER(resource), CHOICES("latency", "resource") },
 	{ "scope", FLAG, true, MEMBER(all_tasks), CHOICES("any", "all-tasks") },
 	{ "record", .read = read_record },
+	{ "kprobes", LIST, true, MEMBER(kprobes) },
+	{ "unwind", LIST, true, MEMBER(unwind) },
 	{ "needs", .read = read_needs },
 	{ "start", .read = read_start },
 	{ "then", THEN },
@@ -204,6 +207,9 @@ static struct tc_error *read_argument(struct parser *parser, const struct keywor
 	case TEXT:
 		*(const char **)member = rest;
 		break;
+	case LIST:
+		*(struct tc_texts *)member = tc_split(rest, ',', &recipe->arena);
+		break;
 	case FLAG:
 		TC_TRY(tc_parse_choice(rest, keyword->choices, &index));
 		*(bool *)member = index;
@@ -255,6 +261,11 @@ static struct tc_error *read_line(struct parser *parser, char *line)
 	return tc_nearest_hint(&nearest, "", tc_fail("'%.40s' is not a keyword", name));
 }
 
+bool tc_recipe_only_records(const struct tc_recipe *recipe)
+{
+	return recipe->record.count && !recipe->rules.count;
+}
+
 struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_recipe **out)
 {
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = tc_recipe_create(name);
@@ -275,7 +286,7 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 		text += *text == '\r';
 		text += *text == '\n';
 	}
-	if (recipe->stage_count < 2U - recipe->cycle)
+	if (recipe->stage_count < 2U - recipe->cycle && !tc_recipe_only_records(recipe))
 		return tc_fail_usage("a recipe needs a start line and an end line");
 	*out = TC_TAKE(recipe);
 	return NULL;

@@ -3,6 +3,8 @@
 #include "recipe/recipe.h"
 #include "record/targets.h"
 
+#define DEFAULT_RECIPE "why"
+
 void tc_record_job_deinit(struct tc_record_job *job)
 {
 	tc_record_plan_deinit(&job->plan);
@@ -12,6 +14,21 @@ void tc_record_job_deinit(struct tc_record_job *job)
 	free(job->allocators.at);
 	free(job->argv.at);
 	tc_arena_deinit(&job->arena);
+}
+
+static void plan_probes(struct tc_record_job *job, size_t first, const char *call_graph)
+{
+	for (size_t i = first; i < job->probes.list.count; i++) {
+		const struct tc_probe *probe = &job->probes.list.at[i];
+		struct tc_planned_event event = {
+			.name = tc_probe_event(&job->probes, probe),
+			.call_graph = probe->call_graph ? probe->call_graph : call_graph,
+			/* An optional one may fire in an interrupt, which can hit perf too. */
+			.without_perf = !probe->optional,
+		};
+
+		tc_record_plan_add_event(&job->plan, event);
+	}
 }
 
 /* The recipe's own line names probes that a person would add; ours stand in for them. */
@@ -32,16 +49,17 @@ static struct tc_error *add_probes(struct tc_record_job *job, const struct tc_re
 		tc_vec_for(functions, &job->functions)
 			TC_TRY(tc_probes_want_functions(&job->probes, *functions));
 	}
-	for (size_t i = first; i < job->probes.list.count; i++) {
-		const struct tc_probe *probe = &job->probes.list.at[i];
-		struct tc_planned_event event = {
-			.name = tc_arena_format(&job->arena, "%s:%s", job->probes.group,
-						probe->event),
-			.call_graph = probe->call_graph ? probe->call_graph : call_graph,
-		};
+	plan_probes(job, first, call_graph);
+	return NULL;
+}
 
-		tc_record_plan_add_event(&job->plan, event);
-	}
+static struct tc_error *add_kprobes(struct tc_record_job *job, const struct tc_recipe *recipe)
+{
+	const size_t first = job->probes.list.count;
+
+	for (size_t i = 0; i < recipe->kprobes.count; i++)
+		TC_TRY(tc_probes_want_optional(&job->probes, recipe->kprobes.at[i]));
+	plan_probes(job, first, NULL);
 	return NULL;
 }
 
@@ -60,6 +78,7 @@ static struct tc_error *add_recipe(struct tc_record_job *job, const char *name)
 		tc_vec_push(&words, tc_arena_format(&job->arena, "%s", *word));
 	TC_TRY(tc_error_context(tc_perf_options_parse(&line, words.at, words.count), "%s", name));
 	TC_TRY(tc_record_plan_add_options(&job->plan, name, recipe->all_tasks, &line));
+	TC_TRY(add_kprobes(job, recipe));
 	if (recipe->probes)
 		return add_probes(job, recipe, tc_perf_call_graph(&line));
 	if (!line.events.count)
@@ -105,8 +124,7 @@ static struct tc_error *plan_events(struct tc_record_job *job, const struct tc_r
 	const struct tc_word_list *wanted = &job->user.bare;
 
 	if (!wanted->count && !job->functions.count && !job->allocators.count)
-		return tc_fail_usage(
-			"name what to record: cpu, mem, or recipes (see tracecat recipes)");
+		tc_vec_push(&job->user.bare, DEFAULT_RECIPE);
 	for (size_t i = 0; i < wanted->count; i++)
 		if (!tc_word_list_has(&(struct tc_word_list){ wanted->at, i }, wanted->at[i]))
 			TC_TRY(add_wanted(job, wanted->at[i], run));
@@ -128,9 +146,6 @@ static struct tc_error *plan_pause(struct tc_record_job *job, struct tc_record_r
 		return tc_fail_usage("perf cannot take %s as its control pipe, for the comma; name "
 				     "another with --control fifo:PATH",
 				     run->fifo);
-	/* With a clock of its own, a recording says how its times relate to the time of day. */
-	if (!job->user.clock)
-		tc_vec_push(&job->argv, "--clockid=monotonic");
 	run->control_word = job->argv.count;
 	tc_vec_push(&job->argv, tc_arena_format(&job->arena, "--control=fifo:%s", run->fifo));
 	return NULL;

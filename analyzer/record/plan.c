@@ -19,6 +19,13 @@ void tc_record_plan_deinit(struct tc_record_plan *plan)
 	free(plan->options.at);
 }
 
+static bool kernel_is_at_least(const char *release)
+{
+	struct utsname host;
+
+	return !uname(&host) && strverscmp(host.release, release) >= 0;
+}
+
 static const char *task_limit(const struct tc_perf_options *user)
 {
 	const char *const limits[][2] = {
@@ -45,6 +52,7 @@ struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const c
 			"without it, and select tasks in the analysis with -p, -t or --comm.",
 			recipe, task_limit(plan->user));
 	plan->all_cpus |= needs_all_tasks || (line->all_cpus && !task_limit(plan->user));
+	plan->has_clock |= line->clock != NULL;
 	if (line->pages)
 		plan->pages = TC_MAX(plan->pages, strtoul(line->pages, NULL, 10));
 	for (size_t i = 0; i < line->others.count; i++) {
@@ -54,7 +62,8 @@ struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const c
 			word[0] == '-' && !has_value && tc_word_list_has(&plan->options, word);
 
 		/* It binds to the event before it, so it is written with the events. */
-		if (!repeated && strcmp(word, "--exclude-perf") != 0)
+		if (!repeated && strcmp(word, "--exclude-perf") != 0 &&
+		    (strcmp(word, "--all-cgroups") != 0 || kernel_is_at_least("5.7")))
 			tc_vec_push(&plan->options, word);
 	}
 	return NULL;
@@ -78,6 +87,8 @@ void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_eve
 		if (!known->call_graph ||
 		    stack_bytes(event.call_graph) > stack_bytes(known->call_graph))
 			known->call_graph = event.call_graph;
+		if (!event.frequency)
+			known->frequency = NULL;
 		if (!known->filter || !event.filter)
 			known->filter = NULL;
 		else if (strcmp(known->filter, event.filter) != 0)
@@ -88,9 +99,30 @@ void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_eve
 	tc_vec_push(&plan->events, event);
 }
 
+/* Takes the terms for stacks and frequency off a name, if it has no others, so that it can merge.
+ */
+static void take_terms(struct tc_arena *arena, struct tc_planned_event *event)
+{
+	if (!tc_glob_matches("+([!/{])/@(call-graph=fp|?(call-graph=fp,)freq=+([0-9]))/",
+			     event->name))
+		return;
+	const char *frequency = strstr(event->name, "freq=");
+
+	if (!event->call_graph && strstr(event->name, "call-graph="))
+		event->call_graph = "fp";
+	if (frequency) {
+		frequency += strlen("freq=");
+		event->frequency = tc_arena_copy(arena, frequency, strlen(frequency) - 1);
+		event->sampled = true;
+	}
+	event->name = tc_arena_copy(arena, event->name, strcspn(event->name, "/"));
+}
+
 /* Globs are expanded, so that no event is recorded twice under two spellings. */
 static size_t add_tracepoint(struct tc_record_plan *plan, struct tc_planned_event event)
 {
+	take_terms(plan->arena, &event);
+	event.without_perf = strstr(event.name, "syscalls:");
 	const char *folder = tc_arena_format(plan->arena, "%s/events/", plan->tracefs);
 	const char *colon = strchr(event.name, ':');
 	glob_t found = { 0 };
@@ -215,12 +247,6 @@ static const char *with_terms(struct tc_arena *arena, const struct tc_planned_ev
 			       terms + (last_slash > name && last_slash[-1] == '/'), last_slash);
 }
 
-/* Recording perf's own writes makes more to write. Only events that pair by task can do without. */
-static bool feeds_on_perf(const char *name)
-{
-	return strstr(name, "syscalls:") || tc_starts_with(name, "probe_tracecat");
-}
-
 static bool records_perf(const struct tc_record_plan *plan)
 {
 	const struct tc_perf_options *user = plan->user;
@@ -235,7 +261,17 @@ static void push_option(struct tc_word_list *argv, const char *option, const cha
 	tc_vec_push(argv, value);
 }
 
-static void push_events(const struct tc_record_plan *plan, const char *rate,
+static const char *rate_term(const struct tc_record_plan *plan,
+			     const struct tc_planned_event *event)
+{
+	const char *frequency = plan->user->frequency ? plan->user->frequency : event->frequency;
+
+	if (plan->user->period)
+		return tc_arena_format(plan->arena, "period=%s", plan->user->period);
+	return tc_arena_format(plan->arena, "freq=%s", frequency ? frequency : DEFAULT_FREQUENCY);
+}
+
+static void push_events(const struct tc_record_plan *plan, bool rate_as_term,
 			struct tc_word_list *argv)
 {
 	const char *common = plan->user->call_graph ? NULL : common_call_graph(plan);
@@ -245,11 +281,12 @@ static void push_events(const struct tc_record_plan *plan, const char *rate,
 	tc_vec_for(event, &plan->events) {
 		const char *call_graph =
 			common || plan->user->call_graph ? NULL : event->call_graph;
+		const char *rate = rate_as_term ? rate_term(plan, event) : NULL;
 
 		push_option(argv, "-e", with_terms(plan->arena, event, call_graph, rate));
 		if (event->filter)
 			push_option(argv, "--filter", event->filter);
-		if (records_perf(plan) && feeds_on_perf(event->name))
+		if (records_perf(plan) && event->without_perf)
 			tc_vec_push(argv, "--exclude-perf");
 	}
 }
@@ -274,18 +311,29 @@ static uint64_t buffer_pages(const struct tc_record_plan *plan)
 	return bytes / page_bytes;
 }
 
+/* In "cycles:u,sched:sched_switch", what follows a colon is a modifier or a tracepoint's name. */
+static bool names_tracepoint(const char *events)
+{
+	for (const char *colon = events; (colon = strchr(colon, ':')); colon++)
+		if (strspn(colon + 1, "ukhIGHpPSDWebR") < strcspn(colon + 1, ",:}"))
+			return true;
+	return false;
+}
+
 /*
  * perf applies -F and -c to tracepoints too, and thinned events cannot be paired. So beside
- * tracepoints the rate becomes a term of each counter; otherwise `*term` is NULL.
+ * tracepoints the rate becomes a term of each counter.
  */
 static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_word_list *argv,
-				  const char **term)
+				  bool *as_term)
 {
 	const struct tc_perf_options *user = plan->user;
 	const bool has_counter = tc_vec_any(event, &plan->events, event->sampled);
-	const bool has_tracepoint = tc_vec_any(event, &plan->events, !event->sampled);
+	const bool has_tracepoint =
+		tc_vec_any(event, &plan->events, !event->sampled || event->frequency) ||
+		tc_vec_any(event, &user->events, names_tracepoint(event->name));
 
-	*term = NULL;
+	*as_term = has_counter && has_tracepoint;
 	if (!has_counter && (user->frequency || (user->period && strcmp(user->period, "1") != 0)))
 		return tc_fail_usage(
 			"%s applies to cpu and mem only: pairing needs every event\nGive "
@@ -293,14 +341,8 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 			user->frequency ? "-F" : "-c");
 	if (!has_tracepoint && !user->frequency && !user->period)
 		push_option(argv, "-F", DEFAULT_FREQUENCY);
-	if (!has_counter || !has_tracepoint)
-		return NULL;
-	if (user->rate_is_bundled)
-		return tc_fail_usage("beside recipes, write -F or -c apart from other options");
-	*term = user->period
-			? tc_arena_format(plan->arena, "period=%s", user->period)
-			: tc_arena_format(plan->arena, "freq=%s",
-					  user->frequency ? user->frequency : DEFAULT_FREQUENCY);
+	if (*as_term && user->rate_is_bundled)
+		return tc_fail_usage("beside tracepoints, write -F or -c apart from other options");
 	return NULL;
 }
 
@@ -311,10 +353,8 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 static const char *build_id_option(const struct tc_perf_options *user)
 {
 	const bool to_pipe = user->output && strcmp(user->output, "-") == 0;
-	struct utsname host;
 
-	if ((user->compression || user->rotation || to_pipe) && !uname(&host) &&
-	    strverscmp(host.release, "5.12") >= 0)
+	if ((user->compression || user->rotation || to_pipe) && kernel_is_at_least("5.12"))
 		return "--buildid-mmap";
 	return "--buildid-all";
 }
@@ -323,9 +363,9 @@ struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 					  struct tc_word_list *argv)
 {
 	const struct tc_perf_options *user = plan->user;
-	const char *rate_term;
+	bool rate_as_term;
 
-	TC_TRY(plan_rate(plan, argv, &rate_term));
+	TC_TRY(plan_rate(plan, argv, &rate_as_term));
 	/* perf follows a cgroup by CPU. */
 	if ((plan->all_cpus || user->cgroup) && !user->all_cpus)
 		tc_vec_push(argv, "-a");
@@ -333,9 +373,12 @@ struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
 	if (!user->build_ids)
 		tc_vec_push(argv, build_id_option(user));
+	/* With a clock of its own, a recording says how its times relate to the time of day. */
+	if (!user->clock && !plan->has_clock)
+		tc_vec_push(argv, "--clockid=monotonic");
 	tc_vec_append(argv, &plan->options);
-	push_events(plan, rate_term, argv);
+	push_events(plan, rate_as_term, argv);
 	/* The user's options come last, so that they win, and so that -G finds events before it. */
-	tc_vec_append(argv, rate_term ? &user->rateless : &user->words);
+	tc_vec_append(argv, rate_as_term ? &user->rateless : &user->words);
 	return NULL;
 }

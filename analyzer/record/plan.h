@@ -8,7 +8,9 @@ struct tc_planned_event {
 	const char *name;
 	const char *filter;	/* or NULL */
 	const char *call_graph; /* as for --call-graph, or NULL */
+	const char *frequency;	/* of a counter, if it is not the default */
 	bool sampled;		/* a counter, to which a frequency applies */
+	bool without_perf;	/* perf's own hits can be left out, and would only make more */
 };
 
 /* Start from { .arena, .tracefs, .user }. */
@@ -18,7 +20,7 @@ struct tc_record_plan {
 	const struct tc_perf_options *user;
 	TC_VEC(struct tc_planned_event) events;
 	struct tc_word_list options;
-	bool all_cpus;
+	bool all_cpus, has_clock;
 	uint64_t pages;
 };
 

@@ -29,6 +29,27 @@ void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena)
 	};
 }
 
+void tc_probes_add(struct tc_probes *probes, struct tc_probe probe)
+{
+	tc_vec_for(earlier, &probes->list)
+		probe.namesakes += !strcmp(earlier->event, probe.event);
+	tc_vec_push(&probes->list, probe);
+}
+
+/* Before Linux 5.4, a second probe of an event replaces the first. So namesakes get other groups.
+ */
+static const char *group_of(const struct tc_probes *probes, const struct tc_probe *probe)
+{
+	if (!probe->namesakes)
+		return probes->group;
+	return tc_arena_format(probes->arena, "%s_%u", probes->group, probe->namesakes);
+}
+
+const char *tc_probe_event(const struct tc_probes *probes, const struct tc_probe *probe)
+{
+	return tc_arena_format(probes->arena, "%s:%s", group_of(probes, probe), probe->event);
+}
+
 const char *tc_probe_control_file(const struct tc_probes *probes, const struct tc_probe *probe)
 {
 	return tc_arena_format(probes->arena, "%s/%cprobe_events", probes->tracefs,
@@ -40,22 +61,14 @@ const char *tc_probe_definition(const struct tc_probes *probes, const struct tc_
 	const char *at_return = probe->file ? "r" : KERNEL_RETURN_PROBE;
 
 	return tc_arena_format(probes->arena, "%s:%s/%s %s%s%s%s%s",
-			       probe->at_return ? at_return : "p", probes->group, probe->event,
-			       probe->file ? probe->file : "", probe->file ? ":" : "", probe->place,
-			       *probe->fetches ? " " : "", probe->fetches);
+			       probe->at_return ? at_return : "p", group_of(probes, probe),
+			       probe->event, probe->file ? probe->file : "", probe->file ? ":" : "",
+			       probe->place, *probe->fetches ? " " : "", probe->fetches);
 }
 
 const char *tc_probe_removal(const struct tc_probes *probes, const struct tc_probe *probe)
 {
-	return tc_arena_format(probes->arena, "-:%s/%s", probes->group, probe->event);
-}
-
-bool tc_probe_is_first(const struct tc_probes *probes, const struct tc_probe *probe)
-{
-	for (const struct tc_probe *earlier = probes->list.at; earlier < probe; earlier++)
-		if (!strcmp(earlier->event, probe->event))
-			return false;
-	return true;
+	return tc_arena_format(probes->arena, "-:%s/%s", group_of(probes, probe), probe->event);
 }
 
 /* Returns errno or 0. Opening with O_TRUNC would remove everyone's probes. */
@@ -93,11 +106,25 @@ static struct tc_error *place(const struct tc_probes *probes, struct tc_probe pr
 	return NULL;
 }
 
-struct tc_error *tc_probes_place(struct tc_probes *probes)
+static void drop_event(const char **argv, const char *event)
+{
+	while (*argv && strcmp(*argv, event) != 0)
+		argv++;
+	/* The word before it is -e. */
+	for (; *argv; argv++)
+		argv[-1] = argv[1];
+}
+
+struct tc_error *tc_probes_place(struct tc_probes *probes, const char **argv)
 {
 	tc_vec_for(probe, &probes->list) {
-		TC_TRY(place(probes, *probe));
-		probe->in_place = true;
+		TC_AUTO(tc_error) struct tc_error *err = place(probes, *probe);
+
+		if (err && !probe->optional)
+			return TC_TAKE(err);
+		if (err)
+			drop_event(argv, tc_probe_event(probes, probe));
+		probe->in_place = !err;
 	}
 	return NULL;
 }
@@ -107,7 +134,7 @@ struct tc_error *tc_probes_remove(struct tc_probes *probes)
 	int failure = 0;
 
 	tc_vec_for(probe, &probes->list) {
-		if (probe->in_place && tc_probe_is_first(probes, probe)) {
+		if (probe->in_place) {
 			int status = append_line(tc_probe_control_file(probes, probe),
 						 tc_probe_removal(probes, probe));
 
@@ -118,7 +145,7 @@ struct tc_error *tc_probes_remove(struct tc_probes *probes)
 	}
 	if (failure)
 		return tc_fail("some probes could not be removed: %s\nRemove them with: perf probe "
-			       "-d '%s:*'",
+			       "-d '%s*:*'",
 			       strerror(failure), probes->group);
 	return NULL;
 }

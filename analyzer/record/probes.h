@@ -14,6 +14,8 @@ struct tc_probe {
 	const char *fetches;	/* "" for none */
 	const char *call_graph; /* that it needs, whatever the recipe asks for; or NULL */
 	bool at_return;
+	bool optional;	    /* the recording goes ahead without it */
+	unsigned namesakes; /* earlier probes with its event's name */
 	bool in_place;
 };
 
@@ -26,14 +28,15 @@ struct tc_probes {
 };
 
 void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena);
+void tc_probes_add(struct tc_probes *probes, struct tc_probe probe);
+/* As perf names it. */
+const char *tc_probe_event(const struct tc_probes *probes, const struct tc_probe *probe);
 /* The tracefs file that takes the probe, and the line that defines or removes it. */
 const char *tc_probe_control_file(const struct tc_probes *probes, const struct tc_probe *probe);
 const char *tc_probe_definition(const struct tc_probes *probes, const struct tc_probe *probe);
 const char *tc_probe_removal(const struct tc_probes *probes, const struct tc_probe *probe);
-/* Whether no earlier probe feeds the same event. */
-bool tc_probe_is_first(const struct tc_probes *probes, const struct tc_probe *probe);
-/* After a failure, some may be in place. */
-struct tc_error *tc_probes_place(struct tc_probes *probes);
+/* Takes optional ones that the kernel refuses out of perf's `argv`. A failure may leave some. */
+struct tc_error *tc_probes_place(struct tc_probes *probes, const char **argv);
 /* Removes those that are in place, and goes on past a failure. */
 struct tc_error *tc_probes_remove(struct tc_probes *probes);
 

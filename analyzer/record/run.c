@@ -204,7 +204,7 @@ static struct tc_error *record(const struct tc_record_run *run, const sigset_t *
 		run->argv[run->control_word] = control;
 	}
 	find_recording(run->output, &earlier);
-	TC_TRY(tc_probes_place(run->probes));
+	TC_TRY(tc_probes_place(run->probes, run->argv));
 	TC_TRY(start_perf(run->argv, before, &perf));
 	if (run->fifo) {
 		TC_FREED char *hint =
@@ -263,9 +263,8 @@ void tc_record_print(const struct tc_record_run *run)
 	if (strcmp(run->output, "-") != 0)
 		print_command(WORDS("install", "-m", "600", KALLSYMS, symbols), NULL);
 	tc_vec_for(probe, &probes->list)
-		if (tc_probe_is_first(probes, probe))
-			print_command(WORDS("echo", tc_probe_removal(probes, probe)),
-				      tc_probe_control_file(probes, probe));
+		print_command(WORDS("echo", tc_probe_removal(probes, probe)),
+			      tc_probe_control_file(probes, probe));
 	if (run->fifo)
 		print_command(WORDS("rm", run->fifo), NULL);
 }

@@ -124,25 +124,33 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
+static bool is_wanted(const struct tc_probes *probes, const struct tc_probe *wanted)
+{
+	return tc_vec_any(probe, &probes->list,
+			  probe->at_return == wanted->at_return &&
+				  !strcmp(probe->place, wanted->place) &&
+				  is_same_file(probe->file, wanted->file));
+}
+
 /*
  * Adds a probe at a function's entry and, unless `on_return` is NULL, one at its return. A second
  * name for a place is left out, since every call would count twice.
  */
 static void want(struct tc_probes *probes, struct tc_probe entry, const char *on_return)
 {
-	if (tc_vec_any(probe, &probes->list,
-		       !strcmp(probe->place, entry.place) && is_same_file(probe->file, entry.file)))
-		return;
-	tc_vec_push(&probes->list, entry);
+	if (!is_wanted(probes, &entry))
+		tc_probes_add(probes, entry);
 	if (!on_return)
 		return;
 	entry.event = tc_arena_format(probes->arena, "%s__return", entry.event);
 	entry.fetches = on_return;
 	entry.at_return = true;
+	if (is_wanted(probes, &entry))
+		return;
 	/* Its result is in memory, mostly the caller's frame, which a stack copy has. */
 	if (*on_return && !strcmp(entry.event, "posix_memalign__return"))
 		entry.call_graph = "dwarf,4096";
-	tc_vec_push(&probes->list, entry);
+	tc_probes_add(probes, entry);
 }
 
 static const char *event_name(struct tc_arena *arena, const char *function)
@@ -200,16 +208,24 @@ static struct tc_error *want_matching(struct tc_probes *probes, const struct bin
 		       binary->path, glob);
 }
 
-static struct tc_error *want_kernel_function(struct tc_probes *probes, const char *name)
+static struct tc_error *want_kernel_function(struct tc_probes *probes, const char *name,
+					     bool optional)
 {
 	for (const char *letter = name; *letter; letter++)
 		if (!isalnum((unsigned char)*letter) && !strchr("_.", *letter))
 			return tc_fail_usage("'%s' is not the name of a kernel function", name);
 	want(probes,
-	     (struct tc_probe){
-		     .event = event_name(probes->arena, name), .place = name, .fetches = "" },
-	     "");
+	     (struct tc_probe){ .event = event_name(probes->arena, name),
+				.place = tc_arena_format(probes->arena, "%s", name),
+				.fetches = "",
+				.optional = optional },
+	     optional ? NULL : "");
 	return NULL;
+}
+
+struct tc_error *tc_probes_want_optional(struct tc_probes *probes, const char *function)
+{
+	return want_kernel_function(probes, function, true);
 }
 
 struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions)
@@ -229,7 +245,7 @@ struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *
 		if (!*name)
 			return tc_fail_usage("a function's name is missing in '%s'", functions);
 		TC_TRY(colon ? want_matching(probes, &binary, name)
-			     : want_kernel_function(probes, name));
+			     : want_kernel_function(probes, name, false));
 	}
 	return NULL;
 }

@@ -22,13 +22,13 @@ machine() {
 # plan ARGUMENT...: perf's arguments in a dry run, less those that every run has.
 plan() {
 	tracecat record --dry-run "$@" | sed -En 's/^perf record //p' |
-		sed -E 's/-o perf.data //; s/-m [0-9]+ //; s/--buildid-[a-z]+ //; s/probe_tracecat_[0-9a-f]+/G/g'
+		sed -E 's/-o perf.data //; s/-m [0-9]+ //; s/--buildid-[a-z]+ //; s/--clockid=monotonic //; s/probe_tracecat_[0-9a-f_]+/G/g'
 }
 
 # probes ARGUMENT...: the probes of a dry run, without their group and offsets.
 probes() {
 	tracecat record --dry-run "$@" |
-		sed -En "s|^echo '(.*):probe_tracecat_[0-9a-f]+/(.*)' >>.*|\1 \2|p" | sed -E 's/:0x[0-9a-f]+//'
+		sed -En "s|^echo '(.*):probe_tracecat_[0-9a-f_]+/(.*)' >>.*|\1 \2|p" | sed -E 's/:0x[0-9a-f]+//'
 }
 
 recipe() { printf 'summary test\nrecord %s\nstart a:a\nend a:b\n' "$2" >"$1.recipe"; }
@@ -70,8 +70,43 @@ test_every_built_in_recipe_can_be_recorded() {
 	local file
 	for file in "$SOURCE"/plugins/recipes/*.recipe; do
 		has "$(TRACEFS_PATH=absent plan "$(basename "$file" .recipe)" \
-			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" '-e ([a-zG_]+:|page-faults/period=1/)'
+			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" "-e '?([a-zG_]+:|page-faults/period=1/)"
 	done
+}
+
+test_the_default_is_what_why_needs_of_this_kernel() {
+	machine sched:sched_waking block:block_bio_queue
+	same "$(plan -- x)" "$(plan why -- x)"
+	same "$(plan -- x | sed 's/--all-cgroups //')" "$(xargs <<-END
+		-a -e G:throttle_cfs_rq -e G:unthrottle_cfs_rq -e sched:sched_switch/call-graph=fp/
+		-e sched:sched_waking/call-graph=fp/ -e sched:sched_wakeup -e sched:sched_wakeup_new
+		-e block:block_bio_queue -e cycles/call-graph=fp,freq=499/ -- x
+	END
+	)"
+	same "$(plan runq why offcpu cpu -- x | grep -oE 'sched_(switch|waking)[^ ]*|cycles[^ ]*' | xargs)" \
+		'sched_switch/call-graph=fp/ sched_waking/call-graph=fp/ cycles/call-graph=fp,freq=999/'
+	has "$(plan why --function vfs_read)" 'G:vfs_read__return --exclude-perf'
+	refuses 2 'it is for tracecat record' delay -r why -i "$DATA/offcpu.data"
+}
+
+test_a_kernel_without_kprobes_is_recorded_all_the_same() {
+	machine
+	tracecat record -- true
+	has "$(cat arguments)" ':unthrottle_cfs_rq$'
+	all_probes_removed
+	grep -v -e throttle -e '^-e$' arguments >others
+	rm tracefs/kprobe_events
+	tracecat record -- true
+	same "$(grep -v '^-e$' arguments)" "$(cat others)"
+	lacks "$(xargs <arguments)" '-e -'
+}
+
+test_recipes_record_every_event_that_they_read() {
+	machine sched:sched_waking syscalls:sys_{enter,exit}_futex{,_waitv} vmscan:mm_vmscan_node_reclaim_{begin,end}
+	has "$(plan runq)" sched_waking
+	has "$(plan offcpu)" sched_waking
+	has "$(plan futex -p 1)" 'enter_futex_waitv/call-graph=fp/ .*exit_futex_waitv '
+	has "$(plan reclaim)" 'node_reclaim_begin .*node_reclaim_end'
 }
 
 test_arguments_reach_perf_as_they_are() {
@@ -139,7 +174,6 @@ test_options_that_would_spoil_pairing_are_refused() {
 	refuses 2 '-c applies' record syscall --count=7
 	refuses 2 'goes after --' record runq sleep 1
 	refuses 2 "did you mean 'runq'" record runk
-	refuses 2 'name what to record' record -a
 	refuses 2 '-o needs a value' record runq -o -- x
 }
 
@@ -150,6 +184,9 @@ test_a_frequency_does_not_thin_tracepoints() {
 		'-e cycles/call-graph=fp,freq=49/ -e raw_syscalls:sys_enter -e raw_syscalls:sys_exit -- x'
 	has "$(plan mem syscall -c7 -z -- x)" 'mem-loads,period=7/P .*sys_exit -z -- x'
 	has "$(plan cpu syscall -- x)" '^-e cycles/call-graph=fp,freq=999/ '
+	same "$(plan cpu -e sched:sched_switch -F 49 -- x)" '-e cycles/call-graph=fp,freq=49/ -e sched:sched_switch -- x'
+	same "$(plan cpu -e faults:u,a:one -- x)" '-e cycles/call-graph=fp,freq=999/ -e faults:u,a:one -- x'
+	same "$(plan cpu -e faults:u -- x)" '-F 999 -e cycles/call-graph=fp/ -e faults:u -- x'
 	refuses 2 'apart from other options' record cpu syscall -gF49
 }
 
@@ -179,7 +216,7 @@ test_paused_makes_a_control_pipe_for_the_run() {
 	machine
 	PERF_DOES='stat -c "%F %a" run.control >pipe' tracecat record runq --paused -o run 2>stderr
 	same "$(cat pipe)" 'fifo 600'
-	has "$(tr '\n' ' ' <arguments)" '--delay=-1 --clockid=monotonic --control=fd:[0-9]+,[0-9]+ '
+	has "$(tr '\n' ' ' <arguments)" '--delay=-1 --control=fd:[0-9]+,[0-9]+ .*--clockid=monotonic '
 	[[ ! -e run.control ]] || fail 'the pipe was left'
 	has "$(plan syscall --paused --control fd:7 -p 1)" '^--delay=-1 -e .* --control fd:7'
 	echo mine >run.control
@@ -293,7 +330,7 @@ test_the_output_is_no_file_of_another_recording() {
 test_probes_are_removed_after_a_run() {
 	machine && program 'my program'
 	tracecat record heap --function 'my program:parse' --function vfs_read -- true
-	has "$(cat probes-while-recording)" '^p:probe_tracecat_[0-9a-f]+/parse /proc/self/fd/[0-9]+:0x'
+	has "$(cat probes-while-recording)" '^p:probe_tracecat_[0-9a-f_]+/parse /proc/self/fd/[0-9]+:0x'
 	lacks "$(cat probes-while-recording)" '^-:'
 	all_probes_removed
 }
