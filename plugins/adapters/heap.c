@@ -9,6 +9,7 @@
 
 #define DEEPEST_CALL 8
 #define REGS_ABI_32 1
+#define FIRST_PAGE_BYTES 4096
 #define RECENT_BLOCKS 251
 
 struct probe_place {
@@ -44,6 +45,7 @@ struct heap_state {
 	struct tc_map threads;
 	struct tc_map in_realloc;   /* by image and old block, the thread that is in realloc */
 	struct tc_map unseen_until; /* by image, the time of its last allocation with no address */
+	struct tc_map impostors;    /* by probe and address, the places that are no allocator */
 	struct recent_block {
 		uint64_t pointer, time_ns;
 	} recent[RECENT_BLOCKS];
@@ -117,6 +119,7 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_map_init(&state->threads, 1);
 	tc_map_init(&state->in_realloc, 2);
 	tc_map_init(&state->unseen_until, 1);
+	tc_map_init(&state->impostors, 2);
 }
 
 static uint64_t value_of(const struct tc_field *field, const struct tc_event *event)
@@ -247,6 +250,29 @@ static bool has_left(struct heap_state *state, const struct heap_thread *thread,
 	       tc_machine_lost_until_ns(state->machine, now_ns) > thread->entered_ns;
 }
 
+static bool is_impostor(const struct heap_state *state, const struct tc_heap_probe *probe,
+			const struct tc_event *event)
+{
+	return state->impostors.count &&
+	       tc_map_get(&state->impostors, (uint64_t[]){ (uintptr_t)probe->function,
+							   value_of(probe->place, event) });
+}
+
+/*
+ * perf probe can give an allocator's name to the linker's stub of a function such as strnlen. Its
+ * result gives it away: no block is both misaligned and in the first page.
+ */
+static bool unmask(struct heap_state *state, const struct tc_heap_probe *probe,
+		   const struct tc_event *event, uint64_t result)
+{
+	if (result >= FIRST_PAGE_BYTES || result % 8 == 0)
+		return false;
+	tc_map_put(&state->impostors,
+		   (uint64_t[]){ (uintptr_t)probe->function, value_of(probe->place, event) },
+		   state);
+	return true;
+}
+
 static void enter_allocator(struct heap_state *state, struct heap_thread *thread,
 			    const struct tc_event *event, struct probe_place place)
 {
@@ -323,6 +349,11 @@ static void leave_allocator(struct heap_state *state, struct heap_thread *thread
 	calls->depth = depth - 1;
 	const uint64_t pointer = result_of(state, thread, event, place.probe);
 
+	if (unmask(state, place.probe, event, pointer)) {
+		if (!calls->depth)
+			end_realloc(state, thread);
+		return;
+	}
 	/* A new with a header of its own hides the block that its delete will pass to free. */
 	if (thread->inner_result && thread->inner_result != pointer)
 		mark_unseen(state, thread, event->time_ns);
@@ -361,6 +392,8 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		end_realloc(state, thread);
 		*thread = (struct heap_thread){ task->image };
 	}
+	if (is_impostor(state, probe, event))
+		return;
 	thread->ends_in_doubt = false;
 	if (is_free(probe))
 		enter_free(state, thread, event, place);
@@ -420,6 +453,7 @@ static void end(void *opaque)
 	tc_map_deinit(&state->threads);
 	tc_map_deinit(&state->in_realloc);
 	tc_map_deinit(&state->unseen_until);
+	tc_map_deinit(&state->impostors);
 	tc_arena_deinit(&state->arena);
 }
 

@@ -98,6 +98,7 @@ bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type 
 					 caller ? caller : tc_type_field(type, "__probe_ip") };
 	if (!probe->address || !(probe->function = find_function(type->name)))
 		return false;
+	probe->place = caller ? tc_type_field(type, "__probe_func") : probe->address;
 	probe->caller = tc_type_field(type, "caller");
 	if (!probe->is_return)
 		return find_arguments(probe);

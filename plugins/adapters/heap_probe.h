@@ -25,6 +25,7 @@ struct tc_heap_probe {
 	const struct tc_heap_function *function;
 	bool is_return;
 	const struct tc_field *address; /* of the probe; for a return, of the caller */
+	const struct tc_field *place;	/* of the probe, for a return too */
 	const struct tc_field *pointer, *count, *size, *out, *status, *caller;
 };
 

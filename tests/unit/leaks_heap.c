@@ -170,6 +170,18 @@ TEST(a_lost_return_hides_nothing_after_it)
 	LEFT(&plot, "0x10 16, 0x20 8");
 }
 
+TEST(a_stub_of_strnlen_that_is_named_realloc_frees_nothing)
+{
+	PLOT(plot, NULL, probes);
+	allocates(&plot, 32, 0x10);
+	for (int length = 7; length <= 8; length++) {
+		HAPPENS(&plot, REALLOC, 0x500, 0x10, 32);
+		HAPPENS(&plot, REALLOC + 1, 0x500, 0x77, length);
+	}
+	reallocates(&plot, 0, 5, 0x20);
+	LEFT(&plot, "0x10 32, 0x20 5");
+}
+
 TEST(a_stub_with_the_wrong_name_gives_way_to_the_function)
 {
 	PLOT(plot, NULL, probes);
