@@ -291,6 +291,7 @@ struct tc_error *tc_run_impl(const struct tc_impl *impl, const struct tc_args *a
 	TC_TRY(open_export(&exports.timeline, &request));
 	/* The CSV's header needs the group columns of every recording. */
 	request.previews = exports.pairs.path;
+	request.hides_detail = tc_output_is_plain_text(args);
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
 	TC_TRY(commit_export(&exports.pairs));
 	TC_TRY(commit_export(&exports.timeline));

@@ -155,13 +155,14 @@ static struct tc_error *check_output(const struct tc_args *args, const struct tc
 	return tc_outfile_check(arg->text, all.at, all.count);
 }
 
-bool tc_output_is_text(const struct tc_args *args)
+bool tc_output_is_plain_text(const struct tc_args *args)
 {
 	struct output output;
 
 	/* tc_output_check reports any mistake. */
 	tc_error_destroy(read_options(args, &output));
-	return output.format == TC_OUTPUT_TEXT;
+	return output.format == TC_OUTPUT_TEXT && !output.tables && !output.gate && !output.flame &&
+	       !output.folded && !output.pprof;
 }
 
 size_t tc_output_stack_depth(const struct tc_args *args)

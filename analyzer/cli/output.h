@@ -23,8 +23,8 @@ struct tc_error *tc_output_check(const struct tc_args *args, const char *const *
 /* As --json or --csv says, or else the name of the -o file, which may be NULL. */
 struct tc_error *tc_output_pick_format(bool json, bool csv, const char *path,
 				       enum tc_output_format *format);
-/* Whether the tables go out as text. */
-bool tc_output_is_text(const struct tc_args *args);
+/* Whether the tables go out as text, and no option picks, gates or draws any. */
+bool tc_output_is_plain_text(const struct tc_args *args);
 /* What --depth asks for; 0 if it is not given. */
 size_t tc_output_stack_depth(const struct tc_args *args);
 /* Finishes the result, writes it wherever the options say, and prints its notes. */

@@ -163,6 +163,11 @@ struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const st
 	return tc_rows_next(&analysis->rows, row);
 }
 
+bool tc_analysis_shows_detail(const struct tc_analysis *analysis)
+{
+	return !analysis->plan.request->hides_detail;
+}
+
 struct tc_table *tc_analysis_table(struct tc_analysis *analysis, const struct tc_table_spec *spec)
 {
 	if (!analysis->table_name)

@@ -44,9 +44,10 @@ struct tc_request {
 	TC_VEC(struct tc_typed_rule) rules;
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;
-	bool streams;	 /* standard output is written while events flow */
-	bool optional;	 /* it is no error if nothing in the recording fits */
-	bool keeps_idle; /* a recipe that fits gets its tables even if none of its events fired */
+	bool streams;	   /* standard output is written while events flow */
+	bool optional;	   /* it is no error if nothing in the recording fits */
+	bool hides_detail; /* nobody will see its tables of TC_VIEW_DETAIL */
+	bool keeps_idle;   /* a recipe that fits gets its tables even if none of its events fired */
 	/* Of several timelines, each gets tc_engine_preview before the first is read. */
 	bool previews;
 	bool (*suits)(const struct tc_candidate *candidate); /* or NULL: narrows down what fits */

@@ -152,9 +152,14 @@ static void write_table(const struct tc_screen *screen, const struct tc_table *t
 		return;
 	}
 	const struct tc_text_options brief = { OVERVIEW_ROWS, .no_stacks = true };
+	/* -n has chosen how many such tables there are, and each is short. */
+	const struct tc_text_options whole = { SIZE_MAX };
 	const bool overview = needs_overview(table, options);
 	TC_AUTO(tc_grid)
-	struct tc_grid *grid = tc_grid_create(screen, table, overview ? &brief : options);
+	struct tc_grid *grid = tc_grid_create(screen, table,
+					      overview		  ? &brief
+					      : table->conclusion ? &whole
+								  : options);
 	const bool has_grid = !tc_table_is_story(table) && table->view != TC_VIEW_FIELDS;
 
 	write_title(screen, table, span, has_grid ? tc_grid_width(grid) : 0);

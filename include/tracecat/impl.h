@@ -203,6 +203,8 @@ struct tc_table_spec {
 	bool of_machine; /* it is the same whatever the recipe and its options */
 };
 
+/* False if nobody will see tables of TC_VIEW_DETAIL, whose rows may then be left out. */
+TC_EXPORT bool tc_analysis_shows_detail(const struct tc_analysis *analysis);
 /* In `report`: a new table in the result. */
 TC_EXPORT struct tc_table *tc_analysis_table(struct tc_analysis *analysis,
 					     const struct tc_table_spec *spec);

@@ -43,6 +43,7 @@ struct path_words {
 
 struct why_tables {
 	struct tc_pool *pool;
+	bool shows_detail;
 	struct tc_table *detail, *causes, *classes, *paths, *open;
 	struct tc_map words_by_path;
 	TC_VEC(const char *) frames;
@@ -85,8 +86,8 @@ static const struct path_words *words_of(struct why_tables *tables, const struct
 		return words;
 	words = TC_NEW(&tables->arena, struct path_words);
 	*words = (struct path_words){
-		chain_via(pool, path),
-		join_frames(tables, path),
+		tables->shows_detail ? chain_via(pool, path) : NULL,
+		tables->shows_detail ? join_frames(tables, path) : NULL,
 		tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path)),
 		chain_place(pool, tc_last_hop(path)),
 	};
@@ -186,7 +187,8 @@ static void add_class(struct why_tables *tables, const union tc_value *group, co
 {
 	const union tc_value class_name = { .text = name };
 
-	tc_vec_for(time, &class->times) {
+	for (size_t i = 0; tables->shows_detail && i < class->times.count; i++) {
+		const struct tc_path_time *time = &class->times.at[i];
 		const struct path_words *words = words_of(tables, time->path);
 		const struct tc_hop *last = tc_last_hop(time->path);
 		const union tc_value total = { .i = time->total_ns };
@@ -228,7 +230,8 @@ static struct tc_table *add_table(struct tc_analysis *analysis, struct tc_table_
 struct tc_table *why_add_tables(struct tc_analysis *analysis, struct why_row *rows,
 				size_t row_count, const char *method)
 {
-	struct why_tables tables = { tc_analysis_pool(analysis) };
+	struct why_tables tables = { tc_analysis_pool(analysis),
+				     tc_analysis_shows_detail(analysis) };
 
 	tables.detail = add_table(
 		analysis,

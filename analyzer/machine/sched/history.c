@@ -20,6 +20,7 @@ static struct tc_sums walked_once;
 struct track_walk {
 	struct tc_history *history;
 	struct tc_path_times *times;
+	size_t first; /* of the entries that are being summed; those before it belong to a caller */
 	uint32_t depth;
 };
 
@@ -74,18 +75,15 @@ TC_INLINE void add_time(struct track_walk *walk, const struct tc_path *path, int
 			uint64_t begin_ns, uint64_t end_ns)
 {
 	if (end_ns > begin_ns)
-		tc_vec_push(walk->times,
-			    (struct tc_path_time){ &path->hop, (int64_t)(end_ns - begin_ns),
-						   begin_ns, tid });
+		tc_path_times_put(walk->times, walk->first,
+				  (struct tc_path_time){ &path->hop, (int64_t)(end_ns - begin_ns),
+							 begin_ns, tid });
 }
 
 static void add_sums(struct track_walk *walk, const struct tc_sums *sums)
 {
-	struct tc_path_times *times = walk->times;
-
-	tc_vec_reserve(times, times->count + sums->count);
-	memcpy(times->at + times->count, sums->at, sums->count * sizeof *sums->at);
-	times->count += sums->count;
+	for (size_t i = 0; i < sums->count; i++)
+		tc_path_times_put(walk->times, walk->first, sums->at[i]);
 }
 
 /* A copy of the entries from `first` on. */
@@ -104,23 +102,31 @@ static struct tc_sums *keep_sums(struct track_walk *walk, size_t first)
 static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns);
 
-static void walk_part(struct track_walk *walk, const struct tc_stretch *stretch, uint64_t begin_ns,
-		      uint64_t end_ns)
+static void walk_behind(struct track_walk *walk, const struct tc_stretch *stretch,
+			uint64_t begin_ns, uint64_t end_ns)
 {
 	struct tc_path_times *times = walk->times;
-	const size_t first = times->count;
+	struct track_walk inner = { walk->history, times, times->count, walk->depth };
 
+	walk_track(&inner, stretch->behind, begin_ns, end_ns);
+	const size_t count = times->count;
+
+	times->count = inner.first;
+	for (size_t i = inner.first; i < count; i++) {
+		tc_path_time_join(&walk->history->paths, stretch->path, &times->at[i]);
+		tc_path_times_put(times, walk->first, times->at[i]);
+	}
+}
+
+TC_INLINE void walk_part(struct track_walk *walk, const struct tc_stretch *stretch,
+			 uint64_t begin_ns, uint64_t end_ns)
+{
 	if (stretch->path->unsampled) {
 		add_time(walk, stretch->path, stretch->tid, end_ns, end_ns + 1);
 	} else if (!stretch->behind) {
 		add_time(walk, stretch->path, stretch->tid, begin_ns, end_ns);
 	} else if (end_ns > begin_ns) {
-		walk_track(walk, stretch->behind, begin_ns, end_ns);
-		if (times->count > first + 2)
-			tc_path_times_merge(times, first);
-		for (struct tc_path_time *time = times->at + first; time < times->at + times->count;
-		     time++)
-			tc_path_time_join(&walk->history->paths, stretch->path, time);
+		walk_behind(walk, stretch, begin_ns, end_ns);
 	}
 }
 
@@ -173,8 +179,8 @@ struct tc_track *tc_history_shortcut(struct tc_history *history, const struct tc
 	return convoy;
 }
 
-static void walk_stretch(struct track_walk *walk, const struct tc_track *track, size_t index,
-			 uint64_t begin_ns, uint64_t end_ns)
+TC_INLINE void walk_stretch(struct track_walk *walk, const struct tc_track *track, size_t index,
+			    uint64_t begin_ns, uint64_t end_ns)
 {
 	const struct tc_stretch *stretch = &track->stretches.at[index];
 
@@ -192,7 +198,7 @@ static void walk_stretch(struct track_walk *walk, const struct tc_track *track, 
 static void walk_block(struct track_walk *walk, struct tc_track *track, size_t index, size_t size,
 		       bool outermost)
 {
-	const size_t node = (2 * index + size) / BLOCK, first = walk->times->count;
+	const size_t node = (2 * index + size) / BLOCK;
 
 	tc_vec_reserve(&track->blocks, node + 1);
 	const struct tc_sums *known = track->blocks.at[node];
@@ -201,19 +207,18 @@ static void walk_block(struct track_walk *walk, struct tc_track *track, size_t i
 		add_sums(walk, known);
 		return;
 	}
+	struct track_walk inner = *walk;
+
+	inner.first = outermost && known ? walk->times->count : walk->first;
 	if (size == BLOCK) {
 		for (size_t i = index; i < index + size; i++)
-			walk_stretch(walk, track, i, 0, UINT64_MAX);
+			walk_stretch(&inner, track, i, 0, UINT64_MAX);
 	} else {
-		walk_block(walk, track, index, size / 2, false);
-		walk_block(walk, track, index + size / 2, size / 2, false);
+		walk_block(&inner, track, index, size / 2, false);
+		walk_block(&inner, track, index + size / 2, size / 2, false);
 	}
-	if (outermost && known)
-		track->blocks.at[node] = keep_sums(walk, first);
-	else
-		tc_path_times_merge(walk->times, first);
-	if (outermost && !known)
-		track->blocks.at[node] = &walked_once;
+	if (outermost)
+		track->blocks.at[node] = known ? keep_sums(walk, inner.first) : &walked_once;
 }
 
 /* How many stretches end by this time: at most `high`, and usually nearly that. */
@@ -269,28 +274,10 @@ static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t
 	track->walking = false;
 }
 
-/* Whether the window lies inside the stretch, and its time belongs in this entry. */
-TC_INLINE bool adds_to(const struct tc_path_time *sum, const struct tc_track *track, size_t index,
-		       uint64_t begin_ns, uint64_t end_ns)
-{
-	const struct tc_stretch *stretch = &track->stretches.at[index];
-
-	return stretch->path == tc_path_from(sum->path) && !stretch->behind &&
-	       sum->tid == stretch->tid && sum->first_ns <= begin_ns && begin_ns < end_ns &&
-	       begin_of(track, index) <= begin_ns && end_ns <= stretch->end_ns;
-}
-
 void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
 		   uint64_t end_ns, struct tc_path_times *times)
 {
-	const size_t count = track->stretches.count;
-	struct tc_path_time *sum = times->count ? &times->at[times->count - 1] : NULL;
-
-	/* Most pairs lie in their thread's last stretch, and are like the pair before. */
-	if (count && sum && adds_to(sum, track, count - 1, begin_ns, end_ns))
-		sum->total_ns += (int64_t)(end_ns - begin_ns);
-	else
-		walk_track(&(struct track_walk){ history, times }, track, begin_ns, end_ns);
+	walk_track(&(struct track_walk){ history, times }, track, begin_ns, end_ns);
 }
 
 void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,

@@ -149,33 +149,13 @@ void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
 	time->path = &tc_path_join(paths, head, rest)->hop;
 }
 
-/* The entry for the path among those from `first` up to `limit`, or NULL. */
-static struct tc_path_time *find(const struct tc_path_times *times, size_t first, size_t limit,
-				 const struct tc_path *path)
-{
-	return path->slot >= first && path->slot < limit && times->at[path->slot].path == &path->hop
-		       ? &times->at[path->slot]
-		       : NULL;
-}
-
 void tc_path_times_merge(struct tc_path_times *times, size_t first)
 {
-	size_t kept = first;
+	const size_t count = times->count;
 
-	for (size_t i = first; i < times->count; i++) {
-		const struct tc_path_time time = times->at[i];
-		struct tc_path_time *same = find(times, first, kept, tc_path_from(time.path));
-
-		if (same) {
-			same->total_ns += time.total_ns;
-			same->first_ns = TC_MIN(same->first_ns, time.first_ns);
-			same->tid = same->tid == time.tid ? time.tid : -1;
-		} else {
-			tc_path_from(time.path)->slot = (uint32_t)kept;
-			times->at[kept++] = time;
-		}
-	}
-	times->count = kept;
+	times->count = first;
+	for (size_t i = first; i < count; i++)
+		tc_path_times_put(times, first, times->at[i]);
 }
 
 void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from)
@@ -212,7 +192,7 @@ static void share_among_samples(struct tc_path_times *times)
 		tc_vec_for(time, times) {
 			const struct tc_path *unsampled = tc_path_from(time->path)->unsampled;
 			struct tc_path_time *whole =
-				unsampled ? find(times, 0, times->count, unsampled) : NULL;
+				unsampled ? tc_path_times_find(times, 0, unsampled) : NULL;
 			const int64_t samples = time->total_ns;
 
 			if (!whole) {

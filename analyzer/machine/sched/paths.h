@@ -48,6 +48,31 @@ TC_INLINE struct tc_path *tc_path_from(const struct tc_hop *hop)
 	return (struct tc_path *)hop;
 }
 
+/* The entry from `first` on in which the path was last put, if it still is; or NULL. */
+TC_INLINE struct tc_path_time *tc_path_times_find(const struct tc_path_times *times, size_t first,
+						  const struct tc_path *path)
+{
+	return path->slot - first < times->count - first && times->at[path->slot].path == &path->hop
+		       ? &times->at[path->slot]
+		       : NULL;
+}
+
+/* Adds to that entry, or else appends. */
+TC_INLINE void tc_path_times_put(struct tc_path_times *times, size_t first,
+				 struct tc_path_time time)
+{
+	struct tc_path_time *same = tc_path_times_find(times, first, tc_path_from(time.path));
+
+	if (same) {
+		same->total_ns += time.total_ns;
+		same->first_ns = TC_MIN(same->first_ns, time.first_ns);
+		same->tid = same->tid == time.tid ? time.tid : -1;
+	} else {
+		tc_path_from(time.path)->slot = (uint32_t)times->count;
+		tc_vec_push(times, time);
+	}
+}
+
 /* Leaves each path once among the entries from `first` on. */
 void tc_path_times_merge(struct tc_path_times *times, size_t first);
 /* Merges them all, if enough were added since the last time. */

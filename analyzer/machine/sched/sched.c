@@ -218,6 +218,30 @@ void tc_sched_finish(struct tc_sched *sched)
 	sched->finished = true;
 }
 
+/* Whether nothing has happened on its CPU since then, as is so for most pairs. */
+static bool ran_throughout(struct tc_sched *sched, const struct tc_sched_thread *thread,
+			   uint64_t begin_ns, uint64_t end_ns)
+{
+	const struct tc_sched_cpu *cpu = thread->cpu;
+
+	return begin_ns >= cpu->flushed_ns && begin_ns < end_ns && !cpu->handler_count &&
+	       !tc_losses_since(&sched->losses, cpu->flushed_ns, end_ns);
+}
+
+static void add_running(struct tc_path_times *times, const struct tc_sched_thread *thread,
+			uint64_t begin_ns, uint64_t end_ns)
+{
+	struct tc_path *path = tc_path_from(&thread->running->hop);
+
+	/* It is likeliest to be where it was put last time, though another list has had it since.
+	 */
+	if (times->count && times->at[times->count - 1].path == &path->hop)
+		path->slot = (uint32_t)times->count - 1;
+	tc_path_times_put(times, 0,
+			  (struct tc_path_time){ &path->hop, (int64_t)(end_ns - begin_ns), begin_ns,
+						 thread->tid });
+}
+
 void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
 		      uint64_t end_ns, struct tc_path_times *times)
 {
@@ -227,6 +251,10 @@ void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64
 	if (!thread) {
 		tc_stretch_walk(history, &(struct tc_stretch){ .path = sched->nobody, .tid = -1 },
 				begin_ns, end_ns, times);
+		return;
+	}
+	if (thread->phase == TC_PHASE_RUNNING && ran_throughout(sched, thread, begin_ns, end_ns)) {
+		add_running(times, thread, begin_ns, end_ns);
 		return;
 	}
 	if (thread->phase == TC_PHASE_RUNNING)
