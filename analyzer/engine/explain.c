@@ -35,6 +35,8 @@ struct tc_error *tc_analysis_follow_threads(struct tc_analysis *analysis)
 		run->sched = tc_sched_create(run->machine, run->recording, run->world->pool,
 					     first_ns, last_ns);
 	analysis->follows_threads = true;
+	if (analysis->plan.request->findings)
+		tc_sched_flag_stalls(run->sched);
 	TC_FREED char *thread = tc_format("start._key%u", key.thread_part + 1);
 
 	return key.has_thread ? tc_analysis_want(analysis, thread, &analysis->key_thread) : NULL;

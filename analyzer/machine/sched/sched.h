@@ -36,6 +36,8 @@ void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times);
 
 int64_t tc_sched_wakeups(const struct tc_sched *sched, const char *waker, const char *woken);
+/* Sets TC_HOP_STALLED from now on. CPU samples then get no share of that time. */
+void tc_sched_flag_stalls(struct tc_sched *sched);
 const struct tc_stall *tc_sched_stalls(const struct tc_sched *sched);
 
 /* Its `entries` say when to compact, and its `marks` take the times that pairs may start from. */

@@ -140,6 +140,11 @@ static TC_COLD void flush_unknown(struct tc_sched *sched, struct tc_sched_cpu *c
 	cpu->flushed_ns = end_ns;
 }
 
+void tc_sched_flag_stalls(struct tc_sched *sched)
+{
+	sched->flags_stalls = true;
+}
+
 static TC_COLD const struct tc_path *as_stalled(struct tc_sched *sched, const struct tc_path *path)
 {
 	struct tc_hop hop = path->hop;
@@ -163,6 +168,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 	struct tc_sched_thread *thread = cpu->current;
 	const struct tc_handler *handler =
 		cpu->handler_count ? cpu->handlers[cpu->handler_count - 1] : NULL;
+	const bool is_stalled = tc_unlikely(cpu->stalled) && sched->flags_stalls && !handler;
 	struct tc_stretch held = { now_ns, sched->idle, .tid = -1 };
 
 	if (thread) {
@@ -175,7 +181,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 					       handler->as_interrupter)
 				: thread->running;
 
-		if (tc_unlikely(cpu->stalled) && !handler)
+		if (is_stalled)
 			path = as_stalled(sched, path);
 		tc_sched_add(sched, thread,
 			     (struct tc_stretch){ now_ns, path, .tid = thread->tid });
@@ -186,7 +192,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 	if (handler && (!thread || handler->kind == TC_HANDLER_DEVICE ||
 			(handler->wakes_as == TC_CAUSE_NETWORK && cpu->has_outside_packet)))
 		held = (struct tc_stretch){ now_ns, handler->as_holder, .tid = -1 };
-	if (tc_unlikely(cpu->stalled) && !handler)
+	if (is_stalled)
 		held.path = as_stalled(sched, held.path);
 	if (sched->knows_holders)
 		tc_track_add(&sched->history, &cpu->track, held);
