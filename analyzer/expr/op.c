@@ -120,6 +120,9 @@ static union tc_value run_memo(const struct tc_op *op, const struct tc_event *ev
 const struct tc_op *tc_op_memo(struct tc_expr_world *world, const struct tc_op *body,
 			       const struct tc_op *const *inputs, uint32_t input_count)
 {
+	/* A constant, such as a glob, tells no two events apart. */
+	while (input_count > 1 && tc_op_is_constant(inputs[input_count - 1]))
+		input_count--;
 	/* An input that is itself remembered is replaced by its own, to save a look-up. */
 	if (input_count == 1 && inputs[0]->form == TC_OP_MEMO) {
 		input_count = inputs[0]->operand_count;
