@@ -181,7 +181,8 @@ void tc_accounts_add_notes(struct tc_analysis *analysis)
 	for (size_t i = 0; i < TC_COUNT_OF(accounts->unpaired); i++)
 		selected += accounts->unpaired[i];
 	if (accounts->unselected && !selected)
-		tc_analysis_note(analysis, "%s: the selection matches nothing", name);
+		tc_note_harmless(&analysis->run->result->notes, "%s: the selection matches nothing",
+				 name);
 	if (analysis->plan.misses_ends)
 		tc_analysis_note(
 			analysis,

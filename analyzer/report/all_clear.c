@@ -7,13 +7,6 @@
 
 void tc_report_examined(struct tc_report *report, const struct tc_table *table, const char *faults)
 {
-	tc_vec_for(search, &report->examined) {
-		if (search->table == table) {
-			search->faults =
-				tc_pool_format(report->pool, "%s, %s", search->faults, faults);
-			return;
-		}
-	}
 	if (tc_table_selected_starts(table) > 0)
 		tc_vec_push(&report->examined, (struct tc_examined){ table, faults });
 }
@@ -28,6 +21,29 @@ void tc_report_set_aside(struct tc_report *report, const struct tc_table *table,
 					   why));
 }
 
+/* "long tails in runq (365), offcpu (359); hangs in runq": each fault once, and each count once. */
+static void tell_examined(const struct tc_report *report, char **text)
+{
+	const struct tc_examined *const all = report->examined.at;
+
+	tc_vec_for(first, &report->examined) {
+		if (tc_vec_any(each, &report->examined,
+			       each < first && strcmp(each->faults, first->faults) == 0))
+			continue;
+		tc_append(text, "%s%s in ", first == all ? "Looked for " : "; ", first->faults);
+		tc_vec_for(search, &report->examined) {
+			if (strcmp(search->faults, first->faults) != 0)
+				continue;
+			tc_append(text, "%s%s", search == first ? "" : ", ", search->table->name);
+			if (search == all || search[-1].table != search->table)
+				tc_append(text, " (%s)",
+					  tc_words_number(report->pool, TC_KIND_COUNT,
+							  tc_table_selected_starts(search->table)));
+		}
+	}
+	tc_append(text, ".");
+}
+
 const char *tc_report_all_clear(struct tc_report *report)
 {
 	const struct tc_notes *notes = &report->result->notes;
@@ -38,6 +54,8 @@ const char *tc_report_all_clear(struct tc_report *report)
 	tc_vec_for(note, &notes->texts)
 		if (!tc_note_is_harmless(notes, *note))
 			tc_vec_push(&report->gaps, *note);
+	if (report->result->trace.lost && !report->gaps.count)
+		tc_vec_push(&report->gaps, "Events were lost");
 	TC_FREED char *text = tc_format(
 		"%s", !report->examined.count
 			      ? "Nothing was examined: the tables hold nothing of a kind that "
@@ -50,21 +68,15 @@ const char *tc_report_all_clear(struct tc_report *report)
 		tc_append(&text, "\n- %s.", report->gaps.at[i]);
 	if (report->gaps.count > MAX_GAPS)
 		tc_append(&text, "\n- And %zu more.", report->gaps.count - MAX_GAPS);
-	if (report->examined.count)
-		tc_append(&text, "%sLooked for ", report->gaps.count ? "\n" : " ");
-	for (size_t i = 0; i < report->examined.count; i++) {
-		const struct tc_examined *search = &report->examined.at[i];
-
-		tc_append(&text, "%s among %s in %s%s", search->faults,
-			  tc_words_number(report->pool, TC_KIND_COUNT,
-					  tc_table_selected_starts(search->table)),
-			  search->table->name, i + 1 < report->examined.count ? "; " : ".");
+	if (report->examined.count) {
+		tc_append(&text, report->gaps.count ? "\n" : " ");
+		tell_examined(report, &text);
 	}
 	if (report->sought_tails)
 		tc_append(&text, " Waiting for work is no fault.");
 	if (report->largest_delay)
 		tc_append(&text,
-			  "\nThe largest delay, too small or too rare for an alarm, was in %s",
+			  "\nThe largest delay, too small or too rare for an alarm, is in %s",
 			  report->largest_delay);
 	return tc_pool_text(report->pool, text);
 }

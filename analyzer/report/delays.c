@@ -4,6 +4,7 @@
 #include "table/words.h"
 
 #include <ctype.h>
+#include <tracecat/map.h>
 
 /* People notice one delay of this length. For what should be brief, so many times its `tail`. */
 #define NOTICEABLE_NS 100000000
@@ -26,7 +27,7 @@
 
 /* A finding with the search that made it. */
 struct delay {
-	const struct tc_finding *is;
+	struct tc_finding *is;
 	struct tc_search *search;
 	bool joined;
 };
@@ -43,12 +44,24 @@ static const char *duration(const struct delays *delays, int64_t duration_ns)
 	return tc_words_number(delays->pool, TC_KIND_DURATION, duration_ns);
 }
 
+/* Work varies, so many turns that each ran a little long are seldom what went wrong. */
+static bool is_brief_work(const struct tc_finding *finding)
+{
+	return finding->is_own_work && finding->cost / finding->count < ABNORMAL_NS &&
+	       finding->worst_ns < NOTICEABLE_NS / 2;
+}
+
+/* The worst case, as far as the cause answers for it. */
+static int64_t blip_of(const struct tc_finding *finding)
+{
+	return TC_MIN(finding->worst_ns, tc_capped_sum(finding->cost, finding->usual_ns));
+}
+
 /* Where threads are followed, a delay that leads to none of them may have harmed nobody. */
 static bool is_expected(const struct delays *delays, const struct tc_finding *finding)
 {
 	return finding->kind == TC_FINDING_STALL || finding->root.is_stall || finding->by_choice ||
-	       (finding->is_own_work && finding->cost / finding->count < ABNORMAL_NS &&
-		finding->worst_ns < NOTICEABLE_NS / 2) ||
+	       is_brief_work(finding) ||
 	       (delays->follows_threads && !finding->root.who && !*finding->remark);
 }
 
@@ -61,8 +74,7 @@ static bool is_alarming(const struct delays *delays, const struct delay *delay)
 						      tail_ns < NOTICEABLE_NS / NOTICEABLE_TAILS
 					      ? tail_ns * NOTICEABLE_TAILS
 					      : TC_MAX(tail_ns, NOTICEABLE_NS);
-
-	const int64_t blip_ns = TC_MIN(finding->worst_ns, finding->cost + finding->usual_ns);
+	const int64_t blip_ns = blip_of(finding);
 	const bool is_far_out = finding->usual_ns && !is_expected(delays, finding) &&
 				finding->worst_ns / FAR_OVER_USUAL >= finding->usual_ns;
 
@@ -82,7 +94,7 @@ static enum tc_rank rank_of(const struct tc_finding *finding)
 {
 	if (finding->certainty != TC_CERTAIN || finding->by_choice)
 		return TC_RANK_DOUBTFUL_DELAY;
-	if (finding->root.is_stall)
+	if (finding->root.is_stall || is_brief_work(finding))
 		return TC_RANK_UNEXPLAINED_DELAY;
 	return finding->root.who || finding->kind != TC_FINDING_TAIL || *finding->remark
 		       ? TC_RANK_DELAY
@@ -103,13 +115,33 @@ static bool names_culprit(const struct tc_finding *row, const struct tc_finding 
 	return false;
 }
 
-/* One root cause; or one thread at one time; or a device's own delay, and a wait for that device.
+/* A thread's own work is not its wait for another of its name. */
+static bool share_root(const struct tc_finding *a, const struct tc_finding *b)
+{
+	return a->root.who && a->root.who == b->root.who && a->root.cause == b->root.cause &&
+	       (a->comm != b->comm || a->is_own_work == b->is_own_work);
+}
+
+/* Whether each waited for a CPU that the other held. */
+static bool take_turns(const struct tc_finding *a, const struct tc_finding *b)
+{
+	return a->root.cause == TC_CAUSE_RUNNABLE && b->root.cause == TC_CAUSE_RUNNABLE &&
+	       a->comm != b->comm && a->root.who == b->comm && b->root.who == a->comm;
+}
+
+/*
+ * One root cause; or two rivals for a CPU; or one thread at one time; or a device's own delay, and
+ * a wait for that device.
  */
 static bool is_same_incident(const struct tc_finding *a, const struct tc_finding *b)
 {
 	if (a->kind == TC_FINDING_STALL || b->kind == TC_FINDING_STALL)
 		return a->kind == b->kind;
-	if (a->root.who && a->root.who == b->root.who && a->root.cause == b->root.cause)
+	if (share_root(a, b) || take_turns(a, b))
+		return true;
+	/* A sleep that ended in the unknown is like the others in that place. */
+	if (a->stack && a->stack == b->stack && a->comm == b->comm &&
+	    (a->root.cause == TC_CAUSE_BLOCKED || b->root.cause == TC_CAUSE_BLOCKED))
 		return true;
 	if (a->tid > 0 && a->tid == b->tid && a->time_ns < b->time_ns + (uint64_t)b->worst_ns &&
 	    b->time_ns < a->time_ns + (uint64_t)a->worst_ns)
@@ -187,9 +219,9 @@ static char *tell_cost(const struct delays *delays, const struct delay *delay)
 				      : " under way",
 			  duration(delays, is->worst_ns));
 	else if (!*is->comm)
-		tc_append(&text, "%s took %s%s, %s", who, duration(delays, is->cost),
+		tc_append(&text, "%s took %s%s%s, %s", who, duration(delays, is->cost),
 			  is->is_usual || !is->usual_ns ? "" : " longer than usual",
-			  how_often(delays, is));
+			  is->count > 1 ? " in all" : "", how_often(delays, is));
 	else
 		tc_append(&text, "%s %s %s%s, %s", who, is->is_usual ? "spent" : "lost",
 			  duration(delays, is->cost), place, how_often(delays, is));
@@ -199,6 +231,10 @@ static char *tell_cost(const struct delays *delays, const struct delay *delay)
 		tc_append(&text, ": %c%.*s", tolower((unsigned char)*is->remark),
 			  (int)strlen(is->remark + 1) - tc_ends_with(is->remark + 1, "."),
 			  is->remark + 1);
+	if (is->grave_count > 1)
+		tc_append(&text, ". Just %s of them cost %s",
+			  tc_words_number(delays->pool, TC_KIND_COUNT, is->grave_count),
+			  duration(delays, is->grave_ns));
 	if (is->kind == TC_FINDING_HANG)
 		tc_append(&text, ". That began at %s", is->moment);
 	else
@@ -230,31 +266,42 @@ static void tell_next_steps(const struct tc_finding *finding, char **text)
 		tc_append(text, " Remedy: %s.", finding->remedy);
 }
 
+/* Whether nothing else that the victim did in that table took longer. */
+static bool is_victims_worst(const struct delay *delay, bool names_victim)
+{
+	return !tc_vec_any(other, &delay->search->found,
+			   (names_victim || other->comm == delay->is->comm) &&
+				   other->worst_ns > delay->is->worst_ns);
+}
+
 /* The shortest way to the rest of the evidence. */
 static const char *command_for(const struct delays *delays, const struct delay *delay)
 {
 	const struct tc_report_options *options = delays->report->options;
 	const struct tc_finding *is = delay->is;
 	const uint64_t start_us = is->time_ns / 1000;
+	uint64_t end_us = start_us + 1;
 	TC_FREED char *command = NULL;
 
-	if (is->kind == TC_FINDING_TAIL && is->root.who && *delay->search->recipe_arguments &&
-	    (options->names_victim || tc_report_can_paste(is->comm))) {
+	if (is->kind == TC_FINDING_STALL) {
+		tc_append(&command, "tracecat dump%s", options->with_symbols);
+		end_us += (uint64_t)is->worst_ns / 1000 + 1000;
+	} else if (is->kind == TC_FINDING_TAIL && is->root.who &&
+		   *delay->search->recipe_arguments &&
+		   (options->names_victim || tc_report_can_paste(is->comm))) {
 		tc_append(&command, "tracecat why%s%s", options->with_selection,
 			  delay->search->recipe_arguments);
 		if (!options->names_victim)
 			tc_append_option(&command, "--comm", is->comm);
-		return tc_pool_format(delays->pool, "%s --worst 1", command);
-	}
-	const uint64_t end_us =
-		start_us + 1 +
-		(is->kind == TC_FINDING_STALL ? (uint64_t)is->worst_ns / 1000 + 1000 : 0);
-
-	if (is->kind == TC_FINDING_STALL)
-		tc_append(&command, "tracecat dump%s", options->with_symbols);
-	else
+		tc_append(&command, " --worst 1");
+		/* A second --time would add to the user's. */
+		if (is_victims_worst(delay, options->names_victim) ||
+		    strstr(options->with_selection, " --time "))
+			return tc_pool_text(delays->pool, command);
+	} else {
 		tc_append(&command, "tracecat %s%s%s --worst 1 --detail", delay->search->command,
 			  options->with_symbols, delay->search->arguments);
+	}
 	return tc_pool_format(
 		delays->pool, "%s --time %" PRIu64 ".%06" PRIu64 ",%" PRIu64 ".%06" PRIu64, command,
 		start_us / 1000000, start_us % 1000000, end_us / 1000000, end_us % 1000000);
@@ -267,46 +314,71 @@ static bool is_joinable(const struct delays *delays, const struct delay *first,
 	       (other->is->certainty == TC_CERTAIN || delays->report->options->names_victim);
 }
 
-/* Tells the incident of which `first` is the costliest finding, and takes the others off the list.
- */
-static void add_incident(struct delays *delays, struct delay *first)
+/* The broadest view of the incident of which `first` is the costliest finding. */
+static const struct delay *choose_teller(const struct delays *delays, const struct delay *first)
 {
-	const struct delay *const end = delays->list.at + delays->list.count;
 	const struct delay *teller = first;
-	const char *victims[OTHERS_NAMED + 1];
-	size_t victim_count = 1;
 
-	for (const struct delay *other = first; other < end; other++)
+	tc_vec_for(other, &delays->list)
 		if (is_joinable(delays, first, other) && other->is->kind == first->is->kind &&
 		    rank_of(other->is) <= rank_of(first->is) &&
 		    other->is->cost >= first->is->cost / LEAST_PART_TO_TELL &&
 		    worth_of(other->is) > worth_of(teller->is))
 			teller = other;
+	return teller;
+}
+
+/* What the incident's other findings add: the victim's whole loss, and who else suffered. */
+static void tell_the_rest(const struct delays *delays, const struct delay *first,
+			  const struct tc_finding *told, char **text)
+{
+	const struct tc_finding *whole = told, *others[OTHERS_NAMED];
+	size_t count = 0;
+
+	tc_vec_for(delay, &delays->list) {
+		const struct tc_finding *other = delay->is;
+
+		if (!share_root(told, other) || !is_joinable(delays, first, delay) || !*other->comm)
+			continue;
+		if (other->comm == told->comm && other->cost > whole->cost)
+			whole = other;
+		bool is_new = other->comm != told->comm && other->comm != told->root.who &&
+			      other->cost >= first->is->cost / LEAST_PART_TO_TELL;
+
+		for (size_t i = 0; i < count; i++)
+			is_new &= others[i]->comm != other->comm;
+		if (is_new && count < OTHERS_NAMED)
+			others[count++] = other;
+	}
+	if (whole->cost - told->cost > told->cost / 2)
+		tc_append(text, " Counting the rest of its time, it lost %s that way.",
+			  duration(delays, whole->cost));
+	for (size_t i = 0; i < count; i++)
+		tc_append(text, "%s %s (%s)%s", i ? "," : " The same held up", others[i]->comm,
+			  duration(delays, others[i]->cost), i + 1 == count ? "." : "");
+	tc_vec_for(delay, &delays->list) {
+		if (take_turns(told, delay->is) && is_alarming(delays, delay)) {
+			tc_append(text, " In turn, %s waited %s for it.", delay->is->comm,
+				  duration(delays, delay->is->cost));
+			break;
+		}
+	}
+}
+
+/* Tells the incident, and takes its findings off the list. */
+static void add_incident(struct delays *delays, const struct delay *first)
+{
+	const struct delay *teller = choose_teller(delays, first);
 	const bool is_stall = teller->is->kind == TC_FINDING_STALL;
 	TC_FREED char *text = is_stall ? tell_stall(delays, teller->is) : tell_cost(delays, teller);
 
-	victims[0] = teller->is->comm;
-	for (struct delay *other = first; other < end; other++) {
-		bool is_new = *other->is->comm && other->is->root.who &&
-			      victim_count <= OTHERS_NAMED &&
-			      other->is->cost >= first->is->cost / LEAST_PART_TO_TELL;
-
-		if (other != first && other != teller && !is_same_incident(first->is, other->is) &&
-		    !is_same_incident(teller->is, other->is))
-			continue;
-		for (size_t i = 0; i < victim_count; i++)
-			is_new &= victims[i] != other->is->comm;
-		if (is_new && is_joinable(delays, first, other)) {
-			tc_append(&text, "%s %s (%s)", victim_count > 1 ? "," : " The same held up",
-				  other->is->comm, duration(delays, other->is->cost));
-			victims[victim_count++] = other->is->comm;
-		}
-		other->joined = true;
-	}
-	if (victim_count > 1)
-		tc_append(&text, ".");
-	if (!is_stall)
+	if (!is_stall) {
+		tell_the_rest(delays, first, teller->is, &text);
 		tell_next_steps(teller->is, &text);
+	}
+	tc_vec_for(other, &delays->list)
+		other->joined |= other == first || is_same_incident(first->is, other->is) ||
+				 is_same_incident(teller->is, other->is);
 	tc_vec_push(&delays->report->items,
 		    (struct tc_item){ rank_of(first->is), weight_of(first->is),
 				      tc_pool_text(delays->pool, text), command_for(delays, teller),
@@ -335,13 +407,30 @@ static void add_asides(struct delays *delays)
 		const char **aside = is_stall ? &report->brief_stall : &report->largest_delay;
 
 		if (delay->joined || *aside || delay->is->certainty != TC_CERTAIN ||
-		    delay->is->worst_ns < NOTABLE_NS)
+		    blip_of(delay->is) < NOTABLE_NS ||
+		    (!is_stall && delays->follows_threads && !delay->is->root.who))
 			continue;
 		TC_FREED char *text =
 			is_stall ? tell_stall(delays, delay->is) : tell_cost(delays, delay);
 
 		*aside = tc_pool_text(delays->pool, text);
 	}
+}
+
+/* Throttled batch work is a victim too, unless its quota is what protects another. */
+static void weigh_quotas(struct delays *delays)
+{
+	TC_DEFER(tc_map_deinit) struct tc_map culprits;
+
+	tc_map_init(&culprits, 1);
+	tc_vec_for(delay, &delays->list)
+		if (delay->is->root.cause == TC_CAUSE_RUNNABLE &&
+		    rank_of(delay->is) == TC_RANK_DELAY && is_alarming(delays, delay))
+			tc_map_put(&culprits, &(uint64_t){ (uintptr_t)delay->is->root.who }, delay);
+	tc_vec_for(delay, &delays->list)
+		if (delay->is->root.cause == TC_CAUSE_THROTTLED &&
+		    !tc_map_get(&culprits, &(uint64_t){ (uintptr_t)delay->is->comm }))
+			delay->is->by_choice = false;
 }
 
 void tc_report_delays(struct tc_report *report, struct tc_findings *findings)
@@ -354,6 +443,7 @@ void tc_report_delays(struct tc_report *report, struct tc_findings *findings)
 			if (tc_finding_is_delay(finding->kind) && finding->certainty != TC_HARMLESS)
 				tc_vec_push(&delays.list, (struct delay){ finding, search });
 	delays.follows_threads = tc_vec_any(search, &findings->searches, search->follows_threads);
+	weigh_quotas(&delays);
 	tc_vec_sort(&delays.list, compare_delays);
 	tc_vec_for(delay, &delays.list) {
 		if (delay->joined || told == TC_MAX_FINDINGS || !is_alarming(&delays, delay) ||

@@ -96,11 +96,14 @@ void tc_report_hot_spot(struct tc_report *report, struct tc_search *search)
 	tc_report_examined(report, functions, "a hot spot");
 	if (!spot.samples)
 		spot = hottest(libraries, busy);
-	/* Beside a search for delays, a machine that keeps no CPU a quarter busy has no hot spot.
+	/*
+	 * Beside a search for delays, a machine that keeps no CPU a quarter busy has no hot spot.
+	 * Nor is the kernel as a whole one, as the recording itself puts it to work.
 	 */
 	if (!spot.samples ||
 	    (report->sought_tails &&
-	     busy.samples * 4 * (int64_t)report->result->trace.cpus < busy.samples + idle))
+	     (busy.samples * 4 * (int64_t)report->result->trace.cpus < busy.samples + idle ||
+	      (!spot.function && strcmp(spot.dso, "[kernel]") == 0))))
 		return;
 	TC_FREED char *text = tc_format("hot-functions: %s of the profile%s is in %s: %s of %s.",
 					share_of(pool, spot.weight, busy.weight),

@@ -82,19 +82,27 @@ static void add_item(const struct judge *judge, const struct tc_finding *finding
 				  search, finding });
 }
 
-/* One that may not be a hang at all only counts against an all-clear. */
-static void weigh_hang(const struct judge *judge, struct tc_finding *hang)
+/* Those that may not be hangs at all only count against an all-clear. */
+static void weigh_hangs(const struct judge *judge)
 {
 	const struct tc_policy *policy = &judge->search->policy;
+	int64_t count = 0, longest_ns = 0;
 
-	if (hang->certainty == TC_CERTAIN && policy->hang_ns && hang->worst_ns >= policy->hang_ns)
-		return;
-	hang->certainty = TC_HARMLESS;
-	if (!policy->quorum && !hang->by_choice)
-		tc_report_set_aside(judge->report, judge->totals, hang->count,
-				    tc_pool_format(judge->pool, "not seen to end within %s",
-						   tc_words_number(judge->pool, TC_KIND_DURATION,
-								   hang->worst_ns)));
+	tc_vec_for(hang, &judge->search->found) {
+		if (hang->kind != TC_FINDING_HANG ||
+		    (hang->certainty == TC_CERTAIN && policy->hang_ns &&
+		     hang->worst_ns >= policy->hang_ns))
+			continue;
+		hang->certainty = TC_HARMLESS;
+		if (policy->quorum || hang->by_choice)
+			continue;
+		count += hang->count;
+		longest_ns = TC_MAX(longest_ns, hang->worst_ns);
+	}
+	tc_report_set_aside(
+		judge->report, judge->totals, count,
+		tc_pool_format(judge->pool, "not seen to end, for up to %s",
+			       tc_words_number(judge->pool, TC_KIND_DURATION, longest_ns)));
 }
 
 /* The frames between the allocator and the owner: the first few, and the one that it called. */
@@ -236,11 +244,8 @@ static void join(struct tc_search *search)
 				last->remark = finding->remark;
 			}
 			last->count += finding->count;
-			if (__builtin_add_overflow(last->per_second, finding->per_second,
-						   &last->per_second))
-				last->per_second = INT64_MAX;
-			if (__builtin_add_overflow(last->cost, finding->cost, &last->cost))
-				last->cost = INT64_MAX;
+			last->per_second = tc_capped_sum(last->per_second, finding->per_second);
+			last->cost = tc_capped_sum(last->cost, finding->cost);
 		}
 	}
 	search->found.count = last ? (size_t)(last + 1 - search->found.at) : 0;
@@ -294,11 +299,10 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 	tc_report_set_aside(report, judge.totals, fact_of(judge.totals, "undecided"),
 			    "left over, of which the recording cannot tell whether they leak");
 	join(search);
+	weigh_hangs(&judge);
 	tc_vec_for(finding, &search->found) {
-		if (finding->kind == TC_FINDING_HANG)
-			weigh_hang(&judge, finding);
-		else if (finding->kind < TC_COUNT_OF(judges) && judges[finding->kind] &&
-			 finding->certainty != TC_HARMLESS)
+		if (finding->kind < TC_COUNT_OF(judges) && judges[finding->kind] &&
+		    finding->certainty != TC_HARMLESS)
 			judges[finding->kind](&judge, finding);
 	}
 }

@@ -16,11 +16,14 @@ static int compare_items(const void *left, const void *right)
 	return a->weight != b->weight ? TC_COMPARE(b->weight, a->weight) : strcmp(a->text, b->text);
 }
 
-/* A third of one kind from one table adds little, but each leak is a bug of its own. */
+/* A third of one kind from one table adds little, but each leak or root cause is a bug of its own.
+ */
 static bool adds_something(const struct tc_item *item, const struct tc_item *earlier, size_t count)
 {
 	size_t alike = 0;
 
+	if (item->rank == TC_RANK_DELAY && item->finding->root.who)
+		return true;
 	for (size_t i = 0; i < count; i++)
 		alike += earlier[i].search == item->search && earlier[i].rank == item->rank;
 	return alike < (item->rank == TC_RANK_LEAK ? MAX_LEAKS : MAX_OF_ONE_TABLE);
@@ -112,7 +115,7 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 			loss_is_due = false;
 		}
 		/* Where delays were sought, the verdict on them comes before a hot spot. */
-		if (item->rank == TC_RANK_HOT_SPOT && report->sought_tails && !table->rows.count)
+		if (item->rank == TC_RANK_HOT_SPOT && report->sought_tails && !kept)
 			add_row(table, "verdict", tc_report_all_clear(report), "");
 		else if (item->rank == TC_RANK_HOT_SPOT && kept &&
 			 report->items.at[0].rank == TC_RANK_DELAY)
@@ -136,8 +139,7 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 	if (loss_is_due)
 		add_loss(report, table, share);
 	/* A hot spot is no fault, so it does not stand in for the verdict. */
-	if (!trace->lost &&
-	    (!kept || (report->items.at[0].rank == TC_RANK_HOT_SPOT && !report->sought_tails)))
+	if (!kept || (report->items.at[0].rank == TC_RANK_HOT_SPOT && !report->sought_tails))
 		add_row(table, "verdict", tc_report_all_clear(report), "");
 	if (report->brief_stall)
 		add_row(table, "note", report->brief_stall, "");

@@ -65,7 +65,9 @@ struct tc_finding {
 	int64_t least_count; /* fewer than this, in all recordings together, are routine */
 	/* Of lost time: `count` is so many out of these, and the cost is beyond the usual. */
 	int64_t out_of, usual_ns, worst_ns;
-	bool is_usual; /* they all take that long, so the cost is their whole time */
+	int64_t grave_count,
+		grave_ns; /* the few longest that make up most of the cost, if any do */
+	bool is_usual;	  /* they all take that long, so the cost is their whole time */
 	struct tc_root root;
 	bool is_abnormal; /* no healthy system does this, even briefly */
 	bool is_own_work; /* the victim itself was running */
@@ -87,6 +89,14 @@ struct tc_finding {
 	int64_t per_second;
 	bool freed_at_exit;
 };
+
+/* For costs, which a recording can make as large as it likes. */
+static inline int64_t tc_capped_sum(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
 
 TC_EXPORT enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis);
 /* NULL if nobody wants findings, and then the next two do nothing. */

@@ -75,15 +75,15 @@ struct root root_of(struct tc_pool *pool, struct tc_path_times *times, const str
 		const struct tc_hop *last = tc_last_hop(time->path);
 		const struct tc_root is = identify(time->path);
 
-		all_ns += time->total_ns;
-		stall.total_ns += is_stall(last) ? time->total_ns : 0;
+		all_ns = tc_capped_sum(all_ns, time->total_ns);
+		stall.total_ns = tc_capped_sum(stall.total_ns, is_stall(last) ? time->total_ns : 0);
 		if (is_stall(last) && time->total_ns > longest_stall_ns) {
 			longest_stall_ns = time->total_ns;
 			stall.path = time->path;
 		}
 		if (!run.path || compare_roots(run.is, is))
 			run = (struct root){ is, time->path, .tid = time->tid };
-		run.total_ns += time->total_ns;
+		run.total_ns = tc_capped_sum(run.total_ns, time->total_ns);
 		run.tid = run.tid == time->tid ? run.tid : -1;
 		if (wanted ? !compare_roots(is, *wanted)
 			   : run.total_ns > best.total_ns &&
@@ -111,14 +111,6 @@ bool root_waits_on_futex(const struct tc_hop *path)
 			      strstr(chain_blocking_function(path->stack), "futex"));
 }
 
-static bool is_inversion(const struct tc_hop *path)
-{
-	const struct tc_hop *last = tc_last_hop(path);
-
-	return root_waits_on_futex(path) && last->cause == TC_CAUSE_RUNNABLE &&
-	       (path->flags & TC_HOP_REAL_TIME || last->flags & TC_HOP_REAL_TIME_CULPRIT);
-}
-
 bool root_is_abnormal(const struct root *root)
 {
 	const struct tc_hop *last = root->path ? tc_last_hop(root->path) : NULL;
@@ -131,25 +123,47 @@ bool root_is_abnormal(const struct root *root)
 		 last->flags & (TC_HOP_REAL_TIME_CULPRIT | TC_HOP_REAL_TIME)));
 }
 
-static const char *remedy_for(const struct tc_hop *path)
+static const char *remedy_for_cpu_wait(const struct tc_hop *path)
 {
 	const struct tc_hop *last = tc_last_hop(path);
 
-	if (is_inversion(path))
-		return "this is priority inversion, so give the lock priority inheritance";
+	/* Inheritance lends the holder the victim's priority, which must be worth having. */
+	if (path->next && path->flags & TC_HOP_REAL_TIME)
+		return root_waits_on_futex(path)
+			       ? "this is priority inversion, so give the lock priority inheritance"
+			       : "if it waited for a lock, give that priority inheritance";
+	if (!*last->culprit)
+		return NULL;
+	if (*last->culprit == '[' ||
+	    strncmp(last->culprit, "ksoftirqd/", strlen("ksoftirqd/")) == 0)
+		return "steer the interrupts to another CPU (smp_affinity, rps_cpus)";
+	if (last->flags & TC_HOP_REAL_TIME_CULPRIT)
+		return "lower the real-time task's priority, or give it another CPU";
+	if (last->culprit == last->comm)
+		return "run fewer threads, or add CPUs";
+	if (strcmp(last->culprit, "perf") == 0)
+		return "that is the recorder, so give it another CPU, or record less";
+	return last->culprit_cgroup != last->cgroup && *last->culprit_cgroup
+		       ? "change the two cgroups' cpu.weight, or keep them apart with cpuset.cpus"
+		       : "change their nice values, or keep them apart with CPU affinity";
+}
+
+static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
+{
+	const struct tc_hop *last = tc_last_hop(path);
+	const char *place = chain_place(pool, last);
+
+	if (strstr(place, "memory.high"))
+		return "raise the cgroup's memory.high, or use less memory";
+	if (strstr(place, "memory reclaim") || strstr(place, "dirty-page"))
+		return "check the cgroup's memory limits, and the machine's free and dirty memory";
 	switch (last->cause) {
 	case TC_CAUSE_THROTTLED:
 		return "raise that cgroup's cpu.max";
 	case TC_CAUSE_RUNNABLE:
-		if (last->flags & TC_HOP_REAL_TIME_CULPRIT)
-			return "lower the real-time task's priority, or give it another CPU";
-		if (last->culprit == last->comm)
-			return "run fewer threads, or add CPUs";
-		return last->culprit_cgroup != last->cgroup && *last->culprit_cgroup
-			       ? "part the two cgroups by cpu.weight or cpuset.cpus"
-			       : "part the two by nice values or CPU affinity";
+		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
-		return "steer that interrupt to another CPU";
+		return is_part_of_running(last) ? NULL : "steer that interrupt to another CPU";
 	case TC_CAUSE_DISK_QUEUE:
 		return "check the cgroup's io.max and the device's queue";
 	case TC_CAUSE_STOPPED:
@@ -165,20 +179,17 @@ static const char *remedy_for(const struct tc_hop *path)
 }
 
 /* What the recording leaves open, and what would settle it; NULL if nothing. */
-static const char *doubt_about(const struct tc_hop *last, bool has_place)
+static const char *doubt_about(const struct tc_hop *last)
 {
 	if (last->flags & TC_HOP_INFERRED)
-		return "Throttling is inferred from when the waits end; nr_throttled in the "
-		       "cgroup's "
-		       "cpu.stat would confirm it";
+		return "Throttling is inferred from when the waits end; nr_throttled in "
+		       "the cgroup's cpu.stat would confirm it";
 	if (last->cause == TC_CAUSE_RUNNING && !last->stack)
 		return "No CPU sample shows what it ran, and a stalled virtual CPU looks the same; "
 		       "`tracecat record why` adds samples";
-	if (last->cause == TC_CAUSE_RUNNING && !has_place)
-		return "Its functions have no names; give --symfs and --kallsyms";
 	if (last->cause == TC_CAUSE_RUNNABLE && !*last->culprit)
 		return "To see who held the CPU, record every task, with -a";
-	if (last->cause == TC_CAUSE_BLOCKED || last->cause == TC_CAUSE_UNKNOWN)
+	if ((last->cause == TC_CAUSE_BLOCKED && !*last->culprit) || last->cause == TC_CAUSE_UNKNOWN)
 		return "To see further, record with `tracecat record why`, and give --kallsyms";
 	return NULL;
 }
@@ -203,16 +214,22 @@ static const char *place_of(struct tc_pool *pool, const struct tc_path_times *ti
 	const char *place = chain_place(pool, last), *caller = caller_of(last, place);
 	int64_t there_ns = 0, all_ns = 0;
 
-	tc_vec_for(time, times)
-		if (!compare_roots(identify(time->path), root->is) &&
-		    chain_place(pool, tc_last_hop(time->path)) == place)
-			there_ns += time->total_ns;
-	tc_vec_for(time, times)
-		if (!compare_roots(identify(time->path), root->is) && !tells_little(time->path))
-			all_ns += time->total_ns;
+	tc_vec_for(time, times) {
+		if (compare_roots(identify(time->path), root->is))
+			continue;
+		if (chain_place(pool, tc_last_hop(time->path)) == place)
+			there_ns = tc_capped_sum(there_ns, time->total_ns);
+		if (!tells_little(time->path))
+			all_ns = tc_capped_sum(all_ns, time->total_ns);
+	}
 	if (there_ns < all_ns / 3)
 		return "";
-	return *place && *caller ? tc_pool_format(pool, "%s (from %s)", place, caller) : place;
+	if (!*place || !*caller)
+		return place;
+	const int end = (int)strlen(place) - 1;
+
+	return place[end] == ')' ? tc_pool_format(pool, "%.*s, from %s)", end, place, caller)
+				 : tc_pool_format(pool, "%s (from %s)", place, caller);
 }
 
 void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
@@ -223,9 +240,10 @@ void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
 	const char *place = place_of(pool, times, root);
 
 	finding->root = root->is;
+	finding->stack = tc_cause_is_sleep(last->cause) ? last->stack : NULL;
 	finding->cause = chain_story(pool, root->path, (struct chain_end){ place, root->tid });
-	finding->remedy = root->is.is_stall ? NULL : remedy_for(root->path);
-	finding->doubt = doubt_about(last, *chain_place(pool, last));
+	finding->remedy = root->is.is_stall ? NULL : remedy_for(pool, root->path);
+	finding->doubt = doubt_about(last);
 	if (!root->is.is_stall)
 		return;
 	if (last->flags & TC_HOP_STALLED)

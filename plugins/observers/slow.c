@@ -7,6 +7,9 @@
 /* perf turns events on and off CPU by CPU, so a start this brief with no end means nothing. */
 #define RAGGED_EDGE_NS 20000000
 
+/* So that a recording full of stalls costs no more than this for each long pair. */
+#define MAX_STALLS_IN_PAIR 1000
+
 enum slow_want {
 	WANT_COMM,
 	WANT_TID,
@@ -27,7 +30,7 @@ struct slow {
 	bool follows_threads, explains, hit_by_stall;
 	int64_t least_ns, judged;
 	struct tc_want wants[WANTS];
-	struct tc_map activities, by_likeness;
+	struct tc_map habits, activities, by_likeness;
 	TC_VEC(struct long_pairs *) long_pairs;
 	struct tc_path_times times;
 	struct tc_arena arena;
@@ -39,6 +42,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	const struct tc_policy *policy = tc_analysis_policy(analysis);
 	const struct tc_key_shape key = tc_analysis_key_shape(analysis);
 	const bool cpu_wait = policy->measures == TC_MEASURES_CPU_WAIT;
+	const bool off_cpu = policy->measures == TC_MEASURES_OFF_CPU;
 	/* An interrupt's host is a bystander. */
 	const bool has_victim =
 		!key.has_cpu && (key.has_thread || tc_analysis_groups_by(analysis, "comm"));
@@ -46,8 +50,8 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 		has_victim ? "subject.comm" : NULL,
 		key.has_cpu ? NULL : "subject.tid",
 		key.of_calls ? "start._stem" : NULL,
-		policy->measures == TC_MEASURES_OFF_CPU ? "start._stack" : NULL,
-		cpu_wait ? "start.task_state == 'runnable'" : NULL,
+		off_cpu ? "start._stack" : NULL,
+		cpu_wait || off_cpu ? "start.task_state == 'runnable'" : NULL,
 		"remark",
 		"activity",
 		policy->idle,
@@ -58,6 +62,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->least_ns = !policy->tail_ns ? INT64_MAX
 			 : cpu_wait	  ? TC_MIN(policy->tail_ns, LEAST_CPU_WAIT_NS)
 					  : policy->tail_ns;
+	tc_map_init(&slow->habits, 1);
 	tc_map_init(&slow->activities, 3);
 	tc_map_init(&slow->by_likeness, 3);
 	for (size_t i = 0; i < WANTS; i++)
@@ -93,9 +98,11 @@ static struct activity *activity_of(struct slow *slow, const struct tc_pair *pai
 	struct activity *activity =
 		tc_map_ensure(&slow->activities, key, &slow->arena, sizeof *activity);
 
-	activity->row = pair->row;
-	activity->comm = comm;
-	activity->function = function;
+	if (!activity->row)
+		*activity = (struct activity){ pair->row, comm, function,
+					       .habit = tc_map_ensure(&slow->habits, &key[1],
+								      &slow->arena,
+								      sizeof(struct habit)) };
 	return activity;
 }
 
@@ -105,9 +112,10 @@ static bool is_mostly_stall(const struct slow *slow, const struct tc_pair *pair)
 	/* A value such as lateness is the time just before the end. */
 	const uint64_t begin_ns = pair->end_ns - TC_MIN((uint64_t)pair->value, pair->end_ns);
 	uint64_t stalled_ns = 0;
+	int left = MAX_STALLS_IN_PAIR;
 
 	for (const struct tc_stall *stall = tc_analysis_stalls(slow->analysis);
-	     stall && stall->end_ns > begin_ns; stall = stall->earlier)
+	     stall && stall->end_ns > begin_ns && left--; stall = stall->earlier)
 		if (stall->begin_ns < pair->end_ns)
 			stalled_ns += TC_MIN(stall->end_ns, pair->end_ns) -
 				      TC_MAX(stall->begin_ns, begin_ns);
@@ -142,9 +150,9 @@ static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	    is_all_interrupt(&slow->times))
 		return;
 	alike.may_be_idle = get(slow, pair, WANT_IDLE);
+	alike.octave = 63 - __builtin_clzll((uint64_t)pair->value);
 	const uint64_t key[] = { (uintptr_t)alike.activity, (uintptr_t)root.who,
-				 (uint64_t)__builtin_clzll((uint64_t)pair->value) << 32 |
-					 root.cause << 16 | alike.kind << 8 |
+				 (uint64_t)alike.octave << 32 | root.cause << 16 | alike.kind << 8 |
 					 alike.surely_open << 1 | alike.may_be_idle };
 	struct long_pairs *pairs =
 		tc_map_ensure(&slow->by_likeness, key, &slow->arena, sizeof *pairs);
@@ -155,8 +163,7 @@ static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 		*pairs = alike;
 		tc_vec_push(&slow->long_pairs, pairs);
 	}
-	if (__builtin_add_overflow(pairs->total_ns, pair->value, &pairs->total_ns))
-		pairs->total_ns = INT64_MAX;
+	pairs->total_ns = tc_capped_sum(pairs->total_ns, pair->value);
 	tc_path_times_add(&pairs->times, &slow->times);
 	/* Open starts come in no fixed order, so ties must not depend on it. */
 	if (pair->value < pairs->worst.length_ns ||
@@ -174,7 +181,8 @@ static void two(void *state, const struct tc_pair *pair)
 	struct activity *activity = activity_of(slow, pair);
 
 	tc_hist_add(&activity->durations, pair->value);
-	activity->preemptions += get(slow, pair, WANT_PREEMPTED) != 0;
+	activity->habit->waits++;
+	activity->habit->preemptions += get(slow, pair, WANT_PREEMPTED) != 0;
 	if (!slow->judged)
 		slow->judged = slow->follows_threads || !get(slow, pair, WANT_IDLE);
 	if (pair->value >= slow->least_ns)
@@ -209,7 +217,7 @@ static void add_stalls(struct tc_analysis *analysis)
 		const int64_t length_ns = (int64_t)(stall->end_ns - stall->begin_ns);
 
 		finding.count++;
-		finding.cost += length_ns;
+		finding.cost = tc_capped_sum(finding.cost, length_ns);
 		if (length_ns >= finding.worst_ns) {
 			finding.worst_ns = length_ns;
 			finding.time_ns = stall->begin_ns;
@@ -246,6 +254,7 @@ static void end(void *state, struct tc_analysis *analysis)
 		free((*pairs)->times.at);
 	free(slow->long_pairs.at);
 	free(slow->times.at);
+	tc_map_deinit(&slow->habits);
 	tc_map_deinit(&slow->activities);
 	tc_map_deinit(&slow->by_likeness);
 	tc_arena_deinit(&slow->arena);

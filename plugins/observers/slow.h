@@ -4,13 +4,18 @@
 
 #include "common/root.h"
 
+/* How the threads of one name come to be off a CPU. */
+struct habit {
+	int64_t waits, preemptions;
+};
+
 /* One thing that threads of one name do, whose usual time is known. */
 struct activity {
 	const struct tc_row *row;
 	const char *comm;     /* "" if the pairs are no thread's */
 	const char *function; /* of a call in a tree; else "" */
 	struct tc_hist durations;
-	int64_t preemptions; /* how many began with one */
+	struct habit *habit;
 };
 
 /* The long pairs of one activity that are alike in length and in cause. */
@@ -21,6 +26,7 @@ struct long_pairs {
 	bool may_be_idle;	   /* by the recipe's line */
 	const char *label;	   /* the recipe's `activity`, or "" */
 	int64_t count, total_ns;
+	int octave; /* of their lengths: each is at least 2 to this power */
 	struct {
 		int64_t length_ns;
 		uint64_t start_ns;

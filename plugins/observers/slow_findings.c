@@ -15,11 +15,21 @@
 /* A thread that is woken for fewer than this of its waits for a CPU is batch work. */
 #define BATCH_WAKEUP_PERCENT 10
 
+/* Cases that have half of the cost stand apart if they are no more than one in so many. */
+#define GRAVE_ONE_IN 4
+
+/* What some of an incident's pairs, of like length, add to it. */
+struct part {
+	int octave;
+	int64_t count, cost_ns;
+};
+
 /* The slow pairs of one victim, with one root cause. */
 struct incident {
 	struct tc_finding finding;
 	const struct long_pairs *main; /* the costliest of them */
 	int64_t main_cost_ns;
+	TC_VEC(struct part) parts;
 	struct tc_path_times times;
 };
 
@@ -118,18 +128,20 @@ static bool waits_by_choice(const struct incidents *incidents, const struct acti
 {
 	const struct tc_analysis *analysis = incidents->analysis;
 	const struct tc_hop *path = root->path;
-	const int64_t waits = activity->durations.count;
-
 	const struct tc_hop *last = tc_last_hop(path);
+	const struct habit *habit = activity->habit;
+	const bool is_batch =
+		(habit->waits - habit->preemptions) * 100 < habit->waits * BATCH_WAKEUP_PERCENT;
 
+	if (root->is.cause == TC_CAUSE_THROTTLED)
+		return is_batch;
 	if (root->is.cause != TC_CAUSE_RUNNABLE || root_is_abnormal(root))
 		return false;
 	const int64_t turns = tc_analysis_wakeups(analysis, last->comm, last->culprit) +
 			      tc_analysis_wakeups(analysis, last->culprit, last->comm);
 
 	return path->flags & TC_HOP_NICED || last->culprit == last->comm || turns > count ||
-	       (incidents->policy->measures == TC_MEASURES_CPU_WAIT &&
-		(waits - activity->preemptions) * 100 < waits * BATCH_WAKEUP_PERCENT);
+	       is_batch;
 }
 
 static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
@@ -175,8 +187,8 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 		finding->is_usual = is_usual;
 	}
 	finding->count += pairs->count;
-	if (__builtin_add_overflow(finding->cost, cost_ns, &finding->cost))
-		finding->cost = INT64_MAX;
+	finding->cost = tc_capped_sum(finding->cost, cost_ns);
+	tc_vec_push(&incident->parts, (struct part){ pairs->octave, pairs->count, cost_ns });
 	tc_path_times_add(&incident->times, &pairs->times);
 	if (pairs->worst.length_ns <= finding->worst_ns)
 		return;
@@ -211,15 +223,40 @@ static const char *name_activity(const struct incidents *incidents, const struct
 		       : outlier_name_row(incidents->analysis, activity->row, !*activity->comm);
 }
 
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	return TC_COMPARE(b->octave, a->octave);
+}
+
+static void find_grave_cases(struct incident *incident)
+{
+	struct tc_finding *finding = &incident->finding;
+	struct part grave = { 0 };
+
+	tc_vec_sort(&incident->parts, compare_parts);
+	tc_vec_for(part, &incident->parts) {
+		if (part->octave != grave.octave && grave.cost_ns > finding->cost / 2)
+			break;
+		grave = (struct part){ part->octave, grave.count + part->count,
+				       tc_capped_sum(grave.cost_ns, part->cost_ns) };
+	}
+	if (grave.count * GRAVE_ONE_IN > finding->count)
+		return;
+	finding->grave_count = grave.count;
+	finding->grave_ns = grave.cost_ns;
+}
+
 static void emit(const struct incidents *incidents, struct incident *incident,
 		 struct tc_table *table)
 {
 	const struct activity *activity = incident->main->activity;
 	struct tc_finding *finding = &incident->finding;
-
 	const struct root root = root_of(incidents->pool, &incident->times, &finding->root);
 	const struct tc_column *groups;
 
+	find_grave_cases(incident);
 	finding->name = name_activity(incidents, activity);
 	finding->activity = incident->main->label;
 	finding->out_of = activity->durations.count;
@@ -277,6 +314,7 @@ void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *a
 		add_pairs(&incidents, all[i]);
 	tc_vec_for(incident, &incidents.list) {
 		emit(&incidents, *incident, table);
+		free((*incident)->parts.at);
 		free((*incident)->times.at);
 	}
 	free(incidents.list.at);

@@ -31,18 +31,18 @@ test_a_double_free_says_where() {
 }
 
 test_an_all_clear_says_what_was_examined() {
-	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails among 904 in kvm. Waiting for work is no fault.'
+	same "$(findings -i "$DATA/kvm.data")" 'Nothing stands out. Looked for long tails in kvm (904). Waiting for work is no fault.'
 }
 
 test_missing_names_do_not_rule_out_an_all_clear() {
-	has "$(findings -i "$DATA/one-thread.data")" '^Nothing stands out.* repeated releases among 3 in heap'
+	has "$(findings -i "$DATA/one-thread.data")" '^Nothing stands out.* in heap \(3\); repeated releases in heap'
 	has "$(cat stderr)" 'have no names'
 }
 
 test_no_all_clear_for_what_was_not_examined() {
 	has "$(findings -i "$DATA/no-samples.data")" '^Nothing was examined: the recording has no samples'
 	has "$(findings -i "$DATA/kvm.data" --comm nobody)" '^Nothing was examined'
-	has "$(findings -i "$DATA/futex.data")" 'Looked for failing calls among 234 in syscalls.$'
+	has "$(findings -i "$DATA/futex.data")" 'Looked for failing calls in syscalls \(234\).$'
 }
 
 test_no_all_clear_where_a_fault_could_hide() {
@@ -101,6 +101,76 @@ test_text_is_short_and_the_page_has_everything() {
 		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-slow","offcpu-stacks"]'
 }
 
+test_a_healthy_recording_raises_no_alarm() {
+	for name in idle-bare requests-bare pool pipeline redis; do
+		run=(report -i "$DATA/ok-$name.data" --kallsyms "$DATA/kallsyms")
+		same "$name $(query '[.tables[0].rows[].kind] - ["note"]' "${run[@]}")" "$name [\"verdict\"]"
+		has "$(findings "${run[@]:1}")" '^Nothing stands out. Looked for long tails in runq'
+	done
+	has "$(findings -i "$DATA/ok-requests-bare.data")" 'calls \(150\)'
+}
+
+test_one_who_waits_for_work_gets_an_all_clear_when_named() {
+	has "$(findings -i "$DATA/ok-pool.data" --comm app)" '^Nothing stands out'
+	has "$(findings -i "$DATA/ok-pipeline.data" --comm wc)" '^Nothing stands out'
+	has "$(findings -i "$DATA/ok-redis.data" --comm redis-server)" '^Nothing stands out'
+}
+
+# first NAME [OPTION]...: the first finding's victim, count, milliseconds lost, cause and root.
+first() {
+	query '.tables[0].rows[0] | "\(.victim) \(.count) \(.lost_ns / 1e6 | round) \(.cause) \(.root)"' \
+		report -i "$DATA/$1.data" --kallsyms "$DATA/kallsyms" "${@:2}"
+}
+
+test_the_first_finding_is_the_incident() {
+	same "$(first inversion)" 'high 1 201 runnable medium'
+	has "$(first throttle-busy)" '^redis-server 29 23[34]. throttled /kubepods/pod-b$'
+	has "$(first noisy)" '^redis-server 89 14[34]. runnable backup$'
+	same "$(first why-nap)" 'worker 4 121 timer janitor'
+	same "$(first why-frozen)" 'sleep 1 207 stopped /pods/web'
+	same "$(first why-fsync)" 'sqlite3 3 183 disk 254:0'
+	same "$(first why-periodic)" 'worker 13 400 runnable ticker'
+}
+
+test_a_quota_that_protects_a_victim_comes_after_that_victim() {
+	same "$(first why-capped)" 'worker 10 291 runnable neighbour'
+	has "$(first why-capped --comm neighbour)" '^neighbour 27 18.. throttled'
+}
+
+test_a_remedy_fits_its_cause() {
+	has "$(findings -i "$DATA/inversion.data")" 'Remedy: this is priority inversion'
+	# This victim has no priority to lend.
+	has "$(findings -i "$DATA/why-inversion.data" --kallsyms "$DATA/kallsyms")" 'for janitor.*Remedy: lower the real-time'
+	text=$(findings -i "$DATA/why-killed.data" --kallsyms "$DATA/kallsyms")
+	same "$(grep -c 'memory.high throttling.*Remedy: raise the cgroup.s memory.high' <<<"$text")" 1
+}
+
+test_what_is_inferred_is_not_called_sure() {
+	same "$(query '.tables[0].rows[0] | [.cause, .certainty]' report -i "$DATA/why-short-period.data")" '["throttled","unsure"]'
+	same "$(query '.tables[0].rows[0] | [.cause, .certainty]' report -i "$DATA/why-quota.data")" '["throttled","sure"]'
+}
+
+test_starts_with_no_end_get_one_line_for_each_table() {
+	same "$(findings -i "$DATA/cpu-offline.data" | grep -c '^- runq: .* not seen to end')" 1
+}
+
+test_a_loss_does_not_stand_in_for_the_verdict() {
+	has "$(findings -i "$DATA/loss-elsewhere.data")" '^- syscalls: 1 set aside for missing records'
+}
+
+test_text_has_the_tables_behind_the_findings_and_all_has_the_rest() {
+	titles() { tracecat report -i "$DATA/why-nap.data" "$@" 2>stderr | grep -Eo '^[a-z_-]+:' | xargs; }
+	has "$(titles)" '^findings: calls:( calls-slow:)?$'
+	has "$(titles --all)" ' runq: offcpu: .* calls:'
+}
+
+test_a_leak_hunt_has_no_delays_and_a_latency_report_no_descriptors() {
+	same "$(query '[.tables[0].rows[].kind] | unique' report -i "$DATA/heap.data" --symfs "$DATA/symfs")" '["leak"]'
+	names='[.tables[].name | select(. == "fd" or . == "syscalls")]'
+	same "$(query "$names" report -i "$DATA/why-fsync.data")" '["syscalls"]'
+	same "$(query "$names" report -i "$DATA/why-fsync.data" -r fd)" '["fd"]'
+}
+
 test_a_recipe_of_the_users_is_judged_by_its_own_lines() {
 	own() {
 		{ tracecat recipes runq | grep -Ev '^(measures|hang) '; printf '%s\n' "$@"; } >"my waits.recipe"
@@ -109,7 +179,7 @@ test_a_recipe_of_the_users_is_judged_by_its_own_lines() {
 	has "$(own 'measures cpu-wait' | head -1)" '^my waits: .*victim .*bully'
 	command=$(query '.tables[0].rows[0].command' report -i "$DATA/offcpu.data" -r "my waits.recipe")
 	has "$(bash -c "$command")" 'victim .*waited'
-	has "$(own 'tail 1s')" 'Looked for long tails among'
+	has "$(own 'tail 1s')" 'Looked for long tails in'
 	has "$(own 'tail never')" '^Nothing was examined'
 	has "$(own 'ignore comm == "bully"')" '^my waits: victim'
 	lacks "$(own 'ignore comm == "victim"')" '^my waits: victim'

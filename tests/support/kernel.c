@@ -52,11 +52,16 @@ static int64_t priority_of(const struct kernel *kernel, int32_t tid)
 	return tid == kernel->nice_tid ? 139 : 120;
 }
 
+static const char *comm_of(const struct kernel *kernel, int32_t tid)
+{
+	return kernel->comms ? kernel->comms[tid] : NULL;
+}
+
 void kernel_switch(struct kernel *kernel, int32_t cpu, enum kernel_state state, int32_t next)
 {
 	const int32_t prev = kernel->cpus[cpu].tid;
 
-	FIRE(kernel, cpu, SWITCH,
+	FIRE(kernel, cpu, SWITCH, .texts = { comm_of(kernel, prev), comm_of(kernel, next) },
 	     .values = { prev, priority_of(kernel, prev), state, next, priority_of(kernel, next) });
 	kernel->cpus[cpu].tid = next;
 }

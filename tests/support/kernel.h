@@ -43,7 +43,8 @@ struct kernel {
 		uint64_t skew_ns; /* by which its clock is ahead */
 		bool is_losing;	  /* its events are not written */
 	} cpus[KERNEL_CPUS];
-	int32_t nice_tid; /* the one task at the lowest priority */
+	const char *const *comms; /* by tid, for the payloads of switches; or NULL */
+	int32_t nice_tid;	  /* the one task at the lowest priority */
 };
 
 /* Declares the events, each without these PERF_SAMPLE_* bits. */
