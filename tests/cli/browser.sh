@@ -1,25 +1,8 @@
 # The page and the pictures, driven in headless Chromium.
 
-offcpu=(delay -i "$DATA/offcpu.data" -r offcpu --by comm,stack --symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms")
+source "$SOURCE/tests/cli/browser.bash"
 
-# drive FILE STEPS: runs the steps in a copy of the file. Any console line but "ok: ..." fails.
-drive() {
-	local flags=(--headless --disable-background-networking --disable-component-update --disable-sync
-		--no-first-run --disable-gpu --disable-quic --user-data-dir="$(mktemp -d -p "$PWD")"
-		--window-size=1400,900 --enable-logging=stderr --dump-dom)
-	((EUID)) || flags+=(--no-sandbox)
-	{
-		head -n -1 "$1"
-		echo '<script>//<![CDATA['
-		cat "$SOURCE/tests/cli/browser.js"
-		echo "$2; check('finished', true);"$'\n''//]]></script>'
-		tail -n 1 "$1"
-	} >"driven-$1"
-	timeout 120 chromium "${flags[@]}" "file://$PWD/driven-$1" >dom 2>log || fail "$(cat log)"
-	has "$(cat log)" 'CONSOLE.*"ok: finished"'
-	same "$(sed -n '/] "ok: /d; /CONSOLE/p' log)" ''
-	lacks "$(cat dom)" '<parsererror'
-}
+offcpu=(delay -i "$DATA/offcpu.data" -r offcpu --by comm,stack --symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms")
 
 test_the_page_sorts_and_zooms() {
 	tracecat "${offcpu[@]}" -o page.html
