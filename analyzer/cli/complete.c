@@ -275,10 +275,8 @@ static void complete_arguments(struct typed_line *line)
 	} else {
 		begin_words(line, word);
 		offer_recipes(line);
-		if (command->passes_through) {
-			offer(line, "cpu", "a CPU profile");
+		if (command->passes_through)
 			offer(line, "mem", "samples of loads and stores");
-		}
 	}
 }
 

@@ -55,7 +55,7 @@ static struct tc_error *run_record(const struct tc_args *args)
 
 const struct tc_command tc_record_command = {
 	.name = "record",
-	.usage = "[RECIPE|cpu|mem]... [OPTION]... [PERF OPTION]... [-- COMMAND]",
+	.usage = "[RECIPE|mem]... [OPTION]... [PERF OPTION]... [-- COMMAND]",
 	.summary = "run perf record with the events that recipes need",
 	.groups = (const struct tc_option_group[]){ { "Recording", record_options }, { NULL } },
 	.passes_through = true,

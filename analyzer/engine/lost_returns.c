@@ -14,6 +14,7 @@ struct function {
 	const char *name;
 	int64_t unreturned; /* entries less returns */
 	bool in_user;
+	bool limited; /* by RETURN_PROBE_DEPTH, as probes on return instructions are not */
 	bool returns, recursive; /* in a call that returned */
 	bool noted;
 	size_t open;
@@ -32,7 +33,7 @@ struct hit {
 	struct function *function;
 	/* Of an entry: the call that seemed open at the time, and its return if it has one. */
 	struct hit *caller, *end;
-	uint32_t level, depth; /* the calls open with it: all, and those in user space */
+	uint32_t level, depth; /* the calls open with it: all, and the limited ones */
 	bool is_return, abandoned, too_deep;
 };
 
@@ -64,12 +65,20 @@ struct tc_lost_returns {
 	struct tc_map sites;
 };
 
+/* Where a return leads. tracecat record fetches that itself at a return instruction. */
+static const struct tc_field *return_site(const struct tc_event_type *type)
+{
+	const struct tc_field *site = tc_type_field(type, "__probe_ret_ip");
+
+	return site ? site : tc_type_field(type, "returns_to");
+}
+
 static void add_probe(struct tc_lost_returns *lost, const struct tc_event_type *type,
 		      const char *name, struct tc_map *functions)
 {
 	const uint64_t key = (uintptr_t)name;
 	struct probe *probe = &lost->probes[type->index];
-	const struct tc_field *site = tc_type_field(type, "__probe_ret_ip");
+	const struct tc_field *site = return_site(type);
 
 	if (probe->function)
 		return;
@@ -80,6 +89,7 @@ static void add_probe(struct tc_lost_returns *lost, const struct tc_event_type *
 	function->unreturned += site ? -(int64_t)type->samples : (int64_t)type->samples;
 	function->in_user |=
 		site && fnmatch("@(probe|kprobes|fprobes):*", type->name, FNM_EXTMATCH) != 0;
+	function->limited |= function->in_user && tc_type_field(type, "__probe_ret_ip");
 }
 
 /* Whether the analysis pairs probes in each thread, and some user-space function lacks returns. */
@@ -93,7 +103,7 @@ static bool find_probes(struct tc_lost_returns *lost)
 	tc_vec_for(each, &analysis->plan.bindings) {
 		const struct tc_binding *binding = *each;
 		const struct tc_event_type *type = binding->event.type;
-		const bool is_return = tc_type_field(type, "__probe_ret_ip");
+		const bool is_return = return_site(type);
 
 		if (type->index >= recording->type_count || !binding->match ||
 		    binding->event.rule->match ||
@@ -164,7 +174,7 @@ static struct hit *push(struct hit *top, struct hit *entry)
 {
 	entry->caller = top;
 	entry->level = (top ? top->level : 0) + 1;
-	entry->depth = (top ? top->depth : 0) + entry->function->in_user;
+	entry->depth = (top ? top->depth : 0) + entry->function->limited;
 	return entry;
 }
 
@@ -210,7 +220,7 @@ static void find_recursion(struct probed_thread *thread)
 
 static bool is_past_limit(const struct hit *top, const struct hit *hit)
 {
-	return top && top->depth >= RETURN_PROBE_DEPTH && !hit->is_return && hit->function->in_user;
+	return top && top->depth >= RETURN_PROBE_DEPTH && !hit->is_return && hit->function->limited;
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "record/job.h"
 
 #include "recipe/recipe.h"
+#include "record/binary.h"
 #include "record/targets.h"
 
 #define DEFAULT_RECIPE "why"
@@ -9,6 +10,9 @@ void tc_record_job_deinit(struct tc_record_job *job)
 {
 	tc_record_plan_deinit(&job->plan);
 	free(job->probes.list.at);
+	tc_notes_deinit(&job->probes.notes);
+	free(job->loaded.at);
+	free(job->unwind.at);
 	tc_perf_options_deinit(&job->user);
 	free(job->functions.at);
 	free(job->allocators.at);
@@ -31,6 +35,25 @@ static void plan_probes(struct tc_record_job *job, size_t first, const char *cal
 	}
 }
 
+static struct tc_error *want_heap(struct tc_record_job *job)
+{
+	TC_FREED struct tc_loaded_files files = { 0 };
+
+	tc_vec_for(name, &job->allocators)
+		tc_vec_push(&files,
+			    (struct tc_loaded_file){ tc_find_file(&job->arena, &job->loaded, *name),
+						     *name });
+	if (files.count)
+		return tc_probes_want_heap(&job->probes, &files, true);
+	/* For the programs that a command goes on to start. */
+	if (!job->user.pids && !job->user.tids) {
+		tc_list_system_library(&job->arena, "libc.so.6", &files);
+		tc_list_system_library(&job->arena, "libstdc++.so.6", &files);
+	}
+	tc_vec_append(&files, &job->loaded);
+	return tc_probes_want_heap(&job->probes, &files, false);
+}
+
 /* The recipe's own line names probes that a person would add; ours stand in for them. */
 static struct tc_error *add_probes(struct tc_record_job *job, const struct tc_recipe *recipe,
 				   const char *call_graph)
@@ -41,13 +64,13 @@ static struct tc_error *add_probes(struct tc_record_job *job, const struct tc_re
 		return NULL;
 	job->probe_sets |= 1U << recipe->probes;
 	if (recipe->probes == TC_PROBES_ALLOCATORS) {
-		TC_TRY(tc_probes_want_heap(&job->probes, &job->allocators, &job->user));
+		TC_TRY(want_heap(job));
 	} else {
 		if (!job->functions.count)
 			return tc_fail_usage("%s needs --function NAME or --function FILE:NAME",
 					     recipe->name);
 		tc_vec_for(functions, &job->functions)
-			TC_TRY(tc_probes_want_functions(&job->probes, *functions));
+			TC_TRY(tc_probes_want_functions(&job->probes, *functions, &job->loaded));
 	}
 	plan_probes(job, first, call_graph);
 	return NULL;
@@ -78,6 +101,8 @@ static struct tc_error *add_recipe(struct tc_record_job *job, const char *name)
 		tc_vec_push(&words, tc_arena_format(&job->arena, "%s", *word));
 	TC_TRY(tc_error_context(tc_perf_options_parse(&line, words.at, words.count), "%s", name));
 	TC_TRY(tc_record_plan_add_options(&job->plan, name, recipe->all_tasks, &line));
+	for (size_t i = 0; i < recipe->unwind.count; i++)
+		tc_vec_push(&job->unwind, tc_arena_format(&job->arena, "%s", recipe->unwind.at[i]));
 	TC_TRY(add_kprobes(job, recipe));
 	if (recipe->probes)
 		return add_probes(job, recipe, tc_perf_call_graph(&line));
@@ -90,17 +115,13 @@ static struct tc_error *add_recipe(struct tc_record_job *job, const char *name)
 	return NULL;
 }
 
-/* A recipe, or one of the two profiles, which pair nothing. */
+/* A recipe, or mem, whose events depend on the CPU. */
 static struct tc_error *add_wanted(struct tc_record_job *job, const char *name,
 				   const struct tc_record_run *run)
 {
-	if (!strcmp(name, "cpu"))
-		tc_record_plan_add_event(&job->plan, (struct tc_planned_event){ .name = "cycles",
-										.call_graph = "fp",
-										.sampled = true });
-	else if (strcmp(name, "mem") != 0)
+	if (strcmp(name, "mem") != 0)
 		return add_recipe(job, name);
-	else if (!tc_record_plan_add_memory_events(&job->plan))
+	if (!tc_record_plan_add_memory_events(&job->plan))
 		run->tell("this CPU offers no sampling of loads and stores, so perf will "
 			  "refuse mem; virtual machines seldom have it");
 	return NULL;
@@ -131,6 +152,42 @@ static struct tc_error *plan_events(struct tc_record_job *job, const struct tc_r
 	if (job->functions.count)
 		TC_TRY(add_implied(job, TC_PROBES_FUNCTIONS));
 	return job->allocators.count ? add_implied(job, TC_PROBES_ALLOCATORS) : NULL;
+}
+
+/* Among the target's files and the probed ones. NULL if frame pointers will do.
+ */
+static const char *file_without_frame_pointers(struct tc_record_job *job)
+{
+	TC_FREED struct tc_loaded_files files = { 0 };
+
+	tc_vec_append(&files, &job->loaded);
+	tc_vec_for(probe, &job->probes.list)
+		if (probe->file && !tc_vec_any(file, &files, file->path == probe->file))
+			tc_vec_push(&files, (struct tc_loaded_file){ probe->file, probe->file });
+	tc_vec_for(file, &files) {
+		TC_DEFER(tc_elf_file_deinit) struct tc_elf_file binary = { 0 };
+
+		tc_error_destroy(tc_elf_file_read(&binary, &job->arena, file->path));
+		/* Go always has them, whatever the C library beside it does. */
+		if (binary.is_go)
+			return NULL;
+		if (tc_elf_file_lacks_frame_pointers(&binary))
+			return file->name;
+	}
+	return NULL;
+}
+
+static void choose_stacks(struct tc_record_job *job, const struct tc_record_run *run)
+{
+	if (!job->unwind.count || tc_perf_call_graph(&job->user))
+		return;
+	const char *file = file_without_frame_pointers(job);
+
+	if (file && tc_record_plan_copy_stacks(&job->plan, &job->unwind))
+		run->tell(tc_arena_format(&job->arena,
+					  "%s has no frame pointers, so stacks are copied; -g "
+					  "costs less, but loses callers",
+					  file));
 }
 
 static struct tc_error *plan_pause(struct tc_record_job *job, struct tc_record_run *run)
@@ -184,6 +241,10 @@ struct tc_error *tc_record_job_plan(struct tc_record_job *job, const char *const
 	tc_probes_init(&job->probes, &job->arena);
 	job->plan = (struct tc_record_plan){ &job->arena, job->probes.tracefs, &job->user };
 	TC_TRY(tc_perf_options_parse(&job->user, words, count));
+	tc_list_loaded(&job->arena, &job->user, &job->loaded);
 	TC_TRY(plan_events(job, run));
+	tc_vec_for(note, &job->probes.notes.texts)
+		run->tell(*note);
+	choose_stacks(job, run);
 	return plan_run(job, run);
 }

@@ -2,6 +2,7 @@
 #ifndef TC_RECORD_JOB_H
 #define TC_RECORD_JOB_H
 
+#include "record/loaded.h"
 #include "record/plan.h"
 #include "record/run.h"
 
@@ -13,6 +14,9 @@ struct tc_record_job {
 	struct tc_arena arena;
 	struct tc_word_list argv;
 	struct tc_perf_options user;
+	struct tc_loaded_files loaded; /* by the target */
+	struct tc_word_list
+		unwind; /* globs of the events whose stacks must reach into the program */
 	struct tc_probes probes;
 	uint32_t probe_sets; /* a bit for each enum tc_probe_set among those */
 	struct tc_record_plan plan;

@@ -2,10 +2,9 @@
 
 #include <glob.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
-#define DEFAULT_FREQUENCY "999"
+#define DEFAULT_FREQUENCY_HZ 999UL
 #define DEFAULT_STACK_BYTES 8192UL
 /* Each CPU's buffer: what is wanted, and what perf grants anyone. */
 #define BUFFER_BYTES (8UL << 20)
@@ -17,13 +16,6 @@ void tc_record_plan_deinit(struct tc_record_plan *plan)
 {
 	free(plan->events.at);
 	free(plan->options.at);
-}
-
-static bool kernel_is_at_least(const char *release)
-{
-	struct utsname host;
-
-	return !uname(&host) && strverscmp(host.release, release) >= 0;
 }
 
 static const char *task_limit(const struct tc_perf_options *user)
@@ -63,7 +55,7 @@ struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const c
 
 		/* It binds to the event before it, so it is written with the events. */
 		if (!repeated && strcmp(word, "--exclude-perf") != 0 &&
-		    (strcmp(word, "--all-cgroups") != 0 || kernel_is_at_least("5.7")))
+		    (strcmp(word, "--all-cgroups") != 0 || tc_kernel_is_at_least("5.7")))
 			tc_vec_push(&plan->options, word);
 	}
 	return NULL;
@@ -87,8 +79,7 @@ void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_eve
 		if (!known->call_graph ||
 		    stack_bytes(event.call_graph) > stack_bytes(known->call_graph))
 			known->call_graph = event.call_graph;
-		if (!event.frequency)
-			known->frequency = NULL;
+		known->frequency_hz = TC_MAX(known->frequency_hz, event.frequency_hz);
 		if (!known->filter || !event.filter)
 			known->filter = NULL;
 		else if (strcmp(known->filter, event.filter) != 0)
@@ -111,8 +102,7 @@ static void take_terms(struct tc_arena *arena, struct tc_planned_event *event)
 	if (!event->call_graph && strstr(event->name, "call-graph="))
 		event->call_graph = "fp";
 	if (frequency) {
-		frequency += strlen("freq=");
-		event->frequency = tc_arena_copy(arena, frequency, strlen(frequency) - 1);
+		event->frequency_hz = strtoul(frequency + strlen("freq="), NULL, 10);
 		event->sampled = true;
 	}
 	event->name = tc_arena_copy(arena, event->name, strcspn(event->name, "/"));
@@ -170,6 +160,23 @@ size_t tc_record_plan_add_tracepoints(struct tc_record_plan *plan,
 	return count;
 }
 
+bool tc_record_plan_copy_stacks(struct tc_record_plan *plan, const struct tc_word_list *globs)
+{
+	bool any = false;
+
+	tc_vec_for(event, &plan->events) {
+		if (stack_bytes(event->call_graph) ||
+		    !tc_vec_any(glob, globs, tc_glob_matches(*glob, event->name)))
+			continue;
+		/* A counter's rate bounds what its copies cost. */
+		event->call_graph = event->sampled ? "dwarf" : "dwarf,4096";
+		any = true;
+	}
+	if (any && !plan->user->compression && !tc_word_list_has(&plan->options, "-z"))
+		tc_vec_push(&plan->options, "-z");
+	return any;
+}
+
 static bool has_pmu_file(struct tc_record_plan *plan, const char *pmu, const char *file)
 {
 	const char *sysfs = getenv("SYSFS_PATH"); /* as perf does */
@@ -181,7 +188,10 @@ static bool has_pmu_file(struct tc_record_plan *plan, const char *pmu, const cha
 
 static void add_counter(struct tc_record_plan *plan, const char *name)
 {
-	tc_record_plan_add_event(plan, (struct tc_planned_event){ .name = name, .sampled = true });
+	tc_record_plan_add_event(plan,
+				 (struct tc_planned_event){ .name = name,
+							    .frequency_hz = DEFAULT_FREQUENCY_HZ,
+							    .sampled = true });
 }
 
 bool tc_record_plan_add_memory_events(struct tc_record_plan *plan)
@@ -264,11 +274,11 @@ static void push_option(struct tc_word_list *argv, const char *option, const cha
 static const char *rate_term(const struct tc_record_plan *plan,
 			     const struct tc_planned_event *event)
 {
-	const char *frequency = plan->user->frequency ? plan->user->frequency : event->frequency;
-
 	if (plan->user->period)
 		return tc_arena_format(plan->arena, "period=%s", plan->user->period);
-	return tc_arena_format(plan->arena, "freq=%s", frequency ? frequency : DEFAULT_FREQUENCY);
+	if (plan->user->frequency)
+		return tc_arena_format(plan->arena, "freq=%s", plan->user->frequency);
+	return tc_arena_format(plan->arena, "freq=%lu", event->frequency_hz);
 }
 
 static void push_events(const struct tc_record_plan *plan, bool rate_as_term,
@@ -330,7 +340,8 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 	const struct tc_perf_options *user = plan->user;
 	const bool has_counter = tc_vec_any(event, &plan->events, event->sampled);
 	const bool has_tracepoint =
-		tc_vec_any(event, &plan->events, !event->sampled || event->frequency) ||
+		tc_vec_any(event, &plan->events,
+			   !event->sampled || event->frequency_hz != DEFAULT_FREQUENCY_HZ) ||
 		tc_vec_any(event, &user->events, names_tracepoint(event->name));
 
 	*as_term = has_counter && has_tracepoint;
@@ -340,7 +351,7 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
 			"an event of your own its rate as in -e cycles/freq=99/.",
 			user->frequency ? "-F" : "-c");
 	if (!has_tracepoint && !user->frequency && !user->period)
-		push_option(argv, "-F", DEFAULT_FREQUENCY);
+		push_option(argv, "-F", tc_arena_format(plan->arena, "%lu", DEFAULT_FREQUENCY_HZ));
 	if (*as_term && user->rate_is_bundled)
 		return tc_fail_usage("beside tracepoints, write -F or -c apart from other options");
 	return NULL;
@@ -350,11 +361,14 @@ static struct tc_error *plan_rate(const struct tc_record_plan *plan, struct tc_w
  * By itself perf notes only the files that samples hit, not those further up a stack. It notes none
  * when it compresses, rotates or writes to a pipe; then the kernel can, since Linux 5.12.
  */
-static const char *build_id_option(const struct tc_perf_options *user)
+static const char *build_id_option(const struct tc_record_plan *plan)
 {
+	const struct tc_perf_options *user = plan->user;
 	const bool to_pipe = user->output && strcmp(user->output, "-") == 0;
 
-	if ((user->compression || user->rotation || to_pipe) && kernel_is_at_least("5.12"))
+	if ((user->compression || tc_word_list_has(&plan->options, "-z") || user->rotation ||
+	     to_pipe) &&
+	    tc_kernel_is_at_least("5.12"))
 		return "--buildid-mmap";
 	return "--buildid-all";
 }
@@ -372,7 +386,7 @@ struct tc_error *tc_record_plan_arguments(const struct tc_record_plan *plan,
 	if (!user->pages && !user->per_thread)
 		push_option(argv, "-m", tc_arena_format(plan->arena, "%lu", buffer_pages(plan)));
 	if (!user->build_ids)
-		tc_vec_push(argv, build_id_option(user));
+		tc_vec_push(argv, build_id_option(plan));
 	/* With a clock of its own, a recording says how its times relate to the time of day. */
 	if (!user->clock && !plan->has_clock)
 		tc_vec_push(argv, "--clockid=monotonic");

@@ -8,7 +8,7 @@ struct tc_planned_event {
 	const char *name;
 	const char *filter;	/* or NULL */
 	const char *call_graph; /* as for --call-graph, or NULL */
-	const char *frequency;	/* of a counter, if it is not the default */
+	uint64_t frequency_hz;	/* of a counter */
 	bool sampled;		/* a counter, to which a frequency applies */
 	bool without_perf;	/* perf's own hits can be left out, and would only make more */
 };
@@ -34,6 +34,8 @@ void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_eve
 /* Adds those of the line's tracepoints that the kernel has. Returns how many that is. */
 size_t tc_record_plan_add_tracepoints(struct tc_record_plan *plan,
 				      const struct tc_perf_options *line);
+/* Gives the events that match DWARF stacks, and compresses. False if that changes none. */
+bool tc_record_plan_copy_stacks(struct tc_record_plan *plan, const struct tc_word_list *globs);
 /* Adds this CPU's events for loads and stores. False if it offers none. */
 bool tc_record_plan_add_memory_events(struct tc_record_plan *plan);
 /* Appends perf record's options: the plan's, and then the user's. */

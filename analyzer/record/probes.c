@@ -1,7 +1,10 @@
 #include "record/probes.h"
 
+#include "perfdata/trace.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The kernel's limit. With the default, most returns of a function that sleeps are missed. */
@@ -31,9 +34,17 @@ void tc_probes_init(struct tc_probes *probes, struct tc_arena *arena)
 
 void tc_probes_add(struct tc_probes *probes, struct tc_probe probe)
 {
-	tc_vec_for(earlier, &probes->list)
-		probe.namesakes += !strcmp(earlier->event, probe.event);
+	if (probe.kind != TC_PROBE_ENTRY)
+		probe.namesakes = probes->list.at[probes->list.count - 1].namesakes;
+	else
+		tc_vec_for(earlier, &probes->list)
+			probe.namesakes += !strcmp(earlier->event, probe.event);
 	tc_vec_push(&probes->list, probe);
+}
+
+bool tc_probe_is_further_place(const struct tc_probe *probe)
+{
+	return probe->kind == TC_PROBE_RETURN_INSTRUCTION && probe[-1].kind == probe->kind;
 }
 
 /* Before Linux 5.4, a second probe of an event replaces the first. So namesakes get other groups.
@@ -61,9 +72,10 @@ const char *tc_probe_definition(const struct tc_probes *probes, const struct tc_
 	const char *at_return = probe->file ? "r" : KERNEL_RETURN_PROBE;
 
 	return tc_arena_format(probes->arena, "%s:%s/%s %s%s%s%s%s",
-			       probe->at_return ? at_return : "p", group_of(probes, probe),
-			       probe->event, probe->file ? probe->file : "", probe->file ? ":" : "",
-			       probe->place, *probe->fetches ? " " : "", probe->fetches);
+			       probe->kind == TC_PROBE_RETURN ? at_return : "p",
+			       group_of(probes, probe), probe->event,
+			       probe->file ? probe->file : "", probe->file ? ":" : "", probe->place,
+			       *probe->fetches ? " " : "", probe->fetches);
 }
 
 const char *tc_probe_removal(const struct tc_probes *probes, const struct tc_probe *probe)
@@ -134,7 +146,7 @@ struct tc_error *tc_probes_remove(struct tc_probes *probes)
 	int failure = 0;
 
 	tc_vec_for(probe, &probes->list) {
-		if (probe->in_place) {
+		if (probe->in_place && !tc_probe_is_further_place(probe)) {
 			int status = append_line(tc_probe_control_file(probes, probe),
 						 tc_probe_removal(probes, probe));
 
@@ -148,4 +160,52 @@ struct tc_error *tc_probes_remove(struct tc_probes *probes)
 			       "-d '%s*:*'",
 			       strerror(failure), probes->group);
 	return NULL;
+}
+
+static bool has_fired(const struct tc_probes *probes, const struct tc_recording *recording,
+		      const struct tc_probe *probe)
+{
+	const char *event = tc_probe_event(probes, probe);
+
+	for (uint32_t i = 0; i < recording->type_count; i++)
+		if (!strcmp(recording->types[i]->name, event))
+			return recording->types[i]->samples;
+	/* This is some other run's file, and says nothing. */
+	return true;
+}
+
+struct tc_error *tc_probes_check_fired(const struct tc_probes *probes, const char *recording)
+{
+	TC_DEFER(tc_notes_deinit) struct tc_notes notes = { 0 };
+	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
+	TC_FREED char *places = NULL;
+	const char *last = NULL;
+	struct stat status;
+
+	if (!tc_vec_any(probe, &probes->list, !probe->optional) || !strcmp(recording, "-") ||
+	    stat(recording, &status) || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return NULL;
+	TC_AUTO(tc_error)
+	struct tc_error *err =
+		tc_traces_open(&traces, &recording, 1,
+			       &(struct tc_trace_options){ .notes = &notes, .stop_fd = -1 });
+
+	if (err)
+		return NULL;
+	tc_vec_for(probe, &probes->list) {
+		const char *place = probe->file ? probe->file : "the kernel";
+
+		if (probe->optional)
+			continue;
+		if (has_fired(probes, tc_trace_recording(traces.list.at[0]), probe))
+			return NULL;
+		if (!last || strcmp(place, last) != 0)
+			tc_append(&places, "%s%s", last ? ", " : "", place);
+		last = place;
+	}
+	return tc_fail("no probe fired in %s\nEither the target made no such call, or the calls "
+		       "are inlined, or it runs "
+		       "another copy of the code, as when a script or a container starts it. "
+		       "Record the running process with -p PID.",
+		       places);
 }

@@ -231,7 +231,9 @@ struct tc_error *tc_record_execute(const struct tc_record_run *run)
 
 	if (err && leftover)
 		return tc_error_append(err, "\n%s", tc_error_message(leftover));
-	return err ? err : TC_TAKE(leftover);
+	if (err || leftover)
+		return err ? err : TC_TAKE(leftover);
+	return tc_probes_check_fired(run->probes, run->output);
 }
 
 static void print_command(const char *const *words, const char *append_to)
@@ -263,8 +265,9 @@ void tc_record_print(const struct tc_record_run *run)
 	if (strcmp(run->output, "-") != 0)
 		print_command(WORDS("install", "-m", "600", KALLSYMS, symbols), NULL);
 	tc_vec_for(probe, &probes->list)
-		print_command(WORDS("echo", tc_probe_removal(probes, probe)),
-			      tc_probe_control_file(probes, probe));
+		if (!tc_probe_is_further_place(probe))
+			print_command(WORDS("echo", tc_probe_removal(probes, probe)),
+				      tc_probe_control_file(probes, probe));
 	if (run->fifo)
 		print_command(WORDS("rm", run->fifo), NULL);
 }

@@ -1,118 +1,15 @@
 #include "record/targets.h"
 
+#include "record/function_name.h"
+#include "record/returns.h"
+
 #include <ctype.h>
-#include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
-#include <link.h>
-#include <spawn.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* The kernel allows 63, and "__return" must fit. */
 #define MAX_EVENT_NAME 55
 #define MAX_ARGUMENTS 3
-
-struct probed_function {
-	const char *name;
-	uint64_t offset;
-	bool exported, indirect;
-};
-
-struct binary {
-	TC_VEC(struct probed_function) functions; /* first, for TC_FREED */
-	const char *path;
-	uint16_t machine;
-	bool is_64_bit, is_go;
-};
-
-static bool find_file_offset(Elf *elf, uint64_t address, uint64_t *offset)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz) {
-			*offset = address - segment.p_vaddr + segment.p_offset;
-			return true;
-		}
-	}
-	return false;
-}
-
-static void read_functions(struct binary *binary, struct tc_arena *arena, Elf *elf,
-			   Elf_Data *symbols, size_t names)
-{
-	GElf_Sym symbol;
-
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, names, symbol.st_name);
-		struct probed_function function = {
-			.exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
-			.indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
-		};
-
-		if (!name || symbol.st_shndx == SHN_UNDEF ||
-		    (GELF_ST_TYPE(symbol.st_info) != STT_FUNC && !function.indirect) ||
-		    !find_file_offset(elf, symbol.st_value, &function.offset))
-			continue;
-		if (binary->machine == EM_PPC64)
-			function.offset += PPC64_LOCAL_ENTRY_OFFSET(symbol.st_other);
-		function.name = tc_arena_copy(arena, name, strcspn(name, "@"));
-		tc_vec_push(&binary->functions, function);
-	}
-}
-
-static struct tc_error *binary_read(struct binary *binary, struct tc_arena *arena, const char *path)
-{
-	TC_DEFER(tc_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	GElf_Ehdr header;
-	GElf_Shdr section;
-	size_t names = 0;
-
-	if (fd < 0)
-		return tc_fail("%s: %s", path, strerror(errno));
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-
-	if (!gelf_getehdr(elf, &header)) {
-		elf_end(elf);
-		return tc_fail("%s is not an ELF program or library", path);
-	}
-	binary->path = path;
-	binary->machine = header.e_machine;
-	binary->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &section);) {
-		const char *name = elf_strptr(elf, names, section.sh_name);
-
-		if (name && (!strcmp(name, ".go.buildinfo") || !strcmp(name, ".gopclntab")))
-			binary->is_go = true;
-		if (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM)
-			read_functions(binary, arena, elf, elf_getdata(at, NULL), section.sh_link);
-	}
-	elf_end(elf);
-	return NULL;
-}
-
-/* As execvp would find it; the name itself if it would not. */
-static const char *find_program(struct tc_arena *arena, const char *name)
-{
-	const char *folders = getenv("PATH");
-
-	while (folders && *folders && !strchr(name, '/')) {
-		int length = (int)strcspn(folders, ":");
-		char *path = tc_arena_format(arena, "%.*s%s%s", length, folders, length ? "/" : "",
-					     name);
-
-		if (!access(path, X_OK))
-			return path;
-		folders += length + (folders[length] == ':');
-	}
-	return name;
-}
+#define NEVER_UNWINDS "%return"
 
 static bool is_same_file(const char *a, const char *b)
 {
@@ -127,7 +24,7 @@ static bool is_same_file(const char *a, const char *b)
 static bool is_wanted(const struct tc_probes *probes, const struct tc_probe *wanted)
 {
 	return tc_vec_any(probe, &probes->list,
-			  probe->at_return == wanted->at_return &&
+			  probe->kind == wanted->kind && probe->optional <= wanted->optional &&
 				  !strcmp(probe->place, wanted->place) &&
 				  is_same_file(probe->file, wanted->file));
 }
@@ -138,15 +35,14 @@ static bool is_wanted(const struct tc_probes *probes, const struct tc_probe *wan
  */
 static void want(struct tc_probes *probes, struct tc_probe entry, const char *on_return)
 {
-	if (!is_wanted(probes, &entry))
-		tc_probes_add(probes, entry);
+	if (is_wanted(probes, &entry))
+		return;
+	tc_probes_add(probes, entry);
 	if (!on_return)
 		return;
 	entry.event = tc_arena_format(probes->arena, "%s__return", entry.event);
 	entry.fetches = on_return;
-	entry.at_return = true;
-	if (is_wanted(probes, &entry))
-		return;
+	entry.kind = TC_PROBE_RETURN;
 	/* Its result is in memory, mostly the caller's frame, which a stack copy has. */
 	if (*on_return && !strcmp(entry.event, "posix_memalign__return"))
 		entry.call_graph = "dwarf,4096";
@@ -155,7 +51,10 @@ static void want(struct tc_probes *probes, struct tc_probe entry, const char *on
 
 static const char *event_name(struct tc_arena *arena, const char *function)
 {
-	char *name = tc_arena_format(arena, "%s", function);
+	/* The analysis demangles a name, but cannot once it is cut short. */
+	TC_FREED char *simple =
+		strlen(function) > MAX_EVENT_NAME ? tc_function_simple_name(function) : NULL;
+	char *name = tc_arena_format(arena, "%s", simple ? simple : function);
 	uint32_t hash = 0;
 
 	for (char *letter = name; *letter; letter++) {
@@ -168,8 +67,8 @@ static const char *event_name(struct tc_arena *arena, const char *function)
 	return name;
 }
 
-static struct tc_probe probe_at(struct tc_arena *arena, const struct binary *binary,
-				const struct probed_function *function, const char *fetches)
+static struct tc_probe probe_at(struct tc_arena *arena, const struct tc_elf_file *binary,
+				const struct tc_elf_function *function, const char *fetches)
 {
 	return (struct tc_probe){
 		.event = event_name(arena, function->name),
@@ -185,27 +84,102 @@ static bool is_never_called(const char *name)
 	return !strcmp(name, "_start") || strstr(name, ".cold");
 }
 
-static struct tc_error *want_matching(struct tc_probes *probes, const struct binary *binary,
-				      const char *glob)
+/* The entry, and each return instruction with the address that it leads to. */
+static struct tc_error *want_instructions(struct tc_probes *probes,
+					  const struct tc_elf_file *binary,
+					  const struct tc_elf_function *function)
 {
-	bool found = false, indirect = false;
+	struct tc_probe probe = probe_at(probes->arena, binary, function, "");
+	TC_FREED struct tc_returns returns = { 0 };
 
+	if (is_wanted(probes, &probe))
+		return NULL;
+	TC_TRY(tc_find_returns(binary, function, &returns));
+	if (returns.count > 1 && !tc_kernel_is_at_least("5.4"))
+		return tc_fail("it has several returns, which needs Linux 5.4");
+	/* Probes at one place fire in no set order. */
+	if (returns.at[0] == function->offset)
+		return tc_fail("it does nothing but return");
+	tc_probes_add(probes, probe);
+	probe.event = tc_arena_format(probes->arena, "%s__return", probe.event);
+	probe.fetches =
+		tc_arena_format(probes->arena, "returns_to=%s", binary->convention->return_address);
+	probe.kind = TC_PROBE_RETURN_INSTRUCTION;
+	tc_vec_for(offset, &returns) {
+		probe.place = tc_arena_format(probes->arena, "0x%lx", *offset);
+		tc_probes_add(probes, probe);
+	}
+	return NULL;
+}
+
+struct matches {
+	size_t probed, indirect, unsafe;
+	char *first_refusal;
+};
+
+static void matches_deinit(struct matches *matches)
+{
+	free(matches->first_refusal);
+}
+
+static void want_matching(struct tc_probes *probes, const struct tc_elf_file *binary,
+			  const char *glob, bool never_unwinds, struct matches *matches)
+{
 	tc_vec_for(function, &binary->functions) {
-		if (fnmatch(glob, function->name, 0) != 0 || is_never_called(function->name))
+		TC_AUTO(tc_error) struct tc_error *err = NULL;
+
+		if (is_never_called(function->name) ||
+		    !tc_function_name_matches(glob, function->name))
 			continue;
-		indirect |= function->indirect;
+		matches->indirect += function->indirect;
 		if (function->indirect)
 			continue;
-		want(probes, probe_at(probes->arena, binary, function, ""), "");
-		found = true;
+		if (binary->may_unwind && !never_unwinds)
+			err = want_instructions(probes, binary, function);
+		else
+			want(probes, probe_at(probes->arena, binary, function, ""), "");
+		matches->probed += !err;
+		if (err && !matches->unsafe++)
+			matches->first_refusal = tc_format("%s cannot be probed safely: %s",
+							   function->name, tc_error_message(err));
 	}
-	if (found)
+}
+
+static struct tc_error *want_named(struct tc_probes *probes, const struct tc_loaded_files *files,
+				   char *glob)
+{
+	TC_DEFER(matches_deinit) struct matches matches = { 0 };
+	const bool never_unwinds = tc_ends_with(glob, NEVER_UNWINDS);
+	const char *where = files->count == 1 ? files->at[0].name : "the target";
+
+	if (never_unwinds)
+		glob[strlen(glob) - strlen(NEVER_UNWINDS)] = '\0';
+	tc_vec_for(file, files) {
+		TC_DEFER(tc_elf_file_deinit) struct tc_elf_file binary = { 0 };
+		TC_AUTO(tc_error)
+		struct tc_error *err = tc_elf_file_read(&binary, probes->arena, file->path);
+
+		if (err && files->count == 1)
+			return TC_TAKE(err);
+		if (binary.is_go)
+			return tc_fail("%s is a Go program, which a return probe would crash",
+				       file->name);
+		want_matching(probes, &binary, glob, never_unwinds, &matches);
+	}
+	if (matches.probed && matches.unsafe)
+		tc_note(&probes->notes, "%s: %zu left out, such as this: %s", glob, matches.unsafe,
+			matches.first_refusal);
+	if (matches.probed)
 		return NULL;
-	if (indirect)
+	if (matches.unsafe)
+		return tc_fail("%s\nA return probe would end the program if an exception passed "
+			       "through. If none can, write %s%s.",
+			       matches.first_refusal, glob, NEVER_UNWINDS);
+	if (matches.indirect)
 		return tc_fail("%s in %s is an indirect function: name the variant that it picks",
-			       glob, binary->path);
-	return tc_fail("%s has no function '%s' to probe; it may be inlined, stripped or mangled",
-		       binary->path, glob);
+			       glob, where);
+	return tc_fail("%s has no function '%s' to probe; it may be inlined or stripped", where,
+		       glob);
 }
 
 static struct tc_error *want_kernel_function(struct tc_probes *probes, const char *name,
@@ -213,7 +187,9 @@ static struct tc_error *want_kernel_function(struct tc_probes *probes, const cha
 {
 	for (const char *letter = name; *letter; letter++)
 		if (!isalnum((unsigned char)*letter) && !strchr("_.", *letter))
-			return tc_fail_usage("'%s' is not the name of a kernel function", name);
+			return tc_fail_usage("'%s' is not the name of a kernel function; for one "
+					     "in a program, write FILE:NAME",
+					     name);
 	want(probes,
 	     (struct tc_probe){ .event = event_name(probes->arena, name),
 				.place = tc_arena_format(probes->arena, "%s", name),
@@ -228,24 +204,26 @@ struct tc_error *tc_probes_want_optional(struct tc_probes *probes, const char *f
 	return want_kernel_function(probes, function, true);
 }
 
-struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions)
+struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions,
+					  const struct tc_loaded_files *loaded)
 {
-	TC_FREED struct binary binary = { 0 };
-	char *file = tc_arena_format(probes->arena, "%s", functions);
-	char *colon = strrchr(file, ':'), *names = colon ? colon + 1 : file;
+	char *text = tc_arena_format(probes->arena, "%s", functions);
+	char *colon = tc_file_colon(text), *names = colon ? colon + 1 : text;
+	struct tc_loaded_file file = { .name = text };
 
 	if (colon) {
 		*colon = '\0';
-		TC_TRY(binary_read(&binary, probes->arena,
-				   access(file, F_OK) ? find_program(probes->arena, file) : file));
+		file.path = tc_find_file(probes->arena, loaded, text);
 	}
-	if (binary.is_go)
-		return tc_fail("%s is a Go program, which a return probe would crash", file);
-	for (const char *name; (name = strsep(&names, ","));) {
+	for (char *name; (name = tc_next_function_name(&names));) {
 		if (!*name)
 			return tc_fail_usage("a function's name is missing in '%s'", functions);
-		TC_TRY(colon ? want_matching(probes, &binary, name)
-			     : want_kernel_function(probes, name, false));
+		if (colon)
+			TC_TRY(want_named(probes, &(struct tc_loaded_files){ &file, 1 }, name));
+		else if (strstr(name, "::") && loaded->count)
+			TC_TRY(want_named(probes, loaded, name));
+		else
+			TC_TRY(want_kernel_function(probes, name, false));
 	}
 	return NULL;
 }
@@ -298,20 +276,8 @@ static const struct allocator {
 /* jemalloc is often built in under a prefix, as by Redis and by Rust's crate. */
 static const char *const prefixes[] = { "", "je_", "_rjem_" };
 
-static const struct convention {
-	uint16_t machine;
-	const char *registers[MAX_ARGUMENTS];
-	const char *return_address;
-} conventions[] = {
-	{ EM_X86_64, { "di", "si", "dx" }, "+0(%sp)" },
-	{ EM_AARCH64, { "x0", "x1", "x2" }, "%x30" },
-	{ EM_S390, { "r2", "r3", "r4" }, "%r14" },
-	{ EM_PPC64, { "gpr3", "gpr4", "gpr5" }, "%link" },
-	{ EM_RISCV, { "a0", "a1", "a2" }, "%ra" },
-};
-
 static const char *argument_fetches(struct tc_arena *arena, const struct allocator *allocator,
-				    const struct convention *convention)
+				    const struct tc_convention *convention)
 {
 	const char *text = "";
 
@@ -325,7 +291,8 @@ static const char *argument_fetches(struct tc_arena *arena, const struct allocat
 	return text;
 }
 
-static const struct probed_function *find_exported(const struct binary *binary, const char *name)
+static const struct tc_elf_function *find_exported(const struct tc_elf_file *binary,
+						   const char *name)
 {
 	tc_vec_for(function, &binary->functions)
 		if (function->exported && !function->indirect && !strcmp(function->name, name))
@@ -333,20 +300,14 @@ static const struct probed_function *find_exported(const struct binary *binary, 
 	return NULL;
 }
 
-static struct tc_error *want_allocators(struct tc_probes *probes, const struct binary *binary,
-					const char *prefix)
+static struct tc_error *want_allocators(struct tc_probes *probes, const struct tc_elf_file *binary,
+					const char *prefix, bool only_passes_on)
 {
-	const struct convention *convention = NULL;
-	/* The C++ runtime's delete only passes the block on to free. Any other may keep it. */
-	const bool only_passes_on =
-		fnmatch("*/lib?(std)c++?(abi).so*", binary->path, FNM_EXTMATCH) == 0;
+	const struct tc_convention *convention = binary->convention;
 
-	for (size_t i = 0; i < TC_COUNT_OF(conventions); i++)
-		if (conventions[i].machine == binary->machine && binary->is_64_bit)
-			convention = &conventions[i];
 	for (size_t i = 0; i < TC_COUNT_OF(allocators); i++) {
 		const struct allocator *allocator = &allocators[i];
-		const struct probed_function *function = find_exported(
+		const struct tc_elf_function *function = find_exported(
 			binary, tc_arena_format(probes->arena, "%s%s", prefix, allocator->name));
 
 		if (!function || (!allocator->on_return && only_passes_on))
@@ -363,126 +324,24 @@ static struct tc_error *want_allocators(struct tc_probes *probes, const struct b
 	return NULL;
 }
 
-/* Takes the path that each line with `marker` holds, up to the last `end` if there is one. */
-static void read_paths(FILE *lines, const char *marker, const char *end, const char *root,
-		       struct tc_arena *arena, struct tc_word_list *files)
+struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_loaded_files *files,
+				     bool chosen)
 {
-	TC_FREED char *line = NULL;
-	size_t capacity = 0;
-
-	while (lines && getline(&line, &capacity, lines) > 0) {
-		char *path = strchr(line, '/');
-
-		if (!path || !strstr(line, marker))
-			continue;
-		char *stop = strstr(path, end);
-
-		tc_vec_push(files,
-			    tc_arena_format(arena, "%s%.*s", root,
-					    (int)(stop ? (size_t)(stop - path) : strlen(path)),
-					    path));
-	}
-	if (lines)
-		fclose(lines);
-}
-
-/* Through /proc/PID/root, so that a container's own libraries are the ones probed. */
-static void list_mapped(struct tc_arena *arena, const char *ids, struct tc_word_list *files)
-{
-	char *rest = ids ? tc_arena_format(arena, "%s", ids) : NULL;
-
-	for (const char *id; (id = strsep(&rest, ","));)
-		read_paths(fopen(tc_arena_format(arena, "/proc/%s/maps", id), "re"), " r-xp ", "\n",
-			   tc_arena_format(arena, "/proc/%s/root", id), arena, files);
-}
-
-/* Asks the dynamic loader, which runs none of the program's code to answer. */
-static void list_linked(struct tc_arena *arena, const char *program, struct tc_word_list *files)
-{
-	posix_spawn_file_actions_t actions;
-	Dl_info loader;
-	int ends[2];
-	pid_t child;
-
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): getauxval gives the address as a number
-	if (!dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC))
-		return;
-	const char *argv[] = { loader.dli_fname, "--list", program, NULL };
-
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	int failure = posix_spawn(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	read_paths(fdopen(ends[0], "r"), " (0x", " (0x", "", arena, files);
-	if (!failure)
-		waitpid(child, NULL, 0);
-}
-
-/* For the programs that a command goes on to start. */
-static void list_system_library(struct tc_arena *arena, const char *name,
-				struct tc_word_list *files)
-{
-	void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-	struct link_map *loaded;
-
-	if (library && !dlinfo(library, RTLD_DI_LINKMAP, &loaded))
-		tc_vec_push(files, tc_arena_format(arena, "%s", loaded->l_name));
-}
-
-/* As in "env LD_PRELOAD=libjemalloc.so ./server", where the loader is asked about env alone. */
-static void list_preloaded(struct tc_arena *arena, const char *word, struct tc_word_list *files)
-{
-	static const char variable[] = "LD_PRELOAD=";
-
-	if (strncmp(word, variable, strlen(variable)) != 0)
-		return;
-	char *rest = tc_arena_format(arena, "%s", word + strlen(variable));
-
-	for (const char *path; (path = strsep(&rest, ": "));)
-		if (strchr(path, '/'))
-			tc_vec_push(files, path);
-}
-
-static void list_candidates(struct tc_arena *arena, const struct tc_perf_options *target,
-			    struct tc_word_list *files)
-{
-	if (target->pids || target->tids) {
-		list_mapped(arena, target->pids, files);
-		list_mapped(arena, target->tids, files);
-		return;
-	}
-	list_system_library(arena, "libc.so.6", files);
-	list_system_library(arena, "libstdc++.so.6", files);
-	if (target->command.count) {
-		const char *program = find_program(arena, target->command.at[0]);
-
-		tc_vec_push(files, program);
-		list_linked(arena, program, files);
-	}
-	tc_vec_for(word, &target->command)
-		list_preloaded(arena, *word, files);
-}
-
-struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_word_list *files,
-				     const struct tc_perf_options *target)
-{
-	TC_FREED struct tc_word_list candidates = { 0 };
 	size_t before = probes->list.count;
 
-	if (!files->count)
-		list_candidates(probes->arena, target, &candidates);
-	tc_vec_for(path, files->count ? files : &candidates) {
-		TC_FREED struct binary binary = { 0 };
-		TC_AUTO(tc_error) struct tc_error *err = binary_read(&binary, probes->arena, *path);
+	tc_vec_for(file, files) {
+		TC_DEFER(tc_elf_file_deinit) struct tc_elf_file binary = { 0 };
+		TC_AUTO(tc_error)
+		struct tc_error *err = tc_elf_file_read(&binary, probes->arena, file->path);
+		/* The C++ runtime's delete only passes the block on to free. Any other may keep it.
+		 */
+		const bool only_passes_on = tc_glob_matches("*/lib?(std)c++?(abi).so*", file->name);
 
 		/* A candidate may well be a script. */
-		if (err && files->count)
+		if (err && chosen)
 			return TC_TAKE(err);
 		for (size_t i = 0; !err && i < TC_COUNT_OF(prefixes); i++)
-			TC_TRY(want_allocators(probes, &binary, prefixes[i]));
+			TC_TRY(want_allocators(probes, &binary, prefixes[i], only_passes_on));
 	}
 	for (size_t i = before; i < probes->list.count; i++)
 		if (!fnmatch("*malloc", probes->list.at[i].event, 0))

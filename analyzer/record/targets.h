@@ -2,15 +2,18 @@
 #ifndef TC_RECORD_TARGETS_H
 #define TC_RECORD_TARGETS_H
 
-#include "record/options.h"
+#include "record/loaded.h"
 #include "record/probes.h"
 
-/* Entry and return probes for "NAME[,NAME]" in the kernel, or for "FILE:GLOB[,GLOB]". */
-struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions);
+/* Entries and returns of "FILE:GLOB[,GLOB]", or of names in the kernel or, with "::", in `loaded`.
+ */
+struct tc_error *tc_probes_want_functions(struct tc_probes *probes, const char *functions,
+					  const struct tc_loaded_files *loaded);
 /* A probe on the entry of a kernel function, if it can be had. */
 struct tc_error *tc_probes_want_optional(struct tc_probes *probes, const char *function);
-/* Probes on the allocators in `files`, or if there are none, in whatever the target loads. */
-struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_word_list *files,
-				     const struct tc_perf_options *target);
+/* Probes on the allocators in `files`. Unless the user has `chosen` them, some may be no binaries.
+ */
+struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_loaded_files *files,
+				     bool chosen);
 
 #endif

@@ -70,7 +70,7 @@ test_every_built_in_recipe_can_be_recorded() {
 	local file
 	for file in "$SOURCE"/plugins/recipes/*.recipe; do
 		has "$(TRACEFS_PATH=absent plan "$(basename "$file" .recipe)" \
-			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" "-e '?([a-zG_]+:|page-faults/period=1/)"
+			$([[ $file == */func.recipe ]] && echo --function vfs_read) -- true)" "-e '?([a-zG_]+:|page-faults/period=1/|cycles)"
 	done
 }
 
@@ -282,6 +282,90 @@ test_functions_are_probed_at_their_file_offsets() {
 	refuses 2 'func needs --function' record func
 }
 
+test_stacks_are_copied_only_where_the_target_needs_it() {
+	machine sched:sched_waking
+	cat >frames.c <<-'END'
+		volatile int sink;
+		__attribute__((noinline)) void leaf(volatile int *some) { sink = *some; }
+		void _start(void) { volatile int some[9] = { 0 }; for (;;) leaf(some + sink); }
+	END
+	local build="${CC:-cc} -O1 -fasynchronous-unwind-tables -fno-stack-protector -nostdlib frames.c"
+	$build -static -fno-omit-frame-pointer -o linked
+	$build -static -fomit-frame-pointer -o bare
+	$build -shared -fPIC -fomit-frame-pointer -o libbare.so
+	$build -fno-omit-frame-pointer -Wl,--no-as-needed "$PWD/libbare.so" -o mixed
+	same "$(plan cpu -- ./linked)" '-F 999 --call-graph fp -e cycles -- ./linked'
+	# Elsewhere the compiler may keep them all the same.
+	[[ $(uname -m) == x86_64 ]] || return 0
+	same "$(plan cpu -- nice ./bare 2>note)" '-F 999 -z --call-graph dwarf -e cycles -- nice ./bare'
+	has "$(cat note)" 'bare has no frame pointers'
+	has "$(plan cpu -- ./mixed 2>&1)" 'libbare.so has no frame pointers'
+	same "$(plan offcpu -- ./bare)" \
+		'-a -z -e sched:sched_switch/call-graph=dwarf,stack-size=4096/ -e sched:sched_waking -- ./bare'
+	has "$(plan heap -- ./bare)" 'G:malloc/call-graph=fp/ -e G:malloc__return/call-graph=dwarf[^ ]* -e G:free/call-graph=fp/'
+	has "$(plan cpu --function bare:leaf)" 'cycles/call-graph=dwarf.* -e G:leaf '
+	lacks "$(plan cpu -g -- ./bare; plan offcpu -- sleep 1; plan runq -- ./bare)" 'dwarf|-z'
+}
+
+# As if from C++: two overloads of shop::Cart::add, a template, and shop::pass with a tail call.
+cxx_program() {
+	cat >shop.c <<-'END'
+		#define FUNCTION(name, symbol) int name(int) __asm__(symbol); __attribute__((noinline)) int name(int n)
+		volatile int sink;
+		FUNCTION(add, "_ZN4shop4Cart3addEi") { return sink = n; }
+		FUNCTION(add_text, "_ZNK4shop4Cart3addEPKci") { return sink = n + 1; }
+		FUNCTION(sum, "_ZN4shop3sumIilEEiT_T0_") { return sink = n + 2; }
+		FUNCTION(pass, "_ZN4shop4passEi") { return add(n + 3); }
+		int main(void) { return 0; }
+	END
+	${CC:-cc} -O2 -fPIE -pie -o shop shop.c
+}
+
+entries() { probes "$@" | awk '$2 !~ /__return/ { print $2 }' | sort | xargs; }
+
+test_functions_go_by_the_names_that_people_write() {
+	machine && cxx_program
+	same "$(entries --function shop:shop::Cart::add%return)" '_ZN4shop4Cart3addEi _ZNK4shop4Cart3addEPKci'
+	same "$(entries --function 'shop:Cart::add(char const*, int)%return,sum<int, long>%return')" \
+		'_ZN4shop3sumIilEEiT_T0_ _ZNK4shop4Cart3addEPKci'
+	same "$(entries --function 'shop::s*%return' -- ./shop)" _ZN4shop3sumIilEEiT_T0_
+	refuses 1 "no function 'art::add'" record --function shop:art::add
+	echo 'int f(void) __asm__("_ZN38_$LT$a..Cart$u20$as$u20$b..Service$GT$4call17h0123456789abcdefE"); int f(void) { return 1; }' >rust.c
+	${CC:-cc} -shared -fPIC -o librusty.so.1 rust.c
+	has "$(LD_LIBRARY_PATH=$PWD probes --function rusty:Cart::call%return)" "^r a__Cart__call__return $PWD/librusty.so.1$"
+	has "$(probes --function libc:getpid%return)" '^p getpid /.*/libc.so.6$'
+}
+
+test_no_return_probe_goes_where_an_exception_can_pass() {
+	machine && cxx_program
+	if [[ $(uname -m) == @(x86_64|aarch64) ]]; then
+		local offset
+		offset=$(objdump -d shop | awk '/<_ZN4shop4Cart3addEi>:/ { on = 1 } on && /\tret/ && !done++ { print $1 }')
+		has "$(tracecat record --dry-run --function 'shop:add(int)')" \
+			"^echo 'p:[^ ]*/_ZN4shop4Cart3addEi__return shop:0x${offset%:} returns_to="
+		refuses 1 'tail call' record --function shop:pass
+		has "$(probes --function 'shop:shop::*' 2>&1)" '1 left out.*pass'
+		lacks "$(probes --function 'shop:shop::*,main' --function libc:getpid)" '^r'
+	fi
+	printf '#!/bin/sh\nexit 1\n' >bin/objdump && chmod +x bin/objdump
+	refuses 1 'cannot be probed safely' record --function shop:main
+}
+
+test_heap_looks_behind_wrappers_and_keeps_namesakes_apart() {
+	machine && program
+	mkdir -p jail/lib
+	echo 'void *malloc(unsigned long size) { return 0; }' >own.c
+	${CC:-cc} -shared -fPIC -Wl,-soname,libown.so -o jail/lib/libown.so own.c
+	${CC:-cc} -o jail/user program.c -Wl,--no-as-needed jail/lib/libown.so
+	has "$(probes heap -- chroot jail /user)" '^p malloc jail/lib/libown.so '
+	tracecat record heap -- env LD_LIBRARY_PATH=jail/lib LD_PRELOAD=libown.so nice -n 1 ./program
+	has "$(cat probes-while-recording)" '/malloc jail/lib/libown.so:'
+	printf '#!/bin/sh\n' >script && chmod +x script
+	has "$(probes heap -- env LD_PRELOAD=jail/lib/libown.so ./script)" '^p malloc jail/lib/libown.so '
+	same "$(cut -d' ' -f1 probes-while-recording | sort | uniq -d)" ''
+	all_probes_removed
+}
+
 test_heap_probes_the_allocator_of_the_command() {
 	machine
 	echo 'void *malloc(unsigned long size) { return 0; } void free(void *block) {}' >own.c
@@ -294,8 +378,8 @@ test_heap_probes_the_allocator_of_the_command() {
 	has "$found" '^r calloc__return /.*libc.so.6 ptr=\$retval$'
 	lacks "$found" free__return
 	same "$(probes --allocator libown.so | cut -d' ' -f2 | xargs)" 'malloc malloc__return free'
-	has "$(probes heap -p $$)" "^p malloc /proc/$$/root/.*libc"
-	has "$(plan heap -- ./user)" '^-e G:malloc/call-graph=fp/ .*G:posix_memalign__return/call-graph=dwarf'
+	has "$(probes heap -p $$)" "^p malloc /proc/$$/(root/.*libc|map_files/)"
+	has "$(plan heap -g -- ./user)" '^-e G:malloc/call-graph=fp/ .*G:posix_memalign__return/call-graph=dwarf'
 	refuses 1 'found no malloc' record --allocator user
 }
 
