@@ -19,7 +19,7 @@
 #define GRAVE_ONE_IN 4
 
 /* What some of an incident's pairs, of like length, add to it. */
-struct part {
+struct like_cases {
 	int octave;
 	int64_t count, cost_ns;
 };
@@ -29,7 +29,7 @@ struct incident {
 	struct tc_finding finding;
 	const struct long_pairs *main; /* the costliest of them */
 	int64_t main_cost_ns;
-	TC_VEC(struct part) parts;
+	TC_VEC(struct like_cases) parts;
 	struct tc_path_times times;
 };
 
@@ -188,7 +188,7 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 	}
 	finding->count += pairs->count;
 	finding->cost = tc_capped_sum(finding->cost, cost_ns);
-	tc_vec_push(&incident->parts, (struct part){ pairs->octave, pairs->count, cost_ns });
+	tc_vec_push(&incident->parts, (struct like_cases){ pairs->octave, pairs->count, cost_ns });
 	tc_path_times_add(&incident->times, &pairs->times);
 	if (pairs->worst.length_ns <= finding->worst_ns)
 		return;
@@ -225,7 +225,7 @@ static const char *name_activity(const struct incidents *incidents, const struct
 
 static int compare_parts(const void *left, const void *right)
 {
-	const struct part *a = left, *b = right;
+	const struct like_cases *a = left, *b = right;
 
 	return TC_COMPARE(b->octave, a->octave);
 }
@@ -233,14 +233,14 @@ static int compare_parts(const void *left, const void *right)
 static void find_grave_cases(struct incident *incident)
 {
 	struct tc_finding *finding = &incident->finding;
-	struct part grave = { 0 };
+	struct like_cases grave = { 0 };
 
 	tc_vec_sort(&incident->parts, compare_parts);
 	tc_vec_for(part, &incident->parts) {
 		if (part->octave != grave.octave && grave.cost_ns > finding->cost / 2)
 			break;
-		grave = (struct part){ part->octave, grave.count + part->count,
-				       tc_capped_sum(grave.cost_ns, part->cost_ns) };
+		grave = (struct like_cases){ part->octave, grave.count + part->count,
+					     tc_capped_sum(grave.cost_ns, part->cost_ns) };
 	}
 	if (grave.count * GRAVE_ONE_IN > finding->count)
 		return;
@@ -265,6 +265,13 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 	finding->key_count = tc_analysis_group_columns(incidents->analysis, &groups);
 	if (root.path) {
 		root_tell(incidents->analysis, &incident->times, &root, finding);
+		/* The cost of a wait for a task is all that task's work, whatever the root's part.
+		 */
+		if (root.total_ns < finding->cost / 4 * 3)
+			finding->cause = tc_pool_format(
+				incidents->pool, "%s; that is the largest part, at %.0f%%",
+				finding->cause,
+				100 * (double)root.total_ns / (double)finding->cost);
 		finding->cause_has_name = *finding->name && !*activity->function &&
 					  strcmp(root.path->call, finding->name) == 0 &&
 					  tc_cause_is_sleep(root.path->cause) && !*root.path->futex;

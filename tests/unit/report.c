@@ -285,6 +285,23 @@ TEST_LOOP(the_same_wait_is_a_delay_inside_a_request_and_not_between_two, 2)
 	ck_assert_str_eq(found, _i ? "delay client" : "verdict ");
 }
 
+TEST(a_root_that_is_only_part_of_the_cost_says_how_much)
+{
+	MACHINE(k);
+
+	kernel_switch(k, 0, PREEMPTED, SERVER);
+	kernel_switch(k, 1, PREEMPTED, CLIENT);
+	kernel_switch(after(k, MS), 0, IN_D_STATE, IDLE);
+	kernel_switch(after(k, 80 * MS), 1, PREEMPTED, HOG);
+	kernel_switch(after(k, 120 * MS), 1, ASLEEP, CLIENT);
+	kernel_wake(k, 1, SERVER, 0);
+	kernel_switch(k, 0, PREEMPTED, SERVER);
+	FINDINGS(text, tc_recorder_finish(recorder), "text", "--comm", "server", NULL);
+
+	assert_has(text, "server lost 200 ms, once: it waited for client, which waited for a CPU "
+			 "that hog (tid 3) held; that is the largest part, at 60%.");
+}
+
 TEST(a_stall_of_every_cpu_is_told_once_and_blames_no_task)
 {
 	MACHINE(k);
