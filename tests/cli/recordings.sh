@@ -108,7 +108,7 @@ test_a_spool_that_cannot_be_written_is_an_error() {
 	TMPDIR=$PWD/absent refuses 1 'temporary copy in .*/absent: No such' info -i "$DATA/form-zstd.data"
 	(
 		trap '' XFSZ
-		ulimit -f 64
+		ulimit -f 8
 		TMPDIR=$PWD refuses 1 'Set TMPDIR' info -i "$DATA/form-zstd.data"
 	)
 }

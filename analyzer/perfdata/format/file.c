@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "perfdata/format/bounds.h"
+#include "perfdata/format/packer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,6 +114,8 @@ struct tc_error *tc_fail_foreign(const unsigned char *start, size_t size_bytes)
 struct tc_error *tc_file_read(const struct tc_file *file, uint64_t offset, void *bytes,
 			      size_t size_bytes)
 {
+	if (file->blocks)
+		return tc_blocks_read(file->blocks, offset, bytes, size_bytes);
 	for (size_t done = 0; done < size_bytes;) {
 		const ssize_t got = pread(file->fd, (char *)bytes + done, size_bytes - done,
 					  (off_t)(offset + done));
@@ -149,7 +152,7 @@ void tc_bytes_append(struct tc_bytes *bytes, struct tc_cursor more)
 	bytes->count += tc_cursor_left(&more);
 }
 
-static const char *spool_directory(void)
+const char *tc_spool_directory(void)
 {
 	const char *chosen = getenv("TMPDIR");
 
@@ -161,13 +164,13 @@ static struct tc_error *fail_spool(void)
 	const char *cause = strerror(errno);
 
 	return tc_fail("cannot write a temporary copy in %s: %s\n"
-		       "Set TMPDIR to a directory with room for the recording's plain size.",
-		       spool_directory(), cause);
+		       "Set TMPDIR to a directory with room for about twice the input.",
+		       tc_spool_directory(), cause);
 }
 
 struct tc_error *tc_spool_create(struct tc_file *spool)
 {
-	TC_FREED char *path = tc_format("%s/tracecat-XXXXXX", spool_directory());
+	TC_FREED char *path = tc_format("%s/tracecat-XXXXXX", tc_spool_directory());
 
 	*spool = (struct tc_file){ .fd = mkostemp(path, O_CLOEXEC) };
 	return spool->fd < 0 || unlink(path) ? fail_spool() : NULL;
@@ -196,30 +199,32 @@ struct tc_error *tc_check_expansion(uint64_t packed_bytes, uint64_t unpacked_byt
 
 void tc_file_close(struct tc_file *file)
 {
+	tc_blocks_destroy(TC_TAKE(file->blocks));
 	tc_close(&file->fd);
 	file->fd = -1;
 }
 
-/* Refuses a foreign stream by its start, rather than after copying all of it. */
-static struct tc_error *sniff(const struct tc_file *file, const char **wrapper)
-{
-	unsigned char start[SNIFF_BYTES];
-	const size_t size_bytes = TC_MIN(file->size_bytes, sizeof start);
+/* The first bytes of a stream, by which a foreign one is refused before all of it is copied. */
+struct start {
+	unsigned char bytes[SNIFF_BYTES];
+	size_t size_bytes;
+};
 
-	TC_TRY(tc_file_read(file, 0, start, size_bytes));
-	*wrapper = wrapper_of(start, size_bytes);
-	if (*wrapper || tc_has_perf_magic(start, size_bytes))
+static struct tc_error *check_start(const struct start *start)
+{
+	if (wrapper_of(start->bytes, start->size_bytes) ||
+	    tc_has_perf_magic(start->bytes, start->size_bytes))
 		return NULL;
-	return tc_fail_foreign(start, size_bytes);
+	return tc_fail_foreign(start->bytes, start->size_bytes);
 }
 
-static struct tc_error *append_sniffing(struct tc_file *spool, const void *bytes, size_t size_bytes)
+static struct tc_error *sniff(struct start *start, const void *bytes, size_t size_bytes)
 {
-	const bool sniffed = spool->size_bytes >= SNIFF_BYTES;
-	const char *wrapper;
+	const size_t added_bytes = TC_MIN(size_bytes, SNIFF_BYTES - start->size_bytes);
 
-	TC_TRY(tc_spool_append(spool, bytes, size_bytes));
-	return !sniffed && spool->size_bytes >= SNIFF_BYTES ? sniff(spool, &wrapper) : NULL;
+	memcpy(start->bytes + start->size_bytes, bytes, added_bytes);
+	start->size_bytes += added_bytes;
+	return added_bytes && start->size_bytes == SNIFF_BYTES ? check_start(start) : NULL;
 }
 
 static int64_t now_ms(void)
@@ -227,11 +232,12 @@ static int64_t now_ms(void)
 	return (int64_t)(tc_clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
-static struct tc_error *copy_stream(const struct tc_file *stream, struct tc_file *spool,
+static struct tc_error *copy_stream(struct tc_file *stream, struct tc_file *spool,
 				    const struct tc_trace_options *options)
 {
 	TC_FREED unsigned char *chunk = tc_resize(NULL, TC_CHUNK_BYTES, 1);
 	struct pollfd watched[] = { { stream->fd, POLLIN }, { options->stop_fd, POLLIN } };
+	struct start start = { 0 };
 	int64_t deadline_ms = 0;
 
 	/* A roomy pipe keeps perf from losing events while the disk is slow. */
@@ -241,7 +247,7 @@ static struct tc_error *copy_stream(const struct tc_file *stream, struct tc_file
 		const int64_t left_ms = deadline_ms ? deadline_ms - now_ms() : -1;
 
 		if (deadline_ms && left_ms <= 0) {
-			spool->cut_short = true;
+			stream->cut_short = true;
 			return NULL;
 		}
 		if (poll(watched, TC_COUNT_OF(watched), (int)left_ms) <= 0)
@@ -258,9 +264,24 @@ static struct tc_error *copy_stream(const struct tc_file *stream, struct tc_file
 			return NULL;
 		if (got < 0 && errno != EINTR && errno != EAGAIN)
 			return tc_fail("cannot read: %m");
-		TC_TRY(append_sniffing(spool, chunk, TC_MAX(got, 0)));
+		TC_TRY(sniff(&start, chunk, TC_MAX(got, 0)));
+		TC_TRY(tc_spool_append(spool, chunk, TC_MAX(got, 0)));
 		tc_progress_add(options->progress, TC_MAX(got, 0));
 	}
+}
+
+/* As it comes, since packing it could hold up perf. */
+static struct tc_error *receive(struct tc_file *stream, const struct tc_trace_options *options)
+{
+	TC_DEFER(tc_file_close) struct tc_file spool = { .fd = -1 };
+
+	TC_TRY(tc_spool_create(&spool));
+	TC_TRY(copy_stream(stream, &spool, options));
+	close(stream->fd);
+	stream->fd = spool.fd;
+	stream->size_bytes = spool.size_bytes;
+	spool.fd = -1;
+	return NULL;
 }
 
 struct inflater {
@@ -302,13 +323,15 @@ static const char *inflate_some(struct inflater *inflater, ZSTD_inBuffer *in, ZS
 	return gzip->msg ? gzip->msg : zError(status);
 }
 
-static struct tc_error *copy_inflated(const struct tc_file *packed, struct tc_file *spool,
-				      const struct tc_trace_options *options)
+static struct tc_error *unwrap(struct tc_file *packed, const struct tc_trace_options *options)
 {
 	TC_FREED unsigned char *chunks = tc_resize(NULL, 2, TC_CHUNK_BYTES);
 	TC_DEFER(inflater_deinit) struct inflater inflater = { 0 };
+	TC_AUTO(tc_packer) struct tc_packer *packer = NULL;
 	const int gzip_window_bits = 16 + MAX_WBITS;
+	struct start start = { 0 };
 
+	TC_TRY(tc_packer_create(&packer));
 	if (strcmp(packed->wrapper, "zstd") == 0
 		    ? !(inflater.zstd = ZSTD_createDCtx())
 		    : inflateInit2(&inflater.gzip, gzip_window_bits) != Z_OK)
@@ -326,30 +349,13 @@ static struct tc_error *copy_inflated(const struct tc_file *packed, struct tc_fi
 			if (complaint)
 				return tc_fail("%s data near 0x%" PRIx64 " cannot be unpacked: %s",
 					       packed->wrapper, offset + in.pos, complaint);
-			TC_TRY(tc_check_expansion(offset + in.pos, spool->size_bytes + out.pos));
-			TC_TRY(append_sniffing(spool, out.dst, out.pos));
+			TC_TRY(sniff(&start, out.dst, out.pos));
+			TC_TRY(tc_packer_append(packer, out.dst, out.pos, offset + in.pos));
 		}
 		tc_progress_add(options->progress, in.size);
 	}
-	spool->cut_short = !inflater.at_end;
-	return NULL;
-}
-
-static struct tc_error *
-replace_by_spool(struct tc_file *file, const struct tc_trace_options *options,
-		 struct tc_error *(*copy)(const struct tc_file *, struct tc_file *,
-					  const struct tc_trace_options *))
-{
-	TC_DEFER(tc_file_close) struct tc_file spool = { .fd = -1 };
-
-	TC_TRY(tc_spool_create(&spool));
-	TC_TRY(copy(file, &spool, options));
-	close(file->fd);
-	file->fd = spool.fd;
-	file->size_bytes = spool.size_bytes;
-	file->cut_short |= spool.cut_short;
-	spool.fd = -1;
-	return NULL;
+	packed->cut_short |= !inflater.at_end;
+	return tc_packer_finish(packer, packed);
 }
 
 void tc_allow_many_files(void)
@@ -398,7 +404,11 @@ struct tc_error *tc_file_open(struct tc_file *file, const char *path,
 		return tc_fail(
 			"this is a terminal; pipe `perf record -o -` into it, or name a file");
 	if (!seekable)
-		TC_TRY(replace_by_spool(file, options, copy_stream));
-	TC_TRY(sniff(file, &file->wrapper));
-	return file->wrapper ? replace_by_spool(file, options, copy_inflated) : NULL;
+		TC_TRY(receive(file, options));
+	struct start start = { .size_bytes = TC_MIN(file->size_bytes, SNIFF_BYTES) };
+
+	TC_TRY(tc_file_read(file, 0, start.bytes, start.size_bytes));
+	TC_TRY(check_start(&start));
+	file->wrapper = wrapper_of(start.bytes, start.size_bytes);
+	return file->wrapper ? unwrap(file, options) : NULL;
 }

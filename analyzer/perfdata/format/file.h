@@ -11,7 +11,8 @@
 #define TC_CHUNK_BYTES ((size_t)128 << 10)
 
 struct tc_file {
-	int fd; /* -1 if closed */
+	int fd;			  /* -1 if closed */
+	struct tc_blocks *blocks; /* in place of the descriptor, if it was unpacked */
 	uint64_t size_bytes;
 	uint64_t device, inode; /* of the input, not of its spool */
 	const char *wrapper;	/* "gzip" or "zstd" if the whole input was compressed, or NULL */
@@ -47,6 +48,7 @@ struct tc_error *tc_bytes_load(struct tc_bytes *bytes, const struct tc_file *fil
 			       uint64_t size_bytes);
 void tc_bytes_append(struct tc_bytes *bytes, struct tc_cursor more);
 
+const char *tc_spool_directory(void);
 struct tc_error *tc_spool_create(struct tc_file *spool);
 struct tc_error *tc_spool_append(struct tc_file *spool, const void *bytes, size_t size_bytes);
 /* Fails if decompression has yielded more than any recording would. */

@@ -1,16 +1,16 @@
 #include "perfdata/format/unpack.h"
 
 #include "perfdata/format/bounds.h"
+#include "perfdata/format/packer.h"
 
-#include <unistd.h>
 #include <zstd.h>
 
-#define BUFFER_BYTES (4 * TC_CHUNK_BYTES)
+#define BUFFER_BYTES (2 * TC_CHUNK_BYTES)
 
 struct unpacker {
 	struct tc_stream *stream;
 	bool begun;
-	struct tc_file spool;
+	struct tc_packer *packer;
 	bool swap;
 	uint64_t packed_bytes;
 	/* Whole records, and then the start of one that the next chunk will finish. */
@@ -25,18 +25,18 @@ void tc_stream_deinit(struct tc_stream *stream)
 
 static void unpacker_deinit(struct unpacker *unpacker)
 {
-
-	tc_file_close(&unpacker->spool);
+	tc_packer_destroy(unpacker->packer);
 	free(unpacker->buffer);
 }
 
 static struct tc_error *flush(struct unpacker *unpacker)
 {
-	TC_TRY(tc_spool_append(&unpacker->spool, unpacker->buffer, unpacker->whole_bytes));
+	TC_TRY(tc_packer_append(unpacker->packer, unpacker->buffer, unpacker->whole_bytes,
+				unpacker->packed_bytes));
 	unpacker->used_bytes -= unpacker->whole_bytes;
 	memmove(unpacker->buffer, unpacker->buffer + unpacker->whole_bytes, unpacker->used_bytes);
 	unpacker->whole_bytes = 0;
-	return tc_check_expansion(unpacker->packed_bytes, unpacker->spool.size_bytes);
+	return NULL;
 }
 
 static struct tc_error *make_room(struct unpacker *unpacker)
@@ -134,7 +134,9 @@ static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_fil
 		const size_t size_bytes = TC_MIN(record->extent_bytes - done, TC_CHUNK_BYTES);
 
 		TC_TRY(tc_file_read(file, record->offset + done, spare, size_bytes));
-		TC_TRY(tc_spool_append(&unpacker->spool, spare, size_bytes));
+		unpacker->packed_bytes += size_bytes / TC_MAX_EXPANSION + 1;
+		TC_TRY(tc_packer_append(unpacker->packer, spare, size_bytes,
+					unpacker->packed_bytes));
 	}
 	return NULL;
 }
@@ -145,7 +147,6 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 	TC_DEFER(unpacker_deinit)
 	struct unpacker unpacker = {
 		.stream = stream,
-		.spool.fd = -1,
 		.swap = swap,
 		.buffer = tc_resize(NULL, BUFFER_BYTES, 1),
 	};
@@ -156,7 +157,7 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 	walk.progress = progress;
 	tc_progress_begin(progress, "unpacking", segment->end - segment->begin);
 
-	TC_TRY(tc_spool_create(&unpacker.spool));
+	TC_TRY(tc_packer_create(&unpacker.packer));
 	for (;;) {
 		TC_TRY(tc_walk_next(&walk, &record));
 		if (walk.ended)
@@ -168,11 +169,9 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 	}
 	TC_TRY(flush(&unpacker));
 	*ending = (struct tc_ending){ walk.ended, walk.offset, segment->end - walk.offset };
-	close(segment->file.fd);
-	segment->file.fd = unpacker.spool.fd;
-	unpacker.spool.fd = -1;
+	TC_TRY(tc_packer_finish(unpacker.packer, &segment->file));
 	segment->begin = 0;
-	segment->end = segment->file.size_bytes = unpacker.spool.size_bytes;
+	segment->end = segment->file.size_bytes;
 	segment->unpacked = true;
 	ending->split_record = unpacker.used_bytes;
 	return NULL;

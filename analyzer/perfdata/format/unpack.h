@@ -18,7 +18,7 @@ struct tc_stream {
 
 void tc_stream_deinit(struct tc_stream *stream);
 
-/* Replaces the segment's file by a spool with every record plain, in the same order. */
+/* From then on, the segment's file reads as plain records, in the same order. */
 struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream *stream, bool swap,
 				   struct tc_progress *progress, struct tc_ending *ending);
 
