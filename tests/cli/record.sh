@@ -486,3 +486,30 @@ test_the_analysis_finds_the_kept_symbols() {
 	cp "$DATA/kallsyms" run.data.kallsyms
 	has "$(tracecat "${stacks[@]}")" '"__schedule"'
 }
+
+test_return_instructions_pair_as_return_probes_do() {
+	local rows='.tables[0].rows' file=$DATA/thrown.data
+	same "$(query "$rows[:2][] | [.path[-1], .count, .abandoned]" call -i "$file" | xargs)" \
+		'[shop::Cart::serve,31,0] [shop::Cart::parse,30,10]'
+	same "$(query "$rows[] | select(.function | test(\"deep\")) | .count" delay -i "$file")" 80
+}
+
+test_the_default_recording_names_a_cause() {
+	has "$(tracecat report -i "$DATA/record-why.data" | xargs -0 | tr -s '\n ' ' ')" \
+		'worker lost .* throttled by the CPU quota of /api.* UTC'
+}
+
+# perf's stand-in gives a real recording the group of this run's probes.
+record_as() {
+	PERF_DOES="group=\$(grep -om1 'probe_tracecat_......' arguments)
+		LC_ALL=C sed \"s/probe_tracecat_[0-9a-f]\{6\}/\$group/g\" '$DATA/$1' >perf.data" "${@:2}"
+}
+
+test_a_recording_in_which_no_probe_fired_is_an_error() {
+	machine
+	echo 'void *malloc(unsigned long size) { return 0; }' >own.c
+	${CC:-cc} -shared -fPIC -o libown.so own.c
+	record_as no-samples.data refuses 1 'no probe fired in libown.so' record --allocator libown.so
+	all_probes_removed
+	record_as free-once.data tracecat record --allocator libown.so
+}
