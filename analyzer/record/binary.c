@@ -129,7 +129,7 @@ void tc_elf_file_deinit(struct tc_elf_file *file)
 	elf_end(file->elf);
 }
 
-enum frame {
+enum frame_link {
 	FRAME_NONE, /* or none that the unwind table describes simply */
 	FRAME_LINKED,
 	FRAME_UNLINKED,
@@ -143,7 +143,7 @@ static bool is_saved(Dwarf_Frame *frame, int number)
 	return !dwarf_frame_register(frame, number, space, &operations, &count) && count;
 }
 
-static enum frame frame_at(const struct tc_elf_file *file, uint64_t address)
+static enum frame_link frame_at(const struct tc_elf_file *file, uint64_t address)
 {
 	TC_FREED Dwarf_Frame *frame = NULL;
 	Dwarf_Op *base;
