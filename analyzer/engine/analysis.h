@@ -21,6 +21,7 @@ struct tc_analysis {
 	TC_VEC(struct tc_consumer) consumers; /* the impl, then its observers */
 	const char *table_name;	   /* of its first table, which those with a suffix follow */
 	struct tc_want key_thread; /* if it follows threads, and its key has one */
+	struct tc_schedule_watcher watcher;
 	bool follows_threads;
 	bool reports_last; /* of its request's analyses */
 	struct tc_table *first_table;

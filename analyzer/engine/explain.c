@@ -42,6 +42,29 @@ struct tc_error *tc_analysis_follow_threads(struct tc_analysis *analysis)
 	return key.has_thread ? tc_analysis_want(analysis, thread, &analysis->key_thread) : NULL;
 }
 
+void tc_analysis_watch_schedule(struct tc_analysis *analysis, struct tc_schedule_watcher watcher)
+{
+	analysis->watcher = watcher;
+}
+
+static void tell_watcher(struct tc_run *run)
+{
+	tc_vec_for(analysis, &run->analyses) {
+		if ((*analysis)->watcher.take) {
+			tc_sched_tell(run->sched, &(*analysis)->watcher);
+			return;
+		}
+	}
+}
+
+void tc_explain_finish(struct tc_run *run)
+{
+	if (!run->sched)
+		return;
+	tc_sched_finish(run->sched);
+	tell_watcher(run);
+}
+
 /* The history is kept from the oldest open start on, and in full detail at each of them. */
 static TC_COLD void compact(const struct feed *feed, uint64_t now_ns)
 {
@@ -56,6 +79,7 @@ static TC_COLD void compact(const struct feed *feed, uint64_t now_ns)
 			if ((*start)->saved[0] != UINT64_MAX)
 				tc_vec_push(&feed->history->marks, (*start)->saved[0]);
 	}
+	tell_watcher(feed->run);
 	tc_sched_compact(feed->run->sched, now_ns);
 }
 
@@ -152,6 +176,22 @@ const struct tc_task *tc_pair_explain(struct tc_analysis *analysis, const struct
 void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *times)
 {
 	tc_sched_settle(analysis->run->sched, times);
+}
+
+void tc_pair_spans(struct tc_analysis *analysis, const struct tc_pair *pair, size_t most,
+		   struct tc_spans *spans)
+{
+	const struct tc_task *task = thread_of(analysis, pair);
+
+	spans->count = 0;
+	if (task && pair->start_ns < pair->end_ns)
+		tc_sched_spans(analysis->run->sched, task, pair->start_ns, pair->end_ns, most,
+			       spans);
+}
+
+void tc_spans_settle(struct tc_analysis *analysis, struct tc_spans *spans)
+{
+	tc_sched_settle_spans(analysis->run->sched, spans);
 }
 
 static bool is_selected(struct tc_selection *selection, const struct tc_thread_totals *thread)

@@ -6,5 +6,7 @@
 
 /* Adds the model's actions to the routes, which must come before the matchers'. */
 void tc_explain_connect(struct tc_run *run);
+/* After the last event. */
+void tc_explain_finish(struct tc_run *run);
 
 #endif

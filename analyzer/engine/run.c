@@ -187,8 +187,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 	struct tc_analysis *last = NULL;
 
 	tc_adapters_settle(run);
-	if (run->sched)
-		tc_sched_finish(run->sched);
+	tc_explain_finish(run);
 	tc_vec_for(analysis, &run->analyses) {
 		if (!is_idle(run, *analysis)) {
 			if (last && last->plan.request == (*analysis)->plan.request)

@@ -96,6 +96,51 @@ TC_EXPORT void tc_path_times_add(struct tc_path_times *into, const struct tc_pat
  */
 TC_EXPORT void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *times);
 
+/* What one thread did for a time, or who held one CPU. */
+struct tc_span {
+	uint64_t begin_ns, end_ns;
+	int64_t total_ns;	     /* its length, unless it is summed */
+	const struct tc_hop *hop;    /* the last of this path has the cause */
+	const struct tc_task *task;  /* for a watcher; NULL for a CPU, whose number is in `tid` */
+	const struct tc_task *waker; /* if that woke it at `end_ns` */
+	const char *comm, *other;    /* `other` is the waker or the culprit, or "" */
+	int32_t tid, other_tid;	     /* the second is 0 if it is no single thread */
+	bool is_handed_on;	     /* a sleep whose time is that of its waker's spans */
+	bool is_summed; /* its order is not kept: it is one cause's part of all spans at this time
+			 */
+	bool may_be_throttled; /* a wait that only the end of the recording can judge */
+};
+
+/* All zeros is empty; release it with free(spans.at). */
+struct tc_spans {
+	struct tc_span *at;
+	size_t count, capacity;
+};
+
+/*
+ * What tc_pair_explain adds up, in time order, with a sleep before the spans of its waker. Those
+ * that are not handed on sum to the pair's time. Brief ones are summed as far as it takes to keep
+ * to `most`, or to one sum for each cause; so is history that was folded. With no thread, there are
+ * none.
+ */
+TC_EXPORT void tc_pair_spans(struct tc_analysis *analysis, const struct tc_pair *pair, size_t most,
+			     struct tc_spans *spans);
+/* In `report`, as tc_path_times_settle. */
+TC_EXPORT void tc_spans_settle(struct tc_analysis *analysis, struct tc_spans *spans);
+
+struct tc_schedule_watcher {
+	void (*take)(void *context, const struct tc_span *span);
+	void *context;
+};
+
+/*
+ * In `begin`, once it follows threads: asks for the spans of every thread and CPU within --time,
+ * each one's in order, and all before `settle`. Of a recording's analyses, only the first that asks
+ * is given them.
+ */
+TC_EXPORT void tc_analysis_watch_schedule(struct tc_analysis *analysis,
+					  struct tc_schedule_watcher watcher);
+
 /* A time in which every CPU stood still. */
 struct tc_stall {
 	uint64_t begin_ns, end_ns;

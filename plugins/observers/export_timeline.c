@@ -1,7 +1,8 @@
 /*
  * --timeline: pairs in the Trace Event format. Complete events ("X") on one track must nest, so
  * they serve only where the key is a task or a CPU, on a track for each analysis and key. All other
- * pairs may overlap, and are async events ("b" and "e") with an id each.
+ * pairs may overlap, and are async events ("b" and "e") with an id each. The scheduler's view of
+ * each thread and CPU has a track of its own.
  */
 #include "observers/export.h"
 
@@ -26,6 +27,10 @@ struct track {
 	int64_t cpu, pid, tid;
 	uint64_t busy_until_ns;
 	struct held_event *held;
+	bool is_schedule;
+	struct {
+		uint64_t id, time_ns;
+	} wakeup; /* the last flow that leads here */
 };
 
 /* One analysis's part. */
@@ -34,7 +39,7 @@ struct observer {
 	const struct tc_recording *recording;
 	struct source source;
 	struct tc_want function; /* of a call, which it is named after */
-	struct tc_map tracks;	 /* by task or CPU */
+	struct tc_map tracks;	 /* by task or CPU, and whether it is the schedule */
 	TC_VEC(struct track *) track_list;
 };
 
@@ -49,7 +54,7 @@ struct timeline_export {
 	uint64_t start_ns; /* where the first sample of each recording is drawn */
 	struct tc_map ids; /* by id, and whether it is a pid */
 	int64_t spare_ids;
-	uint64_t async_pairs, recordings;
+	uint64_t async_pairs, wakeups, recordings;
 	bool has_events;
 	struct tc_writer *origins;
 	struct tc_arena arena;
@@ -109,6 +114,26 @@ static int64_t process_for(struct timeline_export *timeline, uint64_t pid)
 	return *shown;
 }
 
+/* The track that is like this one: of its task, or else of its CPU. */
+static struct track *track_like(struct observer *observer, struct track like)
+{
+	const struct tc_task *task = like.task;
+	const uint64_t key[] = { task ? (uintptr_t)task : (uint64_t)like.cpu, like.is_schedule };
+	struct track *track = tc_map_get(&observer->tracks, key);
+
+	if (!track) {
+		struct timeline_export *timeline = observer->timeline;
+
+		track = tc_arena_copy(&timeline->arena, &like, sizeof like);
+		track->pid = process_for(timeline, task ? (uint64_t)task->process->id : NO_PROCESS);
+		track->tid =
+			claim_id(timeline, task && !like.is_schedule ? task->life.id : 0, false);
+		tc_map_put(&observer->tracks, key, track);
+		tc_vec_push(&observer->track_list, track);
+	}
+	return track;
+}
+
 static struct track *track_for(struct observer *observer, const struct tc_pair *pair)
 {
 	const union tc_value key = tc_pair_get(pair, observer->source.key[0]);
@@ -117,20 +142,8 @@ static struct track *track_for(struct observer *observer, const struct tc_pair *
 			? NULL
 			: tc_machine_task(tc_analysis_machine(observer->source.analysis),
 					  (int32_t)key.i, pair->event->cpu);
-	const uint64_t owner = task ? (uintptr_t)task : key.u;
-	struct track *track = tc_map_get(&observer->tracks, &owner);
 
-	if (!track) {
-		struct timeline_export *timeline = observer->timeline;
-
-		track = TC_NEW(&timeline->arena, struct track);
-		*track = (struct track){ task, task ? pair->event->cpu : key.i };
-		track->pid = process_for(timeline, task ? (uint64_t)task->process->id : NO_PROCESS);
-		track->tid = claim_id(timeline, task ? task->life.id : 0, false);
-		tc_map_put(&observer->tracks, &owner, track);
-		tc_vec_push(&observer->track_list, track);
-	}
-	return track;
+	return track_like(observer, (struct track){ task, task ? pair->event->cpu : key.i });
 }
 
 /* A stack stands for its leaf. */
@@ -186,20 +199,25 @@ static inline void put_wanted(struct tc_writer *out, const char *before, const s
 	tc_write_json_value(out, want.kind, tc_pair_get(pair, want));
 }
 
+static void put_place(struct tc_writer *out, const struct timeline_export *timeline,
+		      uint64_t time_ns, int64_t pid, int64_t tid)
+{
+	put_number(out, ",\"pid\":", pid);
+	put_number(out, ",\"tid\":", tid);
+	put_microseconds(
+		out, ",\"ts\":", timeline->start_ns + (time_ns - timeline->recording->first_ns));
+}
+
 static void write_head(struct tc_writer *out, struct observer *observer, const struct tc_pair *pair,
 		       uint64_t time_ns, int64_t pid, int64_t tid)
 {
 	struct row_text *start = row_text_of(&observer->source, pair->row);
-	const struct timeline_export *timeline = observer->timeline;
 
 	if (!start->bytes)
 		*start = prepare_row(observer, pair->row);
 	tc_write_raw(out, start->bytes, start->size_bytes);
 	put_wanted(out, ",\"name\":", pair, observer->function);
-	put_number(out, ",\"pid\":", pid);
-	put_number(out, ",\"tid\":", tid);
-	put_microseconds(
-		out, ",\"ts\":", timeline->start_ns + (time_ns - timeline->recording->first_ns));
+	put_place(out, observer->timeline, time_ns, pid, tid);
 }
 
 static void write_arguments(struct tc_writer *out, const struct source *source,
@@ -302,12 +320,92 @@ static void two(void *state, const struct tc_pair *pair)
 	release_held(observer->timeline, track, pair->start_ns);
 }
 
+/* Leaves the event open. */
+static void write_slice(struct timeline_export *timeline, const struct track *track,
+			const char *name, uint64_t begin_ns, uint64_t end_ns)
+{
+	open_event(timeline);
+	put_text(timeline->out, "{\"cat\":\"schedule\",\"name\":", name);
+	put_place(timeline->out, timeline, begin_ns, track->pid, track->tid);
+	put_microseconds(timeline->out, ",\"ph\":\"X\",\"dur\":", end_ns - begin_ns);
+}
+
+static void put_flow(struct tc_writer *out, const char *direction, uint64_t id)
+{
+	put(out, direction);
+	put(out, ":true,\"bind_id\":");
+	tc_write_json_value(out, TC_KIND_HEX, (union tc_value){ .u = id });
+}
+
+/*
+ * A flow joins two slices, from the end of the first. So the waker gets one for the nanosecond
+ * before, which also sorts the flow's start ahead of its end.
+ */
+static void write_wakeup(struct observer *observer, struct track *woken,
+			 const struct tc_span *sleep)
+{
+	struct timeline_export *timeline = observer->timeline;
+
+	woken->wakeup.id = ++timeline->wakeups;
+	woken->wakeup.time_ns = sleep->end_ns;
+	write_slice(timeline,
+		    track_like(observer, (struct track){ sleep->waker, .is_schedule = true }),
+		    "wakeup", sleep->end_ns - 1, sleep->end_ns);
+	put_flow(timeline->out, ",\"flow_out\"", woken->wakeup.id);
+	put_number(timeline->out, ",\"args\":{\"tid\":", sleep->tid);
+	put(timeline->out, "}}");
+}
+
+/* NULL for what is left as a gap: an idle CPU, and a thread that is unborn or out of sight. */
+static const char *name_span(const struct tc_span *span)
+{
+	if (!span->task && !*span->other)
+		return tc_cause_name(TC_CAUSE_UNKNOWN);
+	if (!span->task)
+		return !span->other_tid && strcmp(span->other, "[idle]") == 0 ? NULL : span->other;
+	if (span->hop->cause == TC_CAUSE_UNKNOWN || span->hop->flags & TC_HOP_UNBORN)
+		return NULL;
+	return span->may_be_throttled ? "runnable or throttled" : tc_cause_name(span->hop->cause);
+}
+
+static void write_span(void *state, const struct tc_span *span)
+{
+	struct observer *observer = state;
+	struct timeline_export *timeline = observer->timeline;
+	const char *name = name_span(span);
+
+	if (!name && !span->waker)
+		return;
+	if (observer->recording != timeline->recording)
+		start_recording(timeline, observer->recording);
+	struct track *track =
+		track_like(observer, (struct track){ span->task, span->tid, .is_schedule = true });
+
+	if (name) {
+		write_slice(timeline, track, name, span->begin_ns, span->end_ns);
+		if (track->wakeup.id && track->wakeup.time_ns == span->begin_ns)
+			put_flow(timeline->out, ",\"flow_in\"", track->wakeup.id);
+		if (span->task && *span->other)
+			put_text(timeline->out, ",\"args\":{\"by\":", span->other);
+		else if (span->other_tid)
+			put_number(timeline->out, ",\"args\":{\"tid\":", span->other_tid);
+		put(timeline->out, (span->task && *span->other) || span->other_tid ? "}}" : "}");
+	}
+	if (span->waker)
+		write_wakeup(observer, track, span);
+}
+
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 {
 	struct observer *observer = state;
 
 	observer->recording = tc_analysis_recording(analysis);
-	tc_map_init(&observer->tracks, 1);
+	tc_map_init(&observer->tracks, 2);
+	if (tc_analysis_sees_switches(analysis)) {
+		TC_TRY(tc_analysis_follow_threads(analysis));
+		tc_analysis_watch_schedule(analysis,
+					   (struct tc_schedule_watcher){ write_span, observer });
+	}
 	if (tc_analysis_key_shape(analysis).of_calls)
 		TC_TRY(tc_analysis_want(analysis, "start._stem", &observer->function));
 	return source_init(&observer->source, analysis);
@@ -344,7 +442,8 @@ static void settle(void *state, struct tc_analysis *analysis)
 
 		if (task && task->life.id && track->tid != task->life.id)
 			tc_append(&name, " %" PRId32, task->life.id);
-		tc_append(&name, " (%s)", tc_analysis_name(analysis));
+		tc_append(&name, " (%s)",
+			  track->is_schedule ? "schedule" : tc_analysis_name(analysis));
 		write_name(observer->timeline, "thread_name", track->pid, track->tid, name);
 	}
 	name_processes(observer->timeline, tc_analysis_machine(analysis));

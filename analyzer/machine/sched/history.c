@@ -242,6 +242,11 @@ TC_INLINE size_t count_ended(const struct tc_track *track, size_t high, uint64_t
 	return low;
 }
 
+size_t tc_track_count_ended(const struct tc_track *track, uint64_t time_ns)
+{
+	return count_ended(track, track->stretches.count, time_ns);
+}
+
 static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns)
 {

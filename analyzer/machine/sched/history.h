@@ -28,6 +28,7 @@ struct tc_track {
 	TC_VEC(struct tc_sums *) blocks; /* the sums of aligned runs of stretches, in tree order */
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
 	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
+	uint64_t told_ns;		 /* until when a watcher has had it */
 	bool walking;
 	bool is_convoy, is_used; /* a convoy's is the history's own, and goes once it is unused */
 };
@@ -71,6 +72,8 @@ TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 	history->entries++;
 }
 
+/* How many of its stretches end by this time. */
+size_t tc_track_count_ended(const struct tc_track *track, uint64_t time_ns);
 /* Adds all the time from `begin_ns` to `end_ns`, in entries that are yet to be merged. */
 void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
 		   uint64_t end_ns, struct tc_path_times *times);

@@ -34,6 +34,12 @@ void tc_sched_finish(struct tc_sched *sched);
 void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
 		      uint64_t end_ns, struct tc_path_times *times);
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times);
+/* As tc_pair_spans. */
+void tc_sched_spans(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
+		    uint64_t end_ns, size_t most, struct tc_spans *spans);
+void tc_sched_settle_spans(struct tc_sched *sched, struct tc_spans *spans);
+/* Hands over what is new on every track. Due before each compaction, and once it is finished. */
+void tc_sched_tell(struct tc_sched *sched, const struct tc_schedule_watcher *watcher);
 
 int64_t tc_sched_wakeups(const struct tc_sched *sched, const char *waker, const char *woken);
 /* Sets TC_HOP_STALLED from now on. CPU samples then get no share of that time. */
