@@ -1,7 +1,8 @@
 /* The simple forms of compiled expressions. Binary operators are in operator.c. */
 #include "expr/op.h"
 
-#define MEMO_SLOT_BITS 8
+#define MEMO_SET_BITS 8
+#define MEMO_WAYS 4
 
 struct tc_op *tc_op_create(struct tc_expr_world *world, struct tc_op model)
 {
@@ -83,6 +84,33 @@ struct tc_op *tc_op_load(struct tc_expr_world *world, enum tc_kind kind, uint32_
 }
 
 /* A slot is whether it is filled, the result, and then the inputs. */
+TC_INLINE bool holds(const uint64_t *slot, const uint64_t *inputs, uint32_t input_count)
+{
+	bool hit = slot[0];
+
+	for (uint32_t i = 0; i < input_count; i++)
+		hit &= slot[2 + i] == inputs[i];
+	return hit;
+}
+
+/* What a slot loses goes to those after it, so that common inputs do not keep evicting each other.
+ */
+static uint64_t recall(const struct tc_op *op, const struct tc_event *event, const uint64_t *saved,
+		       uint64_t *slot, const uint64_t *inputs)
+{
+	const size_t words = 2 + op->operand_count;
+
+	for (size_t way = 1; way < MEMO_WAYS; way++)
+		if (holds(slot + way * words, inputs, op->operand_count))
+			return slot[way * words + 1];
+	const uint64_t result = tc_eval(op->body, event, saved).u;
+
+	memmove(slot + words, slot, (MEMO_WAYS - 1) * words * sizeof *slot);
+	slot[0] = true;
+	memcpy(slot + 2, inputs, op->operand_count * sizeof *inputs);
+	return slot[1] = result;
+}
+
 TC_INLINE union tc_value memo(const struct tc_op *op, const struct tc_event *event,
 			      const uint64_t *saved, uint32_t input_count)
 {
@@ -92,17 +120,12 @@ TC_INLINE union tc_value memo(const struct tc_op *op, const struct tc_event *eve
 		inputs[i] = tc_eval(op->operands[i], event, saved).u;
 		hash = (hash ^ inputs[i]) * 0x9e3779b97f4a7c15U;
 	}
-	uint64_t *slot = (uint64_t *)op->data + (hash >> (64 - MEMO_SLOT_BITS)) * (2 + input_count);
-	bool hit = slot[0];
+	uint64_t *slot = (uint64_t *)op->data +
+			 (hash >> (64 - MEMO_SET_BITS)) * MEMO_WAYS * (2 + input_count);
 
-	for (uint32_t i = 0; i < input_count; i++)
-		hit &= slot[2 + i] == inputs[i];
-	if (tc_unlikely(!hit)) {
-		slot[0] = true;
-		slot[1] = tc_eval(op->body, event, saved).u;
-		memcpy(slot + 2, inputs, input_count * sizeof *inputs);
-	}
-	return (union tc_value){ .u = slot[1] };
+	return (union tc_value){ .u = tc_likely(holds(slot, inputs, input_count))
+					      ? slot[1]
+					      : recall(op, event, saved, slot, inputs) };
 }
 
 static union tc_value run_memo_of_one(const struct tc_op *op, const struct tc_event *event,
@@ -134,8 +157,8 @@ const struct tc_op *tc_op_memo(struct tc_expr_world *world, const struct tc_op *
 				       .operand_count = input_count, .body = body });
 
 	memcpy(op->operands, inputs, input_count * sizeof *inputs);
-	op->data = tc_arena_alloc(&world->arena, (2 + input_count) * sizeof(uint64_t)
-							 << MEMO_SLOT_BITS);
+	op->data = tc_arena_alloc(&world->arena, MEMO_WAYS * (2 + input_count) * sizeof(uint64_t)
+							 << MEMO_SET_BITS);
 	return op;
 }
 

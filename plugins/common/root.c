@@ -5,18 +5,6 @@
 /* A CPU that stands still delays whatever is under way, so it is to blame only for most of that. */
 #define MOST_PERCENT 75
 
-/* Every task that runs takes ticks, and delivers its own loopback packets. */
-static bool is_part_of_running(const struct tc_hop *last)
-{
-	static const char *const ticks[] = { "tick_", "perf_swevent", "local_timer", "TIMER",
-					     "RCU",   "SCHED",	      "0x" };
-	bool is_tick = false;
-
-	for (size_t i = 0; last->cause == TC_CAUSE_INTERRUPTED && i < TC_COUNT_OF(ticks); i++)
-		is_tick |= strncmp(last->culprit, ticks[i], strlen(ticks[i])) == 0;
-	return is_tick || last->flags & TC_HOP_OWN_PACKETS;
-}
-
 /* One that is slow to leave idle has stood still as well. */
 static bool is_stall(const struct tc_hop *last)
 {
@@ -29,7 +17,7 @@ static struct tc_root identify(const struct tc_hop *path)
 	const struct tc_hop *last = tc_last_hop(path);
 	const bool of_group = last->cause == TC_CAUSE_THROTTLED || last->cause == TC_CAUSE_STOPPED;
 
-	if (is_part_of_running(last))
+	if (last->flags & TC_HOP_OWN_PACKETS)
 		return (struct tc_root){ TC_CAUSE_RUNNING, last->comm };
 	/* These hit whole groups, so with no cgroup to tell them apart they are one incident. */
 	if (of_group)
@@ -48,32 +36,46 @@ static int compare_roots(struct tc_root a, struct tc_root b)
 
 static bool tells_little(const struct tc_hop *path)
 {
-	return is_part_of_running(tc_last_hop(path)) || is_stall(tc_last_hop(path));
+	return tc_last_hop(path)->flags & TC_HOP_OWN_PACKETS || is_stall(tc_last_hop(path));
 }
+
+/* One entry of the times, with what it takes some work to know. */
+struct rooted_time {
+	struct tc_root is;
+	const struct tc_path_time *time;
+	bool tells_little;
+};
 
 /* By root, and within one the best path to tell it by comes first. */
 static int compare_times(const void *left, const void *right)
 {
-	const struct tc_path_time *a = left, *b = right;
-	const int order = compare_roots(identify(a->path), identify(b->path));
+	const struct rooted_time *a = left, *b = right;
+	const int order = compare_roots(a->is, b->is);
 
 	if (order)
 		return order;
-	if (tells_little(a->path) != tells_little(b->path))
-		return tells_little(a->path) ? 1 : -1;
-	return a->total_ns != b->total_ns ? TC_COMPARE(b->total_ns, a->total_ns)
-					  : TC_COMPARE(a->first_ns, b->first_ns);
+	if (a->tells_little != b->tells_little)
+		return a->tells_little ? 1 : -1;
+	return a->time->total_ns != b->time->total_ns
+		       ? TC_COMPARE(b->time->total_ns, a->time->total_ns)
+		       : TC_COMPARE(a->time->first_ns, b->time->first_ns);
 }
 
-struct root root_of(struct tc_pool *pool, struct tc_path_times *times, const struct tc_root *wanted)
+struct root root_of(struct tc_pool *pool, const struct tc_path_times *times,
+		    const struct tc_root *wanted)
 {
 	struct root best = { { TC_CAUSE_UNKNOWN } }, run = best, stall = best;
 	int64_t all_ns = 0, longest_stall_ns = 0;
+	struct rooted_time *sorted = tc_alloc(times->count, sizeof *sorted);
 
-	tc_vec_sort(times, compare_times);
-	tc_vec_for(time, times) {
+	for (size_t i = 0; i < times->count; i++)
+		sorted[i] = (struct rooted_time){ identify(times->at[i].path), &times->at[i],
+						  tells_little(times->at[i].path) };
+	qsort(sorted, times->count, sizeof *sorted, compare_times);
+	for (size_t i = 0; i < times->count; i++) {
+		const struct tc_path_time *time = sorted[i].time;
 		const struct tc_hop *last = tc_last_hop(time->path);
-		const struct tc_root is = identify(time->path);
+		const struct tc_root is = sorted[i].is;
 
 		all_ns = tc_capped_sum(all_ns, time->total_ns);
 		stall.total_ns = tc_capped_sum(stall.total_ns, is_stall(last) ? time->total_ns : 0);
@@ -90,6 +92,7 @@ struct root root_of(struct tc_pool *pool, struct tc_path_times *times, const str
 				     (last->flags & TC_HOP_STALLED || !is_stall(last)))
 			best = run;
 	}
+	free(sorted);
 	if (stall.path && (wanted ? wanted->is_stall
 				  : !best.path || stall.total_ns >= all_ns / 100 * MOST_PERCENT)) {
 		best = stall;
@@ -163,7 +166,8 @@ static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
 	case TC_CAUSE_RUNNABLE:
 		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
-		return is_part_of_running(last) ? NULL : "steer that interrupt to another CPU";
+		return last->flags & TC_HOP_OWN_PACKETS ? NULL
+							: "steer that interrupt to another CPU";
 	case TC_CAUSE_DISK_QUEUE:
 		return "check the cgroup's io.max and the device's queue";
 	case TC_CAUSE_STOPPED:

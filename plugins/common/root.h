@@ -13,8 +13,8 @@ struct root {
 	int32_t tid;  /* as in tc_path_time */
 };
 
-/* The one with the most time, unless one is `wanted`. Reorders the times. */
-struct root root_of(struct tc_pool *pool, struct tc_path_times *times,
+/* The one with the most time, unless one is `wanted`. */
+struct root root_of(struct tc_pool *pool, const struct tc_path_times *times,
 		    const struct tc_root *wanted);
 /* Whether the task at the end of the path was kept from running, and did not choose to wait. */
 bool root_is_imposed(enum tc_cause cause);

@@ -114,6 +114,9 @@ static enum tc_cause cause_of_handler(enum tc_handler_kind kind, const char *nam
 	return tc_glob_matches("@(BLOCK|IRQ_POLL)", name) ? TC_CAUSE_DISK : TC_CAUSE_BLOCKED;
 }
 
+/* What every task that runs is interrupted by. A timer with no name is most likely the tick. */
+static const char ticks[] = "@(tick_*|perf_swevent*|local_timer|TIMER|RCU|SCHED|0x*)";
+
 const struct tc_handler *tc_handler_named(struct tc_sched *sched, enum tc_handler_kind kind,
 					  const char *name)
 {
@@ -128,7 +131,11 @@ const struct tc_handler *tc_handler_named(struct tc_sched *sched, enum tc_handle
 		kind,
 		cause_of_handler(kind, name),
 		name,
-		tc_path_of(paths, (struct tc_hop){ .culprit = name }, NULL),
+		tc_path_of(paths,
+			   (struct tc_hop){
+				   .culprit = name,
+				   .flags = tc_glob_matches(ticks, name) ? TC_HOP_OWN_PACKETS : 0 },
+			   NULL),
 		tc_path_of(paths,
 			   (struct tc_hop){ .culprit = tc_pool_format(sched->pool, "[%s]", name) },
 			   NULL),
