@@ -192,6 +192,18 @@ struct tc_result *tc_result_for_trace(const struct tc_result *whole, const struc
 		.cpus = recording->cpu_count,
 		.span_ns = (int64_t)(recording->last_ns - recording->first_ns),
 	};
+	tc_result_add_origin(
+		result,
+		&(struct tc_origin){
+			.host = tc_pool_text(whole->pool, recording->host),
+			.kernel = tc_pool_text(whole->pool, recording->kernel_release),
+			.file = tc_pool_text(whole->pool, recording->path),
+			.first_ns = (int64_t)recording->first_ns,
+			.first_wall_ns = recording->has_wall_clock
+						 ? (int64_t)(recording->first_ns +
+							     (uint64_t)recording->wall_offset_ns)
+						 : 0,
+		});
 	/* Whatever its name, packing or order of parts; as text, to be the same on any machine. */
 	TC_FREED char *identity =
 		tc_format("%s %" PRIu64 " %" PRIu64 " %" PRIu64, recording->host,

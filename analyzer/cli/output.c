@@ -315,9 +315,11 @@ static struct tc_error *choose_tables(const struct output *output, struct tc_res
 		const struct tc_table *table = result->tables.at[i];
 		const bool is_detail =
 			table->view == TC_VIEW_DETAIL && output->format == TC_OUTPUT_TEXT;
+		const bool is_for_page =
+			tc_table_is_heatmap_sample(table) && output->format != TC_OUTPUT_HTML;
 
-		if (!output->tables &&
-		    (is_detail ? result->tables.count > 1 : i && says_nothing(table)))
+		if (!output->tables && (is_detail || is_for_page ? result->tables.count > 1
+								 : i && says_nothing(table)))
 			tc_result_drop_table(result, i);
 		else if (output->format == TC_OUTPUT_TEXT)
 			TC_TRY(add_open_stacks(result, i));

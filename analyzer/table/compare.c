@@ -202,6 +202,10 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	into->trace = old->result->trace;
 	totals->trace = new->result->trace;
 	TC_TRY(tc_result_merge(into, totals));
+	tc_vec_for(origin, &old->result->origins)
+		tc_result_add_origin(into, origin);
+	tc_vec_for(origin, &new->result->origins)
+		tc_result_add_origin(into, origin);
 	tc_vec_for(table, &new->result->tables) {
 		struct tc_table *earlier = counterpart(old->result, *table);
 

@@ -17,6 +17,7 @@ void tc_result_destroy(struct tc_result *result)
 		tc_table_destroy(*table);
 	free(result->tables.at);
 	free(result->sources.at);
+	free(result->origins.at);
 	tc_notes_deinit(&result->notes);
 	free(result);
 }
@@ -247,6 +248,43 @@ static struct tc_table *counterpart(const struct tc_result *result, size_t count
 	return NULL;
 }
 
+bool tc_table_is_heatmap_sample(const struct tc_table *table)
+{
+	return table->view == TC_VIEW_LIST && tc_glob_matches("*-heatmap-sample", table->name);
+}
+
+const struct tc_table *tc_result_heatmap_sample(const struct tc_result *result,
+						const struct tc_table *heatmap)
+{
+	const char *name = tc_pool_format(result->pool, "%s-sample", heatmap->name);
+
+	tc_vec_for(table, &result->tables)
+		if ((*table)->name == name && step_ns_of(*table) == step_ns_of(heatmap))
+			return *table;
+	return NULL;
+}
+
+static int compare_origins(const void *left, const void *right)
+{
+	const struct tc_origin *a = left, *b = right;
+
+	if (a->host != b->host)
+		return strcmp(a->host, b->host);
+	if (a->first_wall_ns != b->first_wall_ns)
+		return TC_COMPARE(a->first_wall_ns, b->first_wall_ns);
+	return a->kernel != b->kernel ? strcmp(a->kernel, b->kernel)
+				      : TC_COMPARE(a->first_ns, b->first_ns);
+}
+
+void tc_result_add_origin(struct tc_result *result, const struct tc_origin *origin)
+{
+	if (tc_vec_any(known, &result->origins, compare_origins(known, origin) == 0))
+		return;
+	tc_vec_push(&result->origins, *origin);
+	tc_vec_sort(&result->origins, compare_origins);
+	result->origins.count = TC_MIN(result->origins.count, TC_MAX_ORIGINS);
+}
+
 static struct tc_error *merge_provenance(struct tc_provenance *into,
 					 const struct tc_provenance *from)
 {
@@ -339,6 +377,8 @@ struct tc_error *tc_result_merge(struct tc_result *into, struct tc_result *from)
 				      "saved with stacks alone");
 	TC_TRY(merge_provenance(&into->trace, &from->trace));
 	merge_sources(into, from);
+	tc_vec_for(origin, &from->origins)
+		tc_result_add_origin(into, origin);
 	tc_vec_for(table, &from->tables) {
 		struct tc_table *other = counterpart(into, earlier, *table);
 

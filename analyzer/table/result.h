@@ -12,11 +12,22 @@ struct tc_provenance {
 	int64_t span_ns;
 };
 
+/* What names a recording to people. Texts are from the pool, and "" where not known. */
+struct tc_origin {
+	const char *host, *kernel;
+	const char *file; /* not saved: a result is the same whatever its recording is called */
+	int64_t first_ns;
+	int64_t first_wall_ns; /* the same moment since 1970; 0 without a wall clock */
+};
+
+#define TC_MAX_ORIGINS 8
+
 struct tc_result {
 	const char *command;
 	struct tc_pool *pool; /* borrowed */
 	struct tc_provenance trace;
-	TC_VEC(uint64_t) sources; /* a hash for each recording, in rising order */
+	TC_VEC(uint64_t) sources;	  /* a hash for each recording, in rising order */
+	TC_VEC(struct tc_origin) origins; /* the first few, by host and time */
 	TC_VEC(struct tc_table *) tables;
 	struct tc_notes notes;
 };
@@ -29,6 +40,12 @@ TC_DEFINE_AUTO(tc_result)
 struct tc_table *tc_result_add_table(struct tc_result *result, const char *name,
 				     const char *summary, enum tc_view view,
 				     const struct tc_column *group_columns, size_t group_count);
+
+void tc_result_add_origin(struct tc_result *result, const struct tc_origin *origin);
+/* The table of operations that goes with a heatmap, or NULL. */
+const struct tc_table *tc_result_heatmap_sample(const struct tc_result *result,
+						const struct tc_table *heatmap);
+bool tc_table_is_heatmap_sample(const struct tc_table *table);
 
 /* Whether some recording is behind both, and both have a table of one name. */
 bool tc_results_overlap(const struct tc_result *a, const struct tc_result *b);

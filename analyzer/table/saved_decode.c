@@ -441,6 +441,27 @@ static struct tc_error *read_sources(struct json_object *json, struct tc_result 
 	return NULL;
 }
 
+static struct tc_error *read_origins(struct decoder *decoder, struct json_object *json)
+{
+	struct json_object *list;
+	size_t count = 0;
+
+	if (json_object_object_get(json, "origins"))
+		TC_TRY(get_list(json, "origins", TC_MAX_ORIGINS, &list, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct json_object *each = json_object_array_get_idx(list, i);
+		struct tc_origin origin = { .file = "" };
+
+		TC_TRY(get_text(decoder, each, "host", &origin.host));
+		TC_TRY(get_text(decoder, each, "kernel", &origin.kernel));
+		TC_TRY(get_number(each, "first_ns", INT64_MIN, INT64_MAX, &origin.first_ns));
+		TC_TRY(get_number(each, "first_wall_ns", INT64_MIN, INT64_MAX,
+				  &origin.first_wall_ns));
+		tc_result_add_origin(decoder->result, &origin);
+	}
+	return NULL;
+}
+
 static struct tc_error *check_format(struct json_object *json)
 {
 	int64_t format = 0;
@@ -468,6 +489,7 @@ struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
 	TC_TRY(get(json, "trace", json_type_object, &member));
 	TC_TRY(tc_error_context(read_provenance(member, &decoder.result->trace), "\"trace\""));
 	TC_TRY(read_sources(json, decoder.result));
+	TC_TRY(tc_error_context(read_origins(&decoder, json), "\"origins\""));
 	TC_TRY(get_list(json, "tables", MAX_TABLES, &member, &count));
 	for (size_t i = 0; i < count; i++)
 		TC_TRY(tc_error_context(read_table(&decoder, json_object_array_get_idx(member, i)),

@@ -143,6 +143,15 @@ void tc_saved_write(struct tc_writer *out, const struct tc_result *result)
 	tc_vec_for(source, &result->sources)
 		tc_write_format(out, "%s\"0x%" PRIx64 "\"", source == result->sources.at ? "" : ",",
 				*source);
+	tc_write(out, "],\n\"origins\":[");
+	tc_vec_for(origin, &result->origins) {
+		tc_write_format(out, "%s{\"first_ns\":%" PRId64 ",\"first_wall_ns\":%" PRId64,
+				origin == result->origins.at ? "" : ",", origin->first_ns,
+				origin->first_wall_ns);
+		write_member(out, "host", origin->host);
+		write_member(out, "kernel", origin->kernel);
+		tc_write_char(out, '}');
+	}
 	tc_write(out, "],\n\"tables\":[");
 	tc_vec_for(table, &result->tables) {
 		if (table != result->tables.at)

@@ -1,16 +1,18 @@
 /* --heatmap: how many pairs started at each time, and took each length. */
-#include <tracecat/tracecat.h>
+#include "heatmap_sample.h"
 
 #define MAX_STEPS 300
+#define LEVELS (2 * TC_BANDS + 1)
 
 struct heatmap {
 	const char *path;
 	uint64_t first_ns, step_ns;
-	int64_t (*counts)[2 * TC_BANDS + 1]; /* by step, then by level + TC_BANDS */
-	uint64_t step, step_begin_ns;	     /* of the latest pair, to spare most a division */
+	int64_t (*counts)[LEVELS];    /* by step, then by level + TC_BANDS */
+	uint64_t step, step_begin_ns; /* of the latest pair, to spare most a division */
 	int64_t edges[TC_BANDS + 1];
 	/* The band that a value of each histogram bucket last fell in, to spare most a search. */
 	uint8_t guesses[TC_HIST_LAST_BUCKET + 1];
+	struct heatmap_sample *sample; /* NULL if nobody will see it */
 };
 
 static const struct tc_option options[] = {
@@ -41,7 +43,9 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	map->counts = tc_alloc(MAX_STEPS, sizeof *map->counts);
 	for (int32_t band = 0; band <= TC_BANDS; band++)
 		map->edges[band] = tc_band_edge(band);
-	return NULL;
+	if (!tc_analysis_shows_detail(analysis))
+		return NULL;
+	return heatmap_sample_create(analysis, (size_t)MAX_STEPS * LEVELS, &map->sample);
 }
 
 /* 0 for 0; else one more than the band of the value's size, with its sign. */
@@ -70,7 +74,11 @@ static void two(void *state, const struct tc_pair *pair)
 		map->step = TC_MIN(since_ns / map->step_ns, MAX_STEPS - 1);
 		map->step_begin_ns = map->first_ns + map->step * map->step_ns;
 	}
-	map->counts[map->step][level_of(map, pair->value) + TC_BANDS]++;
+	const int32_t level = level_of(map, pair->value) + TC_BANDS;
+
+	map->counts[map->step][level]++;
+	if (map->sample)
+		heatmap_sample_offer(map->sample, map->step * LEVELS + (size_t)level, pair);
 }
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
@@ -80,13 +88,17 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		{ "value", tc_analysis_unit(analysis) },
 		{ "count", TC_KIND_COUNT, TC_ROLE_SUM },
 	};
+	const struct tc_fact step_ns = { "step_ns", TC_KIND_DURATION, TC_ROLE_MAX };
 	const struct heatmap *map = state;
 	struct tc_table *table = tc_analysis_table(
 		analysis, &(struct tc_table_spec){ .suffix = "heatmap", .view = TC_VIEW_HEATMAP });
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	tc_table_add_fact(table, &(struct tc_fact){ "step_ns", TC_KIND_DURATION, TC_ROLE_MAX },
-			  (int64_t)map->step_ns);
+	tc_table_add_fact(table, &step_ns, (int64_t)map->step_ns);
+	/* With the step, it merges with just those that its heatmap does. */
+	if (map->sample)
+		tc_table_add_fact(heatmap_sample_report(map->sample, analysis), &step_ns,
+				  (int64_t)map->step_ns);
 	tc_table_draw_to(table, map->path);
 	for (uint64_t step = 0; step < MAX_STEPS; step++) {
 		for (int32_t level = -TC_BANDS; level <= TC_BANDS; level++) {
@@ -105,7 +117,10 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 
 static void end(void *state, struct tc_analysis *analysis)
 {
-	free(((struct heatmap *)state)->counts);
+	struct heatmap *map = state;
+
+	free(map->counts);
+	heatmap_sample_destroy(map->sample);
 }
 
 const struct tc_impl tc_heatmap_observer = {

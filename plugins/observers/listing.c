@@ -188,8 +188,8 @@ static char *headline(const struct listing *listing, const struct outlier *outli
 	else if (account->off_cpu && outlier->end.type)
 		tc_append(&text, "%s was off its CPU for %s.", task, amount);
 	else if (outlier->end.type)
-		tc_append(&text, "%s %s %s.", what, listing->measures_time ? "took" : "measured",
-			  amount);
+		tc_append(&text, "%s %s %s.", what,
+			  listing->measures_time ? "took" : "had the value", amount);
 	else
 		tell_open(listing, outlier, &text,
 			  account->waits_for_cpu

@@ -98,7 +98,7 @@ test_text_is_short_and_the_page_has_everything() {
 	same "$(query '[.tables[].name | select(test("^heap"))]' report -i "$DATA/heap.data")" \
 		'["heap","heap-profile","heap-live"]'
 	same "$(query '[.tables[].name | select(test("^offcpu"))]' report -i "$DATA/offcpu.data")" \
-		'["offcpu","offcpu-heatmap","offcpu-worst","offcpu-worst-why","offcpu-slow","offcpu-stacks"]'
+		'["offcpu","offcpu-heatmap","offcpu-heatmap-sample","offcpu-worst","offcpu-worst-why","offcpu-slow","offcpu-stacks"]'
 }
 
 test_a_healthy_recording_raises_no_alarm() {

@@ -9,7 +9,7 @@ test_the_bully_is_named() {
 }
 
 test_every_view_counts_every_pair() {
-	same "$(query '[.tables[] | select(.name | test("why|worst|unfinished") | not) | [.rows[].count] | add]' \
+	same "$(query '[.tables[] | select(.name | test("why|worst|unfinished|sample") | not) | [.rows[].count] | add]' \
 		"${victim[@]}" --interval 100ms --heatmap --than 1ms)" '[775,775,775,775]'
 }
 
