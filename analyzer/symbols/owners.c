@@ -99,6 +99,9 @@ void tc_owners_add_frame(struct tc_owners *owners, const char *name, const char 
 {
 	struct tc_frame_facts *facts = tc_map_ensure(
 		&owners->frames, &(uint64_t){ (uintptr_t)name }, &owners->arena, sizeof *facts);
+
+	if (facts->origin == TC_CODE_PROGRAM)
+		return;
 	const enum tc_code_origin origin = origin_of(owners, function, binary, file);
 
 	/* Stacks hold only names, so one that the program shares with a library is the program's.

@@ -155,8 +155,6 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 
 	tc_walk_init(&walk, segment, swap, segment->begin);
 	walk.progress = progress;
-	tc_progress_begin(progress, "unpacking", segment->end - segment->begin);
-
 	TC_TRY(tc_packer_create(&unpacker.packer));
 	for (;;) {
 		TC_TRY(tc_walk_next(&walk, &record));

@@ -1,5 +1,6 @@
 #include "perfdata/index/part.h"
 
+#include "base/workers.h"
 #include "perfdata/format/command_line.h"
 #include "perfdata/index/targets.h"
 
@@ -196,11 +197,68 @@ static struct tc_error *unpack(struct tc_part *part, struct tc_segment *segment,
 
 	if (segment->unpacked)
 		return tc_fail("the compressed data holds compressed records");
+	tc_progress_begin(options->progress, "unpacking", segment->end - segment->begin);
 	TC_TRY(tc_segment_unpack(segment, stream, part->header.swap, options->progress, &ending));
 	/* The preamble is plain, so it has only moved. */
 	if (segment == part->segments.at)
 		part->preamble_end = TC_MIN(part->preamble_end - packed.begin, segment->end);
 	return judge_ending(part, &packed, &ending, options->notes);
+}
+
+struct data_file {
+	struct tc_segment packed;
+	struct tc_ending ending;
+	struct tc_error *err;
+};
+
+/* Each data file of a directory is a zstd stream of its own, so all can be unpacked at once. */
+struct data_files {
+	struct tc_part *part;
+	struct tc_progress *progress;
+	_Atomic size_t failed_index; /* later files are not worth unpacking */
+	TC_VEC(struct data_file) list;
+};
+
+static void data_files_deinit(struct data_files *files)
+{
+	tc_vec_for(file, &files->list)
+		tc_error_destroy(file->err);
+	free(files->list.at);
+}
+
+static void unpack_data_file(void *context, size_t index)
+{
+	struct data_files *files = context;
+	struct data_file *file = &files->list.at[index];
+	struct tc_segment *segment = &files->part->segments.at[index + 1];
+	const bool swap = files->part->header.swap;
+	TC_DEFER(tc_stream_deinit) struct tc_stream stream = { 0 };
+	unsigned char head[TC_HEAD_BYTES];
+
+	if (index > files->failed_index || segment->end < sizeof head ||
+	    (file->err = tc_file_read(&segment->file, 0, head, sizeof head)))
+		return;
+	const struct tc_record first = tc_record_at(head, 0, swap);
+
+	if (tc_record_is_compressed(&first))
+		file->err = tc_segment_unpack(segment, &stream, swap, files->progress, &file->ending);
+	if (file->err)
+		files->failed_index = index;
+}
+
+static struct tc_error *unpack_data_files(struct tc_part *part, const struct tc_trace_options *options)
+{
+	TC_DEFER(data_files_deinit) struct data_files files = { part, options->progress, SIZE_MAX };
+
+	for (size_t i = 1; i < part->segments.count; i++)
+		tc_vec_push(&files.list, (struct data_file){ part->segments.at[i], { TC_WALK_DONE } });
+	tc_progress_begin(options->progress, "unpacking", part->size_bytes);
+	tc_parallel_for(files.list.count, unpack_data_file, &files);
+	tc_vec_for(file, &files.list) {
+		TC_TRY(TC_TAKE(file->err));
+		TC_TRY(judge_ending(part, &file->packed, &file->ending, options->notes));
+	}
+	return NULL;
 }
 
 static struct tc_error *scan_segment(struct tc_part *part, uint32_t index, struct tc_stream *stream,
@@ -283,6 +341,7 @@ struct tc_error *tc_part_scan(struct tc_part *part, struct tc_stream *stream,
 	const struct tc_header *header = &part->header;
 	uint64_t position = 0;
 
+	TC_TRY(tc_error_context(unpack_data_files(part, options), "%s", tc_part_label(part)));
 	for (uint32_t i = 0; i < part->segments.count; i++) {
 		if (i)
 			tc_stream_deinit(stream);
