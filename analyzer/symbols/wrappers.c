@@ -95,7 +95,8 @@ static struct callers survey_callers(const struct tc_owners *owners, struct use 
 static bool calls_allocator(const struct tc_owners *owners, const struct use *use)
 {
 	for (uint32_t i = 0; i < use->at; i++) {
-		const struct tc_frame_facts callee = tc_owners_facts(owners, use->sizes.stack->frames[i]);
+		const struct tc_frame_facts callee =
+			tc_owners_facts(owners, use->sizes.stack->frames[i]);
 
 		if (callee.origin != TC_CODE_PROGRAM || strstr(callee.function, "dup") ||
 		    strstr(callee.function, "Dup") || strstr(callee.function, "printf") ||

@@ -113,6 +113,32 @@ test_a_spool_that_cannot_be_written_is_an_error() {
 	)
 }
 
+test_a_spool_stays_near_the_size_of_the_input() {
+	cp "$DATA"/{heap-traps-dwarf.data.zst,form-zstd.data,form-pipe-zstd.data} .
+	gzip -c "$DATA/cpu-dwarf.data" >dwarf.gz
+	for name in heap-traps-dwarf.data.zst form-zstd.data form-pipe-zstd.data dwarf.gz; do
+		wanted=$(query .trace.samples info -i $name)
+		limit_kib=$(($(wc -c <$name) * 2 / 1024))
+		same "$(ulimit -f $limit_kib && query .trace.samples info -i $name)" "$wanted"
+		same "$(ulimit -f $limit_kib && cat $name | query .trace.samples info -i -)" "$wanted"
+	done
+}
+
+test_packed_data_files_read_alike_on_any_number_of_threads() {
+	cp -r "$DATA/threads.data" .
+	tracecat dump -i threads.data --jobs 1 >wanted 2>stderr
+	for jobs in 2 16; do
+		tracecat dump -i threads.data --jobs $jobs 2>stderr | cmp - wanted
+	done
+	# The first fault is the one reported, whichever thread finds it.
+	for name in data.1 data.3; do
+		printf X | dd of=threads.data/$name bs=1 seek=16 conv=notrunc status=none
+	done
+	for jobs in 1 16; do
+		refuses 1 'data.1: record at 0x0: the compressed data' info -i threads.data --jobs $jobs
+	done
+}
+
 # Prints each number as a little-endian word, escaped for printf.
 words() {
 	for word; do

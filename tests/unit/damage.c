@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #define MAX_BYTES (64 << 10)
 
@@ -213,7 +214,7 @@ static const char *write_some_of_everything(struct tc_recorder *recorder)
 }
 
 /* tc_read_out_bytes aborts on a broken promise, and the sanitizers on the rest. */
-TEST_LOOP(truncating_and_flipping_breaks_no_promise, 16)
+TEST_LOOP(truncating_and_flipping_breaks_no_promise, 32)
 {
 	TICK_RECORDER(recorder, .pipe = _i & 1, .big_endian = _i & 2, .compressed = _i & 4,
 		      .overwrite = _i & 8);
@@ -223,6 +224,11 @@ TEST_LOOP(truncating_and_flipping_breaks_no_promise, 16)
 	const int trials = 150;
 
 	load(&sound, write_some_of_everything(recorder));
+	if (_i & 16) {
+		harmed = sound;
+		sound.size_bytes =
+			ZSTD_compress(sound.bytes, MAX_BYTES, harmed.bytes, harmed.size_bytes, 1);
+	}
 	ck_assert(tc_read_out_bytes(sound.bytes, sound.size_bytes));
 	for (int trial = 0; trial < trials; trial++) {
 		harmed = sound;

@@ -15,6 +15,7 @@
 #define TC_FREE_EXPANSION_BYTES (64U << 20)
 #define TC_MAX_EXPANSION 2000U
 /* The same for its spool, which cannot use repeats from as far back as the input may. */
+#define TC_FREE_SPOOL_BYTES (8U << 20)
 #define TC_MAX_SPOOL_GROWTH 50U
 
 #endif

@@ -164,7 +164,7 @@ static struct tc_error *fail_spool(void)
 	const char *cause = strerror(errno);
 
 	return tc_fail("cannot write a temporary copy in %s: %s\n"
-		       "Set TMPDIR to a directory with room for about twice the input.",
+		       "Set TMPDIR to a directory with room for a few times the input.",
 		       tc_spool_directory(), cause);
 }
 

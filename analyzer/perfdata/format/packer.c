@@ -79,7 +79,7 @@ struct tc_error *tc_packer_append(struct tc_packer *packer, const unsigned char 
 {
 	packer->plain_bytes += size_bytes;
 	TC_TRY(tc_check_expansion(input_bytes, packer->plain_bytes));
-	if (packer->spooled_bytes > TC_FREE_EXPANSION_BYTES + input_bytes * TC_MAX_SPOOL_GROWTH)
+	if (packer->spooled_bytes > TC_FREE_SPOOL_BYTES + input_bytes * TC_MAX_SPOOL_GROWTH)
 		return tc_fail("the compressed data needs more than %u times its size in temporary "
 			       "space, which is the limit",
 			       TC_MAX_SPOOL_GROWTH);

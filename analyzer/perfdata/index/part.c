@@ -241,17 +241,20 @@ static void unpack_data_file(void *context, size_t index)
 	const struct tc_record first = tc_record_at(head, 0, swap);
 
 	if (tc_record_is_compressed(&first))
-		file->err = tc_segment_unpack(segment, &stream, swap, files->progress, &file->ending);
+		file->err =
+			tc_segment_unpack(segment, &stream, swap, files->progress, &file->ending);
 	if (file->err)
 		files->failed_index = index;
 }
 
-static struct tc_error *unpack_data_files(struct tc_part *part, const struct tc_trace_options *options)
+static struct tc_error *unpack_data_files(struct tc_part *part,
+					  const struct tc_trace_options *options)
 {
 	TC_DEFER(data_files_deinit) struct data_files files = { part, options->progress, SIZE_MAX };
 
 	for (size_t i = 1; i < part->segments.count; i++)
-		tc_vec_push(&files.list, (struct data_file){ part->segments.at[i], { TC_WALK_DONE } });
+		tc_vec_push(&files.list,
+			    (struct data_file){ part->segments.at[i], { TC_WALK_DONE } });
 	tc_progress_begin(options->progress, "unpacking", part->size_bytes);
 	tc_parallel_for(files.list.count, unpack_data_file, &files);
 	tc_vec_for(file, &files.list) {
