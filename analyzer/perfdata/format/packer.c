@@ -8,7 +8,9 @@
 
 /* A stream is unpacked on one thread, and that keeps only a few others busy. */
 #define RING_BLOCKS 4
-#define ZSTD_LEVEL 1
+#define ZSTD_LEVEL (-1)
+/* After a block in which looking for repeats did not pay, this many go without. */
+#define UNSEARCHED_BLOCKS 7
 
 /* A block from its first byte until it is in the spool. */
 struct pending {
@@ -23,6 +25,7 @@ struct tc_packer {
 	struct tc_blocks *blocks;
 	uint64_t plain_bytes, spooled_bytes;
 	size_t filling; /* in the ring, where the next is the oldest */
+	size_t unsearched_left;
 	struct tc_anchors anchors;
 	struct pending ring[RING_BLOCKS];
 };
@@ -59,6 +62,10 @@ static struct tc_error *turn_ring(struct tc_packer *packer)
 {
 	struct pending *filled = &packer->ring[packer->filling];
 
+	if (packer->unsearched_left)
+		packer->unsearched_left--;
+	else if (filled->plain_bytes < 3 * TC_BLOCK_BYTES / 2)
+		packer->unsearched_left = UNSEARCHED_BLOCKS;
 	if (filled->plain_bytes)
 		tc_job_start(&filled->job, compress, filled, false);
 	packer->filling = (packer->filling + 1) % RING_BLOCKS;
@@ -85,8 +92,9 @@ struct tc_error *tc_packer_append(struct tc_packer *packer, const unsigned char 
 			       TC_MAX_SPOOL_GROWTH);
 	for (size_t done = 0;;) {
 		struct pending *pending = &packer->ring[packer->filling];
-		const size_t taken = tc_block_append(&pending->block, &packer->anchors,
-						     bytes + done, size_bytes - done);
+		const size_t taken = tc_block_append(
+			&pending->block, packer->unsearched_left ? NULL : &packer->anchors,
+			bytes + done, size_bytes - done);
 
 		pending->plain_bytes += taken;
 		done += taken;

@@ -101,7 +101,7 @@ static size_t take_to_repeat(struct tc_block *block, struct tc_anchors *anchors,
 	struct repeat repeat = { .offset = most_bytes };
 	size_t at = 0;
 
-	for (size_t turn = 0, compared = 0; at + 2 * ANCHOR_BYTES <= most_bytes;
+	for (size_t turn = 0, compared = 0; anchors && at + 2 * ANCHOR_BYTES <= most_bytes;
 	     at += ANCHOR_BYTES, turn++) {
 		/* Records and stacks shift by words, so each word of a step is tried in turn. */
 		const size_t tried = at + turn % ANCHOR_WORDS * WORD;

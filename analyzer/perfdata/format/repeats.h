@@ -32,7 +32,10 @@ struct tc_anchors {
 	uint32_t offsets[1 << TC_ANCHOR_BITS];
 };
 
-/* Returns how many of the bytes were taken, which is fewer only if the block is full. */
+/*
+ * Returns how many of the bytes were taken, which is fewer only if the block is full. Without
+ * anchors, they are all taken as literals.
+ */
 size_t tc_block_append(struct tc_block *block, struct tc_anchors *anchors,
 		       const unsigned char *bytes, size_t size_bytes);
 /* Zeroes what lies between its literals and its slices, so that it packs to nothing. */
