@@ -128,6 +128,7 @@ static bool is_given(const struct tc_args *args, const char *name)
 static void choose_options(struct report *report, const struct tc_args *args)
 {
 	report->brief = tc_output_is_plain_text(args);
+	report->findings.wants_evidence = !report->brief;
 	report->shows_all = is_given(args, "all");
 	if (report->brief) {
 		switch_on(report, tc_output_options, "rows", BRIEF_ROWS);

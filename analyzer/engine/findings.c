@@ -22,6 +22,11 @@ const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis)
 	return analysis->plan.request->findings ? &analysis->plan.recipe->policy : NULL;
 }
 
+bool tc_analysis_wants_evidence(const struct tc_analysis *analysis)
+{
+	return tc_analysis_policy(analysis) && analysis->plan.request->findings->wants_evidence;
+}
+
 const struct tc_stall *tc_analysis_stalls(const struct tc_analysis *analysis)
 {
 	return tc_sched_stalls(analysis->run->sched);
@@ -80,6 +85,22 @@ void tc_analysis_searched(struct tc_analysis *analysis, enum tc_finding_kind kin
 		search_of(analysis)->kinds |= 1U << kind;
 }
 
+static struct tc_evidence *keep_evidence(const struct tc_analysis *analysis,
+					 struct tc_evidence evidence)
+{
+	struct tc_arena *arena = &analysis->plan.request->findings->arena;
+
+	if (evidence.span_count)
+		evidence.spans = tc_arena_copy(arena, evidence.spans,
+					       evidence.span_count * sizeof *evidence.spans);
+	if (evidence.level_count)
+		evidence.levels = tc_arena_copy(arena, evidence.levels,
+						evidence.level_count * sizeof *evidence.levels);
+	evidence.origin_ns = analysis->run->recording->first_ns;
+	evidence.next = NULL;
+	return tc_arena_copy(arena, &evidence, sizeof evidence);
+}
+
 void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *finding)
 {
 	if (!tc_analysis_policy(analysis))
@@ -100,5 +121,8 @@ void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *fi
 	if (copy.key_count)
 		copy.key = tc_arena_copy(&analysis->plan.request->findings->arena, copy.key,
 					 copy.key_count * sizeof *copy.key);
+	copy.evidence = copy.evidence && tc_analysis_wants_evidence(analysis)
+				? keep_evidence(analysis, *copy.evidence)
+				: NULL;
 	tc_vec_push(&search->found, copy);
 }

@@ -21,6 +21,7 @@ struct tc_search {
 
 struct tc_findings {
 	TC_VEC(struct tc_search) searches;
+	bool wants_evidence;
 	struct tc_arena arena;
 };
 

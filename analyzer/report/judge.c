@@ -235,6 +235,7 @@ static void join(struct tc_search *search)
 			last = last ? last + 1 : search->found.at;
 			*last = *finding;
 		} else if (finding->kind != TC_FINDING_DOUBLE_FREE) {
+			tc_evidence_join(last, finding);
 			last->out_of += finding->out_of;
 			if (finding->worst_ns > last->worst_ns) {
 				last->worst_ns = finding->worst_ns;

@@ -41,7 +41,7 @@ static const struct tc_column columns[] = {
 	DATA("count", TC_KIND_COUNT),	    DATA("lost_ns", TC_KIND_DURATION),
 	DATA("cause", TC_KIND_TEXT),	    DATA("root", TC_KIND_TEXT),
 	DATA("worst_ns", TC_KIND_DURATION), DATA("worst_start_ns", TC_KIND_TIME),
-	DATA("worst_tid", TC_KIND_INT),
+	DATA("worst_tid", TC_KIND_INT),	    DATA("id", TC_KIND_TEXT),
 };
 
 static void add_row(struct tc_table *table, const char *kind, const char *text, const char *command)
@@ -51,7 +51,7 @@ static void add_row(struct tc_table *table, const char *kind, const char *text, 
 				 { .text = text }, { .text = command }, { .text = kind } });
 }
 
-static void add_item(struct tc_table *table, const struct tc_item *item)
+static void add_item(struct tc_report *report, struct tc_table *table, const struct tc_item *item)
 {
 	static const char *const kinds[] = {
 		[TC_FINDING_HANG] = "hang",   [TC_FINDING_DOUBLE_FREE] = "double-free",
@@ -78,6 +78,7 @@ static void add_item(struct tc_table *table, const struct tc_item *item)
 				 { .i = is->worst_ns },
 				 { .u = is->time_ns },
 				 { .i = is->tid },
+				 { .text = tc_report_add_evidence(report, item) },
 			 });
 }
 
@@ -127,7 +128,7 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 					  item->finding->name);
 			continue;
 		}
-		add_item(table, item);
+		add_item(report, table, item);
 		item->search->told = true;
 		report->items.at[kept++] = *item;
 	}
@@ -148,7 +149,8 @@ static void add_rows(struct tc_report *report, struct tc_table *table)
 void tc_report_add_findings(struct tc_result *result, struct tc_findings *findings,
 			    const struct tc_report_options *options)
 {
-	struct tc_report report = { result, result->pool, options };
+	struct tc_report report = { result, result->pool, options,
+				    .wants_evidence = findings->wants_evidence };
 
 	tc_vec_for(search, &findings->searches)
 		tc_report_judge(&report, search);
@@ -157,10 +159,10 @@ void tc_report_add_findings(struct tc_result *result, struct tc_findings *findin
 						     TC_VIEW_STORY, NULL, 0);
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
-	add_rows(&report, table);
 	memmove(result->tables.at + 1, result->tables.at,
 		(result->tables.count - 1) * sizeof *result->tables.at);
 	result->tables.at[0] = table;
+	add_rows(&report, table);
 	free(report.items.at);
 	free(report.examined.at);
 	free(report.gaps.at);

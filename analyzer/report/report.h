@@ -55,7 +55,7 @@ struct tc_report {
 	/* For when there is none: what was looked through, and what rules out an all-clear. */
 	TC_VEC(struct tc_examined) examined;
 	TC_VEC(const char *) gaps;
-	bool sought_tails;
+	bool sought_tails, wants_evidence;
 	const char *largest_delay, *brief_stall; /* that raised no alarm; or NULL */
 };
 
@@ -74,6 +74,10 @@ void tc_report_examined(struct tc_report *report, const struct tc_table *table, 
 /* Records that `count` of the table's pairs could not be judged, unless that is 0. */
 void tc_report_set_aside(struct tc_report *report, const struct tc_table *table, int64_t count,
 			 const char *why);
+/* Before two findings become one. */
+void tc_evidence_join(struct tc_finding *into, const struct tc_finding *from);
+/* Adds to the tables "findings-*", if they are wanted. Returns the id that their rows have. */
+const char *tc_report_add_evidence(struct tc_report *report, const struct tc_item *item);
 /* What to say in place of findings. */
 const char *tc_report_all_clear(struct tc_report *report);
 

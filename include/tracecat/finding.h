@@ -50,6 +50,38 @@ struct tc_root {
 	bool is_stall;	 /* a CPU stood still, and no task is to blame */
 };
 
+/* A tc_span in words, which outlast the analysis: they are literals, or from the pool. */
+struct tc_lane_span {
+	uint64_t begin_ns, end_ns;
+	int64_t total_ns;
+	const char *comm, *cause, *place, *other;
+	int32_t tid, other_tid;
+	bool is_handed_on, is_woken, is_summed;
+};
+
+/* Some pairs. Time that no cause has is unknown. */
+struct tc_cases {
+	int64_t count, total_ns, cause_ns[TC_CAUSES];
+};
+
+/* From this time on, at least so much was held: bytes, or else a count. */
+struct tc_level {
+	uint64_t time_ns;
+	int64_t least;
+};
+
+/* What a page draws under a finding. It is copied. */
+struct tc_evidence {
+	const struct tc_lane_span *spans; /* of the worst case */
+	size_t span_count;
+	struct tc_cases slow, rest;
+	const struct tc_level *levels; /* of a leak, in time order */
+	size_t level_count;
+	/* The engine's: the start of its recording, and that of a finding that is told with it. */
+	uint64_t origin_ns;
+	struct tc_evidence *next;
+};
+
 /* What does not apply is 0 or NULL. Texts are copied; stacks and texts in the key are the pool's.
  */
 struct tc_finding {
@@ -88,6 +120,7 @@ struct tc_finding {
 	/* Of a leak: how fast its cost rises, and whether a teardown released it after all. */
 	int64_t per_second;
 	bool freed_at_exit;
+	struct tc_evidence *evidence;
 };
 
 /* For costs, which a recording can make as large as it likes. */
@@ -99,8 +132,10 @@ static inline int64_t tc_capped_sum(int64_t a, int64_t b)
 }
 
 TC_EXPORT enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis);
-/* NULL if nobody wants findings, and then the next two do nothing. */
+/* NULL if nobody wants findings, and then the last two do nothing. */
 TC_EXPORT const struct tc_policy *tc_analysis_policy(const struct tc_analysis *analysis);
+/* Whether anybody will see a finding's `evidence`. */
+TC_EXPORT bool tc_analysis_wants_evidence(const struct tc_analysis *analysis);
 /* In `report`, after the first table: says that it was searched, so that an all-clear can too. */
 TC_EXPORT void tc_analysis_searched(struct tc_analysis *analysis, enum tc_finding_kind kind);
 /* Likewise: emits a finding. */

@@ -27,12 +27,13 @@ struct slow {
 	struct tc_analysis *analysis;
 	const struct tc_policy *policy;
 	const char *none; /* "" */
-	bool follows_threads, explains, hit_by_stall;
+	bool follows_threads, explains, hit_by_stall, draws;
 	int64_t least_ns, judged;
 	struct tc_want wants[WANTS];
 	struct tc_map habits, activities, by_likeness;
 	TC_VEC(struct long_pairs *) long_pairs;
 	struct tc_path_times times;
+	struct slow_evidence evidence;
 	struct tc_arena arena;
 };
 
@@ -72,6 +73,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->follows_threads = tc_analysis_sees_switches(analysis);
 	slow->explains =
 		slow->follows_threads && !key.has_cpu && tc_analysis_measures_time(analysis);
+	slow->draws = slow->explains && tc_analysis_wants_evidence(analysis);
 	return slow->follows_threads ? tc_analysis_follow_threads(analysis) : NULL;
 }
 
@@ -130,13 +132,14 @@ static bool is_all_interrupt(const struct tc_path_times *times)
 	return times->at->path->cause == TC_CAUSE_INTERRUPTED;
 }
 
-static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alike)
+/* False if it is passed over. */
+static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alike)
 {
 	if (get(slow, pair, WANT_IGNORE))
-		return;
+		return false;
 	if (slow->follows_threads && is_mostly_stall(slow, pair)) {
 		slow->hit_by_stall = true;
-		return;
+		return false;
 	}
 	slow->times.count = slow->times.merged = 0;
 	if (slow->explains && !tc_pair_explain(slow->analysis, pair, &slow->times))
@@ -148,7 +151,7 @@ static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	 */
 	if (slow->policy->measures == TC_MEASURES_OTHER && slow->times.count &&
 	    is_all_interrupt(&slow->times))
-		return;
+		return false;
 	alike.may_be_idle = get(slow, pair, WANT_IDLE);
 	alike.octave = 63 - __builtin_clzll((uint64_t)pair->value);
 	const uint64_t key[] = { (uintptr_t)alike.activity, (uintptr_t)root.who,
@@ -168,11 +171,14 @@ static void keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	/* Open starts come in no fixed order, so ties must not depend on it. */
 	if (pair->value < pairs->worst.length_ns ||
 	    (pair->value == pairs->worst.length_ns && pair->start_ns > pairs->worst.start_ns))
-		return;
+		return true;
 	pairs->worst.length_ns = pair->value;
 	pairs->worst.start_ns = pair->start_ns;
 	pairs->worst.tid = (int32_t)get(slow, pair, WANT_TID);
 	pairs->worst.remark = get_text(slow, pair, WANT_REMARK);
+	if (slow->draws)
+		slow_note_worst(&slow->evidence, slow->analysis, pair, pairs);
+	return true;
 }
 
 static void two(void *state, const struct tc_pair *pair)
@@ -185,8 +191,12 @@ static void two(void *state, const struct tc_pair *pair)
 	activity->habit->preemptions += get(slow, pair, WANT_PREEMPTED) != 0;
 	if (!slow->judged)
 		slow->judged = slow->follows_threads || !get(slow, pair, WANT_IDLE);
-	if (pair->value >= slow->least_ns)
+	const bool is_kept =
+		pair->value >= slow->least_ns &&
 		keep_long_pair(slow, pair, (struct long_pairs){ activity, TC_FINDING_TAIL });
+
+	if (slow->draws && !is_kept)
+		slow_note_usual(&slow->evidence, slow->analysis, pair, activity);
 }
 
 static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
@@ -210,7 +220,9 @@ static void remaining(void *state, const struct tc_pair *start, enum tc_fate why
 
 static void add_stalls(struct tc_analysis *analysis)
 {
-	struct tc_finding finding = { TC_FINDING_STALL };
+	struct tc_lane_span worst;
+	struct tc_evidence evidence = { &worst };
+	struct tc_finding finding = { TC_FINDING_STALL, .evidence = &evidence };
 
 	for (const struct tc_stall *stall = tc_analysis_stalls(analysis); stall;
 	     stall = stall->earlier) {
@@ -221,9 +233,25 @@ static void add_stalls(struct tc_analysis *analysis)
 		if (length_ns >= finding.worst_ns) {
 			finding.worst_ns = length_ns;
 			finding.time_ns = stall->begin_ns;
+			worst = (struct tc_lane_span){ stall->begin_ns, stall->end_ns, length_ns,
+						       "every CPU", "stalled" };
+			evidence.span_count = 1;
 		}
 	}
 	tc_analysis_found(analysis, &finding);
+}
+
+static void sum_activities(struct slow *slow)
+{
+	tc_map_for(slot, &slow->activities) {
+		struct activity *activity = slot->value;
+
+		tc_path_times_settle(slow->analysis, &activity->usual_times);
+		slow_add_causes(&activity->all, &activity->usual_times);
+	}
+	tc_vec_for(pairs, &slow->long_pairs)
+		if ((*pairs)->kind == TC_FINDING_TAIL)
+			slow_add_causes(&(*pairs)->activity->all, &(*pairs)->times);
 }
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
@@ -240,6 +268,8 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	tc_vec_for(pairs, &slow->long_pairs)
 		if (slow->follows_threads)
 			tc_path_times_settle(analysis, &(*pairs)->times);
+	if (slow->draws)
+		sum_activities(slow);
 	slow_add_findings(analysis, slow->long_pairs.at, slow->long_pairs.count);
 	return NULL;
 }
@@ -248,10 +278,17 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct slow *slow = state;
 
-	tc_map_for(slot, &slow->activities)
-		tc_hist_deinit(&((struct activity *)slot->value)->durations);
-	tc_vec_for(pairs, &slow->long_pairs)
+	tc_map_for(slot, &slow->activities) {
+		struct activity *activity = slot->value;
+
+		tc_hist_deinit(&activity->durations);
+		free(activity->usual_times.at);
+	}
+	tc_vec_for(pairs, &slow->long_pairs) {
 		free((*pairs)->times.at);
+		free((*pairs)->worst.spans.at);
+	}
+	slow_evidence_deinit(&slow->evidence);
 	free(slow->long_pairs.at);
 	free(slow->times.at);
 	tc_map_deinit(&slow->habits);

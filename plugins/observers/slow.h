@@ -16,11 +16,14 @@ struct activity {
 	const char *function; /* of a call in a tree; else "" */
 	struct tc_hist durations;
 	struct habit *habit;
+	/* For evidence: the time of the pairs that are in no long_pairs, and later that of all. */
+	struct tc_path_times usual_times;
+	struct tc_cases all;
 };
 
 /* The long pairs of one activity that are alike in length and in cause. */
 struct long_pairs {
-	const struct activity *activity;
+	struct activity *activity;
 	enum tc_finding_kind kind; /* a tail, or a hang */
 	bool surely_open;	   /* of a hang */
 	bool may_be_idle;	   /* by the recipe's line */
@@ -32,11 +35,33 @@ struct long_pairs {
 		uint64_t start_ns;
 		int32_t tid;
 		const char *remark;
+		struct tc_spans spans; /* only for evidence */
 	} worst;
 	struct tc_path_times times; /* empty if no thread can be followed */
 };
 
 /* Emits a finding for each victim and root cause, and adds the table NAME-slow of them. */
 void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *all, size_t count);
+
+/* slow_evidence.c: the worst case in time order, and the slow beside the rest. */
+
+/* All zeros at first. */
+struct slow_evidence {
+	struct tc_spans spans;
+	struct tc_path_times times;
+	size_t kept_spans;
+};
+
+void slow_evidence_deinit(struct slow_evidence *evidence);
+/* For a pair that is explained in no long_pairs. */
+void slow_note_usual(struct slow_evidence *evidence, struct tc_analysis *analysis,
+		     const struct tc_pair *pair, struct activity *activity);
+void slow_note_worst(struct slow_evidence *evidence, struct tc_analysis *analysis,
+		     const struct tc_pair *pair, struct long_pairs *pairs);
+/* The times are settled. */
+void slow_add_causes(struct tc_cases *cases, const struct tc_path_times *times);
+/* As tc_analysis_found, with evidence. `slow` has the pairs that the finding is about. */
+void slow_found(struct tc_analysis *analysis, struct tc_finding finding, struct long_pairs *worst,
+		const struct tc_cases *slow);
 
 #endif

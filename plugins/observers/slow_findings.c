@@ -29,6 +29,8 @@ struct incident {
 	struct tc_finding finding;
 	const struct long_pairs *main; /* the costliest of them */
 	int64_t main_cost_ns;
+	struct long_pairs *worst;
+	struct tc_cases cases;
 	TC_VEC(struct like_cases) parts;
 	struct tc_path_times times;
 };
@@ -190,8 +192,12 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 	finding->cost = tc_capped_sum(finding->cost, cost_ns);
 	tc_vec_push(&incident->parts, (struct like_cases){ pairs->octave, pairs->count, cost_ns });
 	tc_path_times_add(&incident->times, &pairs->times);
-	if (pairs->worst.length_ns <= finding->worst_ns)
+	incident->cases.count += pairs->count;
+	incident->cases.total_ns = tc_capped_sum(incident->cases.total_ns, pairs->total_ns);
+	slow_add_causes(&incident->cases, &pairs->times);
+	if (incident->worst && pairs->worst.length_ns <= finding->worst_ns)
 		return;
+	incident->worst = pairs;
 	finding->worst_ns = pairs->worst.length_ns;
 	finding->time_ns = pairs->worst.start_ns;
 	finding->tid = pairs->worst.tid;
@@ -279,7 +285,7 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 		finding->is_abnormal = root_is_abnormal(&root);
 		finding->by_choice = waits_by_choice(incidents, activity, &root, finding->count);
 	}
-	tc_analysis_found(incidents->analysis, finding);
+	slow_found(incidents->analysis, *finding, incident->worst, &incident->cases);
 	if (finding->certainty != TC_CERTAIN || finding->kind != TC_FINDING_TAIL)
 		return;
 	tc_table_add_row(table, NULL,

@@ -120,3 +120,13 @@ struct tc_trend tc_growth_trend_before_teardown(const struct tc_growth *growth)
 {
 	return trend_of_floor(*growth, growth->built_up, growth->last_ns);
 }
+
+size_t tc_growth_levels(const struct tc_growth *growth, int64_t last_level,
+			struct tc_level levels[TC_GROWTH_STEPS + 1])
+{
+	for (uint64_t i = 0; i <= growth->step; i++)
+		levels[i] = (struct tc_level){ growth->first_ns + (i << growth->step_bits),
+					       growth->lowest[i] };
+	levels[growth->step + 1] = (struct tc_level){ growth->last_ns, last_level };
+	return growth->step + 2;
+}

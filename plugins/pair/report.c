@@ -212,15 +212,22 @@ static void emit_leak(const struct state *state, const struct tc_row *row, struc
 	const int site = tc_group_index(analysis, "site", TC_KIND_TEXT);
 	const int pid = tc_group_index(analysis, "pid", TC_KIND_INT);
 	const struct tc_column *groups;
+	const int64_t count = freed ? site_of(row)->built_up_count : site_of(row)->count;
+	struct tc_level levels[TC_GROWTH_STEPS + 1];
+	struct tc_evidence evidence = { .levels = levels,
+					.level_count = tc_growth_levels(
+						&site_of(row)->growth,
+						state->size.found ? bytes : count, levels) };
 	const struct tc_finding leak = {
 		TC_FINDING_LEAK,
 		.pid = pid < 0 ? 0 : (int32_t)row->group[pid].i,
 		.name = site < 0 ? NULL : row->group[site].text,
 		.time_ns = site_of(row)->growth.first_ns,
 		.cost = state->size.found ? bytes : 0,
-		.count = freed ? site_of(row)->built_up_count : site_of(row)->count,
+		.count = count,
 		.per_second = judged.per_second,
 		.freed_at_exit = freed,
+		.evidence = &evidence,
 		.key = row->group,
 		.key_count = tc_analysis_group_columns(analysis, &groups),
 	};
