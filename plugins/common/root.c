@@ -17,7 +17,7 @@ static struct tc_root identify(const struct tc_hop *path)
 	const struct tc_hop *last = tc_last_hop(path);
 	const bool of_group = last->cause == TC_CAUSE_THROTTLED || last->cause == TC_CAUSE_STOPPED;
 
-	if (last->flags & TC_HOP_OWN_PACKETS)
+	if (last->flags & TC_HOP_OWN_INTERRUPT)
 		return (struct tc_root){ TC_CAUSE_RUNNING, last->comm };
 	/* These hit whole groups, so with no cgroup to tell them apart they are one incident. */
 	if (of_group)
@@ -36,7 +36,7 @@ static int compare_roots(struct tc_root a, struct tc_root b)
 
 static bool tells_little(const struct tc_hop *path)
 {
-	return tc_last_hop(path)->flags & TC_HOP_OWN_PACKETS || is_stall(tc_last_hop(path));
+	return tc_last_hop(path)->flags & TC_HOP_OWN_INTERRUPT || is_stall(tc_last_hop(path));
 }
 
 /* One entry of the times, with what it takes some work to know. */
@@ -166,8 +166,8 @@ static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
 	case TC_CAUSE_RUNNABLE:
 		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
-		return last->flags & TC_HOP_OWN_PACKETS ? NULL
-							: "steer that interrupt to another CPU";
+		return last->flags & TC_HOP_OWN_INTERRUPT ? NULL
+							  : "steer that interrupt to another CPU";
 	case TC_CAUSE_DISK_QUEUE:
 		return "check the cgroup's io.max and the device's queue";
 	case TC_CAUSE_STOPPED:

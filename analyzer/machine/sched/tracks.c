@@ -16,7 +16,7 @@ void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, cons
 	thread->running = tc_path_of(paths, hop, NULL);
 	hop.cause = TC_CAUSE_INTERRUPTED;
 	thread->interrupted = tc_path_of(paths, hop, NULL);
-	hop.flags = TC_HOP_OWN_PACKETS;
+	hop.flags = TC_HOP_OWN_INTERRUPT;
 	thread->delivering = tc_path_of(paths, hop, NULL);
 	hop.flags = 0;
 	hop.cause = TC_CAUSE_UNKNOWN;

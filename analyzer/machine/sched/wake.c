@@ -132,9 +132,10 @@ const struct tc_handler *tc_handler_named(struct tc_sched *sched, enum tc_handle
 		cause_of_handler(kind, name),
 		name,
 		tc_path_of(paths,
-			   (struct tc_hop){
-				   .culprit = name,
-				   .flags = tc_glob_matches(ticks, name) ? TC_HOP_OWN_PACKETS : 0 },
+			   (struct tc_hop){ .culprit = name,
+					    .flags = tc_glob_matches(ticks, name)
+							     ? TC_HOP_OWN_INTERRUPT
+							     : 0 },
 			   NULL),
 		tc_path_of(paths,
 			   (struct tc_hop){ .culprit = tc_pool_format(sched->pool, "[%s]", name) },
