@@ -65,7 +65,7 @@ struct tc_cases {
 };
 
 /* From this time on, at least so much was held: bytes, or else a count. */
-struct tc_level {
+struct tc_least_held {
 	uint64_t time_ns;
 	int64_t least;
 };
@@ -75,7 +75,7 @@ struct tc_evidence {
 	const struct tc_lane_span *spans; /* of the worst case */
 	size_t span_count;
 	struct tc_cases slow, rest;
-	const struct tc_level *levels; /* of a leak, in time order */
+	const struct tc_least_held *levels; /* of a leak, in time order */
 	size_t level_count;
 	/* The engine's: the start of its recording, and that of a finding that is told with it. */
 	uint64_t origin_ns;

@@ -122,11 +122,11 @@ struct tc_trend tc_growth_trend_before_teardown(const struct tc_growth *growth)
 }
 
 size_t tc_growth_levels(const struct tc_growth *growth, int64_t last_level,
-			struct tc_level levels[TC_GROWTH_STEPS + 1])
+			struct tc_least_held levels[TC_GROWTH_STEPS + 1])
 {
 	for (uint64_t i = 0; i <= growth->step; i++)
-		levels[i] = (struct tc_level){ growth->first_ns + (i << growth->step_bits),
-					       growth->lowest[i] };
-	levels[growth->step + 1] = (struct tc_level){ growth->last_ns, last_level };
+		levels[i] = (struct tc_least_held){ growth->first_ns + (i << growth->step_bits),
+						    growth->lowest[i] };
+	levels[growth->step + 1] = (struct tc_least_held){ growth->last_ns, last_level };
 	return growth->step + 2;
 }

@@ -45,7 +45,7 @@ struct tc_trend tc_growth_trend_before_teardown(const struct tc_growth *growth);
 
 /* Its steps, and then `last_level` from the last allocation on. Returns how many that is. */
 size_t tc_growth_levels(const struct tc_growth *growth, int64_t last_level,
-			struct tc_level levels[TC_GROWTH_STEPS + 1]);
+			struct tc_least_held levels[TC_GROWTH_STEPS + 1]);
 
 static inline void tc_growth_change(struct tc_growth *growth, uint64_t now_ns, int64_t change)
 {

@@ -213,7 +213,7 @@ static void emit_leak(const struct state *state, const struct tc_row *row, struc
 	const int pid = tc_group_index(analysis, "pid", TC_KIND_INT);
 	const struct tc_column *groups;
 	const int64_t count = freed ? site_of(row)->built_up_count : site_of(row)->count;
-	struct tc_level levels[TC_GROWTH_STEPS + 1];
+	struct tc_least_held levels[TC_GROWTH_STEPS + 1];
 	struct tc_evidence evidence = { .levels = levels,
 					.level_count = tc_growth_levels(
 						&site_of(row)->growth,
