@@ -37,7 +37,12 @@ static void keep_only(struct tc_result *result, const char *name)
 struct tc_error *tc_test_analyse(const char *path, const char *const *words,
 				 struct tc_result *result)
 {
-	const struct tc_impl *impl = tc_impl_named(words[0]);
+	return tc_test_run_impl(tc_impl_named(words[0]), path, words, result);
+}
+
+struct tc_error *tc_test_run_impl(const struct tc_impl *impl, const char *path,
+				  const char *const *words, struct tc_result *result)
+{
 	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	TC_DEFER(tc_request_deinit) struct tc_request request = { 0 };

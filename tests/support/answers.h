@@ -11,6 +11,8 @@
 #include "support/suite.h"
 #include "table/result.h"
 
+#include <tracecat/impl.h>
+
 enum tc_row_order {
 	TC_ROWS_AS_GIVEN,
 	TC_ROWS_SORTED, /* by their text, for a test that does not mind the table's order */
@@ -24,6 +26,9 @@ void tc_test_result_release(struct tc_result **result);
 /* `words` starts with the command, and ends with NULL. The result is finished. */
 struct tc_error *tc_test_analyse(const char *path, const char *const *words,
 				 struct tc_result *result);
+/* The same with an impl of the test's own. */
+struct tc_error *tc_test_run_impl(const struct tc_impl *impl, const char *path,
+				  const char *const *words, struct tc_result *result);
 #define TC_ANALYSE(path, result, ...)                                                              \
 	tc_test_analyse(path, (const char *[]){ __VA_ARGS__, NULL }, result)
 

@@ -399,3 +399,97 @@ TEST_LOOP(under_skew_and_losses_the_parts_sum_and_no_bystander_is_blamed, 32)
 	ck_assert_int_eq(total_ns, cell(pairs, pairs->rows.at[0], "total_ns").i);
 	ck_assert_int_gt(known_ns, 0);
 }
+
+/* An impl that holds the spans of each pair against its sums, and the schedule against totals. */
+struct span_check {
+	struct tc_analysis *analysis;
+	int64_t pairs, sums, wakeups, running_ns, busy_ns;
+};
+
+static void watch_span(void *state, const struct tc_span *span)
+{
+	struct span_check *check = state;
+
+	if (span->task && span->hop->cause == TC_CAUSE_RUNNING)
+		check->running_ns += span->total_ns;
+	if (!span->task && *span->other && strcmp(span->other, "[idle]") != 0)
+		check->busy_ns += span->total_ns;
+	if (span->is_handed_on && !span->waker)
+		ck_abort_msg("a wakeup of %d has no waker", span->tid);
+}
+
+static struct tc_error *begin_check(void *state, struct tc_analysis *analysis)
+{
+	((struct span_check *)state)->analysis = analysis;
+	tc_analysis_watch_schedule(analysis, (struct tc_schedule_watcher){ watch_span, state });
+	return tc_analysis_follow_threads(analysis);
+}
+
+static void check_pair(void *state, const struct tc_pair *pair)
+{
+	struct span_check *check = state;
+	const size_t most = (size_t)TC_CAUSES << check->pairs++ % 8;
+	TC_FREED struct tc_path_times times = { 0 };
+	TC_FREED struct tc_spans spans = { 0 };
+	int64_t missing_ns[TC_CAUSES] = { 0 };
+	uint64_t at_ns = pair->start_ns;
+	bool follows_on = true;
+
+	if (!tc_pair_explain(check->analysis, pair, &times))
+		return;
+	tc_pair_spans(check->analysis, pair, most, &spans);
+	tc_vec_for(time, &times)
+		missing_ns[tc_last_hop(time->path)->cause] += time->total_ns;
+	tc_vec_for(span, &spans) {
+		check->sums += span->is_summed;
+		check->wakeups += span->waker != NULL;
+		if (span->is_handed_on)
+			continue;
+		follows_on &= span->is_summed ? span->begin_ns <= at_ns && at_ns < span->end_ns
+					      : span->begin_ns == at_ns;
+		at_ns += (uint64_t)span->total_ns;
+		missing_ns[tc_last_hop(span->hop)->cause] -= span->total_ns;
+	}
+	ck_assert(follows_on && at_ns == pair->end_ns && spans.count <= most);
+	ck_assert_mem_eq(missing_ns, (int64_t[TC_CAUSES]){ 0 }, sizeof missing_ns);
+}
+
+static struct tc_error *check_schedule(void *state, struct tc_analysis *analysis)
+{
+	struct span_check *check = state;
+	const struct tc_thread_totals *thread;
+	const struct tc_cpu_totals *cpu;
+
+	ck_assert(check->sums > 50 && check->wakeups > 50 && check->running_ns && check->busy_ns);
+	for (size_t cursor = 0; (thread = tc_analysis_next_thread(analysis, &cursor));)
+		check->running_ns -= thread->state_ns[TC_THREAD_RUNNING];
+	for (size_t cursor = 0; (cpu = tc_analysis_next_cpu(analysis, &cursor));)
+		check->busy_ns -= cpu->busy_ns;
+	ck_assert_int_eq(check->running_ns, 0);
+	ck_assert_int_eq(check->busy_ns, 0);
+	tc_analysis_table(analysis, &(struct tc_table_spec){ .accounted = true });
+	return NULL;
+}
+
+/* The last seeds are long enough to be folded, and some have skew or losses. */
+TEST_LOOP(spans_are_in_order_and_add_up_to_the_sums_however_few_they_may_be, 16)
+{
+	static const struct tc_impl impl = {
+		TC_IMPL_HEADER,	      .name = "spans",	 .state_bytes = sizeof(struct span_check),
+		.begin = begin_check, .two = check_pair, .report = check_schedule,
+	};
+	RECORDER(recorder, .cpu_count = CPUS + 1);
+	TC_DEFER(world_deinit)
+	struct world world = { kernel_boot(recorder, 0), (uint64_t)_i, _i % 2 };
+	TEST_RESULT(result);
+
+	for (int cpu = 0; cpu <= CPUS && _i % 6 == 4; cpu++)
+		world.kernel.cpus[cpu].skew_ns = (uint64_t)below(&world, 30000);
+	simulate(&world, _i < 14 ? 5000 : 400000, _i % 6 == 5);
+	assert_ok(
+		tc_test_run_impl(&impl, tc_recorder_finish(recorder),
+				 (const char *[]){ "spans", "-e", "app:request", "-e", "app:reply",
+						   "-k", "id", "--keep-lossy", NULL },
+				 result));
+	ck_assert_int_gt(tc_test_fact(result, "paired"), 50);
+}
