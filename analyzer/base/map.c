@@ -47,6 +47,12 @@ void tc_map_empty(struct tc_map *map)
 	tc_map_init(map, map->key_words);
 }
 
+void tc_map_reset(struct tc_map *map)
+{
+	memset(map->slots, 0, (map->mask + 1) * (map->key_words + 1) * sizeof *map->slots);
+	map->count = 0;
+}
+
 struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
 {
 	return map->key_words == 1 ? tc_map_seek_words(map, key, 1)

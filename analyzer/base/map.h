@@ -12,6 +12,8 @@ void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *k
 void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot);
 /* Removes every key, and gives the memory back. */
 void tc_map_empty(struct tc_map *map);
+/* Removes every key, and keeps the room for as many again. */
+void tc_map_reset(struct tc_map *map);
 
 static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, uint32_t key_words)
 {

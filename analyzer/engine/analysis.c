@@ -158,6 +158,11 @@ bool tc_analysis_groups_by(const struct tc_analysis *analysis, const char *name)
 	return tc_vec_any(column, &analysis->plan.group_columns, strcmp(column->name, name) == 0);
 }
 
+struct tc_row *tc_analysis_row(const struct tc_analysis *analysis, size_t index)
+{
+	return index < analysis->rows.by_index.count ? analysis->rows.by_index.at[index] : NULL;
+}
+
 struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const struct tc_row *row)
 {
 	return tc_rows_next(&analysis->rows, row);

@@ -18,6 +18,8 @@ struct tc_saved_value {
 	const struct tc_op *op; /* reads it back; or a constant, or missing */
 };
 
+#define TC_OPS_LISTS 64
+
 /* One type of event in one role on one leg. */
 struct tc_binding {
 	struct tc_test filter;
@@ -35,9 +37,10 @@ struct tc_binding {
 	uint32_t mark_at;	  /* where a start saves what this counts or notes, or 0 */
 	/* For samples: another rule for this type, which has first pick. */
 	const struct tc_binding *earlier;
-	struct tc_pair_ops **ops_by_start; /* of an end: by the index of the start's binding */
-	struct tc_pair_ops *lone_ops;	   /* without the other half */
-	struct tc_pair_ops *opening_ops;   /* for the start while its event is at hand */
+	struct tc_pair_ops *
+		*ops_by_start;		 /* of an end: lists, by the index of the start's binding */
+	struct tc_pair_ops *lone_ops;	 /* without the other half */
+	struct tc_pair_ops *opening_ops; /* for the start while its event is at hand */
 	uint32_t index;
 	enum tc_effect effect;
 	uint32_t leg_index;

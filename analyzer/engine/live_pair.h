@@ -39,10 +39,14 @@ TC_INLINE struct tc_pair_ops *tc_ops_for(const struct tc_analysis *analysis,
 {
 	if (!end)
 		return tc_lone_ops(analysis->plan.bindings.at[start->binding]);
-	struct tc_pair_ops **ops = &end->ops_by_start[start->binding];
+	struct tc_pair_ops **ops = &end->ops_by_start[start->binding % TC_OPS_LISTS];
 
-	if (tc_unlikely(!*ops))
+	while (tc_unlikely(*ops && (*ops)->start_index != start->binding))
+		ops = &(*ops)->next;
+	if (tc_unlikely(!*ops)) {
 		*ops = tc_pair_ops_create(analysis->plan.bindings.at[start->binding], end, false);
+		(*ops)->start_index = start->binding;
+	}
 	return *ops;
 }
 

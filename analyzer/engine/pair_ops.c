@@ -264,7 +264,7 @@ struct tc_error *tc_plan_lay_out_starts(struct tc_plan *plan)
 		matches |= binding->match != NULL;
 		if (binding->effect == TC_EFFECT_CLOSE)
 			binding->ops_by_start = tc_arena_alloc(
-				&plan->arena, plan->bindings.count * sizeof *binding->ops_by_start);
+				&plan->arena, TC_OPS_LISTS * sizeof *binding->ops_by_start);
 	}
 	layout->match = matches ? words : 0;
 	words += matches ? 2 : 0;

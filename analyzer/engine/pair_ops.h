@@ -9,6 +9,8 @@
 
 /* The expressions, compiled for one start and one end, either of which may be absent. */
 struct tc_pair_ops {
+	uint32_t start_index;	  /* of the start's binding, in an end's list */
+	struct tc_pair_ops *next; /* there */
 	const struct tc_event_type *start_type, *end_type;
 	struct tc_row *row; /* once known, if the group is constant */
 	bool constant_group;

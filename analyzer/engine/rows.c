@@ -1,8 +1,7 @@
 #include "engine/rows.h"
 
 #include "base/pool.h"
-
-#include <tracecat/tree.h>
+#include "base/tree.h"
 
 /* The group comes first, so that a search finds it in the cache line of the node's links. */
 struct tc_row_item {
@@ -28,14 +27,13 @@ static int compare_items(const void *left, const void *right)
 void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_t column_count,
 		  size_t data_bytes)
 {
-	const size_t item_bytes = sizeof *rows->probe + column_count * sizeof(union tc_value) +
-				  sizeof(struct tc_row) + data_bytes;
+	const size_t item_bytes = sizeof(struct tc_row_item) +
+				  column_count * sizeof(union tc_value) + sizeof(struct tc_row) +
+				  data_bytes;
 
 	*rows = (struct tc_rows){ .tree = tc_tree_create(item_bytes, compare_items),
 				  columns,
-				  column_count,
-				  tc_alloc(1, item_bytes) };
-	rows->probe->rows = rows;
+				  column_count };
 	tc_map_init(&rows->cache, column_count);
 }
 
@@ -43,23 +41,32 @@ void tc_rows_deinit(struct tc_rows *rows)
 {
 	tc_map_deinit(&rows->cache);
 	tc_tree_destroy(rows->tree);
-	free(rows->probe);
+	free(rows->by_index.at);
 }
 
 struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group)
 {
-	memcpy(rows->probe->group, group, rows->column_count * sizeof *group);
-	row_of(rows->probe)->index = (uint32_t)tc_tree_count(rows->tree);
-	struct tc_row_item *item = tc_tree_get(rows->tree, rows->probe);
+	struct tc_row_item *item = tc_tree_create_item(rows->tree);
 
-	row_of(item)->group = item->group;
-	tc_map_put(&rows->cache, &group->u, row_of(item));
-	return row_of(item);
+	item->rows = rows;
+	memcpy(item->group, group, rows->column_count * sizeof *group);
+	struct tc_row *row = row_of(item);
+
+	row->index = (uint32_t)rows->by_index.count;
+	row->group = item->group;
+	tc_vec_push(&rows->by_index, row);
+	tc_map_put(&rows->cache, &group->u, row);
+	return row;
+}
+
+static struct tc_row_item *item_of(const struct tc_row *row)
+{
+	return (void *)((char *)row->group - offsetof(struct tc_row_item, group));
 }
 
 struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row)
 {
-	return row_of(tc_tree_next(rows->tree, row ? (const char *)row->group -
-							       offsetof(struct tc_row_item, group)
-						   : NULL));
+	for (size_t i = tc_tree_count(rows->tree); i < rows->by_index.count; i++)
+		tc_tree_link(rows->tree, item_of(rows->by_index.at[i]));
+	return row_of(tc_tree_next(rows->tree, row ? item_of(row) : NULL));
 }

@@ -4,6 +4,7 @@
 #define TC_SYMBOLS_CFI_H
 
 #include "machine/arch.h"
+#include "perfdata/format/cursor.h"
 
 #include <elfutils/libdw.h>
 
@@ -22,20 +23,29 @@ struct tc_stack_copy {
 };
 
 /* False if the word is outside the copy. */
-bool tc_stack_copy_read(const struct tc_stack_copy *stack, uint64_t address, uint64_t *word);
+TC_INLINE bool tc_stack_copy_read(const struct tc_stack_copy *stack, uint64_t address,
+				  uint64_t *word)
+{
+	const uint64_t offset = address - stack->start;
+	const bool swap = stack->big_endian != TC_HOST_IS_BIG_ENDIAN;
 
-struct tc_cfi_expression {
-	const Dwarf_Op *ops;
-	uint32_t count;
-};
+	if (offset >= stack->size_bytes || stack->size_bytes - offset < stack->word_bytes)
+		return false;
+	*word = stack->word_bytes == sizeof(uint32_t) ? tc_load32(stack->bytes + offset, swap)
+						      : tc_load64(stack->bytes + offset, swap);
+	return true;
+}
 
+/* Nearly every frame lies at an offset from a register, and has its registers at offsets from that.
+ */
 struct tc_cfi_rule {
-	struct tc_cfi_expression frame_address;
-	uint8_t return_register;
-	bool is_outermost;		      /* there is no caller */
-	bool is_signal;			      /* the caller was interrupted, and made no call */
-	uint32_t changed;		      /* a bit for each register that has an expression */
-	struct tc_cfi_expression registers[]; /* one for each of those bits */
+	/* NULL for those. Else the frame's, and then one for each changed register. */
+	const struct tc_cfi_expression *expressions;
+	uint32_t changed; /* a bit for each register that the caller has another value in */
+	uint8_t base_register, return_register;
+	bool is_outermost; /* there is no caller */
+	bool is_signal;	   /* the caller was interrupted, and made no call */
+	int32_t offsets[]; /* in the same order */
 };
 
 /* NULL if the frame's description is broken. */

@@ -7,7 +7,9 @@
 /* A compilation unit, a function, or an inlined call. */
 struct scope {
 	Dwarf_Die die;
+	const char *name;	 /* NULL until it is first found */
 	struct tc_symtab *inner; /* of the scopes directly in it; NULL until it is first searched */
+	bool has_nested;	 /* of a unit: those in its types and functions are among them */
 };
 
 struct tc_inlines {
@@ -56,11 +58,13 @@ void tc_inlines_destroy(struct tc_inlines *inlines)
 	free(inlines);
 }
 
-static bool can_hold_functions(int tag)
+/* Most of a unit is the inside of its types and functions, where functions seldom are. */
+static bool can_hold_functions(int tag, bool nested)
 {
-	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
-	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+	return tag == DW_TAG_namespace || tag == DW_TAG_module ||
+	       (nested && (tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+			   tag == DW_TAG_union_type || tag == DW_TAG_subprogram ||
+			   tag == DW_TAG_lexical_block));
 }
 
 static void index_functions(struct tc_inlines *inlines, struct scope *unit, Dwarf_Die *parent,
@@ -74,7 +78,7 @@ static void index_functions(struct tc_inlines *inlines, struct scope *unit, Dwar
 		if (tag == DW_TAG_subprogram &&
 		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
 			add_scope(inlines, unit->inner, &die);
-		if (nesting < MAX_NESTING && can_hold_functions(tag))
+		if (nesting < MAX_NESTING && can_hold_functions(tag, unit->has_nested))
 			index_functions(inlines, unit, &die, nesting + 1);
 	}
 }
@@ -102,24 +106,35 @@ static struct scope *scope_at(struct tc_symtab *table, uint64_t address)
 	return range ? range->object : NULL;
 }
 
-/* A unit's function, or what a function has inlined at the address; or NULL. */
-static struct scope *inner_scope(struct tc_inlines *inlines, struct scope *scope, bool is_unit,
-				 uint64_t address)
+static void begin_index(struct tc_inlines *inlines, struct scope *scope)
 {
-	if (!scope->inner) {
+	scope->inner = TC_NEW(&inlines->arena, struct tc_symtab);
+	tc_vec_push(&inlines->tables, scope->inner);
+}
+
+static struct scope *function_at(struct tc_inlines *inlines, struct scope *unit, uint64_t address)
+{
+	struct scope *function = unit->inner ? scope_at(unit->inner, address) : NULL;
+
+	while (!function && !unit->has_nested) {
 		Dwarf_Die split = { 0 };
 		uint8_t type = 0;
 
-		scope->inner = TC_NEW(&inlines->arena, struct tc_symtab);
-		tc_vec_push(&inlines->tables, scope->inner);
-		if (is_unit) {
-			dwarf_cu_info(scope->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-			index_functions(inlines, scope,
-					type == DW_UT_skeleton && split.addr ? &split : &scope->die,
-					0);
-		} else {
-			index_inlined(inlines, scope, &scope->die, 0);
-		}
+		unit->has_nested = unit->inner;
+		begin_index(inlines, unit);
+		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+		index_functions(inlines, unit,
+				type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0);
+		function = scope_at(unit->inner, address);
+	}
+	return function;
+}
+
+static struct scope *inlined_at(struct tc_inlines *inlines, struct scope *scope, uint64_t address)
+{
+	if (!scope->inner) {
+		begin_index(inlines, scope);
+		index_inlined(inlines, scope, &scope->die, 0);
 	}
 	return scope_at(scope->inner, address);
 }
@@ -174,7 +189,9 @@ const char *tc_inline_source(const struct tc_inline_frame *frame)
 
 static struct tc_inline_frame frame_of(struct scope *scope)
 {
-	return (struct tc_inline_frame){ name_of(&scope->die), .function = scope->die };
+	if (!scope->name)
+		scope->name = name_of(&scope->die);
+	return (struct tc_inline_frame){ scope->name, .function = scope->die };
 }
 
 size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
@@ -185,11 +202,11 @@ size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lin
 
 	if (!unit)
 		return 0;
-	struct scope *scope = inner_scope(inlines, unit, true, address);
+	struct scope *scope = function_at(inlines, unit, address);
 
 	found[0] = scope ? frame_of(scope) : (struct tc_inline_frame){ 0 };
 	while (scope && depth < TC_MAX_INLINE_DEPTH &&
-	       (scope = inner_scope(inlines, scope, false, address))) {
+	       (scope = inlined_at(inlines, scope, address))) {
 		if (with_lines)
 			place_call(&scope->die, &found[depth - 1]);
 		found[depth++] = frame_of(scope);

@@ -273,9 +273,8 @@ static bool is_in_place(struct tc_symtab *table, const struct tc_mapping *mappin
 /* Whether the recording has the module in another place than the symbols have. */
 static bool has_moved(struct tc_kernel *kernel, const char *module)
 {
-	if (!kernel->space)
-		return false;
-	tc_vec_for(mapping, &kernel->space->mappings)
+	for (const struct tc_mapping *mapping = tc_space_at_or_below(kernel->space, UINT64_MAX);
+	     mapping; mapping = tc_space_before(kernel->space, mapping))
 		if (mapping->binary->kind == TC_BINARY_MODULE &&
 		    strcmp(mapping->binary->name, module) == 0)
 			return !is_in_place(&kernel->kallsyms.module_symbols, mapping);

@@ -42,6 +42,7 @@ void tc_names_forget(struct tc_names *names)
 {
 	tc_arena_deinit(&names->arena);
 	tc_map_empty(&names->sites);
+	names->generation++;
 }
 
 /* Without a version, parameters or Rust's hash. */
@@ -262,6 +263,15 @@ const char *tc_names_symbol(struct tc_names *names, const struct tc_location *lo
 	return name ? name : unnamed(names, location);
 }
 
+void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping)
+{
+	const struct tc_symbol_options *options = names->options;
+	struct tc_binary *binary = mapping->binary;
+
+	if (binary->program && mapping->executable && (!options->no_inline || options->lines))
+		tc_program_expect_inlines(binary->program, options->lines || names->owners.wanted);
+}
+
 static size_t inlines_at(struct tc_names *names, const struct tc_location *location,
 			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
@@ -273,6 +283,8 @@ static size_t inlines_at(struct tc_names *names, const struct tc_location *locat
 		return 0;
 	if (!location->in_kernel)
 		program = location->mapping ? program_at(names, location, &address) : NULL;
+	if (program && !location->in_kernel)
+		tc_names_expect(names, location->mapping);
 	return program ? tc_program_inlines(program, address, with_lines, found) : 0;
 }
 
@@ -414,6 +426,22 @@ static const char *nameless_function(struct tc_names *names, const struct tc_loc
 			      tc_mapping_offset(mapping, inside(location)) - (address - start));
 }
 
+/* The first file to have a frame's name keeps it plain, so most stacks are not held twice. */
+static const char *name_code(struct tc_names *names, struct tc_code code)
+{
+	for (const char *name = code.frame;;
+	     name = tc_pool_format(names->pool, "%s in %s", name, code.dso)) {
+		struct tc_code *holder =
+			tc_map_ensure(&names->codes, &(uint64_t){ (uintptr_t)name },
+				      &names->code_arena, sizeof code);
+
+		if (!holder->frame || (holder->frame == code.frame && holder->dso == code.dso)) {
+			*holder = code;
+			return name;
+		}
+	}
+}
+
 const char *const *tc_names_codes(struct tc_names *names, const struct tc_location *location,
 				  const struct tc_code_site *site)
 {
@@ -431,16 +459,15 @@ const char *const *tc_names_codes(struct tc_names *names, const struct tc_locati
 			else if (!names->options->lines)
 				code.frame = code.function;
 		}
-		codes[i] = tc_pool_format(names->pool, "%s in %s", code.frame, code.dso);
-		*(struct tc_code *)tc_map_ensure(&names->codes, &(uint64_t){ (uintptr_t)codes[i] },
-						 &names->code_arena, sizeof code) = code;
+		codes[i] = name_code(names, code);
 	}
 	return ((struct tc_code_site *)site)->codes = codes;
 }
 
 struct tc_code tc_names_code(const struct tc_names *names, const char *frame)
 {
-	const struct tc_code *code = tc_map_get(&names->codes, &(uint64_t){ (uintptr_t)frame });
+	const struct tc_code *code =
+		tc_map_seek_words(&names->codes, &(uint64_t){ (uintptr_t)frame }, 1)->value;
 
 	if (code)
 		return *code;

@@ -31,6 +31,7 @@ struct tc_names {
 	struct tc_kernel kernel;
 	struct tc_owners owners;
 	struct tc_map sites;
+	uint32_t generation;	/* rises whenever the sites are forgotten */
 	struct tc_map verified; /* the return addresses that were checked against their files */
 	struct tc_arena arena;
 	struct tc_map codes; /* a struct tc_code for each frame of "_code" */
@@ -64,6 +65,8 @@ struct tc_location {
 bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,
 			    uint64_t address);
 
+/* Says that a site in the mapping is about to be asked for, so that its file can load meanwhile. */
+void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping);
 /* With inlined functions and lines, as the options ask. Valid until the next call. */
 const struct tc_code_site *tc_names_site(struct tc_names *names,
 					 const struct tc_location *location);

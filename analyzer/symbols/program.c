@@ -1,5 +1,6 @@
 #include "symbols/program.h"
 
+#include "base/workers.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_symbols.h"
 
@@ -20,7 +21,9 @@ struct tc_program {
 	Dwarf *dwarf, *shared_dwarf;
 	struct tc_inlines *inlines;
 	Dwarf_CFI *eh_frame;
-	bool has_code, symbols_read, dwarf_read, eh_frame_read, functions_read;
+	struct tc_job dwarf_job; /* until it is idle, the debug file and its DWARF are the job's */
+	bool has_code, has_debug_frame, skips_sources;
+	bool symbols_read, dwarf_begun, dwarf_read, eh_frame_read, functions_read;
 };
 
 static void read_segments(struct tc_program *program)
@@ -68,6 +71,8 @@ struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_f
 	struct tc_program *program = tc_alloc(1, sizeof *program);
 
 	*program = (struct tc_program){ .finder = finder, .elf = elf, .debug_file = debug_file };
+	program->has_debug_frame = tc_elf_section(debug_file ? debug_file : elf, ".debug_frame") ||
+				   tc_elf_section(debug_file ? debug_file : elf, ".zdebug_frame");
 	if (elf)
 		read_segments(program);
 	else
@@ -79,6 +84,7 @@ void tc_program_destroy(struct tc_program *program)
 {
 	if (!program)
 		return;
+	tc_job_cancel(&program->dwarf_job);
 	tc_inlines_destroy(program->inlines);
 	dwarf_cfi_end(program->eh_frame);
 	dwarf_end(program->dwarf);
@@ -172,16 +178,47 @@ static bool attach_shared_dwarf(struct tc_program *program)
 	return program->shared_dwarf;
 }
 
+/* libdw unpacks every section that it knows of, and these are half of the bytes. */
+static void begin_dwarf(void *context)
+{
+	static const char *const unread[] = {
+		".debug_loclists", ".debug_loc",      ".debug_macro",
+		".debug_macinfo",  ".debug_pubnames", ".debug_aranges"
+	};
+	struct tc_program *program = context;
+	Elf *elf = program->debug_file ? program->debug_file : program->elf;
+
+	for (size_t i = 0; i < TC_COUNT_OF(unread); i++)
+		tc_elf_hide_packed_section(elf, unread[i]);
+	if (program->skips_sources)
+		tc_elf_hide_packed_section(elf, ".debug_line");
+	program->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+void tc_program_expect_inlines(struct tc_program *program, bool with_sources)
+{
+	if (program->dwarf_begun)
+		return;
+	program->skips_sources = !with_sources;
+	/* An Elf is for one thread at a time, and the program's own is needed for unwinding. */
+	if (!program->debug_file)
+		return;
+	tc_program_symbols(program);
+	program->dwarf_begun = true;
+	tc_job_start(&program->dwarf_job, begin_dwarf, program, true);
+}
+
 static Dwarf *dwarf_of(struct tc_program *program)
 {
-	if (!program->dwarf_read) {
-		program->dwarf_read = true;
-		program->dwarf =
-			dwarf_begin_elf(program->debug_file ? program->debug_file : program->elf,
-					DWARF_C_READ, NULL);
-		if (program->dwarf && !attach_shared_dwarf(program))
-			dwarf_end(TC_TAKE(program->dwarf));
-	}
+	if (program->dwarf_read)
+		return program->dwarf;
+	if (program->dwarf_begun)
+		tc_job_wait(&program->dwarf_job);
+	else
+		begin_dwarf(program);
+	program->dwarf_begun = program->dwarf_read = true;
+	if (program->dwarf && !attach_shared_dwarf(program))
+		dwarf_end(TC_TAKE(program->dwarf));
 	return program->dwarf;
 }
 
@@ -203,7 +240,8 @@ Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address)
 		program->eh_frame = dwarf_getcfi_elf(program->elf);
 	program->eh_frame_read = true;
 	if (dwarf_cfi_addrframe(program->eh_frame, address, &frame) == 0 ||
-	    dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(program)), address, &frame) == 0)
+	    (program->has_debug_frame &&
+	     dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(program)), address, &frame) == 0))
 		return frame;
 	return NULL;
 }

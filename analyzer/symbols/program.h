@@ -24,6 +24,11 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
+/*
+ * Starts to unpack the debug information on another thread. Without `with_sources`, no frame may
+ * then be asked for its file or line.
+ */
+void tc_program_expect_inlines(struct tc_program *program, bool with_sources);
 /* As tc_inlines_at. */
 size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
 			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);

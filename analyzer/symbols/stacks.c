@@ -1,6 +1,7 @@
 #include "symbols/stacks.h"
 
 #include "base/pool.h"
+#include "symbols/recent.h"
 
 #include <linux/perf_event.h>
 #include <xxhash.h>
@@ -30,6 +31,19 @@ struct raw_chain {
 	bool as_code;
 };
 
+/* What naming needs of a site. */
+struct tc_recent_site {
+	struct tc_recent_key key;
+	union {
+		const char *frame; /* if it has only one */
+		const char *const *frames;
+	};
+	uint32_t generation; /* of the names */
+	uint8_t depth;
+	uint8_t role;
+	bool in_task_code;
+};
+
 /* A return probe fires at the return address, and a tracepoint gives that of its handler. */
 static uint8_t return_modes_of(const struct tc_event_type *type)
 {
@@ -48,6 +62,7 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 	*stacks = (struct tc_stacks){
 		.names = names,
 		.type_traits = tc_alloc(recording->type_count + 1, sizeof *stacks->type_traits),
+		.recent = tc_alloc(TC_RECENT_SLOTS, sizeof *stacks->recent),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
 	tc_map_init(&stacks->chains, CHAIN_KEY_WORDS);
@@ -69,6 +84,7 @@ void tc_stacks_deinit(struct tc_stacks *stacks)
 	tc_unwinder_deinit(&stacks->unwinder);
 	tc_map_deinit(&stacks->chains);
 	free(stacks->built.words.at);
+	free(stacks->recent);
 	free(stacks->frames.at);
 	free(stacks->type_traits);
 }
@@ -76,6 +92,7 @@ void tc_stacks_deinit(struct tc_stacks *stacks)
 void tc_stacks_forget(struct tc_stacks *stacks)
 {
 	tc_map_empty(&stacks->chains);
+	tc_unwinder_forget(&stacks->unwinder);
 }
 
 static bool is_marker(uint64_t word)
@@ -123,9 +140,32 @@ static const struct tc_mapping *user_mapping(struct chain_naming *naming, uint64
 	return mapping;
 }
 
-static void name_address(struct chain_naming *naming, uint64_t address)
+TC_INLINE struct tc_recent_key key_of(const struct chain_naming *naming, uint64_t address)
 {
-	struct tc_stacks *stacks = naming->stacks;
+	const uint64_t version = naming->cpu_mode == PERF_RECORD_MISC_USER && naming->space
+					 ? naming->space->code_version
+					 : 0;
+
+	return (struct tc_recent_key){ address, version << 12 | naming->cpu_mode << 4 |
+							naming->use << 2 | naming->as_code << 1 |
+							1 };
+}
+
+/* NULL unless the address was named lately. */
+TC_INLINE const struct tc_recent_site *recent_site(const struct chain_naming *naming,
+						   uint64_t address)
+{
+	const struct tc_recent_key key = key_of(naming, address);
+	const struct tc_recent_site *site = &naming->stacks->recent[tc_recent_slot(key)];
+
+	return tc_recent_is(site->key, key) && site->generation == naming->stacks->names->generation
+		       ? site
+		       : NULL;
+}
+
+static const struct tc_recent_site *find_site(struct chain_naming *naming, uint64_t address)
+{
+	struct tc_names *names = naming->stacks->names;
 	const struct tc_location location = {
 		.address = address,
 		.use = naming->use,
@@ -133,26 +173,50 @@ static void name_address(struct chain_naming *naming, uint64_t address)
 		.mapping = naming->cpu_mode == PERF_RECORD_MISC_USER ? user_mapping(naming, address)
 								     : NULL,
 	};
-	const struct tc_code_site *site = tc_names_site(stacks->names, &location);
+	const struct tc_code_site *site = tc_names_site(names, &location);
+	const struct tc_recent_key key = key_of(naming, address);
+	struct tc_recent_site *recent = &naming->stacks->recent[tc_recent_slot(key)];
+
+	*recent = (struct tc_recent_site){
+		key,
+		.frames = naming->as_code ? tc_names_codes(names, &location, site) : site->frames,
+		.generation = names->generation,
+		.depth = (uint8_t)site->depth,
+		.role = (uint8_t)site->role,
+		.in_task_code = location.mapping && location.mapping->executable,
+	};
+	if (site->depth == 1)
+		recent->frame = recent->frames[0];
+	/* The key has no version of what is not code. */
+	if (!location.in_kernel && !recent->in_task_code)
+		recent->key.context = 0;
+	return recent;
+}
+
+TC_INLINE void name_address(struct chain_naming *naming, uint64_t address)
+{
+	struct tc_stacks *stacks = naming->stacks;
+	const struct tc_recent_site *site = recent_site(naming, address);
 	const size_t before = stacks->frames.count;
 
+	if (tc_unlikely(!site))
+		site = find_site(naming, address);
 	naming->use = site->role == TC_SITE_INTERRUPT_ENTRY ? TC_ADDRESS_CODE : TC_ADDRESS_RETURN;
 	if (site->role == TC_SITE_TRAMPOLINE && before)
 		return;
 	naming->astray = site->role == TC_SITE_FUNCTION_POINTER && before > naming->kernel_frames;
 	if (naming->astray)
 		return;
-	const char *const *frames =
-		naming->as_code ? tc_names_codes(stacks->names, &location, site) : site->frames;
-
-	for (uint32_t i = 0; i < site->depth; i++)
-		tc_vec_push(&stacks->frames, frames[i]);
-	if (location.mapping && location.mapping->executable)
+	if (site->depth == 1)
+		tc_vec_push(&stacks->frames, site->frame);
+	else
+		for (uint32_t i = 0; i < site->depth; i++)
+			tc_vec_push(&stacks->frames, site->frames[i]);
+	if (site->in_task_code)
 		naming->mapped_frames = stacks->frames.count;
-	if (location.in_kernel && before == naming->kernel_frames)
+	if (naming->cpu_mode == PERF_RECORD_MISC_KERNEL && before == naming->kernel_frames)
 		naming->kernel_frames += site->depth;
-	else if (site->role == TC_SITE_RUNTIME && location.mapping &&
-		 location.mapping->executable &&
+	else if (site->role == TC_SITE_RUNTIME && site->in_task_code &&
 		 before == naming->kernel_frames + naming->runtime_frames)
 		naming->runtime_frames += site->depth;
 }
@@ -370,37 +434,44 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 {
 	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, changed = false;
 	bool is_return = in_user && chain->leaf_is_return;
+	const struct chain_naming returns = { stacks, space, PERF_RECORD_MISC_USER,
+					      TC_ADDRESS_RETURN, .as_code = chain->as_code };
 
 	for (uint32_t i = 0; i < chain->count; i++) {
 		const uint64_t word = chain->words[i];
 
 		if (is_marker(word))
 			in_user = word == (uint64_t)PERF_CONTEXT_USER;
-		const struct tc_mapping *mapping = in_user && is_return && !is_marker(word)
-							   ? tc_space_find(space, word - 1)
-							   : NULL;
+		const struct tc_mapping *mapping =
+			in_user && is_return && !is_marker(word) && !recent_site(&returns, word)
+				? tc_space_find(space, word - 1)
+				: NULL;
 
-		if (mapping)
+		if (mapping) {
 			changed |= tc_names_verify_return(stacks->names, mapping, word);
+			tc_names_expect(stacks->names, mapping);
+		}
 		is_return = !is_marker(word) || (is_return && !i);
 	}
 	return changed;
 }
 
-static const struct tc_stack *stack_of(struct tc_stacks *stacks, const struct raw_chain *chain,
-				       const struct tc_space *space)
+static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_chain chain,
+					  const struct tc_space *space, const uint64_t *key)
 {
-	const XXH128_hash_t hash = XXH3_128bits(chain->words, chain->count * sizeof *chain->words);
-	const uint64_t key[CHAIN_KEY_WORDS] = { hash.low64, hash.high64, context_of(chain, space) };
-	const struct tc_stack *stack = tc_map_get(&stacks->chains, key);
-
-	if (stack)
-		return stack;
-	if (verify_returns(stacks, chain, space) || stacks->chains.count == MAX_CACHED_CHAINS)
+	if (verify_returns(stacks, &chain, space))
 		tc_stacks_forget(stacks);
-	stack = name_chain(stacks, chain, space);
+	if (stacks->chains.count == MAX_CACHED_CHAINS)
+		tc_map_reset(&stacks->chains);
+	const struct tc_stack *stack = name_chain(stacks, &chain, space);
+
 	tc_map_put(&stacks->chains, key, (void *)stack);
 	return stack;
+}
+
+TC_INLINE const struct tc_stack *known_chain(const struct tc_stacks *stacks, const uint64_t *key)
+{
+	return tc_map_seek_words(&stacks->chains, key, CHAIN_KEY_WORDS)->value;
 }
 
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
@@ -428,8 +499,7 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 		const uint64_t key[CHAIN_KEY_WORDS] = { detail->chain_hash[0],
 							detail->chain_hash[1],
 							context_of(&chain, space) };
-		const struct tc_stack *known =
-			tc_map_seek_words(&stacks->chains, key, CHAIN_KEY_WORDS)->value;
+		const struct tc_stack *known = known_chain(stacks, key);
 
 		if (tc_likely(known))
 			return known;
@@ -438,5 +508,10 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 		chain.words = &detail->ip;
 		chain.count = 1;
 	}
-	return stack_of(stacks, &chain, space);
+	const XXH128_hash_t hash = XXH3_128bits(chain.words, chain.count * sizeof *chain.words);
+	const uint64_t key[CHAIN_KEY_WORDS] = { hash.low64, hash.high64,
+						context_of(&chain, space) };
+	const struct tc_stack *known = known_chain(stacks, key);
+
+	return known ? known : learn_chain(stacks, chain, space, key);
 }

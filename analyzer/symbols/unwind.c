@@ -1,6 +1,7 @@
 #include "symbols/unwind.h"
 
 #include "symbols/cfi.h"
+#include "symbols/recent.h"
 
 #include <linux/perf_event.h>
 
@@ -8,6 +9,17 @@
 
 /* In the cache, for a place that has no rule. */
 static const struct tc_cfi_rule no_rule;
+
+/* An address in an executable mapping. */
+struct tc_recent_code {
+	struct tc_recent_key key;
+	const struct tc_cfi_rule *rule; /* or NULL */
+	/* What the rule says of the return address and the frame pointer, if it `is_brief`. */
+	int32_t frame_offset : 29;
+	bool is_brief : 1, from_frame_pointer : 1;
+	bool keeps_frame_pointer : 1;
+	int16_t return_offset, frame_pointer_offset; /* the second is 0 if it is not saved */
+};
 
 struct walk {
 	struct tc_unwinder *unwinder;
@@ -17,6 +29,7 @@ struct walk {
 	struct tc_registers registers;
 	uint64_t pc;
 	bool is_return_address;
+	bool was_brief; /* of the registers, only the stack's two pointers are now right */
 };
 
 enum unwind_step {
@@ -27,14 +40,21 @@ enum unwind_step {
 
 void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder)
 {
-	*unwinder = (struct tc_unwinder){ .finder = finder };
+	*unwinder = (struct tc_unwinder){ finder, .recent = tc_alloc(TC_RECENT_SLOTS,
+								     sizeof *unwinder->recent) };
 	tc_map_init(&unwinder->rules, RULE_KEY_WORDS);
 }
 
 void tc_unwinder_deinit(struct tc_unwinder *unwinder)
 {
 	tc_map_deinit(&unwinder->rules);
+	free(unwinder->recent);
 	tc_arena_deinit(&unwinder->arena);
+}
+
+void tc_unwinder_forget(struct tc_unwinder *unwinder)
+{
+	unwinder->generation++;
 }
 
 static const struct tc_cfi_rule *read_rule(struct walk *walk, struct tc_binary *binary,
@@ -155,68 +175,175 @@ static bool keeps_frame_pointer(const struct tc_binary *binary)
 	return binary->kind == TC_BINARY_ANONYMOUS || strncmp(binary->name, "[vdso", 5) == 0;
 }
 
-static const struct tc_mapping *code_at(const struct walk *walk)
+static bool needs_other_registers(const struct tc_cfi_rule *rule, const struct tc_register_set *set)
 {
-	const struct tc_mapping *mapping =
-		tc_space_find(walk->space, walk->pc - walk->is_return_address);
+	return rule->expressions || rule->is_signal ||
+	       (rule->base_register != set->stack_pointer &&
+		rule->base_register != set->frame_pointer);
+}
 
-	return mapping && mapping->executable ? mapping : NULL;
+static int32_t saved_at(const struct tc_cfi_rule *rule, unsigned number)
+{
+	return rule->changed >> number & 1
+		       ? rule->offsets[1 + __builtin_popcount(rule->changed & ((1U << number) - 1))]
+		       : 0;
+}
+
+static void abridge(struct tc_recent_code *code, const struct tc_register_set *set)
+{
+	const struct tc_cfi_rule *rule = code->rule;
+
+	if (!rule || rule->is_outermost || needs_other_registers(rule, set) ||
+	    rule->changed >> set->stack_pointer & 1)
+		return;
+	code->from_frame_pointer = rule->base_register == set->frame_pointer;
+	code->frame_offset = rule->offsets[0];
+	code->return_offset = (int16_t)saved_at(rule, rule->return_register);
+	code->frame_pointer_offset = (int16_t)saved_at(rule, set->frame_pointer);
+	code->is_brief = code->frame_offset == rule->offsets[0] && code->return_offset &&
+			 code->return_offset == saved_at(rule, rule->return_register) &&
+			 code->frame_pointer_offset == saved_at(rule, set->frame_pointer);
+}
+
+static uint64_t context_of(const struct walk *walk)
+{
+	return (walk->space ? walk->space->code_version << 32 : 0) |
+	       walk->unwinder->generation << 4 | walk->set->word_bytes;
+}
+
+/* NULL if no code is there. Valid until the next call. */
+static const struct tc_recent_code *code_at(struct walk *walk)
+{
+	const struct tc_recent_key key = { walk->pc - walk->is_return_address, context_of(walk) };
+	struct tc_recent_code *code = &walk->unwinder->recent[tc_recent_slot(key)];
+
+	if (tc_recent_is(code->key, key))
+		return code;
+	const struct tc_mapping *mapping = tc_space_find(walk->space, key.address);
+
+	if (!mapping || !mapping->executable)
+		return NULL;
+	*code = (struct tc_recent_code){ key, rule_at(walk, mapping, key.address),
+					 .keeps_frame_pointer =
+						 keeps_frame_pointer(mapping->binary) };
+	abridge(code, walk->set);
+	return code;
 }
 
 /* The recording does not say how wide addresses are, but the task's highest mapping shows it. */
-static uint64_t without_signature(const struct walk *walk, uint64_t address)
+static uint64_t address_mask(const struct walk *walk)
 {
 	static const uint8_t widths[] = { 36, 39, 42, 47, 48, 52 };
 
-	if (!walk->set->signs_returns)
-		return walk->set->word_bytes == 4 ? (uint32_t)address : address;
-	const uint64_t highest = walk->space->mappings.at[0].end - 1;
+	if (!walk->set->signs_returns || !walk->space || !walk->space->mappings)
+		return walk->set->word_bytes == 4 ? UINT32_MAX : UINT64_MAX;
+	const uint64_t highest = tc_space_at_or_below(walk->space, UINT64_MAX)->end - 1;
 	size_t at = 0;
 
 	while (at < TC_COUNT_OF(widths) - 1 && highest >> widths[at])
 		at++;
-	return address & (((uint64_t)1 << widths[at]) - 1);
+	return ((uint64_t)1 << widths[at]) - 1;
 }
 
-static enum unwind_step take_step(struct walk *walk, const struct tc_mapping *mapping,
-				  const struct tc_cfi_rule *rule)
+static enum unwind_step take_step(struct walk *walk, const struct tc_recent_code *code)
 {
-	if (rule)
-		return follow_rule(walk, rule);
-	return keeps_frame_pointer(mapping->binary) ? follow_frame_pointer(walk) : STEP_LOST;
+	if (code->rule)
+		return follow_rule(walk, code->rule);
+	return code->keeps_frame_pointer ? follow_frame_pointer(walk) : STEP_LOST;
 }
 
-bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
-	       struct tc_chain *chain)
+/*
+ * Passes up to `most` callers by their brief rules, and writes their addresses. It stops before any
+ * that is new, has another rule or may be the last. Returns how many it passed.
+ */
+static unsigned take_brief_steps(struct walk *walk, uint64_t mask, uint64_t *out, unsigned most)
 {
-	struct walk walk;
+	const struct tc_recent_code *recent = walk->unwinder->recent;
+	const struct tc_register_set *set = walk->set;
+	const struct tc_stack_copy stack = walk->stack;
+	const uint64_t context = context_of(walk);
+	uint64_t *value = walk->registers.value;
+	uint64_t pc = walk->pc, below = value[set->stack_pointer],
+		 record = value[set->frame_pointer];
+	unsigned count = 0;
 
-	if (!begin_walk(&walk, unwinder, snapshot) ||
-	    !sampled_register(snapshot, walk.set->perf_pc, &walk.pc))
-		return false;
-	for (unsigned depth = 0; depth < TC_MAX_UNWOUND_FRAMES; depth++) {
-		const struct tc_mapping *mapping = code_at(&walk);
+	if (!walk->is_return_address || !knows(walk, set->stack_pointer) ||
+	    !knows(walk, set->frame_pointer))
+		return 0;
+	for (uint64_t caller; count < most; pc = caller & mask) {
+		const struct tc_recent_key key = { pc - 1, context };
+		const struct tc_recent_code *code = &recent[tc_recent_slot(key)];
+		const uint64_t frame =
+			(code->from_frame_pointer ? record : below) + (uint64_t)code->frame_offset;
 
-		if (!mapping && depth)
+		if (!tc_recent_is(code->key, key) || !code->is_brief || frame < below ||
+		    !tc_stack_copy_read(&stack, frame + (uint64_t)code->return_offset, &caller) ||
+		    !caller ||
+		    (code->frame_pointer_offset &&
+		     !tc_stack_copy_read(&stack, frame + (uint64_t)code->frame_pointer_offset,
+					 &record)))
 			break;
-		const struct tc_cfi_rule *rule =
-			mapping ? rule_at(&walk, mapping, walk.pc - walk.is_return_address) : NULL;
+		below = frame;
+		out[count++] = pc;
+	}
+	walk->pc = pc;
+	walk->was_brief |= count > 0;
+	value[set->stack_pointer] = below;
+	value[set->frame_pointer] = record;
+	return count;
+}
 
+/* False if brief steps have lost a register that a later frame needs, as a signal's does. */
+static bool walk_up(struct walk walk, struct tc_chain *chain, bool briefly)
+{
+	const uint64_t mask = address_mask(&walk);
+
+	for (unsigned depth = 0; depth < TC_MAX_UNWOUND_FRAMES; depth++) {
+		const unsigned most = briefly ? TC_MAX_UNWOUND_FRAMES - 1 - depth : 0;
+
+		tc_vec_reserve(&chain->words, chain->words.count + most + 1);
+		const unsigned passed =
+			take_brief_steps(&walk, mask, chain->words.at + chain->words.count, most);
+		const struct tc_recent_code *code = code_at(&walk);
+		const struct tc_cfi_rule *rule = code ? code->rule : NULL;
+
+		chain->words.count += passed;
+		depth += passed;
+		if (!code && depth)
+			break;
+		if (walk.was_brief && rule && !rule->is_outermost &&
+		    needs_other_registers(rule, walk.set))
+			return false;
 		/* A signal handler returns to the very start of its trampoline. */
 		if (!walk.is_return_address || (rule && rule->is_signal))
 			tc_vec_push(&chain->words, (uint64_t)PERF_CONTEXT_USER);
 		tc_vec_push(&chain->words, walk.pc);
 
-		const enum unwind_step step = mapping ? take_step(&walk, mapping, rule) : STEP_LOST;
+		const enum unwind_step step = code ? take_step(&walk, code) : STEP_LOST;
 
 		if (step == STEP_AT_ROOT)
 			return true;
 		if (step == STEP_LOST)
 			break;
-		walk.pc = without_signature(&walk, walk.pc);
+		walk.pc &= mask;
 	}
 	tc_vec_push(&chain->words, TC_CHAIN_TRUNCATED);
 	return true;
+}
+
+bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
+	       struct tc_chain *chain)
+{
+	const size_t before = chain->words.count;
+	struct walk walk;
+
+	if (!begin_walk(&walk, unwinder, snapshot) ||
+	    !sampled_register(snapshot, walk.set->perf_pc, &walk.pc))
+		return false;
+	if (walk_up(walk, chain, true))
+		return true;
+	chain->words.count = before;
+	return walk_up(walk, chain, false);
 }
 
 uint64_t tc_unwind_leaf_caller(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
@@ -228,11 +355,11 @@ uint64_t tc_unwind_leaf_caller(struct tc_unwinder *unwinder, const struct tc_sna
 	    !knows(&walk, walk.set->link))
 		return 0;
 	walk.pc = pc;
-	const struct tc_mapping *mapping = code_at(&walk);
-	const struct tc_cfi_rule *rule = mapping ? rule_at(&walk, mapping, pc) : NULL;
+	const struct tc_recent_code *code = code_at(&walk);
+	const struct tc_cfi_rule *rule = code ? code->rule : NULL;
 
 	if (!rule || rule->is_outermost || rule->return_register != walk.set->link ||
 	    (rule->changed >> walk.set->link & 1))
 		return 0;
-	return without_signature(&walk, walk.registers.value[walk.set->link]);
+	return walk.registers.value[walk.set->link] & address_mask(&walk);
 }

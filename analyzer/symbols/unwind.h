@@ -16,11 +16,15 @@ struct tc_chain {
 struct tc_unwinder {
 	struct tc_finder *finder;
 	struct tc_map rules; /* by binary and offset */
+	struct tc_recent_code *recent;
+	uint32_t generation;
 	struct tc_arena arena;
 };
 
 void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder);
 void tc_unwinder_deinit(struct tc_unwinder *unwinder);
+/* Call when the verdict on a file changes. */
+void tc_unwinder_forget(struct tc_unwinder *unwinder);
 
 /* What is known of a task at one sample. */
 struct tc_snapshot {

@@ -183,13 +183,19 @@ TC_EXPORT size_t tc_analysis_group_columns(const struct tc_analysis *analysis,
 					   const struct tc_column **columns);
 /* Whether one of them has this name, which a grouped table then cannot use for its own. */
 TC_EXPORT bool tc_analysis_groups_by(const struct tc_analysis *analysis, const char *name);
-/* The row after `row`, or the first one for NULL. */
+/* The row with that index, or NULL past the last. */
+TC_EXPORT struct tc_row *tc_analysis_row(const struct tc_analysis *analysis, size_t index);
+/* In the order of their groups: the row after `row`, or the first one for NULL. */
 TC_EXPORT struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis,
 					      const struct tc_row *row);
 
 #define tc_rows_for(row, analysis)                                                                 \
 	for (struct tc_row *row = tc_analysis_next_row(analysis, NULL); row;                       \
 	     row = tc_analysis_next_row(analysis, row))
+/* In the order that they were made, which costs no sorting. */
+#define tc_rows_for_unsorted(row, analysis)                                                        \
+	for (struct tc_row *row = tc_analysis_row(analysis, 0); row;                               \
+	     row = tc_analysis_row(analysis, row->index + 1))
 
 struct tc_table_spec {
 	const char *name;    /* default: the analysis's */

@@ -47,12 +47,18 @@ static bool are_twins(const struct tc_event_type *a, const struct tc_event_type 
 /* One event: the first with stacks, and a profile rather than a tracepoint. */
 static bool accepts(const struct tc_recording *recording, const struct tc_event_type *type)
 {
+	const int own = merit(type);
 	const struct tc_event_type *best = recording->types[0];
+	int most = merit(best);
 
-	for (uint32_t i = 1; merit(type) && i < recording->type_count; i++)
-		if (merit(recording->types[i]) > merit(best))
-			best = recording->types[i];
-	return merit(type) && (type == best || are_twins(type, best));
+	/* Only a counter has twins, so thousands of tracepoints need not each look at them all. */
+	for (uint32_t i = 1; own && i < recording->type_count; i++) {
+		if (most >= own && type != best && type->source != TC_SOURCE_COUNTER)
+			return false;
+		if (merit(recording->types[i]) > most)
+			most = merit(best = recording->types[i]);
+	}
+	return own && (type == best || are_twins(type, best));
 }
 
 static enum tc_kind unit_of_periods(struct tc_analysis *analysis)
@@ -132,7 +138,7 @@ static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, siz
 	union tc_value *group = tc_alloc(group_count, sizeof *group);
 	TC_VEC(const char *) names = { 0 };
 
-	tc_rows_for(row, analysis) {
+	tc_rows_for_unsorted(row, analysis) {
 		const struct tc_flame_totals *totals = (const void *)row->data;
 
 		if (!totals->samples)
@@ -140,13 +146,18 @@ static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, siz
 		memcpy(group, row->group, group_count * sizeof *group);
 		if (column != SIZE_MAX) {
 			struct tc_frames frames = tc_stack_frames(group[column].stack);
+			bool renamed = false;
 
 			names.count = 0;
-			for (uint32_t i = 0; i < frames.count; i++)
+			for (uint32_t i = 0; i < frames.count; i++) {
 				tc_vec_push(&names,
 					    tc_machine_code(machine, frames.names[i]).frame);
+				renamed |= names.at[i] != frames.names[i];
+			}
 			frames.names = names.at;
-			group[column].stack = tc_pool_frames(tc_analysis_pool(analysis), frames);
+			if (renamed)
+				group[column].stack =
+					tc_pool_frames(tc_analysis_pool(analysis), frames);
 		}
 		tc_table_add_row(
 			table, group,

@@ -300,7 +300,7 @@ struct tc_error *tc_flame_report_functions(struct tc_analysis *analysis,
 	tc_map_init(&tallies.by_names, 2 + MAX_NAMES);
 	uint64_t *key = tc_arena_alloc(&tallies.arena, tallies.group_count * sizeof *key);
 
-	tc_rows_for(row, analysis) {
+	tc_rows_for_unsorted(row, analysis) {
 		const struct cost cost = cost_of(row);
 
 		if (cost.weight > INT64_MAX - tallies.whole.weight) {

@@ -239,7 +239,7 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 {
 	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0, temporary = 0;
 
-	tc_rows_for(row, analysis) {
+	tc_rows_for_unsorted(row, analysis) {
 		struct profile *is = profile_of(row);
 		const struct tc_held live = state->at
 						    ? tc_moments_held(&state->moments, row)
@@ -309,7 +309,7 @@ static void end(void *opaque, struct tc_analysis *analysis)
 {
 	struct kmemprof_state *state = opaque;
 
-	tc_rows_for(row, analysis) {
+	tc_rows_for_unsorted(row, analysis) {
 		tc_hist_deinit(&profile_of(row)->sizes);
 		tc_hist_deinit(&profile_of(row)->lifetimes);
 	}

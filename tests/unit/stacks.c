@@ -326,27 +326,37 @@ TEST(past_the_limit_new_stacks_count_as_one)
 }
 
 /* Against the plainest model: an array with the owner of each address. */
-TEST(later_mappings_replace_what_they_overlap)
+TEST(later_mappings_replace_what_they_overlap_in_their_own_space_alone)
 {
 	enum {
-		SIZE = 64
+		SIZE = 64,
+		SPACES = 3
 	};
-	uint64_t offsets[SIZE] = { 0 };
-	struct tc_space *space = NULL;
+	uint64_t offsets[SPACES][SIZE] = { 0 };
+	struct tc_space *spaces[SPACES] = { 0 };
 
 	for (uint64_t version = 1; version < 2000; version++) {
 		const uint64_t start = version * version * 7 % (SIZE - 1);
 		const uint64_t end = TC_MIN(start + 1 + version * 13 % 11, SIZE);
+		const size_t own = version / 2 % SPACES, parent = (own + 1) % SPACES;
 
-		tc_space_map(&space, &(struct tc_mapping){ start, end, version * 100 }, version);
+		if (version % 7 == 0) {
+			tc_space_leave(&spaces[own]);
+			spaces[own] = tc_space_share(spaces[parent]);
+			memcpy(offsets[own], offsets[parent], sizeof *offsets);
+		}
+		tc_space_map(&spaces[own], &(struct tc_mapping){ start, end, version * 100 },
+			     version);
 		for (uint64_t at = start; at < end; at++)
-			offsets[at] = version * 100 + at - start;
-		for (uint64_t at = 0; at < SIZE; at++) {
-			const struct tc_mapping *found = tc_space_find(space, at);
+			offsets[own][at] = version * 100 + at - start;
+		for (size_t i = 0; i < (size_t)SPACES * SIZE; i++) {
+			const uint64_t at = i % SIZE;
+			const struct tc_mapping *found = tc_space_find(spaces[i / SIZE], at);
 
-			if ((found ? tc_mapping_offset(found, at) : 0) != offsets[at])
+			if ((found ? tc_mapping_offset(found, at) : 0) != offsets[i / SIZE][at])
 				ck_abort_msg("address %lu after %lu mappings", at, version);
 		}
 	}
-	tc_space_leave(&space);
+	for (size_t i = 0; i < SPACES; i++)
+		tc_space_leave(&spaces[i]);
 }
