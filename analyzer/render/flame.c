@@ -2,6 +2,7 @@
  * Flame graphs. Each frame is a nested viewport, placed in percent, so the picture takes any width
  * and clips its own labels with no script; flame.js adds zoom and search.
  */
+#include "base/text.h"
 #include "render/markup.h"
 #include "render/stacks.h"
 #include "table/words.h"
@@ -131,6 +132,31 @@ static uint32_t colour_of(const struct tc_flame *flame, const struct tc_frame_no
 	return rgb(244 + 10 * light, 150 + 62 * tone, 88 + 40 * light);
 }
 
+const char *tc_flame_measure(const struct tc_flame *flame)
+{
+	static const char *const phrases[][2] = {
+		{ "samples", "the number of samples" },
+		{ "count", "the number of operations" },
+		{ "self", "time in each function itself" },
+		{ "inuse_space", "bytes not released" },
+		{ "inuse_objects", "allocations not released" },
+		{ "alloc_space", "bytes allocated" },
+		{ "alloc_objects", "the number of allocations" },
+		{ "peak_space", "bytes held at the peak" },
+		{ "temporary_objects", "the number of temporary allocations" },
+	};
+	const struct tc_weight *weight = &flame->profile->weight;
+
+	for (size_t i = 0; i < TC_COUNT_OF(phrases); i++)
+		if (strcmp(weight->name, phrases[i][0]) == 0)
+			return phrases[i][1];
+	if (!tc_glob_matches("@(weight|total)", weight->name))
+		return weight->name;
+	return weight->kind == TC_KIND_DURATION ? "time"
+	       : weight->kind == TC_KIND_BYTES	? "bytes"
+						: "the sum of what the events counted";
+}
+
 static const char *amount(const struct tc_flame *flame, int64_t weight)
 {
 	const enum tc_kind kind = flame->profile->weight.kind;
@@ -167,7 +193,7 @@ static void write_frame(struct tc_writer *out, const struct tc_flame *flame,
 
 static void write_caption(struct tc_writer *out, const struct tc_flame *flame)
 {
-	tc_write_markup(out, "Width is {}: {} in all.", flame->profile->weight.name,
+	tc_write_markup(out, "A frame's width shows {}: {} in all.", tc_flame_measure(flame),
 			tc_words_number(flame->pool, flame->profile->weight.kind,
 					flame->tree.root->weight));
 	if (flame->profile->reversed)
@@ -186,27 +212,28 @@ static size_t height_px(size_t levels)
 	return CONTROLS_PX + levels * FRAME_PX + STATUS_PX;
 }
 
-static void write_graph(struct tc_writer *out, struct tc_flame *flame, size_t levels)
+static void write_frames(struct tc_writer *out, struct tc_flame *flame, size_t levels,
+			 size_t top_px)
 {
 	struct tc_frame_node *root = flame->tree.root;
 
-	tc_write(out, "<text class=\"caption\" y=\"18\">");
-	write_caption(out, flame);
-	tc_write(out, "</text>\n<g class=\"frames\">\n");
+	tc_write(out, "<g class=\"frames\">\n");
 	for (struct tc_frame_node *node = root->weight ? root : NULL; node;
 	     node = tc_frame_node_next(node, true))
-		write_frame(out, flame, node, CONTROLS_PX + (levels - 1 - node->depth) * FRAME_PX);
-	tc_write_format(out, "</g>\n<text class=\"status\" y=\"%zu\"></text>\n</svg>\n",
-			height_px(levels) - 9);
+		write_frame(out, flame, node, top_px + (levels - 1 - node->depth) * FRAME_PX);
+	tc_write(out, "</g>\n");
 }
 
 void tc_flame_write_element(struct tc_writer *out, struct tc_flame *flame, size_t most_frames)
 {
 	const size_t levels = prune(flame, most_frames);
 
-	tc_write_format(out, "<svg class=\"picture flame\" width=\"100%%\" height=\"%zu\">\n",
-			height_px(levels));
-	write_graph(out, flame, levels);
+	tc_write(out, "<div class=\"flame\"><p class=\"aside\">");
+	write_caption(out, flame);
+	tc_write_format(out, "</p><svg class=\"picture\" width=\"100%%\" height=\"%zu\">\n",
+			levels * FRAME_PX);
+	write_frames(out, flame, levels, 0);
+	tc_write(out, "</svg><p class=\"status aside\"></p></div>\n");
 }
 
 void tc_render_flame(struct tc_writer *out, struct tc_flame *flame)
@@ -223,7 +250,12 @@ void tc_render_flame(struct tc_writer *out, struct tc_flame *flame)
 			"</text>\n<svg class=\"flame\" x=\"%d%%\" y=\"%d\" width=\"%d%%\" "
 			"height=\"%zu\">\n",
 			MARGIN_PERCENT, TITLE_PX, 100 - 2 * MARGIN_PERCENT, height_px(levels));
-	write_graph(out, flame, levels);
-	tc_write_format(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
-			(const char *)tc_flame_js);
+	tc_write(out, "<text class=\"caption\" y=\"18\">");
+	write_caption(out, flame);
+	tc_write(out, "</text>\n");
+	write_frames(out, flame, levels, CONTROLS_PX);
+	tc_write_format(out, "<text class=\"status\" y=\"%zu\"></text>\n</svg>\n",
+			height_px(levels) - 9);
+	tc_write_format(out, "<script><![CDATA[\n%s%s]]></script>\n</svg>\n",
+			(const char *)tc_elements_js, (const char *)tc_flame_js);
 }

@@ -1,16 +1,9 @@
 // Zoom and search for each flame graph in the document, be it an SVG file or a page.
+/* global add, draw, all, onLayout */
 "use strict";
 (() => {
-	const SVG = "http://www.w3.org/2000/svg", HTML = "http://www.w3.org/1999/xhtml";
 	const LETTER_PX = 6.65, SHORTEST_LABEL = 3;
-	const HINT = "Click a frame to zoom in, and Escape to zoom out.";
-
-	function add(parent, namespace, tag, attributes) {
-		const element = document.createElementNS(namespace, tag);
-		for (const [name, value] of Object.entries(attributes))
-			element.setAttribute(name, value);
-		return parent.appendChild(element);
-	}
+	const HINT = "Click a frame to zoom in. Keys: arrows move, Enter zooms in, Escape zooms out.";
 
 	// Frames come in preorder, and a child is drawn above its parent.
 	function readFrames(graph) {
@@ -21,7 +14,10 @@
 			let parent = last;
 			while (parent && parent.y <= y)
 				parent = parent.parent;
-			return last = { element, name, amount, x, y, width, parent };
+			last = { element, name, amount, x, y, width, parent, children: [] };
+			if (parent)
+				parent.children.push(last);
+			return last;
 		});
 	}
 
@@ -30,14 +26,12 @@
 		const room = Math.floor((width * graphPx / 100 - 5) / LETTER_PX);
 		element.setAttribute("x", x + "%");
 		element.setAttribute("width", width + "%");
-		element.querySelector("text")?.remove();
+		all("text", element).forEach(label => label.remove());
 		if (room >= SHORTEST_LABEL)
-			add(element, SVG, "text", { x: 4, y: 13 }).textContent =
-				name.length > room ? name.slice(0, room - 1) + "…" : name;
+			draw(element, "text", { x: 4, y: 13 }, name.length > room ? name.slice(0, room - 1) + "…" : name);
 	}
 
-	function zoom(graph, frames, target) {
-		const graphPx = graph.width.baseVal.value || window.innerWidth;
+	function zoom(frames, target, graphPx) {
 		const inside = new Set([target]), beneath = new Set();
 		for (let frame = target.parent; frame; frame = frame.parent)
 			beneath.add(frame);
@@ -54,65 +48,97 @@
 		}
 	}
 
-	// "operator[]" and "c++" are found as typed, and "^sys_|read" as a pattern.
+	// Text is found as typed. Between slashes it is a pattern, and null if that is malformed.
 	function matcher(query) {
-		const literal = name => name.toLowerCase().includes(query.toLowerCase());
+		if (!/^\/.+\/$/.test(query))
+			return name => name.toLowerCase().includes(query.toLowerCase());
 		try {
-			const pattern = new RegExp(query, "i");
-			return name => literal(name) || pattern.test(name);
+			const pattern = new RegExp(query.slice(1, -1), "i");
+			return name => pattern.test(name);
 		} catch {
-			return literal;
+			return null;
 		}
 	}
 
-	// Returns the percentage of the whole that has a match in its stack.
+	// Marks the matches, and says how much of the whole has one in its stack.
 	function search(frames, query) {
-		const matches = matcher(query), counted = new Set();
-		let percent = 0;
+		const matches = query && matcher(query), counted = new Set();
+		let percent = 0, outside = 0;
 		for (const frame of frames) {
-			const found = query !== "" && frame.parent !== null && matches(frame.name);
+			const found = Boolean(matches && frame.parent && matches(frame.name));
 			frame.element.classList.toggle("found", found);
 			if (found && !counted.has(frame.parent))
 				percent += frame.width;
 			if (found || counted.has(frame.parent))
 				counted.add(frame);
+			outside += found && frame.element.classList.contains("hidden");
 		}
-		return percent;
+		if (!matches)
+			return query && "Not a valid pattern";
+		return `${Number(percent.toPrecision(3))}% matched` +
+			(outside ? `; ${outside} ${outside === 1 ? "match lies" : "matches lie"} outside the zoom` : "");
+	}
+
+	function neighbour(frame, key) {
+		const row = frame.parent ? frame.parent.children : [frame], place = row.indexOf(frame);
+		const widest = frame.children.reduce((a, b) => a && a.width >= b.width ? a : b, null);
+		return { ArrowUp: widest, ArrowDown: frame.parent, ArrowLeft: row[place - 1], ArrowRight: row[place + 1] }[key];
+	}
+
+	function addControls(graph, canvas) {
+		const controls = add(graph === canvas ? draw(graph, "foreignObject", { width: "100%", height: 30 }) : graph,
+			"div", { class: "controls" });
+		if (graph !== canvas)
+			canvas.before(controls);
+		return [add(controls, "output"), add(controls, "button", { hidden: "" }, "Reset zoom"), add(controls, "input",
+			{ type: "search", placeholder: "Search: text or /pattern/", "aria-label": "Search the frames" })];
 	}
 
 	function setUp(graph) {
 		const frames = readFrames(graph), status = graph.querySelector(".status");
 		if (!frames.length)
 			return;
+		const group = graph.querySelector(".frames"), canvas = group.ownerSVGElement;
 		const byElement = new Map(frames.map(frame => [frame.element, frame]));
 		const frameAt = event => byElement.get(event.target.closest(".frames > svg"));
-		const corner = add(graph, SVG, "foreignObject", { width: "100%", height: 30 });
-		const controls = add(corner, HTML, "div", { class: "controls" });
-		const matched = add(controls, HTML, "output", {});
-		const reset = add(controls, HTML, "button", {});
-		const input = add(controls, HTML, "input", { type: "search", placeholder: "Search" });
+		const [matched, reset, input] = addControls(graph, canvas);
+		let target = frames[0], cursor = target;
+		const find = () => matched.textContent = search(frames, input.value.trim());
+		const tell = frame => status.textContent = frame ? `${frame.amount}: ${frame.name}` : HINT;
+		const moveTo = frame => {
+			cursor.element.classList.remove("cursor");
+			(cursor = frame).element.classList.add("cursor");
+		};
 		const zoomTo = frame => {
 			reset.hidden = frame === frames[0];
-			zoom(graph, frames, frame);
+			zoom(frames, target = frame, graph === canvas ? window.innerWidth * 0.98 : graph.clientWidth);
+			moveTo(frame);
+			find();
 		};
 
-		reset.textContent = "Reset zoom";
-		status.textContent = HINT;
+		tell(null);
+		group.setAttribute("tabindex", 0);
+		group.setAttribute("role", "application");
+		group.setAttribute("aria-label", `Flame graph. ${HINT}`);
 		reset.addEventListener("click", () => zoomTo(frames[0]));
-		document.addEventListener("keydown", event => event.key === "Escape" && zoomTo(frames[0]));
-		graph.addEventListener("click", event => frameAt(event) && zoomTo(frameAt(event)));
-		graph.addEventListener("mouseover", event => {
-			const frame = frameAt(event);
-			status.textContent = frame ? `${frame.amount}: ${frame.name}` : HINT;
+		input.addEventListener("input", find);
+		document.addEventListener("keydown", ({ key }) => key === "Escape" && !reset.hidden && zoomTo(frames[0]));
+		group.addEventListener("click", event => frameAt(event) && zoomTo(frameAt(event)));
+		graph.addEventListener("mouseover", event => tell(frameAt(event)));
+		group.addEventListener("keydown", event => {
+			const next = neighbour(cursor, event.key);
+			if (event.key === "Enter" || next && next.element.classList.contains("hidden"))
+				zoomTo(next || cursor);
+			if (event.key.startsWith("Arrow")) {
+				event.preventDefault();
+				moveTo(next || cursor);
+				tell(cursor);
+			}
 		});
-		input.addEventListener("input", () => {
-			const percent = search(frames, input.value);
-			matched.textContent = input.value && `${+percent.toPrecision(3)}% matched`;
-		});
-		zoomTo(frames[0]);
+		onLayout(graph === canvas ? document.documentElement : graph, () => zoomTo(target));
 	}
 
-	if (document.documentElement.namespaceURI === SVG)
+	if (!document.body)
 		document.documentElement.setAttribute("width", "100%");
-	document.querySelectorAll(".flame").forEach(setUp);
+	all(".flame").forEach(setUp);
 })();

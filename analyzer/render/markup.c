@@ -6,6 +6,10 @@ const unsigned char tc_picture_css[] = {
 #include "analyzer/render/picture.css.inc"
 };
 
+const unsigned char tc_elements_js[] = {
+#include "analyzer/render/elements.js.inc"
+};
+
 const unsigned char tc_flame_js[] = {
 #include "analyzer/render/flame.js.inc"
 };

@@ -4,8 +4,8 @@
 
 #include "base/escape.h"
 
-/* The style of every picture, and the script that makes flame graphs zoom and search. */
-extern const unsigned char tc_picture_css[], tc_flame_js[];
+/* The style of every picture, and the scripts that make flame graphs zoom and search. */
+extern const unsigned char tc_picture_css[], tc_elements_js[], tc_flame_js[];
 
 /* Replaces each "{}" with the next text, escaped. One of thousands of bytes is cut, with a mark. */
 #define tc_write_markup(out, markup, ...)                                                          \

@@ -2,8 +2,11 @@
  * A whole result as one HTML page that loads nothing. Each part gets a share of the page's size,
  * and is drawn again with half the detail until it fits.
  */
+#include "base/wall_clock.h"
 #include "render/markup.h"
+#include "render/outline.h"
 #include "render/picture.h"
+#include "render/plot_data.h"
 #include "render/render.h"
 #include "render/sheet.h"
 #include "render/stacks.h"
@@ -16,6 +19,7 @@
 #define LARGEST_SHARE_BYTES ((size_t)1000000)
 #define MOST_ROWS 400
 #define FRAMES_PER_ROW 10
+#define OPERATIONS_PER_ROW 15
 
 static const unsigned char page_css[] = {
 #include "analyzer/render/page.css.inc"
@@ -25,22 +29,32 @@ static const unsigned char page_js[] = {
 #include "analyzer/render/page.js.inc"
 };
 
+static const unsigned char plot_js[] = {
+#include "analyzer/render/plot.js.inc"
+};
+
+static const unsigned char heatmap_js[] = {
+#include "analyzer/render/heatmap.js.inc"
+};
+
 struct page {
+	const struct tc_result *result;
 	struct tc_writer body, contents;
 	size_t parts_left;
-	size_t section_count;
+	size_t section_count, tables_left_out;
 };
 
 struct page_part {
 	const struct tc_table *table;
-	struct tc_flame *flame; /* NULL for the table itself */
+	struct tc_flame *flame;	       /* with neither of these, the table itself */
+	const struct tc_table *sample; /* of a heatmap's operations */
 };
 
 static void write_story(struct tc_writer *out, const struct tc_table *table, size_t rows)
 {
 	const size_t text = tc_table_find(table, "text"), command = tc_table_find(table, "command");
 
-	tc_write(out, command == TC_NO_COLUMN ? "<div class=\"story\">\n"
+	tc_write(out, command == TC_NO_COLUMN ? "<div class=\"story scrolls\" tabindex=\"0\">\n"
 					      : "<div class=\"story findings\">\n");
 	for (size_t i = 0; i < rows; i++) {
 		const char *line = command == TC_NO_COLUMN
@@ -121,6 +135,9 @@ static void write_part(struct page *page, struct page_part part)
 	for (size_t detail = MOST_ROWS; detail; detail /= 2) {
 		if (part.flame)
 			tc_flame_write_element(&draft, part.flame, detail * FRAMES_PER_ROW);
+		else if (part.sample)
+			tc_plot_data_write_sample(&draft, part.table, part.sample,
+						  detail * OPERATIONS_PER_ROW);
 		else
 			write_table(&draft, part.table, detail);
 		if (tc_writer_held_bytes(&draft) <= share_bytes) {
@@ -160,8 +177,8 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 			continue;
 		}
 		tc_write_markup(&page->body,
-				"<details class=\"graph\"{}><summary>Flame graph by {}</summary>\n",
-				first ? " open" : "", profile.weight.name);
+				"<details class=\"graph\"{}><summary>Flame graph of {}</summary>\n",
+				first ? " open" : "", tc_flame_measure(&flame));
 		write_part(page, (struct page_part){ table, &flame });
 		tc_write(&page->body, "</details>\n");
 		first = false;
@@ -169,26 +186,45 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 	return NULL;
 }
 
-static struct tc_error *write_section(struct page *page, const struct tc_table *table)
+/* A picture has the summary of the table that it follows, which would say nothing new. */
+static const char *subtitle(const struct tc_outline_entry *entry)
 {
-	if (bytes_left(page) < SMALLEST_SHARE_BYTES ||
-	    tc_writer_held_bytes(&page->contents) > LISTS_BYTES)
-		return NULL;
-	const char *id = tc_pool_format(table->pool, "table-%zu", ++page->section_count);
+	if (entry->lead != entry->index && entry->table->view == TC_VIEW_HEATMAP)
+		return "how many began at each time, by their size";
+	return entry->table->summary;
+}
 
-	tc_write_markup(&page->contents, "<a href=\"#{}\">{}</a>\n", id, table->name);
-	tc_write_markup(&page->body, "<section id=\"{}\">\n<h2>{} <span>{}</span></h2>\n", id,
-			table->name, table->summary);
+static struct tc_error *write_section(struct page *page, const struct tc_outline_entry *entry)
+{
+	const struct tc_table *table = entry->table;
+	const char *id = tc_pool_format(table->pool, "table-%zu", ++page->section_count);
+	const char *rank = entry->lead == entry->index ? "lead" : "companion";
+	const struct tc_table *sample = table->view == TC_VIEW_HEATMAP
+						? tc_result_heatmap_sample(page->result, table)
+						: NULL;
+	/* Findings speak of owners. */
+	TC_AUTO(tc_table) struct tc_table *by_owner = tc_table_by_owner(table);
+
+	tc_write_markup(&page->contents, "<a class=\"{}\" href=\"#{}\">{}</a>\n", rank, id,
+			table->name);
+	tc_write_markup(
+		&page->body,
+		"<section class=\"{}\" id=\"{}\" data-table=\"{}\">\n<h3>{} <span>{}</span></h3>\n",
+		rank, id, table->name, table->name, subtitle(entry));
+	if (by_owner) {
+		page->parts_left++;
+		write_part(page, (struct page_part){ by_owner });
+		tc_write(&page->body,
+			 "<details class=\"graph\"><summary>A row for each stack</summary>\n");
+	}
 	write_part(page, (struct page_part){ table });
+	if (by_owner)
+		tc_write(&page->body, "</details>\n");
+	if (sample)
+		write_part(page, (struct page_part){ table, .sample = sample });
 	TC_TRY(write_flames(page, table));
 	tc_write(&page->body, "</section>\n");
 	return NULL;
-}
-
-/* A story whose rows each lead to a command. Other stories stay by the table that they explain. */
-static bool has_findings(const struct tc_table *table)
-{
-	return tc_table_is_story(table) && tc_table_find(table, "command") != TC_NO_COLUMN;
 }
 
 static void write_notes(struct tc_writer *out, const struct tc_result *result)
@@ -210,45 +246,84 @@ static void write_notes(struct tc_writer *out, const struct tc_result *result)
 				tc_words_count(result->pool, result->notes.texts.count - shown,
 					       "more note"));
 	if (shown)
-		tc_write_format(out, "<ul class=\"notes\">\n%s</ul>\n", tc_writer_text(&list));
+		tc_write_format(out, "<ul class=\"notes scrolls\" tabindex=\"0\">\n%s</ul>\n",
+				tc_writer_text(&list));
+}
+
+/* Such a table shows within the section of another. */
+static bool has_no_section(const struct tc_result *result, const struct tc_table *table)
+{
+	return tc_table_is_heatmap_sample(table) &&
+	       tc_vec_any(other, &result->tables,
+			  (*other)->view == TC_VIEW_HEATMAP &&
+				  tc_result_heatmap_sample(result, *other) == table);
+}
+
+static struct tc_error *write_answer(struct page *page, const struct tc_outline_entry *outline,
+				     enum tc_question question)
+{
+	const size_t earlier = page->section_count;
+
+	for (size_t i = 0; i < page->result->tables.count; i++) {
+		if (outline[i].question != question ||
+		    has_no_section(page->result, outline[i].table))
+			continue;
+		if (bytes_left(page) < SMALLEST_SHARE_BYTES ||
+		    tc_writer_held_bytes(&page->contents) > LISTS_BYTES) {
+			page->tables_left_out++;
+			continue;
+		}
+		if (page->section_count == earlier) {
+			tc_write_markup(&page->contents, "<p>{}</p>\n",
+					tc_question_words(question));
+			tc_write_markup(&page->body, "<h2>{}</h2>\n", tc_question_words(question));
+		}
+		TC_TRY(write_section(page, &outline[i]));
+	}
+	return NULL;
 }
 
 static struct tc_error *write_sections(struct page *page, const struct tc_result *result)
 {
+	TC_FREED struct tc_outline_entry *outline = tc_outline(result);
+
 	tc_vec_for(table, &result->tables)
 		page->parts_left += 1 + flame_weights(*table).count;
-	tc_vec_for(table, &result->tables)
-		if (has_findings(*table))
-			TC_TRY(write_section(page, *table));
+	TC_TRY(write_answer(page, outline, TC_QUESTION_FIRST));
 	write_notes(&page->body, result);
-	tc_vec_for(table, &result->tables)
-		if (!has_findings(*table))
-			TC_TRY(write_section(page, *table));
-	if (page->section_count < result->tables.count)
+	for (enum tc_question question = TC_QUESTION_SLOW; question <= TC_QUESTION_OTHER;
+	     question++)
+		TC_TRY(write_answer(page, outline, question));
+	if (page->tables_left_out)
 		tc_write_markup(&page->body,
 				"<p class=\"aside\">Left out, to keep the page small: {}.</p>\n",
-				tc_words_count(result->pool,
-					       result->tables.count - page->section_count,
-					       "more table"));
+				tc_words_count(result->pool, page->tables_left_out, "more table"));
 	return NULL;
 }
 
-static void write_head(struct tc_writer *out, const struct tc_result *result)
+/* "db1, Linux 6.1.0, perf.data, 2024-05-01 12:00:00 UTC". The file's folder is the sender's own. */
+static const char *origin_words(struct tc_pool *pool, const struct tc_origin *origin)
+{
+	const char *file = basename(origin->file);
+	char date[64];
+
+	tc_wall_time_text((uint64_t)origin->first_wall_ns, date);
+	return tc_pool_format(
+		pool, "%s, %s%s, %s%s%.*s%s", *origin->host ? origin->host : "unknown host",
+		*origin->kernel ? "Linux " : "unknown kernel", origin->kernel, file,
+		*file ? ", " : "", origin->first_wall_ns ? (int)strcspn(date, ".") : 0, date,
+		origin->first_wall_ns ? " UTC" : "date not recorded");
+}
+
+static void write_header(struct tc_writer *out, const struct tc_result *result)
 {
 	const char *trace = tc_words_trace(result);
 
-	tc_write_markup(
-		out,
-		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		"<title>tracecat {}</title>\n",
-		result->command);
-	tc_write_format(out, "<style>\n%s%s</style>\n</head>\n<body>\n",
-			(const char *)tc_picture_css, (const char *)page_css);
-	tc_write_markup(out, "<header><h1>tracecat <b>{}</b></h1><p>{}{}{}", result->command, trace,
-			*trace ? ", " : "",
+	tc_write_markup(out, "<header><h1>tracecat <b>{}</b></h1>", result->command);
+	tc_vec_for(origin, &result->origins)
+		tc_write_markup(out, "<p class=\"origin\">{}</p>",
+				origin_words(result->pool, origin));
+	tc_write_markup(out, "<p>{}{}{}", trace, *trace ? ", " : "",
 			tc_words_count(result->pool, result->trace.samples, "sample"));
 	if (result->trace.lost)
 		tc_write_markup(out, ", <strong>{} lost</strong>",
@@ -256,17 +331,46 @@ static void write_head(struct tc_writer *out, const struct tc_result *result)
 	tc_write(out, "</p></header>\n");
 }
 
+static void write_head(struct tc_writer *out, const struct tc_result *result)
+{
+	const struct tc_origin *origin = result->origins.at;
+	const bool is_one = result->origins.count == 1 && result->sources.count <= 1;
+
+	tc_write_markup(
+		out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<title>{}{}: tracecat {}</title>\n",
+		result->origins.count ? origin_words(result->pool, origin) : tc_words_trace(result),
+		result->origins.count && !is_one ? ", and more" : "", result->command);
+	tc_write_format(out, "<style>\n%s%s</style>\n</head>\n<body", (const char *)tc_picture_css,
+			(const char *)page_css);
+	/* Recordings share no clock. */
+	if (is_one && origin->first_wall_ns > 0 && origin->first_ns >= 0)
+		tc_write_format(out, " data-wall-offset-ns=\"%" PRId64 "\"",
+				origin->first_wall_ns - origin->first_ns);
+	tc_write(out, ">\n");
+}
+
 struct tc_error *tc_render_page(struct tc_writer *out, const struct tc_result *result)
 {
-	struct page page = { 0 };
+	struct page page = { result };
 	struct tc_error *err = write_sections(&page, result);
 
 	if (!err) {
 		write_head(out, result);
-		tc_write_format(out, "<nav>\n%s</nav>\n<main>\n", tc_writer_text(&page.contents));
+		write_header(out, result);
+		tc_write_format(out,
+				"<nav><details "
+				"open><summary>Contents</summary>\n%s</details></nav>\n<main>\n",
+				tc_writer_text(&page.contents));
 		tc_writer_move(out, &page.body);
-		tc_write_format(out, "</main>\n<script>\n%s%s</script>\n</body>\n</html>\n",
-				(const char *)tc_flame_js, (const char *)page_js);
+		tc_write_format(out, "</main>\n<script>\n%s%s%s%s%s</script>\n</body>\n</html>\n",
+				(const char *)tc_elements_js, (const char *)plot_js,
+				(const char *)page_js, (const char *)heatmap_js,
+				(const char *)tc_flame_js);
 	}
 	tc_writer_deinit(&page.body);
 	tc_writer_deinit(&page.contents);

@@ -1,6 +1,10 @@
-// Sorts tables and folds trees. A plain table is a tree whose rows all have depth 0.
+// Sorts, filters and fits tables, and folds trees. A plain table is a tree whose rows have depth 0.
+/* global add, all, onLayout, words */
+"use strict";
 (() => {
-	const depthOf = row => Number(row.dataset.depth ?? 0);
+	const FEWEST_TO_FILTER = 2, narrow = window.matchMedia("(max-width: 700px)");
+	const depthOf = row => Number(row.dataset.depth || 0);
+	const rowsOf = sheet => Array.from(sheet.querySelector("tbody").rows);
 
 	function readTree(rows) {
 		const open = [{ children: [] }];
@@ -13,16 +17,20 @@
 		return open[0].children;
 	}
 
-	// Values are 64 bits wide, which a Number cannot hold.
-	function keyOf(cell) {
-		return cell.dataset.value === undefined ? cell.textContent : BigInt(cell.dataset.value);
+	// Values are 64 bits wide, which a Number cannot hold. A cell of numbers may have none.
+	function keyOf(cell, heading) {
+		if (heading.matches(".text"))
+			return cell.textContent;
+		return cell.dataset.value === undefined ? null : BigInt(cell.dataset.value);
 	}
 
 	function sort(heading) {
 		const body = heading.closest("table").tBodies[0], before = heading.getAttribute("aria-sort");
 		const descending = before ? before === "ascending" : heading.matches(".number");
 		const compare = (a, b) => {
-			const [left, right] = [a, b].map(node => keyOf(node.row.cells[heading.cellIndex]));
+			const [left, right] = [a, b].map(node => keyOf(node.row.cells[heading.cellIndex], heading));
+			if (left === null || right === null)
+				return (left === null) - (right === null);
 			return ((left > right) - (left < right)) * (descending ? -1 : 1);
 		};
 		const waiting = readTree(body.rows).sort(compare).reverse();
@@ -37,43 +45,95 @@
 		heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 	}
 
-	function fold(button) {
-		let foldedAt = Infinity;
-		button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") === "false");
-		for (const row of button.closest("tbody").rows) {
-			row.hidden = depthOf(row) > foldedAt;
-			if (!row.hidden)
+	function warnOfCut(sheet, heading) {
+		const isTopTrue = !heading.matches(".text") && !sheet.querySelector(".node");
+		sheet.previousElementSibling.querySelector(".warning").textContent =
+			`Only some of the ${words.count(Number(sheet.dataset.rows), "row")} are here. ` + (isTopTrue
+				? "The top row is the true one, but rows may be missing below it."
+				: "The true top row may be missing.");
+	}
+
+	// Hides what is folded away or lacks a word of the filter. A match keeps its ancestors in view.
+	function showRows(sheet) {
+		const tools = sheet.previousElementSibling, rows = rowsOf(sheet), ancestors = [];
+		const terms = tools.querySelector("input").value.toLowerCase().split(" ").filter(Boolean);
+		let foldedAt = Infinity, matches = 0;
+		for (const row of rows) {
+			const text = Array.from(row.cells, cell => cell.textContent).join("\n").toLowerCase();
+			ancestors.length = depthOf(row);
+			row.hidden = terms.length ? !terms.every(term => text.includes(term)) : depthOf(row) > foldedAt;
+			if (!row.hidden) {
 				foldedAt = row.querySelector("[aria-expanded=false]") ? depthOf(row) : Infinity;
+				ancestors.forEach(ancestor => ancestor.hidden = false);
+				matches++;
+			}
+			ancestors.push(row);
 		}
+		tools.querySelector("output").textContent = !terms.length ? ""
+			: `${matches} of ${words.count(rows.length, "row")}` +
+				("cut" in sheet.dataset ? "; those that the page leaves out were not searched" : "");
 	}
 
 	// A table that would scroll sideways starts without its least important columns.
-	function tighten(sheet) {
-		const extras = Array.from(sheet.querySelectorAll("th.extra"), heading => heading.cellIndex);
-		const button = document.createElement("button");
-		const hide = hidden => {
-			for (const row of sheet.querySelector("table").rows)
-				extras.forEach(index => row.cells[index].hidden = hidden);
-		};
-
-		if (!extras.length)
+	function tighten(sheet, tools) {
+		const extras = all("th.extra", sheet).map(heading => heading.cellIndex);
+		const hide = hidden => all("tr", sheet).forEach(row => extras.forEach(i => row.cells[i].hidden = hidden));
+		if (!extras.length || tools.querySelector(".more"))
 			return;
 		hide(true);
-		button.className = "more";
-		button.textContent = "Show all columns";
-		button.addEventListener("click", () => {
+		add(tools, "button", { class: "more" }, "Show all columns").addEventListener("click", ({ target }) => {
 			hide(false);
-			button.remove();
+			target.hidden = true;
+			sheet.focus();
 		});
-		sheet.after(button);
 	}
 
-	Array.from(document.querySelectorAll(".sheet"))
-		.filter(sheet => sheet.scrollWidth > sheet.clientWidth).forEach(tighten);
+	// In a narrow window each row is a card, whose cells need their own headings.
+	function labelCells(sheet) {
+		const labels = all("th", sheet).map(heading => heading.firstChild.textContent);
+		for (const row of rowsOf(sheet))
+			labels.forEach((label, i) => row.cells[i].dataset.label = label);
+	}
+
+	function addTools(sheet) {
+		const tools = add(sheet.parentElement, "div", { class: "tools" });
+		const input = add(tools, "input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows" });
+		sheet.before(tools);
+		input.hidden = rowsOf(sheet).length < FEWEST_TO_FILTER;
+		input.addEventListener("input", () => showRows(sheet));
+		add(tools, "output");
+		add(tools, "span", { class: "warning", role: "status" });
+	}
+
+	const sheets = all(".sheet[data-rows]"), crowded = new Set();
+	document.body.classList.add("scripted");
+	document.querySelector("nav details").open = !window.matchMedia("(max-width: 900px)").matches;
+	sheets.forEach(addTools);
+	// All are measured before any is changed, as each change would have the page laid out again.
+	sheets.forEach(sheet => onLayout(sheet, () => {
+		if (narrow.matches || sheet.scrollWidth > sheet.clientWidth)
+			crowded.add(sheet);
+	}));
+	const relieve = () => {
+		for (const sheet of crowded) {
+			tighten(sheet, sheet.previousElementSibling);
+			if (narrow.matches)
+				labelCells(sheet);
+		}
+		crowded.clear();
+	};
+	relieve();
+	window.addEventListener("resize", relieve);
+	document.addEventListener("toggle", relieve, true);
 	document.addEventListener("click", ({ target }) => {
-		if (target.matches("th > button"))
+		const sheet = target.closest(".sheet");
+		if (target.matches("th > button")) {
 			sort(target.parentElement);
-		else if (target.matches(".node > button"))
-			fold(target);
+			if ("cut" in sheet.dataset)
+				warnOfCut(sheet, target.parentElement);
+		} else if (target.matches(".node > button")) {
+			target.setAttribute("aria-expanded", target.getAttribute("aria-expanded") === "false");
+			showRows(sheet);
+		}
 	});
 })();

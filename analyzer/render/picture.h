@@ -8,7 +8,7 @@
 /* `most_lines` is for a series; 0 is the default. */
 bool tc_picture_write_text(const struct tc_screen *screen, const struct tc_table *table,
 			   size_t most_lines);
-/* An SVG element for a page. */
+/* A figure for a page: data for its scripts, and a coarser drawing for when they are off. */
 bool tc_picture_write_element(struct tc_writer *out, const struct tc_table *table,
 			      size_t most_columns);
 /* A whole SVG file: each table that is to be drawn to the path, one under another. */

@@ -2,6 +2,7 @@
 #include "render/markup.h"
 #include "render/picture.h"
 #include "render/plot.h"
+#include "render/plot_data.h"
 #include "table/words.h"
 
 #include <math.h>
@@ -19,12 +20,13 @@
 #define PX_PER_TICK 90
 #define VALUE_TICKS 6
 #define FILE_COLUMNS 220
+#define STILL_COLUMNS 30
 #define HEATMAP_CELLS 50
 
 static const char *const shades[TC_MAX_SHADES] = { "#3b8fd4", "#7cc4c0", "#c5dd8f", "#fbd66a",
 						   "#f9a23f", "#e8602c", "#b91f2e", "#65102f" };
-static const char *const inks[] = { "#1f6fb5", "#e06c00", "#2a9151", "#c9303b",
-				    "#8156b8", "#8a5a44", "#d15fa8", "#0f9ba8" };
+static const char *const inks[TC_MAX_LINES] = { "#1f6fb5", "#e06c00", "#2a9151", "#c9303b",
+						"#8156b8", "#8a5a44", "#d15fa8", "#0f9ba8" };
 
 struct svg_canvas {
 	struct tc_writer *out;
@@ -181,24 +183,14 @@ struct panel {
 
 static void write_line(const struct svg_canvas *canvas, const struct panel *panel, size_t index)
 {
-	const struct tc_point *points = panel->lines[index]->points;
-	int64_t before = points[0].least;
-
 	tc_write_format(canvas->out, "<polyline class=\"line\" stroke=\"%s\" points=\"",
 			inks[index]);
-	for (size_t i = 0; i < panel->time->columns; i++) {
-		/* Through both extremes, so that a short spike or dip shows. */
-		const bool rises = points[i].last >= before;
-		const int64_t stops[] = { rises ? points[i].least : points[i].most,
-					  rises ? points[i].most : points[i].least };
-
-		for (size_t stop = 0; stop < TC_COUNT_OF(stops); stop++)
-			tc_write_format(canvas->out, "%.1f,%.1f ",
-					x_at(panel->time, (double)i + 0.25 + 0.5 * (double)stop),
-					y_at(canvas, ((double)stops[stop] - panel->low) /
-							     (panel->high - panel->low)));
-		before = points[i].last;
-	}
+	for (size_t stop = 0; stop < 2 * panel->time->columns; stop++)
+		tc_write_format(canvas->out, "%.1f,%.1f ",
+				x_at(panel->time, 0.25 + 0.5 * (double)stop),
+				y_at(canvas, ((double)tc_line_stop(panel->lines[index], stop) -
+					      panel->low) /
+						     (panel->high - panel->low)));
 	tc_write(canvas->out, "\"/>\n");
 }
 
@@ -300,12 +292,15 @@ bool tc_picture_write_element(struct tc_writer *out, const struct tc_table *tabl
 	TC_DEFER(tc_writer_deinit) struct tc_writer body = { 0 };
 	struct svg_canvas canvas = { &body, table->pool };
 
-	if (!write_picture(&canvas, table, TC_MIN(most_columns, FILE_COLUMNS)))
+	if (!write_picture(&canvas, table, TC_MIN(most_columns, STILL_COLUMNS)) ||
+	    !tc_plot_data_open(out, table, most_columns))
 		return false;
-	tc_write_format(out, "<svg class=\"picture plot\" viewBox=\"0 0 %d %d\">\n", WIDTH_PX,
-			canvas.top_px + PADDING_PX);
+	tc_write_format(out,
+			"<noscript><div class=\"sheet\"><svg class=\"picture still\" viewBox=\"0 0 "
+			"%d %d\">\n",
+			WIDTH_PX, canvas.top_px + PADDING_PX);
 	tc_writer_move(out, &body);
-	tc_write(out, "</svg>\n");
+	tc_write(out, "</svg></div></noscript></figure>\n");
 	return true;
 }
 

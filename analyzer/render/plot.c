@@ -15,7 +15,7 @@ double tc_round_step(enum tc_kind kind, double least)
 	return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
 }
 
-static size_t find_number(const struct tc_table *table, const char *name)
+size_t tc_plot_column(const struct tc_table *table, const char *name)
 {
 	const size_t column = tc_table_find(table, name);
 
@@ -24,13 +24,13 @@ static size_t find_number(const struct tc_table *table, const char *name)
 		       : TC_NO_COLUMN;
 }
 
-static bool fit_time(struct tc_time_axis *axis, const struct tc_table *table, size_t most_columns)
+bool tc_time_axis_fit(struct tc_time_axis *axis, const struct tc_table *table, size_t most_columns)
 {
 	const struct tc_table_fact *step = tc_table_fact(table, "step_ns");
 	const int64_t step_ns = step && step->value > 0 ? step->value : 1;
 	int64_t first = INT64_MAX, last = INT64_MIN, span_ns;
 
-	axis->source = find_number(table, "time_ns");
+	axis->source = tc_plot_column(table, "time_ns");
 	if (axis->source == TC_NO_COLUMN || !table->rows.count)
 		return false;
 	tc_vec_for(row, &table->rows) {
@@ -91,12 +91,12 @@ static bool straddles_cells(const struct tc_heatmap *map, const struct tc_table 
 bool tc_heatmap_init(struct tc_heatmap *map, const struct tc_table *table, size_t most_columns,
 		     size_t most_cells, size_t most_shades)
 {
-	const size_t value = find_number(table, "value"), count = find_number(table, "count");
+	const size_t value = tc_plot_column(table, "value"), count = tc_plot_column(table, "count");
 	int64_t most = 0;
 
 	*map = (struct tc_heatmap){ .scale.banded = true };
 	if (value == TC_NO_COLUMN || count == TC_NO_COLUMN ||
-	    !fit_time(&map->time, table, most_columns))
+	    !tc_time_axis_fit(&map->time, table, most_columns))
 		return false;
 	map->unit = table->columns.at[value].is.kind;
 	tc_vec_for(row, &table->rows)
@@ -227,7 +227,7 @@ bool tc_line_chart_init(struct tc_line_chart *chart, const struct tc_table *tabl
 	TC_DEFER(tc_map_deinit) struct tc_map by_name = { 0 };
 
 	*chart = (struct tc_line_chart){ 0 };
-	if (!fit_time(&chart->time, table, most_columns))
+	if (!tc_time_axis_fit(&chart->time, table, most_columns))
 		return false;
 	tc_map_init(&by_name, 1);
 	trace_lines(chart, table, &by_name);
@@ -243,6 +243,14 @@ bool tc_line_chart_init(struct tc_line_chart *chart, const struct tc_table *tabl
 			if (!(*line)->points[i].known)
 				add_point(&(*line)->points[i], (*line)->points[i - 1].last);
 	return chart->lines.count > 0;
+}
+
+int64_t tc_line_stop(const struct tc_line *line, size_t stop)
+{
+	const struct tc_point *point = &line->points[stop / 2];
+	const bool rises = stop < 2 || point->last >= point[-1].last;
+
+	return rises == stop % 2 ? point->most : point->least;
 }
 
 void tc_line_chart_deinit(struct tc_line_chart *chart)

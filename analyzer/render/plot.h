@@ -11,12 +11,16 @@ struct tc_time_axis {
 	size_t source; /* the table's column "time_ns" */
 };
 
+/* A column of numbers, or TC_NO_COLUMN. */
+size_t tc_plot_column(const struct tc_table *table, const char *name);
+bool tc_time_axis_fit(struct tc_time_axis *axis, const struct tc_table *table, size_t most_columns);
 /* Says where the axis starts on the recording's clock, and how long a column is. */
 const char *tc_time_axis_caption(const struct tc_time_axis *axis, struct tc_pool *pool);
 /* The least of 1, 2, 5, 10 and so on (for bytes, of the powers of two) that reaches `least`. */
 double tc_round_step(enum tc_kind kind, double least);
 
 #define TC_MAX_SHADES 8
+#define TC_MAX_LINES 8
 
 struct tc_heatmap {
 	struct tc_time_axis time;
@@ -53,6 +57,9 @@ struct tc_line {
 	size_t order;
 	struct tc_point *points;
 };
+
+/* A line has two stops to a column, at both extremes, so that a short spike or dip shows. */
+int64_t tc_line_stop(const struct tc_line *line, size_t stop);
 
 struct tc_line_chart {
 	struct tc_time_axis time;

@@ -1,5 +1,6 @@
 #include "render/sheet.h"
 
+#include "base/map.h"
 #include "render/frames.h"
 #include "render/markup.h"
 #include "render/scale.h"
@@ -10,11 +11,12 @@
 #define HISTOGRAM_HEIGHT_PX 18
 #define PX_PER_LABEL 42
 #define DEEPEST_STACK 64
-#define SUMMARY_FRAMES 4
+#define SUMMARY_FRAMES 3
 
 struct field {
 	size_t column;
 	struct tc_scale scale; /* of a histogram */
+	bool in_full;	       /* shortened, two of its texts would look the same */
 };
 
 struct sheet {
@@ -22,11 +24,106 @@ struct sheet {
 	const struct tc_table *table;
 	size_t path; /* the column of a tree's paths, or TC_NO_COLUMN */
 	TC_VEC(struct field) fields;
+	TC_VEC(const union tc_value *) rows; /* those shown, unless it is a tree */
 };
 
 static bool is_numeric(const struct tc_column *column)
 {
 	return tc_kind_is_number(column->kind) && !column->labels;
+}
+
+/* Such as the minimum of nothing. It sorts last, either way. */
+static bool is_absent(const struct tc_table *table, const union tc_value *row, size_t column)
+{
+	const struct tc_table_column *own = &table->columns.at[column];
+
+	return own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
+	       !tc_table_cell(table, row, own->of).hist->count;
+}
+
+static void mark_extremes(const struct tc_table *table, size_t column, bool *kept)
+{
+	const enum tc_kind kind = table->columns.at[column].is.kind;
+	const bool is_unsigned =
+		kind == TC_KIND_UINT || kind == TC_KIND_HEX || kind == TC_KIND_TIME;
+
+	for (int sign = -1; sign <= 1; sign += 2) {
+		size_t best = SIZE_MAX;
+		union tc_value extreme = { 0 };
+
+		for (size_t i = 0; i < table->rows.count; i++) {
+			const union tc_value cell = tc_table_cell(table, table->rows.at[i], column);
+			const int order = is_unsigned ? TC_COMPARE(cell.u, extreme.u)
+						      : TC_COMPARE(cell.i, extreme.i);
+
+			if ((best == SIZE_MAX || order == sign) &&
+			    !is_absent(table, table->rows.at[i], column)) {
+				best = i;
+				extreme = cell;
+			}
+		}
+		if (best != SIZE_MAX)
+			kept[best] = true;
+	}
+}
+
+/* The first rows, and any other that a sort by numbers would put on top. */
+static void choose_rows(struct sheet *sheet, size_t most_rows)
+{
+	const struct tc_table *table = sheet->table;
+	TC_FREED bool *kept = tc_alloc(table->rows.count + 1, sizeof *kept);
+
+	for (size_t i = 0; most_rows < table->rows.count && i < table->columns.count; i++)
+		if (tc_kind_is_number(table->columns.at[i].is.kind) &&
+		    table->columns.at[i].is.show != TC_SHOW_NEVER)
+			mark_extremes(table, i, kept);
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (i < most_rows || kept[i])
+			tc_vec_push(&sheet->rows, table->rows.at[i]);
+}
+
+static bool differ_only_in(const struct sheet *sheet, const union tc_value *a,
+			   const union tc_value *b, size_t column)
+{
+	const struct tc_table_column *columns = sheet->table->columns.at;
+
+	for (size_t i = 0; i < sheet->table->columns.count; i++)
+		if (columns[i].is.role == TC_ROLE_KEY && columns[i].is.kind != TC_KIND_HIST &&
+		    (i == column || columns[i].is.show != TC_SHOW_NEVER) &&
+		    (a[columns[i].slot].u == b[columns[i].slot].u) == (i == column))
+			return false;
+	return true;
+}
+
+/* Whether two rows would look like one without this column, which text leaves out. */
+static bool tells_rows_apart(const struct sheet *sheet, size_t column)
+{
+	if (!tc_view_is_keyed(sheet->table->view) ||
+	    sheet->table->columns.at[column].is.role != TC_ROLE_KEY)
+		return false;
+	tc_vec_for(row, &sheet->rows)
+		for (const union tc_value **other = sheet->rows.at; other < row; other++)
+			if (differ_only_in(sheet, *row, *other, column))
+				return true;
+	return false;
+}
+
+static bool shortening_confuses(const struct sheet *sheet, size_t column)
+{
+	TC_DEFER(tc_map_deinit) struct tc_map by_short;
+
+	tc_map_init(&by_short, 1);
+	tc_vec_for(row, &sheet->rows) {
+		const uint64_t key = (uintptr_t)tc_words_cell(sheet->table, *row, column);
+		const union tc_value **first = tc_map_get(&by_short, &key);
+
+		if (!first)
+			tc_map_put(&by_short, &key, row);
+		else if (tc_table_cell(sheet->table, *first, column).u !=
+			 tc_table_cell(sheet->table, *row, column).u)
+			return true;
+	}
+	return false;
 }
 
 static void choose_fields(struct sheet *sheet)
@@ -36,7 +133,9 @@ static void choose_fields(struct sheet *sheet)
 	for (size_t i = 0; i < table->columns.count; i++) {
 		struct field field = { i };
 
-		if (!tc_column_is_shown(table, i, table->rows.count) || i == sheet->path ||
+		if ((!tc_column_is_shown(table, i, table->rows.count) &&
+		     !tells_rows_apart(sheet, i)) ||
+		    i == sheet->path ||
 		    (sheet->path != TC_NO_COLUMN && tc_column_is_root_frame(table, i)))
 			continue;
 		if (table->columns.at[i].is.kind == TC_KIND_HIST) {
@@ -45,6 +144,8 @@ static void choose_fields(struct sheet *sheet)
 						       tc_table_cell(table, *row, i).hist);
 			tc_scale_fit(&field.scale, HISTOGRAM_CELLS, 10);
 		}
+		field.in_full = table->columns.at[i].is.kind == TC_KIND_TEXT &&
+				shortening_confuses(sheet, i);
 		tc_vec_push(&sheet->fields, field);
 	}
 }
@@ -84,7 +185,7 @@ static void write_head(const struct sheet *sheet)
 
 	tc_write(sheet->out, "<thead><tr>");
 	if (sheet->path != TC_NO_COLUMN)
-		tc_write_markup(sheet->out, heading, "name",
+		tc_write_markup(sheet->out, heading, "name text",
 				tc_words_heading(sheet->table, sheet->path));
 	tc_vec_for(field, &sheet->fields) {
 		const struct tc_column *is = &sheet->table->columns.at[field->column].is;
@@ -93,9 +194,11 @@ static void write_head(const struct sheet *sheet)
 			write_axis(sheet, field);
 		else
 			tc_write_markup(sheet->out, heading,
-					!is_numeric(is)		      ? "name"
-					: is->show == TC_SHOW_IF_WIDE ? "number extra"
-								      : "number",
+					!tc_kind_is_number(is->kind) ? "name text"
+					: !is_numeric(is)	     ? "name"
+					: is->show == TC_SHOW_IF_WIDE && is->role != TC_ROLE_KEY
+						? "number extra"
+						: "number",
 					tc_words_heading(sheet->table, field->column));
 	}
 	tc_write(sheet->out, "</tr></thead>\n");
@@ -121,8 +224,40 @@ static void write_histogram(struct tc_writer *out, const struct tc_scale *scale,
 	tc_write(out, "\"/></svg></td>");
 }
 
-static void write_stack(const struct sheet *sheet, const struct tc_stack *stack)
+/* Stacks that enter the kernel differ most in who called it, so they are read from there. */
+static uint32_t frame_at(const struct tc_stack *stack, uint32_t step)
 {
+	return ((stack->kernel_frames < stack->depth ? stack->kernel_frames : 0) + step) %
+	       stack->depth;
+}
+
+/* Marks the first frames, and each at which the stack parts from that of a row that is else alike.
+ */
+static void mark_telling_frames(const struct sheet *sheet, const union tc_value *row, size_t column,
+				bool *marked)
+{
+	const struct tc_stack *stack = tc_table_cell(sheet->table, row, column).stack;
+
+	for (uint32_t i = frame_at(stack, 0);
+	     i < stack->depth && i < frame_at(stack, 0) + SUMMARY_FRAMES; i++)
+		marked[i] = true;
+	tc_vec_for(other, &sheet->rows) {
+		if (!differ_only_in(sheet, row, *other, column))
+			continue;
+		const struct tc_stack *rival = tc_table_cell(sheet->table, *other, column).stack;
+		uint32_t step = 0;
+
+		while (step < stack->depth && step < rival->depth &&
+		       stack->frames[frame_at(stack, step)] == rival->frames[frame_at(rival, step)])
+			step++;
+		if (step < stack->depth)
+			marked[frame_at(stack, step)] = true;
+	}
+}
+
+static void write_stack(const struct sheet *sheet, const union tc_value *row, size_t column)
+{
+	const struct tc_stack *stack = tc_table_cell(sheet->table, row, column).stack;
 	struct tc_writer *out = sheet->out;
 
 	if (stack->depth < 2) {
@@ -130,14 +265,18 @@ static void write_stack(const struct sheet *sheet, const struct tc_stack *stack)
 				stack->depth ? stack->frames[0] : "");
 		return;
 	}
-	/* Stacks that enter the kernel differ most in who called it. */
-	const uint32_t first = stack->kernel_frames < stack->depth ? stack->kernel_frames : 0;
+	TC_FREED bool *marked = tc_alloc(stack->depth, sizeof *marked);
 
-	tc_write_markup(out, "<td class=\"stack\"><details><summary><i>{}</i>{}<i>",
-			first ? "… ‹ " : "", stack->frames[first]);
-	for (uint32_t i = first + 1; i < stack->depth && i < first + SUMMARY_FRAMES; i++)
-		tc_write_markup(out, " ‹ {}", stack->frames[i]);
-	tc_write(out, "</i></summary>");
+	mark_telling_frames(sheet, row, column, marked);
+	tc_write(out, "<td class=\"stack\"><details><summary>");
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		if (i == frame_at(stack, 0))
+			tc_write_markup(out, "{}<em>{}</em>", i ? " ‹ " : "", stack->frames[i]);
+		else if (marked[i] || !i || marked[i - 1])
+			tc_write_markup(out, "{}{}", i ? " ‹ " : "",
+					marked[i] ? stack->frames[i] : "…");
+	}
+	tc_write(out, "</summary>");
 	for (uint32_t i = 0; i < stack->depth && i < DEEPEST_STACK; i++)
 		tc_write_markup(out, "{}<br>", stack->frames[i]);
 	if (stack->depth > DEEPEST_STACK)
@@ -160,16 +299,19 @@ static void write_cells(const struct sheet *sheet, const union tc_value *row)
 		if (is->kind == TC_KIND_HIST) {
 			write_histogram(sheet->out, &field->scale, cell.hist);
 		} else if (tc_kind_is_stack(is->kind)) {
-			write_stack(sheet, cell.stack);
+			write_stack(sheet, row, field->column);
 		} else {
 			tc_write(sheet->out, is_numeric(is) ? "<td" : "<td class=\"name\"");
-			if (tc_kind_is_number(is->kind)) {
+			if (tc_kind_is_number(is->kind) &&
+			    !is_absent(sheet->table, row, field->column)) {
 				tc_write(sheet->out, " data-value=\"");
 				tc_write_csv_value(sheet->out, is->kind, cell);
 				tc_write_char(sheet->out, '"');
 			}
 			tc_write_markup(sheet->out, ">{}</td>",
-					tc_words_cell(sheet->table, row, field->column));
+					field->in_full
+						? cell.text
+						: tc_words_cell(sheet->table, row, field->column));
 		}
 	}
 	tc_write(sheet->out, "</tr>\n");
@@ -203,19 +345,20 @@ size_t tc_sheet_write(struct tc_writer *out, const struct tc_table *table, size_
 							   : TC_NO_COLUMN };
 	size_t shown = TC_MIN(most_rows, table->rows.count);
 
+	if (sheet.path == TC_NO_COLUMN)
+		choose_rows(&sheet, shown);
 	choose_fields(&sheet);
-	tc_write(out, "<div class=\"sheet\"><table>\n");
+	tc_write_format(out, "<div class=\"sheet\" tabindex=\"0\" data-rows=\"%zu\"%s><table>\n",
+			table->rows.count, shown < table->rows.count ? " data-cut" : "");
 	write_head(&sheet);
 	tc_write(out, "<tbody>\n");
-	if (sheet.path != TC_NO_COLUMN) {
-		shown = write_tree(&sheet, shown);
-	} else {
-		for (size_t i = 0; i < shown; i++) {
-			tc_write(out, "<tr>");
-			write_cells(&sheet, table->rows.at[i]);
-		}
+	shown = sheet.path == TC_NO_COLUMN ? sheet.rows.count : write_tree(&sheet, shown);
+	tc_vec_for(row, &sheet.rows) {
+		tc_write(out, "<tr>");
+		write_cells(&sheet, *row);
 	}
 	tc_write(out, "</tbody></table></div>\n");
 	free(sheet.fields.at);
+	free(sheet.rows.at);
 	return shown;
 }

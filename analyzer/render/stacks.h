@@ -27,6 +27,8 @@ struct tc_flame {
 struct tc_error *tc_flame_init(struct tc_flame *flame, const struct tc_profile *profile,
 			       const struct tc_profile *baseline);
 void tc_flame_deinit(struct tc_flame *flame);
+/* What its widths show, in words: "bytes not released". */
+const char *tc_flame_measure(const struct tc_flame *flame);
 
 /* A whole SVG file. */
 void tc_render_flame(struct tc_writer *out, struct tc_flame *flame);
