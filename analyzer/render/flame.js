@@ -80,9 +80,9 @@
 	}
 
 	function neighbour(frame, key) {
-		const row = frame.parent ? frame.parent.children : [frame], place = row.indexOf(frame);
+		const row = frame.parent ? frame.parent.children : [frame], at = row.indexOf(frame);
 		const widest = frame.children.reduce((a, b) => a && a.width >= b.width ? a : b, null);
-		return { ArrowUp: widest, ArrowDown: frame.parent, ArrowLeft: row[place - 1], ArrowRight: row[place + 1] }[key];
+		return { ArrowUp: widest, ArrowDown: frame.parent, ArrowLeft: row[at - 1], ArrowRight: row[at + 1] }[key];
 	}
 
 	function addControls(graph, canvas) {

@@ -3,7 +3,7 @@
 /* global add, draw, all, words, numbersIn, timeAxis, makePlot */
 "use strict";
 (() => {
-	const SHADES = 8, SMALLEST_CELL_PX = 5, MOST_LISTED = 200;
+	const SHADES = 8, SMALLEST_CELL_PX = 4, MOST_LISTED = 200;
 	const HINT = "Click a cell or drag over a region to list its operations. " +
 		"Keys: arrows move, Shift extends, Enter zooms in, Escape zooms out.";
 	const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -12,8 +12,8 @@
 	const join = (a, b) => ({ left: Math.min(a.left, b.left), right: Math.max(a.right, b.right),
 		low: Math.min(a.low, b.low), high: Math.max(a.high, b.high) });
 
-	function inGroups(list, size) {
-		const numbers = numbersIn(list);
+	function inGroups(text, size) {
+		const numbers = numbersIn(text);
 		return Array.from({ length: numbers.length / size }, (_, i) => numbers.slice(i * size, (i + 1) * size));
 	}
 

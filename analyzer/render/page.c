@@ -342,9 +342,12 @@ static void write_head(struct tc_writer *out, const struct tc_result *result)
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 		"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
 		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		"<title>{}{}: tracecat {}</title>\n",
-		result->origins.count ? origin_words(result->pool, origin) : tc_words_trace(result),
-		result->origins.count && !is_one ? ", and more" : "", result->command);
+		"<title>{}{}tracecat {}</title>\n",
+		result->origins.count ? origin_words(result->pool, origin) : "",
+		!result->origins.count ? ""
+		: is_one	       ? ": "
+				       : ", and more: ",
+		result->command);
 	tc_write_format(out, "<style>\n%s%s</style>\n</head>\n<body", (const char *)tc_picture_css,
 			(const char *)page_css);
 	/* Recordings share no clock. */

@@ -11,6 +11,7 @@
 #define HISTOGRAM_HEIGHT_PX 18
 #define PX_PER_LABEL 42
 #define DEEPEST_STACK 64
+#define LONGEST_LINE_BYTES 44
 #define SUMMARY_FRAMES 3
 
 struct field {
@@ -301,17 +302,21 @@ static void write_cells(const struct sheet *sheet, const union tc_value *row)
 		} else if (tc_kind_is_stack(is->kind)) {
 			write_stack(sheet, row, field->column);
 		} else {
-			tc_write(sheet->out, is_numeric(is) ? "<td" : "<td class=\"name\"");
+			const char *text =
+				field->in_full ? cell.text
+					       : tc_words_cell(sheet->table, row, field->column);
+
+			tc_write(sheet->out, is_numeric(is) ? "<td"
+					     : strlen(text) > LONGEST_LINE_BYTES
+						     ? "<td class=\"name long\""
+						     : "<td class=\"name\"");
 			if (tc_kind_is_number(is->kind) &&
 			    !is_absent(sheet->table, row, field->column)) {
 				tc_write(sheet->out, " data-value=\"");
 				tc_write_csv_value(sheet->out, is->kind, cell);
 				tc_write_char(sheet->out, '"');
 			}
-			tc_write_markup(sheet->out, ">{}</td>",
-					field->in_full
-						? cell.text
-						: tc_words_cell(sheet->table, row, field->column));
+			tc_write_markup(sheet->out, ">{}</td>", text);
 		}
 	}
 	tc_write(sheet->out, "</tr>\n");
