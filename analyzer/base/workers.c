@@ -11,7 +11,7 @@
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t queued, changed; /* for idle workers, and for those who wait for a job */
-	TAILQ_HEAD(, tc_job) queue;
+	TAILQ_HEAD(queue, tc_job) queue;
 	_Atomic size_t queue_length;
 	size_t thread_count, worker_count;
 	size_t idle_count; /* of the workers */
@@ -128,9 +128,10 @@ void tc_job_wait(struct tc_job *job)
 	if (job->stage == TC_JOB_IDLE)
 		return;
 	pthread_mutex_lock(&pool.lock);
+	/* The latest job is the least likely to be waited for. */
 	while (job->stage != TC_JOB_IDLE)
 		if (pool.queue_length)
-			run_job(job->stage == TC_JOB_QUEUED ? job : TAILQ_FIRST(&pool.queue));
+			run_job(job->stage == TC_JOB_QUEUED ? job : TAILQ_LAST(&pool.queue, queue));
 		else
 			rest(job);
 	pthread_mutex_unlock(&pool.lock);

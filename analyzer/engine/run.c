@@ -160,10 +160,9 @@ static struct tc_error *route_events(struct tc_run *run)
 {
 	TC_FREED uint8_t *delivery = connect_routes(run);
 	const struct tc_read_plan plan = { delivery };
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	TC_AUTO(tc_reader) struct tc_reader *reader = tc_reader_create(run->trace, &plan);
 	struct tc_batch batch = { 0 };
 
-	TC_TRY(tc_reader_create(run->trace, &plan, &reader));
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
 		route_between_moves(run, batch);

@@ -40,7 +40,7 @@ static struct tc_error *ends_in_hotplug(const struct tc_trace *trace, size_t cpu
 	TC_TRY(tc_file_read(&segment->file, offset, head, sizeof head));
 	const size_t size_bytes = tc_record_at(head, offset, header->swap).size_bytes;
 	TC_FREED unsigned char *record = tc_alloc(size_bytes + TC_SLACK_BYTES, 1);
-	TC_FREED struct tc_event *event = tc_alloc(1, tc_decoded_bytes_at_most(trace, size_bytes));
+	TC_FREED struct tc_event *event = tc_alloc(1, tc_decoded_bytes_at_most(size_bytes));
 
 	TC_TRY(tc_file_read(&segment->file, offset, record, size_bytes));
 	const struct tc_attr *attr =

@@ -2,8 +2,8 @@
  * Recordings as timelines of events. Every quirk of the file ends behind this header.
  *
  * Opening is pass one: it finds the sorted runs, the counts and the losses. A reader is pass two:
- * it merges the runs on a second thread and hands over batches of events, in time order with ties
- * in the order written. The caller's thread helps to read and decode while it waits for a batch.
+ * it merges the runs on the workers and hands over batches of events, in time order with ties in
+ * the order written. The caller's thread is one of the workers while it waits for a batch.
  */
 #ifndef TC_PERFDATA_TRACE_H
 #define TC_PERFDATA_TRACE_H

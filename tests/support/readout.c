@@ -19,6 +19,13 @@ static bool lies_in(const struct tc_event *event, const void *array, size_t size
 	       (start > event_start && start + size_bytes <= event_start + event->size_bytes);
 }
 
+/* For what may lie outside its event, where only a sanitizer knows the bounds. */
+static void read_through(const volatile void *array, size_t size_bytes)
+{
+	for (size_t i = 0; i < size_bytes; i++)
+		(void)((const volatile char *)array)[i];
+}
+
 static void check_detail(const struct tc_event_type *type, const struct tc_event *event)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
@@ -26,11 +33,11 @@ static void check_detail(const struct tc_event_type *type, const struct tc_event
 		detail->user_regs_abi ? __builtin_popcountll(type->user_regs_mask) : 0;
 
 	PROMISE(lies_in(event, detail, sizeof *detail));
-	PROMISE(lies_in(event, detail->chain, detail->chain_depth * sizeof *detail->chain));
 	PROMISE(lies_in(event, detail->branches, detail->branch_count * sizeof *detail->branches));
 	PROMISE(lies_in(event, detail->counters, detail->counter_count * sizeof *detail->counters));
 	PROMISE(lies_in(event, detail->user_regs, registers * sizeof *detail->user_regs));
-	PROMISE(lies_in(event, detail->user_stack, detail->user_stack_bytes));
+	read_through(detail->chain, detail->chain_depth * sizeof *detail->chain);
+	read_through(detail->user_stack, detail->user_stack_bytes);
 }
 
 static void check_event(const struct tc_recording *recording, const struct tc_read_plan *plan,
@@ -55,11 +62,10 @@ static void check_event(const struct tc_recording *recording, const struct tc_re
 struct tc_error *tc_read_out(const struct tc_trace *trace, const struct tc_read_plan *plan,
 			     tc_readout_visit *visit, void *context)
 {
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	TC_AUTO(tc_reader) struct tc_reader *reader = tc_reader_create(trace, plan);
 	uint64_t previous_ns = 0;
 	struct tc_batch batch;
 
-	TC_TRY(tc_reader_create(trace, plan, &reader));
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
 		for (size_t i = 0; i < batch.count; i++) {

@@ -34,11 +34,15 @@ static void keep(void *context, const struct tc_event *event)
 	(detail->member = detail->member ? (void *)((char *)copy + ((const char *)detail->member - \
 								    (const char *)event))          \
 					 : NULL)
-	MOVE(chain);
 	MOVE(branches);
 	MOVE(user_regs);
-	MOVE(user_stack);
 	MOVE(counters);
+	if (detail->chain)
+		detail->chain = (void *)tc_arena_copy(&kept->opened.arena, detail->chain,
+						      detail->chain_depth * sizeof *detail->chain);
+	if (detail->user_stack)
+		detail->user_stack = (void *)tc_arena_copy(&kept->opened.arena, detail->user_stack,
+							   detail->user_stack_bytes);
 }
 
 #define KEEP_ALL(name, recorder)                                                                   \

@@ -320,7 +320,7 @@ TEST(a_reader_can_be_abandoned)
 	for (int i = 0; i < 100000; i++)
 		tc_write_tick(recorder, 1 + i, 0, i);
 	assert_ok(TC_OPEN(&opened, tc_recorder_finish(recorder)));
-	assert_ok(tc_reader_create(opened.traces.list.at[0], &plan, &reader));
+	reader = tc_reader_create(opened.traces.list.at[0], &plan);
 	assert_ok(tc_reader_next(reader, &batch));
 	ck_assert_uint_eq(batch.events[0]->time_ns, 1);
 	tc_reader_destroy(reader);

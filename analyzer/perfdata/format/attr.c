@@ -67,13 +67,8 @@ static void lay_out(struct tc_attr *attr)
 	attr->period_at = place(attr, PERF_SAMPLE_PERIOD);
 	if (identifier_at)
 		attr->id_at = identifier_at;
-	attr->has_tail = attr->sample_type & ~(uint64_t)HEAD_BITS;
+	attr->has_tail = attr->sample_type & ~(uint64_t)(HEAD_BITS | PERF_SAMPLE_CGROUP);
 	attr->is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
-}
-
-bool tc_attr_ends_in_cgroup(const struct tc_attr *attr)
-{
-	return (attr->sample_type & ~(uint64_t)HEAD_BITS) == PERF_SAMPLE_CGROUP;
 }
 
 struct tc_error *tc_attrs_add(struct tc_attrs *attrs, struct tc_cursor attr, struct tc_cursor ids)
@@ -145,6 +140,24 @@ struct tc_attr *tc_attrs_by_id(const struct tc_attrs *attrs, uint64_t id)
 	return known ? &attrs->list.at[known->attr_index] : NULL;
 }
 
+static void share_layouts(struct tc_attrs *attrs)
+{
+	TC_DEFER(tc_map_deinit) struct tc_map firsts;
+
+	tc_map_init(&firsts, 2);
+	tc_vec_for(attr, &attrs->list) {
+		/* Counters and tails depend on more than the sample_type. */
+		const bool alone = attr->has_tail || attr->sample_type & PERF_SAMPLE_READ;
+		const uint64_t key[] = { attr->sample_type,
+					 alone ? 2 + attr->index : attr->is_tracepoint };
+		const struct tc_attr *first = tc_map_get(&firsts, key);
+
+		if (!first)
+			tc_map_put(&firsts, key, attr);
+		attr->layout = (first ? first : attr)->index;
+	}
+}
+
 static void build_table(struct tc_attrs *attrs)
 {
 	uint64_t lowest = UINT64_MAX, highest = 0;
@@ -160,10 +173,6 @@ static void build_table(struct tc_attrs *attrs)
 	tc_map_for(slot, &attrs->ids)
 		if (slot->key[0] - lowest < attrs->table_size)
 			attrs->table[slot->key[0] - lowest] = tc_attrs_by_id(attrs, slot->key[0]);
-	tc_vec_for(attr, &attrs->list)
-		attr->layout = attr->index && attr[-1].sample_type == attr->sample_type
-				       ? attr[-1].layout
-				       : attr->index;
 	attrs->layouts = tc_resize(attrs->layouts, attrs->table_size, sizeof *attrs->layouts);
 	for (size_t i = 0; i < attrs->table_size; i++) {
 		const struct tc_attr *attr = attrs->table[i];
@@ -184,6 +193,7 @@ struct tc_error *tc_attrs_finish(struct tc_attrs *attrs)
 				attrs->list.count);
 		attrs->backward |= attr->backward;
 	}
+	share_layouts(attrs);
 	build_table(attrs);
 	return NULL;
 }

@@ -11,9 +11,9 @@ struct tc_attr {
 	uint8_t ip_at, tid_at, time_at, addr_at, id_at, stream_id_at, cpu_at, period_at;
 	uint8_t fixed_bytes; /* where the fields of varying size begin */
 	bool is_tracepoint;
-	bool has_tail; /* something follows the payload */
+	bool has_tail; /* something comes between the payload and the cgroup */
 	uint16_t index;
-	uint16_t layout;       /* the index of the first attr in a row with this sample_type */
+	uint16_t layout;       /* the index of the first attr whose samples are parsed alike */
 	uint32_t format_bytes; /* what a payload must cover; 0 without a format */
 
 	uint32_t type;
@@ -66,9 +66,6 @@ static inline struct tc_id *tc_attrs_id(const struct tc_attrs *attrs, uint64_t i
 
 /* NULL if the id is unknown. */
 struct tc_attr *tc_attrs_by_id(const struct tc_attrs *attrs, uint64_t id);
-
-/* Whether its samples' cgroup comes straight after their payload, and nothing else does. */
-bool tc_attr_ends_in_cgroup(const struct tc_attr *attr);
 
 static inline bool tc_attr_is_dummy(const struct tc_attr *attr)
 {

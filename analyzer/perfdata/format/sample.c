@@ -27,7 +27,7 @@ static void find_user_stack(struct tc_cursor *rest, struct tc_sample_tail *tail)
 	tail->user_stack_bytes = TC_MIN(used_bytes, size_bytes);
 }
 
-static uint64_t find_cgroup(const struct tc_attr *attr, struct tc_cursor *rest)
+static void skip_to_cgroup(const struct tc_attr *attr, struct tc_cursor *rest)
 {
 	const uint64_t has = attr->sample_type;
 
@@ -37,38 +37,36 @@ static uint64_t find_cgroup(const struct tc_attr *attr, struct tc_cursor *rest)
 		tc_cursor_take(rest, __builtin_popcountll(attr->interrupt_regs_mask), WORD);
 	if (has & PERF_SAMPLE_PHYS_ADDR)
 		tc_cursor_u64(rest);
-	return tc_cursor_u64(rest);
 }
 
-const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor rest,
+const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor *rest,
 				 struct tc_sample_tail *tail)
 {
 	const uint64_t has = attr->sample_type;
 
 	*tail = (struct tc_sample_tail){ 0 };
 	if (has & PERF_SAMPLE_BRANCH_STACK)
-		find_branches(attr, &rest, tail);
-	if (rest.overrun)
+		find_branches(attr, rest, tail);
+	if (rest->overrun)
 		return "branch stack";
 	if (has & PERF_SAMPLE_REGS_USER) {
-		tail->user_regs_abi = tc_cursor_u64(&rest);
+		tail->user_regs_abi = tc_cursor_u64(rest);
 		tail->user_reg_count =
 			tail->user_regs_abi ? __builtin_popcountll(attr->user_regs_mask) : 0;
-		tail->user_regs = tc_cursor_take(&rest, tail->user_reg_count, WORD);
+		tail->user_regs = tc_cursor_take(rest, tail->user_reg_count, WORD);
 	}
 	if (has & PERF_SAMPLE_STACK_USER)
-		find_user_stack(&rest, tail);
-	if (rest.overrun)
+		find_user_stack(rest, tail);
+	if (rest->overrun)
 		return "user stack";
 	if (has & PERF_SAMPLE_WEIGHT_TYPE)
 		tail->weight =
-			tc_cursor_u64(&rest) & (has & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
+			tc_cursor_u64(rest) & (has & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
 	if (has & PERF_SAMPLE_DATA_SRC)
-		tail->data_source = tc_cursor_u64(&rest);
-	if (rest.overrun)
+		tail->data_source = tc_cursor_u64(rest);
+	if (rest->overrun)
 		return "weight or data source";
 	if (has & PERF_SAMPLE_CGROUP)
-		tail->cgroup_id = find_cgroup(attr, &rest);
-	/* Nothing that may follow is used. */
-	return rest.overrun ? "cgroup" : NULL;
+		skip_to_cgroup(attr, rest);
+	return rest->overrun ? "cgroup" : NULL;
 }

@@ -10,16 +10,20 @@
 #define TC_COMMON_PID_AT 4
 #define TC_COMMON_BYTES 8
 
+/* Each record is found from the one before, so without a prefetch every cache miss stalls. */
+#define TC_FETCH_AHEAD_BYTES 1024
+
 /* Pointers are into the record, so the values are in its byte order and not aligned. */
 struct tc_sample {
 	const unsigned char *counters, *chain, *payload;
 	uint32_t counter_count, chain_depth, payload_bytes;
-	struct tc_cursor rest;
+	size_t tail_at; /* where what follows the payload begins */
+	uint64_t cgroup_id;
 };
 
 struct tc_sample_tail {
 	const unsigned char *branches, *user_regs, *user_stack;
-	uint64_t weight, data_source, cgroup_id;
+	uint64_t weight, data_source;
 	uint32_t branch_count, user_reg_count, user_stack_bytes;
 	uint8_t user_regs_abi;
 };
@@ -40,125 +44,178 @@ static inline size_t tc_counter_words(const struct tc_attr *attr, size_t *id_wor
 	return *id_word + tc_count_words(attr->read_format, PERF_FORMAT_ID | TC_READ_FORMAT_LOST);
 }
 
-TC_INLINE void tc_sample_find_counters(const struct tc_attr *attr, struct tc_sample *sample)
+/* Of the words after a sample's fixed part, those that come before its first counter. */
+TC_INLINE size_t tc_words_before_counters(const struct tc_attr *attr)
 {
 	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	uint64_t count = 1;
-	size_t id_word;
 
-	if (attr->read_format & PERF_FORMAT_GROUP) {
-		count = tc_cursor_u64(&sample->rest);
-		tc_cursor_take(&sample->rest, tc_count_words(attr->read_format, times),
-			       sizeof(uint64_t));
-	}
-	sample->counters = tc_cursor_take(&sample->rest, count,
-					  tc_counter_words(attr, &id_word) * sizeof(uint64_t));
-	sample->counter_count = count;
+	return attr->read_format & PERF_FORMAT_GROUP ? 1 + tc_count_words(attr->read_format, times)
+						     : 0;
 }
 
-/* Up to and with the payload. Returns the name of a part that overruns the record, or NULL. */
+/* A count that no record could hold is cut to another such, which cannot overflow. */
+TC_INLINE uint32_t tc_sample_count(const unsigned char *word, bool swap)
+{
+	return TC_MIN(tc_load64(word, swap), UINT16_MAX);
+}
+
+/*
+ * Up to and with the payload. Returns the name of a part that overruns the record, or NULL. A
+ * part's length is read before it is checked, so the buffer needs its slack.
+ */
 TC_INLINE const char *tc_sample_parse(const struct tc_attr *attr, const unsigned char *record,
 				      size_t size_bytes, bool swap, struct tc_sample *sample)
 {
+	size_t at = attr->fixed_bytes, id_word;
+
 	*sample = (struct tc_sample){ .chain = record, .payload = record };
-	if (tc_unlikely(size_bytes < attr->fixed_bytes))
+	if (tc_unlikely(at > size_bytes))
 		return "fixed part";
-	sample->rest =
-		tc_cursor_over(record + attr->fixed_bytes, size_bytes - attr->fixed_bytes, swap);
 	if (tc_unlikely(attr->sample_type & PERF_SAMPLE_READ)) {
-		tc_sample_find_counters(attr, sample);
-		if (sample->rest.overrun)
+		sample->counter_count = attr->read_format & PERF_FORMAT_GROUP
+						? tc_sample_count(record + at, swap)
+						: 1;
+		at += tc_words_before_counters(attr) * sizeof(uint64_t);
+		sample->counters = record + at;
+		at += sample->counter_count * tc_counter_words(attr, &id_word) * sizeof(uint64_t);
+		if (at > size_bytes)
 			return "list of counters";
 	}
 	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
-		const uint64_t depth = tc_cursor_u64(&sample->rest);
-
-		sample->chain = tc_cursor_take(&sample->rest, depth, sizeof(uint64_t));
-		sample->chain_depth = depth;
-		if (tc_unlikely(sample->rest.overrun))
+		sample->chain_depth = tc_sample_count(record + at, swap);
+		sample->chain = record + at + sizeof(uint64_t);
+		at += (1 + (size_t)sample->chain_depth) * sizeof(uint64_t);
+		if (tc_unlikely(at > size_bytes))
 			return "call chain";
 	}
 	if (tc_likely(attr->sample_type & PERF_SAMPLE_RAW)) {
-		sample->payload_bytes = tc_cursor_u32(&sample->rest);
-		sample->payload = tc_cursor_take(&sample->rest, sample->payload_bytes, 1);
-		if (tc_unlikely(sample->rest.overrun))
+		sample->payload_bytes = tc_load32(record + at, swap);
+		sample->payload = record + at + sizeof(uint32_t);
+		at += sizeof(uint32_t) + sample->payload_bytes;
+		if (tc_unlikely(at > size_bytes))
 			return "payload";
 	}
+	sample->tail_at = at;
 	return NULL;
 }
 
-/* The same for what follows the payload, given the sample's `rest`. */
-const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor rest,
+/* The same for an attr that has a tail. It leaves `rest` at the cgroup, if there is one. */
+const char *tc_sample_parse_tail(const struct tc_attr *attr, struct tc_cursor *rest,
 				 struct tc_sample_tail *tail);
+
+/* The same for all that follows the payload. `tail` is set only if the attr has one. */
+TC_INLINE const char *tc_sample_parse_rest(const struct tc_attr *attr, const unsigned char *record,
+					   size_t size_bytes, bool swap, struct tc_sample *sample,
+					   struct tc_sample_tail *tail)
+{
+	size_t at = sample->tail_at;
+
+	if (tc_unlikely(attr->has_tail)) {
+		struct tc_cursor rest = tc_cursor_over(record + at, size_bytes - at, swap);
+		const char *overrun = tc_sample_parse_tail(attr, &rest, tail);
+
+		if (overrun)
+			return overrun;
+		at = rest.at - record;
+	}
+	if (!(attr->sample_type & PERF_SAMPLE_CGROUP))
+		return NULL;
+	sample->cgroup_id = tc_load64(record + at, swap);
+	return tc_unlikely(at + sizeof(uint64_t) > size_bytes) ? "cgroup" : NULL;
+}
 
 TC_INLINE uint64_t tc_sample_word(const unsigned char *record, uint8_t at, bool swap)
 {
 	return at ? tc_load64(record + at, swap) : 0;
 }
 
-/* -1 if absent. */
-TC_INLINE int32_t tc_sample_half(const unsigned char *record, uint8_t at, size_t half, bool swap)
+TC_INLINE uint64_t tc_sample_time(const struct tc_attr *attr, const unsigned char *record,
+				  bool swap)
 {
-	return tc_likely(at) ? (int32_t)tc_load32(record + at + half * sizeof(uint32_t), swap) : -1;
+	return attr->sample_type & PERF_SAMPLE_TIME ? tc_load64(record + attr->time_at, swap) : 0;
 }
 
-/* Whether its samples have a task, a time, a CPU, perhaps a chain, and then a payload. */
-static inline bool tc_attr_is_usual(const struct tc_attr *attr)
+/* These three give -1 if it is absent. */
+TC_INLINE int32_t tc_sample_cpu(const struct tc_attr *attr, const unsigned char *record, bool swap)
 {
-	const uint64_t needed =
-		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
-
-	return (attr->sample_type & (needed | PERF_SAMPLE_READ)) == needed;
+	return attr->sample_type & PERF_SAMPLE_CPU ? (int32_t)tc_load32(record + attr->cpu_at, swap)
+						   : -1;
 }
 
-/* Where a usual sample's payload starts. That may be past the record's end. */
-TC_INLINE size_t tc_usual_payload_at(const unsigned char *record, size_t fixed_bytes,
-				     bool has_chain)
+TC_INLINE int32_t tc_sample_pid(const struct tc_attr *attr, const unsigned char *record, bool swap)
 {
-	const uint64_t words =
-		has_chain ? 1 + TC_MIN(tc_load64(record + fixed_bytes, false), UINT16_MAX) : 0;
-
-	return fixed_bytes + words * sizeof(uint64_t) + sizeof(uint32_t);
+	return attr->sample_type & PERF_SAMPLE_TID ? (int32_t)tc_load32(record + attr->tid_at, swap)
+						   : -1;
 }
 
-/* Each record is found from the one before, so without a prefetch every cache miss stalls. */
-#define TC_FETCH_AHEAD_BYTES 1024
-
-/* Samples in a row nearly always share one layout, whose offsets then stay in registers. */
-struct tc_layout_check {
-	const uint32_t *table;
-	uint64_t lowest_id, table_size, id_mask;
-	size_t id_at;
-	uint32_t layout;
-};
-
-TC_INLINE struct tc_layout_check tc_layout_check_for(const struct tc_attrs *attrs,
-						     const struct tc_attr *model)
+TC_INLINE int32_t tc_sample_tid(const struct tc_attr *attr, const unsigned char *record, bool swap)
 {
-	static const uint32_t only_attr = 0;
-
-	if (!attrs->id_at)
-		return (struct tc_layout_check){ &only_attr, .table_size = 1 };
-	return (struct tc_layout_check){ attrs->layouts,    attrs->lowest_id,
-					 attrs->table_size, UINT64_MAX,
-					 attrs->id_at,	    (uint32_t)model->layout << 16 };
+	return tc_sample_pid(attr, record + sizeof(int32_t), swap);
 }
 
 /*
- * Whether a sample in host byte order is whole before `end`, and is laid out alike; and its attr's
- * index. The buffer needs its slack, and the caller checks that the size covers what it uses.
+ * Both passes take samples in streaks that share a layout, whose offsets then stay in registers.
+ * Each pass has one loop for that, which is also compiled with these parts known to be there.
  */
-TC_INLINE bool tc_sample_has_layout(const struct tc_layout_check *check, const unsigned char *bytes,
-				    const unsigned char *end, uint32_t *index)
-{
-	const struct tc_record record = tc_record_at(bytes, 0, false);
-	const uint64_t slot =
-		(tc_load64(bytes + check->id_at, false) & check->id_mask) - check->lowest_id;
+#define TC_USUAL_PARTS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
 
-	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE || record.size_bytes > end - bytes ||
-			slot >= check->table_size))
+/* The usual parts and those of `optional` that it has; 0 if that does not describe it. */
+TC_INLINE uint64_t tc_usual_parts(const struct tc_attr *attr, uint64_t optional, bool swap)
+{
+	const bool usual =
+		(attr->sample_type & (TC_USUAL_PARTS | PERF_SAMPLE_READ)) == TC_USUAL_PARTS;
+
+	return usual && attr->is_tracepoint && !swap
+		       ? attr->sample_type & (TC_USUAL_PARTS | optional)
+		       : 0;
+}
+
+struct tc_streak {
+	struct tc_attr layout;
+	const uint32_t *table;
+	uint64_t lowest_id, table_size, id_mask;
+	size_t id_at;
+	bool swap;
+};
+
+/* `parts` is a constant from tc_usual_parts. Unless it is 0, a tail is ignored. */
+TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, const struct tc_attr *attr,
+					uint64_t parts, bool swap)
+{
+	static const uint32_t only_attr = 0;
+	const struct tc_attr usual = { parts,
+				       .tid_at = attr->tid_at,
+				       .time_at = attr->time_at,
+				       .cpu_at = attr->cpu_at,
+				       .fixed_bytes = attr->fixed_bytes,
+				       .is_tracepoint = true,
+				       .layout = attr->layout };
+	const bool has_id = attrs->id_at;
+
+	return (struct tc_streak){ parts ? usual : *attr,
+				   has_id ? attrs->layouts : &only_attr,
+				   has_id ? attrs->lowest_id : 0,
+				   has_id ? attrs->table_size : 1,
+				   has_id ? UINT64_MAX : 0,
+				   attrs->id_at,
+				   !parts && swap };
+}
+
+/* Whether a sample of the streak is whole before `end`; then its size, and its attr's index. */
+TC_INLINE bool tc_streak_goes_on(const struct tc_streak *streak, const unsigned char *bytes,
+				 const unsigned char *end, size_t *size_bytes, uint32_t *index)
+{
+	const struct tc_record record = tc_record_at(bytes, 0, streak->swap);
+	const uint64_t slot = (tc_load64(bytes + streak->id_at, streak->swap) & streak->id_mask) -
+			      streak->lowest_id;
+
+	__builtin_prefetch(bytes + TC_FETCH_AHEAD_BYTES);
+	*size_bytes = record.size_bytes;
+	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE ||
+			*size_bytes < streak->layout.fixed_bytes || bytes + *size_bytes > end ||
+			slot >= streak->table_size))
 		return false;
-	*index = check->table[slot] - check->layout;
+	*index = streak->table[slot] - ((uint32_t)streak->layout.layout << 16);
 	return tc_likely(*index <= UINT16_MAX);
 }
 

@@ -18,8 +18,7 @@ void tc_walk_deinit(struct tc_walk *walk)
 	free(walk->window);
 }
 
-/* Brings the next bytes, which the segment is known to hold, into the window. */
-static struct tc_error *look_ahead(struct tc_walk *walk, size_t size_bytes)
+struct tc_error *tc_walk_look_ahead(struct tc_walk *walk, size_t size_bytes)
 {
 	if (walk->offset + size_bytes <= walk->window_offset + walk->window_bytes)
 		return NULL;
@@ -61,7 +60,7 @@ struct tc_error *tc_walk_next(struct tc_walk *walk, struct tc_record *record)
 	*record = (struct tc_record){ 0 };
 	if (left_bytes < TC_HEAD_BYTES)
 		return end_with(walk, left_bytes ? TC_WALK_PARTIAL : TC_WALK_DONE);
-	TC_TRY(look_ahead(walk, TC_HEAD_BYTES));
+	TC_TRY(tc_walk_look_ahead(walk, TC_HEAD_BYTES));
 	*record = record_here(walk);
 	if (!record->type && !record->size_bytes)
 		return end_with(walk, TC_WALK_ZEROS);
@@ -71,7 +70,7 @@ struct tc_error *tc_walk_next(struct tc_walk *walk, struct tc_record *record)
 		return end_with(walk, TC_WALK_PARTIAL);
 	const uint16_t size_bytes = record->size_bytes;
 
-	TC_TRY(look_ahead(walk, size_bytes));
+	TC_TRY(tc_walk_look_ahead(walk, size_bytes));
 	record->bytes = record_here(walk).bytes;
 	const uint64_t extra_bytes = trailing_bytes(record, walk->swap);
 

@@ -100,6 +100,8 @@ struct tc_walk {
 void tc_walk_init(struct tc_walk *walk, const struct tc_segment *segment, bool swap,
 		  uint64_t offset);
 void tc_walk_deinit(struct tc_walk *walk);
+/* Brings the next bytes, which the segment is known to hold, into the window. */
+struct tc_error *tc_walk_look_ahead(struct tc_walk *walk, size_t size_bytes);
 /* Gives the next record, or sets `ended` and leaves `offset` at the place. */
 struct tc_error *tc_walk_next(struct tc_walk *walk, struct tc_record *record);
 

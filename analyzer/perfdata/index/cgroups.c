@@ -6,6 +6,7 @@ void tc_stay_finder_init(struct tc_stay_finder *finder)
 {
 	*finder = (struct tc_stay_finder){ 0 };
 	tc_map_init(&finder->stays, 2);
+	tc_stay_finder_seek(finder, 0, false, 0, 0);
 }
 
 void tc_stay_finder_deinit(struct tc_stay_finder *finder)
@@ -14,22 +15,37 @@ void tc_stay_finder_deinit(struct tc_stay_finder *finder)
 	tc_arena_deinit(&finder->arena);
 }
 
-void tc_stay_finder_seek(struct tc_stay_finder *finder, struct tc_cgroup_stay sample)
+struct tc_cgroup_stay *tc_stay_finder_seek(struct tc_stay_finder *finder, int32_t tid,
+					   bool from_payload, uint64_t cgroup_id, uint64_t time_ns)
 {
-	const uint64_t key[] = { (uint64_t)sample.tid << 1 | sample.from_payload, sample.id };
+	const uint64_t key[] = { (uint64_t)tid << 1 | from_payload, cgroup_id };
 	struct tc_map_slot *slot = tc_map_seek_words(&finder->stays, key, 2);
+	struct tc_cgroup_stay *stay = slot->value;
 
-	finder->latest = slot->value;
-	if (finder->latest)
-		return;
-	finder->latest = tc_arena_copy(&finder->arena, &sample, sizeof sample);
-	tc_map_fill(&finder->stays, slot, key, finder->latest);
+	if (!stay) {
+		stay = TC_NEW(&finder->arena, struct tc_cgroup_stay);
+		*stay = (struct tc_cgroup_stay){ tid, from_payload, cgroup_id, time_ns, time_ns };
+		tc_map_fill(&finder->stays, slot, key, stay);
+	}
+	stay->first_ns = TC_MIN(stay->first_ns, time_ns);
+	return finder->latest = stay;
+}
+
+void tc_stay_finder_add(struct tc_stay_finder *finder, const struct tc_stay_finder *more)
+{
+	tc_map_for(slot, &more->stays) {
+		const struct tc_cgroup_stay *stay = slot->value;
+
+		tc_stay_finder_see(finder, stay->tid, stay->from_payload, stay->id, stay->first_ns);
+		tc_stay_finder_see(finder, stay->tid, stay->from_payload, stay->id, stay->last_ns);
+	}
 }
 
 void tc_stay_finder_finish(const struct tc_stay_finder *finder, struct tc_scan *scan)
 {
 	tc_map_for(slot, &finder->stays)
-		tc_vec_push(&scan->cgroup_stays, *(struct tc_cgroup_stay *)slot->value);
+		if (((struct tc_cgroup_stay *)slot->value)->tid > 0)
+			tc_vec_push(&scan->cgroup_stays, *(struct tc_cgroup_stay *)slot->value);
 }
 
 void tc_scan_name_cgroup(struct tc_scan *scan, struct tc_cursor body)

@@ -15,22 +15,20 @@ struct tc_stay_finder {
 
 void tc_stay_finder_init(struct tc_stay_finder *finder);
 void tc_stay_finder_deinit(struct tc_stay_finder *finder);
-void tc_stay_finder_seek(struct tc_stay_finder *finder, struct tc_cgroup_stay sample);
+struct tc_cgroup_stay *tc_stay_finder_seek(struct tc_stay_finder *finder, int32_t tid,
+					   bool from_payload, uint64_t cgroup_id, uint64_t time_ns);
+void tc_stay_finder_add(struct tc_stay_finder *finder, const struct tc_stay_finder *more);
 void tc_stay_finder_finish(const struct tc_stay_finder *finder, struct tc_scan *scan);
 
 TC_INLINE void tc_stay_finder_see(struct tc_stay_finder *finder, int32_t tid, bool from_payload,
 				  uint64_t cgroup_id, uint64_t time_ns)
 {
-	const struct tc_cgroup_stay *latest = finder->latest;
+	struct tc_cgroup_stay *latest = finder->latest;
 
-	if (tid <= 0 || !cgroup_id)
-		return;
-	if (!latest || latest->tid != tid || latest->id != cgroup_id ||
-	    latest->from_payload != from_payload)
-		tc_stay_finder_seek(finder, (struct tc_cgroup_stay){ tid, from_payload, cgroup_id,
-								     time_ns, time_ns });
-	finder->latest->first_ns = TC_MIN(finder->latest->first_ns, time_ns);
-	finder->latest->last_ns = TC_MAX(finder->latest->last_ns, time_ns);
+	if (tc_unlikely(latest->tid != tid || latest->id != cgroup_id ||
+			latest->from_payload != from_payload || time_ns < latest->first_ns))
+		latest = tc_stay_finder_seek(finder, tid, from_payload, cgroup_id, time_ns);
+	latest->last_ns = TC_MAX(latest->last_ns, time_ns);
 }
 
 /* Takes the body of a CGROUP record. */

@@ -5,10 +5,11 @@
 #include "perfdata/format/sideband.h"
 #include "perfdata/index/cgroups.h"
 
-#include "base/thread.h"
+#include "base/workers.h"
 
 #define SHORT_RUN_BYTES (TC_UNSORTED_RUN_BYTES / 2)
-#define TWO_THREAD_BYTES ((uint64_t)4 << 20)
+/* Not by the number of threads, so that the index is the same for any. */
+#define PIECE_BYTES ((uint64_t)8 << 20)
 #define RECORDS_TO_TRUST_A_GUESS 8
 #define MISC_LOST_TO_BPF_FILTER (1U << 15)
 
@@ -20,12 +21,10 @@ struct scanner {
 	struct tc_scan_outcome outcome;
 	struct tc_walk walk;
 	struct tc_stay_finder stays;
-	uint64_t stop; /* no record that starts here or later is taken */
 	struct tc_sorted_run run;
 	uint64_t previous_ns;
 	uint64_t cut_at; /* where the run must end */
 	uint64_t round_end;
-	struct tc_error *err; /* of a scanner on its own thread */
 };
 
 static void begin_run(struct scanner *scanner, uint64_t offset)
@@ -137,26 +136,42 @@ TC_INLINE void widen_span(struct tc_scan *scan, uint64_t time_ns)
 	scan->last_ns = TC_MAX(scan->last_ns, time_ns);
 }
 
-TC_INLINE bool has_foreign_tid(const struct tc_attr *attr, const unsigned char *record,
-			       const struct tc_sample *sample, bool swap)
+TC_INLINE uint64_t offset_of(const struct tc_walk *walk, const unsigned char *bytes)
 {
-	const int32_t tid = tc_sample_half(record, attr->tid_at, 1, swap);
-
-	return attr->is_tracepoint && sample->payload_bytes >= TC_COMMON_BYTES &&
-	       tid != (int32_t)tc_load32(sample->payload + TC_COMMON_PID_AT, swap) && tid != -1;
+	return walk->window_offset + (size_t)(bytes - walk->window);
 }
 
-static void take_cgroup(struct scanner *scanner, const struct tc_attr *attr,
-			const unsigned char *record, const struct tc_sample *sample, uint64_t id)
+/* Checks a sample, counts it, and notes what it shows of its task. Fails as tc_sample_parse does.
+ */
+TC_INLINE const char *tally_sample(struct scanner *scanner, const struct tc_attr *layout,
+				   struct tc_type_tally *tally, const unsigned char *bytes,
+				   size_t size_bytes, bool swap)
 {
-	const uint64_t time_ns = tc_sample_word(record, attr->time_at, scanner->swap);
-	const bool in_payload = attr->is_tracepoint && sample->payload_bytes >= TC_COMMON_BYTES;
-	const int32_t tid =
-		in_payload ? (int32_t)tc_load32(sample->payload + TC_COMMON_PID_AT, scanner->swap)
-			   : tc_sample_half(record, attr->tid_at, 1, scanner->swap);
+	struct tc_sample_tail tail;
+	struct tc_sample sample;
+	const char *overrun = tc_sample_parse(layout, bytes, size_bytes, swap, &sample);
 
-	if (tc_is_time(time_ns) || !attr->time_at)
-		tc_stay_finder_see(&scanner->stays, tid, in_payload, id, time_ns);
+	if (tc_unlikely(overrun || (overrun = tc_sample_parse_rest(layout, bytes, size_bytes, swap,
+								   &sample, &tail))))
+		return overrun;
+	const uint64_t time_ns = tc_sample_time(layout, bytes, swap);
+	const bool in_payload = layout->is_tracepoint && sample.payload_bytes >= TC_COMMON_BYTES;
+	const int32_t sampled_tid = tc_sample_tid(layout, bytes, swap);
+	const int32_t tid = tc_likely(in_payload)
+				    ? (int32_t)tc_load32(sample.payload + TC_COMMON_PID_AT, swap)
+				    : sampled_tid;
+
+	if (tc_unlikely(sample.payload_bytes < tally->shortest_bytes))
+		*tally =
+			(struct tc_type_tally){ tally->samples, offset_of(&scanner->walk, bytes),
+						sample.payload_bytes, scanner->job->segment_index };
+	tally->samples++;
+	if (tc_unlikely(tid != sampled_tid))
+		scanner->scan.foreign_tids += sampled_tid != -1;
+	if (tc_likely(sample.cgroup_id &&
+		      (tc_is_time(time_ns) || !(layout->sample_type & PERF_SAMPLE_TIME))))
+		tc_stay_finder_see(&scanner->stays, tid, in_payload, sample.cgroup_id, time_ns);
+	return NULL;
 }
 
 static struct tc_error *take_sample(struct scanner *scanner, const struct tc_record *record)
@@ -165,121 +180,95 @@ static struct tc_error *take_sample(struct scanner *scanner, const struct tc_rec
 	const unsigned char *bytes = record->bytes;
 	const struct tc_attr *attr =
 		tc_sample_attr(scanner->attrs, bytes, record->size_bytes, swap);
-	struct tc_scan *scan = &scanner->scan;
-	struct tc_sample_tail tail;
-	struct tc_sample sample;
 
 	if (!attr) {
-		scan->strays++;
+		scanner->scan.strays++;
 		take_time(scanner, record, 0, -1, 0);
 		return NULL;
 	}
-	const char *overrun = tc_sample_parse(attr, bytes, record->size_bytes, swap, &sample);
+	const char *overrun = tally_sample(scanner, attr, &scanner->scan.types.at[attr->index],
+					   bytes, record->size_bytes, swap);
 
-	if (overrun ||
-	    (attr->has_tail && (overrun = tc_sample_parse_tail(attr, sample.rest, &tail))))
+	if (overrun)
 		return tc_fail("the sample's %s overruns its record", overrun);
-	const uint64_t time_ns = tc_sample_word(bytes, attr->time_at, swap);
-	const int32_t cpu = tc_sample_half(bytes, attr->cpu_at, 0, swap);
-	struct tc_type_tally *tally = &scan->types.at[attr->index];
+	const uint64_t time_ns = tc_sample_time(attr, bytes, swap);
+	const int32_t cpu = tc_sample_cpu(attr, bytes, swap);
 
 	if (cpu < -1 || cpu >= (int32_t)TC_MAX_CPUS)
 		return tc_fail("the sample is from CPU %u, and the limit is %u CPUs", (uint32_t)cpu,
 			       TC_MAX_CPUS);
-	if (sample.payload_bytes < tally->shortest_bytes)
-		*tally =
-			(struct tc_type_tally){ tally->samples, record->offset,
-						sample.payload_bytes, scanner->job->segment_index };
-	tally->samples++;
-	scan->foreign_tids += has_foreign_tid(attr, bytes, &sample, swap);
-	if (attr->has_tail)
-		take_cgroup(scanner, attr, bytes, &sample, tail.cgroup_id);
 	if (tc_is_time(time_ns))
-		widen_span(scan, time_ns);
+		widen_span(&scanner->scan, time_ns);
 	take_time(scanner, record, time_ns, cpu, tc_sample_word(bytes, attr->id_at, swap));
 	return NULL;
 }
 
-/*
- * What take_sample does, for as long as the window holds samples that are laid out as `model`'s
- * are, are in order, and have nothing new about them. Nearly all of pass one is spent here.
- */
-TC_INLINE void take_same_layout(struct scanner *scanner, const struct tc_attr *model,
-				bool has_chain, bool has_cgroup)
+/* Returns the first record that it leaves. Nearly all of pass one is spent here. */
+TC_INLINE const unsigned char *take_streak(struct scanner *scanner, const struct tc_attr *attr,
+					   uint64_t parts, const unsigned char *bytes,
+					   const unsigned char *end)
 {
-	struct tc_walk *walk = &scanner->walk;
-	struct tc_scan *scan = &scanner->scan;
-	const struct tc_layout_check check = tc_layout_check_for(scanner->attrs, model);
-	const size_t time_at = model->time_at, cpu_at = model->cpu_at,
-		     tid_at = model->tid_at + sizeof(int32_t);
-	const size_t fixed_bytes = model->fixed_bytes, cpu_count = scan->buffers.count;
-	const uint64_t stop = TC_MIN(scanner->stop, scanner->cut_at) - walk->window_offset;
-	const unsigned char *const end = walk->window + TC_MIN(walk->window_bytes, stop);
-	const unsigned char *record = walk->window + (walk->offset - walk->window_offset);
+	const struct tc_streak streak = tc_streak_of(scanner->attrs, attr, parts, scanner->swap);
+	const struct tc_walk *walk = &scanner->walk;
 	const uintptr_t to_position =
 		scanner->job->segment->position + walk->window_offset - (uintptr_t)walk->window;
-	struct tc_type_tally *const tallies = scan->types.at;
-	struct tc_buffer *const buffers = scan->buffers.at;
-	uint64_t previous_ns = scanner->previous_ns, foreign_tids = 0;
+	struct tc_type_tally *const tallies = scanner->scan.types.at;
+	struct tc_buffer *const buffers = scanner->scan.buffers.at;
+	const size_t cpu_count = scanner->scan.buffers.count;
+	uint64_t previous_ns = scanner->previous_ns;
+	size_t size_bytes;
 
-	for (uint32_t index; tc_sample_has_layout(&check, record, end, &index);) {
-		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
-		const uint64_t time_ns = tc_load64(record + time_at, false);
-		const uint32_t cpu = tc_load32(record + cpu_at, false);
-		const size_t at = tc_usual_payload_at(record, fixed_bytes, has_chain);
-		struct tc_type_tally *tally = &tallies[index];
+	for (uint32_t index; tc_streak_goes_on(&streak, bytes, end, &size_bytes, &index);
+	     bytes += size_bytes) {
+		const uint64_t time_ns = tc_sample_time(&streak.layout, bytes, streak.swap);
+		const uint32_t cpu = tc_sample_cpu(&streak.layout, bytes, streak.swap);
 
-		if (tc_unlikely(at + TC_COMMON_BYTES > size_bytes))
+		if (tc_unlikely((int64_t)time_ns < (int64_t)previous_ns || cpu >= cpu_count ||
+				tally_sample(scanner, &streak.layout, &tallies[index], bytes,
+					     size_bytes, streak.swap)))
 			break;
-		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
-		const uint32_t tid = tc_load32(record + tid_at, false);
-
-		if (tc_unlikely(at + payload_bytes + has_cgroup * sizeof(uint64_t) > size_bytes ||
-				payload_bytes < tally->shortest_bytes || cpu >= cpu_count ||
-				(int64_t)time_ns < (int64_t)previous_ns))
-			break;
-		const uint32_t common_pid = tc_load32(record + at + TC_COMMON_PID_AT, false);
-
-		if (has_cgroup) {
-			if (!scanner->attrs->list.at[index].is_tracepoint ||
-			    payload_bytes < TC_COMMON_BYTES)
-				break;
-			tc_stay_finder_see(&scanner->stays, (int32_t)common_pid, true,
-					   tc_load64(record + at + payload_bytes, false), time_ns);
-		}
-		if (tc_unlikely(tid != common_pid))
-			foreign_tids += scanner->attrs->list.at[index].is_tracepoint &&
-					payload_bytes >= TC_COMMON_BYTES && tid != UINT32_MAX;
-		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
-		tally->samples++;
 		buffers[cpu].last_ns = previous_ns = time_ns;
-		buffers[cpu].last_sample = (uintptr_t)record + to_position;
-		record += size_bytes;
+		buffers[cpu].last_sample = (uintptr_t)bytes + to_position;
 	}
 	scanner->previous_ns = previous_ns;
-	scan->last_ns = TC_MAX(scan->last_ns, previous_ns);
-	scan->foreign_tids += foreign_tids;
-	walk->offset = walk->window_offset + (size_t)(record - walk->window);
+	return bytes;
 }
 
-static __attribute__((noinline)) void try_fast_path(struct scanner *scanner,
-						    const struct tc_record *taken)
+/* Takes the samples in the window that only carry on the run, and start no span or buffer. */
+static __attribute__((noinline)) void take_streaks(struct scanner *scanner, uint64_t stop)
 {
-	const struct tc_attr *model =
-		tc_sample_attr(scanner->attrs, taken->bytes, taken->size_bytes, false);
+	const uint64_t chain = PERF_SAMPLE_CALLCHAIN, cgroup = PERF_SAMPLE_CGROUP;
+	struct tc_walk *walk = &scanner->walk;
+	const unsigned char *const end =
+		walk->window +
+		TC_MIN(walk->window_bytes, TC_MIN(stop, scanner->cut_at) - walk->window_offset);
+	const unsigned char *bytes = walk->window + (walk->offset - walk->window_offset);
 
-	if (!model || (model->has_tail && !tc_attr_ends_in_cgroup(model)) ||
-	    !tc_attr_is_usual(model) ||
-	    !tc_is_time(tc_load64(taken->bytes + model->time_at, false)))
-		return;
-	const bool has_chain = model->sample_type & PERF_SAMPLE_CALLCHAIN;
+	for (const unsigned char *before = NULL; bytes != before;) {
+		const struct tc_attr *attr =
+			tc_sample_attr(scanner->attrs, bytes, SIZE_MAX, scanner->swap);
 
-	if (model->has_tail)
-		take_same_layout(scanner, model, has_chain, true);
-	else if (has_chain)
-		take_same_layout(scanner, model, true, false);
-	else
-		take_same_layout(scanner, model, false, false);
+		before = bytes;
+		if (!attr)
+			break;
+		const uint64_t parts =
+			attr->has_tail ? 0 : tc_usual_parts(attr, chain | cgroup, scanner->swap);
+
+		if (parts == TC_USUAL_PARTS)
+			bytes = take_streak(scanner, attr, TC_USUAL_PARTS, bytes, end);
+		else if (parts == (TC_USUAL_PARTS | cgroup))
+			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | cgroup, bytes, end);
+		else if (parts == (TC_USUAL_PARTS | chain))
+			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | chain, bytes, end);
+		else if (parts)
+			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | chain | cgroup, bytes,
+					    end);
+		else
+			bytes = take_streak(scanner, attr, 0, bytes, end);
+	}
+	if (offset_of(walk, bytes) > walk->offset)
+		widen_span(&scanner->scan, scanner->previous_ns);
+	walk->offset = offset_of(walk, bytes);
 }
 
 static void take_loss(struct scanner *scanner, struct tc_cursor body,
@@ -312,6 +301,19 @@ static void take_throttle(struct scanner *scanner, bool begins, struct tc_cursor
 		tc_vec_push(&scanner->scan.throttles,
 			    (struct tc_throttle){ tc_cursor_u64(&body), time_ns,
 						  scanner->by_thread ? -1 : cpu, begins });
+}
+
+static void take_deferred(struct scanner *scanner, const struct tc_record *record,
+			  struct tc_cursor body, int32_t tid)
+{
+	const uint64_t key = tc_deferred_key(tc_cursor_u64(&body), tid),
+		       depth = tc_cursor_u64(&body);
+	const uint64_t position = scanner->job->segment->position + record->offset +
+				  (size_t)(body.at - record->bytes);
+
+	if (tc_cursor_take(&body, depth, sizeof(uint64_t)) && depth)
+		tc_vec_push(&scanner->scan.deferred,
+			    (struct tc_deferred){ key, position, tid, depth });
 }
 
 static bool is_known(uint32_t type)
@@ -347,10 +349,7 @@ static void take_by_type(struct scanner *scanner, const struct tc_record *record
 			widen_span(scan, trailer->time_ns);
 		break;
 	case TC_PERF_DEFERRED_CHAIN:
-		tc_vec_push(
-			&scan->deferred,
-			(struct tc_deferred){ tc_deferred_key(tc_cursor_u64(&body), trailer->tid),
-					      scanner->job->segment->position + record->offset });
+		take_deferred(scanner, record, body, trailer->tid);
 		break;
 	case PERF_RECORD_CGROUP:
 		tc_scan_name_cgroup(scan, body);
@@ -390,14 +389,19 @@ static struct tc_error *take_other(struct scanner *scanner, const struct tc_reco
 	return NULL;
 }
 
+static bool is_going(const struct scanner *scanner)
+{
+	return !scanner->walk.ended && !scanner->outcome.met_compressed;
+}
+
+/* Takes the records that start before `stop`. */
 static struct tc_error *scan_until(struct scanner *scanner, uint64_t stop)
 {
-	const bool plain = !scanner->swap && !scanner->by_thread && !scanner->attrs->backward;
+	const bool in_cpu_buffers = !scanner->by_thread && !scanner->attrs->backward;
 	struct tc_walk *walk = &scanner->walk;
 	struct tc_record record;
 
-	scanner->stop = stop;
-	while (walk->offset < stop && !walk->ended && !scanner->outcome.met_compressed) {
+	while (walk->offset < stop && is_going(scanner)) {
 		TC_TRY(tc_walk_next(walk, &record));
 		if (walk->ended)
 			break;
@@ -408,8 +412,10 @@ static struct tc_error *scan_until(struct scanner *scanner, uint64_t stop)
 
 		if (err)
 			return tc_error_at(err, walk->segment, record.offset);
-		if (plain && record.type == PERF_RECORD_SAMPLE)
-			try_fast_path(scanner, &record);
+		if (in_cpu_buffers && scanner->previous_ns >= scanner->scan.first_ns &&
+		    walk->offset < TC_MIN(stop, scanner->cut_at) &&
+		    record.extent_bytes == record.size_bytes)
+			take_streaks(scanner, stop);
 	}
 	return NULL;
 }
@@ -437,17 +443,21 @@ static void scanner_deinit(struct scanner *scanner)
 	tc_scan_deinit(&scanner->scan);
 	tc_walk_deinit(&scanner->walk);
 	tc_stay_finder_deinit(&scanner->stays);
-	tc_error_destroy(scanner->err);
 }
 
-static void finish(struct scanner *scanner, struct tc_scan *scan, struct tc_scan_outcome *outcome)
+static void finish(struct scanner *scanner, struct tc_scan *scan, struct tc_stay_finder *stays,
+		   struct tc_scan_outcome *outcome)
 {
 	const struct tc_walk *walk = &scanner->walk;
 
 	end_run(scanner, walk->offset);
 	scanner->scan.final_ns = scanner->previous_ns;
 	scanner->scan.ends_with_round = scanner->round_end == walk->offset;
-	tc_stay_finder_finish(&scanner->stays, &scanner->scan);
+	if (scanner->scan.round_ns)
+		scanner->scan.round_ns = TC_MAX(scanner->scan.round_ns, scan->last_ns);
+	if (scanner->scan.settled_ns)
+		scanner->scan.settled_ns = TC_MAX(scanner->scan.settled_ns, scan->last_ns);
+	tc_stay_finder_add(stays, &scanner->stays);
 	tc_scan_append(scan, &scanner->scan);
 	outcome->ending =
 		(struct tc_ending){ walk->ended, walk->offset, walk->segment->end - walk->offset };
@@ -479,58 +489,114 @@ static bool looks_like_records(const struct tc_header *header, struct tc_cursor 
 	return true;
 }
 
-/* A likely record boundary near the middle, or 0. */
-static uint64_t guess_middle(const struct tc_scan_job *job)
-{
-	const struct tc_segment *segment = job->segment;
-	const uint64_t middle = segment->begin + (segment->end - segment->begin) / 2;
+/* A stretch of the segment, scanned from a guess at its first record. */
+struct piece {
+	struct tc_job task;
+	const struct tc_scan_job *job;
+	uint64_t begin, end;
+	bool has_start; /* `begin` has moved to it */
+	struct scanner scanner;
+	struct tc_error *err;
+};
 
-	if (segment->end - segment->begin < TWO_THREAD_BYTES)
-		return 0;
-	TC_FREED unsigned char *bytes = tc_resize(NULL, TC_CHUNK_BYTES, 1);
-	TC_AUTO(tc_error)
-	struct tc_error *err = tc_file_read(&segment->file, middle, bytes, TC_CHUNK_BYTES);
+static bool guess_start(struct piece *piece)
+{
+	struct tc_walk *walk = &piece->scanner.walk;
+	TC_AUTO(tc_error) struct tc_error *err = tc_walk_look_ahead(walk, TC_CHUNK_BYTES);
 
 	for (size_t at = 0; !err && at < TC_CHUNK_BYTES / 2; at++)
-		if (looks_like_records(job->header, tc_cursor_over(bytes + at, TC_CHUNK_BYTES - at,
-								   job->header->swap)))
-			return middle + at;
-	return 0;
+		if (looks_like_records(
+			    piece->job->header,
+			    tc_cursor_over(walk->window + at, TC_CHUNK_BYTES - at, walk->swap))) {
+			walk->offset = piece->begin += at;
+			begin_run(&piece->scanner, piece->begin);
+			return true;
+		}
+	return false;
 }
 
-static void *scan_rest(void *argument)
+static void scan_piece(void *context)
 {
-	struct scanner *scanner = argument;
+	struct piece *piece = context;
 
-	scanner->err = scan_until(scanner, UINT64_MAX);
-	return NULL;
+	scanner_init(&piece->scanner, piece->job, piece->begin);
+	piece->has_start = piece->begin == piece->job->segment->begin || guess_start(piece);
+	if (piece->has_start)
+		piece->err = scan_until(&piece->scanner, piece->end);
+}
+
+static void piece_destroy(struct piece *piece)
+{
+	if (!piece)
+		return;
+	tc_job_cancel(&piece->task);
+	scanner_deinit(&piece->scanner);
+	tc_error_destroy(piece->err);
+	free(piece);
+}
+TC_DEFINE_AUTO(piece)
+
+/* Only a few are scanned ahead of the one that is taken next, to bound their memory. */
+struct pieces {
+	const struct tc_scan_job *job;
+	TC_VEC(struct piece *) started;
+	size_t count, taken;
+};
+
+static void pieces_deinit(struct pieces *pieces)
+{
+	tc_vec_for(piece, &pieces->started)
+		piece_destroy(*piece);
+	free(pieces->started.at);
+}
+
+static struct piece *take_piece(struct pieces *pieces)
+{
+	const size_t wanted = TC_MIN(pieces->taken + 2 * tc_thread_count(), pieces->count);
+
+	for (size_t i = pieces->started.count; i < wanted; i++) {
+		struct piece *piece = tc_alloc(1, sizeof *piece);
+
+		piece->job = pieces->job;
+		piece->begin = pieces->job->segment->begin + i * PIECE_BYTES;
+		piece->end = i + 1 < pieces->count ? piece->begin + PIECE_BYTES : UINT64_MAX;
+		tc_vec_push(&pieces->started, piece);
+		tc_job_start(&piece->task, scan_piece, piece, false);
+	}
+	struct piece *piece = TC_TAKE(pieces->started.at[pieces->taken]);
+
+	pieces->taken++;
+	tc_job_wait(&piece->task);
+	return piece;
 }
 
 struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job *job,
 				 struct tc_scan_outcome *outcome)
 {
-	/* Aligned so that the two threads share no cache line. */
-	TC_DEFER(scanner_deinit) _Alignas(128) struct scanner first, second = { 0 };
-	const uint64_t middle = guess_middle(job);
-	pthread_t thread;
+	const uint64_t size_bytes = job->segment->end - job->segment->begin;
+	TC_DEFER(pieces_deinit)
+	struct pieces pieces = { job, .count = TC_MAX(size_bytes / PIECE_BYTES, 1) };
+	TC_DEFER(tc_stay_finder_deinit) struct tc_stay_finder stays;
+	TC_AUTO(piece) struct piece *current = take_piece(&pieces);
 
 	*outcome = (struct tc_scan_outcome){ 0 };
-	scanner_init(&first, job, job->segment->begin);
-	if (middle)
-		scanner_init(&second, job, middle);
-	if (middle && tc_thread_start_elsewhere(&thread, scan_rest, &second) == 0) {
-		struct tc_error *err = scan_until(&first, middle);
+	tc_stay_finder_init(&stays);
+	TC_TRY(TC_TAKE(current->err));
+	while (pieces.taken < pieces.count && is_going(&current->scanner)) {
+		TC_AUTO(piece) struct piece *next = take_piece(&pieces);
 
-		pthread_join(thread, NULL);
-		TC_TRY(err);
-		/* The guess was a record boundary only if the first half ends exactly there. */
-		if (first.walk.offset == middle && !first.outcome.met_compressed) {
-			finish(&first, scan, outcome);
-			finish(&second, scan, outcome);
-			return TC_TAKE(second.err);
-		}
+		TC_TRY(scan_until(&current->scanner, next->begin));
+		/* The guess was right only if the records before it end exactly there. */
+		if (!next->has_start || current->scanner.walk.offset != next->begin ||
+		    !is_going(&current->scanner))
+			continue;
+		finish(&current->scanner, scan, &stays, outcome);
+		piece_destroy(current);
+		current = TC_TAKE(next);
+		TC_TRY(TC_TAKE(current->err));
 	}
-	TC_TRY(scan_until(&first, UINT64_MAX));
-	finish(&first, scan, outcome);
+	TC_TRY(scan_until(&current->scanner, UINT64_MAX));
+	finish(&current->scanner, scan, &stays, outcome);
+	tc_stay_finder_finish(&stays, scan);
 	return NULL;
 }

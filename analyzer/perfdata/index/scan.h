@@ -30,7 +30,7 @@ struct tc_scan_outcome {
 	bool met_description; /* a record for the header, after the preamble */
 };
 
-/* Fills a new scan from one segment, on two threads if it is large. */
+/* Fills a new scan from one segment, in pieces that any thread can take. */
 struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job *job,
 				 struct tc_scan_outcome *outcome);
 

@@ -1,4 +1,4 @@
-/* What pass one yields, and its sum over two threads, the files of a directory, and parts. */
+/* What pass one yields, and its sum over pieces, the files of a directory, and parts. */
 #ifndef TC_PERFDATA_INDEX_TOTALS_H
 #define TC_PERFDATA_INDEX_TOTALS_H
 
@@ -42,8 +42,10 @@ struct tc_throttle {
 
 /* Where the user half of the call chains with this cookie is. */
 struct tc_deferred {
-	uint64_t key; /* from tc_deferred_key */
-	uint64_t position;
+	uint64_t key;	   /* from tc_deferred_key */
+	uint64_t position; /* of the frames */
+	int32_t tid;
+	uint32_t depth;
 };
 
 static inline uint64_t tc_deferred_key(uint64_t cookie, int32_t tid)

@@ -4,7 +4,8 @@
 #include "perfdata/stream/decode.h"
 
 #define ALL_LANES_BYTES ((size_t)4 << 20)
-#define LARGEST_READ_BYTES ((size_t)64 << 10)
+#define RECORDS_PER_READ 512
+#define LARGEST_READ_BYTES ((size_t)256 << 10)
 #define SMALLEST_READ_BYTES ((size_t)4 << 10)
 /* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
 #define SKEW_BYTES 4
@@ -20,29 +21,28 @@ struct filler {
 	size_t copy_left_bytes, copy_buffers_used;
 };
 
-/* For a tracepoint's samples, in host byte order, whose heads have all that an event needs. */
-static bool suits_in_place(const struct tc_attr *attr)
+static bool suits_in_place(const struct tc_attr *attr, bool swap)
 {
-	return attr->is_tracepoint && tc_attr_is_usual(attr) &&
+	return attr->is_tracepoint && !swap &&
 	       attr->fixed_bytes + SKEW_BYTES >= (int)sizeof(struct tc_event);
 }
 
 void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan)
 {
-	const struct tc_attrs *attrs = &trace->header->attrs;
-	/* Each small sample gets a copy of its deferred chain, which may be far larger. */
-	const size_t share_bytes = trace->scan.deferred.count
-					   ? SMALLEST_READ_BYTES
-					   : ALL_LANES_BYTES / (trace->most_live_runs + 1);
+	const size_t share_bytes = ALL_LANES_BYTES / (trace->most_live_runs + 1);
+	const struct tc_segment *last = &trace->segments.at[trace->segments.count - 1];
+	const size_t record_bytes = (last->position + last->end) / (trace->recording.samples + 1);
+	const size_t wanted_bytes = TC_MIN(RECORDS_PER_READ * record_bytes, LARGEST_READ_BYTES);
 
 	*feed = (struct tc_feed){
-		trace, plan, TC_MAX(TC_MIN(share_bytes, LARGEST_READ_BYTES), SMALLEST_READ_BYTES),
-		tc_alloc(attrs->list.count, sizeof *feed->in_place_bytes)
+		trace, plan, TC_MAX(TC_MIN(share_bytes, wanted_bytes), SMALLEST_READ_BYTES),
+		tc_alloc(trace->header->attrs.list.count, sizeof *feed->in_place_bytes)
 	};
-	tc_vec_for(attr, &attrs->list)
+	tc_vec_for(attr, &trace->header->attrs.list)
 		feed->in_place_bytes[attr->index] =
-			plan->delivery[attr->index] == TC_DELIVER_EVENT && suits_in_place(attr)
+			plan->delivery[attr->index] == TC_DELIVER_EVENT &&
+					suits_in_place(attr, trace->header->swap)
 				? TC_MAX(attr->format_bytes, TC_COMMON_BYTES)
 				: UINT32_MAX;
 }
@@ -78,12 +78,12 @@ static void next_copy_buffer(struct filler *filler, size_t needed_bytes)
 	memset(scratch->at, 0, scratch->size_bytes - needed_bytes);
 }
 
-/* Decodes the record at hand into memory beside the records. */
-static struct tc_error *take_by_copy(struct filler *filler, uint16_t type_index, size_t size_bytes,
-				     uint64_t time_ns)
+/* Decodes a record into memory beside the records, and lists it. */
+static struct tc_error *take_by_copy(struct filler *filler, const unsigned char *record,
+				     size_t size_bytes, uint16_t type_index, uint64_t time_ns)
 {
 	const struct tc_feed *feed = filler->feed;
-	const size_t needed_bytes = tc_decoded_bytes_at_most(feed->trace, size_bytes);
+	const size_t needed_bytes = tc_decoded_bytes_at_most(size_bytes);
 	const bool with_detail = type_index < TC_RECORD_FIRST &&
 				 feed->plan->delivery[type_index] == TC_DELIVER_DETAIL;
 
@@ -92,65 +92,56 @@ static struct tc_error *take_by_copy(struct filler *filler, uint16_t type_index,
 	struct tc_event *event = (void *)filler->copy_at;
 
 	event->time_ns = time_ns;
-	event->position = (uintptr_t)filler->record + filler->to_position;
+	event->position = (uintptr_t)record + filler->to_position;
 	event->type_index = type_index;
-	TC_TRY(tc_decode(feed->trace, with_detail, filler->record, size_bytes, event));
+	TC_TRY(tc_decode(feed->trace, with_detail, record, size_bytes, event));
 	*filler->entry++ = (struct tc_entry){ time_ns, event };
 	filler->copy_at += event->size_bytes;
 	filler->copy_left_bytes -= event->size_bytes;
 	return NULL;
 }
 
-/* Takes records for as long as they are samples that are laid out as `model`'s are. */
-TC_INLINE struct tc_error *take_same_layout(struct filler *filler, const struct tc_attr *model,
-					    bool has_chain)
+/* Takes samples with a time for as long as they are laid out as the attr's are. */
+TC_INLINE struct tc_error *take_streak(struct filler *filler, const struct tc_attr *attr,
+				       uint64_t parts)
 {
 	const struct tc_feed *feed = filler->feed;
-	const struct tc_layout_check check =
-		tc_layout_check_for(&feed->trace->header->attrs, model);
-	const size_t time_at = model->time_at, tid_at = model->tid_at, cpu_at = model->cpu_at,
-		     fixed_bytes = model->fixed_bytes;
+	const struct tc_header *header = feed->trace->header;
+	const struct tc_streak streak = tc_streak_of(&header->attrs, attr, parts, header->swap);
+	const uint8_t *const delivery = feed->plan->delivery;
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
 	const uint32_t cpu_count = feed->trace->recording.cpu_count;
 	const unsigned char *const end = filler->end;
 	unsigned char *record = filler->record;
 	struct tc_entry *entry = filler->entry;
 	uint64_t last_ns = filler->chunk->previous_ns;
+	size_t size_bytes;
 
-	for (uint32_t index; tc_sample_has_layout(&check, record, end, &index);) {
-		const size_t size_bytes = tc_record_at(record, 0, false).size_bytes;
-		const uint64_t time_ns = tc_load64(record + time_at, false);
-		const size_t at = tc_usual_payload_at(record, fixed_bytes, has_chain);
+	for (uint32_t index; tc_streak_goes_on(&streak, record, end, &size_bytes, &index);
+	     record += size_bytes) {
+		const uint64_t time_ns = tc_sample_time(&streak.layout, record, streak.swap);
+		struct tc_sample sample;
 
-		if (tc_unlikely(!tc_is_time(time_ns) || at > size_bytes ||
-				size_bytes % sizeof(uint64_t)))
+		if (tc_unlikely(!tc_is_time(time_ns)))
 			break;
-		const uint32_t payload_bytes = tc_load32(record + at - sizeof(uint32_t), false);
-		const uint32_t cpu = tc_load32(record + cpu_at, false);
-
-		__builtin_prefetch(record + TC_FETCH_AHEAD_BYTES);
 		last_ns = time_ns;
-		if (tc_likely(payload_bytes >= in_place_bytes[index] &&
-			      at + payload_bytes <= size_bytes && cpu < cpu_count)) {
-			struct tc_event *event = (void *)(record + at - sizeof *event);
-
-			/* The pid and tid go first, since the rest overwrites them. */
-			memmove((char *)event + offsetof(struct tc_event, sampled_pid),
-				record + tid_at, 2 * sizeof(int32_t));
-			event->time_ns = time_ns;
-			event->position = (uintptr_t)record + filler->to_position;
-			event->tid = (int32_t)tc_load32(event->payload + TC_COMMON_PID_AT, false);
-			event->cpu = (int32_t)cpu;
-			event->size_bytes = sizeof *event + ((payload_bytes + 7) & ~7U);
-			event->type_index = index;
-			event->payload_bytes = (uint16_t)payload_bytes;
-			*entry++ = (struct tc_entry){ time_ns, event };
-		} else if (feed->plan->delivery[index]) {
-			filler->record = record;
+		if (!delivery[index])
+			continue;
+		if (tc_unlikely(tc_sample_parse(&streak.layout, record, size_bytes, streak.swap,
+						&sample) ||
+				sample.payload_bytes < in_place_bytes[index] ||
+				(uintptr_t)sample.payload % sizeof(uint64_t))) {
 			filler->entry = entry++;
-			TC_TRY(take_by_copy(filler, index, size_bytes, time_ns));
+			TC_TRY(take_by_copy(filler, record, size_bytes, index, time_ns));
+			continue;
 		}
-		record += size_bytes;
+		struct tc_event *event = (struct tc_event *)sample.payload - 1;
+
+		tc_decode_head(&streak.layout, record, &sample, cpu_count, streak.swap, event);
+		event->time_ns = time_ns;
+		event->position = (uintptr_t)record + filler->to_position;
+		event->type_index = index;
+		*entry++ = (struct tc_entry){ time_ns, event };
 	}
 	filler->record = record;
 	filler->entry = entry;
@@ -158,13 +149,16 @@ TC_INLINE struct tc_error *take_same_layout(struct filler *filler, const struct 
 	return NULL;
 }
 
-static __attribute__((noinline)) struct tc_error *try_fast_path(struct filler *filler,
-								const struct tc_attr *model)
+static __attribute__((noinline)) struct tc_error *take_any_streak(struct filler *filler,
+								  const struct tc_attr *attr)
 {
-	if (!tc_attr_is_usual(model) || (uintptr_t)filler->record % sizeof(uint64_t) != SKEW_BYTES)
-		return NULL;
-	return model->sample_type & PERF_SAMPLE_CALLCHAIN ? take_same_layout(filler, model, true)
-							  : take_same_layout(filler, model, false);
+	const uint64_t parts =
+		tc_usual_parts(attr, PERF_SAMPLE_CALLCHAIN, filler->feed->trace->header->swap);
+
+	if (parts == TC_USUAL_PARTS)
+		return take_streak(filler, attr, TC_USUAL_PARTS);
+	return parts ? take_streak(filler, attr, TC_USUAL_PARTS | PERF_SAMPLE_CALLCHAIN)
+		     : take_streak(filler, attr, 0);
 }
 
 /* Any record. `attr` is NULL unless it is a sample of a known event. */
@@ -180,7 +174,7 @@ static struct tc_error *take_record(struct filler *filler, const struct tc_recor
 
 	if (attr) {
 		/* The buffer's slack makes this safe; decoding checks the size. */
-		time_ns = tc_sample_word(record->bytes, attr->time_at, header->swap);
+		time_ns = tc_sample_time(attr, record->bytes, header->swap);
 		type_index = attr->index;
 		wanted = delivery[type_index];
 	} else if (record->type != PERF_RECORD_SAMPLE) {
@@ -193,7 +187,8 @@ static struct tc_error *take_record(struct filler *filler, const struct tc_recor
 		time_ns = header->attrs.backward ? 0 : filler->chunk->previous_ns;
 	filler->chunk->previous_ns = time_ns;
 	if (wanted)
-		TC_TRY(take_by_copy(filler, type_index, record->size_bytes, time_ns));
+		TC_TRY(take_by_copy(filler, record->bytes, record->size_bytes, type_index,
+				    time_ns));
 	filler->record += record->size_bytes;
 	return NULL;
 }
@@ -215,8 +210,8 @@ static struct tc_error *take_records(struct filler *filler)
 						 header->swap)
 				: NULL;
 
-		if (attr && !header->swap)
-			TC_TRY(try_fast_path(filler, attr));
+		if (attr)
+			TC_TRY(take_any_streak(filler, attr));
 		if (filler->record == record.bytes)
 			TC_TRY(take_record(filler, &record, attr));
 	}

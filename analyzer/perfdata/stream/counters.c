@@ -105,9 +105,12 @@ static bool find_rise(struct tc_counters *counters, const struct tc_event *event
 }
 
 static const void *moved(const void *pointer, const struct tc_detail *from,
-			 const struct tc_detail *to)
+			 const struct tc_detail *to, size_t size_bytes)
 {
-	return pointer ? (const char *)to + ((const char *)pointer - (const char *)from) : NULL;
+	const size_t offset = (uintptr_t)pointer - (uintptr_t)from;
+
+	/* A joined chain lies elsewhere, and outlives the copy. */
+	return offset <= size_bytes ? (const char *)to + offset : pointer;
 }
 
 /* The payload stays with the leader. */
@@ -124,11 +127,10 @@ static void add_member(struct tc_counters *counters, const struct tc_event *even
 	copy->payload_bytes = 0;
 	copy->size_bytes = sizeof *copy + detail_bytes;
 	detail->period = rise;
-	detail->chain = moved(from->chain, from, detail);
-	detail->branches = moved(from->branches, from, detail);
-	detail->user_regs = moved(from->user_regs, from, detail);
-	detail->user_stack = moved(from->user_stack, from, detail);
-	detail->counters = moved(from->counters, from, detail);
+	detail->chain = moved(from->chain, from, detail, detail_bytes);
+	detail->branches = moved(from->branches, from, detail, detail_bytes);
+	detail->user_regs = moved(from->user_regs, from, detail, detail_bytes);
+	detail->counters = moved(from->counters, from, detail, detail_bytes);
 	counters->copied_bytes += copy->size_bytes;
 	tc_vec_push(&counters->events, copy);
 }

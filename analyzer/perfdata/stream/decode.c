@@ -5,7 +5,6 @@
 #include <xxhash.h>
 
 #define WORD sizeof(uint64_t)
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 struct tc_error *tc_fail_changed(void)
 {
@@ -18,8 +17,6 @@ TC_INLINE void put_payload(struct tc_event *event, const unsigned char *payload,
 	memcpy(event->payload, payload, TC_COPY_BYTES);
 	for (size_t done = TC_COPY_BYTES; tc_unlikely(done < size_bytes); done += TC_COPY_BYTES)
 		memcpy(event->payload + done, payload + done, TC_COPY_BYTES);
-	event->payload_bytes = size_bytes;
-	event->size_bytes = sizeof *event + ((size_bytes + 7) & ~(size_t)7);
 }
 
 static void swap_elements(unsigned char *bytes, size_t size_bytes, size_t each_bytes)
@@ -64,47 +61,11 @@ TC_INLINE uint64_t *copy_words(uint64_t *out, const unsigned char *words, size_t
 	return out + count;
 }
 
-/* Puts the user frames in place of the marker and the cookie that end the chain. */
-static struct tc_error *join_deferred(const struct tc_trace *trace, int32_t tid,
-				      uint64_t **chain_end)
-{
-	uint64_t *marker = *chain_end - 2;
-	const uint64_t cookie = marker[1], key = tc_deferred_key(cookie, tid);
-	const struct tc_deferred *found =
-		trace->scan.deferred.count
-			? bsearch(&key, trace->scan.deferred.at, trace->scan.deferred.count,
-				  sizeof *found, tc_by_first_word)
-			: NULL;
-	const bool swap = trace->header->swap;
-	unsigned char head[TC_HEAD_BYTES + 2 * WORD];
-
-	*chain_end = marker;
-	if (!found)
-		return NULL;
-	const struct tc_segment *segment = tc_trace_segment_at(trace, found->position);
-	const uint64_t offset = found->position - segment->position;
-
-	TC_TRY(tc_file_read(&segment->file, offset, head, sizeof head));
-	const size_t size_bytes = tc_record_at(head, offset, swap).size_bytes;
-	const uint64_t depth = tc_load64(head + TC_HEAD_BYTES + WORD, swap);
-
-	if (tc_load64(head + TC_HEAD_BYTES, swap) != cookie || size_bytes < sizeof head ||
-	    depth > (size_bytes - sizeof head) / WORD)
-		return NULL;
-	*marker = PERF_CONTEXT_USER;
-	TC_TRY(tc_file_read(&segment->file, offset + sizeof head, marker + 1, depth * WORD));
-	if (swap)
-		swap_elements((unsigned char *)(marker + 1), depth * WORD, WORD);
-	*chain_end = marker + 1 + depth;
-	return NULL;
-}
-
 static uint64_t *add_counters(const struct tc_attrs *attrs, const struct tc_attr *attr,
-			      const struct tc_sample *sample, struct tc_detail *detail,
+			      const struct tc_sample *sample, bool swap, struct tc_detail *detail,
 			      uint64_t *out)
 {
 	struct tc_counter *counters = (void *)out;
-	const bool swap = sample->rest.swap;
 	size_t id_word;
 	const size_t words = tc_counter_words(attr, &id_word);
 
@@ -146,7 +107,6 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 
 	detail->weight = tail->weight;
 	detail->data_source = tail->data_source;
-	detail->cgroup_id = tail->cgroup_id;
 	detail->branch_count = tail->branch_count;
 	detail->branches = tail->branch_count ? branches : NULL;
 	out = copy_words(out, tail->branches, tail->branch_count * (TC_BRANCH_BYTES / WORD), swap);
@@ -154,10 +114,9 @@ TC_INLINE uint64_t *add_tail(const struct tc_sample_tail *tail, bool swap, struc
 		branches[i].flags = mirror_branch_flags(branches[i].flags);
 	detail->user_regs_abi = tail->user_regs_abi;
 	detail->user_regs = tail->user_regs_abi ? out : NULL;
-	out = copy_words(out, tail->user_regs, tail->user_reg_count, swap);
 	detail->user_stack_bytes = tail->user_stack_bytes;
-	detail->user_stack = tail->user_stack_bytes ? (const unsigned char *)out : NULL;
-	return copy_words(out, tail->user_stack, (tail->user_stack_bytes + WORD - 1) / WORD, false);
+	detail->user_stack = tail->user_stack_bytes ? tail->user_stack : NULL;
+	return copy_words(out, tail->user_regs, tail->user_reg_count, swap);
 }
 
 /*
@@ -173,8 +132,7 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 	const unsigned char *chain = tc_cursor_take(&payload, depth, WORD);
 	const int32_t low = (int32_t)ids, high = (int32_t)(ids >> 32);
 	/* Versions differ in the order in what BPF writes, but not in perf's closing summaries. */
-	const bool exchanged =
-		tc_is_time(tc_sample_word(record, attr->time_at, swap)) && low > high;
+	const bool exchanged = tc_is_time(tc_sample_time(attr, record, swap)) && low > high;
 
 	if (payload.overrun)
 		return 0;
@@ -183,6 +141,14 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 	sample->chain = chain;
 	sample->chain_depth = depth;
 	return waited_ns;
+}
+
+void tc_hash_chain(struct tc_detail *detail)
+{
+	const XXH128_hash_t hash = XXH3_128bits(detail->chain, detail->chain_depth * WORD);
+
+	detail->chain_hash[0] = hash.low64;
+	detail->chain_hash[1] = hash.high64;
 }
 
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
@@ -196,16 +162,8 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	if (tc_sample_parse(attr, record, size_bytes, swap, &sample) ||
 	    sample.payload_bytes < attr->format_bytes)
 		return tc_fail_changed();
-	const uint32_t payload_bytes = attr->is_tracepoint ? sample.payload_bytes : 0;
-	const uint32_t cpu = tc_sample_half(record, attr->cpu_at, 0, swap);
-
-	event->sampled_pid = tc_sample_half(record, attr->tid_at, 0, swap);
-	event->sampled_tid = tc_sample_half(record, attr->tid_at, 1, swap);
-	event->tid = payload_bytes >= TC_COMMON_BYTES
-			     ? (int32_t)tc_load32(sample.payload + TC_COMMON_PID_AT, swap)
-			     : event->sampled_tid;
-	event->cpu = cpu < trace->recording.cpu_count ? (int32_t)cpu : -1;
-	put_payload(event, sample.payload, payload_bytes);
+	tc_decode_head(attr, record, &sample, trace->recording.cpu_count, swap, event);
+	put_payload(event, sample.payload, event->payload_bytes);
 	if (swap)
 		swap_payload(&trace->types[event->type_index], event);
 	const uint64_t waited_ns = tc_unlikely(attr->is_off_cpu)
@@ -218,10 +176,6 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	uint64_t *const chain = (void *)(detail + 1);
 	uint64_t *out = copy_words(chain, sample.chain, sample.chain_depth, swap);
 
-	if (sample.chain_depth >= 2 &&
-	    tc_unlikely(tc_load64(sample.chain + (sample.chain_depth - 2) * WORD, swap) ==
-			CONTEXT_USER_DEFERRED))
-		TC_TRY(join_deferred(trace, event->sampled_tid, &out));
 	detail->ip = tc_sample_word(record, attr->ip_at, swap);
 	detail->addr = tc_sample_word(record, attr->addr_at, swap);
 	detail->stream_id = tc_sample_word(record, attr->stream_id_at, swap);
@@ -230,25 +184,23 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	detail->chain = out > chain ? chain : NULL;
 	detail->chain_depth = out - chain;
+	if (tc_unlikely(tc_ends_in_cookie(detail)) && !trace->scan.deferred.count)
+		tc_drop_cookie(detail);
 	if (tc_unlikely(attr->is_off_cpu)) {
 		detail->period = waited_ns;
 		detail->ip = detail->chain_depth > 1 ? chain[1] : 0;
 		detail->cpu_mode = PERF_RECORD_MISC_USER;
 	}
-	const XXH128_hash_t hash = XXH3_128bits(chain, detail->chain_depth * WORD);
-
-	detail->chain_hash[0] = hash.low64;
-	detail->chain_hash[1] = hash.high64;
+	tc_hash_chain(detail);
 	detail->counters = NULL;
 	detail->counter_count = 0;
 	if (sample.counter_count)
-		out = add_counters(&trace->header->attrs, attr, &sample, detail, out);
-	if (!attr->has_tail)
-		out = add_tail(&(const struct tc_sample_tail){ 0 }, false, detail, out);
-	else if (tc_sample_parse_tail(attr, sample.rest, &tail))
+		out = add_counters(&trace->header->attrs, attr, &sample, swap, detail, out);
+	if (tc_sample_parse_rest(attr, record, size_bytes, swap, &sample, &tail))
 		return tc_fail_changed();
-	else
-		out = add_tail(&tail, swap, detail, out);
+	detail->cgroup_id = sample.cgroup_id;
+	out = attr->has_tail ? add_tail(&tail, swap, detail, out)
+			     : add_tail(&(const struct tc_sample_tail){ 0 }, false, detail, out);
 	event->size_bytes = (unsigned char *)out - (unsigned char *)event;
 	return NULL;
 }

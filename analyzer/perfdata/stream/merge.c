@@ -157,7 +157,7 @@ static struct tc_error *refill(struct lane *lane, struct tc_read_ahead *ahead,
 		lane->current = TC_TAKE(lane->coming);
 		if (!lane->current)
 			break;
-		TC_TRY(tc_read_ahead_wait(ahead, lane->current, &chunk));
+		TC_TRY(tc_read_ahead_wait(lane->current, &chunk));
 		lane->next = chunk->entries.at;
 		if (chunk->offset < lane->run->end)
 			lane->coming = tc_read_ahead_request(ahead, lane->run, chunk->offset,

@@ -1,150 +1,129 @@
 #include "perfdata/stream/reader.h"
 
-#include "base/thread.h"
+#include "base/workers.h"
 #include "perfdata/stream/counters.h"
+#include "perfdata/stream/deferred.h"
 #include "perfdata/stream/merge.h"
 
-#define RING_BATCHES 8
-/* Waking a thread costs about as much as a batch, so a sleeper is left until it has this many. */
-#define WAKE_BATCHES (RING_BATCHES / 2)
+#include <stdatomic.h>
 
+#define RING_BATCHES 8
+
+struct slot {
+	struct tc_job job;
+	struct tc_merged batch;
+	struct tc_error *err;
+	bool is_last;
+};
+
+/*
+ * Each batch is merged by a job, which starts the next if that has a free slot. Otherwise the
+ * caller starts it, on freeing one. So one merges at a time, and no thread is kept for it.
+ */
 struct tc_reader {
 	struct tc_read_ahead ahead;
 	struct tc_merge *merge;
-	struct tc_merged ring[RING_BATCHES];
-	struct tc_counters *counters; /* or NULL */
-	struct tc_batch unexpanded;
-	pthread_t thread;
-	bool holding; /* the caller has the batch at `released` */
+	uint64_t merged_count;
+	struct slot ring[RING_BATCHES];
+	_Atomic size_t free_slots; /* with the one that is being filled */
+	_Atomic bool abandoned;
 
-	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t changed;
-	uint64_t filled, released;
-	bool finished, abandoned;
-	struct tc_error *err;
+	/* The rest is the caller's. */
+	uint64_t taken_count;
+	struct slot *held;	      /* or NULL */
+	struct tc_joiner *joiner;     /* or NULL */
+	struct tc_counters *counters; /* or NULL */
+	struct tc_batch unjoined, unexpanded;
 };
 
-/* Publishes the batch just filled, and returns whether to fill another. */
-static bool hand_over(struct tc_reader *reader, bool is_last, struct tc_error *err)
-{
-	pthread_mutex_lock(&reader->lock);
-	reader->filled++;
-	reader->finished = is_last;
-	reader->err = err;
-	if (is_last || reader->filled - reader->released == WAKE_BATCHES)
-		pthread_cond_signal(&reader->changed);
-	while (!is_last && !reader->abandoned && reader->filled - reader->released == RING_BATCHES)
-		pthread_cond_wait(&reader->changed, &reader->lock);
-	const bool go_on = !is_last && !reader->abandoned;
+static void merge_batch(void *context);
 
-	pthread_mutex_unlock(&reader->lock);
-	return go_on;
+static void start_merging(struct tc_reader *reader)
+{
+	tc_job_start(&reader->ring[reader->merged_count % RING_BATCHES].job, merge_batch, reader,
+		     true);
 }
 
-static void *produce(void *argument)
+static void merge_batch(void *context)
 {
-	struct tc_reader *reader = argument;
+	struct tc_reader *reader = context;
+	struct slot *slot = &reader->ring[reader->merged_count++ % RING_BATCHES];
+	struct tc_merged *batch = &slot->batch;
 
-	for (size_t turn = 0;; turn++) {
-		struct tc_merged *batch = &reader->ring[turn % RING_BATCHES];
-		bool ended = false;
-
-		tc_vec_for(request, &batch->spent)
-			tc_read_ahead_recycle(&reader->ahead, *request);
-		batch->count = batch->spent.count = 0;
-		/* One memset takes these cache lines from the other core faster than stores. */
-		memset(batch->events, 0, sizeof batch->events);
-		struct tc_error *err = tc_merge_fill(reader->merge, batch, &ended);
-
-		if (!hand_over(reader, err || ended, err))
-			return NULL;
-	}
+	tc_vec_for(request, &batch->spent)
+		tc_read_ahead_recycle(&reader->ahead, *request);
+	batch->count = batch->spent.count = 0;
+	/* One memset takes these cache lines from the other core faster than stores. */
+	memset(batch->events, 0, sizeof batch->events);
+	slot->err = tc_merge_fill(reader->merge, batch, &slot->is_last);
+	slot->is_last |= slot->err || reader->abandoned;
+	if (!slot->is_last && --reader->free_slots)
+		start_merging(reader);
 }
 
-static void release(struct tc_reader *reader)
+struct tc_reader *tc_reader_create(const struct tc_trace *trace, const struct tc_read_plan *plan)
 {
-	for (size_t i = 0; i < RING_BATCHES; i++)
-		free(reader->ring[i].spent.at);
-	tc_merge_destroy(reader->merge);
-	tc_read_ahead_deinit(&reader->ahead);
-	tc_counters_destroy(reader->counters);
-	tc_error_destroy(reader->err);
-	free(reader);
-}
+	struct tc_reader *reader = tc_alloc(1, sizeof *reader);
 
-struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_read_plan *plan,
-				  struct tc_reader **reader)
-{
-	struct tc_reader *created = tc_alloc(1, sizeof *created);
-
-	created->counters = tc_counters_create(trace, plan, &plan);
-	tc_feed_init(&created->ahead.feed, trace, plan);
-	created->merge = tc_merge_create(&created->ahead);
-	pthread_mutex_init(&created->lock, NULL);
-	pthread_cond_init(&created->changed, NULL);
-	const int failure = tc_thread_start_elsewhere(&created->thread, produce, created);
-
-	if (failure) {
-		release(created);
-		return tc_fail("cannot start a thread: %s", strerror(failure));
-	}
-	*reader = created;
-	return NULL;
+	reader->counters = tc_counters_create(trace, plan, &plan);
+	reader->joiner = tc_joiner_create(trace, plan);
+	tc_feed_init(&reader->ahead.feed, trace, plan);
+	reader->merge = tc_merge_create(&reader->ahead);
+	reader->free_slots = RING_BATCHES;
+	start_merging(reader);
+	return reader;
 }
 
 void tc_reader_destroy(struct tc_reader *reader)
 {
 	if (!reader)
 		return;
-	pthread_mutex_lock(&reader->lock);
 	reader->abandoned = true;
-	pthread_cond_signal(&reader->changed);
-	pthread_mutex_unlock(&reader->lock);
-	pthread_join(reader->thread, NULL);
-	release(reader);
-}
+	/* In the order that they start one another. */
+	for (size_t i = 0; i < RING_BATCHES; i++) {
+		struct slot *slot = &reader->ring[(reader->taken_count + i) % RING_BATCHES];
 
-/* With the lock held. */
-static void wait_for_batch(struct tc_reader *reader)
-{
-	while (reader->filled == reader->released && !reader->finished) {
-		pthread_mutex_unlock(&reader->lock);
-		const bool helped = tc_read_ahead_fill_one(&reader->ahead);
-
-		pthread_mutex_lock(&reader->lock);
-		if (!helped && reader->filled == reader->released && !reader->finished)
-			pthread_cond_wait(&reader->changed, &reader->lock);
+		tc_job_cancel(&slot->job);
+		free(slot->batch.spent.at);
+		tc_error_destroy(slot->err);
 	}
+	tc_merge_destroy(reader->merge);
+	tc_read_ahead_deinit(&reader->ahead);
+	tc_joiner_destroy(reader->joiner);
+	tc_counters_destroy(reader->counters);
+	free(reader);
 }
 
 static struct tc_error *next_merged(struct tc_reader *reader, struct tc_batch *batch)
 {
-	struct tc_error *err = NULL;
+	for (*batch = (struct tc_batch){ 0 }; !batch->count;) {
+		if (reader->held && reader->held->is_last)
+			return TC_TAKE(reader->held->err);
+		if (reader->held && !reader->free_slots++)
+			start_merging(reader);
+		reader->held = &reader->ring[reader->taken_count++ % RING_BATCHES];
+		tc_job_wait(&reader->held->job);
+		*batch = (struct tc_batch){ reader->held->batch.events, reader->held->batch.count };
+	}
+	return NULL;
+}
 
-	pthread_mutex_lock(&reader->lock);
-	do {
-		reader->released += reader->holding;
-		if (reader->filled - reader->released == RING_BATCHES - WAKE_BATCHES)
-			pthread_cond_signal(&reader->changed);
-		wait_for_batch(reader);
-		const struct tc_merged *merged = &reader->ring[reader->released % RING_BATCHES];
-
-		reader->holding = reader->filled > reader->released;
-		*batch = (struct tc_batch){ merged->events, reader->holding ? merged->count : 0 };
-	} while (reader->holding && !batch->count);
-	if (!reader->holding)
-		err = TC_TAKE(reader->err);
-	pthread_mutex_unlock(&reader->lock);
-	return err;
+static struct tc_error *next_joined(struct tc_reader *reader, struct tc_batch *batch)
+{
+	if (!reader->joiner)
+		return next_merged(reader, batch);
+	if (!reader->unjoined.count)
+		TC_TRY(next_merged(reader, &reader->unjoined));
+	return tc_joiner_take(reader->joiner, &reader->unjoined, batch);
 }
 
 struct tc_error *tc_reader_next(struct tc_reader *reader, struct tc_batch *batch)
 {
 	if (!reader->counters)
-		return next_merged(reader, batch);
+		return next_joined(reader, batch);
 	for (*batch = (struct tc_batch){ 0 }; !batch->count;) {
 		if (!reader->unexpanded.count)
-			TC_TRY(next_merged(reader, &reader->unexpanded));
+			TC_TRY(next_joined(reader, &reader->unexpanded));
 		if (!reader->unexpanded.count)
 			break;
 		*batch = tc_counters_expand(reader->counters, &reader->unexpanded);
@@ -156,10 +135,9 @@ struct tc_error *tc_trace_visit(const struct tc_trace *trace, const struct tc_re
 				bool (*visit)(void *context, const struct tc_event *event),
 				void *context)
 {
-	TC_AUTO(tc_reader) struct tc_reader *reader = NULL;
+	TC_AUTO(tc_reader) struct tc_reader *reader = tc_reader_create(trace, plan);
 	struct tc_batch batch;
 
-	TC_TRY(tc_reader_create(trace, plan, &reader));
 	do {
 		TC_TRY(tc_reader_next(reader, &batch));
 		for (size_t i = 0; i < batch.count; i++)

@@ -1,4 +1,5 @@
-/* Runs the merge on a thread of its own, and passes its events on through a ring of batches. */
+/* Runs the merge on the workers, ahead of the caller, and passes its events on through a ring of
+ * batches. */
 #ifndef TC_PERFDATA_STREAM_READER_H
 #define TC_PERFDATA_STREAM_READER_H
 
@@ -9,8 +10,7 @@ struct tc_trace;
 struct tc_reader;
 
 /* A trace can be read any number of times. */
-struct tc_error *tc_reader_create(const struct tc_trace *trace, const struct tc_read_plan *plan,
-				  struct tc_reader **reader);
+struct tc_reader *tc_reader_create(const struct tc_trace *trace, const struct tc_read_plan *plan);
 /* May be called before the end. */
 void tc_reader_destroy(struct tc_reader *reader);
 TC_DEFINE_AUTO(tc_reader)
