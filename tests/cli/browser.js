@@ -119,7 +119,8 @@ function checkHeatmap(figure, rows, pairs) {
 function checkZoom(figure) {
 	const svg = figure.querySelector("svg");
 	const axisOf = plot => `${all(".tick", plot).map(tick => tick.getAttribute("x") + tick.textContent)}`;
-	const isShared = () => all("section > .plot").length > 1 && all("section > .plot").every(plot => axisOf(plot) === axisOf(figure));
+	const isShared = () => all("section > .plot").length > 1 &&
+		all("section > .plot").every(plot => axisOf(plot) === axisOf(figure));
 	const before = axisOf(figure), counted = () => parseInt(figure.querySelector(".listing p").textContent.replace(",", ""));
 
 	check("the plots share an axis", before && isShared());

@@ -210,7 +210,7 @@ TEST(a_page_stays_small_and_says_what_it_left_out)
 {
 	TEST_RESULT(result);
 	MEMORY(out);
-	TC_FREED char *markup = memset(tc_alloc(1201, 1), '"', 1200);
+	TC_FREED char *markup = memset(tc_alloc(901, 1), '"', 900);
 
 	for (int i = 0; i < 120; i++) {
 		struct tc_table *table = tc_test_spread(result, "t", TC_KIND_STACK);
