@@ -28,12 +28,13 @@ TC_NEED([libelf], [to read symbols], [libelf-dev], [elfutils-libelf-devel])
 TC_NEED([libdw], [to unwind stacks], [libdw-dev], [elfutils-devel])
 TC_NEED([libseccomp], [to name system calls], [libseccomp-dev], [libseccomp-devel])
 TC_NEED([json-c], [to read saved results], [libjson-c-dev], [json-c-devel])
+TC_NEED([libarchive], [for packs], [libarchive-dev], [libarchive-devel])
 TC_NEED([libbsd], [for red-black trees], [libbsd-dev], [libbsd-devel])
 TC_NEED([libxxhash], [to hash stacks], [libxxhash-dev], [xxhash-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 	     [TC_MISSING([libiberty], [to demangle names], [libiberty-dev], [binutils-devel])])
 
-linked="libzstd zlib libelf libdw libseccomp json-c"
+linked="libzstd zlib libelf libdw libseccomp json-c libarchive"
 AC_SUBST([DEP_CFLAGS], ["$($PKG_CONFIG --cflags $linked libbsd libxxhash | sed 's/-I/-isystem /g')"])
 AC_SUBST([DEP_LIBS], ["$($PKG_CONFIG --libs $linked) -liberty -lm"])
 

@@ -71,6 +71,9 @@ _perf.data_
 _perf.data.kallsyms_
 	The kernel's symbols, which *tracecat record* keeps beside each recording.
 
+_perf.data.kept_
+	Binaries, blocked threads and cgroup counters, which it keeps likewise.
+
 _perf.data.pauses_
 	When a recording made with *--paused* was paused.
 

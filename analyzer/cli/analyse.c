@@ -3,6 +3,7 @@
 #include "base/shell.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "engine/blocked.h"
 #include "engine/registry.h"
 #include "render/outfile.h"
 #include "table/table.h"
@@ -238,6 +239,8 @@ struct tc_error *tc_analyse(const struct tc_args *args, const char *const *paths
 		TC_AUTO(tc_result) struct tc_result *part = tc_result_for_trace(result, *trace);
 
 		TC_TRY(tc_engine_run(*trace, &input.symbols, requests, request_count, part));
+		if (requests->findings)
+			TC_TRY(tc_add_blocked_threads(tc_trace_recording(*trace), requests, part));
 		tc_vec_for(table, &part->tables)
 			(*table)->selection = selection_of(requests, &input, result->pool);
 		TC_TRY(tc_result_merge(result, part));

@@ -12,10 +12,12 @@ extern const struct tc_command tc_report_command;
 extern const struct tc_command tc_dump_command;
 extern const struct tc_command tc_recipes_command;
 extern const struct tc_command tc_record_command;
+extern const struct tc_command tc_pack_command;
 
 static const struct tc_command *const others[] = {
-	&tc_diff_command, &tc_merge_command,   &tc_report_command, &tc_info_command,
-	&tc_dump_command, &tc_recipes_command, &tc_record_command, &tc_complete_command,
+	&tc_diff_command,   &tc_merge_command, &tc_report_command,
+	&tc_info_command,   &tc_dump_command,  &tc_recipes_command,
+	&tc_record_command, &tc_pack_command,  &tc_complete_command,
 };
 
 void tc_commands_init(struct tc_commands *commands)

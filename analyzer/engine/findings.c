@@ -9,6 +9,7 @@ void tc_findings_deinit(struct tc_findings *findings)
 	tc_vec_for(search, &findings->searches)
 		free(search->found.at);
 	free(findings->searches.at);
+	free(findings->blocked.found.at);
 	tc_arena_deinit(&findings->arena);
 }
 

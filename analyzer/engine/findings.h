@@ -22,6 +22,7 @@ struct tc_search {
 struct tc_findings {
 	TC_VEC(struct tc_search) searches;
 	bool wants_evidence;
+	struct tc_search blocked; /* threads that were, before the recording began */
 	struct tc_arena arena;
 };
 

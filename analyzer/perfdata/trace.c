@@ -4,6 +4,7 @@
 #include "perfdata/cgroups.h"
 #include "perfdata/coverage.h"
 #include "perfdata/index/rotation.h"
+#include "perfdata/kept.h"
 
 #define USUAL_PAGE_BYTES 4096
 
@@ -29,6 +30,8 @@ static void trace_destroy(struct tc_trace *trace)
 	free(trace->paths.at);
 	tc_scan_deinit(&trace->scan);
 	tc_formats_deinit(&trace->formats);
+	if (trace->recording.kept)
+		tc_kept_deinit((struct tc_kept *)trace->recording.kept);
 	tc_arena_deinit(&trace->arena);
 	free(trace);
 }
@@ -38,6 +41,9 @@ void tc_traces_deinit(struct tc_traces *traces)
 	tc_vec_for(trace, &traces->list)
 		trace_destroy(*trace);
 	free(traces->list.at);
+	tc_vec_for(pack, &traces->packs)
+		tc_unpacked_deinit(pack);
+	free(traces->packs.at);
 	*traces = (struct tc_traces){ 0 };
 }
 
@@ -89,24 +95,40 @@ static struct tc_error *scan_parts(const struct parts *parts,
 			if (same_input(*other, *part) || same_content(*other, *part))
 				return tc_fail("%s and %s are the same recording, which would "
 					       "count everything twice",
-					       (*other)->path, (*part)->path);
+					       tc_part_label(*other), tc_part_label(*part));
 	}
 	return NULL;
 }
 
-static struct tc_error *open_parts(struct parts *parts, const char *const *paths, size_t count,
+static struct tc_error *open_input(struct tc_traces *traces, struct parts *parts, const char *path,
+				   struct tc_trace_options options)
+{
+	tc_vec_push(&traces->packs, (struct tc_unpacked){ 0 });
+	struct tc_unpacked *pack = &traces->packs.at[traces->packs.count - 1];
+
+	TC_TRY(tc_error_context(tc_unpacked_init(pack, path), "%s", path));
+	options.pack = pack->folder ? path : NULL;
+	for (size_t i = 0; i < TC_MAX(pack->recordings.count, 1); i++) {
+		struct tc_part *part = NULL;
+
+		TC_TRY(tc_part_create(pack->folder ? pack->recordings.at[i] : path, &options,
+				      &part));
+		tc_vec_push(&parts->list, part);
+	}
+	return NULL;
+}
+
+static struct tc_error *open_parts(struct tc_traces *traces, struct parts *parts,
+				   const char *const *paths, size_t count,
 				   const struct tc_trace_options *options)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct tc_part *part = NULL;
-
 		for (size_t j = 0; j < i; j++)
 			if (strcmp(paths[i], paths[j]) == 0)
 				return tc_fail(
 					"%s is given twice, which would count everything twice",
 					paths[i]);
-		TC_TRY(tc_part_create(paths[i], options, &part));
-		tc_vec_push(&parts->list, part);
+		TC_TRY(open_input(traces, parts, paths[i], *options));
 	}
 	return scan_parts(parts, options);
 }
@@ -225,6 +247,10 @@ static struct tc_error *build(struct tc_trace *trace, const struct tc_trace_opti
 	recording->long_bytes = trace->formats.long_bytes ? trace->formats.long_bytes
 							  : long_bytes_of(recording->arch);
 	gather_extras(trace);
+	struct tc_kept *kept = TC_NEW(&trace->arena, struct tc_kept);
+
+	tc_kept_init(kept, recording, trace->stored_path, options->notes);
+	recording->kept = kept;
 	TC_TRY(tc_coverage_settle(trace, options->notes));
 	TC_TRY(tc_trace_settle_cgroups(trace));
 	return count_members(trace);
@@ -237,7 +263,7 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 
 	*traces = (struct tc_traces){ 0 };
 	tc_allow_many_files();
-	TC_TRY(open_parts(&parts, paths, count, options));
+	TC_TRY(open_parts(traces, &parts, paths, count, options));
 	tc_vec_for(part, &parts.list) {
 		tc_vec_for(trace, &traces->list)
 			if (*part && adopt(*trace, *part))
@@ -247,7 +273,8 @@ struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *pat
 		struct tc_trace *trace = tc_alloc(1, sizeof *trace);
 
 		trace->header = &(*part)->header;
-		trace->recording.path = (*part)->path;
+		trace->stored_path = (*part)->path;
+		trace->recording.path = (*part)->pack ? (*part)->pack : (*part)->path;
 		trace->progress = options->progress;
 		tc_vec_push(&trace->parts, TC_TAKE(*part));
 		tc_vec_push(&traces->list, trace);

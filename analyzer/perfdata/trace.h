@@ -12,6 +12,7 @@
 #include "perfdata/format/paths.h"
 #include "perfdata/format/records.h"
 #include "perfdata/index/gaps.h"
+#include "perfdata/pack.h"
 #include "perfdata/stream/reader.h"
 
 /* One timeline: a recording, or the parts of one. */
@@ -19,11 +20,12 @@ struct tc_trace;
 
 struct tc_traces {
 	TC_VEC(struct tc_trace *) list;
+	TC_VEC(struct tc_unpacked) packs;
 };
 
 /*
- * A path is a file, a directory or "-". Parts of one recording become one timeline. Release the
- * traces even if this fails.
+ * A path is a file, a directory, a pack or "-". Parts of one recording become one timeline. Release
+ * the traces even if this fails.
  */
 struct tc_error *tc_traces_open(struct tc_traces *traces, const char *const *paths, size_t count,
 				const struct tc_trace_options *options);

@@ -1,10 +1,15 @@
 #include "record/job.h"
 
+#include "base/number.h"
 #include "recipe/recipe.h"
 #include "record/binary.h"
 #include "record/targets.h"
 
 #define DEFAULT_RECIPE "why"
+
+#include <unistd.h>
+
+#define FLIGHT_BYTES_PER_SECOND (4U << 20)
 
 void tc_record_job_deinit(struct tc_record_job *job)
 {
@@ -208,6 +213,18 @@ static struct tc_error *plan_pause(struct tc_record_job *job, struct tc_record_r
 	return NULL;
 }
 
+/* The kernel bounds a buffer by size, not by time, so this is a guess at a busy CPU's rate. */
+static struct tc_error *plan_flight(struct tc_record_job *job, struct tc_record_run *run)
+{
+	if (strcmp(run->output, "-") == 0)
+		return tc_fail_usage("--last writes a file, not a pipe");
+	run->last_ns = job->last_ns;
+	job->plan.pages = TC_MAX(job->plan.pages, job->last_ns / TC_NS_PER_SECOND *
+							  FLIGHT_BYTES_PER_SECOND / getpagesize());
+	tc_vec_push(&job->argv, "--overwrite");
+	return NULL;
+}
+
 static struct tc_error *plan_run(struct tc_record_job *job, struct tc_record_run *run)
 {
 	char *output = tc_arena_format(&job->arena, "%s",
@@ -224,6 +241,9 @@ static struct tc_error *plan_run(struct tc_record_job *job, struct tc_record_run
 		tc_vec_push(&job->argv, "-o");
 		tc_vec_push(&job->argv, output);
 	}
+	run->rotates = job->user.rotation;
+	if (job->last_ns)
+		TC_TRY(plan_flight(job, run));
 	if (job->paused)
 		TC_TRY(plan_pause(job, run));
 	TC_TRY(tc_record_plan_arguments(&job->plan, &job->argv));

@@ -6,10 +6,11 @@
 #include "record/plan.h"
 #include "record/run.h"
 
-/* Start from all zeros, and set the first three. */
+/* Start from all zeros, and set the first four. */
 struct tc_record_job {
 	struct tc_word_list functions, allocators;
 	bool paused;
+	uint64_t last_ns; /* for a flight recorder, or 0 */
 
 	struct tc_arena arena;
 	struct tc_word_list argv;

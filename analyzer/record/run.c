@@ -1,25 +1,24 @@
 #include "record/run.h"
 
 #include "base/shell.h"
+#include "record/beside.h"
+#include "record/check.h"
 #include "record/pauses.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KALLSYMS "/proc/kallsyms"
+#define TICK_US 250000
 
 static void block_signals(sigset_t *blocked, sigset_t *before)
 {
-	static const int signals[] = {
-		SIGINT, SIGTERM, SIGQUIT, SIGPIPE, SIGUSR1, SIGUSR2, SIGCHLD
-	};
+	static const int signals[] = { SIGINT,	SIGTERM, SIGQUIT, SIGPIPE,
+				       SIGUSR1, SIGUSR2, SIGCHLD, SIGALRM };
 	struct sigaction hangup;
 
 	sigemptyset(blocked);
@@ -47,17 +46,65 @@ static struct tc_error *start_perf(const char *const *argv, const sigset_t *mask
 	return NULL;
 }
 
-static struct tc_error *wait_for_perf(pid_t perf, int signals, struct tc_relay *relay)
+/* What goes on beside perf. */
+struct watch {
+	const struct tc_record_run *run;
+	struct tc_keeper keeper;
+	struct tc_check check;
+	struct stat earlier; /* the recording that was there before */
+	bool has_begun;
+};
+
+static void watch_deinit(struct watch *watch)
 {
+	tc_check_stop(&watch->check);
+	tc_keeper_deinit(&watch->keeper);
+}
+
+/* Whether a flight recorder should now write what it holds. */
+static bool look_around(struct watch *watch)
+{
+	const struct tc_record_run *run = watch->run;
+	struct stat found;
+
+	/* Until perf writes its header, a signal could end it with nothing to show. */
+	if (!watch->has_begun &&
+	    (watch->has_begun = tc_has_new_recording(run->output, &watch->earlier, &found)) &&
+	    run->last_ns) {
+		TC_FREED char *hint =
+			tc_format("recording to memory; Ctrl-C or `kill -USR2 %d` writes %s",
+				  getpid(), run->output);
+
+		run->tell(hint);
+	}
+	TC_AUTO(tc_error)
+	struct tc_error *failure = watch->has_begun ? tc_check_poll(&watch->check) : NULL;
+
+	if (failure)
+		run->tell(tc_error_message(failure));
+	else if (strcmp(run->output, "-") != 0)
+		tc_keeper_watch(&watch->keeper, watch->has_begun);
+	return failure;
+}
+
+static struct tc_error *wait_for_perf(pid_t perf, int signals, struct tc_relay *relay,
+				      struct watch *watch)
+{
+	const bool is_one_shot = watch->run->last_ns && !watch->run->rotates;
 	int status = 0;
 
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK_US }, { 0, TICK_US } }, NULL);
 	while (!waitpid(perf, &status, WNOHANG)) {
 		struct signalfd_siginfo info;
 
 		tc_relay_until_readable(relay, signals);
-		const int received =
-			read(signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : 0;
+		int received = read(signals, &info, sizeof info) > 0 ? (int)info.ssi_signo : 0;
 
+		if ((received == SIGUSR2 && is_one_shot) ||
+		    (received == SIGALRM && look_around(watch))) {
+			tc_check_stop(&watch->check);
+			received = SIGINT;
+		}
 		/* perf finishes its file on SIGINT and SIGTERM, and starts a new one on SIGUSR2. */
 		if (received == SIGINT || received == SIGUSR2)
 			kill(perf, received);
@@ -71,129 +118,15 @@ static struct tc_error *wait_for_perf(pid_t perf, int signals, struct tc_relay *
 	return NULL;
 }
 
-/* From malloc; NULL if no symbol has an address, as for those that the kernel hides them from. */
-static char *read_symbols(void)
-{
-	FILE *file = fopen(KALLSYMS, "re");
-	TC_FREED char *text = NULL;
-	size_t capacity = 0;
-
-	if (!file)
-		return NULL;
-	const bool got = getdelim(&text, &capacity, '\0', file) > 0;
-
-	fclose(file);
-	for (const char *line = got ? text : NULL; line; line = strchr(line + 1, '\n'))
-		if (strtoull(line, NULL, 16))
-			return TC_TAKE(text);
-	return NULL;
-}
-
-/* The text is as secret as the recording, so the file gets its owner and mode. */
-static struct tc_error *save(const char *path, const char *text, const struct stat *recording)
-{
-	TC_FREED char *draft = tc_format("%s.XXXXXX", path);
-	int fd = mkostemp(draft, O_CLOEXEC);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (!file)
-		return tc_fail("%s: %s", path, strerror(errno));
-	bool written = fputs(text, file) >= 0 &&
-		       !fchown(fd, recording->st_uid, recording->st_gid) &&
-		       !fchmod(fd, recording->st_mode & 0666);
-
-	if (!fclose(file) && written && !rename(draft, path))
-		return NULL;
-	struct tc_error *err = tc_fail("%s: %s", path, strerror(errno));
-
-	unlink(draft);
-	return err;
-}
-
-static bool is_same_version(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
-/* `text` may be NULL. What an earlier recording left would mislead, so it goes in any case. */
-static void keep_beside(const struct tc_record_run *run, const char *suffix, const char *text,
-			const struct stat *recording)
-{
-	TC_FREED char *path = tc_format("%s%s", run->output, suffix);
-
-	unlink(path);
-	TC_AUTO(tc_error) struct tc_error *err = text ? save(path, text, recording) : NULL;
-
-	if (err) {
-		err = tc_error_context(err, "not kept");
-		run->tell(tc_error_message(err));
-	}
-}
-
-static void move_beside(const char *from_output, const char *to_output, const char *suffix)
-{
-	TC_FREED char *from = tc_format("%s%s", from_output, suffix);
-	TC_FREED char *to = tc_format("%s%s", to_output, suffix);
-
-	unlink(to);
-	rename(from, to);
-}
-
-/* With --switch-output and --timestamp-filename, perf adds the time to each part's name. */
-static bool find_newest_part(const char *output, struct stat *part)
-{
-	TC_FREED char *pattern = NULL;
-	glob_t parts = { 0 };
-
-	for (const char *letter = output; *letter; letter++)
-		tc_append(&pattern, "%s%c", *letter == '/' ? "" : "\\", *letter);
-	tc_append(&pattern, ".2??????????????[0-9]");
-	bool found =
-		!glob(pattern, 0, NULL, &parts) && !stat(parts.gl_pathv[parts.gl_pathc - 1], part);
-
-	globfree(&parts);
-	return found;
-}
-
-/* The file or folder that perf writes to, or what it has become. */
-static bool find_recording(const char *output, struct stat *recording)
-{
-	return !stat(output, recording) || find_newest_part(output, recording);
-}
-
-/* `pauses` is NULL if there could be none. */
-static void keep_files(const struct tc_record_run *run, const struct stat *earlier,
-		       const char *pauses)
-{
-	const char *output = run->output;
-	TC_FREED char *old = tc_format("%s.old", output);
-	struct stat found;
-
-	/* perf moves an earlier recording aside, and its files go with it. */
-	if (!stat(old, &found) && is_same_version(&found, earlier)) {
-		move_beside(output, old, ".kallsyms");
-		move_beside(output, old, ".pauses");
-	}
-	if (!find_recording(output, &found) || is_same_version(&found, earlier) ||
-	    !(S_ISDIR(found.st_mode) || (S_ISREG(found.st_mode) && found.st_size)))
-		return;
-	TC_FREED char *symbols = read_symbols();
-
-	if (!symbols)
-		run->tell("the kernel's symbols were not kept: " KALLSYMS
-			  " shows this user no addresses");
-	keep_beside(run, ".kallsyms", symbols, &found);
-	keep_beside(run, ".pauses", pauses, &found);
-}
-
 static struct tc_error *record(const struct tc_record_run *run, const sigset_t *blocked,
 			       const sigset_t *before)
 {
 	TC_DEFER(tc_close) const int signals = signalfd(-1, blocked, SFD_CLOEXEC);
 	TC_DEFER(tc_relay_deinit) struct tc_relay relay = TC_RELAY_INIT;
 	TC_FREED char *control = NULL;
-	struct stat earlier = { 0 };
+	/* A check that hangs must not outlast what led up to it. */
+	TC_DEFER(watch_deinit)
+	struct watch watch = { run, .check = { run->check, before, run->last_ns / 2 } };
 	pid_t perf;
 
 	if (signals < 0)
@@ -203,8 +136,9 @@ static struct tc_error *record(const struct tc_record_run *run, const sigset_t *
 		control = tc_format("--control=fd:%d,%d", relay.perf_end, relay.perf_end);
 		run->argv[run->control_word] = control;
 	}
-	find_recording(run->output, &earlier);
+	tc_find_recording(run->output, &watch.earlier);
 	TC_TRY(tc_probes_place(run->probes, run->argv));
+	tc_keeper_init(&watch.keeper, run->rotates ? 0 : run->last_ns, run->keeps_binaries);
 	TC_TRY(start_perf(run->argv, before, &perf));
 	if (run->fifo) {
 		TC_FREED char *hint =
@@ -212,12 +146,14 @@ static struct tc_error *record(const struct tc_record_run *run, const sigset_t *
 
 		run->tell(hint);
 	}
-	struct tc_error *err = wait_for_perf(perf, signals, &relay);
+	struct tc_error *err = wait_for_perf(perf, signals, &relay, &watch);
 
 	tc_relay_end_pause(&relay);
 	/* A command that fails leaves a recording too. */
-	if (strcmp(run->output, "-") != 0)
-		keep_files(run, &earlier, relay.pauses);
+	if (strcmp(run->output, "-") != 0) {
+		tc_keeper_finish(&watch.keeper);
+		tc_keep_beside(run, &watch.keeper, &watch.earlier, relay.pauses);
+	}
 	return err;
 }
 
@@ -263,7 +199,7 @@ void tc_record_print(const struct tc_record_run *run)
 			      tc_probe_control_file(probes, probe));
 	print_command(run->argv, NULL);
 	if (strcmp(run->output, "-") != 0)
-		print_command(WORDS("install", "-m", "600", KALLSYMS, symbols), NULL);
+		print_command(WORDS("install", "-m", "600", TC_KALLSYMS, symbols), NULL);
 	tc_vec_for(probe, &probes->list)
 		if (!tc_probe_is_further_place(probe))
 			print_command(WORDS("echo", tc_probe_removal(probes, probe)),

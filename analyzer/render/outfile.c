@@ -149,7 +149,7 @@ static const char *precious_name(const char *path)
 	if (tc_glob_matches("@(data.+([0-9])" PACKED "|kcore_dir*)", name) &&
 	    has_recording(folder, "data", strlen("data")))
 		return "it is part of a recording";
-	if (tc_glob_matches("*.@(kallsyms|pauses|symfs)", name) &&
+	if (tc_glob_matches("*.@(kallsyms|pauses|symfs|kept)", name) &&
 	    has_recording(folder, name, (size_t)(strrchr(name, '.') - name)))
 		return "it is kept with a recording";
 	return tc_glob_matches("@(perf-+([0-9]).map|jit-+([0-9]).dump)", name)
@@ -318,6 +318,12 @@ void tc_outfile_destroy(struct tc_outfile *file)
 	free(file->target);
 	free(file->temporary);
 	free(file);
+}
+
+void tc_outfile_make_private(struct tc_outfile *file)
+{
+	if (file->target)
+		fchmod(file->out.fd, 0600);
 }
 
 struct tc_writer *tc_outfile_writer(struct tc_outfile *file)

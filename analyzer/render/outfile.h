@@ -25,6 +25,8 @@ struct tc_error *tc_outfile_create(const char *path, struct tc_outfile **file);
 void tc_outfile_destroy(struct tc_outfile *file);
 TC_DEFINE_AUTO(tc_outfile)
 
+/* Whatever the umask, or the mode of the file that it replaces. */
+void tc_outfile_make_private(struct tc_outfile *file);
 struct tc_writer *tc_outfile_writer(struct tc_outfile *file);
 struct tc_error *tc_outfile_commit(struct tc_outfile *file);
 

@@ -155,6 +155,7 @@ void tc_report_add_findings(struct tc_result *result, struct tc_findings *findin
 	tc_vec_for(search, &findings->searches)
 		tc_report_judge(&report, search);
 	tc_report_delays(&report, findings);
+	tc_report_blocked(&report, &findings->blocked);
 	struct tc_table *table = tc_result_add_table(result, "findings", "what to look at first",
 						     TC_VIEW_STORY, NULL, 0);
 

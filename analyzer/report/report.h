@@ -63,6 +63,8 @@ struct tc_report {
 void tc_report_judge(struct tc_report *report, struct tc_search *search);
 /* After that, for every search: adds the items about lost time. */
 void tc_report_delays(struct tc_report *report, struct tc_findings *findings);
+/* Adds the items about threads that were blocked before the recording began. */
+void tc_report_blocked(struct tc_report *report, struct tc_search *search);
 /* Whether any terminal shows the name as it is, and --comm takes it as that one name. */
 bool tc_report_can_paste(const char *name);
 /* As tc_report_judge, for a search of a profile. */

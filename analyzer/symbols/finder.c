@@ -1,5 +1,6 @@
 #include "symbols/finder.h"
 
+#include "perfdata/kept.h"
 #include "symbols/debuginfod.h"
 #include "symbols/listing.h"
 
@@ -47,7 +48,7 @@ struct tc_error *tc_finder_init(struct tc_finder *finder, const struct tc_record
 		.recording = recording,
 		.arch = tc_arch_named(recording->arch),
 		.symfs = options->symfs,
-		.kept_symfs = tc_kept_path(recording->path, ".symfs"),
+		.kept_symfs = tc_kept_beside(recording, ".symfs"),
 		.cache = options->buildid_dir,
 		.on_same_host = uname(&host) == 0 && strcmp(host.nodename, recording->host) == 0,
 		.recorded_at = time(NULL),
@@ -159,6 +160,21 @@ static int open_by_id(const char *root, const char *folder, const struct tc_buil
 			       suffix);
 }
 
+int tc_open_installed_debug_file(const struct tc_build_id *id)
+{
+	return open_by_id("", DEBUG_ROOT, id, ".debug");
+}
+
+/* Frees the name. */
+static int open_kept(const struct tc_finder *finder, char *name)
+{
+	const char *folder = tc_kept_folder(finder->recording);
+	const int fd = folder ? tc_open_regular("%s/%s", folder, name) : -1;
+
+	free(name);
+	return fd;
+}
+
 static bool try_cache(struct file_search *search, const struct tc_finder *finder,
 		      const char *suffix)
 {
@@ -178,7 +194,7 @@ static int open_under(const char *root, const char *path)
 }
 
 /* The kernel maps its vDSO into this process too, with the section headers at the end. */
-static int open_own_vdso(void)
+int tc_open_own_vdso(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number */
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -196,12 +212,13 @@ static bool try_by_build_id(struct file_search *search, struct tc_finder *finder
 {
 	if (try_file(search, open_under(finder->symfs, path)) ||
 	    try_file(search, open_under(finder->kept_symfs, path)) ||
+	    try_file(search, open_kept(finder, tc_kept_name_by_id(search->build_id, ".elf"))) ||
 	    try_cache(search, finder, "/elf") || try_cache(search, finder, "/vdso") ||
 	    try_cache(search, finder, ""))
 		return true;
 	const bool refused = search->refused;
 
-	if (try_file(search, path[0] == '/' ? open_under("", path) : open_own_vdso()))
+	if (try_file(search, path[0] == '/' ? open_under("", path) : tc_open_own_vdso()))
 		return true;
 	/* Another machine is bound to have other files. */
 	if (!finder->on_same_host)
@@ -304,7 +321,13 @@ static bool was_replaced_meanwhile(const struct tc_finder *finder,
 Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused)
 {
 	struct file_search search = { &file->build_id };
+	/* The very inode that was mapped outranks a build-id, which perf lists by path. */
+	Elf *kept = tc_open_elf(
+		open_kept(finder, tc_kept_name_by_inode(file->major, file->minor, file->inode)));
 
+	*refused = false;
+	if (settle(&search, kept, could_be(finder, file, kept)))
+		return kept;
 	if (!file->build_id.size_bytes)
 		try_without_build_id(&search, finder, file);
 	else if (was_replaced_meanwhile(finder, file))
@@ -328,7 +351,8 @@ static bool try_debug_folders(struct file_search *search, const struct tc_finder
 	return try_file(search, open_by_id(finder->symfs, DEBUG_ROOT, id, ".debug")) ||
 	       try_file(search, open_by_id(finder->kept_symfs, DEBUG_ROOT, id, ".debug")) ||
 	       try_cache(search, finder, "/debug") ||
-	       try_file(search, open_by_id("", DEBUG_ROOT, id, ".debug"));
+	       try_file(search, open_kept(finder, tc_kept_name_by_id(id, ".debug"))) ||
+	       try_file(search, tc_open_installed_debug_file(id));
 }
 
 static bool try_linked_file(struct file_search *search, int fd, GElf_Word checksum)
@@ -450,8 +474,8 @@ static int open_live_jit_map(const struct tc_finder *finder, const char *path)
 	return tc_open_regular("%s", path);
 }
 
-/* The pid that a running process sees as its own, which ends the line NSpid; or 0. */
-static long innermost_pid(int32_t pid)
+/* It ends the line NSpid. */
+long tc_innermost_pid(int32_t pid)
 {
 	TC_FREED char *status = tc_listing_read(tc_open_regular("/proc/%d/status", pid));
 	char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
@@ -468,11 +492,13 @@ int tc_find_jit_map(struct tc_finder *finder, int32_t pid)
 	int fd = open_under(finder->symfs, path);
 
 	if (fd < 0)
+		fd = open_kept(finder, tc_format("%s", basename(path)));
+	if (fd < 0)
 		fd = open_under(finder->kept_symfs, path);
 	if (fd >= 0 || !finder->on_same_host)
 		return fd;
 	TC_FREED char *contained =
-		tc_format("/proc/%d/root/tmp/perf-%ld.map", pid, innermost_pid(pid));
+		tc_format("/proc/%d/root/tmp/perf-%ld.map", pid, tc_innermost_pid(pid));
 
 	fd = open_live_jit_map(finder, contained);
 	return fd >= 0 ? fd : open_live_jit_map(finder, path);

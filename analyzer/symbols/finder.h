@@ -46,6 +46,12 @@ int tc_open_regular(const char *format, ...) TC_PRINTF(1, 2);
 /* NULL unless it is an ELF file. Closes `fd`, which may be -1. */
 Elf *tc_open_elf(int fd);
 
+/* Both return -1 if there is none. */
+int tc_open_own_vdso(void);
+int tc_open_installed_debug_file(const struct tc_build_id *id);
+/* The pid that a running process sees as its own, or 0. */
+long tc_innermost_pid(int32_t pid);
+
 struct tc_build_id tc_elf_build_id(Elf *elf);
 bool tc_same_build_id(const struct tc_build_id *a, const struct tc_build_id *b);
 

@@ -1,5 +1,6 @@
 #include "symbols/kernel.h"
 
+#include "perfdata/kept.h"
 #include <fcntl.h>
 
 /* A longer mapping comes from a perf that did not know where the kernel ends. */
@@ -186,7 +187,7 @@ static bool find_kallsyms(struct tc_kernel *kernel)
 	const char *named = kernel->options->kallsyms;
 	const char *embedded = kernel->extras->kallsyms;
 	const char *kcore_dir = kernel->extras->kcore_dir;
-	TC_FREED char *kept = tc_kept_path(kernel->finder->recording->path, ".kallsyms");
+	TC_FREED char *kept = tc_kept_beside(kernel->finder->recording, ".kallsyms");
 
 	return (named &&
 		try_kallsyms_file(kernel, open(named, O_RDONLY | O_CLOEXEC), NAMED_BY_USER)) ||

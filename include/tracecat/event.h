@@ -160,9 +160,27 @@ struct tc_recording {
 	uint32_t type_count;
 	/* What is left out and why, as in "only some CPUs were recorded (-C)"; or NULL. */
 	const char *some_tasks, *some_cpus;
-	const char *some_threads; /* of the processes that were followed */
-	bool has_cgroups;	  /* recorded with --all-cgroups */
+	const char *some_threads;   /* of the processes that were followed */
+	bool has_cgroups;	    /* recorded with --all-cgroups */
+	const struct tc_kept *kept; /* what `tracecat record` kept beside it; opaque, or NULL */
 };
+
+enum tc_quota_verdict {
+	TC_QUOTA_UNKNOWN,
+	TC_QUOTA_NOT_HIT,
+	TC_QUOTA_HIT,
+};
+
+/* What cpu.stat counted from before the recording until after it. */
+struct tc_quota {
+	enum tc_quota_verdict verdict;
+	uint32_t cgroup_bytes; /* so much of the path names the cgroup that was throttled most */
+	const char *limit;     /* its cpu.max, which lives as long as the recording */
+	int64_t periods, throttled_ns;
+};
+
+/* Whether the cgroup, or one above it, ran into its CPU quota. */
+TC_EXPORT struct tc_quota tc_cgroup_quota(const struct tc_recording *recording, const char *cgroup);
 
 /* The reason for the first gap that ends after this time, or for losses at no known time. */
 TC_EXPORT const char *tc_loss_reason(const struct tc_recording *recording, uint64_t since_ns);

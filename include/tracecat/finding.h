@@ -121,6 +121,7 @@ struct tc_finding {
 	int64_t per_second;
 	bool freed_at_exit;
 	struct tc_evidence *evidence;
+	bool has_ended; /* a hang that began before the recording */
 };
 
 /* For costs, which a recording can make as large as it likes. */

@@ -151,8 +151,26 @@ static const char *remedy_for_cpu_wait(const struct tc_hop *path)
 		       : "change their nice values, or keep them apart with CPU affinity";
 }
 
-static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
+static const char *remedy_for_throttle(struct tc_analysis *analysis, const char *cgroup)
 {
+	struct tc_pool *pool = tc_analysis_pool(analysis);
+	const struct tc_quota quota = tc_cgroup_quota(tc_analysis_recording(analysis), cgroup);
+
+	if (quota.verdict != TC_QUOTA_HIT)
+		return "raise that cgroup's cpu.max";
+	return tc_pool_format(
+		pool,
+		"raise the cpu.max of %s, which is \"%.64s\"; around the recording its cpu.stat "
+		"counted %s throttled, in %s periods",
+		tc_pool_short_cgroup(pool, tc_pool_bytes(pool, cgroup, quota.cgroup_bytes)),
+		quota.limit,
+		tc_pool_human(pool, TC_KIND_DURATION, (union tc_value){ .i = quota.throttled_ns }),
+		tc_pool_human(pool, TC_KIND_COUNT, (union tc_value){ .i = quota.periods }));
+}
+
+static const char *remedy_for(struct tc_analysis *analysis, const struct tc_hop *path)
+{
+	struct tc_pool *pool = tc_analysis_pool(analysis);
 	const struct tc_hop *last = tc_last_hop(path);
 	const char *place = chain_place(pool, last);
 
@@ -162,7 +180,7 @@ static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
 		return "check the cgroup's memory limits, and the machine's free and dirty memory";
 	switch (last->cause) {
 	case TC_CAUSE_THROTTLED:
-		return "raise that cgroup's cpu.max";
+		return remedy_for_throttle(analysis, last->cgroup);
 	case TC_CAUSE_RUNNABLE:
 		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
@@ -246,7 +264,7 @@ void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
 	finding->root = root->is;
 	finding->stack = tc_cause_is_sleep(last->cause) ? last->stack : NULL;
 	finding->cause = chain_story(pool, root->path, (struct chain_end){ place, root->tid });
-	finding->remedy = root->is.is_stall ? NULL : remedy_for(pool, root->path);
+	finding->remedy = root->is.is_stall ? NULL : remedy_for(analysis, root->path);
 	finding->doubt = doubt_about(last);
 	if (!root->is.is_stall)
 		return;

@@ -18,7 +18,7 @@ test_each_folder_includes_only_what_it_may() {
 		engine base perfdata machine symbols expr recipe table
 		render base table
 		report base table engine
-		record base perfdata recipe
+		record base perfdata symbols recipe
 		inspect base perfdata expr table engine render
 		cli base perfdata symbols expr recipe table engine render inspect report record
 	END

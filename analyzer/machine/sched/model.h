@@ -236,5 +236,6 @@ void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns)
 struct tc_quota_holds tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
 					const struct tc_handover *handover, uint64_t now_ns);
 bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion);
+enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion);
 
 #endif

@@ -167,16 +167,17 @@ void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *f
 
 /* The path as it reads once it is known whether its wait was throttling. */
 static const struct tc_path *resolve(struct tc_paths *paths, const struct tc_path *path,
-				     bool throttled)
+				     enum tc_proof proof)
 {
 	struct tc_hop hop = path->hop;
 
 	if (hop.next)
 		return tc_path_join(paths, path->head,
-				    resolve(paths, tc_path_from(hop.next), throttled));
-	if (throttled) {
+				    resolve(paths, tc_path_from(hop.next), proof));
+	if (proof != TC_PROOF_NONE) {
 		hop.cause = TC_CAUSE_THROTTLED;
-		hop.flags = (hop.flags | TC_HOP_INFERRED) & ~(uint32_t)TC_HOP_STALLED;
+		hop.flags &= ~(uint32_t)TC_HOP_STALLED;
+		hop.flags |= proof == TC_PROOF_INFERRED ? TC_HOP_INFERRED : 0;
 		hop.culprit = hop.culprit_cgroup = NULL;
 		hop.flags &= ~(uint32_t)TC_HOP_REAL_TIME_CULPRIT;
 	}
@@ -217,7 +218,7 @@ static int compare_first_times(const void *left, const void *right)
 }
 
 void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
-		     bool (*is_confirmed)(const struct tc_suspicion *suspicion))
+		     enum tc_proof (*proof_of)(const struct tc_suspicion *suspicion))
 {
 	size_t kept = 0;
 
@@ -226,8 +227,10 @@ void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
 
 		if (!path->suspicion)
 			continue;
-		time->path = &resolve(paths, path, is_confirmed(path->suspicion))->hop;
-		time->tid = is_confirmed(path->suspicion) ? -1 : time->tid;
+		const enum tc_proof proof = proof_of(path->suspicion);
+
+		time->path = &resolve(paths, path, proof)->hop;
+		time->tid = proof != TC_PROOF_NONE ? -1 : time->tid;
 	}
 	tc_path_times_merge(times, 0);
 	share_among_samples(times);

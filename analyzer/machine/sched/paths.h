@@ -89,8 +89,15 @@ TC_INLINE void tc_path_times_tidy(struct tc_path_times *times)
 	}
 }
 
+/* That a wait was throttling. */
+enum tc_proof {
+	TC_PROOF_NONE,
+	TC_PROOF_INFERRED,
+	TC_PROOF_COUNTED, /* and cpu.stat bears it out */
+};
+
 /* As tc_path_times_settle. */
 void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
-		     bool (*is_confirmed)(const struct tc_suspicion *suspicion));
+		     enum tc_proof (*proof_of)(const struct tc_suspicion *suspicion));
 
 #endif

@@ -279,7 +279,7 @@ void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64
 
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times)
 {
-	tc_paths_settle(&sched->history.paths, times, tc_suspicion_is_confirmed);
+	tc_paths_settle(&sched->history.paths, times, tc_suspicion_proof);
 }
 
 struct tc_history *tc_sched_history(struct tc_sched *sched)

@@ -1,7 +1,8 @@
 /*
  * Throttling has no tracepoint, and looks like waiting behind whoever uses the spare CPU. A probe,
  * or a CPU that idles for long with the task on its queue, proves it. Other waits are suspected,
- * and are throttling if most of a group's long waits end just as its quota is refilled.
+ * and are throttling if most of a group's long waits end just as its quota is refilled. Its
+ * cpu.stat, where that was kept, confirms this or rules it out.
  */
 #include "machine/sched/model.h"
 
@@ -30,7 +31,9 @@ struct quota_group {
 	uint64_t last_phase_ns;		      /* when a wait last counted for a phase */
 	const struct tc_suspicion *likeliest; /* of those about a timer */
 	const struct tc_suspicion *phases;    /* a list of the others */
-	bool was_throttled;		      /* for certain */
+	struct tc_quota counted;	      /* by the kernel, if its counters were kept */
+	bool is_looked_up;
+	bool was_throttled; /* for certain */
 };
 
 /* A group's waits that ended after one timer, or at one phase of a second. */
@@ -39,7 +42,7 @@ struct tc_suspicion {
 	const struct tc_suspicion *next_phase;
 	int phase;
 	const uint64_t *refill_ns; /* when its timer last expired; NULL for a phase */
-	int64_t total_ns, weight;
+	int64_t total_ns, longest_ns, weight;
 	uint64_t last_ns;
 };
 
@@ -87,9 +90,13 @@ static uint64_t lifted_ns(const struct tc_sched *sched, uint64_t begin_ns, uint6
 static struct quota_group *group_of(struct tc_sched *sched, const struct tc_sched_thread *thread)
 {
 	const uint64_t key = group_key(thread);
+	struct quota_group *group =
+		tc_map_ensure(&sched->quotas.groups, &key, &sched->arena, sizeof *group);
 
-	return tc_map_ensure(&sched->quotas.groups, &key, &sched->arena,
-			     sizeof(struct quota_group));
+	if (!group->is_looked_up)
+		group->counted = tc_cgroup_quota(sched->recording, thread->totals.task->cgroup);
+	group->is_looked_up = true;
+	return group;
 }
 
 /* About the timer, or for NULL about the present phase. */
@@ -153,6 +160,7 @@ static struct tc_suspicion *suspect(struct tc_sched *sched, const struct tc_sche
 	struct tc_suspicion *suspicion = suspicion_of(sched, group, refill_ns, now_ns);
 
 	suspicion->total_ns += wait_ns;
+	suspicion->longest_ns = TC_MAX(suspicion->longest_ns, wait_ns);
 	/* Threads that are let go together are one piece of evidence. */
 	uint64_t *last_ns = refilled ? &suspicion->last_ns : &group->last_phase_ns;
 	/* A periodic task's own short waits keep a phase too. */
@@ -193,6 +201,19 @@ bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion)
 		if (recurs(suspicion, periods_in_phases[i]))
 			return true;
 	return false;
+}
+
+enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion)
+{
+	const struct tc_quota *counted = &suspicion->group->counted;
+
+	if (!tc_suspicion_is_confirmed(suspicion))
+		return TC_PROOF_NONE;
+	/* A count far below even one of the waits is of some other, brief throttle. */
+	return counted->verdict == TC_QUOTA_HIT &&
+			       counted->throttled_ns >= suspicion->longest_ns / 2
+		       ? TC_PROOF_COUNTED
+		       : TC_PROOF_INFERRED;
 }
 
 /* 0 if the task that was in the way explains the wait, and 2 if it should have given way at once.
@@ -306,6 +327,8 @@ struct tc_quota_holds tc_throttle_judge(struct tc_sched *sched, struct tc_sched_
 		return parts;
 	struct quota_group *group = group_of(sched, thread);
 
+	if (group->counted.verdict == TC_QUOTA_NOT_HIT)
+		return parts;
 	if (group->was_throttled && absence->queue == handover->cpu)
 		add_idles(sched, cpu, absence->queued_ns, &parts);
 	const bool idled = idled_instead(absence, handover->cpu, now_ns);

@@ -11,6 +11,7 @@ struct tc_trace_options {
 	struct tc_progress *progress; /* or NULL */
 	/* Or -1. When it becomes readable, a live pipe is taken as ended (Ctrl-C). */
 	int stop_fd;
+	const char *pack; /* that the input came out of, for messages; or NULL */
 };
 
 #endif

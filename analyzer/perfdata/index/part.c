@@ -18,6 +18,8 @@ static bool is_directory(const char *path)
 
 const char *tc_part_label(const struct tc_part *part)
 {
+	if (part->pack)
+		return part->pack;
 	return strcmp(part->path, "-") == 0 ? "standard input" : part->path;
 }
 
@@ -137,6 +139,7 @@ struct tc_error *tc_part_create(const char *path, const struct tc_trace_options 
 	TC_AUTO(tc_part) struct tc_part *created = tc_alloc(1, sizeof *created);
 
 	created->path = tc_format("%s", path);
+	created->pack = options->pack ? tc_format("%s", options->pack) : NULL;
 	tc_scan_init(&created->scan);
 	TC_TRY(tc_error_context(open_part(created, path, options), "%s", tc_part_label(created)));
 	*part = TC_TAKE(created);
@@ -152,6 +155,7 @@ void tc_part_destroy(struct tc_part *part)
 	free(part->segments.at);
 	free(part->files.at);
 	free((char *)part->path);
+	free(part->pack);
 	tc_header_deinit(&part->header);
 	tc_scan_deinit(&part->scan);
 	free(part);

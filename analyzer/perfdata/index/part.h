@@ -5,7 +5,8 @@
 #include "perfdata/index/scan.h"
 
 struct tc_part {
-	const char *path; /* as the user gave it */
+	const char *path; /* as the user gave it, or of the copy out of a pack */
+	char *pack;	  /* the path of that, or NULL */
 	struct tc_header header;
 	TC_VEC(struct tc_segment) segments;
 	TC_VEC(const char *) files;

@@ -38,7 +38,7 @@ static bool read_pauses(struct tc_trace *trace, const char *path)
 
 void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes)
 {
-	TC_FREED char *path = tc_kept_path(trace->recording.path, ".pauses");
+	TC_FREED char *path = tc_kept_path(trace->stored_path, ".pauses");
 	const size_t before = trace->gaps.count;
 	const char *label = tc_part_label(trace->parts.at[0]);
 	const bool listed = path && trace->recording.has_wall_clock && read_pauses(trace, path);

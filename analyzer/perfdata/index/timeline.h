@@ -22,6 +22,7 @@ struct tc_trace {
 	TC_VEC(struct tc_built_file) built_files;
 	TC_VEC(const char *) paths;
 	struct tc_progress *progress;
+	const char *stored_path; /* of the first input, or of its copy out of a pack */
 };
 
 /* The position must be that of a record. */
