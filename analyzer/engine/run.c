@@ -57,6 +57,7 @@ static void run_deinit(struct tc_run *run)
 		free(route->actions.at);
 	free(run->routes.at);
 	free(run->catalog.types.at);
+	free(run->catalog.names.at);
 	tc_map_deinit(&run->catalog.by_name);
 	tc_losses_deinit(&run->losses);
 	if (run->world)

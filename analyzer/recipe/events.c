@@ -24,6 +24,7 @@ void tc_catalog_add(struct tc_catalog *catalog, const struct tc_event_type *type
 	if (!tc_map_get(&catalog->by_name, &name))
 		tc_map_put(&catalog->by_name, &name, (void *)type);
 	tc_vec_push(&catalog->types, type);
+	tc_vec_push(&catalog->names, name);
 }
 
 const struct tc_event_type *tc_partner_type(const struct tc_catalog *catalog,
@@ -117,17 +118,60 @@ static bool is_fresh(const struct tc_catalog *catalog, struct tc_map *taken,
 	return !again_in_rule && !again_in_stage;
 }
 
+/* A sieve before is_named, since there may be thousands of rules and of types. */
+struct sieve {
+	const struct tc_catalog *catalog;
+	const char *pattern;
+	size_t prefix_bytes; /* with which a name must start */
+	uint64_t name;	     /* from the pool, if only one can match; or 0 */
+	size_t next;
+};
+
+static struct sieve sieve_for(const struct tc_catalog *catalog, const char *pattern, bool of_stems)
+{
+	struct sieve sieve = { catalog, pattern, strcspn(pattern, "*?[\\") };
+	const char *underscore = memrchr(pattern, '_', sieve.prefix_bytes);
+
+	/* as_first_site may change the end of a name. */
+	if (of_stems && underscore)
+		sieve.prefix_bytes = underscore - pattern;
+	else if (!of_stems && !pattern[sieve.prefix_bytes] && strchr(pattern, ':'))
+		sieve.name = (uintptr_t)tc_pool_text(catalog->pool, pattern);
+	return sieve;
+}
+
+/* The next type that may match, or NULL. */
+static const struct tc_event_type *sift(struct sieve *sieve)
+{
+	const struct tc_catalog *catalog = sieve->catalog;
+
+	for (size_t i = sieve->next; i < catalog->types.count; i++) {
+		const struct tc_event_type *type = catalog->types.at[i];
+
+		if (sieve->name ? catalog->names.at[i] == sieve->name
+				: strncmp(type->name, sieve->pattern, sieve->prefix_bytes) == 0 ||
+					  strncmp(tc_short_name(type), sieve->pattern,
+						  sieve->prefix_bytes) == 0) {
+			sieve->next = i + 1;
+			return type;
+		}
+	}
+	return NULL;
+}
+
 static void match_rule(const struct tc_catalog *catalog, const struct tc_rule *rule,
 		       struct tc_map *taken, struct tc_matches *out)
 {
-	tc_vec_for(type, &catalog->types) {
-		const struct tc_event_type named =
-			rule->stem_prefix ? as_first_site(catalog, *type) : **type;
+	struct sieve sieve = sieve_for(catalog, rule->pattern, rule->stem_prefix);
 
-		if (is_named(&named, rule->pattern) && is_fresh(catalog, taken, rule, *type))
+	for (const struct tc_event_type *type; (type = sift(&sieve));) {
+		const struct tc_event_type named =
+			rule->stem_prefix ? as_first_site(catalog, type) : *type;
+
+		if (is_named(&named, rule->pattern) && is_fresh(catalog, taken, rule, type))
 			tc_vec_push(
 				&out->list,
-				(struct tc_match){ rule, *type, stem_of(catalog, rule, &named) });
+				(struct tc_match){ rule, type, stem_of(catalog, rule, &named) });
 	}
 }
 
@@ -274,7 +318,12 @@ void tc_match_events(const struct tc_catalog *catalog, const struct tc_recipe *r
 
 static bool recorded(const struct tc_catalog *catalog, const char *pattern)
 {
-	return tc_vec_any(type, &catalog->types, is_named(*type, pattern));
+	struct sieve sieve = sieve_for(catalog, pattern, false);
+
+	for (const struct tc_event_type *type; (type = sift(&sieve));)
+		if (is_named(type, pattern))
+			return true;
+	return false;
 }
 
 const char *tc_missing_event(const struct tc_catalog *catalog, const struct tc_recipe *recipe,

@@ -11,7 +11,8 @@ struct tc_catalog {
 	const struct tc_recording *recording;
 	struct tc_pool *pool;
 	TC_VEC(const struct tc_event_type *) types;
-	struct tc_map by_name; /* from the pool; the first of each name */
+	TC_VEC(uint64_t) names; /* theirs, from the pool */
+	struct tc_map by_name;	/* from the pool; the first of each name */
 };
 
 void tc_catalog_add(struct tc_catalog *catalog, const struct tc_event_type *type);
