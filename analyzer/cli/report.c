@@ -228,7 +228,7 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 	return report->shows_all && starts && starts->value;
 }
 
-/* The user's options from the first `count` tables, as typed. */
+/* The user's options from the first `count` tables, as typed. --jobs must not show in a result. */
 static const char *repeat_options(const struct tc_args *args, size_t count, struct tc_pool *pool)
 {
 	static const struct tc_option *const tables[] = { tc_input_options, tc_symbol_options,
@@ -237,7 +237,8 @@ static const char *repeat_options(const struct tc_args *args, size_t count, stru
 
 	tc_vec_for(arg, &args->options) {
 		for (size_t i = 0; i < count; i++) {
-			if (!tc_option_is_in(arg->option, tables[i]))
+			if (!tc_option_is_in(arg->option, tables[i]) ||
+			    strcmp(arg->option->name, "jobs") == 0)
 				continue;
 			if (arg->option->letter)
 				tc_append(&words, " -%c", arg->option->letter);

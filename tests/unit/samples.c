@@ -4,6 +4,8 @@
 #include "support/opened.h"
 #include "support/suite.h"
 
+#include <sys/resource.h>
+
 #define FORMS 8
 #define ANY_RECORDER(name)                                                                         \
 	RECORDER(name, .big_endian = _i & 1, .pipe = _i & 2, .compressed = _i & 4)
@@ -165,6 +167,43 @@ TEST_LOOP(deferred_user_frames_join_their_samples, FORMS)
 	ck_assert_uint_eq(tc_event_detail(kept.events[0])->chain_depth, TC_COUNT_OF(joined));
 	ck_assert_mem_eq(tc_event_detail(kept.events[0])->chain, joined, sizeof joined);
 	ck_assert_uint_eq(tc_event_detail(kept.events[1])->chain_depth, 2);
+}
+
+#define LONG_CHAIN_FRAMES 8000
+
+static void check_long_chain(void *context, const struct tc_event *event)
+{
+	const struct tc_detail *detail = tc_event_detail(event);
+
+	if (event->type_index >= TC_RECORD_FIRST)
+		return;
+	ck_assert_uint_eq(detail->chain_depth, 2 + LONG_CHAIN_FRAMES);
+	ck_assert_uint_eq(detail->chain[0], ++*(uint64_t *)context);
+	ck_assert_uint_eq(detail->chain[1 + LONG_CHAIN_FRAMES], 99);
+}
+
+TEST(samples_that_share_a_long_deferred_chain_take_little_memory)
+{
+	static const uint64_t body[2 + LONG_CHAIN_FRAMES] = { 0xc00c1e, LONG_CHAIN_FRAMES,
+							      [1 + LONG_CHAIN_FRAMES] = 99 };
+	RECORDER(recorder, 0);
+	struct rusage before, after;
+	uint64_t seen = 0;
+	OPENED(opened);
+
+	tc_recorder_event(recorder, &(struct tc_recorder_event){ "cpu-clock",
+								 .with = PERF_SAMPLE_CALLCHAIN });
+	for (uint64_t i = 1; i <= 2000; i++)
+		TC_WRITE(recorder, 0, .time_ns = i, .tid = 7,
+			 .chain = TC_WORDS(i, (uint64_t)-640, 0xc00c1e));
+	tc_recorder_record(recorder, TC_AT(9000, 0, 7, 7), 22, 0,
+			   (struct tc_recorder_words){ body, TC_COUNT_OF(body) });
+	assert_ok(TC_OPEN(&opened, tc_recorder_finish(recorder)));
+	getrusage(RUSAGE_SELF, &before);
+	assert_ok(tc_opened_visit(&opened, check_long_chain, &seen));
+	getrusage(RUSAGE_SELF, &after);
+	ck_assert_uint_eq(seen, 2000);
+	ck_assert_int_lt(after.ru_maxrss - before.ru_maxrss, 32 << 10);
 }
 
 TEST_LOOP(task_and_switch_records_are_delivered, FORMS)

@@ -90,7 +90,7 @@ TEST_LOOP(many_long_runs_that_overlap_come_out_stably_sorted, 4)
 	ck_assert_uint_eq(order.previous_ns, opened.recording->last_ns);
 }
 
-TEST(a_wrong_guess_at_the_middle_changes_nothing)
+TEST(a_wrong_guess_at_where_a_piece_starts_changes_nothing)
 {
 	RECORDER(recorder, 0);
 	uint64_t decoys[7000] = { 0 };
@@ -104,10 +104,10 @@ TEST(a_wrong_guess_at_the_middle_changes_nothing)
 		       sizeof *decoys);
 		decoys[i + 4] = 5;
 	}
-	for (int i = 0; i < 101; i++)
+	for (int i = 0; i < 201; i++)
 		TC_WRITE(recorder, 0, .time_ns = 100 + i, .chain = { decoys, TC_COUNT_OF(decoys) });
 	assert_ok(TC_OPEN(&opened, tc_recorder_finish(recorder)));
-	ck_assert_uint_eq(opened.recording->samples, 101);
+	ck_assert_uint_eq(opened.recording->samples, 201);
 	ck_assert_uint_eq(opened.recording->first_ns, 100);
 	assert_ok(tc_opened_visit(&opened, NULL, NULL));
 }
@@ -163,7 +163,7 @@ TEST(a_gap_runs_from_the_last_record_of_its_own_buffer)
 
 	tc_write_tick(recorder, 10, 1, 0);
 	tc_recorder_comm(recorder, TC_AT(15, 1, 7, 7), "sh", false);
-	/* So many that the second thread finds the loss. */
+	/* So many that a later piece has the loss. */
 	for (int i = 0; i < 70000; i++)
 		tc_write_tick(recorder, 20 + i, 0, 0);
 	tc_recorder_lost(recorder, 500, 1, 6);

@@ -8,8 +8,10 @@
 #include "base/workers.h"
 
 #define SHORT_RUN_BYTES (TC_UNSORTED_RUN_BYTES / 2)
-/* Not by the number of threads, so that the index is the same for any. */
-#define PIECE_BYTES ((uint64_t)8 << 20)
+/* Pieces are not sized by the number of threads, so that the index is the same for any. */
+#define USUAL_PIECE_COUNT 16
+#define SMALLEST_PIECE_BYTES ((uint64_t)2 << 20)
+#define LARGEST_PIECE_BYTES ((uint64_t)8 << 20)
 #define RECORDS_TO_TRUST_A_GUESS 8
 #define MISC_LOST_TO_BPF_FILTER (1U << 15)
 
@@ -539,6 +541,7 @@ TC_DEFINE_AUTO(piece)
 /* Only a few are scanned ahead of the one that is taken next, to bound their memory. */
 struct pieces {
 	const struct tc_scan_job *job;
+	uint64_t each_bytes; /* but the last takes what is left over */
 	TC_VEC(struct piece *) started;
 	size_t count, taken;
 };
@@ -558,8 +561,8 @@ static struct piece *take_piece(struct pieces *pieces)
 		struct piece *piece = tc_alloc(1, sizeof *piece);
 
 		piece->job = pieces->job;
-		piece->begin = pieces->job->segment->begin + i * PIECE_BYTES;
-		piece->end = i + 1 < pieces->count ? piece->begin + PIECE_BYTES : UINT64_MAX;
+		piece->begin = pieces->job->segment->begin + i * pieces->each_bytes;
+		piece->end = i + 1 < pieces->count ? piece->begin + pieces->each_bytes : UINT64_MAX;
 		tc_vec_push(&pieces->started, piece);
 		tc_job_start(&piece->task, scan_piece, piece, false);
 	}
@@ -574,8 +577,10 @@ struct tc_error *tc_scan_segment(struct tc_scan *scan, const struct tc_scan_job 
 				 struct tc_scan_outcome *outcome)
 {
 	const uint64_t size_bytes = job->segment->end - job->segment->begin;
+	const uint64_t each_bytes = TC_MAX(
+		TC_MIN(size_bytes / USUAL_PIECE_COUNT, LARGEST_PIECE_BYTES), SMALLEST_PIECE_BYTES);
 	TC_DEFER(pieces_deinit)
-	struct pieces pieces = { job, .count = TC_MAX(size_bytes / PIECE_BYTES, 1) };
+	struct pieces pieces = { job, each_bytes, .count = TC_MAX(size_bytes / each_bytes, 1) };
 	TC_DEFER(tc_stay_finder_deinit) struct tc_stay_finder stays;
 	TC_AUTO(piece) struct piece *current = take_piece(&pieces);
 

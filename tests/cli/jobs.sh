@@ -1,0 +1,45 @@
+# --jobs: the number of threads never shows in a result.
+
+# alike ARGUMENT...: the results and the notes with 1, 2 and 16 threads.
+alike() {
+	for jobs in 1 2 16; do
+		tracecat "$@" --jobs $jobs >"out$jobs" 2>"err$jobs" || fail "$(cat "err$jobs")"
+		cmp out1 "out$jobs"
+		cmp err1 "err$jobs"
+	done
+	[[ -s out1 ]]
+}
+
+test_recordings_that_are_indexed_in_pieces() {
+	"$BUILD/obj/generate" calls.data syscalls samples=70000 burst=700
+	alike syscalls -i calls.data --worst 3 --detail
+	same "$(query .trace.samples info -i calls.data --jobs 16)" 70000
+	"$BUILD/obj/generate" packed.data sched samples=60000 cpus=40 burst=30 compressed=1
+	alike delay -i packed.data -r runq --pairs -
+	"$BUILD/obj/generate" slab.data slab samples=30000 live=500 big_endian=1
+	alike pair -i slab.data --json
+}
+
+test_real_recordings() {
+	alike dump -i "$DATA/threads.data"
+	alike dump -i "$DATA/form-pipe-zstd.data"
+	alike report -i "$DATA/why-quota.data" --json
+	alike flame -i "$DATA/deferred.data" --folded -
+	alike flame -i "$DATA/cpu-dwarf.data" --symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms" --json
+	alike pair -i "$DATA/heap-traps-dwarf.data" --symfs "$DATA/symfs" --json
+}
+
+test_the_first_damaged_record_is_the_one_reported() {
+	"$BUILD/obj/generate" bad.data syscalls samples=70000
+	for at in 7000000 3000000; do
+		printf '\377%.0s' {1..300} | dd of=bad.data bs=1 seek=$at conv=notrunc status=none
+	done
+	for jobs in 1 2 16; do
+		refuses 1 'record at 0x2dc[67]..: ' info -i bad.data --jobs $jobs
+	done
+}
+
+test_the_number_is_checked() {
+	refuses 2 'jobs must be from 1 to 256' info -i "$DATA/sched.data" --jobs 0
+	refuses 2 'jobs must be from 1 to 256' info -i "$DATA/sched.data" --jobs 257
+}
