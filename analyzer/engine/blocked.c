@@ -145,6 +145,7 @@ static void add_table(const struct census *census, struct tc_search *search,
 					    { .i = finding->count },
 					    { .i = finding->worst_ns },
 					    { .stack = finding->stack } });
+		tc_finding_keep_texts(finding, census->pool);
 		finding->certainty = judge(*each);
 		if (finding->certainty != TC_HARMLESS)
 			tc_vec_push(&search->found, *finding);

@@ -102,20 +102,26 @@ static struct tc_evidence *keep_evidence(const struct tc_analysis *analysis,
 	return tc_arena_copy(arena, &evidence, sizeof evidence);
 }
 
+void tc_finding_keep_texts(struct tc_finding *finding, struct tc_pool *pool)
+{
+	const char **texts[] = { &finding->comm,     &finding->name,  &finding->error,
+				 &finding->cause,    &finding->table, &finding->remark,
+				 &finding->activity, &finding->doubt, &finding->remedy };
+
+	for (size_t i = 0; i < TC_COUNT_OF(texts); i++)
+		*texts[i] = tc_pool_text(pool, *texts[i] ? *texts[i] : "");
+}
+
 void tc_analysis_found(struct tc_analysis *analysis, const struct tc_finding *finding)
 {
 	if (!tc_analysis_policy(analysis))
 		return;
 	struct tc_search *search = search_of(analysis);
 	struct tc_finding copy = *finding;
-	const char **texts[] = { &copy.comm,	 &copy.name,  &copy.error,
-				 &copy.cause,	 &copy.table, &copy.remark,
-				 &copy.activity, &copy.doubt, &copy.remedy };
 
 	if (copy.kind == TC_FINDING_LEAK)
 		tc_allocations_name_leak(analysis, &copy);
-	for (size_t i = 0; i < TC_COUNT_OF(texts); i++)
-		*texts[i] = tc_pool_text(tc_analysis_pool(analysis), *texts[i] ? *texts[i] : "");
+	tc_finding_keep_texts(&copy, tc_analysis_pool(analysis));
 	if (tc_finding_is_delay(copy.kind))
 		copy.moment = tc_pool_moment(tc_analysis_pool(analysis), analysis->run->recording,
 					     copy.time_ns);

@@ -31,6 +31,8 @@ static inline bool tc_finding_is_delay(enum tc_finding_kind kind)
 	return kind == TC_FINDING_HANG || kind == TC_FINDING_TAIL || kind == TC_FINDING_STALL;
 }
 
+/* Moves its texts to the pool, with "" for NULL. */
+void tc_finding_keep_texts(struct tc_finding *finding, struct tc_pool *pool);
 void tc_findings_deinit(struct tc_findings *findings);
 
 #endif

@@ -56,6 +56,8 @@ test_a_hang_from_before_the_recording_is_a_finding() {
 	has "$(findings .text "${pack[@]}" --comm stuck)" 'uninterruptible since before.*kernel_clone < __do_sys_vfork'
 	lacks "$(findings .text "${pack[@]}" --comm stuck)" iced
 	has "$(findings .text "${pack[@]}" --comm iced)" 'iced .* was frozen'
+	tracecat report "${pack[@]}" -o page.html 2>told
+	grep -q __do_sys_vfork page.html
 	# A sleep may be for work, so it is told only to who asks about that task.
 	same "$(findings 'select(.kind == "hang") | .certainty' "${pack[@]}" --comm init)" unsure
 	has "$(query '.tables[].rows[].comm' report "${pack[@]}" --table blocked)" '^init$'
