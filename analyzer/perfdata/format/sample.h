@@ -34,7 +34,7 @@ TC_INLINE size_t tc_count_words(uint64_t format, uint64_t bits)
 }
 
 /* The words that each counter takes. The first is its value, and the id is as in `id_word`. */
-static inline size_t tc_counter_words(const struct tc_attr *attr, size_t *id_word)
+TC_INLINE size_t tc_counter_words(const struct tc_attr *attr, size_t *id_word)
 {
 	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
@@ -112,7 +112,12 @@ TC_INLINE const char *tc_sample_parse_rest(const struct tc_attr *attr, const uns
 
 	if (tc_unlikely(attr->has_tail)) {
 		struct tc_cursor rest = tc_cursor_over(record + at, size_bytes - at, swap);
-		const char *overrun = tc_sample_parse_tail(attr, &rest, tail);
+		/* A copy, since a streak's layout stays in registers only if no call sees it. */
+		struct tc_attr copy = { attr->sample_type,
+					.branch_sample_type = attr->branch_sample_type,
+					.user_regs_mask = attr->user_regs_mask,
+					.interrupt_regs_mask = attr->interrupt_regs_mask };
+		const char *overrun = tc_sample_parse_tail(&copy, &rest, tail);
 
 		if (overrun)
 			return overrun;
@@ -183,13 +188,13 @@ TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, const stru
 					uint64_t parts, bool swap)
 {
 	static const uint32_t only_attr = 0;
-	const struct tc_attr usual = { parts,
-				       .tid_at = attr->tid_at,
-				       .time_at = attr->time_at,
-				       .cpu_at = attr->cpu_at,
-				       .fixed_bytes = attr->fixed_bytes,
-				       .is_tracepoint = true,
-				       .layout = attr->layout };
+	struct tc_attr usual = { parts,
+				 .tid_at = attr->tid_at,
+				 .time_at = attr->time_at,
+				 .cpu_at = attr->cpu_at,
+				 .fixed_bytes = attr->fixed_bytes,
+				 .is_tracepoint = true,
+				 .layout = attr->layout };
 	const bool has_id = attrs->id_at;
 
 	return (struct tc_streak){ parts ? usual : *attr,

@@ -210,7 +210,7 @@ TC_INLINE const unsigned char *take_streak(struct scanner *scanner, const struct
 					   uint64_t parts, const unsigned char *bytes,
 					   const unsigned char *end)
 {
-	const struct tc_streak streak = tc_streak_of(scanner->attrs, attr, parts, scanner->swap);
+	struct tc_streak streak = tc_streak_of(scanner->attrs, attr, parts, scanner->swap);
 	const struct tc_walk *walk = &scanner->walk;
 	const uintptr_t to_position =
 		scanner->job->segment->position + walk->window_offset - (uintptr_t)walk->window;

@@ -107,7 +107,7 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, const struct tc_at
 {
 	const struct tc_feed *feed = filler->feed;
 	const struct tc_header *header = feed->trace->header;
-	const struct tc_streak streak = tc_streak_of(&header->attrs, attr, parts, header->swap);
+	struct tc_streak streak = tc_streak_of(&header->attrs, attr, parts, header->swap);
 	const uint8_t *const delivery = feed->plan->delivery;
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
 	const uint32_t cpu_count = feed->trace->recording.cpu_count;
