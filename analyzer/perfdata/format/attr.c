@@ -249,8 +249,8 @@ static const struct tc_attr *trailer_attr(const struct tc_attrs *attrs,
 		return first;
 	if (record->size_bytes < TC_HEAD_BYTES + back_bytes)
 		return NULL;
-	return tc_attrs_by_id(attrs,
-			      tc_load64(record->bytes + record->size_bytes - back_bytes, swap));
+	return tc_attrs_look_up(attrs,
+				tc_load64(record->bytes + record->size_bytes - back_bytes, swap));
 }
 
 struct tc_trailer tc_record_trailer(const struct tc_attrs *attrs, const struct tc_record *record,

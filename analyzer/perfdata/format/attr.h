@@ -72,6 +72,14 @@ static inline bool tc_attr_is_dummy(const struct tc_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
 }
 
+/* As tc_attrs_by_id but faster, after tc_attrs_finish. */
+TC_INLINE const struct tc_attr *tc_attrs_look_up(const struct tc_attrs *attrs, uint64_t id)
+{
+	return tc_likely(id - attrs->lowest_id < attrs->table_size)
+		       ? attrs->table[id - attrs->lowest_id]
+		       : tc_attrs_by_id(attrs, id);
+}
+
 /* NULL if the sample is too short to have an id, or has an unknown one. */
 TC_INLINE const struct tc_attr *tc_sample_attr(const struct tc_attrs *attrs,
 					       const unsigned char *record, size_t size_bytes,
@@ -83,10 +91,8 @@ TC_INLINE const struct tc_attr *tc_sample_attr(const struct tc_attrs *attrs,
 		return NULL;
 	const uint64_t id = tc_load64(record + attrs->id_at, swap);
 
-	if (tc_likely(id - attrs->lowest_id < attrs->table_size))
-		return attrs->table[id - attrs->lowest_id];
 	/* Id 0 marks what perf made itself, in the first attr's layout. */
-	return id ? tc_attrs_by_id(attrs, id) : attrs->list.at;
+	return tc_likely(id) ? tc_attrs_look_up(attrs, id) : attrs->list.at;
 }
 
 /* 0 and all ones mean no time, and perf invents times near the top for its off-CPU summaries. */

@@ -143,12 +143,13 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 	return waited_ns;
 }
 
-void tc_hash_chain(struct tc_detail *detail)
+void tc_finish_chain(struct tc_detail *detail)
 {
 	const XXH128_hash_t hash = XXH3_128bits(detail->chain, detail->chain_depth * WORD);
 
 	detail->chain_hash[0] = hash.low64;
 	detail->chain_hash[1] = hash.high64;
+	detail->chain = detail->chain_depth ? detail->chain : NULL;
 }
 
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
@@ -182,16 +183,17 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->period = attr->period_at ? tc_load64(record + attr->period_at, swap)
 					 : TC_MAX(attr->period, 1);
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	detail->chain = out > chain ? chain : NULL;
+	detail->chain = chain;
 	detail->chain_depth = out - chain;
+	/* The joiner is there only if some chains were written. */
 	if (tc_unlikely(tc_ends_in_cookie(detail)) && !trace->scan.deferred.count)
-		tc_drop_cookie(detail);
+		detail->chain_depth -= 2;
 	if (tc_unlikely(attr->is_off_cpu)) {
 		detail->period = waited_ns;
 		detail->ip = detail->chain_depth > 1 ? chain[1] : 0;
 		detail->cpu_mode = PERF_RECORD_MISC_USER;
 	}
-	tc_hash_chain(detail);
+	tc_finish_chain(detail);
 	detail->counters = NULL;
 	detail->counter_count = 0;
 	if (sample.counter_count)

@@ -51,13 +51,8 @@ TC_INLINE bool tc_ends_in_cookie(const struct tc_detail *detail)
 	       detail->chain[detail->chain_depth - 2] == context_user_deferred;
 }
 
-static inline void tc_drop_cookie(struct tc_detail *detail)
-{
-	detail->chain_depth -= 2;
-	detail->chain = detail->chain_depth ? detail->chain : NULL;
-}
-
-void tc_hash_chain(struct tc_detail *detail);
+/* Hashes it, and makes an empty one NULL. */
+void tc_finish_chain(struct tc_detail *detail);
 
 /* For a record that is no longer what pass one saw. */
 struct tc_error *tc_fail_changed(void);

@@ -40,7 +40,7 @@ static struct tc_error *join(struct tc_joiner *joiner, int32_t tid, struct tc_de
 			tc_by_first_word);
 
 	if (!found || found->tid != tid) {
-		tc_drop_cookie(detail);
+		detail->chain_depth -= 2;
 		return NULL;
 	}
 	const struct tc_segment *segment = tc_trace_segment_at(trace, found->position);
@@ -73,7 +73,7 @@ struct tc_error *tc_joiner_take(struct tc_joiner *joiner, struct tc_batch *read,
 		    !tc_ends_in_cookie(detail))
 			continue;
 		TC_TRY(join(joiner, event->sampled_tid, detail));
-		tc_hash_chain(detail);
+		tc_finish_chain(detail);
 	}
 	return NULL;
 }
