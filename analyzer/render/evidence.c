@@ -10,6 +10,7 @@
 #define MOST_FRAMES 300
 #define MOST_COLUMNS 100
 #define MOST_CAUSES 16
+#define MOST_TESTS 32
 
 const unsigned char tc_evidence_css[] = {
 #include "analyzer/render/evidence.css.inc"
@@ -76,7 +77,7 @@ enum {
 };
 
 /* The mean time of a case, by cause. */
-struct comparison {
+struct cause_means {
 	struct tc_pool *pool;
 	struct cause_times {
 		const char *name;
@@ -86,23 +87,23 @@ struct comparison {
 	int64_t cases[CLASSES];
 };
 
-static void compare_row(struct comparison *comparison, const struct tc_evidence_rows *rows,
-			size_t row, size_t class, int64_t cases)
+static void compare_row(struct cause_means *means, const struct tc_evidence_rows *rows, size_t row,
+			size_t class, int64_t cases)
 {
 	const char *name = tc_evidence_text(rows, row, "cause");
 	const double mean_ns =
 		(double)TC_MAX(tc_evidence_number(rows, row, "spent_ns"), 0) / (double)cases;
 	size_t i = 0;
 
-	while (i < comparison->cause_count && strcmp(comparison->causes[i].name, name) != 0)
+	while (i < means->cause_count && strcmp(means->causes[i].name, name) != 0)
 		i++;
-	if (i == MOST_CAUSES || comparison->all.mean_ns[class] + mean_ns > 0x1p62)
+	if (i == MOST_CAUSES || means->all.mean_ns[class] + mean_ns > 0x1p62)
 		return;
-	comparison->cause_count += i == comparison->cause_count;
-	comparison->causes[i].name = name;
-	comparison->causes[i].mean_ns[class] += mean_ns;
-	comparison->all.mean_ns[class] += mean_ns;
-	comparison->cases[class] = cases;
+	means->cause_count += i == means->cause_count;
+	means->causes[i].name = name;
+	means->causes[i].mean_ns[class] += mean_ns;
+	means->all.mean_ns[class] += mean_ns;
+	means->cases[class] = cases;
 }
 
 static int by_slow_time(const void *left, const void *right)
@@ -113,26 +114,26 @@ static int by_slow_time(const void *left, const void *right)
 						    : strcmp(a->name, b->name);
 }
 
-static const char *mean_in_words(const struct comparison *comparison, double mean_ns)
+static const char *mean_in_words(const struct cause_means *means, double mean_ns)
 {
-	return mean_ns > 0 ? tc_words_number(comparison->pool, TC_KIND_DURATION,
-					     (int64_t)(mean_ns + 0.5))
-			   : "-";
+	return mean_ns > 0
+		       ? tc_words_number(means->pool, TC_KIND_DURATION, (int64_t)(mean_ns + 0.5))
+		       : "-";
 }
 
-static void write_mean_bar(struct tc_writer *out, const struct comparison *comparison, size_t class)
+static void write_mean_bar(struct tc_writer *out, const struct cause_means *means, size_t class)
 {
-	const double *all_ns = comparison->all.mean_ns;
-	const bool is_one = comparison->cases[class] == 1;
+	const double *all_ns = means->all.mean_ns;
+	const bool is_one = means->cases[class] == 1;
 
 	tc_write_markup(out, "<p>{} {}: {}{}</p><div class=\"means\">",
-			tc_words_number(comparison->pool, TC_KIND_COUNT, comparison->cases[class]),
+			tc_words_number(means->pool, TC_KIND_COUNT, means->cases[class]),
 			class == SLOW ? "slow"
 			: is_one      ? "other"
 				      : "others",
-			mean_in_words(comparison, all_ns[class]), is_one ? "" : " on average");
-	for (size_t i = 0; i < comparison->cause_count; i++) {
-		const struct cause_times *cause = &comparison->causes[i];
+			mean_in_words(means, all_ns[class]), is_one ? "" : " on average");
+	for (size_t i = 0; i < means->cause_count; i++) {
+		const struct cause_times *cause = &means->causes[i];
 
 		if (cause->mean_ns[class] <= 0)
 			continue;
@@ -145,26 +146,26 @@ static void write_mean_bar(struct tc_writer *out, const struct comparison *compa
 }
 
 /* It is also the key to the colours. */
-static void write_cause_grid(struct tc_writer *out, const struct comparison *comparison)
+static void write_cause_grid(struct tc_writer *out, const struct cause_means *means)
 {
 	static const char *const headings[CLASSES] = { "worst", "slow", "others" };
 
 	tc_write(out, "<div class=\"by-cause\" role=\"table\"><p role=\"row\">"
 		      "<b role=\"columnheader\">cause</b>");
 	for (size_t class = 0; class < CLASSES; class ++)
-		if (comparison->cases[class])
+		if (means->cases[class])
 			tc_write_markup(out, "<b role=\"columnheader\">{}</b>", headings[class]);
-	for (size_t i = 0; i < comparison->cause_count; i++) {
-		const struct cause_times *cause = &comparison->causes[i];
+	for (size_t i = 0; i < means->cause_count; i++) {
+		const struct cause_times *cause = &means->causes[i];
 
 		tc_write_markup(out,
 				"</p>\n<p role=\"row\"><span role=\"cell\"><i "
 				"data-cause=\"{}\"></i>{}</span>",
 				cause->name, cause->name);
 		for (size_t class = 0; class < CLASSES; class ++)
-			if (comparison->cases[class])
+			if (means->cases[class])
 				tc_write_markup(out, "<span role=\"cell\">{}</span>",
-						mean_in_words(comparison, cause->mean_ns[class]));
+						mean_in_words(means, cause->mean_ns[class]));
 	}
 	tc_write(out, "</p></div>\n");
 }
@@ -173,27 +174,27 @@ static void write_delay(struct tc_writer *out, const struct tc_result *result, c
 {
 	TC_FREED struct tc_evidence_rows path = rows_for(result, "findings-path", id);
 	TC_FREED struct tc_evidence_rows classes = rows_for(result, "findings-classes", id);
-	struct comparison comparison = { result->pool };
+	struct cause_means means = { result->pool };
 
 	if (path.count)
 		tc_lanes_write(out, &path);
 	for (size_t i = 0; i < path.count; i++)
 		if (!tc_evidence_number(&path, i, "handed_on"))
-			compare_row(&comparison, &path, i, WORST, 1);
+			compare_row(&means, &path, i, WORST, 1);
 	for (size_t i = 0; i < classes.count; i++)
-		compare_row(&comparison, &classes, i,
+		compare_row(&means, &classes, i,
 			    strcmp(tc_evidence_text(&classes, i, "class"), "slow") ? REST : SLOW,
 			    TC_MAX(tc_evidence_number(&classes, i, "cases"), 1));
-	qsort(comparison.causes, comparison.cause_count, sizeof *comparison.causes, by_slow_time);
+	qsort(means.causes, means.cause_count, sizeof *means.causes, by_slow_time);
 	if (classes.count)
 		tc_write(out, "<h4>The slow beside the rest</h4>\n");
 	for (size_t class = SLOW; class < CLASSES; class ++)
-		if (comparison.cases[class])
-			write_mean_bar(out, &comparison, class);
-	if (classes.count && !comparison.cases[REST])
+		if (means.cases[class])
+			write_mean_bar(out, &means, class);
+	if (classes.count && !means.cases[REST])
 		tc_write(out, "<p class=\"aside\">There were no others.</p>\n");
 	if (path.count && classes.count)
-		write_cause_grid(out, &comparison);
+		write_cause_grid(out, &means);
 }
 
 static void write_growth(struct tc_writer *out, const struct tc_result *result, const char *id)
@@ -205,8 +206,7 @@ static void write_growth(struct tc_writer *out, const struct tc_result *result, 
 	const bool is_sized = tc_evidence_number(&growth, growth.count - 1, "held_bytes");
 	const struct tc_column columns[] = {
 		{ "time_ns", TC_KIND_TIME },
-		{ is_sized ? "held_bytes" : "held", is_sized ? TC_KIND_BYTES : TC_KIND_COUNT,
-		  TC_ROLE_SUM },
+		{ "held", is_sized ? TC_KIND_BYTES : TC_KIND_COUNT, TC_ROLE_SUM },
 	};
 	TC_AUTO(tc_result) struct tc_result *scratch = tc_result_create("", result->pool);
 	struct tc_table *series = tc_result_add_table(scratch, "growth", "the least that was held",
@@ -218,7 +218,8 @@ static void write_growth(struct tc_writer *out, const struct tc_result *result, 
 			series, NULL,
 			(union tc_value[]){
 				{ .i = tc_evidence_number(&growth, i, "time_ns") },
-				{ .i = tc_evidence_number(&growth, i, columns[1].name) } });
+				{ .i = tc_evidence_number(&growth, i,
+							  is_sized ? "held_bytes" : "held") } });
 	tc_table_add_fact(series, &(struct tc_fact){ "step_ns", TC_KIND_DURATION, TC_ROLE_MAX },
 			  (int64_t)(series->rows.at[1]->u - series->rows.at[0]->u));
 	tc_write(out, "<h4>Its growth</h4>\n");
@@ -241,7 +242,7 @@ static void write_stacks(struct tc_writer *out, const struct tc_table *table)
 		/* The table's own section tells of an error. */
 		tc_error_destroy(err);
 		if (has_weight) {
-			tc_write_markup(out, "<h4>Its stacks, by {}</h4>\n", profile.weight.name);
+			tc_write(out, "<h4>Its stacks</h4>\n");
 			tc_flame_write_element(out, &flame, MOST_FRAMES);
 			return;
 		}
@@ -249,16 +250,13 @@ static void write_stacks(struct tc_writer *out, const struct tc_table *table)
 }
 
 static void write_rows_behind(struct tc_writer *out, const struct tc_result *result, const char *id,
-			      bool with_stacks)
+			      const char *name, bool with_stacks)
 {
 	TC_FREED struct tc_evidence_rows tests = rows_for(result, "findings-rows", id);
+	TC_FREED struct tc_evidence_rows rows = rows_of(result, name);
 
-	if (!tests.count)
-		return;
-	TC_FREED struct tc_evidence_rows rows =
-		rows_of(result, tc_evidence_text(&tests, 0, "table"));
-
-	for (size_t i = 0; i < tests.count; i++)
+	keep_rows(&tests, "table", name);
+	for (size_t i = 0; i < TC_MIN(tests.count, MOST_TESTS); i++)
 		keep_rows(&rows, tc_evidence_text(&tests, i, "column"),
 			  tc_evidence_text(&tests, i, "value"));
 	if (!rows.count)
@@ -279,8 +277,22 @@ static void write_rows_behind(struct tc_writer *out, const struct tc_result *res
 				tc_words_count(result->pool, rows.count - shown, "more row"));
 }
 
+static void write_tables_behind(struct tc_writer *out, const struct tc_result *result,
+				const char *id, bool with_stacks)
+{
+	TC_FREED struct tc_evidence_rows tests = rows_for(result, "findings-rows", id);
+
+	for (size_t i = 0; i < TC_MIN(tests.count, MOST_TESTS); i++) {
+		const char *name = tc_evidence_text(&tests, i, "table");
+
+		if (!i || strcmp(name, tc_evidence_text(&tests, i - 1, "table")) != 0)
+			write_rows_behind(out, result, id, name, with_stacks);
+	}
+}
+
 void tc_evidence_write(struct tc_writer *out, const struct tc_result *result,
-		       const struct tc_table *findings, const union tc_value *row)
+		       const struct tc_table *findings, const union tc_value *row,
+		       size_t full_bytes)
 {
 	const struct tc_evidence_rows finding = { &row, 1, .table = findings };
 	const char *id = tc_evidence_text(&finding, 0, "id");
@@ -288,10 +300,15 @@ void tc_evidence_write(struct tc_writer *out, const struct tc_result *result,
 
 	if (!*id)
 		return;
+	if (tc_writer_held_bytes(out) >= full_bytes) {
+		tc_write(out, "<p class=\"aside\">Its evidence is left out, to keep the page "
+			      "small.</p>\n");
+		return;
+	}
 	write_delay(&body, result, id);
 	write_growth(&body, result, id);
-	write_rows_behind(&body, result, id,
-			  strcmp(tc_evidence_text(&finding, 0, "kind"), "leak") == 0);
+	write_tables_behind(&body, result, id,
+			    strcmp(tc_evidence_text(&finding, 0, "kind"), "leak") == 0);
 	if (!tc_writer_held_bytes(&body))
 		return;
 	tc_write_markup(out,

@@ -9,9 +9,10 @@ extern const unsigned char tc_evidence_css[];
 
 /* Such a table needs no section of its own. */
 bool tc_table_is_evidence(const struct tc_table *table);
-/* For a row of "findings". Writes nothing if the result has none for it. */
+/* For a row of "findings". Writes nothing if it has none, and only a note if `out` is full. */
 void tc_evidence_write(struct tc_writer *out, const struct tc_result *result,
-		       const struct tc_table *findings, const union tc_value *row);
+		       const struct tc_table *findings, const union tc_value *row,
+		       size_t full_bytes);
 
 /* The rest is what evidence.c and lanes.c share. */
 

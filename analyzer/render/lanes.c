@@ -4,6 +4,8 @@
 #include "render/plot.h"
 #include "table/words.h"
 
+#include <math.h>
+
 #define MOST_LANES 12
 /* More than report makes, so only a saved result can be cut. */
 #define MOST_SPANS 1000
@@ -11,8 +13,11 @@
 #define LANE_PX 44
 #define BAR_PX 22
 #define MOST_TICKS 5
-/* A narrower bar has no room for a word. */
-#define LABELLED_PERCENT 4
+/* A narrower bar has no room for a word; the second is for a phone. */
+#define LABELLED_PERCENT 6
+#define WIDE_PERCENT 20
+/* A thread that held a CPU for less gets no lane for that. */
+#define HOLDER_PERCENT 1
 
 struct span {
 	double from, to; /* in percent */
@@ -21,7 +26,7 @@ struct span {
 	bool is_handed_on, is_woken, is_summed;
 };
 
-struct lane {
+struct thread_lane {
 	int64_t tid;
 	const char *comm;
 	double width; /* of all its bars */
@@ -33,7 +38,7 @@ struct picture {
 	struct tc_pool *pool;
 	int64_t begin_ns, length_ns;
 	TC_VEC(struct span) spans;
-	TC_VEC(struct lane) lanes;
+	TC_VEC(struct thread_lane) lanes;
 	size_t other_lanes; /* that share one, below those */
 };
 
@@ -93,13 +98,13 @@ static void note_bar(struct picture *picture, int64_t tid, const char *comm, dou
 	const size_t index = lane_of(picture, tid);
 
 	if (index == picture->lanes.count)
-		tc_vec_push(&picture->lanes, (struct lane){ tid, comm, .order = index });
+		tc_vec_push(&picture->lanes, (struct thread_lane){ tid, comm, .order = index });
 	picture->lanes.at[index].width += width;
 }
 
 static int by_width(const void *left, const void *right)
 {
-	const struct lane *a = left, *b = right;
+	const struct thread_lane *a = left, *b = right;
 
 	return a->width != b->width ? TC_COMPARE(b->width, a->width)
 				    : TC_COMPARE(a->order, b->order);
@@ -107,7 +112,8 @@ static int by_width(const void *left, const void *right)
 
 static int by_order(const void *left, const void *right)
 {
-	return TC_COMPARE(((const struct lane *)left)->order, ((const struct lane *)right)->order);
+	return TC_COMPARE(((const struct thread_lane *)left)->order,
+			  ((const struct thread_lane *)right)->order);
 }
 
 static bool has_holder(const struct span *span)
@@ -115,22 +121,35 @@ static bool has_holder(const struct span *span)
 	return span->other_tid && !span->is_handed_on;
 }
 
-/* The victim, its wakers as they come, and last those that only held a CPU. */
+/* Keeps the widest, in their order. */
+static void cut_lanes(struct picture *picture, size_t most)
+{
+	tc_vec_sort(&picture->lanes, by_width);
+	picture->lanes.count = most;
+	tc_vec_sort(&picture->lanes, by_order);
+}
+
+/* The victim, its wakers as they come, and then if there is room those that only held a CPU. */
 static void choose_lanes(struct picture *picture)
 {
 	tc_vec_for(span, &picture->spans)
 		note_bar(picture, span->tid, span->comm,
-			 picture->lanes.count ? span->to - span->from : 1e9);
-	tc_vec_for(span, &picture->spans)
-		if (span->other_tid)
-			note_bar(picture, span->other_tid, span->other,
-				 has_holder(span) ? span->to - span->from : 0);
-	if (picture->lanes.count <= MOST_LANES)
+			 picture->lanes.count ? span->to - span->from : INFINITY);
+	if (picture->lanes.count > MOST_LANES) {
+		picture->other_lanes = picture->lanes.count - (MOST_LANES - 1);
+		cut_lanes(picture, MOST_LANES - 1);
 		return;
-	tc_vec_sort(&picture->lanes, by_width);
-	picture->other_lanes = picture->lanes.count - (MOST_LANES - 1);
-	picture->lanes.count = MOST_LANES - 1;
-	tc_vec_sort(&picture->lanes, by_order);
+	}
+	size_t wanted = 0;
+
+	tc_vec_for(lane, &picture->lanes)
+		lane->width = INFINITY;
+	tc_vec_for(span, &picture->spans)
+		if (has_holder(span))
+			note_bar(picture, span->other_tid, span->other, span->to - span->from);
+	tc_vec_for(lane, &picture->lanes)
+		wanted += lane->width >= HOLDER_PERCENT;
+	cut_lanes(picture, TC_MIN(wanted, MOST_LANES));
 }
 
 static size_t top_of(size_t lane)
@@ -152,7 +171,7 @@ static void write_axis(const struct picture *picture, size_t height_px)
 		const double x = 100 * i * step_ns / length_ns;
 
 		tc_write_format(picture->out,
-				"<line class=\"tick\" x1=\"%.3f%%\" x2=\"%.3f%%\" y2=\"%zu\"/>"
+				"<line class=\"rule\" x1=\"%.3f%%\" x2=\"%.3f%%\" y2=\"%zu\"/>"
 				"<text class=\"offset\" x=\"%.3f%%\" y=\"12\" %s>",
 				x, x, height_px, x,
 				x > 90 ? "dx=\"-3\" text-anchor=\"end\"" : "dx=\"3\"");
@@ -198,7 +217,8 @@ static void write_bar(const struct picture *picture, const struct span *span, st
 			duration(picture, span->begin_ns));
 	tc_write(out, "<rect width=\"100%\" height=\"100%\"/>");
 	if (span->to - span->from >= LABELLED_PERCENT && !span->is_summed)
-		tc_write_markup(out, "<text x=\"4\" y=\"15\">{}</text>", bar.what);
+		tc_write_markup(out, "<text class=\"{}\" x=\"4\" y=\"15\">{}</text>",
+				span->to - span->from < WIDE_PERCENT ? "tight" : "roomy", bar.what);
 	tc_write(out, "</svg>\n");
 }
 
@@ -219,7 +239,7 @@ static void write_bars(const struct picture *picture)
 							   : "cause",
 					span->comm, tell(picture, span), span->tid, above, share });
 		above += share;
-		if (has_holder(span))
+		if (has_holder(span) && lane_of(picture, span->other_tid) < picture->lanes.count)
 			write_bar(picture, span,
 				  (struct bar){ "holds", span->other, "holding the CPU",
 						span->other_tid, 0, 1 });
@@ -231,7 +251,7 @@ static void write_wakeup(const struct picture *picture, const struct span *sleep
 	const size_t from = lane_of(picture, sleep->other_tid), to = lane_of(picture, sleep->tid);
 	const bool rises = to < from;
 
-	if (from == to)
+	if (from == to || (from == picture->lanes.count && !picture->other_lanes))
 		return;
 	tc_write_format(picture->out, "<svg class=\"wakeup\" x=\"%.3f%%\">", sleep->to);
 	tc_write_markup(picture->out, "<title>{} wakes {}</title>", sleep->other, sleep->comm);

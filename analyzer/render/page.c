@@ -3,6 +3,7 @@
  * and is drawn again with half the detail until it fits.
  */
 #include "base/wall_clock.h"
+#include "render/evidence.h"
 #include "render/markup.h"
 #include "render/outline.h"
 #include "render/picture.h"
@@ -50,7 +51,8 @@ struct page_part {
 	const struct tc_table *sample; /* of a heatmap's operations */
 };
 
-static void write_story(struct tc_writer *out, const struct tc_table *table, size_t rows)
+static void write_story(struct tc_writer *out, const struct tc_result *result,
+			const struct tc_table *table, size_t rows)
 {
 	const size_t text = tc_table_find(table, "text"), command = tc_table_find(table, "command");
 
@@ -71,6 +73,8 @@ static void write_story(struct tc_writer *out, const struct tc_table *table, siz
 		}
 		if (*line)
 			tc_write_markup(out, "<code>{}</code>", line);
+		tc_evidence_write(out, result, table, table->rows.at[i],
+				  LARGEST_SHARE_BYTES / 3 * 2);
 		tc_write(out, "</div>\n");
 	}
 	tc_write(out, "</div>\n");
@@ -91,7 +95,8 @@ static void write_fields(struct tc_writer *out, const struct tc_table *table, si
 	}
 }
 
-static void write_table(struct tc_writer *out, const struct tc_table *table, size_t detail)
+static void write_table(struct tc_writer *out, const struct tc_result *result,
+			const struct tc_table *table, size_t detail)
 {
 	size_t shown = TC_MIN(detail, table->rows.count);
 
@@ -101,7 +106,7 @@ static void write_table(struct tc_writer *out, const struct tc_table *table, siz
 		   tc_picture_write_element(out, table, detail)) {
 		shown = table->rows.count;
 	} else if (tc_table_is_story(table)) {
-		write_story(out, table, shown);
+		write_story(out, result, table, shown);
 	} else if (table->view == TC_VIEW_FIELDS) {
 		write_fields(out, table, shown);
 	} else {
@@ -125,9 +130,11 @@ static size_t bytes_left(const struct page *page)
 static void write_part(struct page *page, struct page_part part)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer draft = { 0 };
-	/* Most parts are small, so each may take twice an even share. */
-	const size_t fair_bytes =
-		TC_MAX(2 * bytes_left(page) / (page->parts_left + 1), SMALLEST_SHARE_BYTES);
+	/* Most parts are small, so each may take twice an even share. Findings come before all. */
+	const size_t fair_bytes = strcmp(part.table->name, "findings") == 0
+					  ? LARGEST_SHARE_BYTES
+					  : TC_MAX(2 * bytes_left(page) / (page->parts_left + 1),
+						   SMALLEST_SHARE_BYTES);
 	const size_t share_bytes =
 		TC_MIN(TC_MIN(fair_bytes, LARGEST_SHARE_BYTES), bytes_left(page));
 
@@ -139,7 +146,7 @@ static void write_part(struct page *page, struct page_part part)
 			tc_plot_data_write_sample(&draft, part.table, part.sample,
 						  detail * OPERATIONS_PER_ROW);
 		else
-			write_table(&draft, part.table, detail);
+			write_table(&draft, page->result, part.table, detail);
 		if (tc_writer_held_bytes(&draft) <= share_bytes) {
 			tc_writer_move(&page->body, &draft);
 			return;
@@ -253,6 +260,8 @@ static void write_notes(struct tc_writer *out, const struct tc_result *result)
 /* Such a table shows within the section of another. */
 static bool has_no_section(const struct tc_result *result, const struct tc_table *table)
 {
+	if (tc_table_is_evidence(table))
+		return tc_vec_any(other, &result->tables, strcmp((*other)->name, "findings") == 0);
 	return tc_table_is_heatmap_sample(table) &&
 	       tc_vec_any(other, &result->tables,
 			  (*other)->view == TC_VIEW_HEATMAP &&
@@ -348,8 +357,9 @@ static void write_head(struct tc_writer *out, const struct tc_result *result)
 		: is_one	       ? ": "
 				       : ", and more: ",
 		result->command);
-	tc_write_format(out, "<style>\n%s%s</style>\n</head>\n<body", (const char *)tc_picture_css,
-			(const char *)page_css);
+	tc_write_format(out, "<style>\n%s%s%s</style>\n</head>\n<body",
+			(const char *)tc_picture_css, (const char *)page_css,
+			(const char *)tc_evidence_css);
 	/* Recordings share no clock. */
 	if (is_one && origin->first_wall_ns > 0 && origin->first_ns >= 0)
 		tc_write_format(out, " data-wall-offset-ns=\"%" PRId64 "\"",

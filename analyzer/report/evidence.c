@@ -72,6 +72,7 @@ static void join_cases(struct tc_cases *into, const struct tc_cases *from)
 {
 	into->count += from->count;
 	into->total_ns = tc_capped_sum(into->total_ns, from->total_ns);
+	into->stalled_ns = tc_capped_sum(into->stalled_ns, from->stalled_ns);
 	for (size_t i = 0; i < TC_CAUSES; i++)
 		into->cause_ns[i] = tc_capped_sum(into->cause_ns[i], from->cause_ns[i]);
 }
@@ -123,21 +124,23 @@ static void add_class(struct tc_report *report, const char *id, const char *name
 {
 	int64_t left_ns = cases->total_ns;
 
-	_Static_assert(TC_CAUSE_UNKNOWN == TC_CAUSES - 1, "it takes what is left");
-	for (enum tc_cause cause = 0; cases->count && cause < TC_CAUSES; cause++) {
-		const int64_t spent_ns = cause == TC_CAUSE_UNKNOWN
-						 ? left_ns
-						 : TC_MIN(cases->cause_ns[cause], left_ns);
+	/* The causes from the first on, after the stalls. The unknown takes what is left. */
+	for (int cause = -1; cases->count && cause <= TC_CAUSE_UNKNOWN; cause++) {
+		const int64_t known_ns = cause < 0 ? cases->stalled_ns : cases->cause_ns[cause];
+		const int64_t spent_ns =
+			cause == TC_CAUSE_UNKNOWN ? left_ns : TC_MIN(known_ns, left_ns);
 
 		if (spent_ns <= 0)
 			continue;
 		left_ns -= spent_ns;
 		add_row(report, CLASSES,
-			(union tc_value[]){ { .text = id },
-					    { .text = name },
-					    { .text = tc_cause_name(cause) },
-					    { .i = cases->count },
-					    { .i = spent_ns } });
+			(union tc_value[]){
+				{ .text = id },
+				{ .text = name },
+				{ .text = cause < 0 ? TC_STALLED_CPU
+						    : tc_cause_name((enum tc_cause)cause) },
+				{ .i = cases->count },
+				{ .i = spent_ns } });
 	}
 }
 
@@ -213,6 +216,8 @@ static void point_at_key(struct tc_report *report, const char *id, const struct 
 static void point_at_leak(struct tc_report *report, const char *id, const struct tc_table *table,
 			  const struct tc_finding *leak)
 {
+	if (!table)
+		return;
 	point_at(report, id, table, "verdict", leak->freed_at_exit ? "grew until exit" : "growing");
 	if (*leak->name)
 		point_at(report, id, table,
@@ -233,18 +238,23 @@ static const struct tc_table *table_after(const struct tc_report *report,
 static void add_rows_behind(struct tc_report *report, const char *id, const struct tc_item *item)
 {
 	const struct tc_finding *finding = item->finding;
+	const struct tc_table *table = finding && *finding->table
+					       ? tc_report_table(report, finding->table)
+					       : table_after(report, item, "");
 
+	if (finding && finding->kind == TC_FINDING_TAIL)
+		point_at(report, id, table_after(report, item, "-slow"), "victim", finding->comm);
 	if (!finding)
 		point_at(report, id, tc_report_table(report, "hot-functions"), "", "");
 	else if (finding->kind == TC_FINDING_DOUBLE_FREE)
 		point_at(report, id, table_after(report, item, "-double-frees"), "", "");
 	else if (finding->kind == TC_FINDING_LEAK)
-		point_at_leak(report, id, table_after(report, item, ""), finding);
+		point_at_leak(report, id, table, finding);
+	else if (finding->kind != TC_FINDING_STALL && table && table->view == TC_VIEW_TREE)
+		point_at(report, id, tc_report_table(report, "functions"), "function",
+			 finding->name);
 	else if (finding->kind != TC_FINDING_STALL)
-		point_at_key(report, id,
-			     *finding->table ? tc_report_table(report, finding->table)
-					     : table_after(report, item, ""),
-			     finding);
+		point_at_key(report, id, table, finding);
 }
 
 const char *tc_report_add_evidence(struct tc_report *report, const struct tc_item *item)

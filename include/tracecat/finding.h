@@ -50,6 +50,9 @@ struct tc_root {
 	bool is_stall;	 /* a CPU stood still, and no task is to blame */
 };
 
+/* In place of a cause, for time with TC_HOP_STALLED. */
+#define TC_STALLED_CPU "stalled CPU"
+
 /* A tc_span in words, which outlast the analysis: they are literals, or from the pool. */
 struct tc_lane_span {
 	uint64_t begin_ns, end_ns;
@@ -62,6 +65,7 @@ struct tc_lane_span {
 /* Some pairs. Time that no cause has is unknown. */
 struct tc_cases {
 	int64_t count, total_ns, cause_ns[TC_CAUSES];
+	int64_t stalled_ns; /* while a CPU stood still, and so under no cause */
 };
 
 /* From this time on, at least so much was held: bytes, or else a count. */

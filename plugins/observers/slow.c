@@ -234,7 +234,7 @@ static void add_stalls(struct tc_analysis *analysis)
 			finding.worst_ns = length_ns;
 			finding.time_ns = stall->begin_ns;
 			worst = (struct tc_lane_span){ stall->begin_ns, stall->end_ns, length_ns,
-						       "every CPU", "stalled" };
+						       "every CPU", TC_STALLED_CPU };
 			evidence.span_count = 1;
 		}
 	}

@@ -2,8 +2,8 @@
 #include "common/chain.h"
 #include "slow.h"
 
-/* About one for every two pixels. */
-#define MOST_SPANS 600
+/* About one for every three pixels. */
+#define MOST_SPANS 400
 /* Of the worst cases of all kinds together, about 16 MiB. Further cases are drawn coarsely. */
 #define MOST_KEPT_SPANS 200000
 #define FEW_SPANS 24
@@ -41,7 +41,9 @@ void slow_note_worst(struct slow_evidence *evidence, struct tc_analysis *analysi
 void slow_add_causes(struct tc_cases *cases, const struct tc_path_times *times)
 {
 	tc_vec_for(time, times) {
-		int64_t *sum_ns = &cases->cause_ns[tc_last_hop(time->path)->cause];
+		const struct tc_hop *last = tc_last_hop(time->path);
+		int64_t *sum_ns = last->flags & TC_HOP_STALLED ? &cases->stalled_ns
+							       : &cases->cause_ns[last->cause];
 
 		*sum_ns = tc_capped_sum(*sum_ns, time->total_ns);
 	}
@@ -56,7 +58,7 @@ static struct tc_lane_span in_words(struct tc_pool *pool, const struct tc_span *
 		span->end_ns,
 		span->total_ns,
 		span->comm,
-		last->flags & TC_HOP_STALLED ? "stalled" : tc_cause_name(last->cause),
+		last->flags & TC_HOP_STALLED ? TC_STALLED_CPU : tc_cause_name(last->cause),
 		span->is_summed		      ? ""
 		: last->flags & TC_HOP_UNBORN ? "its creation"
 		: *last->futex		      ? last->futex
@@ -84,6 +86,7 @@ void slow_found(struct tc_analysis *analysis, struct tc_finding finding, struct 
 
 	for (size_t i = 0; i < TC_CAUSES; i++)
 		evidence.rest.cause_ns[i] = activity->all.cause_ns[i] - ended->cause_ns[i];
+	evidence.rest.stalled_ns = activity->all.stalled_ns - ended->stalled_ns;
 	if (worst->worst.spans.count)
 		tc_spans_settle(analysis, &worst->worst.spans);
 	tc_vec_for(span, &worst->worst.spans)
