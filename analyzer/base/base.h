@@ -49,6 +49,9 @@ static inline int tc_by_first_word(const void *a, const void *b)
 	return TC_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* Stable, and much faster than qsort. An item is a whole number of 64-bit words. */
+void tc_sort_by_first_word(void *items, size_t count, size_t each_bytes);
+
 void *tc_resize(void *old, size_t count, size_t each_bytes) TC_ALLOCATES;
 void tc_free_first_pointer(void *holder);
 /* For TC_DEFER on a descriptor; accepts -1. */

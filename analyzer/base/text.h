@@ -26,7 +26,9 @@ static inline int tc_by_text(const void *a, const void *b)
 /* A shell pattern, in which @(a|b) and the like also work. */
 static inline bool tc_glob_matches(const char *pattern, const char *text)
 {
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+	/* fnmatch is slow even to refuse. */
+	return strncmp(pattern, text, strcspn(pattern, "*?[\\@+!")) == 0 &&
+	       fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 #endif

@@ -97,7 +97,7 @@ size_t tc_grid_picked_rows(const struct tc_table *table, size_t enough)
 	size_t count = 0;
 
 	for (size_t i = 0; i < table->rows.count && count < enough; i++)
-		count += is_picked(table, table->rows.at[i]);
+		count += is_picked(table, tc_table_row_in_turn(table, i));
 	return count;
 }
 

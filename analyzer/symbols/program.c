@@ -195,6 +195,16 @@ static void begin_dwarf(void *context)
 	program->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
+static void load_ahead(void *context)
+{
+	struct tc_program *program = context;
+
+	begin_dwarf(program);
+	/* Units can refer to a shared file, which a job cannot look for. */
+	if (program->dwarf && !tc_elf_section(program->debug_file, ".gnu_debugaltlink"))
+		program->inlines = tc_inlines_create(program->dwarf);
+}
+
 void tc_program_expect_inlines(struct tc_program *program, bool with_sources)
 {
 	if (program->dwarf_begun)
@@ -205,7 +215,7 @@ void tc_program_expect_inlines(struct tc_program *program, bool with_sources)
 		return;
 	tc_program_symbols(program);
 	program->dwarf_begun = true;
-	tc_job_start(&program->dwarf_job, begin_dwarf, program, true);
+	tc_job_start(&program->dwarf_job, load_ahead, program, true);
 }
 
 static Dwarf *dwarf_of(struct tc_program *program)

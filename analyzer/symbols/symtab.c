@@ -9,25 +9,30 @@ void tc_symtab_deinit(struct tc_symtab *table)
 	*table = (struct tc_symtab){ 0 };
 }
 
-static int by_start(const void *a, const void *b)
+static int by_object(const void *a, const void *b)
 {
 	const struct tc_symbol *left = a, *right = b;
 
-	if (left->start != right->start)
-		return TC_COMPARE(left->start, right->start);
 	return TC_COMPARE((uintptr_t)left->object, (uintptr_t)right->object);
 }
 
-static TC_COLD void sort(struct tc_symtab *table)
+static void sort(struct tc_symtab *table)
 {
-	const struct tc_symbol *all = table->symbols.at;
+	struct tc_symbol *all = table->symbols.at;
+	const size_t count = table->sorted_count = table->symbols.count;
 	size_t in_order = 1;
 
-	while (in_order < table->symbols.count && all[in_order - 1].start <= all[in_order].start)
+	while (in_order < count && all[in_order - 1].start <= all[in_order].start)
 		in_order++;
-	if (in_order < table->symbols.count)
-		tc_vec_sort(&table->symbols, by_start);
-	table->sorted_count = table->symbols.count;
+	if (in_order >= count)
+		return;
+	tc_sort_by_first_word(all, count, sizeof *all);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && all[end].start == all[first].start)
+			end++;
+		if (end - first > 1)
+			qsort(all + first, end - first, sizeof *all, by_object);
+	}
 }
 
 size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address)

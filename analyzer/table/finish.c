@@ -45,7 +45,7 @@ static struct tc_error *link_columns(struct tc_table *table)
 	return NULL;
 }
 
-static void absorb_row(struct tc_table *table, union tc_value *into, union tc_value *from)
+void tc_table_add_to_row(struct tc_table *table, union tc_value *into, const union tc_value *from)
 {
 	tc_vec_for(column, &table->columns) {
 		const struct tc_column *is = &column->is;
@@ -54,7 +54,6 @@ static void absorb_row(struct tc_table *table, union tc_value *into, union tc_va
 		    !tc_value_combine(is->kind, is->role, &into[column->slot], from[column->slot]))
 			table->overflowed = is->name;
 	}
-	tc_table_drop_row(table, from);
 }
 
 static void combine_rows(struct tc_table *table)
@@ -75,7 +74,8 @@ static void combine_rows(struct tc_table *table)
 		struct tc_map_slot *slot = tc_map_seek(&seen, key);
 
 		if (slot->value) {
-			absorb_row(table, slot->value, *row);
+			tc_table_add_to_row(table, slot->value, *row);
+			tc_table_drop_row(table, *row);
 			continue;
 		}
 		tc_map_fill(&seen, slot, key, *row);

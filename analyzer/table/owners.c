@@ -2,22 +2,33 @@
 #include "base/map.h"
 #include "table/table.h"
 
+static void insert_owner(const struct tc_table *table, union tc_value *row, const char *owner)
+{
+	union tc_value *place = row + table->group_count;
+
+	memmove(place + 1, place, (table->slot_count - 1 - table->group_count) * sizeof *row);
+	place->text = owner;
+}
+
 void tc_table_insert_owners(struct tc_table *table, const char *const *owners)
 {
-	TC_AUTO(tc_table) struct tc_table *model = tc_alloc(1, sizeof *model);
+	TC_FREED __typeof__(table->columns) columns = table->columns;
 
-	model->pool = table->pool;
-	for (size_t i = 0; i < table->columns.count; i++) {
+	table->columns = (__typeof__(table->columns)){ 0 };
+	table->slot_count = 0;
+	for (size_t i = 0; i < columns.count; i++) {
 		/* As no key, it leaves the rows what they are in results that lack it. */
 		if (i == table->group_count)
-			tc_table_add_column(model,
+			tc_table_add_column(table,
 					    &(struct tc_column){ "owner", TC_KIND_TEXT, TC_ROLE_MAX,
 								 TC_SHOW_IF_NONZERO });
-		tc_table_add_column(model, &table->columns.at[i].is);
+		tc_table_add_column(table, &columns.at[i].is);
 	}
-	tc_table_widen(table, model);
 	for (size_t i = 0; i < table->rows.count; i++)
-		table->rows.at[i][table->group_count].text = owners[i];
+		insert_owner(table, table->rows.at[i], owners[i]);
+	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
+		tc_vec_for(row, &table->unfinished[sort])
+			insert_owner(table, *row, tc_pool_text(table->pool, ""));
 }
 
 static bool has_owners(const struct tc_table *table)
@@ -57,32 +68,35 @@ struct tc_table *tc_table_by_owner(const struct tc_table *table)
 {
 	if (!has_owners(table))
 		return NULL;
-	TC_AUTO(tc_table) struct tc_table *sums = tc_table_gather(table, TC_ROWS_MEASURED);
+	TC_AUTO(tc_table) struct tc_table *sums = tc_table_gather(table, 0);
 	const size_t owner = sums->columns.at[tc_table_find(sums, "owner")].slot;
 	const size_t site = sums->columns.at[tc_table_find(sums, "site")].slot;
-	TC_FREED uint64_t *key = tc_alloc(sums->slot_count, sizeof *key);
+	TC_FREED TC_VEC(size_t) key_slots = { 0 };
 	TC_DEFER(tc_map_deinit) struct tc_map firsts;
 
-	tc_map_init(&firsts, (uint32_t)TC_MAX(owner, site) + 1);
-	tc_vec_for(each, &sums->rows) {
-		union tc_value *row = *each;
+	tc_vec_for(column, &sums->columns)
+		if (column->is.role == TC_ROLE_KEY && !is_path(column))
+			tc_vec_push(&key_slots, column->slot);
+	TC_FREED uint64_t *key = tc_alloc(key_slots.count + 1, sizeof *key);
 
-		/* Rows of a result that was saved without owners. */
-		if (!*row[owner].text)
-			row[owner] = row[site];
-		tc_vec_for(column, &sums->columns)
-			if (column->is.role == TC_ROLE_KEY && !is_path(column))
-				key[column->slot] = row[column->slot].u;
-		key[owner] = row[owner].u;
-		const union tc_value *first = tc_map_get(&firsts, key);
-
-		if (!first)
-			tc_map_put(&firsts, key, row);
-		tc_vec_for(column, &sums->columns)
-			if (first && is_path(column))
-				row[column->slot] = first[column->slot];
-	}
+	tc_map_init(&firsts, (uint32_t)key_slots.count + 1);
 	adapt_columns(sums, owner);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const union tc_value *row = tc_table_row_in_turn(table, i);
+		/* A result may have been saved without owners. */
+		const union tc_value name = *row[owner].text ? row[owner] : row[site];
+
+		for (size_t k = 0; k < key_slots.count; k++)
+			key[k] = row[key_slots.at[k]].u;
+		key[key_slots.count] = name.u;
+		union tc_value *first = tc_map_get(&firsts, key);
+
+		if (first)
+			tc_table_add_to_row(sums, first, row);
+		else
+			tc_map_put(&firsts, key, first = tc_table_copy_row(sums, row));
+		first[owner] = name;
+	}
 	TC_AUTO(tc_error) struct tc_error *too_large = tc_table_finish(sums, table->asked_sort);
 
 	return too_large ? NULL : TC_TAKE(sums);

@@ -88,9 +88,11 @@ static uint64_t frames_word(struct order *order, const struct tc_stack *stack, s
 
 	for (size_t i = word * each; i < (word + 1) * each; i++) {
 		const char **place =
-			i < stack->depth ? tc_map_get(&order->places,
-						      &(uint64_t){ (uintptr_t)stack->frames[i] })
-					 : NULL;
+			i < stack->depth
+				? tc_map_seek_words(&order->places,
+						    &(uint64_t){ (uintptr_t)stack->frames[i] }, 1)
+					  ->value
+				: NULL;
 
 		rank = rank << order->place_bits |
 		       (place ? (uint64_t)(place - order->names.at) + 1 : 0);
@@ -123,6 +125,21 @@ static bool goes_on(const struct order *order, enum tc_kind kind, uint64_t word)
 	return word & ((UINT64_C(1) << bits) - 1);
 }
 
+/* Tied rows lie far apart in memory, and so do their stacks. */
+static void fetch_ahead(const struct order *order, const struct ranked_row *rows, size_t left,
+			size_t column)
+{
+	const struct tc_table_column *own = &order->table->columns.at[column];
+
+	if (left <= 2 * TC_ROWS_AHEAD)
+		return;
+	tc_table_fetch_row(order->table, rows[2 * TC_ROWS_AHEAD].row);
+	if (!tc_kind_is_stack(own->is.kind))
+		return;
+	__builtin_prefetch(rows[TC_ROWS_AHEAD].row[own->slot].stack);
+	__builtin_prefetch((const char *)rows[TC_ROWS_AHEAD].row[own->slot].stack + 64);
+}
+
 static void break_tie(struct order *order, struct ranked_row *all, struct tie tie)
 {
 	const struct sort_key key = order->keys.at[tie.key];
@@ -132,13 +149,14 @@ static void break_tie(struct order *order, struct ranked_row *all, struct tie ti
 	bool sorted = true;
 
 	for (size_t i = 0; i < tie.count; i++) {
+		fetch_ahead(order, rows + i, tie.count - i, key.column);
 		const union tc_value cell = tc_table_cell(order->table, rows[i].row, key.column);
 
 		rows[i].rank = word_of(order, kind, cell, tie.word) ^ flip;
 		sorted &= !i || rows[i - 1].rank <= rows[i].rank;
 	}
 	if (!sorted)
-		qsort(rows, tie.count, sizeof *rows, tc_by_first_word);
+		tc_sort_by_first_word(rows, tie.count, sizeof *rows);
 	for (size_t first = 0, end = 0; first < tie.count; first = end) {
 		const bool more = goes_on(order, kind, rows[first].rank ^ flip);
 

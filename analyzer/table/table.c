@@ -12,8 +12,8 @@ void tc_table_destroy(struct tc_table *table)
 {
 	if (!table)
 		return;
-	tc_vec_for(row, &table->rows)
-		tc_table_drop_row(table, *row);
+	for (size_t i = 0; i < table->rows.count; i++)
+		tc_table_drop_row(table, tc_table_row_in_turn(table, i));
 	free(table->rows.at);
 	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
 		tc_vec_for(row, &table->unfinished[sort])
@@ -132,7 +132,7 @@ static union tc_value keep_cell(struct tc_table *table, enum tc_kind kind, union
 void tc_table_add_row(struct tc_table *table, const union tc_value *group,
 		      const union tc_value *cells)
 {
-	union tc_value *row = tc_arena_alloc(&table->arena, table->slot_count * sizeof *row);
+	union tc_value *row = tc_arena_alloc(&table->arena, (table->slot_count + 1) * sizeof *row);
 
 	tc_vec_for(column, &table->columns) {
 		const size_t slot = column->slot;
@@ -176,7 +176,7 @@ void tc_table_add_unfinished(struct tc_table *table, const union tc_value *keys,
 	}
 }
 
-static void copy_row(struct tc_table *into, const union tc_value *from)
+union tc_value *tc_table_copy_row(struct tc_table *into, const union tc_value *from)
 {
 	union tc_value *row = tc_arena_copy(&into->arena, from, into->slot_count * sizeof *row);
 
@@ -187,6 +187,7 @@ static void copy_row(struct tc_table *into, const union tc_value *from)
 		tc_hist_merge(row[column->slot].hist, from[column->slot].hist);
 	}
 	tc_vec_push(&into->rows, row);
+	return row;
 }
 
 struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets)
@@ -199,10 +200,10 @@ struct tc_table *tc_table_gather(const struct tc_table *table, unsigned sets)
 		tc_table_add_column(copy, &column->is);
 	tc_vec_append(&copy->facts, &table->facts);
 	for (size_t i = 0; sets & TC_ROWS_MEASURED && i < table->rows.count; i++)
-		copy_row(copy, table->rows.at[i]);
+		tc_table_copy_row(copy, table->rows.at[i]);
 	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
 		for (size_t i = 0; sets & 1U << sort && i < table->unfinished[sort].count; i++)
-			copy_row(copy, table->unfinished[sort].at[i]);
+			tc_table_copy_row(copy, table->unfinished[sort].at[i]);
 	return copy;
 }
 

@@ -69,7 +69,27 @@ static inline bool tc_table_has_unfinished(const struct tc_table *table)
 	       table->unfinished[TC_UNFINISHED_SET_ASIDE].count;
 }
 
-/* Adds the column "owner" after the group columns, with a pool's text for each row. */
+#define TC_ROWS_AHEAD ((size_t)8)
+
+/* Starts to load a row, and the histograms that follow it. */
+static inline void tc_table_fetch_row(const struct tc_table *table, const union tc_value *row)
+{
+	for (size_t at = 0; at < table->slot_count * 2 + 8; at += 8)
+		__builtin_prefetch(row + at);
+}
+
+/* For a loop over sorted rows, which lie far apart in memory. */
+static inline union tc_value *tc_table_row_in_turn(const struct tc_table *table, size_t index)
+{
+	if (index + TC_ROWS_AHEAD < table->rows.count)
+		tc_table_fetch_row(table, table->rows.at[index + TC_ROWS_AHEAD]);
+	return table->rows.at[index];
+}
+
+/*
+ * Adds the column "owner" after the group columns, with a pool's text for each row. It takes the
+ * spare slot that tc_table_add_row leaves.
+ */
 void tc_table_insert_owners(struct tc_table *table, const char *const *owners);
 /*
  * Of a finished table with that column: a copy with one row for each owner in each process, which
@@ -77,6 +97,10 @@ void tc_table_insert_owners(struct tc_table *table, const char *const *owners);
  */
 struct tc_table *tc_table_by_owner(const struct tc_table *table);
 
+/* Adds a copy of a row of a table with the same columns, and returns it. */
+union tc_value *tc_table_copy_row(struct tc_table *into, const union tc_value *from);
+/* Adds the cells of a row, but for its keys, to those of one of the table's. */
+void tc_table_add_to_row(struct tc_table *table, union tc_value *into, const union tc_value *from);
 /* Releases the histograms of a row that is being dropped. */
 void tc_table_drop_row(const struct tc_table *table, union tc_value *row);
 

@@ -11,6 +11,7 @@ enum sheet_id {
 };
 
 #define MAX_NAMES 3
+#define RECENT_FRAMES 4093
 
 static const struct layout {
 	const char *table, *summary;
@@ -39,6 +40,8 @@ struct code_cost {
 
 /* What one frame adds to, within one group. */
 struct frame {
+	const union tc_value *group;
+	const char *name;
 	struct code_cost *function, *library;
 	bool in_focus;
 	bool is_idle_loop, is_interrupt_work;
@@ -51,6 +54,7 @@ struct tallies {
 	size_t group_count;
 	struct tc_map groups; /* the first row's cells, by all of them but the stack */
 	struct tc_map frames, by_names;
+	const struct frame **recent; /* a cache of `frames` */
 	TC_VEC(struct code_cost *) all;
 	struct cost whole, idle;
 	bool found_focus;
@@ -103,8 +107,8 @@ static bool is_one_of(const char *name, const char *const *names)
 	return *names;
 }
 
-static const struct frame *frame_of(struct tallies *tallies, const union tc_value *group,
-				    const char *name)
+static const struct frame *find_frame(struct tallies *tallies, const union tc_value *group,
+				      const char *name)
 {
 	static const char *const idle_loop[] = { "do_idle", "cpu_idle", "cpu_startup_entry", NULL };
 	static const char *const interrupt_work[] = { "__do_softirq", "handle_softirqs",
@@ -118,6 +122,8 @@ static const struct frame *frame_of(struct tallies *tallies, const union tc_valu
 	const char *focus = tallies->profile->focus;
 
 	*frame = (struct frame){
+		group,
+		name,
 		tally_of(tallies,
 			 (struct code_cost){ FUNCTIONS, group, { code.function, code.dso } }),
 		tally_of(tallies, (struct code_cost){ LIBRARIES, group, { code.dso } }),
@@ -127,6 +133,17 @@ static const struct frame *frame_of(struct tallies *tallies, const union tc_valu
 	};
 	tallies->found_focus |= frame->in_focus;
 	return frame;
+}
+
+static inline const struct frame *frame_of(struct tallies *tallies, const union tc_value *group,
+					   const char *name)
+{
+	const struct frame **recent =
+		&tallies->recent[(uint32_t)((uintptr_t)group + (uintptr_t)name) % RECENT_FRAMES];
+
+	if (!*recent || (*recent)->name != name || (*recent)->group != group)
+		*recent = find_frame(tallies, group, name);
+	return *recent;
 }
 
 static struct cost cost_of(const struct tc_row *row)
@@ -297,6 +314,7 @@ struct tc_error *tc_flame_report_functions(struct tc_analysis *analysis,
 	tallies.group_count = tc_analysis_group_columns(analysis, &tallies.group_columns);
 	tc_map_init(&tallies.groups, (uint32_t)tallies.group_count);
 	tc_map_init(&tallies.frames, 2);
+	tallies.recent = tc_arena_alloc(&tallies.arena, RECENT_FRAMES * sizeof *tallies.recent);
 	tc_map_init(&tallies.by_names, 2 + MAX_NAMES);
 	uint64_t *key = tc_arena_alloc(&tallies.arena, tallies.group_count * sizeof *key);
 
