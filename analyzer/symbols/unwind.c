@@ -6,6 +6,9 @@
 #include <linux/perf_event.h>
 
 #define RULE_KEY_WORDS 2
+/* Another core wrote the copy of the stack. */
+#define LINE_BYTES 64
+#define FETCH_AHEAD_BYTES 512
 
 /* In the cache, for a place that has no rule. */
 static const struct tc_cfi_rule no_rule;
@@ -28,7 +31,7 @@ struct walk {
 	struct tc_stack_copy stack;
 	struct tc_registers registers;
 	uint64_t pc;
-	bool is_return_address;
+	bool has_pc, is_return_address;
 	bool was_brief; /* of the registers, only the stack's two pointers are now right */
 };
 
@@ -90,17 +93,6 @@ static const struct tc_cfi_rule *rule_at(struct walk *walk, const struct tc_mapp
 	return rule == &no_rule ? NULL : rule;
 }
 
-static bool sampled_register(const struct tc_snapshot *snapshot, unsigned bit, uint64_t *value)
-{
-	const uint64_t mask = snapshot->register_mask;
-
-	if (!(mask >> bit & 1))
-		return false;
-	*value = snapshot->detail
-			 ->user_regs[__builtin_popcountll(mask & (((uint64_t)1 << bit) - 1))];
-	return true;
-}
-
 static bool begin_walk(struct walk *walk, struct tc_unwinder *unwinder,
 		       const struct tc_snapshot *snapshot)
 {
@@ -112,10 +104,23 @@ static bool begin_walk(struct walk *walk, struct tc_unwinder *unwinder,
 	*walk = (struct walk){ unwinder, arch->registers, snapshot->space };
 	if (!walk->set)
 		return false;
-	for (unsigned number = 0; number < walk->set->count; number++)
-		if (sampled_register(snapshot, walk->set->perf_number[number],
-				     &walk->registers.value[number]))
+	const uint64_t mask = snapshot->register_mask;
+	const uint64_t *next = detail->user_regs;
+	uint64_t sampled[64];
+
+	for (size_t at = 0; at < TC_MIN(detail->user_stack_bytes, FETCH_AHEAD_BYTES);
+	     at += LINE_BYTES)
+		__builtin_prefetch(detail->user_stack + at);
+	for (uint64_t left = mask; left; left &= left - 1)
+		sampled[__builtin_ctzll(left)] = *next++;
+	for (unsigned number = 0; number < walk->set->count; number++) {
+		if (mask >> walk->set->perf_number[number] & 1) {
+			walk->registers.value[number] = sampled[walk->set->perf_number[number]];
 			walk->registers.known |= 1U << number;
+		}
+	}
+	walk->has_pc = mask >> walk->set->perf_pc & 1;
+	walk->pc = walk->has_pc ? sampled[walk->set->perf_pc] : 0;
 	walk->stack = (struct tc_stack_copy){
 		.start = walk->registers.value[walk->set->stack_pointer],
 		.bytes = detail->user_stack,
@@ -284,6 +289,11 @@ static unsigned take_brief_steps(struct walk *walk, uint64_t mask, uint64_t *out
 					 &record)))
 			break;
 		below = frame;
+		if (frame - stack.start + FETCH_AHEAD_BYTES < stack.size_bytes) {
+			__builtin_prefetch(stack.bytes + (frame - stack.start) + FETCH_AHEAD_BYTES -
+					   LINE_BYTES);
+			__builtin_prefetch(stack.bytes + (frame - stack.start) + FETCH_AHEAD_BYTES);
+		}
 		out[count++] = pc;
 	}
 	walk->pc = pc;
@@ -337,8 +347,7 @@ bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
 	const size_t before = chain->words.count;
 	struct walk walk;
 
-	if (!begin_walk(&walk, unwinder, snapshot) ||
-	    !sampled_register(snapshot, walk.set->perf_pc, &walk.pc))
+	if (!begin_walk(&walk, unwinder, snapshot) || !walk.has_pc)
 		return false;
 	if (walk_up(walk, chain, true))
 		return true;

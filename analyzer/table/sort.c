@@ -125,31 +125,35 @@ static bool goes_on(const struct order *order, enum tc_kind kind, uint64_t word)
 	return word & ((UINT64_C(1) << bits) - 1);
 }
 
-/* Tied rows lie far apart in memory, and so do their stacks. */
-static void fetch_ahead(const struct order *order, const struct ranked_row *rows, size_t left,
-			size_t column)
+/* Tied rows lie far apart in memory, and so do their stacks and histograms. */
+static void fetch_ahead(const struct tc_table_column *source, const struct ranked_row *rows)
 {
-	const struct tc_table_column *own = &order->table->columns.at[column];
+	const union tc_value cell = rows[TC_ROWS_AHEAD].row[source->slot];
 
-	if (left <= 2 * TC_ROWS_AHEAD)
-		return;
-	tc_table_fetch_row(order->table, rows[2 * TC_ROWS_AHEAD].row);
-	if (!tc_kind_is_stack(own->is.kind))
-		return;
-	__builtin_prefetch(rows[TC_ROWS_AHEAD].row[own->slot].stack);
-	__builtin_prefetch((const char *)rows[TC_ROWS_AHEAD].row[own->slot].stack + 64);
+	__builtin_prefetch(&rows[2 * TC_ROWS_AHEAD].row[source->slot]);
+	if (source->is.kind == TC_KIND_HIST)
+		__builtin_prefetch(cell.hist);
+	if (tc_kind_is_stack(source->is.kind)) {
+		__builtin_prefetch(cell.stack);
+		__builtin_prefetch((const char *)cell.stack + 64);
+	}
 }
 
 static void break_tie(struct order *order, struct ranked_row *all, struct tie tie)
 {
 	const struct sort_key key = order->keys.at[tie.key];
-	const enum tc_kind kind = order->table->columns.at[key.column].is.kind;
+	const struct tc_table_column *columns = order->table->columns.at,
+				     *own = &columns[key.column];
+	const struct tc_table_column *source =
+		tc_role_is_stored(own->is.role) ? own : &columns[own->of];
+	const enum tc_kind kind = own->is.kind;
 	const uint64_t flip = key.descending ? UINT64_MAX : 0;
 	struct ranked_row *rows = all + tie.first;
 	bool sorted = true;
 
 	for (size_t i = 0; i < tie.count; i++) {
-		fetch_ahead(order, rows + i, tie.count - i, key.column);
+		if (tie.count - i > 2 * TC_ROWS_AHEAD && tc_role_is_stored(source->is.role))
+			fetch_ahead(source, rows + i);
 		const union tc_value cell = tc_table_cell(order->table, rows[i].row, key.column);
 
 		rows[i].rank = word_of(order, kind, cell, tie.word) ^ flip;

@@ -71,18 +71,12 @@ static inline bool tc_table_has_unfinished(const struct tc_table *table)
 
 #define TC_ROWS_AHEAD ((size_t)8)
 
-/* Starts to load a row, and the histograms that follow it. */
-static inline void tc_table_fetch_row(const struct tc_table *table, const union tc_value *row)
-{
-	for (size_t at = 0; at < table->slot_count * 2 + 8; at += 8)
-		__builtin_prefetch(row + at);
-}
-
-/* For a loop over sorted rows, which lie far apart in memory. */
+/* For a loop over sorted rows, which lie far apart in memory, each before its histograms. */
 static inline union tc_value *tc_table_row_in_turn(const struct tc_table *table, size_t index)
 {
-	if (index + TC_ROWS_AHEAD < table->rows.count)
-		tc_table_fetch_row(table, table->rows.at[index + TC_ROWS_AHEAD]);
+	for (size_t at = 0; index + TC_ROWS_AHEAD < table->rows.count && at < 2 * table->slot_count;
+	     at += 8)
+		__builtin_prefetch(table->rows.at[index + TC_ROWS_AHEAD] + at);
 	return table->rows.at[index];
 }
 
