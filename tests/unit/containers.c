@@ -2,6 +2,7 @@
 #include "base/hist.h"
 #include "base/nearest.h"
 #include "base/pool.h"
+#include "engine/rows.h"
 #include "support/suite.h"
 
 #include <tracecat/tracecat.h>
@@ -112,4 +113,57 @@ TEST(the_nearest_word_must_be_close)
 	tc_nearest_offer(&stranger, "sched:sched_switch");
 	ck_assert_str_eq(typo.best, "sched:sched_switch");
 	ck_assert_ptr_null(stranger.best);
+}
+
+TEST_LOOP(sorting_by_the_first_word_is_stable_whichever_bits_differ, 5)
+{
+	const uint64_t mask = (uint64_t[]){ 0, 0x7, 0xff00ff, 0x8000000000000101, UINT64_MAX }[_i];
+	uint64_t seed = 1;
+
+	for (size_t count = 0; count < 10000; count += 1 + count) {
+		TC_FREED uint64_t *keys = tc_alloc(count, sizeof *keys);
+		TC_FREED struct {
+			uint64_t key, place;
+		} *items = tc_alloc(count, sizeof *items);
+
+		for (size_t i = 0; i < count; i++) {
+			keys[i] = (tc_test_random(&seed) << 32 ^ tc_test_random(&seed)) & mask;
+			items[i] = (__typeof__(*items)){ keys[i], i };
+		}
+		tc_sort_by_first_word(items, count, sizeof *items);
+		for (size_t i = 0; i < count; i++)
+			if (items[i].key != keys[items[i].place] ||
+			    (i && (items[i - 1].key != items[i].key
+					   ? items[i - 1].key > items[i].key
+					   : items[i - 1].place >= items[i].place)))
+				ck_abort_msg("item %zu of %zu", i, count);
+	}
+}
+
+TEST(many_rows_that_share_stacks_stay_apart_and_come_in_order)
+{
+	enum {
+		STACKS = 5000,
+		ROWS = 3 * STACKS
+	};
+	static const struct tc_column columns[] = { { "stack", TC_KIND_STACK },
+						    { "pid", TC_KIND_INT } };
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	TC_DEFER(tc_rows_deinit) struct tc_rows rows;
+	const struct tc_row *row = NULL;
+
+	tc_rows_init(&rows, columns, 2, sizeof *row->data);
+	for (uint32_t turn = 0; turn < 2 * ROWS; turn++) {
+		const uint32_t place = turn * 7919 % ROWS;
+		const char *frame = tc_pool_format(pool, "%04u", place / 3);
+		const union tc_value group[] = { { .stack = tc_pool_stack(pool, &frame, 1) },
+						 { .i = place % 3 } };
+		struct tc_row *known = tc_map_get(&rows.cache, &group->u);
+
+		(known ? known : tc_rows_get(&rows, group))->data[0] += place;
+	}
+	for (uint64_t place = 0; place < ROWS; place++)
+		if (!(row = tc_rows_next(&rows, row)) || row->data[0] != 2 * place)
+			ck_abort_msg("row %" PRIu64, place);
+	ck_assert_ptr_null(tc_rows_next(&rows, row));
 }

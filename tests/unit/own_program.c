@@ -374,6 +374,24 @@ KEPT __attribute__((no_sanitize("address"))) static void take_sample(int signal_
 		stack_copy[i] = stack[i];
 }
 
+static void boot_for_unwinding(struct scene *scene)
+{
+	scene->type.has |= TC_HAS_USER_STACK;
+	scene->type.user_regs_mask = REGISTER_MASK;
+	boot_here(scene, 0);
+}
+
+static const char *unwind_sample(struct scene *scene)
+{
+	const struct tc_detail detail = { .user_regs = registers,
+					  .user_stack = stack_copy,
+					  .user_stack_bytes = stack_copy_bytes,
+					  .user_regs_abi = PERF_SAMPLE_REGS_ABI_64 };
+
+	return scene_spell(
+		scene, tc_machine_stack(scene->machine, scene_sample(scene, PID, PID, &detail)));
+}
+
 KEPT static void interrupted(void)
 {
 	ck_assert_int_eq(raise(SIGUSR1), 0);
@@ -385,19 +403,45 @@ TEST(unwinding_crosses_a_signal_handler_and_says_where_the_copy_ends)
 	stack_top = __builtin_frame_address(0);
 	signal(SIGUSR1, take_sample);
 	interrupted();
-	scene.type.has |= TC_HAS_USER_STACK;
-	scene.type.user_regs_mask = REGISTER_MASK;
-	boot_here(&scene, 0);
-	const struct tc_detail detail = { .user_regs = registers,
-					  .user_stack = stack_copy,
-					  .user_stack_bytes = stack_copy_bytes,
-					  .user_regs_abi = PERF_SAMPLE_REGS_ABI_64 };
-	const char *text = scene_spell(
-		&scene, tc_machine_stack(scene.machine, scene_sample(&scene, PID, PID, &detail)));
+	boot_for_unwinding(&scene);
+	const char *text = unwind_sample(&scene);
 
 	ck_assert_msg(
 		fnmatch("take_sample < *raise < interrupted < unwinding_*_body < \\[truncated]",
 			text, 0) == 0,
 		"%s", text);
+	/* Now that its addresses are known, the walk takes brief steps up to the signal. */
+	ck_assert_str_eq(unwind_sample(&scene), text);
+}
+
+/* Such a frame is found from rbx, which brief steps do not restore. */
+void call_from_rbx(void (*function)(void));
+__asm__(".pushsection .text; .type call_from_rbx, @function; call_from_rbx: .cfi_startproc\n"
+	"push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
+	"mov %rsp, %rbx; .cfi_def_cfa_register %rbx; sub $64, %rsp; call *%rdi\n"
+	"mov %rbx, %rsp; pop %rbx; .cfi_def_cfa %rsp, 8; ret\n"
+	".cfi_endproc; .size call_from_rbx, . - call_from_rbx; .popsection");
+
+KEPT static void spoil_rbx(void)
+{
+	__asm__ volatile("xor %%ebx, %%ebx" ::: "rbx");
+	take_sample(0);
+	__asm__ volatile("");
+}
+
+TEST(a_register_that_only_a_far_caller_needs_is_restored_every_time)
+{
+	SCENE(scene, "");
+	stack_top = __builtin_frame_address(0);
+	call_from_rbx(spoil_rbx);
+	boot_for_unwinding(&scene);
+	for (int turn = 0; turn < 2; turn++) {
+		const char *text = unwind_sample(&scene);
+
+		ck_assert_msg(
+			tc_starts_with(text,
+				       "take_sample < spoil_rbx < call_from_rbx < a_register_"),
+			"%s", text);
+	}
 }
 #endif
