@@ -142,7 +142,8 @@
 		const table = add(add(listing, "div", { class: "sheet", tabindex: 0 }), "table");
 		const head = add(add(table, "thead"), "tr"), body = add(table, "tbody");
 		const labels = [map.unit === "duration" ? "duration" : "value", "start", "task", "in"];
-		const addCells = (row, tag, texts) => texts.forEach((text, i) =>
+		const width = found.some(one => one.what) ? 4 : 3;
+		const addCells = (row, tag, texts) => texts.slice(0, width).forEach((text, i) =>
 			add(row, tag, { class: i ? "name" : "", "data-label": labels[i] }, text));
 		addCells(head, "th", labels);
 		for (const { value, ns, task, what } of found.slice(0, MOST_LISTED))

@@ -17,7 +17,7 @@
 struct field {
 	size_t column;
 	struct tc_scale scale; /* of a histogram */
-	bool in_full;	       /* shortened, two of its texts would look the same */
+	bool in_full;	       /* shortened, two of its names or keys would look the same */
 };
 
 struct sheet {
@@ -111,6 +111,11 @@ static bool tells_rows_apart(const struct sheet *sheet, size_t column)
 
 static bool shortening_confuses(const struct sheet *sheet, size_t column)
 {
+	const struct tc_column *is = &sheet->table->columns.at[column].is;
+
+	if (is->kind != TC_KIND_TEXT &&
+	    !(is_numeric(is) && is->role == TC_ROLE_KEY && tc_view_is_keyed(sheet->table->view)))
+		return false;
 	TC_DEFER(tc_map_deinit) struct tc_map by_short;
 
 	tc_map_init(&by_short, 1);
@@ -145,8 +150,7 @@ static void choose_fields(struct sheet *sheet)
 						       tc_table_cell(table, *row, i).hist);
 			tc_scale_fit(&field.scale, HISTOGRAM_CELLS, 10);
 		}
-		field.in_full = table->columns.at[i].is.kind == TC_KIND_TEXT &&
-				shortening_confuses(sheet, i);
+		field.in_full = shortening_confuses(sheet, i);
 		tc_vec_push(&sheet->fields, field);
 	}
 }
@@ -287,6 +291,20 @@ static void write_stack(const struct sheet *sheet, const union tc_value *row, si
 	tc_write(out, "</details></td>");
 }
 
+static const char *exact_words(struct tc_pool *pool, enum tc_kind kind, union tc_value cell)
+{
+	if (kind == TC_KIND_TEXT)
+		return cell.text;
+	if (kind == TC_KIND_TIME)
+		return tc_pool_format(pool, "%" PRIu64 ".%09" PRIu64,
+				      (uint64_t)(cell.u / TC_NS_PER_SECOND),
+				      (uint64_t)(cell.u % TC_NS_PER_SECOND));
+	return tc_pool_format(pool, "%s %s", tc_words_number(pool, TC_KIND_COUNT, cell.i),
+			      kind == TC_KIND_BYTES	 ? "B"
+			      : kind == TC_KIND_DURATION ? "ns"
+							 : "ppm");
+}
+
 static void write_cells(const struct sheet *sheet, const union tc_value *row)
 {
 	tc_vec_for(field, &sheet->fields) {
@@ -303,7 +321,7 @@ static void write_cells(const struct sheet *sheet, const union tc_value *row)
 			write_stack(sheet, row, field->column);
 		} else {
 			const char *text =
-				field->in_full ? cell.text
+				field->in_full ? exact_words(sheet->table->pool, is->kind, cell)
 					       : tc_words_cell(sheet->table, row, field->column);
 
 			tc_write(sheet->out, is_numeric(is) ? "<td"

@@ -177,3 +177,11 @@ test_a_chart_shows_its_peak() {
 		check("keys reach the peak", said.some(text => text.includes(peak)));
 		check("lines are drawn", all(".line", figure).some(line => line.getBBox().height > 100))'
 }
+
+test_keys_that_round_alike_are_shown_in_full() {
+	local sizes=(delay -i "$DATA/sched.data" -r runq --comm victim --by value) keys
+	tracecat "${sizes[@]}" -o page.html
+	keys=$(sed -n 's|^<tr><td data-value="\([0-9]*\)">\([^<]*\)<.*|\1 ns=\2|p' page.html | tr -d ,)
+	has "$keys" '^[0-9]{5} ns='
+	same "$(awk -F= '$1 != $2' <<<"$keys")" ''
+}
