@@ -17,6 +17,8 @@ struct tc_outline_entry {
 	enum tc_question question;
 	size_t index,
 		lead; /* in the result: its own, and that of runq for runq-worst or runq itself */
+	bool is_companion; /* it follows another of the same lead */
+	const char *label; /* for the contents: its name, unless that is its lead's too */
 };
 
 /* One entry for each table. The caller frees them. */

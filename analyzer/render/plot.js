@@ -49,8 +49,8 @@ const timeAxis = (() => {
 		// Commands and tables go by the recording's clock, so a moment names both.
 		moment: ns => label(ns, 1000, false) + (wallOffsetNs ? ` (${label(ns, 1e6)} UTC)` : ""),
 		ticks(widthPx) {
-			const labelPx = 8 * label(this.toNs, (this.toNs - this.fromNs) / 20).length + 24;
-			const stepNs = words.roundStep("duration", (this.toNs - this.fromNs) * labelPx / widthPx);
+			const labelPx = 7.5 * label(this.toNs, (this.toNs - this.fromNs) * 80 / widthPx).length + 16;
+			const stepNs = words.roundStep("duration", (this.toNs - this.fromNs) * Math.max(labelPx, 80) / widthPx);
 			const pastNs = Number(clockOf(this.fromNs, Boolean(wallOffsetNs)) % BigInt(stepNs)), ticks = [];
 			for (let ns = this.fromNs + (pastNs && stepNs - pastNs); ns <= this.toNs; ns += stepNs)
 				ticks.push([ns, label(ns, stepNs)]);

@@ -1,6 +1,7 @@
 #include "render/sheet.h"
 
 #include "base/map.h"
+#include "base/number.h"
 #include "render/frames.h"
 #include "render/markup.h"
 #include "render/scale.h"

@@ -198,8 +198,12 @@ struct tc_error *tc_saved_read_path(const char *path, bool mixed, struct tc_pool
 		return tc_fail("%s: %m", path);
 	const bool oversized = (size_t)status.st_size > TC_SAVED_MAX_BYTES && tc_saved_is_at(path);
 
-	return tc_error_context(oversized ? too_large() : tc_saved_read(in, mixed, pool, sum), "%s",
-				path);
+	TC_TRY(tc_error_context(oversized ? too_large() : tc_saved_read(in, mixed, pool, sum), "%s",
+				path));
+	for (size_t i = 0; *sum && i < (*sum)->origins.count; i++)
+		if (!*(*sum)->origins.at[i].file)
+			(*sum)->origins.at[i].file = tc_pool_text(pool, path);
+	return NULL;
 }
 
 bool tc_saved_is_at(const char *path)

@@ -179,7 +179,7 @@ test_a_chart_shows_its_peak() {
 }
 
 test_keys_that_round_alike_are_shown_in_full() {
-	local sizes=(delay -i "$DATA/sched.data" -r runq --comm victim --by value) keys
+	local sizes=(delay -i "$DATA/sched.data" -r runq --comm victim --by 'end.time - start.time') keys
 	tracecat "${sizes[@]}" -o page.html
 	keys=$(sed -n 's|^<tr><td data-value="\([0-9]*\)">\([^<]*\)<.*|\1 ns=\2|p' page.html | tr -d ,)
 	has "$keys" '^[0-9]{5} ns='
