@@ -196,7 +196,7 @@ static struct tc_error *write_flames(struct page *page, const struct tc_table *t
 /* A picture has the summary of the table that it follows, which would say nothing new. */
 static const char *subtitle(const struct tc_outline_entry *entry)
 {
-	if (entry->lead != entry->index && entry->table->view == TC_VIEW_HEATMAP)
+	if (entry->is_companion && entry->table->view == TC_VIEW_HEATMAP)
 		return "how many began at each time, by their size";
 	return entry->table->summary;
 }
@@ -205,7 +205,7 @@ static struct tc_error *write_section(struct page *page, const struct tc_outline
 {
 	const struct tc_table *table = entry->table;
 	const char *id = tc_pool_format(table->pool, "table-%zu", ++page->section_count);
-	const char *rank = entry->lead == entry->index ? "lead" : "companion";
+	const char *rank = entry->is_companion ? "companion" : "lead";
 	const struct tc_table *sample = table->view == TC_VIEW_HEATMAP
 						? tc_result_heatmap_sample(page->result, table)
 						: NULL;
@@ -213,7 +213,7 @@ static struct tc_error *write_section(struct page *page, const struct tc_outline
 	TC_AUTO(tc_table) struct tc_table *by_owner = tc_table_by_owner(table);
 
 	tc_write_markup(&page->contents, "<a class=\"{}\" href=\"#{}\">{}</a>\n", rank, id,
-			table->name);
+			entry->label);
 	tc_write_markup(
 		&page->body,
 		"<section class=\"{}\" id=\"{}\" data-table=\"{}\">\n<h3>{} <span>{}</span></h3>\n",
