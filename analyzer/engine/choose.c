@@ -1,7 +1,7 @@
 /* From a request to its analyses: the rules typed, the recipes named, or those that fit. */
 #include "engine/adapters.h"
 #include "engine/analysis.h"
-#include "machine/sched/event.h"
+#include "machine/sched/sched.h"
 
 /* Each costs a search through all events. */
 #define MAX_NAMED_PAIRS 256
@@ -169,6 +169,11 @@ static struct tc_error *try_named_pairs(struct recipe_search *search)
 			const struct tc_event_type *end = tc_partner_type(
 				&search->run->catalog, start, endings[i].start, endings[i].end);
 
+			/* A report tells of handlers through the threads that they hold up. */
+			if (end && search->request->findings &&
+			    tc_sched_format_of(start).kind == TC_SCHED_HANDLER_ENTRY &&
+			    tc_sched_can_follow(search->run->recording))
+				continue;
 			if (end && !search->claimed[start->index] && !search->claimed[end->index] &&
 			    ++tried <= MAX_NAMED_PAIRS)
 				TC_TRY(try_named_pair(search, start, end, endings[i].start));
