@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <libgen.h>
 #include <unistd.h>
 
 /* From malloc; NULL if no symbol has an address, as for those that the kernel hides them from. */
@@ -109,7 +110,10 @@ static struct tc_error *open_recording(const char *output, time_t began_at,
 	TC_DEFER(globfree) glob_t parts = { 0 };
 	TC_FREED TC_VEC(const char *) paths = { 0 };
 	struct stat status;
+	TC_FREED char *folder = tc_format("%s", output);
 
+	/* A compressed recording is spooled. This folder can be written, as /var/tmp may not. */
+	setenv("TMPDIR", dirname(folder), false);
 	if (find_parts(output, &parts))
 		for (size_t i = 0; i < parts.gl_pathc; i++)
 			if (!stat(parts.gl_pathv[i], &status) && status.st_mtime >= began_at)

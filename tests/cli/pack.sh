@@ -98,7 +98,7 @@ test_unpacked_files_are_private_and_go_even_after_a_kill() {
 	mkfifo never
 	# It unpacks the first input, and then waits for the second.
 	(umask 0 && exec tracecat info -i bad.tar.zst -i never) &
-	exec 3>never
+	for _ in {1..200}; do [[ -n $(find "$TMPDIR" -name b) ]] && break; sleep 0.05; done
 	same "$(find "$TMPDIR"/*/ -printf '%y%m\n' | sort -u | xargs)" 'd700 f600'
 	kill -9 $!
 	for _ in {1..200}; do [[ -z $(ls "$TMPDIR") ]] && break; sleep 0.05; done
