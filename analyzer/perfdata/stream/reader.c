@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#define RING_BATCHES 8
+#define RING_BATCHES 4
 
 struct slot {
 	struct tc_job job;
