@@ -93,6 +93,11 @@ static size_t lane_of(const struct picture *picture, int64_t tid)
 	return index;
 }
 
+static bool has_lane(const struct picture *picture, int64_t tid)
+{
+	return lane_of(picture, tid) < picture->lanes.count;
+}
+
 static void note_bar(struct picture *picture, int64_t tid, const char *comm, double width)
 {
 	const size_t index = lane_of(picture, tid);
@@ -239,7 +244,7 @@ static void write_bars(const struct picture *picture)
 							   : "cause",
 					span->comm, tell(picture, span), span->tid, above, share });
 		above += share;
-		if (has_holder(span) && lane_of(picture, span->other_tid) < picture->lanes.count)
+		if (has_holder(span) && has_lane(picture, span->other_tid))
 			write_bar(picture, span,
 				  (struct bar){ "holds", span->other, "holding the CPU",
 						span->other_tid, 0, 1 });
@@ -273,6 +278,10 @@ static void write_caption(const struct picture *picture)
 			tc_words_number(picture->pool, TC_KIND_TIME, picture->begin_ns));
 	if (picture->lanes.count > 1)
 		tc_write(picture->out, " Other threads are drawn only while they held it up.");
+	if (tc_vec_any(span, &picture->spans,
+		       has_holder(span) && has_lane(picture, span->other_tid)))
+		tc_write(picture->out,
+			 " A tinted outline is a thread that held the CPU meanwhile.");
 	if (tc_vec_any(span, &picture->spans, span->is_woken))
 		tc_write(picture->out, " An arrow is a wakeup.");
 	if (tc_vec_any(span, &picture->spans, span->is_summed))

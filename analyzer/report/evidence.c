@@ -210,7 +210,7 @@ static void point_at_key(struct tc_report *report, const char *id, const struct 
 		named++;
 	}
 	if (!named)
-		point_at(report, id, table, "", "");
+		point_at(report, id, table, *finding->comm ? "comm" : "", finding->comm);
 }
 
 static void point_at_leak(struct tc_report *report, const char *id, const struct tc_table *table,

@@ -22,6 +22,19 @@ test_a_path_is_readable_on_a_dark_phone() {
 	WIDTH=390 DARK=1 inspect why-fsync 'checkDelay(["sqlite3"]); checkFit()'
 }
 
+test_a_sum_is_drawn_as_shares_and_says_so() {
+	tracecat report -i "$DATA/why-inversion.data" --json | jq '(.tables[] | select(.name == "findings-path").rows) |=
+		(.[0] + {begin_ns: 1000, end_ns: 5000, summed: 1} |
+			[. + {cause: "disk", spent_ns: 3000}, . + {step: 1, cause: "timer", spent_ns: 1000}])' >summed.json
+	tracecat merge summed.json -o page.html
+	drive page.html '
+		all(".evidence > summary")[0].click();
+		const [disk, timer] = all(".lanes .sum rect").map(bar => bar.getBoundingClientRect());
+		check("they share one time", disk.width > 500 && disk.left === timer.left && disk.right === timer.right);
+		check("by height", Math.abs(disk.bottom - timer.top) < 0.1 && Math.abs(disk.height - 3 * timer.height) < 0.1);
+		check("the caption tells", all(".lanes + p")[0].textContent.includes("sums"))'
+}
+
 test_a_leak_opens_its_growth_and_stacks() {
 	inspect heap 'checkLeak()'
 }
@@ -29,6 +42,9 @@ test_a_leak_opens_its_growth_and_stacks() {
 test_other_findings_open_their_rows() {
 	inspect free-twice 'checkRows("double-free", "libc.so.6")'
 	inspect syscall-traps 'checkRows("hang", "flock")'
+	inspect cpu 'checkRows("hot-spot", "burn")'
+	same "$(query '.tables[] | select(.name == "findings-rows").rows | map(.value) | sort | join(" ")' \
+		report -i "$DATA/kept-hang.tar.zst")" 'iced stuck'
 }
 
 test_a_path_is_the_worst_case_as_why_explains_it() {

@@ -158,7 +158,7 @@ static void add_stretch(struct span_walk *walk, const struct window *window,
 	if ((span.tid != window->whose.tid || !window->track->is_convoy || !stretch->behind) &&
 	    !(spans->count && extend(&spans->at[spans->count - 1], &span)))
 		tc_vec_push(spans, span);
-	if (!span.is_handed_on)
+	if (!stretch->behind)
 		return;
 	if (!stretch->behind->is_convoy)
 		behind.whose = named_after(owner_of(stretch->behind));
