@@ -26,6 +26,7 @@ TC_NEED([libzstd], [to read compressed recordings], [libzstd-dev], [libzstd-deve
 TC_NEED([zlib], [for gzip and pprof], [zlib1g-dev], [zlib-devel])
 TC_NEED([libelf], [to read symbols], [libelf-dev], [elfutils-libelf-devel])
 TC_NEED([libdw], [to unwind stacks], [libdw-dev], [elfutils-devel])
+TC_NEED([libdeflate], [to unpack debug information], [libdeflate-dev], [libdeflate-devel])
 TC_NEED([libseccomp], [to name system calls], [libseccomp-dev], [libseccomp-devel])
 TC_NEED([json-c], [to read saved results], [libjson-c-dev], [json-c-devel])
 TC_NEED([libarchive], [for packs], [libarchive-dev], [libarchive-devel])
@@ -34,7 +35,7 @@ TC_NEED([libxxhash], [to hash stacks], [libxxhash-dev], [xxhash-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 	     [TC_MISSING([libiberty], [to demangle names], [libiberty-dev], [binutils-devel])])
 
-linked="libzstd zlib libelf libdw libseccomp json-c libarchive"
+linked="libzstd zlib libelf libdw libdeflate libseccomp json-c libarchive"
 AC_SUBST([DEP_CFLAGS], ["$($PKG_CONFIG --cflags $linked libbsd libxxhash | sed 's/-I/-isystem /g')"])
 AC_SUBST([DEP_LIBS], ["$($PKG_CONFIG --libs $linked) -liberty -lm"])
 

@@ -24,17 +24,6 @@ Elf_Scn *tc_elf_section(Elf *elf, const char *name)
 	return NULL;
 }
 
-void tc_elf_hide_packed_section(Elf *elf, const char *name)
-{
-	Elf_Scn *section = tc_elf_section(elf, name);
-	GElf_Shdr header;
-
-	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
-		return;
-	header.sh_type = SHT_NOBITS;
-	gelf_update_shdr(section, &header);
-}
-
 static Elf_Data *data_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
 	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)

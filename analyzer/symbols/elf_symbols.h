@@ -8,8 +8,6 @@
 
 /* NULL if the file, which may be NULL, has no such section or only a placeholder for it. */
 Elf_Scn *tc_elf_section(Elf *elf, const char *name);
-/* Leaves only a placeholder for the section, in memory, if it is compressed. */
-void tc_elf_hide_packed_section(Elf *elf, const char *name);
 
 /* Adds the table of this type, SHT_SYMTAB or SHT_DYNSYM. False if there is none, or no file. */
 bool tc_elf_add_symbols(Elf *elf, uint32_t type, struct tc_symtab *table);

@@ -1,6 +1,7 @@
 #include "symbols/program.h"
 
 #include "base/workers.h"
+#include "symbols/debug_sections.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_symbols.h"
 
@@ -19,6 +20,7 @@ struct tc_program {
 	TC_VEC(struct segment) segments;
 	struct tc_symtab symbols, functions; /* the second from .eh_frame */
 	Dwarf *dwarf, *shared_dwarf;
+	struct tc_arena unpacked; /* sections of those */
 	struct tc_inlines *inlines;
 	Dwarf_CFI *eh_frame;
 	struct tc_job dwarf_job; /* until it is idle, the debug file and its DWARF are the job's */
@@ -96,6 +98,7 @@ void tc_program_destroy(struct tc_program *program)
 	elf_end(program->embedded);
 	elf_end(program->debug_file);
 	elf_end(program->elf);
+	tc_arena_deinit(&program->unpacked);
 	free(program);
 }
 
@@ -170,6 +173,8 @@ static bool attach_shared_dwarf(struct tc_program *program)
 	program->shared_debug_file = tc_find_debug_file(program->finder, &file, NULL);
 	if (!program->shared_debug_file)
 		program->shared_debug_file = tc_find_program(program->finder, &file, &refused);
+	tc_unpack_debug_sections(program->shared_debug_file, !program->skips_sources,
+				 &program->unpacked);
 	if (program->shared_debug_file)
 		program->shared_dwarf =
 			dwarf_begin_elf(program->shared_debug_file, DWARF_C_READ, NULL);
@@ -178,20 +183,11 @@ static bool attach_shared_dwarf(struct tc_program *program)
 	return program->shared_dwarf;
 }
 
-/* libdw unpacks every section that it knows of, and these are half of the bytes. */
-static void begin_dwarf(void *context)
+static void begin_dwarf(struct tc_program *program)
 {
-	static const char *const unread[] = {
-		".debug_loclists", ".debug_loc",      ".debug_macro",
-		".debug_macinfo",  ".debug_pubnames", ".debug_aranges"
-	};
-	struct tc_program *program = context;
 	Elf *elf = program->debug_file ? program->debug_file : program->elf;
 
-	for (size_t i = 0; i < TC_COUNT_OF(unread); i++)
-		tc_elf_hide_packed_section(elf, unread[i]);
-	if (program->skips_sources)
-		tc_elf_hide_packed_section(elf, ".debug_line");
+	tc_unpack_debug_sections(elf, !program->skips_sources, &program->unpacked);
 	program->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 
