@@ -5,20 +5,20 @@
 #define COMM_COLUMNS 16
 #define TID_COLUMNS 7
 
-struct piece {
+struct text_run {
 	const char *bytes;
 	size_t size_bytes;
 };
 
 struct line_field {
 	struct tc_shown_field shown;
-	struct piece lead;	     /* what comes before the value, escaped already */
+	struct text_run lead;	     /* what comes before the value, escaped already */
 	size_t column, label_column; /* of CSV */
 };
 
 struct tc_line_type {
 	const struct tc_event_type *type;
-	struct piece name;
+	struct text_run name;
 	struct line_field *fields;
 	size_t field_count;
 	bool counters;
@@ -43,16 +43,16 @@ static void write_text(const struct tc_line_maker *maker, const char *text, stru
 		tc_write_csv_text(out, text);
 }
 
-static struct piece make_piece(const struct tc_line_maker *maker, const char *before,
-			       const char *name, const char *after)
+static struct text_run make_piece(const struct tc_line_maker *maker, const char *before,
+				  const char *name, const char *after)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer out = { 0 };
 
 	tc_write(&out, before);
 	write_text(maker, name, &out);
 	tc_write(&out, after);
-	return (struct piece){ tc_arena_format(&maker->world->arena, "%s", tc_writer_text(&out)),
-			       tc_writer_held_bytes(&out) };
+	return (struct text_run){ tc_arena_format(&maker->world->arena, "%s", tc_writer_text(&out)),
+				  tc_writer_held_bytes(&out) };
 }
 
 /* Fields of one name share a column. */
@@ -113,7 +113,7 @@ void tc_write_csv_heading(const struct tc_line_maker *maker, struct tc_writer *o
 	tc_write_char(out, '\n');
 }
 
-static void write_piece(struct piece piece, struct tc_writer *out)
+static void write_piece(struct text_run piece, struct tc_writer *out)
 {
 	tc_write_bytes(out, piece.bytes, piece.size_bytes);
 }
@@ -289,7 +289,7 @@ static void write_text_line(struct tc_line_maker *maker, const struct tc_line_ty
 }
 
 /* Without the comma that leads a member, if it is the first. */
-static void write_member(struct piece lead, bool first, struct tc_writer *out)
+static void write_member(struct text_run lead, bool first, struct tc_writer *out)
 {
 	tc_write_bytes(out, lead.bytes + first, lead.size_bytes - first);
 }

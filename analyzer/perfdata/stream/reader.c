@@ -9,7 +9,7 @@
 
 #define RING_BATCHES 4
 
-struct slot {
+struct ring_slot {
 	struct tc_job job;
 	struct tc_merged batch;
 	struct tc_error *err;
@@ -24,13 +24,13 @@ struct tc_reader {
 	struct tc_read_ahead ahead;
 	struct tc_merge *merge;
 	uint64_t merged_count;
-	struct slot ring[RING_BATCHES];
+	struct ring_slot ring[RING_BATCHES];
 	_Atomic size_t free_slots; /* with the one that is being filled */
 	_Atomic bool abandoned;
 
 	/* The rest is the caller's. */
 	uint64_t taken_count;
-	struct slot *held;	      /* or NULL */
+	struct ring_slot *held;	      /* or NULL */
 	struct tc_joiner *joiner;     /* or NULL */
 	struct tc_counters *counters; /* or NULL */
 	struct tc_batch unjoined, unexpanded;
@@ -47,7 +47,7 @@ static void start_merging(struct tc_reader *reader)
 static void merge_batch(void *context)
 {
 	struct tc_reader *reader = context;
-	struct slot *slot = &reader->ring[reader->merged_count++ % RING_BATCHES];
+	struct ring_slot *slot = &reader->ring[reader->merged_count++ % RING_BATCHES];
 	struct tc_merged *batch = &slot->batch;
 
 	tc_vec_for(request, &batch->spent)
@@ -81,7 +81,7 @@ void tc_reader_destroy(struct tc_reader *reader)
 	reader->abandoned = true;
 	/* In the order that they start one another. */
 	for (size_t i = 0; i < RING_BATCHES; i++) {
-		struct slot *slot = &reader->ring[(reader->taken_count + i) % RING_BATCHES];
+		struct ring_slot *slot = &reader->ring[(reader->taken_count + i) % RING_BATCHES];
 
 		tc_job_cancel(&slot->job);
 		free(slot->batch.spent.at);
