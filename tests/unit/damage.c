@@ -163,6 +163,24 @@ TEST_LOOP(formats_are_borrowed_only_from_the_same_boot, 6)
 		ck_assert_ptr_nonnull(tc_type_field(opened.recording->types[0], "number"));
 }
 
+TEST_LOOP(a_fault_inside_compressed_data_is_named, 2)
+{
+	static const struct {
+		uint32_t type;
+		const char *complaint;
+	} faults[] = { { 81, "holds compressed records" },
+		       { PERF_RECORD_MMAP2,
+			 "of the decompressed data: a record of type 10 cannot be" } };
+	TICK_RECORDER(recorder, .compressed = true);
+	OPENED(opened);
+
+	tc_write_tick(recorder, 1, 0, 1);
+	tc_recorder_record(recorder, TC_AT(2, 0, 0, 0), faults[_i].type, 0,
+			   (struct tc_recorder_words)TC_WORDS(0));
+	tc_write_tick(recorder, 3, 0, 2);
+	assert_fails(TC_OPEN(&opened, tc_recorder_finish(recorder)), faults[_i].complaint);
+}
+
 TEST(a_compression_bomb_is_refused)
 {
 	static const uint64_t zeros[8000];

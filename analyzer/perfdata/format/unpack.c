@@ -11,6 +11,7 @@ struct unpacker {
 	struct tc_stream *stream;
 	bool begun;
 	struct tc_packer *packer;
+	struct tc_unpack_watcher watcher;
 	bool swap;
 	uint64_t packed_bytes;
 	/* Whole records, and then the start of one that the next chunk will finish. */
@@ -29,8 +30,16 @@ static void unpacker_deinit(struct unpacker *unpacker)
 	free(unpacker->buffer);
 }
 
+static void show(const struct unpacker *unpacker, const unsigned char *records, size_t size_bytes,
+		 uint64_t extent_bytes)
+{
+	if (unpacker->watcher.see)
+		unpacker->watcher.see(unpacker->watcher.context, records, size_bytes, extent_bytes);
+}
+
 static struct tc_error *flush(struct unpacker *unpacker)
 {
+	show(unpacker, unpacker->buffer, unpacker->whole_bytes, unpacker->whole_bytes);
 	TC_TRY(tc_packer_append(unpacker->packer, unpacker->buffer, unpacker->whole_bytes,
 				unpacker->packed_bytes));
 	unpacker->used_bytes -= unpacker->whole_bytes;
@@ -128,6 +137,7 @@ static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_fil
 	if (record->type == TC_PERF_AUXTRACE)
 		return NULL;
 	TC_TRY(flush(unpacker));
+	show(unpacker, record->bytes, record->size_bytes, record->extent_bytes);
 	unsigned char *spare = unpacker->buffer + unpacker->used_bytes;
 
 	for (uint64_t done = 0; done < record->extent_bytes; done += TC_CHUNK_BYTES) {
@@ -142,13 +152,15 @@ static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_fil
 }
 
 struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream *stream, bool swap,
-				   struct tc_progress *progress, struct tc_ending *ending)
+				   struct tc_progress *progress, struct tc_unpack_watcher watcher,
+				   struct tc_ending *ending)
 {
 	TC_DEFER(unpacker_deinit)
 	struct unpacker unpacker = {
 		.stream = stream,
+		.watcher = watcher,
 		.swap = swap,
-		.buffer = tc_resize(NULL, BUFFER_BYTES, 1),
+		.buffer = tc_alloc(BUFFER_BYTES + TC_SLACK_BYTES, 1),
 	};
 	TC_DEFER(tc_walk_deinit) struct tc_walk walk;
 	struct tc_record record;

@@ -18,8 +18,17 @@ struct tc_stream {
 
 void tc_stream_deinit(struct tc_stream *stream);
 
+/* Is shown the plain records in order, with slack after them. All zeros is no watcher. */
+struct tc_unpack_watcher {
+	/* The extent is larger than the size if something follows the last record. */
+	void (*see)(void *context, const unsigned char *records, size_t size_bytes,
+		    uint64_t extent_bytes);
+	void *context;
+};
+
 /* From then on, the segment's file reads as plain records, in the same order. */
 struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream *stream, bool swap,
-				   struct tc_progress *progress, struct tc_ending *ending);
+				   struct tc_progress *progress, struct tc_unpack_watcher watcher,
+				   struct tc_ending *ending);
 
 #endif

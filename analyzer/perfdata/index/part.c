@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "perfdata/format/command_line.h"
+#include "perfdata/index/follower.h"
 #include "perfdata/index/targets.h"
 
 #include <dirent.h>
@@ -193,20 +194,30 @@ static struct tc_error *judge_ending(struct tc_part *part, const struct tc_segme
 	return NULL;
 }
 
-static struct tc_error *unpack(struct tc_part *part, struct tc_segment *segment,
-			       struct tc_stream *stream, const struct tc_trace_options *options)
+/* Unpacks the job's segment, and does its scan anew. */
+static struct tc_error *unpack(struct tc_part *part, struct tc_scan_job job,
+			       struct tc_stream *stream, struct tc_notes *notes,
+			       struct tc_scan *scan, struct tc_scan_outcome *outcome)
 {
+	struct tc_segment *segment = &part->segments.at[job.segment_index];
 	const struct tc_segment packed = *segment;
+	TC_DEFER(tc_follower_deinit) struct tc_follower follower;
 	struct tc_ending ending;
 
-	if (segment->unpacked)
-		return tc_fail("the compressed data holds compressed records");
-	tc_progress_begin(options->progress, "unpacking", segment->end - segment->begin);
-	TC_TRY(tc_segment_unpack(segment, stream, part->header.swap, options->progress, &ending));
+	tc_follower_init(&follower, &job);
+	tc_progress_begin(job.progress, "unpacking", segment->end - segment->begin);
+	TC_TRY(tc_segment_unpack(segment, stream, part->header.swap, job.progress,
+				 tc_follower_watcher(&follower), &ending));
 	/* The preamble is plain, so it has only moved. */
-	if (segment == part->segments.at)
-		part->preamble_end = TC_MIN(part->preamble_end - packed.begin, segment->end);
-	return judge_ending(part, &packed, &ending, options->notes);
+	if (!job.segment_index)
+		job.preamble_end = part->preamble_end =
+			TC_MIN(part->preamble_end - packed.begin, segment->end);
+	TC_TRY(judge_ending(part, &packed, &ending, notes));
+	tc_scan_deinit(scan);
+	if (follower.gave_up)
+		return tc_scan_segment(scan, &job, outcome);
+	tc_follower_finish(&follower, scan, outcome);
+	return NULL;
 }
 
 struct data_file {
@@ -245,8 +256,8 @@ static void unpack_data_file(void *context, size_t index)
 	const struct tc_record first = tc_record_at(head, 0, swap);
 
 	if (tc_record_is_compressed(&first))
-		file->err =
-			tc_segment_unpack(segment, &stream, swap, files->progress, &file->ending);
+		file->err = tc_segment_unpack(segment, &stream, swap, files->progress,
+					      (struct tc_unpack_watcher){ 0 }, &file->ending);
 	if (file->err)
 		files->failed_index = index;
 }
@@ -284,10 +295,10 @@ static struct tc_error *scan_segment(struct tc_part *part, uint32_t index, struc
 		tc_scan_deinit(&scan);
 		tc_progress_begin(options->progress, "indexing", segment->end - segment->begin);
 		TC_TRY(tc_scan_segment(&scan, &job, &outcome));
-		if (outcome.met_compressed) {
-			TC_TRY(unpack(part, segment, stream, options));
-			continue;
-		}
+		if (outcome.met_compressed && !segment->unpacked)
+			TC_TRY(unpack(part, job, stream, options->notes, &scan, &outcome));
+		if (outcome.met_compressed)
+			return tc_fail("the compressed data holds compressed records");
 		if (!outcome.met_description)
 			break;
 		const struct tc_attrs before = part->header.attrs;
