@@ -145,6 +145,20 @@ test_separate_debug_files() {
 	burn_is_named --symfs root
 }
 
+test_packed_debug_sections_give_the_same_frames_on_any_number_of_threads() {
+	local options jobs
+	mkdir -p root/lab/bin
+	objcopy --only-keep-debug --compress-debug-sections=zlib "$burn" root/lab/bin/burn.debug
+	objcopy --strip-all --add-gnu-debuglink=root/lab/bin/burn.debug "$burn" root/lab/bin/burn
+	for options in --lines --json; do
+		for jobs in 1 2 16; do
+			same "$(query '.tables[].rows' flame -i "$DATA/cpu.data" --symfs root $options --jobs $jobs)" \
+				"$(query '.tables[].rows' flame -i "$DATA/cpu.data" --symfs "$DATA/symfs" $options)"
+		done
+	done
+	has "$(top_stack -i "$DATA/cpu.data" --symfs root --lines)" '^mix \(burn.cc:'
+}
+
 test_symbols_that_are_compressed_into_a_stripped_file() {
 	mkdir -p root/lab/bin
 	objcopy --only-keep-debug "$burn" mini && objcopy --strip-debug mini && xz mini
