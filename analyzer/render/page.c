@@ -130,11 +130,13 @@ static size_t bytes_left(const struct page *page)
 static void write_part(struct page *page, struct page_part part)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer draft = { 0 };
-	/* Most parts are small, so each may take twice an even share. Findings come before all. */
-	const size_t fair_bytes = strcmp(part.table->name, "findings") == 0
-					  ? LARGEST_SHARE_BYTES
-					  : TC_MAX(2 * bytes_left(page) / (page->parts_left + 1),
-						   SMALLEST_SHARE_BYTES);
+	/* Most parts are small, so each may take several even shares. Findings come before all. */
+	const size_t shares = tc_view_is_picture(part.table->view) ? 5 : 2;
+	const size_t fair_bytes =
+		strcmp(part.table->name, "findings") == 0
+			? LARGEST_SHARE_BYTES
+			: TC_MAX(shares * bytes_left(page) / (page->parts_left + 1),
+				 SMALLEST_SHARE_BYTES);
 	const size_t share_bytes =
 		TC_MIN(TC_MIN(fair_bytes, LARGEST_SHARE_BYTES), bytes_left(page));
 

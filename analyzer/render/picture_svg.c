@@ -20,7 +20,7 @@
 #define PX_PER_TICK 90
 #define VALUE_TICKS 6
 #define FILE_COLUMNS 220
-#define STILL_COLUMNS 30
+#define STILL_COLUMNS 24
 #define HEATMAP_CELLS 50
 
 static const char *const shades[TC_MAX_SHADES] = { "#3b8fd4", "#7cc4c0", "#c5dd8f", "#fbd66a",
