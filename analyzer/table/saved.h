@@ -12,10 +12,8 @@
 #define TC_SAVED_FORMAT 1
 /* After a stack column's name, this names the member that counts the kernel's frames. */
 #define TC_SAVED_KERNEL_FRAMES "_kernel_frames"
-#define TC_SAVED_MAX_MIB 256
-#define TC_SAVED_MAX_BYTES ((size_t)TC_SAVED_MAX_MIB << 20)
 
-struct json_object;
+struct tc_saved_json;
 
 /* The result must be finished. */
 void tc_saved_write(struct tc_writer *out, const struct tc_result *result);
@@ -34,7 +32,7 @@ bool tc_saved_is_at(const char *path);
 uint64_t tc_saved_hash(const struct tc_result *result);
 
 /* saved_decode.c: one parsed result, checked and finished. */
-struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
+struct tc_error *tc_saved_decode(const struct tc_saved_json *saved, struct tc_pool *pool,
 				 struct tc_result **result);
 
 #endif

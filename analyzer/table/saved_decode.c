@@ -1,20 +1,24 @@
 /* From parsed JSON to a result. Members that are not known here are passed over. */
 #include "table/saved.h"
+#include "table/saved_parse.h"
 
-#include <json.h>
-
-#define MAX_TABLES 1024
+#define MAX_TABLES 4096
 #define MAX_COLUMNS 256 /* and facts, and labels */
 #define MAX_FRAMES 65536
 /* Two far-apart buckets are a few bytes of JSON, and thousands of counters in memory. */
-#define MAX_COUNTERS (UINT64_C(1) << 27)
+#define FREE_COUNTERS (UINT64_C(1) << 27)
+#define COUNTERS_PER_BYTE 8
 /* Up to here a double holds every whole number. */
 #define EXACT_DOUBLE 0x1p53
 
 struct decoder {
 	struct tc_result *result;
+	const struct tc_saved_json *saved;
 	TC_VEC(const char *) frames;
 	uint64_t counters;
+	/* Of the table being read: each column's member in a row, and the facts' values. */
+	const char *keys[MAX_COLUMNS];
+	struct json_object *accounting;
 };
 
 static void decoder_deinit(struct decoder *decoder)
@@ -179,8 +183,11 @@ static struct tc_error *as_histogram(struct decoder *decoder, struct json_object
 	    hist->total > (__int128_t)hist->max * hist->count)
 		return tc_fail("its total does not fit its count, min and max");
 	decoder->counters += hist->width;
-	return decoder->counters > MAX_COUNTERS
-		       ? tc_fail("the histograms would take more than 1 GiB of memory")
+	return decoder->counters >
+			       FREE_COUNTERS + COUNTERS_PER_BYTE *
+						       tc_writer_held_bytes(&decoder->saved->lists)
+		       ? tc_fail("the histograms would take more than 1 GiB of memory, and 64 "
+				 "times the size of the JSON")
 		       : NULL;
 }
 
@@ -269,12 +276,13 @@ static struct tc_error *read_column(struct decoder *decoder, struct json_object 
 	if ((labels || column.weighs || !tc_role_is_stored(column.role)) &&
 	    !tc_kind_is_number(column.kind))
 		return tc_fail("only numbers can have labels, weigh stacks or be derived");
+	decoder->keys[table->columns.count] = tc_pool_text(decoder->result->pool, key_of(json));
 	tc_table_add_column(table, &column);
 	return NULL;
 }
 
 static struct tc_error *read_fact(struct decoder *decoder, struct json_object *json,
-				  struct json_object *accounting, struct tc_table *table)
+				  struct tc_table *table)
 {
 	struct tc_fact fact = { .name = "" };
 	union tc_value value = { 0 };
@@ -287,7 +295,8 @@ static struct tc_error *read_fact(struct decoder *decoder, struct json_object *j
 		return tc_fail("a fact is a number that combines by sum, min or max");
 	TC_TRY(get_optional_text(decoder, json, "phrase", &fact.phrase));
 	TC_TRY(get_optional_text(decoder, json, "phrase_for_one", &fact.phrase_for_one));
-	TC_TRY(tc_error_context(as_value(decoder, json_object_object_get(accounting, key_of(json)),
+	TC_TRY(tc_error_context(as_value(decoder,
+					 json_object_object_get(decoder->accounting, key_of(json)),
 					 fact.kind, &value),
 				"\"%s\" in \"accounting\"", fact.name));
 	tc_table_add_fact(table, &fact, value.i);
@@ -311,18 +320,20 @@ static struct tc_error *read_kernel_frames(struct decoder *decoder, struct json_
 
 /* The row is added blank and then filled, so that the table owns its histograms from the start. */
 static struct tc_error *read_row(struct decoder *decoder, struct json_object *json,
-				 const char *const *keys, struct tc_table *table)
+				 struct tc_table *table)
 {
 	static const union tc_value blanks[MAX_COLUMNS];
 
 	TC_TRY(expect(json, json_type_object));
+	if (!table->slot_count)
+		return tc_fail("the table has no stored column");
 	tc_table_add_row(table, NULL, blanks);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct tc_column *is = &table->columns.at[i].is;
 
 		if (!tc_role_is_stored(is->role))
 			continue;
-		struct json_object *member = json_object_object_get(json, keys[i]);
+		struct json_object *member = json_object_object_get(json, decoder->keys[i]);
 		union tc_value *cell =
 			&table->rows.at[table->rows.count - 1][table->columns.at[i].slot];
 
@@ -330,61 +341,53 @@ static struct tc_error *read_row(struct decoder *decoder, struct json_object *js
 						   : as_value(decoder, member, is->kind, cell),
 					"\"%s\"", is->name));
 		if (is->kind == TC_KIND_STACK)
-			TC_TRY(read_kernel_frames(decoder, json, keys[i], cell->stack));
+			TC_TRY(read_kernel_frames(decoder, json, decoder->keys[i], cell->stack));
 	}
 	return NULL;
 }
 
-static struct tc_error *read_rows(struct decoder *decoder, struct json_object *json,
-				  const char *member, const char *const *keys,
-				  struct tc_table *table)
-{
-	struct json_object *list;
-	size_t count = 0;
+typedef struct tc_error *item_reader(struct decoder *decoder, struct json_object *json,
+				     struct tc_table *table);
 
-	TC_TRY(get_list(json, member, SIZE_MAX, &list, &count));
-	if (count && !table->slot_count)
-		return tc_fail("it has rows, but no stored column");
-	for (size_t i = 0; i < count; i++)
-		TC_TRY(tc_error_context(
-			read_row(decoder, json_object_array_get_idx(list, i), keys, table),
-			"row %zu", i + 1));
-	return NULL;
+static struct tc_error *read_list(struct decoder *decoder, struct json_object *json,
+				  const char *member, size_t most, const char *noun,
+				  item_reader *read_item, struct tc_table *table)
+{
+	TC_DEFER(tc_saved_list_deinit) struct tc_saved_list list = { 0 };
+	struct json_object *array;
+
+	TC_TRY(get(json, member, json_type_array, &array));
+	TC_TRY(tc_saved_list_init(&list, decoder->saved, array));
+	for (size_t number = 1;; number++) {
+		TC_TRY(tc_saved_list_next(&list));
+		if (list.ended)
+			return NULL;
+		if (number > most)
+			return tc_fail("there are more than %zu %s", most, member);
+		TC_TRY(tc_error_context(read_item(decoder, list.item, table), "%s %zu", noun,
+					number));
+	}
 }
 
 static struct tc_error *read_content(struct decoder *decoder, struct json_object *json,
 				     struct tc_table *table)
 {
-	struct json_object *list, *accounting;
-	const char *keys[MAX_COLUMNS] = { 0 };
-	size_t count = 0;
-
-	TC_TRY(get_list(json, "columns", MAX_COLUMNS, &list, &count));
-	for (size_t i = 0; i < count; i++) {
-		struct json_object *column = json_object_array_get_idx(list, i);
-
-		TC_TRY(tc_error_context(read_column(decoder, column, table), "column %zu", i + 1));
-		keys[i] = key_of(column);
-	}
-	TC_TRY(read_rows(decoder, json, "rows", keys, table));
+	TC_TRY(read_list(decoder, json, "columns", MAX_COLUMNS, "column", read_column, table));
+	TC_TRY(read_list(decoder, json, "rows", SIZE_MAX, "row", read_row, table));
 	for (enum tc_unfinished sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
 		const char *member = tc_unfinished_names[sort];
 
 		if (!json_object_object_get(json, member))
 			continue;
 		tc_table_swap_rows(table, sort);
-		struct tc_error *err = read_rows(decoder, json, member, keys, table);
+		struct tc_error *err =
+			read_list(decoder, json, member, SIZE_MAX, "row", read_row, table);
 
 		tc_table_swap_rows(table, sort);
 		TC_TRY(tc_error_context(err, "\"%s\"", member));
 	}
-	TC_TRY(get(json, "accounting", json_type_object, &accounting));
-	TC_TRY(get_list(json, "facts", MAX_COLUMNS, &list, &count));
-	for (size_t i = 0; i < count; i++)
-		TC_TRY(tc_error_context(
-			read_fact(decoder, json_object_array_get_idx(list, i), accounting, table),
-			"fact %zu", i + 1));
-	return NULL;
+	TC_TRY(get(json, "accounting", json_type_object, &decoder->accounting));
+	return read_list(decoder, json, "facts", MAX_COLUMNS, "fact", read_fact, table);
 }
 
 static struct tc_error *read_table(struct decoder *decoder, struct json_object *json)
@@ -477,11 +480,11 @@ static struct tc_error *check_format(struct json_object *json)
 	return NULL;
 }
 
-struct tc_error *tc_saved_decode(struct json_object *json, struct tc_pool *pool,
+struct tc_error *tc_saved_decode(const struct tc_saved_json *saved, struct tc_pool *pool,
 				 struct tc_result **result)
 {
-	TC_DEFER(decoder_deinit) struct decoder decoder = { tc_result_create("", pool) };
-	struct json_object *member;
+	TC_DEFER(decoder_deinit) struct decoder decoder = { tc_result_create("", pool), saved };
+	struct json_object *json = saved->root, *member;
 	size_t count = 0;
 
 	TC_TRY(check_format(json));

@@ -130,9 +130,10 @@ test_files_as_people_save_them() {
 	jq -S . "$clean" >sorted.json
 	jq -ca . "$clean" >compact.json
 	jq -s . "$clean" >array.json
+	jq 'walk(if type == "object" then to_entries | reverse | from_entries else . end)' "$clean" >reversed.json
 	jq '.later = 1 | .tables[0].later = [] | .tables[0].rows |= map(del(.p99_ns))' "$clean" >edited.json
 	sed 's/"limit":0/"limit":0.0e0/' "$clean" >real.json
-	for file in windows sorted compact array edited real; do
+	for file in windows sorted compact array edited real reversed; do
 		same "$(query . merge $file.json)" "$(query . merge "$clean")"
 	done
 	sed 's/"span_ns":/&1/' windows.json >other.json
@@ -141,7 +142,7 @@ test_files_as_people_save_them() {
 }
 
 test_odd_names_come_back_as_they_were() {
-	jq '.tables[0].rows[0].comm = "a\\xff\\x5cx80\"\n\u001b[31m é"' "$DATA/format-1.json" >odd.json
+	jq '.tables[0].rows[0].comm = "a\\xff\\x5cx80\"\n\u001b[31m é]]}\\"' "$DATA/format-1.json" >odd.json
 	same "$(query '.tables[0].rows[0].comm' merge odd.json)" "$(jq -r '.tables[0].rows[0].comm' odd.json)"
 	lacks "$(tracecat merge odd.json)" $'\e'
 }
@@ -191,7 +192,7 @@ test_other_files_are_named_for_what_they_are() {
 	tracecat merge "$DATA/format-1.json" >text.json
 	sed '3s/:/;/' "$DATA/format-1.json" >typo.json
 	echo '{"traceEvents": []}' >foreign.json
-	echo '{' >huge.json && truncate -s 300M huge.json
+	{ echo '{' && head -c 65M /dev/zero | tr '\0' ' '; } >huge.json
 	refuses 1 'empty.json: it is empty' merge "$DATA/format-1.json" empty.json
 	refuses 1 'cut short' merge cut.json
 	refuses 1 'zcat' merge packed.json
@@ -199,7 +200,7 @@ test_other_files_are_named_for_what_they_are() {
 	refuses 1 'not JSON' merge text.json
 	refuses 1 'line 3: the JSON is damaged' merge typo.json
 	refuses 1 'not a result of tracecat' merge foreign.json
-	refuses 1 'at most 256 MiB' merge huge.json
+	refuses 1 'outside its rows, can have at most 64 MiB' merge huge.json
 	refuses 1 'is a recording' merge "$DATA/sched.data"
 	refuses 1 'absent.json: No such file' merge absent.json
 	refuses 1 'Is a directory' merge .
@@ -224,6 +225,25 @@ test_damage_is_located() {
 	damaged '.tables[0].columns[1].of = "comm"' 'nothing to be derived from'
 	damaged '.tables[0].columns |= . + .' "another named 'comm'"
 	damaged 'del(.tables[0].accounting.paired)' '"paired" in "accounting": it is missing'
+}
+
+test_a_typo_among_the_rows_is_found_on_its_line() {
+	local clean=$DATA/format-1.json line
+	line=$(grep -n -m1 '{"comm":"victim"' "$clean" | cut -d: -f1)
+	for typo in 's/victim"/victim/' 's/"buckets":\[/"buckets":/' 's/"buckets":/&[/' 's/:/;/' 's/}}/}} 1/'; do
+		sed "$line$typo" "$clean" >typo.json
+		refuses 1 "line $line: the JSON is damaged" merge typo.json
+	done
+	head -n "$line" "$clean" | refuses 1 'cut short' merge -
+	jq -s . "$clean" | head -n -1 | refuses 1 'cut short' merge -
+}
+
+test_a_result_has_no_largest_size() {
+	local clean=$DATA/format-1.json
+	jq -c '.tables[0].rows[0] | .later = "x" * 1000000' "$clean" >row
+	jq -c '.tables[0].rows = ["\n"]' "$clean" | sed 's/"\\n"/\n/' >ends
+	same "$({ head -1 ends && for _ in {1..299}; do cat row && echo ,; done && cat row && tail -1 ends; } |
+		query '.tables[0].rows[].count' merge -)" "$(jq '.count * 300' row)"
 }
 
 test_inputs_are_safe_and_count_once() {
