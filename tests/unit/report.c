@@ -368,7 +368,7 @@ TEST(costs_too_large_to_add_are_refused)
 
 TEST(many_victims_with_causes_of_their_own_give_seven_findings)
 {
-	static char texts[20000][8];
+	static char texts[20000][16];
 	static const char *names[TC_COUNT_OF(texts)];
 	const int32_t count = TC_COUNT_OF(texts);
 	RECORDER(recorder, 0);
