@@ -94,11 +94,10 @@ static const struct builtin_name {
 	enum tc_kind kind;
 	uint32_t needs; /* enum tc_has */
 	enum tc_identity identity;
-	bool detail;
+	bool detail, of_switches;
 	tc_op_run *run;
 	uint32_t offset, size_bytes;
 	const char *meaning; /* if it stands for another expression */
-	bool of_switches;
 } builtins[] = {
 	{ "tid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_TASK, IN_EVENT(tid) },
 	{ "pid", TC_KIND_INT, TC_HAS_TID, TC_IDENTITY_PROCESS, .run = run_pid },
