@@ -347,9 +347,9 @@ static const struct tc_stretch *stretch_around(const struct tc_track *track, uin
 {
 	const size_t index = count_ended(track, track->stretches.count, time_ns);
 
-	return index < track->stretches.count && begin_of(track, index) < time_ns
-		       ? &track->stretches.at[index]
-		       : NULL;
+	if (!track->stretches.at || index == track->stretches.count)
+		return NULL;
+	return begin_of(track, index) < time_ns ? &track->stretches.at[index] : NULL;
 }
 
 /* A walk carries its ends through stretches that stay, until it meets some that are folded. */
