@@ -3,8 +3,6 @@
 #include "base/pool.h"
 #include "base/tree.h"
 
-#define ROWS_ALWAYS_HASHED 4096
-
 /* The group comes first, so that a search finds it in the cache line of the node's links. */
 struct tc_row_item {
 	const struct tc_rows *rows;
@@ -36,9 +34,6 @@ void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_
 	*rows = (struct tc_rows){ .tree = tc_tree_create(item_bytes, compare_items),
 				  columns,
 				  column_count };
-	rows->stack_column = (int)column_count - 1;
-	while (rows->stack_column >= 0 && columns[rows->stack_column].kind != TC_KIND_STACK)
-		rows->stack_column--;
 	tc_map_init(&rows->cache, column_count);
 }
 
@@ -47,10 +42,9 @@ void tc_rows_deinit(struct tc_rows *rows)
 	tc_map_deinit(&rows->cache);
 	tc_tree_destroy(rows->tree);
 	free(rows->by_index.at);
-	free(rows->by_stack.at);
 }
 
-static struct tc_row *add_row(struct tc_rows *rows, const union tc_value *group)
+struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group)
 {
 	struct tc_row_item *item = tc_tree_create_item(rows->tree);
 
@@ -61,37 +55,6 @@ static struct tc_row *add_row(struct tc_rows *rows, const union tc_value *group)
 	row->index = (uint32_t)rows->by_index.count;
 	row->group = item->group;
 	tc_vec_push(&rows->by_index, row);
-	return row;
-}
-
-static bool has_group(const struct tc_rows *rows, const struct tc_row *row,
-		      const union tc_value *group)
-{
-	/* Not through row->group, so that the caller's loads of the row need not wait. */
-	const union tc_value *own = (const union tc_value *)(const void *)row - rows->column_count;
-
-	for (uint32_t i = 0; i < rows->column_count; i++)
-		if (own[i].u != group[i].u)
-			return false;
-	return true;
-}
-
-struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group)
-{
-	const struct tc_stack *stack =
-		rows->stack_column < 0 ? NULL : group[rows->stack_column].stack;
-
-	if (stack && rows->by_index.count >= ROWS_ALWAYS_HASHED) {
-		tc_vec_reserve(&rows->by_stack, (size_t)stack->id + 1);
-		struct tc_row **first = &rows->by_stack.at[stack->id];
-
-		if (!*first)
-			return *first = add_row(rows, group);
-		if (has_group(rows, *first, group))
-			return *first;
-	}
-	struct tc_row *row = add_row(rows, group);
-
 	tc_map_put(&rows->cache, &group->u, row);
 	return row;
 }

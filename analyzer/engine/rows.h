@@ -6,7 +6,6 @@
 #define TC_ENGINE_ROWS_H
 
 #include "base/map.h"
-#include "base/pool.h"
 
 #include <tracecat/impl.h>
 
@@ -16,9 +15,6 @@ struct tc_rows {
 	const struct tc_column *columns; /* of the group */
 	uint32_t column_count;
 	TC_VEC(struct tc_row *) by_index;
-	/* Once the rows are many, each stack's first one is here by its id, and not in the hash. */
-	int stack_column; /* or -1 */
-	TC_VEC(struct tc_row *) by_stack;
 };
 
 /* Borrows the columns. */
@@ -26,7 +22,7 @@ void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_
 		  size_t data_bytes);
 /* Accepts rows that are all zeros. */
 void tc_rows_deinit(struct tc_rows *rows);
-/* After a miss in the cache: the group's row, which is added if there is none. */
+/* After a miss in the cache: adds the group's row. */
 struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group);
 /* The row after `row`, or the first one for NULL. */
 struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row);

@@ -140,10 +140,10 @@ TEST_LOOP(sorting_by_the_first_word_is_stable_whichever_bits_differ, 5)
 	}
 }
 
-TEST(many_rows_that_share_stacks_stay_apart_and_come_in_order)
+TEST(rows_come_in_the_order_of_their_groups_however_they_were_made)
 {
 	enum {
-		STACKS = 5000,
+		STACKS = 500,
 		ROWS = 3 * STACKS
 	};
 	static const struct tc_column columns[] = { { "stack", TC_KIND_STACK },
