@@ -7,7 +7,8 @@
 #include <xxhash.h>
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
-#define CHAIN_KEY_WORDS 3	 /* a hash, and the context */
+#define FEW_CACHED_CHAINS 4096
+#define CHAIN_KEY_WORDS 3 /* a hash, and the context */
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_MAX_DEPTH 127
 /* The most calls that any processor's branch recorder holds. */
@@ -62,6 +63,7 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 	*stacks = (struct tc_stacks){
 		.names = names,
 		.type_traits = tc_alloc(recording->type_count + 1, sizeof *stacks->type_traits),
+		.most_chains = MAX_CACHED_CHAINS,
 		.recent = tc_alloc(TC_RECENT_SLOTS, sizeof *stacks->recent),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
@@ -461,8 +463,17 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 {
 	if (verify_returns(stacks, &chain, space))
 		tc_stacks_forget(stacks);
-	if (stacks->chains.count == MAX_CACHED_CHAINS)
-		tc_map_reset(&stacks->chains);
+	if (stacks->chains.count >= stacks->most_chains) {
+		/* A large cache that mostly misses is slower than naming each chain again. */
+		stacks->most_chains = stacks->lookups < 2 * stacks->chains.count
+					      ? FEW_CACHED_CHAINS
+					      : MAX_CACHED_CHAINS;
+		stacks->lookups = 0;
+		if (stacks->most_chains == stacks->chains.count)
+			tc_map_reset(&stacks->chains);
+		else
+			tc_map_empty(&stacks->chains);
+	}
 	const struct tc_stack *stack = name_chain(stacks, &chain, space);
 
 	tc_map_put(&stacks->chains, key, (void *)stack);
@@ -489,6 +500,7 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 		as_code
 	};
 
+	stacks->lookups++;
 	if (tc_unlikely(detail->user_regs_abi || traits.has_branch_calls) &&
 	    build_chain(stacks, event, traits, space)) {
 		chain.words = stacks->built.words.at;

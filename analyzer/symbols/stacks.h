@@ -14,7 +14,8 @@
 struct tc_stacks {
 	struct tc_names *names;
 	struct tc_unwinder unwinder;
-	struct tc_map chains; /* only a cache, which is emptied when it is full */
+	struct tc_map chains;	     /* only a cache, which is emptied when it is full */
+	size_t most_chains, lookups; /* since it was last full */
 	struct tc_recent_site *recent;
 	struct tc_chain built;
 	TC_VEC(const char *) frames;
