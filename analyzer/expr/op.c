@@ -3,6 +3,8 @@
 
 #define MEMO_SET_BITS 8
 #define MEMO_WAYS 4
+/* Each type of event has its own, and there can be thousands. Later ones share a table. */
+#define MEMOS_WITH_OWN_TABLES 128
 
 struct tc_op *tc_op_create(struct tc_expr_world *world, struct tc_op model)
 {
@@ -83,10 +85,11 @@ struct tc_op *tc_op_load(struct tc_expr_world *world, enum tc_kind kind, uint32_
 		world, (struct tc_op){ TC_OP_LOAD, kind, { mask, sign, -sign, offset }, run_load });
 }
 
-/* A slot is whether it is filled, the result, and then the inputs. */
-TC_INLINE bool holds(const uint64_t *slot, const uint64_t *inputs, uint32_t input_count)
+/* A slot is the op that filled it, the result, and then the inputs. */
+TC_INLINE bool holds(const struct tc_op *op, const uint64_t *slot, const uint64_t *inputs,
+		     uint32_t input_count)
 {
-	bool hit = slot[0];
+	bool hit = slot[0] == (uintptr_t)op;
 
 	for (uint32_t i = 0; i < input_count; i++)
 		hit &= slot[2 + i] == inputs[i];
@@ -101,12 +104,12 @@ static uint64_t recall(const struct tc_op *op, const struct tc_event *event, con
 	const size_t words = 2 + op->operand_count;
 
 	for (size_t way = 1; way < MEMO_WAYS; way++)
-		if (holds(slot + way * words, inputs, op->operand_count))
+		if (holds(op, slot + way * words, inputs, op->operand_count))
 			return slot[way * words + 1];
 	const uint64_t result = tc_eval(op->body, event, saved).u;
 
 	memmove(slot + words, slot, (MEMO_WAYS - 1) * words * sizeof *slot);
-	slot[0] = true;
+	slot[0] = (uintptr_t)op;
 	memcpy(slot + 2, inputs, op->operand_count * sizeof *inputs);
 	return slot[1] = result;
 }
@@ -114,7 +117,7 @@ static uint64_t recall(const struct tc_op *op, const struct tc_event *event, con
 TC_INLINE union tc_value memo(const struct tc_op *op, const struct tc_event *event,
 			      const uint64_t *saved, uint32_t input_count)
 {
-	uint64_t inputs[TC_OP_OPERANDS], hash = 0;
+	uint64_t inputs[TC_OP_OPERANDS], hash = (uintptr_t)op;
 
 	for (uint32_t i = 0; i < input_count; i++) {
 		inputs[i] = tc_eval(op->operands[i], event, saved).u;
@@ -123,7 +126,7 @@ TC_INLINE union tc_value memo(const struct tc_op *op, const struct tc_event *eve
 	uint64_t *slot = (uint64_t *)op->data +
 			 (hash >> (64 - MEMO_SET_BITS)) * MEMO_WAYS * (2 + input_count);
 
-	return (union tc_value){ .u = tc_likely(holds(slot, inputs, input_count))
+	return (union tc_value){ .u = tc_likely(holds(op, slot, inputs, input_count))
 					      ? slot[1]
 					      : recall(op, event, saved, slot, inputs) };
 }
@@ -157,8 +160,13 @@ const struct tc_op *tc_op_memo(struct tc_expr_world *world, const struct tc_op *
 				       .operand_count = input_count, .body = body });
 
 	memcpy(op->operands, inputs, input_count * sizeof *inputs);
-	op->data = tc_arena_alloc(&world->arena, MEMO_WAYS * (2 + input_count) * sizeof(uint64_t)
-							 << MEMO_SET_BITS);
+	void **table = &world->last_memo_tables[input_count];
+
+	if (world->memo_count++ < MEMOS_WITH_OWN_TABLES || !*table)
+		*table = tc_arena_alloc(&world->arena,
+					MEMO_WAYS * (2 + input_count) * sizeof(uint64_t)
+						<< MEMO_SET_BITS);
+	op->data = *table;
 	return op;
 }
 

@@ -24,6 +24,8 @@ struct tc_expr_world {
 		uint64_t words[2];
 		const char *text;
 	} texts[TC_TEXT_CACHE_SLOTS];
+	size_t memo_count;
+	void *last_memo_tables[TC_OP_OPERANDS + 1]; /* by the number of inputs */
 };
 
 /* Reads ((the word at `offset` in the event & mask) ^ sign) + bias. */
