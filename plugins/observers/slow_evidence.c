@@ -81,7 +81,8 @@ void slow_found(struct tc_analysis *analysis, struct tc_finding finding, struct 
 		finding.kind == TC_FINDING_TAIL ? slow : &(struct tc_cases){ 0 };
 	struct tc_evidence evidence = { .slow = *slow,
 					.rest = { activity->durations.count - ended->count,
-						  activity->durations.total - ended->total_ns } };
+						  tc_capped_sum(activity->durations.total,
+								-ended->total_ns) } };
 	TC_VEC(struct tc_lane_span) spans = { 0 };
 
 	for (size_t i = 0; i < TC_CAUSES; i++)
