@@ -26,12 +26,12 @@ struct tc_recorder_options {
 	bool old;	 /* as before perf wrote down whom it followed */
 	bool workload;	 /* the events begin at an exec */
 	bool no_inherit;
+	uint32_t cpu_count;
 	const char *arch, *host;
 	const char *command_line; /* words between single spaces */
-	uint32_t cpu_count;
-	uint64_t first_id;	 /* of the kernel's events; differs between recordings of a boot */
-	uint64_t kernel_address; /* if not 0, the kernel's mapping is written */
-	uint64_t wall_offset_ns; /* if not 0, clock data is written */
+	uint64_t first_id;	  /* of the kernel's events; differs between recordings of a boot */
+	uint64_t kernel_address;  /* if not 0, the kernel's mapping is written */
+	uint64_t wall_offset_ns;  /* if not 0, clock data is written */
 };
 
 struct tc_recorder_event {
