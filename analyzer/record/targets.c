@@ -277,7 +277,7 @@ static const struct allocator {
 static const char *const prefixes[] = { "", "je_", "_rjem_" };
 
 static const char *argument_fetches(struct tc_arena *arena, const struct allocator *allocator,
-				    const struct tc_convention *convention)
+				    const struct tc_convention *convention, bool with_caller)
 {
 	const char *text = "";
 
@@ -285,8 +285,7 @@ static const char *argument_fetches(struct tc_arena *arena, const struct allocat
 		text = tc_arena_format(arena, "%s%s%s=%%%s%s", text, i ? " " : "",
 				       allocator->arguments[i], convention->registers[i],
 				       strstr(allocator->arguments[i], "ptr") ? "" : ":u64");
-	/* This tells glibc's own repeat of a free from the program's. */
-	if (!strcmp(allocator->name, "free"))
+	if (with_caller)
 		return tc_arena_format(arena, "%s caller=%s", text, convention->return_address);
 	return text;
 }
@@ -316,10 +315,15 @@ static struct tc_error *want_allocators(struct tc_probes *probes, const struct t
 			return tc_fail("%s: heap probes need a 64-bit x86, Arm, s390, POWER or "
 				       "RISC-V program",
 				       binary->path);
+		/* std::bad_alloc could not pass a return probe, and malloc's has the block. */
+		const bool entry_only = only_passes_on && tc_starts_with(allocator->name, "_Zn");
+		/* A free's caller tells glibc's own repeat of it from the program's. */
+		const bool with_caller = entry_only || !strcmp(allocator->name, "free");
+
 		want(probes,
 		     probe_at(probes->arena, binary, function,
-			      argument_fetches(probes->arena, allocator, convention)),
-		     allocator->on_return);
+			      argument_fetches(probes->arena, allocator, convention, with_caller)),
+		     entry_only ? NULL : allocator->on_return);
 	}
 	return NULL;
 }
@@ -333,8 +337,7 @@ struct tc_error *tc_probes_want_heap(struct tc_probes *probes, const struct tc_l
 		TC_DEFER(tc_elf_file_deinit) struct tc_elf_file binary = { 0 };
 		TC_AUTO(tc_error)
 		struct tc_error *err = tc_elf_file_read(&binary, probes->arena, file->path);
-		/* The C++ runtime's delete only passes the block on to free. Any other may keep it.
-		 */
+		/* The C++ runtime only passes on to malloc and free. Any other may keep blocks. */
 		const bool only_passes_on = tc_glob_matches("*/lib?(std)c++?(abi).so*", file->name);
 
 		/* A candidate may well be a script. */

@@ -30,6 +30,9 @@ struct heap_thread {
 	uint64_t size, old, out, inner_result;
 	uint64_t arguments[2];
 	uint64_t entered_ns;
+	uint64_t call_site; /* or 0, if its return will tell */
+	/* Of a new that is probed only at its entry, and has yet to call the allocator. */
+	uint64_t new_caller, new_ns;
 	/* Of the latest free. */
 	uint64_t last_freed, freed_ns, call_mark;
 	uint64_t free_count;
@@ -70,13 +73,19 @@ static bool is_free(const struct tc_heap_probe *probe)
 	return probe->function->action >= TC_HEAP_FREES;
 }
 
+/* An exception must not pass a return probe, so a new may just tell malloc's block its caller. */
+static bool only_names_caller(const struct tc_heap_probe *probe)
+{
+	return probe->function->throws && !probe->is_return && probe->caller;
+}
+
 /* Whether both halves of its function were recorded, or it needs only one. */
 static bool is_complete(const struct heap_state *state, const struct tc_heap_probe *probe)
 {
 	tc_vec_for(other, &state->probes)
 		if (other->function == probe->function && other->is_return != probe->is_return)
 			return true;
-	return is_free(probe);
+	return is_free(probe) || only_names_caller(probe);
 }
 
 static bool follows(const struct heap_state *state, const char *function)
@@ -102,7 +111,7 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_vec_for(probe, &state->probes) {
 		if (!is_complete(state, probe))
 			continue;
-		allocates |= !is_free(probe);
+		allocates |= !is_free(probe) && !only_names_caller(probe);
 		needs_free |= !is_free(probe) && !probe->function->throws;
 		frees |= probe->function->action == TC_HEAP_FREES;
 		deletes |= probe->function->action == TC_HEAP_DELETES;
@@ -273,6 +282,25 @@ static bool unmask(struct heap_state *state, const struct tc_heap_probe *probe,
 	return true;
 }
 
+static uint64_t new_caller_of(const struct heap_state *state, const struct heap_thread *thread,
+			      uint64_t now_ns)
+{
+	return thread->new_caller &&
+			       tc_machine_lost_until_ns(state->machine, now_ns) <= thread->new_ns
+		       ? thread->new_caller
+		       : 0;
+}
+
+/* One new may call another, as the nothrow one does. The first has the program's address. */
+static void enter_new(const struct heap_state *state, struct heap_thread *thread,
+		      const struct tc_event *event, const struct tc_heap_probe *probe)
+{
+	if (new_caller_of(state, thread, event->time_ns))
+		return;
+	thread->new_caller = value_of(probe->caller, event);
+	thread->new_ns = event->time_ns;
+}
+
 static void enter_allocator(struct heap_state *state, struct heap_thread *thread,
 			    const struct tc_event *event, struct probe_place place)
 {
@@ -296,6 +324,7 @@ static void enter_allocator(struct heap_state *state, struct heap_thread *thread
 		end_realloc(state, thread);
 		memcpy(thread->arguments, arguments, sizeof arguments);
 		thread->entered_ns = event->time_ns;
+		thread->call_site = new_caller_of(state, thread, event->time_ns);
 		thread->size = size;
 		thread->old = value_of(probe->pointer, event);
 		thread->out = value_of(probe->out, event);
@@ -306,6 +335,7 @@ static void enter_allocator(struct heap_state *state, struct heap_thread *thread
 	}
 	calls->places[calls->depth++] = place;
 	thread->frees.depth = 0;
+	thread->new_caller = 0;
 }
 
 /* The block that a call gave; 0 if it failed, or if the address is not to be had. */
@@ -374,8 +404,11 @@ static void leave_allocator(struct heap_state *state, struct heap_thread *thread
 	if (mover)
 		emit_free(state, thread, event, end_realloc(state, mover), false);
 	state->recent[pointer % RECENT_BLOCKS] = (struct recent_block){ pointer, event->time_ns };
-	tc_host_emit(state->host, state->alloc, event,
-		     (union tc_value[]){ { pointer }, { thread->size }, { place.address } });
+	tc_host_emit(
+		state->host, state->alloc, event,
+		(union tc_value[]){ { pointer },
+				    { thread->size },
+				    { thread->call_site ? thread->call_site : place.address } });
 }
 
 static void sample(void *opaque, const struct tc_event *event, void *tag)
@@ -399,6 +432,8 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 		enter_free(state, thread, event, place);
 	else if (probe->is_return)
 		leave_allocator(state, thread, event, place);
+	else if (only_names_caller(probe))
+		enter_new(state, thread, event, probe);
 	else
 		enter_allocator(state, thread, event, place);
 }

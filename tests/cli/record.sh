@@ -397,6 +397,15 @@ test_heap_probes_jemallocs_calls_and_a_programs_own_delete() {
 	lacks "$(probes heap -- true)" '^p _Zd'
 }
 
+test_no_return_probe_stands_in_the_way_of_the_runtimes_bad_alloc() {
+	machine
+	echo 'int _Znwm(void) { return 1; } int _Znam(void) { return 2; }' >new.c
+	${CC:-cc} -shared -fPIC -o libstdc++.so.6 new.c
+	found=$(probes heap -- env "LD_PRELOAD=$PWD/libstdc++.so.6" true)
+	has "$found" "^p _Znam $PWD/.* caller="
+	lacks "$found" '^r _Zn'
+}
+
 test_no_advice_or_glob_takes_the_vector_that_the_kernel_refuses() {
 	machine irq_vectors:{irq_work,local_timer}_{entry,exit}
 	recipe vectors '-e irq_vectors:*'

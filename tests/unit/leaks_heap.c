@@ -159,6 +159,36 @@ TEST(a_new_that_throws_hides_nothing_after_it)
 	assert_noted(tc_plot_path(&plot), "pair", "1 call with no return");
 }
 
+TEST(a_new_with_no_return_probe_is_the_site_of_one_block)
+{
+	enum {
+		NEW_ENTRY = 2
+	};
+	const char *const some[] = { probes[0],
+				     probes[1],
+				     probes[2],
+				     probes[3],
+				     "probe_cxx:_Znwm",
+				     ENTRY "u64 size; u64 caller",
+				     "probe_libc:free",
+				     probes[2 * FREE + 1],
+				     NULL };
+
+	PLOT(plot, NULL, some);
+	ENTERS(&plot, NEW_ENTRY, 8, 0x11);
+	ENTERS(&plot, NEW_ENTRY, 8, 0x22);
+	allocates(&plot, 8, 0x10);
+	allocates(&plot, 9, 0x20);
+	ENTERS(&plot, NEW_ENTRY, INT64_MAX, 0x33);
+	allocates(&plot, INT64_MAX, 0);
+	allocates(&plot, 136, 0x30);
+	ENTERS(&plot, NEW_ENTRY, 8, 0x44);
+	tc_recorder_lost(plot.recorder, tc_plot_next(&plot).time_ns, 0, 1);
+	allocates(&plot, 1000, 0x40);
+	assert_answer(tc_plot_path(&plot), "kmemprof --by call_site --table heap",
+		      "call_site allocs", "0x77 3, 0x11 1");
+}
+
 TEST(a_lost_return_hides_nothing_after_it)
 {
 	PLOT(plot, NULL, probes);
