@@ -169,7 +169,7 @@ TEST(a_new_with_no_return_probe_is_the_site_of_one_block)
 				     probes[2],
 				     probes[3],
 				     "probe_cxx:_Znwm",
-				     ENTRY "u64 size; u64 caller",
+				     (ENTRY "u64 size; u64 caller"),
 				     "probe_libc:free",
 				     probes[2 * FREE + 1],
 				     NULL };
