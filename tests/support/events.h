@@ -15,5 +15,8 @@
 /* The fields that come before a probe's own. */
 #define PROBE_ENTRY "unsigned long __probe_ip"
 #define PROBE_RETURN "unsigned long __probe_func; unsigned long __probe_ret_ip"
+#define MALLOC_AND_FREE_PROBES                                                                     \
+	"probe_libc:malloc", PROBE_ENTRY "; u64 size", "probe_libc:malloc__return",                \
+		PROBE_RETURN "; u64 ptr", "probe_libc:free", PROBE_ENTRY "; u64 ptr"
 
 #endif

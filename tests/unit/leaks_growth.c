@@ -7,13 +7,7 @@
 #define BY_SITE "--by id=call_site --table heap"
 #define ROUNDS 400
 
-static const char *const probes[] = { "probe_libc:malloc",
-				      PROBE_ENTRY "; u64 size",
-				      "probe_libc:malloc__return",
-				      PROBE_RETURN "; u64 ptr",
-				      "probe_libc:free",
-				      PROBE_ENTRY "; u64 ptr",
-				      NULL };
+static const char *const probes[] = { MALLOC_AND_FREE_PROBES, NULL };
 
 static int64_t address_of(int site, int block)
 {

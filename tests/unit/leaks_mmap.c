@@ -204,14 +204,7 @@ TEST(a_runtime_commits_and_gives_back_parts_of_a_reservation)
 
 TEST(what_a_probed_allocator_maps_is_left_to_heap)
 {
-	static const char *const events[] = { RAW_SYSCALLS,
-					      "probe_libc:malloc",
-					      PROBE_ENTRY "; u64 size",
-					      "probe_libc:malloc__return",
-					      PROBE_RETURN "; u64 ptr",
-					      "probe_libc:free",
-					      PROBE_ENTRY "; u64 ptr",
-					      NULL };
+	static const char *const events[] = { RAW_SYSCALLS, MALLOC_AND_FREE_PROBES, NULL };
 	PLOT(plot, NULL, events);
 
 	HAPPENS(&plot, 2, 0x10, 1000000);
