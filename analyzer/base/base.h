@@ -49,6 +49,23 @@ static inline int tc_by_first_word(const void *a, const void *b)
 	return TC_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* Of ascending words that lie `stride_bytes` apart, how many are at most `key`. */
+TC_INLINE size_t tc_count_at_most(const uint64_t *words, size_t count, size_t stride_bytes,
+				  uint64_t key)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		const size_t middle = low + (count - low) / 2;
+
+		if (words[middle * (stride_bytes / sizeof *words)] <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
 /* Stable, and much faster than qsort. An item is a whole number of 64-bit words. */
 void tc_sort_by_first_word(void *items, size_t count, size_t each_bytes);
 

@@ -71,6 +71,13 @@ void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 	tc_vec_push(&history->tracks, track);
 }
 
+void tc_track_grow(struct tc_track *track)
+{
+	track->stretches.capacity = 2 * track->stretches.capacity + 4;
+	track->stretches.at = tc_resize(track->stretches.at, track->stretches.capacity,
+					sizeof *track->stretches.at);
+}
+
 TC_INLINE void add_time(struct track_walk *walk, const struct tc_path *path, int32_t tid,
 			uint64_t begin_ns, uint64_t end_ns)
 {
@@ -111,11 +118,11 @@ static void walk_behind(struct track_walk *walk, const struct tc_stretch *stretc
 	walk_track(&inner, stretch->behind, begin_ns, end_ns);
 	const size_t count = times->count;
 
+	tc_path_times_join(&walk->history->paths, stretch->path, times->at + inner.first,
+			   count - inner.first);
 	times->count = inner.first;
-	for (size_t i = inner.first; i < count; i++) {
-		tc_path_time_join(&walk->history->paths, stretch->path, &times->at[i]);
+	for (size_t i = inner.first; i < count; i++)
 		tc_path_times_put(times, walk->first, times->at[i]);
-	}
 }
 
 TC_INLINE void walk_part(struct track_walk *walk, const struct tc_stretch *stretch,
@@ -158,23 +165,23 @@ static const struct tc_stretch *sleep_in_front(const struct tc_stretch *sleep, u
  * Like threads that pass a lock down a queue are one hop of a path. So one track can have each
  * holder's turn, and a walk takes its sums in place of going through every thread.
  */
-struct tc_track *tc_history_shortcut(struct tc_history *history, const struct tc_stretch *sleep,
+struct tc_track *tc_history_shortcut(struct tc_history *history, struct tc_stretch sleep,
 				     uint64_t begin_ns)
 {
-	const struct tc_stretch *in_front = sleep_in_front(sleep, begin_ns);
+	const struct tc_stretch *in_front = sleep_in_front(&sleep, begin_ns);
 
 	if (!in_front)
-		return sleep->behind;
+		return sleep.behind;
 	struct tc_track *convoy = in_front->behind;
 
 	if (!convoy->is_convoy || convoy->end_ns != in_front->end_ns) {
 		convoy = tc_alloc(1, sizeof *convoy);
 		*convoy = (struct tc_track){ .begin_ns = begin_ns, .is_convoy = true };
-		tc_history_add_track(history, convoy, sleep->behind->unknown);
-		history->entries += sizeof *convoy / sizeof *sleep;
+		tc_history_add_track(history, convoy, sleep.behind->unknown);
+		history->entries += sizeof *convoy / sizeof sleep;
 	}
-	convoy->end_ns = sleep->end_ns;
-	tc_vec_push(&convoy->stretches, *sleep);
+	convoy->end_ns = sleep.end_ns;
+	tc_vec_push(&convoy->stretches, sleep);
 	history->entries++;
 	return convoy;
 }
@@ -221,59 +228,59 @@ static void walk_block(struct track_walk *walk, struct tc_track *track, size_t i
 		track->blocks.at[node] = known ? keep_sums(walk, inner.first) : &walked_once;
 }
 
-/* How many stretches end by this time: at most `high`, and usually nearly that. */
-TC_INLINE size_t count_ended(const struct tc_track *track, size_t high, uint64_t time_ns)
+size_t tc_track_count_ended(const struct tc_track *track, uint64_t time_ns)
 {
 	const struct tc_stretch *stretches = track->stretches.at;
-	size_t low = high;
+	const size_t count = track->stretches.count;
+	size_t low = TC_MIN(track->cursor, count), high = low;
 
 	for (size_t step = 1; low && stretches[low - 1].end_ns > time_ns; step *= 2) {
 		high = low - 1;
 		low -= TC_MIN(step, low);
 	}
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (stretches[middle].end_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
+	for (size_t step = 1; high < count && stretches[high].end_ns <= time_ns; step *= 2) {
+		low = high + 1;
+		high = TC_MIN(high + step, count);
 	}
-	return low;
+	return low < high ? low + tc_count_at_most(&stretches[low].end_ns, high - low,
+						   sizeof *stretches, time_ns)
+			  : low;
 }
 
-size_t tc_track_count_ended(const struct tc_track *track, uint64_t time_ns)
+/* Whether these stretches all end by then. The track's last may yet grow, so no block holds it. */
+TC_INLINE bool is_whole(const struct tc_track *track, size_t index, size_t size, uint64_t end_ns)
 {
-	return count_ended(track, track->stretches.count, time_ns);
+	return index + size < track->stretches.count &&
+	       track->stretches.at[index + size - 1].end_ns <= end_ns;
 }
 
 static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns)
 {
 	/* Under clock skew, two threads can each seem to have woken the other. */
-	if (track->walking || walk->depth == MAX_DEPTH || !track->stretches.at) {
+	if (track->walking || walk->depth == MAX_DEPTH || !track->stretches.count) {
 		add_time(walk, track->unknown, -1, begin_ns, end_ns);
 		return;
 	}
-	const size_t ended = count_ended(track, track->stretches.count, end_ns);
-	const size_t first = count_ended(track, ended, begin_ns);
-	/* The last stretch may yet grow, so no block holds it. */
-	const size_t whole = TC_MIN(ended + 1, track->stretches.count);
+	const size_t first = tc_track_count_ended(track, begin_ns);
+	size_t i = first;
 
 	track->walking = true;
 	walk->depth++;
 	add_time(walk, track->unknown, -1, begin_ns, TC_MIN(end_ns, track->begin_ns));
-	for (size_t i = first; i < whole;) {
-		size_t size = i > first && i % BLOCK == 0 ? i & -i : 1;
+	while (i < track->stretches.count && begin_of(track, i) <= end_ns) {
+		size_t size = BLOCK;
 
-		while (size >= BLOCK && i + size >= whole)
-			size /= 2;
-		if (size >= BLOCK)
-			walk_block(walk, track, i, size, true);
-		else
-			walk_stretch(walk, track, i, begin_ns, end_ns);
-		i += size >= BLOCK ? size : 1;
+		if (i % BLOCK || i == first || !is_whole(track, i, BLOCK, end_ns)) {
+			walk_stretch(walk, track, i++, begin_ns, end_ns);
+			continue;
+		}
+		while (!(i & size) && is_whole(track, i, 2 * size, end_ns))
+			size *= 2;
+		walk_block(walk, track, i, size, true);
+		i += size;
 	}
+	track->cursor = i;
 	add_time(walk, track->unknown, -1, TC_MAX(begin_ns, track->end_ns), end_ns);
 	walk->depth--;
 	track->walking = false;
@@ -292,9 +299,24 @@ void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretc
 		walk_part(&(struct track_walk){ history, times }, stretch, begin_ns, end_ns);
 }
 
+/* A busy track keeps its room, which it would only have to fault in again. */
+static void give_back_room(struct tc_track *track)
+{
+	const size_t count = track->stretches.count;
+
+	if (track->stretches.capacity <= 3 * count)
+		return;
+	track->stretches.capacity = count;
+	if (count)
+		track->stretches.at =
+			tc_resize(track->stretches.at, count, sizeof *track->stretches.at);
+	else
+		free(TC_TAKE(track->stretches.at));
+}
+
 static void trim(struct tc_track *track, uint64_t oldest_ns)
 {
-	const size_t ended = count_ended(track, track->stretches.count, oldest_ns);
+	const size_t ended = tc_track_count_ended(track, oldest_ns);
 
 	drop_blocks(track);
 	if (!ended)
@@ -308,17 +330,7 @@ static void trim(struct tc_track *track, uint64_t oldest_ns)
 
 static size_t count_marks_until(const struct tc_history *history, uint64_t time_ns)
 {
-	size_t low = 0, high = history->marks.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (history->marks.at[middle] <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return tc_count_at_most(history->marks.at, history->marks.count, sizeof time_ns, time_ns);
 }
 
 /* Folding makes a stretch for each mark, so it stops where marks come closer than stretches. */
@@ -345,7 +357,7 @@ static uint64_t choose_fold(const struct tc_history *history, const struct tc_tr
 /* The stretch that has this time strictly inside it, or NULL. */
 static const struct tc_stretch *stretch_around(const struct tc_track *track, uint64_t time_ns)
 {
-	const size_t index = count_ended(track, track->stretches.count, time_ns);
+	const size_t index = tc_track_count_ended(track, time_ns);
 
 	if (!track->stretches.at || index == track->stretches.count)
 		return NULL;
@@ -371,7 +383,7 @@ static void mark_tracks_behind(struct tc_track *track)
 	for (size_t i = 0; i < track->marks.count; i++)
 		if (track->marks.at[i] >= track->fold_until_ns)
 			mark(track, track->marks.at[i]);
-	for (size_t i = count_ended(track, track->stretches.count, track->fold_until_ns);
+	for (size_t i = tc_track_count_ended(track, track->fold_until_ns);
 	     i < track->stretches.count; i++) {
 		const struct tc_stretch *stretch = &track->stretches.at[i];
 
@@ -416,30 +428,29 @@ static struct tc_track fold(struct tc_history *history, struct tc_track *track, 
 /* Takes the folded stretches in place of those that they sum. */
 static void replace_start(struct tc_track *track, struct tc_track *folded)
 {
-	const size_t count = count_ended(track, track->stretches.count, track->fold_until_ns);
+	const size_t count = tc_track_count_ended(track, track->fold_until_ns);
 
-	for (size_t i = count; i < track->stretches.count; i++)
-		tc_vec_push(&folded->stretches, track->stretches.at[i]);
+	const size_t sums = folded->stretches.count, later = track->stretches.count - count;
+
 	drop_stretches(track->stretches.at, count);
-	free(track->stretches.at);
-	track->stretches = folded->stretches;
+	tc_vec_reserve(&track->stretches, sums + later);
+	memmove(track->stretches.at + sums, track->stretches.at + count,
+		later * sizeof *track->stretches.at);
+	for (size_t i = 0; i < sums; i++)
+		track->stretches.at[i] = folded->stretches.at[i];
+	free(folded->stretches.at);
+	track->stretches.count = sums + later;
 	track->begin_ns = folded->begin_ns;
 }
 
-/* Leaves the track no larger than it need be, and returns how many entries it holds. */
-static size_t shrink(struct tc_track *track)
+/* Frees what only the compaction needed, and returns how many entries the track holds. */
+static size_t finish_compacting(struct tc_track *track)
 {
 	size_t entries = track->stretches.count;
 
 	drop_blocks(track);
 	free(TC_TAKE(track->marks.at));
 	track->marks.count = track->marks.capacity = 0;
-	track->stretches.capacity = track->stretches.count;
-	if (entries)
-		track->stretches.at =
-			tc_resize(track->stretches.at, entries, sizeof *track->stretches.at);
-	else
-		free(TC_TAKE(track->stretches.at));
 	tc_vec_for(stretch, &track->stretches)
 		entries += stretch->path ? 0 : stretch->folded->count;
 	return entries;
@@ -452,6 +463,7 @@ void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
 
 	tc_vec_sort(&history->marks, tc_by_first_word);
 	tc_vec_for(track, &history->tracks) {
+		give_back_room(*track);
 		trim(*track, oldest_ns);
 		(*track)->fold_until_ns = choose_fold(history, *track);
 	}
@@ -469,7 +481,7 @@ void tc_history_compact(struct tc_history *history, uint64_t oldest_ns)
 	size_t kept = 0;
 
 	tc_vec_for(track, &history->tracks) {
-		const size_t entries = shrink(*track);
+		const size_t entries = finish_compacting(*track);
 
 		if ((*track)->is_convoy && !(*track)->is_used) {
 			drop_track(*track);

@@ -7,6 +7,8 @@
 
 #include "machine/sched/paths.h"
 
+#define TC_STRETCHES_FETCHED_AHEAD 8
+
 struct tc_sums;
 struct tc_track;
 
@@ -24,7 +26,8 @@ struct tc_stretch {
 struct tc_track {
 	TC_VEC(struct tc_stretch) stretches;
 	uint64_t begin_ns, end_ns;
-	const struct tc_path *unknown;	 /* for any time that it does not hold */
+	size_t cursor;		       /* where the last walk ended; the next is usually near it */
+	const struct tc_path *unknown; /* for any time that it does not hold */
 	TC_VEC(struct tc_sums *) blocks; /* the sums of aligned runs of stretches, in tree order */
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
 	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
@@ -47,28 +50,38 @@ void tc_history_deinit(struct tc_history *history);
 void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 			  const struct tc_path *unknown);
 
-/* The track to put behind a sleep that begins then: its waker's, or one that reads the same. */
-struct tc_track *tc_history_shortcut(struct tc_history *history, const struct tc_stretch *sleep,
+/* The track to put behind a sleep that is being added: its waker's, or one that reads the same. */
+struct tc_track *tc_history_shortcut(struct tc_history *history, struct tc_stretch sleep,
 				     uint64_t begin_ns);
+void tc_track_grow(struct tc_track *track);
 
 /* Goes on to the stretch's end, unless the track is past it already. */
 TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 			    struct tc_stretch stretch)
 {
-	struct tc_stretch *last =
-		track->stretches.count ? &track->stretches.at[track->stretches.count - 1] : NULL;
+	const size_t count = track->stretches.count;
+	struct tc_stretch *last = count ? &track->stretches.at[count - 1] : NULL;
+	struct tc_track *behind = stretch.behind;
 
 	if (stretch.end_ns < track->end_ns + !stretch.path->unsampled)
 		return;
-	if (stretch.behind && tc_cause_is_sleep(stretch.path->hop.cause))
-		stretch.behind = tc_history_shortcut(history, &stretch, track->end_ns);
+	if (behind && tc_cause_is_sleep(stretch.path->hop.cause))
+		behind = tc_history_shortcut(history, stretch, track->end_ns);
 	track->end_ns = stretch.end_ns;
-	if (last && last->path == stretch.path && !last->behind && !stretch.behind &&
+	if (last && last->path == stretch.path && !last->behind && !behind &&
 	    last->tid == stretch.tid && !stretch.path->unsampled) {
 		last->end_ns = stretch.end_ns;
 		return;
 	}
-	tc_vec_push(&track->stretches, stretch);
+	if (tc_unlikely(count == track->stretches.capacity))
+		tc_track_grow(track);
+	last = &track->stretches.at[track->stretches.count++];
+	__builtin_prefetch(last + TC_STRETCHES_FETCHED_AHEAD, 1);
+	/* By members, since a wide copy would wait for the stores that have just made them. */
+	last->end_ns = stretch.end_ns;
+	last->path = stretch.path;
+	last->behind = behind;
+	last->tid = stretch.tid;
 	history->entries++;
 }
 

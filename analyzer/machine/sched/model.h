@@ -168,7 +168,7 @@ struct tc_sched_cpu *tc_sched_cpu(struct tc_sched *sched, int32_t number);
 /* Makes the thread's paths again. `comm` is for a task that no record has named, or NULL. */
 void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, const char *comm);
 void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread,
-		  struct tc_stretch stretch);
+		  const struct tc_stretch *stretches, size_t count);
 /* Brings the tracks of the CPU and of its thread up to now. */
 void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns);
 /* The end of any loss since then, on this CPU or on any for NULL; else `since_ns`. */

@@ -6,7 +6,6 @@
 #define MANY_PATHS 50000
 #define MAX_WHOLE_PATHS 400000
 #define BRIEF_NS 1000000
-#define HOP_KEY_WORDS 9
 
 const char *tc_cause_name(enum tc_cause cause)
 {
@@ -21,7 +20,7 @@ const char *tc_cause_name(enum tc_cause cause)
 void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool)
 {
 	*paths = (struct tc_paths){ .none = tc_pool_text(pool, "") };
-	tc_map_init(&paths->by_hop, HOP_KEY_WORDS);
+	tc_map_init(&paths->by_hop, 1);
 	tc_map_init(&paths->by_head_and_rest, 2);
 	paths->elided = tc_path_of(paths,
 				   (struct tc_hop){ .comm = tc_pool_text(pool, "..."),
@@ -39,38 +38,47 @@ void tc_paths_deinit(struct tc_paths *paths)
 	tc_arena_deinit(&paths->arena);
 }
 
-static const struct tc_path *intern(struct tc_paths *paths, struct tc_hop hop,
-				    struct tc_suspicion *suspicion)
+TC_INLINE bool is_same(const struct tc_hop *a, const struct tc_hop *b)
 {
-	const char **const texts[] = { &hop.cgroup, &hop.call, &hop.futex, &hop.culprit,
-				       &hop.culprit_cgroup };
-	uint64_t key[HOP_KEY_WORDS] = { (uintptr_t)hop.comm, (uintptr_t)hop.stack,
-					(uintptr_t)suspicion,
-					(uint64_t)hop.cause << 32 | hop.flags };
+	return a->comm == b->comm && a->cgroup == b->cgroup && a->stack == b->stack &&
+	       a->call == b->call && a->futex == b->futex && a->culprit == b->culprit &&
+	       a->culprit_cgroup == b->culprit_cgroup && a->cause == b->cause &&
+	       a->flags == b->flags;
+}
 
-	for (size_t i = 0; i < TC_COUNT_OF(texts); i++) {
-		*texts[i] = *texts[i] ? *texts[i] : paths->none;
-		key[4 + i] = (uintptr_t)*texts[i];
-	}
-	struct tc_map_slot *slot = tc_map_seek_words(&paths->by_hop, key, HOP_KEY_WORDS);
-	struct tc_path *path = slot->value;
+TC_INLINE uint64_t mix(uint64_t seed, const void *a, const void *b)
+{
+	const __uint128_t wide = (__uint128_t)((uintptr_t)a ^ seed) * ((uintptr_t)b ^ ~seed << 1);
 
-	if (path)
-		return path;
-	path = TC_NEW(&paths->arena, struct tc_path);
-	*path = (struct tc_path){ hop, suspicion, path, .depth = 1 };
-	tc_map_fill(&paths->by_hop, slot, key, path);
-	return path;
+	return (uint64_t)wide ^ (uint64_t)(wide >> 64);
 }
 
 const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 				 struct tc_suspicion *suspicion)
 {
-	struct tc_path *path = tc_path_from(&intern(paths, hop, suspicion)->hop);
+	const uint64_t seed = paths->by_hop.seed;
+	struct tc_path *path;
 
-	if (hop.cause == TC_CAUSE_RUNNING && hop.stack && !path->unsampled) {
+	hop.cgroup = hop.cgroup ? hop.cgroup : paths->none;
+	hop.call = hop.call ? hop.call : paths->none;
+	hop.futex = hop.futex ? hop.futex : paths->none;
+	hop.culprit = hop.culprit ? hop.culprit : paths->none;
+	hop.culprit_cgroup = hop.culprit_cgroup ? hop.culprit_cgroup : paths->none;
+	/* The key is a hash, to keep the map small. Hops that share one take the keys after it. */
+	uint64_t key = mix(seed + hop.cause, hop.comm, hop.stack) +
+		       mix(seed * 3 + hop.flags, hop.call, hop.culprit) +
+		       mix(seed * 5, hop.cgroup, hop.futex) +
+		       mix(seed * 7, hop.culprit_cgroup, suspicion);
+
+	for (; (path = tc_map_seek_words(&paths->by_hop, &key, 1)->value); key++)
+		if (tc_likely(is_same(&path->hop, &hop) && path->suspicion == suspicion))
+			return path;
+	path = TC_NEW(&paths->arena, struct tc_path);
+	*path = (struct tc_path){ hop, suspicion, path, .depth = 1 };
+	tc_map_put(&paths->by_hop, &key, path);
+	if (hop.cause == TC_CAUSE_RUNNING && hop.stack) {
 		hop.stack = NULL;
-		path->unsampled = intern(paths, hop, NULL);
+		path->unsampled = tc_path_of(paths, hop, NULL);
 	}
 	return path;
 }
@@ -128,18 +136,12 @@ const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path 
 	return path;
 }
 
-void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
-		       struct tc_path_time *time)
+static TC_COLD void join_anew(struct tc_paths *paths, const struct tc_path *head,
+			      struct tc_path_time *time)
 {
 	const struct tc_path *rest = tc_path_from(time->path);
-	const uint64_t key[] = { (uintptr_t)head, (uintptr_t)rest };
-	const struct tc_path *path = tc_map_seek_words(&paths->by_head_and_rest, key, 2)->value;
 	const size_t most = time->total_ns < BRIEF_NS ? MANY_PATHS : MAX_WHOLE_PATHS;
 
-	if (tc_likely(path)) {
-		time->path = &path->hop;
-		return;
-	}
 	if (!rest->hop.comm && *rest->hop.culprit && paths->by_hop.count > most) {
 		rest = paths->other_holders;
 		time->tid = -1;
@@ -147,6 +149,30 @@ void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
 		rest = tc_path_join(paths, paths->elided, shorten(rest, 1));
 	}
 	time->path = &tc_path_join(paths, head, rest)->hop;
+}
+
+/* Most of the time goes to cache misses, so each step is started for all entries before the next.
+ */
+void tc_path_times_join(struct tc_paths *paths, const struct tc_path *head,
+			struct tc_path_time *times, size_t count)
+{
+	const struct tc_map *joined = &paths->by_head_and_rest;
+
+	for (size_t i = 1; i < count; i++) {
+		const uint64_t key[] = { (uintptr_t)head, (uintptr_t)times[i].path };
+
+		__builtin_prefetch(joined->slots + 3 * tc_map_home(joined, key, 2));
+	}
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t key[] = { (uintptr_t)head, (uintptr_t)times[i].path };
+		const struct tc_path *path = tc_map_seek_words(joined, key, 2)->value;
+
+		if (tc_likely(path))
+			times[i].path = &path->hop;
+		else
+			join_anew(paths, head, &times[i]);
+		__builtin_prefetch(&tc_path_from(times[i].path)->slot, 1);
+	}
 }
 
 void tc_path_times_merge(struct tc_path_times *times, size_t first)

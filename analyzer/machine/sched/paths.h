@@ -39,9 +39,9 @@ const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path *head,
 				   const struct tc_path *rest);
 
-/* The same for an entry's path. Where paths are very many, a brief entry's new one loses detail. */
-void tc_path_time_join(struct tc_paths *paths, const struct tc_path *head,
-		       struct tc_path_time *time);
+/* The same for entries' paths. Where paths are very many, a brief entry's new one loses detail. */
+void tc_path_times_join(struct tc_paths *paths, const struct tc_path *head,
+			struct tc_path_time *times, size_t count);
 
 TC_INLINE struct tc_path *tc_path_from(const struct tc_hop *hop)
 {
@@ -69,7 +69,12 @@ TC_INLINE void tc_path_times_put(struct tc_path_times *times, size_t first,
 		same->tid = same->tid == time.tid ? time.tid : -1;
 	} else {
 		tc_path_from(time.path)->slot = (uint32_t)times->count;
-		tc_vec_push(times, time);
+		tc_vec_reserve(times, times->count + 1);
+		same = &times->at[times->count++];
+		same->path = time.path;
+		same->total_ns = time.total_ns;
+		same->first_ns = time.first_ns;
+		same->tid = time.tid;
 	}
 }
 

@@ -204,8 +204,7 @@ void tc_sched_finish(struct tc_sched *sched)
 				? 0
 				: tc_absence_describe(sched, thread, NULL, end_ns, stretches);
 
-		for (size_t i = 0; i < count; i++)
-			tc_sched_add(sched, thread, stretches[i]);
+		tc_sched_add(sched, thread, stretches, count);
 	}
 	tc_map_for(slot, &sched->suspected) {
 		const struct tc_suspected_time *time = slot->value;

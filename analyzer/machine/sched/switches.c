@@ -94,8 +94,7 @@ static void end_absence(const struct sighting *at, struct tc_sched_thread *threa
 	const size_t count =
 		tc_absence_describe(at->sched, thread, handover, at->now_ns, stretches);
 
-	for (size_t i = 0; i < count; i++)
-		tc_sched_add(at->sched, thread, stretches[i]);
+	tc_sched_add(at->sched, thread, stretches, count);
 	join_queue(at, thread, NULL);
 	const struct tc_track *track = &thread->track;
 	const struct tc_path *last = track->stretches.count

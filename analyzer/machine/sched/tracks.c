@@ -102,7 +102,8 @@ TC_INLINE enum tc_thread_state state_of(const struct tc_hop *hop)
 	return hop->flags & TC_HOP_UNINTERRUPTIBLE ? TC_THREAD_UNINTERRUPTIBLE : TC_THREAD_ASLEEP;
 }
 
-void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread, struct tc_stretch stretch)
+TC_INLINE void add_own(struct tc_sched *sched, struct tc_sched_thread *thread,
+		       struct tc_stretch stretch)
 {
 	const int64_t length_ns = counted_ns(sched, thread->track.end_ns, stretch.end_ns);
 
@@ -111,6 +112,13 @@ void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread, struct
 		note_suspected(sched, (struct tc_suspected_time){ thread, stretch.path->suspicion,
 								  length_ns });
 	tc_track_add(&sched->history, &thread->track, stretch);
+}
+
+void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread,
+		  const struct tc_stretch *stretches, size_t count)
+{
+	for (const struct tc_stretch *at = stretches; at < stretches + count; at++)
+		add_own(sched, thread, *at);
 }
 
 uint64_t tc_sched_lost_until(struct tc_sched *sched, const struct tc_sched_cpu *cpu,
@@ -133,8 +141,9 @@ static TC_COLD void flush_unknown(struct tc_sched *sched, struct tc_sched_cpu *c
 {
 	if (cpu->current)
 		tc_sched_add(sched, cpu->current,
-			     (struct tc_stretch){ end_ns, cpu->current->track.unknown,
-						  .tid = cpu->current->tid });
+			     &(struct tc_stretch){ end_ns, cpu->current->track.unknown,
+						   .tid = cpu->current->tid },
+			     1);
 	tc_track_add(&sched->history, &cpu->track,
 		     (struct tc_stretch){ end_ns, sched->unseen_holder, .tid = -1 });
 	cpu->flushed_ns = end_ns;
@@ -183,8 +192,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 
 		if (is_stalled)
 			path = as_stalled(sched, path);
-		tc_sched_add(sched, thread,
-			     (struct tc_stretch){ now_ns, path, .tid = thread->tid });
+		add_own(sched, thread, (struct tc_stretch){ now_ns, path, .tid = thread->tid });
 		held = (struct tc_stretch){ now_ns, thread->holding, .tid = thread->tid };
 	}
 	/* Its ticks and the packets that it sends are the holder's own, but a device's work is not.

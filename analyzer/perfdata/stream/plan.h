@@ -2,6 +2,8 @@
 #ifndef TC_PERFDATA_STREAM_PLAN_H
 #define TC_PERFDATA_STREAM_PLAN_H
 
+#include "base/base.h"
+
 #include <tracecat/event.h>
 
 enum tc_delivery {
@@ -31,17 +33,11 @@ struct tc_batch {
 static inline bool tc_plan_meets(const struct tc_read_plan *plan, uint64_t begin_ns,
 				 uint64_t end_ns)
 {
-	size_t low = 0, high = plan->window_count;
+	const struct tc_window *windows = plan->windows;
+	const size_t begun =
+		tc_count_at_most(&windows->begin_ns, plan->window_count, sizeof *windows, end_ns);
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (plan->windows[middle].end_ns < begin_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < plan->window_count && plan->windows[low].begin_ns <= end_ns;
+	return begun && windows[begun - 1].end_ns >= begin_ns;
 }
 
 #endif

@@ -7,7 +7,9 @@
 
 #include <stdatomic.h>
 
-#define RING_BATCHES 4
+#define RING_BATCHES 16
+/* Waking a worker costs the caller as much as hundreds of events, so it frees slots in groups. */
+#define SLOTS_FREED_AT_ONCE (RING_BATCHES / 2)
 
 struct ring_slot {
 	struct tc_job job;
@@ -18,14 +20,15 @@ struct ring_slot {
 
 /*
  * Each batch is merged by a job, which starts the next if that has a free slot. Otherwise the
- * caller starts it, on freeing one. So one merges at a time, and no thread is kept for it.
+ * caller starts it, on freeing some. So one merges at a time, and no thread is kept for it.
  */
 struct tc_reader {
 	struct tc_read_ahead ahead;
 	struct tc_merge *merge;
-	uint64_t merged_count;
+	uint64_t merged_count, recycled_count;
 	struct ring_slot ring[RING_BATCHES];
-	_Atomic size_t free_slots; /* with the one that is being filled */
+	_Atomic size_t free_slots;	 /* with the one that is being filled */
+	_Atomic uint64_t finished_count; /* of batches that the caller is done with */
 	_Atomic bool abandoned;
 
 	/* The rest is the caller's. */
@@ -50,8 +53,11 @@ static void merge_batch(void *context)
 	struct ring_slot *slot = &reader->ring[reader->merged_count++ % RING_BATCHES];
 	struct tc_merged *batch = &slot->batch;
 
-	tc_vec_for(request, &batch->spent)
-		tc_read_ahead_recycle(&reader->ahead, *request);
+	/* At once, so that a caller who keeps up is served from a few chunks that stay in cache. */
+	for (; reader->recycled_count < reader->finished_count; reader->recycled_count++)
+		tc_vec_for(request,
+			   &reader->ring[reader->recycled_count % RING_BATCHES].batch.spent)
+			tc_read_ahead_recycle(&reader->ahead, *request);
 	batch->count = batch->spent.count = 0;
 	/* One memset takes these cache lines from the other core faster than stores. */
 	memset(batch->events, 0, sizeof batch->events);
@@ -99,7 +105,9 @@ static struct tc_error *next_merged(struct tc_reader *reader, struct tc_batch *b
 	for (*batch = (struct tc_batch){ 0 }; !batch->count;) {
 		if (reader->held && reader->held->is_last)
 			return TC_TAKE(reader->held->err);
-		if (reader->held && !reader->free_slots++)
+		reader->finished_count = reader->taken_count;
+		if (reader->held && reader->taken_count % SLOTS_FREED_AT_ONCE == 0 &&
+		    !atomic_fetch_add(&reader->free_slots, SLOTS_FREED_AT_ONCE))
 			start_merging(reader);
 		reader->held = &reader->ring[reader->taken_count++ % RING_BATCHES];
 		tc_job_wait(&reader->held->job);
