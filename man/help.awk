@@ -1,6 +1,6 @@
 # Turns tracecat's help into scdoc, so that commands and options are listed in one place only.
-#   tracecat COMMAND --help | awk -f help.awk -v command=COMMAND    a whole page
-#   tracecat --help | awk -f help.awk                               the list of commands
+#   tracecat COMMAND --help=all | awk -f help.awk -v command=COMMAND    a whole page
+#   tracecat --help | awk -f help.awk                                   the list of commands
 
 function plain(text) {
 	gsub(/[\\*_]/, "\\\\&", text)
@@ -26,6 +26,8 @@ command != "" && !named && NF {
 
 { end_entry() }
 
+!NF { in_paragraph = 0 }
+
 /^  / {
 	sub(/^ +/, "")
 	term = $0
@@ -37,9 +39,9 @@ command != "" && !named && NF {
 	next
 }
 
-command != "" && /:$/ { sub(/:$/, ""); printf "\n# %s\n", toupper($0); next }
+command != "" && !in_paragraph && /:$/ { sub(/:$/, ""); printf "\n# %s\n", toupper($0); next }
 
-command != "" && NF { printf "\n%s\n", plain($0) }
+command != "" && NF { printf "%s%s%s\n", in_paragraph++ ? "" : "\n", /^[-#.|[`:]/ ? "\\" : "", plain($0) }
 
 END {
 	end_entry()

@@ -28,10 +28,11 @@ Results go to standard output, and notes to standard error.
 
 # EXAMPLES
 
-Record the scheduler for ten seconds, then see who waited for a CPU:
+Record the machine for ten seconds, then see what went wrong, and every latency:
 
 ```
-tracecat record runq -- sleep 10
+tracecat record -- sleep 10
+tracecat report
 tracecat delay
 ```
 
@@ -58,12 +59,43 @@ tracecat delay -e raw_syscalls:sys_enter -e raw_syscalls:sys_exit
 	recording failed.
 
 *2*
-	The command line, or a recipe file, is wrong.
+	The command line, or a recipe file, is wrong; or an output would replace a
+	recording.
 
 *3*
 	A *--fail-if* condition held.
 
+# ENVIRONMENT
+
+*COLUMNS*
+	The width of text. Without it, names are whole in a pipe or a file.
+
+*NO\_COLOR*, *TERM*
+	Colour is only for a terminal, and not with *NO\_COLOR* or *TERM=dumb*.
+
+*LC\_CTYPE*
+	Text is ASCII unless the locale is UTF-8. Control characters, bidirectional
+	overrides and bytes that are not UTF-8 appear as \\xNN.
+
+*TMPDIR*
+	Where pipes, packs and compressed recordings are spooled; the default is
+	_/var/tmp_.
+
+*DEBUGINFOD\_URLS*
+	Used only with *--debuginfod*.
+
+*TRACECAT\_PLUGIN\_DIR*
+	Another plugin directory, by its absolute path.
+
+*TRACEFS\_PATH*, *SYSFS\_PATH*, *PROC\_PATH*
+	Where *tracecat record* finds those file systems, as for perf.
+
 # FILES
+
+An output appears whole or not at all, and keeps the permissions of the file
+that it replaces. A symbolic link is followed, and a device or a pipe is written
+directly. No output replaces an input, a recording, an archive, an ELF file, a
+kallsyms, a JIT map, or what is kept beside a recording.
 
 _perf.data_
 	The recording that is read when there is no *-i*.
@@ -73,6 +105,9 @@ _perf.data.kallsyms_
 
 _perf.data.kept_
 	Binaries, blocked threads and cgroup counters, which it keeps likewise.
+
+_perf.data.symfs_
+	Programs and libraries that you copy there, each under its own path.
 
 _perf.data.pauses_
 	When a recording made with *--paused* was paused.

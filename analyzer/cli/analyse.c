@@ -19,12 +19,13 @@ const struct tc_option tc_pairing_options[] = {
 	  "a built-in recipe or a recipe file; may be repeated (default: those that fit)" },
 	{ "event", 'e', TC_OPTION_TEXT, IN_ORDER, "EVENTS",
 	  "one stage, with its alternatives between commas; repeat for the next stage. Each is "
-	  "SYS:NAME or SYS:NAME/FILTER/key=EXPR/nextkey=EXPR/size=EXPR/alias=NAME/" },
+	  "SYS:NAME, or SYS:NAME/FILTER/key=EXPR/ with any of nextkey=, size=, match= and alias=" },
 	{ "filter", 0, TC_OPTION_TEXT, IN_ORDER, "EXPR", "a filter for the -e before it" },
 	{ "key", 'k', TC_OPTION_TEXT, REQUEST(key), "EXPRS",
 	  "what ties an end to its start, for events that name no key (default: tid)" },
 	{ "dup", 0, TC_OPTION_TEXT, REQUEST(dup), "POLICY",
-	  "what a second start on an open key does: last (default), first, queue or stack" },
+	  "what a second start on an open key does: last (default), first, queue, stack or "
+	  "alternate" },
 	{ "cancel", 0, TC_OPTION_TEXT, IN_ORDER, "EVENTS", "events that drop an open start" },
 	{ "cycle", 0, TC_OPTION_FLAG, REQUEST(cycle), NULL,
 	  "link the last stage back to the first" },

@@ -40,7 +40,7 @@ static void tables_init(struct tables *tables, const struct tc_command *command)
 		if (option->letter)
 			tc_append(&tables->letters, "%c%.*s", option->letter, takes, "::");
 	}
-	tc_vec_push(&longs, (struct option){ "help", no_argument, NULL, 'h' });
+	tc_vec_push(&longs, (struct option){ "help", optional_argument, NULL, 'h' });
 	tc_vec_push(&longs, (struct option){ 0 });
 	tables->longs = longs.at;
 }
@@ -114,7 +114,7 @@ static struct tc_error *explain_operand(const struct tc_args *args)
 }
 
 struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
-			       struct tc_args *args, bool *help)
+			       struct tc_args *args, enum tc_help *help)
 {
 	TC_DEFER(tables_deinit) struct tables tables;
 
@@ -139,7 +139,7 @@ struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char 
 		else if (option)
 			TC_TRY(add_option(args, option, optarg));
 		else if (code == 'h')
-			*help = true;
+			*help = optarg ? TC_HELP_ALL : TC_HELP_BRIEF;
 		else
 			return explain(&tables, code, word);
 	}

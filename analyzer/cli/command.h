@@ -29,12 +29,18 @@ struct tc_command {
 	     group++)                                                                              \
 		for (const struct tc_option *option = group->options; option->name; option++)
 
+enum tc_help {
+	TC_HELP_NONE,
+	TC_HELP_BRIEF,
+	TC_HELP_ALL
+};
+
 /* args.c */
 /* The first of that name, which hides any later one: an impl's own comes before its observers'. */
 const struct tc_option *tc_command_option(const struct tc_command *command, const char *name);
 /* argv[0] is the command's name. Sets `*help` and stops at -h or --help. */
 struct tc_error *tc_args_parse(const struct tc_command *command, int argc, char **argv,
-			       struct tc_args *args, bool *help);
+			       struct tc_args *args, enum tc_help *help);
 
 /* For an option that is needed before parsing: its value, if the words start with it; else NULL. */
 const char *tc_option_value_at(char *const *words, const char *option);

@@ -16,7 +16,7 @@ struct tc_error *tc_commands_find(const struct tc_commands *commands, const char
 
 /* help.c */
 void tc_print_overview(const struct tc_commands *commands, FILE *out);
-void tc_print_help(const struct tc_command *command, FILE *out);
+void tc_print_help(const struct tc_command *command, enum tc_help help, FILE *out);
 
 /*
  * plugins.c. Takes each --plugin before "--" out of the command line and loads it, then loads those

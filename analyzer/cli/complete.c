@@ -249,7 +249,7 @@ static void complete_options(struct typed_line *line, const char *word)
 		if (option->help)
 			offer(line, tc_arena_format(&line->arena, "--%s", option->name),
 			      option->help);
-	offer(line, "--help", "list the options");
+	offer(line, "--help", "give examples and options; --help=all gives all");
 }
 
 static void complete_arguments(struct typed_line *line)

@@ -1,10 +1,17 @@
-/* --help, written from the tables that the options are parsed with. */
+/* --help, written from the tables that the options are parsed with, and from man/COMMAND.txt. */
 #include "cli/commands.h"
-
-#include <tracecat/impl.h>
 
 #define HELP_COLUMN 26
 #define LINE_COLUMNS 80
+#define FEW_OPTIONS 20
+
+/* A page's first paragraph is its examples. The rest is reference, which follows the options. */
+static const struct help_page {
+	const char *command;
+	const unsigned char *text;
+} pages[] = {
+#include "pages.inc"
+};
 
 static void print_entry(FILE *out, const char *term, const char *text)
 {
@@ -34,7 +41,7 @@ void tc_print_overview(const struct tc_commands *commands, FILE *out)
 	tc_vec_for(command, &commands->list)
 		if ((*command)->summary)
 			print_entry(out, (*command)->name, (*command)->summary);
-	fputs("\n'tracecat COMMAND --help' lists a command's options.\n"
+	fputs("\n'tracecat COMMAND --help' gives its examples and options.\n"
 	      "--plugin FILE.so, anywhere before --, adds a command or events.\n",
 	      out);
 }
@@ -51,21 +58,52 @@ static void print_option(FILE *out, const struct tc_option *option)
 	print_entry(out, term, option->help);
 }
 
-void tc_print_help(const struct tc_command *command, FILE *out)
+/* An option is common if the examples use it. Without `examples`, all are described. */
+static void print_options(FILE *out, const struct tc_command *command, const char *examples)
 {
-	const char *title = NULL;
+	TC_FREED char *others = tc_alloc(1, 1);
+	const char *title = "";
 
-	fprintf(out, "usage: tracecat %s %s\n\n%s\n", command->name, command->usage,
-		command->summary ? command->summary : "");
-	for (const struct tc_option_group *group = command->groups; group && group->options;
-	     group++) {
-		if (!title || strcmp(title, group->title) != 0)
-			fprintf(out, "\n%s:\n", group->title);
-		title = group->title;
-		for (const struct tc_option *option = group->options; option->name; option++)
-			if (option->help && tc_command_option(command, option->name) == option)
-				print_option(out, option);
+	tc_options_for(option, command) {
+		if (!option->help || tc_command_option(command, option->name) != option)
+			continue;
+		const char *heading = examples ? "Common options" : group->title;
+		TC_FREED char *use = tc_format("* -@(-%s|%c)[ =\n]*", option->name,
+					       option->letter ? option->letter : '-');
+
+		if (strcmp(title, heading) != 0)
+			fprintf(out, "\n%s:\n", title = heading);
+		if (!examples || tc_glob_matches(use, examples))
+			print_option(out, option);
+		else
+			tc_append(&others, " --%s", option->name);
 	}
-	if (command->impl && command->impl->more_help)
-		fprintf(out, "\n%s", command->impl->more_help);
+	if (*others) {
+		fputc('\n', out);
+		print_entry(out, "The others", others);
+	}
+}
+
+void tc_print_help(const struct tc_command *command, enum tc_help help, FILE *out)
+{
+	const char *page = "";
+	size_t count = 0;
+
+	for (size_t i = 0; i < TC_COUNT_OF(pages); i++)
+		if (strcmp(pages[i].command, command->name) == 0)
+			page = (const char *)pages[i].text;
+	tc_options_for(option, command)
+		count++;
+	const char *gap = strstr(page, "\n\n"), *reference = gap ? gap + 1 : page + strlen(page);
+	TC_FREED char *examples = tc_format("%.*s", (int)(reference - page), page);
+	const bool is_brief = help == TC_HELP_BRIEF && *page && count > FEW_OPTIONS;
+
+	fprintf(out, "usage: tracecat %s %s\n\n%s\n%s%s", command->name, command->usage,
+		command->summary ? command->summary : "", *page ? "\n" : "", examples);
+	print_options(out, command, is_brief ? examples : NULL);
+	if (is_brief)
+		fprintf(out, "\n'tracecat %s --help=all' describes every option%s.\n",
+			command->name, *reference ? " and table" : "");
+	else
+		fputs(reference, out);
 }

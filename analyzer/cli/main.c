@@ -13,10 +13,11 @@ static struct tc_error *dispatch(int argc, char **argv)
 	TC_DEFER(tc_commands_deinit) struct tc_commands commands;
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	const struct tc_command *command = NULL;
-	bool help = argc > 1 && tc_glob_matches("@(help|--help|-h)", argv[1]);
+	const bool asks = argc > 1 && tc_glob_matches("@(help|--help?(=all)|-h)", argv[1]);
+	enum tc_help help = asks ? TC_HELP_ALL : TC_HELP_NONE;
 
 	tc_commands_init(&commands);
-	if (argc < 2 + help) {
+	if (argc < 2 + asks) {
 		tc_print_overview(&commands, help ? stdout : stderr);
 		return help ? NULL : tc_fail_usage("a command is missing");
 	}
@@ -24,7 +25,7 @@ static struct tc_error *dispatch(int argc, char **argv)
 		puts("tracecat " TC_VERSION);
 		return NULL;
 	}
-	TC_TRY(tc_commands_find(&commands, argv[1 + help], &command));
+	TC_TRY(tc_commands_find(&commands, argv[1 + asks], &command));
 	struct tc_command extended = *command;
 
 	if (command->groups_for)
@@ -34,7 +35,7 @@ static struct tc_error *dispatch(int argc, char **argv)
 		TC_TRY(tc_args_parse(command, argc - 1, argv + 1, &args, &help));
 	if (!help)
 		return command->impl ? tc_run_impl(command->impl, &args) : command->run(&args);
-	tc_print_help(command, stdout);
+	tc_print_help(command, help, stdout);
 	return NULL;
 }
 

@@ -99,7 +99,6 @@ struct tc_impl {
 	void (*unselected)(void *state, const struct tc_pair *pair);
 	/* With TC_IMPL_ROWS_AT_START: a `shrink` rule gave back `value` of the start's size. */
 	void (*shrink)(void *state, const struct tc_pair *start);
-	const char *more_help; /* ends --help: a heading, then lines as for options */
 };
 
 #define TC_IMPL_HEADER .size_bytes = sizeof(struct tc_impl), .abi_version = TC_ABI_VERSION

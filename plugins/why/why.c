@@ -194,11 +194,4 @@ const struct tc_impl tc_why_impl = {
 	.remaining = remaining,
 	.report = report,
 	.end = end,
-	.more_help = "Tables, for --table:\n"
-		     "  NAME                    every path of threads, with its cause and stack\n"
-		     "  NAME-causes             the same by chain and place, which text sums up\n"
-		     "  NAME-classes            the durations of the slow and of the rest\n"
-		     "  NAME-open               what never ended, if it outlasted all that did\n"
-		     "  threads                 each thread's time running, waiting and asleep\n"
-		     "  cpus                    each CPU's idle time, also while tasks queued\n",
 };

@@ -123,3 +123,20 @@ test_help_names_every_command_and_its_options() {
 	done
 	has "$(tracecat help delay)" '--keep-lossy +count pairs'
 }
+
+test_a_long_help_leads_with_examples_and_the_options_that_they_use() {
+	brief=$(tracecat delay --help) all=$(tracecat delay --help=all)
+	same "$(sed -n 5p <<<"$brief")" Examples:
+	has "$brief" '^  -r, --recipe RECIPE +a built-in'
+	has "$brief" '^      --heatmap\[=FILE.svg\]'
+	lacks "$brief" 'count pairs|NAME-unfinished'
+	has "$all" '--keep-lossy +count pairs'
+	has "$all" '^  NAME-unfinished '
+	for command in $(tracecat --help | sed -n 's/^  \([a-z-]*\) .*/\1/p'); do
+		brief=$(tracecat "$command" --help)
+		(($(wc -l <<<"$brief") <= 50)) || fail "the help of $command is long"
+		for option in $(tracecat complete -- "tracecat $command --" | tail -n +2 | cut -f1); do
+			[[ $option == --help ]] || has "$brief" " $option([ []|$)"
+		done
+	done
+}

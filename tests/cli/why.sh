@@ -48,7 +48,7 @@ test_a_gate_sees_each_cause() {
 }
 
 test_threads_and_cpus_are_in_the_help_and_told_once() {
-	has "$(tracecat why --help)" '^  threads '
+	has "$(tracecat why --help=all)" '^  threads '
 	has "$(tracecat why "${inversion[@]}" --table threads --comm hog 2>stderr)" '^  hog +148 +153 +/pods/web '
 	same "$(query '[.tables[].name | select(test("-") | not)] | sort' why -i "$DATA/why-inversion.data")" \
 		'["cpus","func","offcpu","runq","threads"]'

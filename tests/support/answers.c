@@ -46,7 +46,7 @@ struct tc_error *tc_test_run_impl(const struct tc_impl *impl, const char *path,
 	TC_DEFER(tc_arena_deinit) struct tc_arena arena = { 0 };
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	TC_DEFER(tc_request_deinit) struct tc_request request = { 0 };
-	bool help = false;
+	enum tc_help help = TC_HELP_NONE;
 	int count = 0;
 
 	while (words[count])

@@ -28,7 +28,7 @@ static struct tc_error *report(const char *path, const char *const *words, const
 {
 	TC_DEFER(tc_args_deinit) struct tc_args args = { 0 };
 	const char *argv[16] = { "report", "-r", "runq", "-r", "offcpu", "-o", out, "-i", path };
-	bool help = false;
+	enum tc_help help = TC_HELP_NONE;
 	int argc = 9;
 
 	while (*words)
