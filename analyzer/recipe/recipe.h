@@ -1,6 +1,6 @@
 /*
  * Recipes: pairing rules as data. A recipe file and the -e options build the same struct, so a
- * typed rule runs exactly as a built-in one does. docs/recipes.md has the grammar.
+ * typed rule runs exactly as a built-in one does. docs/pairing.md has the grammar.
  */
 #ifndef TC_RECIPE_RECIPE_H
 #define TC_RECIPE_RECIPE_H

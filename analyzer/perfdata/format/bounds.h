@@ -1,4 +1,4 @@
-/* The most that a recording can ask for. docs/limits.md lists the same numbers. */
+/* The most that a recording can ask for. docs/recordings.md lists the same numbers. */
 #ifndef TC_PERFDATA_FORMAT_BOUNDS_H
 #define TC_PERFDATA_FORMAT_BOUNDS_H
 
