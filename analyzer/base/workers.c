@@ -18,6 +18,13 @@ static struct {
 } pool = { PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, PTHREAD_COND_INITIALIZER,
 	   PTHREAD_COND_INITIALIZER, TAILQ_HEAD_INITIALIZER(pool.queue) };
 
+static _Thread_local size_t thread_index;
+
+size_t tc_thread_index(void)
+{
+	return thread_index;
+}
+
 void tc_set_thread_count(size_t count)
 {
 	pool.thread_count = count;
@@ -71,7 +78,10 @@ static void rest(const struct tc_job *awaited)
 
 static void *work(void *unused)
 {
+	static size_t begun_count;
+
 	pthread_mutex_lock(&pool.lock);
+	thread_index = ++begun_count;
 	for (;;) {
 		while (!pool.queue_length)
 			rest(NULL);

@@ -15,6 +15,8 @@
 /* Counts the caller's own. Set it before the first job; by default, it is the usable CPUs. */
 void tc_set_thread_count(size_t count);
 size_t tc_thread_count(void);
+/* Below TC_MAX_THREADS; 0 for the thread that is not a worker. */
+size_t tc_thread_index(void);
 
 enum tc_job_stage {
 	TC_JOB_IDLE,

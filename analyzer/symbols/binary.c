@@ -246,11 +246,8 @@ struct tc_mapping tc_binaries_map_symbol(struct tc_binaries *binaries,
 	};
 }
 
-void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
+static void search(struct tc_binary *binary, struct tc_finder *finder)
 {
-	if (binary->searched)
-		return;
-	binary->searched = true;
 	if (binary->kind == TC_BINARY_ANONYMOUS)
 		tc_listing_init_jit(&binary->own_jit,
 				    tc_listing_read(tc_find_jit_map(finder, binary->pid)));
@@ -263,4 +260,12 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 	/* A debug file would be found by the build-id that has just proved to be another's. */
 	if (elf || !binary->file.wrong_build_id)
 		binary->program = tc_program_create(finder, &binary->file, elf);
+}
+
+void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
+{
+	if (binary->searched)
+		return;
+	search(binary, finder);
+	binary->searched = true;
 }

@@ -23,7 +23,8 @@ struct tc_binary {
 	const char *name;	      /* "libc.so.6" or "[ext4]" */
 	int32_t pid;
 	bool is_runtime; /* a C or C++ runtime library */
-	bool searched;
+	/* For other threads, which may use `program` once the first is set. */
+	_Atomic bool searched, refuted;
 	bool refused;	  /* a file was in its place, but was not the recorded one */
 	uint64_t unnamed; /* how many of its places got no name */
 	struct tc_program *program;
@@ -70,12 +71,6 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder);
  * `mapped_offset` is where the mapping of its code begins. */
 const char *tc_binaries_recorded_name(struct tc_binaries *binaries, const char *path,
 				      uint64_t offset, uint64_t mapped_offset);
-
-/* In the right file nearly all return addresses follow a call; in another build few do. */
-static inline bool tc_binary_is_refuted(const struct tc_binary *binary)
-{
-	return binary->misfits * 3 > binary->fits;
-}
 
 /* The place of an address in a mapping's binary, which is the same in every process. */
 static inline uint64_t tc_mapping_offset(const struct tc_mapping *mapping, uint64_t address)

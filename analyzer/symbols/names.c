@@ -108,7 +108,7 @@ static struct tc_program *program_at(struct tc_names *names, const struct tc_loc
 	const uint64_t offset = tc_mapping_offset(location->mapping, inside(location));
 
 	tc_binary_search(binary, &names->finder);
-	return binary->program && !tc_binary_is_refuted(binary) &&
+	return binary->program && !binary->refuted &&
 			       tc_program_address(binary->program, offset, address)
 		       ? binary->program
 		       : NULL;
@@ -151,20 +151,19 @@ enum return_sort {
 static enum return_sort sort_of_return(struct tc_program *program, uint64_t offset)
 {
 	const enum tc_call_sign sign = tc_program_call_before(program, offset);
-	uint64_t address, start = 0, end;
-	bool is_signal = false;
+	struct tc_frame_row row = { 0 };
+	uint64_t address;
 
 	if (sign != TC_CALL_NONE)
 		return sign == TC_CALL_BEFORE ? RETURN_FROM_CALL : RETURN_UNKNOWN;
 	if (!tc_program_address(program, offset, &address))
 		return RETURN_IMPOSSIBLE;
-	TC_FREED Dwarf_Frame *frame = tc_program_frame(program, address);
 	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
-	const bool has_cfi = frame && dwarf_frame_info(frame, &start, &end, &is_signal) >= 0;
+	const bool has_cfi = tc_program_frame(program, address, &row);
 
-	if (has_cfi && !is_signal && (symbol ? symbol->start : start) == address)
+	if (has_cfi && !row.is_signal && (symbol ? symbol->start : row.start) == address)
 		return RETURN_FUNCTION_POINTER;
-	return is_signal || (symbol && address - symbol->start <= MADE_UP_RETURN_BYTES)
+	return row.is_signal || (symbol && address - symbol->start <= MADE_UP_RETURN_BYTES)
 		       ? RETURN_MADE_UP
 		       : RETURN_IMPOSSIBLE;
 }
@@ -175,7 +174,6 @@ bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *map
 	struct tc_binary *binary = mapping->binary;
 	const uint64_t offset = tc_mapping_offset(mapping, address);
 	const uint64_t key[SITE_KEY_WORDS] = { (uintptr_t)binary, offset };
-	const bool was_refuted = tc_binary_is_refuted(binary);
 
 	tc_binary_search(binary, &names->finder);
 	if (!binary->file.unproven || !binary->program || !mapping->executable ||
@@ -187,8 +185,10 @@ bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *map
 	binary->verified++;
 	binary->fits += sort == RETURN_FROM_CALL;
 	binary->misfits += sort == RETURN_IMPOSSIBLE;
-	if (tc_binary_is_refuted(binary) == was_refuted)
+	/* In the right file nearly all return addresses follow a call; in another build few do. */
+	if (binary->refuted == (binary->misfits * 3 > binary->fits))
 		return false;
+	binary->refuted = !binary->refuted;
 	tc_names_forget(names);
 	return true;
 }
@@ -215,8 +215,7 @@ static const char *variable(struct tc_names *names, const struct tc_location *lo
 	tc_binary_search(code->binary, &names->finder);
 	struct tc_program *program = code->binary->program;
 
-	if (!program || tc_binary_is_refuted(code->binary) ||
-	    !tc_program_code_origin(program, &origin))
+	if (!program || code->binary->refuted || !tc_program_code_origin(program, &origin))
 		return NULL;
 	const struct tc_symbol *symbol = tc_symtab_find(
 		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
@@ -492,7 +491,7 @@ static enum lack lack_of(const struct tc_binary *binary)
 		return binary->file.code_bytes && !binary->jit ? LACKS_JIT_MAP : LACKS_NOTHING;
 	if (binary->kind != TC_BINARY_FILE)
 		return LACKS_NOTHING;
-	if (tc_binary_is_refuted(binary))
+	if (binary->refuted)
 		return LACKS_RIGHT_FILE;
 	if (binary->program)
 		return LACKS_SYMBOLS;
@@ -585,7 +584,7 @@ void tc_names_explain(const struct tc_names *names)
 		tc_note_harmless(names->notes, "some addresses have no names, in %s", text + 2);
 	doubt_shared_paths(names);
 	tc_vec_for(each, &names->binaries.all)
-		if ((*each)->gave_names && tc_binary_is_refuted(*each))
+		if ((*each)->gave_names && (*each)->refuted)
 			tc_note(names->notes,
 				"the file found for %s proved to be another build only after it "
 				"had named some addresses: those names are wrong",

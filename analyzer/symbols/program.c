@@ -1,13 +1,19 @@
 #include "symbols/program.h"
 
+#include "base/map.h"
 #include "base/workers.h"
 #include "symbols/debug_sections.h"
 #include "symbols/eh_frame.h"
 #include "symbols/elf_symbols.h"
 
 #include <elfutils/libdwelf.h>
+#include <pthread.h>
 
 #define USUAL_PAGE_BYTES 4096
+#define RULE_KEY_WORDS 2
+
+/* In the map, for an address that has no rule. */
+static const struct tc_cfi_rule no_rule;
 
 struct segment {
 	uint64_t file_offset, size_bytes, address;
@@ -22,10 +28,14 @@ struct tc_program {
 	Dwarf *dwarf, *shared_dwarf;
 	struct tc_arena unpacked; /* sections of those */
 	struct tc_inlines *inlines;
-	Dwarf_CFI *eh_frame;
 	struct tc_job dwarf_job; /* until it is idle, the debug file and its DWARF are the job's */
 	bool has_code, has_debug_frame, skips_sources;
-	bool symbols_read, dwarf_begun, dwarf_read, eh_frame_read, functions_read;
+	bool symbols_read, dwarf_begun, dwarf_read, functions_read;
+
+	pthread_mutex_t cfi_lock; /* for the rest */
+	Dwarf_CFI *eh_frame;
+	struct tc_map rules; /* by address and set of registers */
+	struct tc_arena rule_arena;
 };
 
 static void read_segments(struct tc_program *program)
@@ -72,7 +82,10 @@ struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_f
 		return NULL;
 	struct tc_program *program = tc_alloc(1, sizeof *program);
 
-	*program = (struct tc_program){ .finder = finder, .elf = elf, .debug_file = debug_file };
+	*program = (struct tc_program){ finder, elf, debug_file,
+					.cfi_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+					.eh_frame = elf ? dwarf_getcfi_elf(elf) : NULL };
+	tc_map_init(&program->rules, RULE_KEY_WORDS);
 	program->has_debug_frame = tc_elf_section(debug_file ? debug_file : elf, ".debug_frame") ||
 				   tc_elf_section(debug_file ? debug_file : elf, ".zdebug_frame");
 	if (elf)
@@ -89,6 +102,8 @@ void tc_program_destroy(struct tc_program *program)
 	tc_job_cancel(&program->dwarf_job);
 	tc_inlines_destroy(program->inlines);
 	dwarf_cfi_end(program->eh_frame);
+	tc_map_deinit(&program->rules);
+	tc_arena_deinit(&program->rule_arena);
 	dwarf_end(program->dwarf);
 	dwarf_end(program->shared_dwarf);
 	tc_symtab_deinit(&program->symbols);
@@ -238,18 +253,53 @@ size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool wit
 	return tc_inlines_at(program->inlines, address, with_lines, found);
 }
 
-Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address)
+/* With the lock held, which a wait gives up: a thread that waits runs jobs. From malloc, or NULL.
+ */
+static Dwarf_Frame *find_frame(struct tc_program *program, uint64_t address, bool may_load)
 {
 	Dwarf_Frame *frame;
 
-	if (!program->eh_frame_read && program->elf)
-		program->eh_frame = dwarf_getcfi_elf(program->elf);
-	program->eh_frame_read = true;
-	if (dwarf_cfi_addrframe(program->eh_frame, address, &frame) == 0 ||
-	    (program->has_debug_frame &&
-	     dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(program)), address, &frame) == 0))
+	if (dwarf_cfi_addrframe(program->eh_frame, address, &frame) == 0)
 		return frame;
-	return NULL;
+	if (!program->has_debug_frame || !may_load)
+		return NULL;
+	pthread_mutex_unlock(&program->cfi_lock);
+	Dwarf_CFI *debug_frame = dwarf_getcfi(dwarf_of(program));
+
+	pthread_mutex_lock(&program->cfi_lock);
+	return dwarf_cfi_addrframe(debug_frame, address, &frame) == 0 ? frame : NULL;
+}
+
+bool tc_program_frame(struct tc_program *program, uint64_t address, struct tc_frame_row *row)
+{
+	pthread_mutex_lock(&program->cfi_lock);
+	TC_FREED Dwarf_Frame *frame = find_frame(program, address, true);
+	const bool found =
+		frame && dwarf_frame_info(frame, &row->start, NULL, &row->is_signal) >= 0;
+
+	pthread_mutex_unlock(&program->cfi_lock);
+	return found;
+}
+
+bool tc_program_rule(struct tc_program *program, uint64_t address,
+		     const struct tc_register_set *set, bool may_load,
+		     const struct tc_cfi_rule **rule)
+{
+	const uint64_t key[RULE_KEY_WORDS] = { address, (uintptr_t)set };
+
+	pthread_mutex_lock(&program->cfi_lock);
+	const struct tc_cfi_rule *found =
+		tc_map_seek_words(&program->rules, key, RULE_KEY_WORDS)->value;
+	TC_FREED Dwarf_Frame *frame = found ? NULL : find_frame(program, address, may_load);
+
+	if (frame || (!found && (may_load || !program->has_debug_frame))) {
+		found = frame ? tc_cfi_compile(frame, set, &program->rule_arena) : NULL;
+		found = found ? found : &no_rule;
+		tc_map_put(&program->rules, key, (void *)found);
+	}
+	pthread_mutex_unlock(&program->cfi_lock);
+	*rule = found == &no_rule ? NULL : found;
+	return found;
 }
 
 bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start)
@@ -258,8 +308,10 @@ bool tc_program_function_start(struct tc_program *program, uint64_t address, uin
 		tc_eh_frame_add_functions(program->elf, &program->functions);
 	program->functions_read = true;
 	const struct tc_symbol *function = tc_symtab_cover(&program->functions, address);
-	TC_FREED Dwarf_Frame *frame = function ? tc_program_frame(program, function->start) : NULL;
+	struct tc_frame_row row;
 
-	return frame && dwarf_frame_info(frame, start, NULL, NULL) >= 0 &&
-	       *start == function->start;
+	if (!function || !tc_program_frame(program, function->start, &row))
+		return false;
+	*start = row.start;
+	return row.start == function->start;
 }

@@ -1,14 +1,20 @@
 /*
  * An executable or a library with its debug files. Addresses are those that it was linked at. Each
- * part is read when first needed.
+ * part is read when first needed. Only tc_program_address and tc_program_rule are for any thread.
  */
 #ifndef TC_SYMBOLS_PROGRAM_H
 #define TC_SYMBOLS_PROGRAM_H
 
+#include "symbols/cfi.h"
 #include "symbols/finder.h"
 #include "symbols/inlines.h"
 
 struct tc_program;
+
+struct tc_frame_row {
+	uint64_t start; /* of the addresses that are unwound alike */
+	bool is_signal;
+};
 
 /* Takes over `elf`. If that is NULL a debug file has to do, and without one the result is NULL. */
 struct tc_program *tc_program_create(struct tc_finder *finder, const struct tc_file_identity *file,
@@ -34,7 +40,14 @@ size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool wit
 			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 /* Where the function that has the address begins, by .eh_frame. False if that does not say. */
 bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start);
-/* How to unwind from the address: from malloc, or NULL. */
-Dwarf_Frame *tc_program_frame(struct tc_program *program, uint64_t address);
+/* What call-frame information says of the address. False if nothing. */
+bool tc_program_frame(struct tc_program *program, uint64_t address, struct tc_frame_row *row);
+/*
+ * How to unwind from the address, or NULL. Any thread may ask without `may_load`, and is told
+ * false if the answer is in debug information.
+ */
+bool tc_program_rule(struct tc_program *program, uint64_t address,
+		     const struct tc_register_set *set, bool may_load,
+		     const struct tc_cfi_rule **rule);
 
 #endif

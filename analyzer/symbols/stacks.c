@@ -3,24 +3,9 @@
 #include "base/pool.h"
 #include "symbols/recent.h"
 
-#include <linux/perf_event.h>
-#include <xxhash.h>
-
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
 #define FEW_CACHED_CHAINS 4096
 #define CHAIN_KEY_WORDS 3 /* a hash, and the context */
-/* kernel.perf_event_max_stack, unless it was changed. */
-#define USUAL_MAX_DEPTH 127
-/* The most calls that any processor's branch recorder holds. */
-#define MAX_BRANCH_CALLS 32
-
-/* What an event's type says of its chains. */
-struct tc_chain_traits {
-	uint8_t return_modes; /* a bit for each CPU mode in which the first address is a return
-				 address */
-	bool has_branch_calls;
-	uint16_t max_depth;
-};
 
 /* Everything that a stack's names depend on. */
 struct raw_chain {
@@ -45,61 +30,35 @@ struct tc_recent_site {
 	bool in_task_code;
 };
 
-/* A return probe fires at the return address, and a tracepoint gives that of its handler. */
-static uint8_t return_modes_of(const struct tc_event_type *type)
-{
-	if (tc_type_field(type, "__probe_ret_ip"))
-		return UINT8_MAX;
-	return type->source == TC_SOURCE_TRACEPOINT && type->field_count &&
-			       !tc_type_field(type, "__probe_ip")
-		       ? 1U << PERF_RECORD_MISC_KERNEL
-		       : 0;
-}
-
 void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 {
-	const struct tc_recording *recording = names->finder.recording;
-
 	*stacks = (struct tc_stacks){
 		.names = names,
-		.type_traits = tc_alloc(recording->type_count + 1, sizeof *stacks->type_traits),
 		.most_chains = MAX_CACHED_CHAINS,
 		.recent = tc_alloc(TC_RECENT_SLOTS, sizeof *stacks->recent),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
-	tc_map_init(&stacks->chains, CHAIN_KEY_WORDS);
-	tc_unwinder_init(&stacks->unwinder, &names->finder);
-	for (uint32_t i = 0; i < recording->type_count; i++) {
-		const struct tc_event_type *type = recording->types[i];
-
-		stacks->type_traits[i] = (struct tc_chain_traits){
-			.return_modes = return_modes_of(type),
-			.has_branch_calls = type->has & TC_HAS_BRANCH_CALLS,
-			.max_depth =
-				type->max_chain_depth ? type->max_chain_depth : USUAL_MAX_DEPTH,
-		};
-	}
+	tc_map_init(&stacks->known, CHAIN_KEY_WORDS);
+	tc_chains_init(&stacks->chains, &names->finder, names->notes);
 }
 
 void tc_stacks_deinit(struct tc_stacks *stacks)
 {
-	tc_unwinder_deinit(&stacks->unwinder);
-	tc_map_deinit(&stacks->chains);
-	free(stacks->built.words.at);
+	tc_chains_deinit(&stacks->chains);
+	tc_map_deinit(&stacks->known);
 	free(stacks->recent);
 	free(stacks->frames.at);
-	free(stacks->type_traits);
 }
 
 void tc_stacks_forget(struct tc_stacks *stacks)
 {
-	tc_map_empty(&stacks->chains);
-	tc_unwinder_forget(&stacks->unwinder);
+	tc_map_empty(&stacks->known);
 }
 
-static bool is_marker(uint64_t word)
+void tc_stacks_verdict_changed(struct tc_stacks *stacks)
 {
-	return word >= (uint64_t)PERF_CONTEXT_MAX;
+	tc_stacks_forget(stacks);
+	stacks->chains.verdicts++;
 }
 
 static uint8_t mode_after(uint64_t marker)
@@ -285,7 +244,7 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 
 		if (word == TC_CHAIN_TRUNCATED) {
 			truncated = true;
-		} else if (is_marker(word)) {
+		} else if (tc_is_marker(word)) {
 			naming.cpu_mode = mode_after(word);
 			naming.use = TC_ADDRESS_CODE;
 			ended = false;
@@ -309,121 +268,6 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 					    (chain->max_depth && addresses == chain->max_depth));
 }
 
-/* Where the user part of the sample's own chain begins, with its marker. */
-static uint32_t user_part(const struct tc_detail *detail)
-{
-	uint32_t at = 0;
-
-	while (at < detail->chain_depth && detail->chain[at] != (uint64_t)PERF_CONTEXT_USER)
-		at++;
-	return at;
-}
-
-static bool has_address(const uint64_t *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (words[i] && !is_marker(words[i]))
-			return true;
-	return false;
-}
-
-static void append(struct tc_chain *chain, const uint64_t *words, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		tc_vec_push(&chain->words, words[i]);
-}
-
-static void append_exact(struct tc_chain *chain, uint64_t address)
-{
-	append(chain, (const uint64_t[]){ (uint64_t)PERF_CONTEXT_USER, address }, 2);
-}
-
-/* Each entry is a call that has not returned, latest first. */
-static void append_branch_calls(struct tc_chain *chain, const struct tc_detail *detail)
-{
-	const uint32_t user = user_part(detail);
-
-	if (user + 1 < detail->chain_depth)
-		append_exact(chain, detail->chain[user + 1]);
-	else
-		append_exact(chain, detail->cpu_mode == PERF_RECORD_MISC_USER
-					    ? detail->ip
-					    : detail->branches[0].to);
-	for (uint32_t i = 0; i < detail->branch_count; i++)
-		/* Intel's recorder keeps the calls that 32-bit code makes to learn its address. */
-		if (detail->branches[i].to != detail->branches[i].from + 5)
-			append_exact(chain, detail->branches[i].from);
-	if (detail->branch_count == MAX_BRANCH_CALLS)
-		tc_vec_push(&chain->words, TC_CHAIN_TRUNCATED);
-}
-
-/* Frame pointers skip the caller of a function that has not saved its return address. */
-static bool append_with_leaf_caller(struct tc_stacks *stacks, const struct tc_snapshot *snapshot,
-				    uint32_t max_depth)
-{
-	const struct tc_detail *detail = snapshot->detail;
-	const uint32_t leaf = user_part(detail) + 1;
-
-	if (leaf >= detail->chain_depth)
-		return false;
-	const uint64_t caller =
-		tc_unwind_leaf_caller(&stacks->unwinder, snapshot, detail->chain[leaf]);
-	const uint32_t rest = detail->chain_depth - leaf - 1;
-
-	/* At a probe on a function's entry, newer kernels have put it there. */
-	if (!caller || (rest && detail->chain[leaf + 1] == caller))
-		return false;
-	append_exact(&stacks->built, detail->chain[leaf]);
-	append(&stacks->built, &caller, 1);
-	append(&stacks->built, detail->chain + leaf + 1, rest);
-	if (detail->chain_depth - 1 - (leaf > 1) == max_depth)
-		tc_vec_push(&stacks->built.words, TC_CHAIN_TRUNCATED);
-	return true;
-}
-
-/* The recorded type whose samples hold this event's stack, or `type_count` if there is none. */
-TC_INLINE uint32_t sampled_type(const struct tc_recording *recording, const struct tc_event *event)
-{
-	if (tc_likely(event->type_index < recording->type_count))
-		return event->type_index;
-	return event->type_index < TC_RECORD_FIRST
-		       ? TC_MIN(tc_event_detail(event)->cause_type, recording->type_count)
-		       : recording->type_count;
-}
-
-/* Joins the kernel's part of the chain to a user part that comes from elsewhere in the sample. */
-static bool build_chain(struct tc_stacks *stacks, const struct tc_event *event,
-			struct tc_chain_traits traits, const struct tc_space *space)
-{
-	const struct tc_recording *recording = stacks->names->finder.recording;
-	const struct tc_detail *detail = tc_event_detail(event);
-	const uint32_t user = user_part(detail);
-
-	stacks->built.words.count = 0;
-	if (has_address(detail->chain, user))
-		append(&stacks->built, detail->chain, user);
-	else if (detail->cpu_mode == PERF_RECORD_MISC_KERNEL)
-		append(&stacks->built, &detail->ip, 1);
-	if (traits.has_branch_calls && detail->branch_count) {
-		append_branch_calls(&stacks->built, detail);
-		return true;
-	}
-	if (!detail->user_regs_abi || sampled_type(recording, event) == recording->type_count)
-		return false;
-	const struct tc_event_type *type = recording->types[sampled_type(recording, event)];
-	const struct tc_snapshot snapshot = { detail, type->user_regs_mask, space };
-
-	if (!(type->has & TC_HAS_USER_STACK) || user + 1 < detail->chain_depth)
-		return append_with_leaf_caller(stacks, &snapshot, traits.max_depth);
-	if (tc_unwind(&stacks->unwinder, &snapshot, &stacks->built))
-		return true;
-	tc_note(stacks->names->notes,
-		"the user stacks of this recording (%s) cannot be unwound: only those of x86 and "
-		"arm64 can. Record with --call-graph fp",
-		recording->arch[0] ? recording->arch : "architecture unknown");
-	return false;
-}
-
 static uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
 {
 	return (space ? space->code_version : 0) << 26 | chain->as_code << 25 |
@@ -442,10 +286,10 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 	for (uint32_t i = 0; i < chain->count; i++) {
 		const uint64_t word = chain->words[i];
 
-		if (is_marker(word))
+		if (tc_is_marker(word))
 			in_user = word == (uint64_t)PERF_CONTEXT_USER;
 		const struct tc_mapping *mapping =
-			in_user && is_return && !is_marker(word) && !recent_site(&returns, word)
+			in_user && is_return && !tc_is_marker(word) && !recent_site(&returns, word)
 				? tc_space_find(space, word - 1)
 				: NULL;
 
@@ -453,7 +297,7 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 			changed |= tc_names_verify_return(stacks->names, mapping, word);
 			tc_names_expect(stacks->names, mapping);
 		}
-		is_return = !is_marker(word) || (is_return && !i);
+		is_return = !tc_is_marker(word) || (is_return && !i);
 	}
 	return changed;
 }
@@ -462,68 +306,54 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 					  const struct tc_space *space, const uint64_t *key)
 {
 	if (verify_returns(stacks, &chain, space))
-		tc_stacks_forget(stacks);
-	if (stacks->chains.count >= stacks->most_chains) {
+		tc_stacks_verdict_changed(stacks);
+	if (stacks->known.count >= stacks->most_chains) {
 		/* A large cache that mostly misses is slower than naming each chain again. */
-		stacks->most_chains = stacks->lookups < 2 * stacks->chains.count
-					      ? FEW_CACHED_CHAINS
-					      : MAX_CACHED_CHAINS;
+		stacks->most_chains = stacks->lookups < 2 * stacks->known.count ? FEW_CACHED_CHAINS
+										: MAX_CACHED_CHAINS;
 		stacks->lookups = 0;
-		if (stacks->most_chains == stacks->chains.count)
-			tc_map_reset(&stacks->chains);
+		if (stacks->most_chains == stacks->known.count)
+			tc_map_reset(&stacks->known);
 		else
-			tc_map_empty(&stacks->chains);
+			tc_map_empty(&stacks->known);
 	}
 	const struct tc_stack *stack = name_chain(stacks, &chain, space);
 
-	tc_map_put(&stacks->chains, key, (void *)stack);
+	tc_map_put(&stacks->known, key, (void *)stack);
 	return stack;
-}
-
-TC_INLINE const struct tc_stack *known_chain(const struct tc_stacks *stacks, const uint64_t *key)
-{
-	return tc_map_seek_words(&stacks->chains, key, CHAIN_KEY_WORDS)->value;
 }
 
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
 				     const struct tc_space *space, bool as_code)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
-	const struct tc_chain_traits traits =
-		stacks->type_traits[sampled_type(stacks->names->finder.recording, event)];
+	const struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
+	const struct tc_built_chain *built =
+		tc_unlikely(detail->user_regs_abi || traits->has_branch_calls)
+			? tc_chains_build(&stacks->chains, event, space)
+			: NULL;
 	struct raw_chain chain = {
-		detail->chain,
-		detail->chain_depth,
+		built ? built->words : detail->chain,
+		built ? built->count : detail->chain_depth,
 		detail->cpu_mode,
-		traits.return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
-		traits.max_depth,
+		traits->return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
+		built ? 0 : traits->max_depth,
 		as_code
 	};
+	/* The chain comes with its hash, so a known one need not be fetched from the other core. */
+	const uint64_t *hash = built ? built->hash : detail->chain_hash;
+	uint64_t key[CHAIN_KEY_WORDS] = { hash[0], hash[1], context_of(&chain, space) };
+	const struct tc_stack *known =
+		tc_map_seek_words(&stacks->known, key, CHAIN_KEY_WORDS)->value;
 
 	stacks->lookups++;
-	if (tc_unlikely(detail->user_regs_abi || traits.has_branch_calls) &&
-	    build_chain(stacks, event, traits, space)) {
-		chain.words = stacks->built.words.at;
-		chain.count = (uint32_t)stacks->built.words.count;
-		chain.max_depth = 0;
-	} else {
-		/* The reader hashed the chain, so a known one need not come from the other core. */
-		const uint64_t key[CHAIN_KEY_WORDS] = { detail->chain_hash[0],
-							detail->chain_hash[1],
-							context_of(&chain, space) };
-		const struct tc_stack *known = known_chain(stacks, key);
-
-		if (tc_likely(known))
-			return known;
-	}
-	if (!has_address(chain.words, chain.count)) {
+	if (tc_likely(known))
+		return known;
+	if (!tc_has_address(chain.words, chain.count)) {
 		chain.words = &detail->ip;
 		chain.count = 1;
+		tc_hash_chain(chain.words, chain.count, key);
+		known = tc_map_get(&stacks->known, key);
 	}
-	const XXH128_hash_t hash = XXH3_128bits(chain.words, chain.count * sizeof *chain.words);
-	const uint64_t key[CHAIN_KEY_WORDS] = { hash.low64, hash.high64,
-						context_of(&chain, space) };
-	const struct tc_stack *known = known_chain(stacks, key);
-
 	return known ? known : learn_chain(stacks, chain, space, key);
 }

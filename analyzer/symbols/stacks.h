@@ -5,22 +5,19 @@
 #ifndef TC_SYMBOLS_STACKS_H
 #define TC_SYMBOLS_STACKS_H
 
+#include "symbols/chains.h"
 #include "symbols/names.h"
-#include "symbols/unwind.h"
 
 /* Past this many distinct stacks, new ones count as one. */
 #define TC_MAX_STACKS ((size_t)1 << 20)
 
 struct tc_stacks {
 	struct tc_names *names;
-	struct tc_unwinder unwinder;
-	struct tc_map chains;	     /* only a cache, which is emptied when it is full */
+	struct tc_chains chains;
+	struct tc_map known;	     /* by chain; only a cache, which is emptied when it is full */
 	size_t most_chains, lookups; /* since it was last full */
 	struct tc_recent_site *recent;
-	struct tc_chain built;
 	TC_VEC(const char *) frames;
-	struct tc_chain_traits
-		*type_traits; /* for each of the recording's types, and one for the rest */
 	const char *truncated;
 	const struct tc_stack *overflow; /* NULL until the limit is reached */
 };
@@ -30,6 +27,8 @@ void tc_stacks_deinit(struct tc_stacks *stacks);
 
 /* Call when the kernel's mappings change. */
 void tc_stacks_forget(struct tc_stacks *stacks);
+/* Call when tc_names_verify_return says so. */
+void tc_stacks_verdict_changed(struct tc_stacks *stacks);
 
 /* `space` is that of the event's task. `as_code` gives the frames of tc_names_codes. */
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,

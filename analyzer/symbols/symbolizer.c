@@ -109,6 +109,11 @@ struct tc_owners *tc_machine_owners(struct tc_machine *machine)
 	return &symbolizer_of(machine)->names.owners;
 }
 
+void tc_machine_prepare(void *machine, struct tc_event *sample, size_t room_bytes)
+{
+	tc_chains_build_ahead(&symbolizer_of(machine)->stacks.chains, sample, room_bytes);
+}
+
 const struct tc_stack *tc_machine_stack(struct tc_machine *machine, const struct tc_event *event)
 {
 	return tc_stacks_get(&symbolizer_of(machine)->stacks, event,
@@ -165,7 +170,7 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 
 	if (use == TC_ADDRESS_RETURN && location.mapping &&
 	    tc_names_verify_return(&self->names, location.mapping, address))
-		tc_stacks_forget(&self->stacks);
+		tc_stacks_verdict_changed(&self->stacks);
 	if (self->symbols.count == MAX_CACHED_SYMBOLS)
 		tc_map_empty(&self->symbols);
 	name = tc_names_symbol(&self->names, &location);

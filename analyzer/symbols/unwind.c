@@ -1,17 +1,10 @@
 #include "symbols/unwind.h"
 
-#include "symbols/cfi.h"
 #include "symbols/recent.h"
 
 #include <linux/perf_event.h>
 
-#define RULE_KEY_WORDS 2
-/* Another core wrote the copy of the stack. */
-#define LINE_BYTES 64
-#define FETCH_AHEAD_BYTES 512
-
-/* In the cache, for a place that has no rule. */
-static const struct tc_cfi_rule no_rule;
+#define WIDTH_BITS 7
 
 /* An address in an executable mapping. */
 struct tc_recent_code {
@@ -30,7 +23,7 @@ struct walk {
 	const struct tc_space *space;
 	struct tc_stack_copy stack;
 	struct tc_registers registers;
-	uint64_t pc;
+	uint64_t pc, context;
 	bool has_pc, is_return_address;
 	bool was_brief; /* of the registers, only the stack's two pointers are now right */
 };
@@ -41,76 +34,89 @@ enum unwind_step {
 	STEP_LOST,
 };
 
-void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder)
+void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder, bool may_load)
 {
-	*unwinder = (struct tc_unwinder){ finder, .recent = tc_alloc(TC_RECENT_SLOTS,
-								     sizeof *unwinder->recent) };
-	tc_map_init(&unwinder->rules, RULE_KEY_WORDS);
+	*unwinder =
+		(struct tc_unwinder){ finder, tc_alloc(TC_RECENT_SLOTS, sizeof *unwinder->recent),
+				      may_load };
 }
 
 void tc_unwinder_deinit(struct tc_unwinder *unwinder)
 {
-	tc_map_deinit(&unwinder->rules);
 	free(unwinder->recent);
-	tc_arena_deinit(&unwinder->arena);
 }
 
-void tc_unwinder_forget(struct tc_unwinder *unwinder)
+/* False if the unwinder may not load what that takes. */
+static bool find_rule(const struct walk *walk, const struct tc_mapping *mapping, uint64_t address,
+		      const struct tc_cfi_rule **rule)
 {
-	unwinder->generation++;
+	const struct tc_unwinder *unwinder = walk->unwinder;
+	struct tc_binary *binary = mapping->binary;
+
+	*rule = NULL;
+	if (binary->kind != TC_BINARY_FILE || binary->refuted)
+		return true;
+	if (unwinder->may_load)
+		tc_binary_search(binary, unwinder->finder);
+	return binary->searched &&
+	       (!binary->program ||
+		!tc_program_address(binary->program, tc_mapping_offset(mapping, address),
+				    &address) ||
+		tc_program_rule(binary->program, address, walk->set, unwinder->may_load, rule));
 }
 
-static const struct tc_cfi_rule *read_rule(struct walk *walk, struct tc_binary *binary,
-					   uint64_t offset)
+/* NULL for an architecture that cannot be unwound. */
+static const struct tc_register_set *registers_of(const struct tc_arch *arch,
+						  const struct tc_detail *detail)
 {
-	uint64_t address;
-
-	tc_binary_search(binary, walk->unwinder->finder);
-	if (!binary->program || !tc_program_address(binary->program, offset, &address))
-		return NULL;
-	TC_FREED Dwarf_Frame *frame = tc_program_frame(binary->program, address);
-
-	return frame ? tc_cfi_compile(frame, walk->set, &walk->unwinder->arena) : NULL;
+	return (detail->user_regs_abi == PERF_SAMPLE_REGS_ABI_32 && arch->compat ? arch->compat
+										 : arch)
+		->registers;
 }
 
-static const struct tc_cfi_rule *rule_at(struct walk *walk, const struct tc_mapping *mapping,
-					 uint64_t address)
+/* The recording does not say how wide addresses are, but the task's highest mapping shows it. */
+static unsigned address_bits(const struct tc_register_set *set, const struct tc_space *space)
 {
-	if (mapping->binary->kind != TC_BINARY_FILE || tc_binary_is_refuted(mapping->binary))
-		return NULL;
-	struct tc_map *rules = &walk->unwinder->rules;
-	const uint64_t offset = tc_mapping_offset(mapping, address);
-	const uint64_t key[RULE_KEY_WORDS] = {
-		(uintptr_t)mapping->binary | (walk->set->word_bytes == 4), offset
-	};
-	struct tc_map_slot *slot = tc_map_seek_words(rules, key, RULE_KEY_WORDS);
-	const struct tc_cfi_rule *rule = slot->value;
+	static const uint8_t widths[] = { 36, 39, 42, 47, 48, 52 };
 
-	if (!rule) {
-		rule = read_rule(walk, mapping->binary, offset);
-		tc_map_fill(rules, slot, key, (void *)(rule ? rule : &no_rule));
-	}
-	return rule == &no_rule ? NULL : rule;
+	if (!set->signs_returns || !space || !space->mappings)
+		return 8U * set->word_bytes;
+	const uint64_t highest = tc_space_at_or_below(space, UINT64_MAX)->end - 1;
+	size_t at = 0;
+
+	while (at < TC_COUNT_OF(widths) - 1 && highest >> widths[at])
+		at++;
+	return widths[at];
+}
+
+uint64_t tc_unwind_context(const struct tc_finder *finder, const struct tc_snapshot *snapshot)
+{
+	const struct tc_register_set *set = registers_of(finder->arch, snapshot->detail);
+	const struct tc_space *space = snapshot->space;
+
+	return (space ? space->code_version << 32 : 0) | snapshot->verdicts << WIDTH_BITS |
+	       (set ? address_bits(set, space) : 1);
+}
+
+static uint64_t address_mask(const struct walk *walk)
+{
+	return UINT64_MAX >> (64 - walk->context % (1U << WIDTH_BITS));
 }
 
 static bool begin_walk(struct walk *walk, struct tc_unwinder *unwinder,
 		       const struct tc_snapshot *snapshot)
 {
 	const struct tc_detail *detail = snapshot->detail;
-	const struct tc_arch *arch = unwinder->finder->arch;
 
-	if (detail->user_regs_abi == PERF_SAMPLE_REGS_ABI_32 && arch->compat)
-		arch = arch->compat;
-	*walk = (struct walk){ unwinder, arch->registers, snapshot->space };
+	*walk = (struct walk){ unwinder, registers_of(unwinder->finder->arch, detail),
+			       snapshot->space,
+			       .context = tc_unwind_context(unwinder->finder, snapshot) };
 	if (!walk->set)
 		return false;
 	const uint64_t mask = snapshot->register_mask;
 	const uint64_t *next = detail->user_regs;
 	uint64_t sampled[64];
 
-	for (size_t at = 0; at < TC_MIN(detail->user_stack_bytes, FETCH_AHEAD_BYTES);
-	     at += LINE_BYTES)
-		__builtin_prefetch(detail->user_stack + at);
 	for (uint64_t left = mask; left; left &= left - 1)
 		sampled[__builtin_ctzll(left)] = *next++;
 	for (unsigned number = 0; number < walk->set->count; number++) {
@@ -210,44 +216,28 @@ static void abridge(struct tc_recent_code *code, const struct tc_register_set *s
 			 code->frame_pointer_offset == saved_at(rule, set->frame_pointer);
 }
 
-static uint64_t context_of(const struct walk *walk)
-{
-	return (walk->space ? walk->space->code_version << 32 : 0) |
-	       walk->unwinder->generation << 4 | walk->set->word_bytes;
-}
-
 /* NULL if no code is there. Valid until the next call. */
 static const struct tc_recent_code *code_at(struct walk *walk)
 {
-	const struct tc_recent_key key = { walk->pc - walk->is_return_address, context_of(walk) };
+	const struct tc_recent_key key = { walk->pc - walk->is_return_address, walk->context };
 	struct tc_recent_code *code = &walk->unwinder->recent[tc_recent_slot(key)];
 
 	if (tc_recent_is(code->key, key))
 		return code;
 	const struct tc_mapping *mapping = tc_space_find(walk->space, key.address);
+	const struct tc_cfi_rule *rule;
 
 	if (!mapping || !mapping->executable)
 		return NULL;
-	*code = (struct tc_recent_code){ key, rule_at(walk, mapping, key.address),
+	if (!find_rule(walk, mapping, key.address, &rule)) {
+		walk->unwinder->gave_up = true;
+		return NULL;
+	}
+	*code = (struct tc_recent_code){ key, rule,
 					 .keeps_frame_pointer =
 						 keeps_frame_pointer(mapping->binary) };
 	abridge(code, walk->set);
 	return code;
-}
-
-/* The recording does not say how wide addresses are, but the task's highest mapping shows it. */
-static uint64_t address_mask(const struct walk *walk)
-{
-	static const uint8_t widths[] = { 36, 39, 42, 47, 48, 52 };
-
-	if (!walk->set->signs_returns || !walk->space || !walk->space->mappings)
-		return walk->set->word_bytes == 4 ? UINT32_MAX : UINT64_MAX;
-	const uint64_t highest = tc_space_at_or_below(walk->space, UINT64_MAX)->end - 1;
-	size_t at = 0;
-
-	while (at < TC_COUNT_OF(widths) - 1 && highest >> widths[at])
-		at++;
-	return ((uint64_t)1 << widths[at]) - 1;
 }
 
 static enum unwind_step take_step(struct walk *walk, const struct tc_recent_code *code)
@@ -266,7 +256,7 @@ static unsigned take_brief_steps(struct walk *walk, uint64_t mask, uint64_t *out
 	const struct tc_recent_code *recent = walk->unwinder->recent;
 	const struct tc_register_set *set = walk->set;
 	const struct tc_stack_copy stack = walk->stack;
-	const uint64_t context = context_of(walk);
+	const uint64_t context = walk->context;
 	uint64_t *value = walk->registers.value;
 	uint64_t pc = walk->pc, below = value[set->stack_pointer],
 		 record = value[set->frame_pointer];
@@ -289,11 +279,6 @@ static unsigned take_brief_steps(struct walk *walk, uint64_t mask, uint64_t *out
 					 &record)))
 			break;
 		below = frame;
-		if (frame - stack.start + FETCH_AHEAD_BYTES < stack.size_bytes) {
-			__builtin_prefetch(stack.bytes + (frame - stack.start) + FETCH_AHEAD_BYTES -
-					   LINE_BYTES);
-			__builtin_prefetch(stack.bytes + (frame - stack.start) + FETCH_AHEAD_BYTES);
-		}
 		out[count++] = pc;
 	}
 	walk->pc = pc;

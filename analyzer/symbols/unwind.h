@@ -13,25 +13,27 @@ struct tc_chain {
 	TC_VEC(uint64_t) words;
 };
 
+/* For one thread at a time. */
 struct tc_unwinder {
 	struct tc_finder *finder;
-	struct tc_map rules; /* by binary and offset */
 	struct tc_recent_code *recent;
-	uint32_t generation;
-	struct tc_arena arena;
+	bool may_load; /* only the thread that names addresses may search for files and load them */
+	bool gave_up;  /* for want of that; the caller clears it */
 };
 
-void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder);
+void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder, bool may_load);
 void tc_unwinder_deinit(struct tc_unwinder *unwinder);
-/* Call when the verdict on a file changes. */
-void tc_unwinder_forget(struct tc_unwinder *unwinder);
 
 /* What is known of a task at one sample. */
 struct tc_snapshot {
 	const struct tc_detail *detail;
 	uint64_t register_mask;
 	const struct tc_space *space;
+	uint32_t verdicts; /* how often the verdict on any file has changed */
 };
+
+/* Stands for all that unwinding depends on, beside the sample itself. Never 0. */
+uint64_t tc_unwind_context(const struct tc_finder *finder, const struct tc_snapshot *snapshot);
 
 /*
  * Appends the task's own address and its callers. PERF_CONTEXT_USER comes before each address that

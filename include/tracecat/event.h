@@ -116,6 +116,7 @@ struct tc_detail {
 	uint8_t user_regs_abi; /* PERF_SAMPLE_REGS_ABI_*; 0 if there are no registers */
 	uint16_t cause_type;   /* in a derived event, the type of the sample that it came from */
 	uint64_t cgroup_id;
+	const struct tc_built_chain *built; /* opaque */
 };
 
 enum tc_gap_cause {

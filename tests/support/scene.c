@@ -1,5 +1,6 @@
 #include "support/scene.h"
 
+#include "perfdata/stream/decode.h"
 #include "support/suite.h"
 
 void scene_init(struct scene *scene, const char *arch)
@@ -84,7 +85,7 @@ struct tc_event *scene_sample(struct scene *scene, int32_t pid, int32_t tid,
 	event->tid = event->sampled_tid = tid;
 	event->sampled_pid = pid;
 	if (detail)
-		memcpy(event->payload, detail, sizeof *detail);
+		tc_finish_chain(memcpy(event->payload, detail, sizeof *detail));
 	return event;
 }
 

@@ -381,15 +381,54 @@ static void boot_for_unwinding(struct scene *scene)
 	boot_here(scene, 0);
 }
 
-static const char *unwind_sample(struct scene *scene)
+static struct tc_event *taken_sample(struct scene *scene)
 {
 	const struct tc_detail detail = { .user_regs = registers,
 					  .user_stack = stack_copy,
 					  .user_stack_bytes = stack_copy_bytes,
 					  .user_regs_abi = PERF_SAMPLE_REGS_ABI_64 };
 
-	return scene_spell(
-		scene, tc_machine_stack(scene->machine, scene_sample(scene, PID, PID, &detail)));
+	return scene_sample(scene, PID, PID, &detail);
+}
+
+static const char *unwind_sample(struct scene *scene)
+{
+	return scene_spell(scene, tc_machine_stack(scene->machine, taken_sample(scene)));
+}
+
+/* As the reader would leave it, but with no stack left to unwind a second time. */
+static const struct tc_event *prepared_sample(struct scene *scene, size_t room_bytes)
+{
+	const size_t size_bytes = sizeof(struct tc_event) + sizeof(struct tc_detail);
+	struct tc_event *event = memcpy(tc_arena_alloc(&scene->arena, size_bytes + room_bytes),
+					taken_sample(scene), size_bytes);
+
+	event->size_bytes = size_bytes;
+	tc_machine_prepare(scene->machine, event, room_bytes);
+	((struct tc_detail *)tc_event_detail(event))->user_stack_bytes = 0;
+	return event;
+}
+
+TEST(a_stack_that_was_unwound_ahead_holds_until_code_is_mapped)
+{
+	SCENE(scene, "");
+	stack_top = __builtin_frame_address(0);
+	take_sample(0);
+	boot_for_unwinding(&scene);
+	const struct tc_event *too_early = prepared_sample(&scene, 4096);
+	const struct tc_stack *whole = tc_machine_stack(scene.machine, taken_sample(&scene));
+	const struct tc_event *ahead = prepared_sample(&scene, 4096);
+	const struct tc_stack *leaf = tc_machine_stack(scene.machine, too_early);
+
+	ck_assert_str_eq(scene_spell(&scene, leaf), "take_sample < [truncated]");
+	ck_assert_ptr_ne(whole, leaf);
+	ck_assert_ptr_eq(tc_machine_stack(scene.machine, prepared_sample(&scene, 48)), leaf);
+	scene_mmap(&scene, &(struct tc_mmap_record){ PID, PID, .start = 4096, 4096 }, "//anon");
+	ck_assert_ptr_eq(tc_machine_stack(scene.machine, ahead), whole);
+	scene_mmap(&scene,
+		   &(struct tc_mmap_record){ PID, PID, .start = 4096, 4096, .executable = true },
+		   "//anon");
+	ck_assert_ptr_eq(tc_machine_stack(scene.machine, ahead), leaf);
 }
 
 KEPT static void interrupted(void)

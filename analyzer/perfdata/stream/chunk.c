@@ -95,6 +95,9 @@ static struct tc_error *take_by_copy(struct filler *filler, const unsigned char 
 	event->position = (uintptr_t)record + filler->to_position;
 	event->type_index = type_index;
 	TC_TRY(tc_decode(feed->trace, with_detail, record, size_bytes, event));
+	if (with_detail && tc_unlikely(tc_event_detail(event)->user_regs_abi) &&
+	    feed->plan->prepare && !tc_ends_in_cookie(tc_event_detail(event)))
+		feed->plan->prepare(feed->plan->context, event, needed_bytes - event->size_bytes);
 	*filler->entry++ = (struct tc_entry){ time_ns, event };
 	filler->copy_at += event->size_bytes;
 	filler->copy_left_bytes -= event->size_bytes;

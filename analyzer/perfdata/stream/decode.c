@@ -194,6 +194,7 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 		detail->cpu_mode = PERF_RECORD_MISC_USER;
 	}
 	tc_finish_chain(detail);
+	detail->built = NULL;
 	detail->counters = NULL;
 	detail->counter_count = 0;
 	if (sample.counter_count)

@@ -22,6 +22,9 @@ struct tc_read_plan {
 	/* If any, in order and apart: only samples inside them. Other records still all come. */
 	const struct tc_window *windows;
 	size_t window_count;
+	/* If any: called on any thread for samples with user registers, which it may extend. */
+	void (*prepare)(void *context, struct tc_event *sample, size_t room_bytes);
+	void *context;
 };
 
 struct tc_batch {
