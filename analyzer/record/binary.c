@@ -19,11 +19,11 @@ enum {
 };
 
 static const struct tc_convention conventions[] = {
-	{ EM_X86_64, { "di", "si", "dx" }, "+0(%sp)" },
-	{ EM_AARCH64, { "x0", "x1", "x2" }, "%x30" },
-	{ EM_S390, { "r2", "r3", "r4" }, "%r14" },
-	{ EM_PPC64, { "gpr3", "gpr4", "gpr5" }, "%link" },
-	{ EM_RISCV, { "a0", "a1", "a2" }, "%ra" },
+	{ EM_X86_64, { "di", "si", "dx" }, "ax", "+0(%sp)" },
+	{ EM_AARCH64, { "x0", "x1", "x2" }, "x0", "%x30" },
+	{ EM_S390, { "r2", "r3", "r4" }, "r2", "%r14" },
+	{ EM_PPC64, { "gpr3", "gpr4", "gpr5" }, "gpr3", "%link" },
+	{ EM_RISCV, { "a0", "a1", "a2" }, "a0", "%ra" },
 };
 
 static bool find_file_offset(Elf *elf, uint64_t address, uint64_t *offset)

@@ -15,7 +15,7 @@ struct tc_elf_function {
 /* Where a machine's calls keep things, in the words of a probe's definition. */
 struct tc_convention {
 	uint16_t machine;
-	const char *registers[3];
+	const char *registers[3], *result;
 	const char *return_address; /* at a function's entry, and at its return instruction */
 };
 

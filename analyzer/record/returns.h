@@ -13,9 +13,12 @@ struct tc_returns {
 	size_t count, capacity;
 };
 
-/* Fails, and says why, unless every normal way out of the function is among them. */
+/*
+ * Fails, and says why, unless every normal way out of the function is among them. With a glob in
+ * `not_followed`, it adds those of the other functions that it jumps to, and may miss some.
+ */
 struct tc_error *tc_find_returns(const struct tc_elf_file *file,
-				 const struct tc_elf_function *function,
+				 const struct tc_elf_function *function, const char *not_followed,
 				 struct tc_returns *returns);
 
 #endif

@@ -10,6 +10,7 @@
 #define MAX_EVENT_NAME 55
 #define MAX_ARGUMENTS 3
 #define NEVER_UNWINDS "%return"
+#define PROBED_AT_RETURN "?(je_|_rjem_)@(malloc|mallocx|aligned_alloc|memalign)"
 
 static bool is_same_file(const char *a, const char *b)
 {
@@ -21,12 +22,15 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
+static bool is_same_place(const struct tc_probe *a, const struct tc_probe *b)
+{
+	return a->kind == b->kind && !strcmp(a->place, b->place) && is_same_file(a->file, b->file);
+}
+
 static bool is_wanted(const struct tc_probes *probes, const struct tc_probe *wanted)
 {
 	return tc_vec_any(probe, &probes->list,
-			  probe->kind == wanted->kind && probe->optional <= wanted->optional &&
-				  !strcmp(probe->place, wanted->place) &&
-				  is_same_file(probe->file, wanted->file));
+			  probe->optional <= wanted->optional && is_same_place(probe, wanted));
 }
 
 /*
@@ -84,31 +88,37 @@ static bool is_never_called(const char *name)
 	return !strcmp(name, "_start") || strstr(name, ".cold");
 }
 
-/* The entry, and each return instruction with the address that it leads to. */
+/* After the entry: each return instruction that has no such probe yet, with where it leads. */
+static void want_returns(struct tc_probes *probes, const struct tc_elf_file *binary,
+			 struct tc_probe probe, const struct tc_returns *returns,
+			 const char *fetches)
+{
+
+	probe.fetches = tc_arena_format(probes->arena, "%sreturns_to=%s", fetches,
+					binary->convention->return_address);
+	probe.kind = TC_PROBE_RETURN_INSTRUCTION;
+	tc_vec_for(offset, returns) {
+		probe.place = tc_arena_format(probes->arena, "0x%lx", *offset);
+		if (!tc_vec_any(other, &probes->list,
+				!strcmp(other->fetches, probe.fetches) &&
+					is_same_place(other, &probe)))
+			tc_probes_add(probes, probe);
+	}
+}
+
 static struct tc_error *want_instructions(struct tc_probes *probes,
 					  const struct tc_elf_file *binary,
 					  const struct tc_elf_function *function)
 {
-	struct tc_probe probe = probe_at(probes->arena, binary, function, "");
+	struct tc_probe entry = probe_at(probes->arena, binary, function, "");
 	TC_FREED struct tc_returns returns = { 0 };
 
-	if (is_wanted(probes, &probe))
+	if (is_wanted(probes, &entry))
 		return NULL;
-	TC_TRY(tc_find_returns(binary, function, &returns));
-	if (returns.count > 1 && !tc_kernel_is_at_least("5.4"))
-		return tc_fail("it has several returns, which needs Linux 5.4");
-	/* Probes at one place fire in no set order. */
-	if (returns.at[0] == function->offset)
-		return tc_fail("it does nothing but return");
-	tc_probes_add(probes, probe);
-	probe.event = tc_arena_format(probes->arena, "%s__return", probe.event);
-	probe.fetches =
-		tc_arena_format(probes->arena, "returns_to=%s", binary->convention->return_address);
-	probe.kind = TC_PROBE_RETURN_INSTRUCTION;
-	tc_vec_for(offset, &returns) {
-		probe.place = tc_arena_format(probes->arena, "0x%lx", *offset);
-		tc_probes_add(probes, probe);
-	}
+	TC_TRY(tc_find_returns(binary, function, NULL, &returns));
+	tc_probes_add(probes, entry);
+	entry.event = tc_arena_format(probes->arena, "%s__return", entry.event);
+	want_returns(probes, binary, entry, &returns, "");
 	return NULL;
 }
 
@@ -276,8 +286,9 @@ static const struct allocator {
 /* jemalloc is often built in under a prefix, as by Redis and by Rust's crate. */
 static const char *const prefixes[] = { "", "je_", "_rjem_" };
 
+/* `caller` names a field for the return address, or is NULL. */
 static const char *argument_fetches(struct tc_arena *arena, const struct allocator *allocator,
-				    const struct tc_convention *convention, bool with_caller)
+				    const struct tc_convention *convention, const char *caller)
 {
 	const char *text = "";
 
@@ -285,8 +296,8 @@ static const char *argument_fetches(struct tc_arena *arena, const struct allocat
 		text = tc_arena_format(arena, "%s%s%s=%%%s%s", text, i ? " " : "",
 				       allocator->arguments[i], convention->registers[i],
 				       strstr(allocator->arguments[i], "ptr") ? "" : ":u64");
-	if (with_caller)
-		return tc_arena_format(arena, "%s caller=%s", text, convention->return_address);
+	if (caller)
+		return tc_arena_format(arena, "%s %s=%s", text, caller, convention->return_address);
 	return text;
 }
 
@@ -297,6 +308,39 @@ static const struct tc_elf_function *find_exported(const struct tc_elf_file *bin
 		if (function->exported && !function->indirect && !strcmp(function->name, name))
 			return function;
 	return NULL;
+}
+
+/*
+ * std::bad_alloc could not pass a return probe. A new that gets every block from malloc only has to
+ * name its caller; any other gives its block at its return instructions.
+ */
+static void want_new(struct tc_probes *probes, const struct tc_elf_file *binary,
+		     const struct tc_elf_function *function, const struct allocator *allocator,
+		     bool only_passes_on)
+{
+	struct tc_probe entry = probe_at(probes->arena, binary, function, "");
+	TC_FREED struct tc_returns returns = { 0 };
+
+	if (is_wanted(probes, &entry))
+		return;
+	TC_AUTO(tc_error)
+	struct tc_error *err =
+		only_passes_on ? NULL
+			       : tc_find_returns(binary, function, PROBED_AT_RETURN, &returns);
+
+	entry.fetches = argument_fetches(probes->arena, allocator, binary->convention,
+					 err || returns.count ? "call_site" : "caller");
+	tc_probes_add(probes, entry);
+	/* Not __return: several functions share these, so a call tree must not pair them. */
+	entry.event = tc_arena_format(probes->arena, "%s__ret", entry.event);
+	if (err)
+		tc_note(&probes->notes,
+			"operator new in %s shows only the blocks that it gets from malloc: %s",
+			binary->path, tc_error_message(err));
+	else
+		want_returns(
+			probes, binary, entry, &returns,
+			tc_arena_format(probes->arena, "ptr=%%%s ", binary->convention->result));
 }
 
 static struct tc_error *want_allocators(struct tc_probes *probes, const struct tc_elf_file *binary,
@@ -315,15 +359,18 @@ static struct tc_error *want_allocators(struct tc_probes *probes, const struct t
 			return tc_fail("%s: heap probes need a 64-bit x86, Arm, s390, POWER or "
 				       "RISC-V program",
 				       binary->path);
-		/* std::bad_alloc could not pass a return probe, and malloc's has the block. */
-		const bool entry_only = only_passes_on && tc_starts_with(allocator->name, "_Zn");
 		/* A free's caller tells glibc's own repeat of it from the program's. */
-		const bool with_caller = entry_only || !strcmp(allocator->name, "free");
+		const char *caller = strcmp(allocator->name, "free") ? NULL : "caller";
 
-		want(probes,
-		     probe_at(probes->arena, binary, function,
-			      argument_fetches(probes->arena, allocator, convention, with_caller)),
-		     entry_only ? NULL : allocator->on_return);
+		if (tc_starts_with(allocator->name, "_Zn") &&
+		    (only_passes_on || !strstr(allocator->name, "nothrow")))
+			want_new(probes, binary, function, allocator, only_passes_on);
+		else
+			want(probes,
+			     probe_at(probes->arena, binary, function,
+				      argument_fetches(probes->arena, allocator, convention,
+						       caller)),
+			     allocator->on_return);
 	}
 	return NULL;
 }

@@ -30,7 +30,8 @@ struct heap_thread {
 	uint64_t size, old, out, inner_result;
 	uint64_t arguments[2];
 	uint64_t entered_ns;
-	uint64_t call_site; /* or 0, if its return will tell */
+	uint64_t call_site;  /* or 0, if its return will tell */
+	uint64_t returns_to; /* if it is probed at its return instructions; else 0 */
 	/* Of a new that is probed only at its entry, and has yet to call the allocator. */
 	uint64_t new_caller, new_ns;
 	/* Of the latest free. */
@@ -54,6 +55,7 @@ struct heap_state {
 	} recent[RECENT_BLOCKS];
 	int64_t addressless, unreturned, unentered;
 	bool sizeless;
+	bool unprobed; /* calloc or realloc can hand out a block with no event */
 	struct tc_arena arena;
 };
 
@@ -66,6 +68,7 @@ static const struct tc_derived_field alloc_fields[] = {
 static const struct tc_derived_field free_fields[] = {
 	{ "ptr", TC_KIND_HEX },
 	{ "unseen_until", TC_KIND_TIME },
+	{ "unprobed", TC_KIND_INT },
 };
 
 static bool is_free(const struct tc_heap_probe *probe)
@@ -83,7 +86,8 @@ static bool only_names_caller(const struct tc_heap_probe *probe)
 static bool is_complete(const struct heap_state *state, const struct tc_heap_probe *probe)
 {
 	tc_vec_for(other, &state->probes)
-		if (other->function == probe->function && other->is_return != probe->is_return)
+		if (other->function == probe->function && other->is_return != probe->is_return &&
+		    !other->call_site == !probe->call_site && !only_names_caller(other))
 			return true;
 	return is_free(probe) || only_names_caller(probe);
 }
@@ -109,18 +113,21 @@ static void bind(void *opaque, struct tc_host *host)
 			tc_vec_push(&state->probes, probe);
 	}
 	tc_vec_for(probe, &state->probes) {
-		if (!is_complete(state, probe))
+		probe->is_left_out = !is_complete(state, probe);
+		tc_host_listen(host, probe->type, probe, probe->status || is_free(probe));
+		if (probe->is_left_out)
 			continue;
 		allocates |= !is_free(probe) && !only_names_caller(probe);
 		needs_free |= !is_free(probe) && !probe->function->throws;
 		frees |= probe->function->action == TC_HEAP_FREES;
 		deletes |= probe->function->action == TC_HEAP_DELETES;
 		state->sizeless |= !is_free(probe) && !probe->is_return && !probe->size;
-		tc_host_listen(host, probe->type, probe, probe->status || is_free(probe));
 	}
 	/* A delete stands in for free only where all blocks come from new. */
 	if (!allocates || !(frees || (deletes && !needs_free)))
 		return;
+	state->unprobed = follows(state, "malloc") &&
+			  !(follows(state, "calloc") && follows(state, "realloc"));
 	state->host = host;
 	state->machine = tc_host_machine(host);
 	state->alloc = tc_host_declare(host, "heap:alloc", alloc_fields, TC_COUNT_OF(alloc_fields));
@@ -146,7 +153,8 @@ static void emit_free(struct heap_state *state, const struct heap_thread *thread
 							      &(uint64_t){ thread->image->serial });
 
 	tc_host_emit(state->host, state->free, event,
-		     (union tc_value[]){ { pointer }, { unseen_ns ? *unseen_ns : 0 } });
+		     (union tc_value[]){
+			     { pointer }, { unseen_ns ? *unseen_ns : 0 }, { state->unprobed } });
 }
 
 static void mark_unseen(struct heap_state *state, const struct heap_thread *thread, uint64_t now_ns)
@@ -320,6 +328,8 @@ static void enter_allocator(struct heap_state *state, struct heap_thread *thread
 		mark_unseen(state, thread, event->time_ns);
 		calls->depth = 0;
 	}
+	if (!calls->depth)
+		thread->returns_to = value_of(probe->call_site, event);
 	if (!calls->depth || after_stub) {
 		end_realloc(state, thread);
 		memcpy(thread->arguments, arguments, sizeof arguments);
@@ -371,6 +381,12 @@ static void leave_allocator(struct heap_state *state, struct heap_thread *thread
 
 	while (depth && calls->places[depth - 1].probe->function != place.probe->function)
 		depth--;
+	/* Whatever a new has jumped to returns for it. That code also serves other callers. */
+	if (calls->depth && thread->returns_to && place.address == thread->returns_to)
+		depth = 1;
+	else if (place.probe->call_site &&
+		 (depth < 2 || !calls->places[depth - 1].probe->call_site))
+		return;
 	if (!depth) {
 		state->unentered++;
 		mark_unseen(state, thread, event->time_ns);
@@ -428,7 +444,9 @@ static void sample(void *opaque, const struct tc_event *event, void *tag)
 	if (is_impostor(state, probe, event))
 		return;
 	thread->ends_in_doubt = false;
-	if (is_free(probe))
+	if (probe->is_left_out)
+		mark_unseen(state, thread, event->time_ns);
+	else if (is_free(probe))
 		enter_free(state, thread, event, place);
 	else if (probe->is_return)
 		leave_allocator(state, thread, event, place);
@@ -473,7 +491,7 @@ static void settle(void *opaque)
 		tc_host_note(state->host, "heap: some probes do not record the size, so their "
 					  "blocks count as 0 bytes");
 	tc_vec_for(probe, &state->probes)
-		if (!is_complete(state, probe))
+		if (probe->is_left_out && (probe->type->samples || !probe->call_site))
 			tc_host_note(
 				state->host,
 				"heap: left out %s, as its %s was not recorded with its values",

@@ -51,7 +51,9 @@ static const struct tc_field *find_argument(const struct tc_event_type *type, co
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		const struct tc_field *field = &type->fields[i];
 
-		if (field->layout != TC_FIELD_NUMBER || matches("@(common|__probe)_*", field->name))
+		if (field->layout != TC_FIELD_NUMBER ||
+		    matches("@(common|__probe)_*", field->name) ||
+		    matches("@(caller|call_site|returns_to)", field->name))
 			continue;
 		if (matches(names, field->name))
 			return field;
@@ -92,13 +94,17 @@ static bool find_arguments(struct tc_heap_probe *probe)
 
 bool tc_heap_probe_init(struct tc_heap_probe *probe, const struct tc_event_type *type)
 {
-	const struct tc_field *caller = tc_type_field(type, "__probe_ret_ip");
+	const struct tc_field *instruction = tc_type_field(type, "returns_to");
+	const struct tc_field *caller =
+		instruction ? instruction : tc_type_field(type, "__probe_ret_ip");
+	const struct tc_field *place =
+		tc_type_field(type, caller && !instruction ? "__probe_func" : "__probe_ip");
 
-	*probe = (struct tc_heap_probe){ type, NULL, caller,
-					 caller ? caller : tc_type_field(type, "__probe_ip") };
+	*probe = (struct tc_heap_probe){ type, .is_return = caller,
+					 .address = caller ? caller : place, place };
 	if (!probe->address || !(probe->function = find_function(type->name)))
 		return false;
-	probe->place = caller ? tc_type_field(type, "__probe_func") : probe->address;
+	probe->call_site = instruction ? instruction : tc_type_field(type, "call_site");
 	probe->caller = tc_type_field(type, "caller");
 	if (!probe->is_return)
 		return find_arguments(probe);

@@ -24,9 +24,12 @@ struct tc_heap_probe {
 	const struct tc_event_type *type;
 	const struct tc_heap_function *function;
 	bool is_return;
+	bool is_left_out;		/* its other half was not recorded */
 	const struct tc_field *address; /* of the probe; for a return, of the caller */
 	const struct tc_field *place;	/* of the probe, for a return too */
 	const struct tc_field *pointer, *count, *size, *out, *status, *caller;
+	/* Of a function that is probed at its return instructions: where the call returns to. */
+	const struct tc_field *call_site;
 };
 
 /* Whether the type is a probe on an allocator, with the values that are needed from it. */

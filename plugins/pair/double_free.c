@@ -30,12 +30,13 @@ struct suspect {
 	int64_t count;
 	const struct thread *thread; /* only where threads have a cache */
 	uint64_t number;
+	bool may_be_reissued;	      /* by an allocator that has no probe */
 	struct tc_replay *replays[2]; /* for the stacks that were not kept */
 };
 
 struct tc_double_frees {
 	struct tc_analysis *analysis;
-	struct tc_want key, site, place, unseen_until, thread_cache;
+	struct tc_want key, site, place, unseen_until, unprobed, thread_cache;
 	bool owned;
 	uint64_t events, edge_events;
 	struct tc_map suspects, threads;
@@ -77,6 +78,7 @@ struct tc_error *tc_double_frees_create(struct tc_analysis *analysis, struct tc_
 	tc_map_init(&detector->suspects, 4);
 	tc_map_init(&detector->threads, 1);
 	tc_map_init(&detector->orphan_sites, 1);
+	TC_TRY(tc_analysis_want(analysis, "end.unprobed", &detector->unprobed));
 	TC_TRY(tc_analysis_want(analysis, "thread_cache", &detector->thread_cache));
 	TC_TRY(tc_analysis_want(analysis, "end._key", &detector->key));
 	TC_TRY(tc_analysis_want(analysis, stacks ? "end.site" : "caller(end.call_site)",
@@ -146,8 +148,10 @@ static void suspect(struct tc_double_frees *detector, const struct release *firs
 
 	if (!found) {
 		found = TC_NEW(&detector->arena, struct suspect);
-		*found = (struct suspect){ *first, *second, tc_pair_get(end, detector->site).text,
-					   0,	   thread,  detector->events };
+		*found = (struct suspect){
+			*first, *second,	  tc_pair_get(end, detector->site).text, 0,
+			thread, detector->events, tc_pair_get(end, detector->unprobed).u
+		};
 		found->first.place = as_stack(detector, end->event, first->place);
 		found->second.place = as_stack(detector, end->event, second->place);
 		tc_map_put(&detector->suspects, key, found);
@@ -198,7 +202,8 @@ static bool is_false_alarm(const struct tc_double_frees *detector, const struct 
 	if (!thread ||
 	    (suspect->first.row && suspect->number == TC_MAX(thread->last_start, thread->last_end)))
 		return false;
-	return !thread->leads && thread->life->end_ns && suspect->number > thread->last_start;
+	return suspect->may_be_reissued ||
+	       (!thread->leads && thread->life->end_ns && suspect->number > thread->last_start);
 }
 
 static struct tc_replay *replay_of(const struct tc_double_frees *detector,

@@ -391,7 +391,7 @@ test_heap_probes_jemallocs_calls_and_a_programs_own_delete() {
 	${CC:-cc} -w -fno-builtin -shared -fPIC -o liballoc.so alloc.c
 	${CC:-cc} -shared -fPIC -o libnew.so new.c
 	same "$(probes heap -- env "LD_PRELOAD=$PWD/liballoc.so:$PWD/libnew.so" true |
-		awk -v here="$PWD" '$1 == "p" && index($3, here) { print $2 }' | sort | xargs)" \
+		awk -v here="$PWD" '$1 == "p" && $2 !~ /__ret$/ && index($3, here) { print $2 }' | sort | xargs)" \
 		"$(xargs -n1 <<<"$calls _Znwm _ZdlPvRKSt9nothrow_t" | sort | xargs)"
 	has "$(probes heap -- ./no-such-script)" '^p free /.*libc.so.6 ptr=%[a-z0-9]+ caller='
 	lacks "$(probes heap -- true)" '^p _Zd'
@@ -404,6 +404,32 @@ test_no_return_probe_stands_in_the_way_of_the_runtimes_bad_alloc() {
 	found=$(probes heap -- env "LD_PRELOAD=$PWD/libstdc++.so.6" true)
 	has "$found" "^p _Znam $PWD/.* caller="
 	lacks "$found" '^r _Zn'
+}
+
+test_nor_in_the_way_of_an_allocators_own() {
+	machine
+	cat >own.c <<-'END'
+		static char *volatile next;
+		__attribute__((noinline)) static void *refill(long size) { return next += 3 * size; }
+		__attribute__((noinline)) void *large(long size) { return next += 5 * size; }
+		void *malloc(unsigned long size) { return next += 7 * size; }
+		void *_Znwm(long size) { return size > 99 ? large(size) : next ? next++ : refill(size); }
+		void *_Znam(long size) { return malloc(size); }
+	END
+	${CC:-cc} -O2 -fno-builtin -shared -fPIC -s -o libown.so own.c
+	local found
+	if [[ $(uname -m) == @(x86_64|aarch64) ]]; then
+		found=$(probes --allocator libown.so)
+		has "$found" '^p _Znwm libown.so .* call_site='
+		same "$(grep -c '^p _Znwm__ret libown.so ptr=%[a-z0-9]* returns_to=' <<<"$found")" 3
+		has "$found" '^p _Znam libown.so .* caller='
+		lacks "$found" '^r _Zn|_Znam__ret'
+		has "$(plan --allocator libown.so --call-graph fp)" 'G:_Znwm__ret '
+	fi
+	printf '#!/bin/sh\nexit 1\n' >bin/objdump && chmod +x bin/objdump
+	found=$(probes --allocator libown.so 2>&1)
+	has "$found" 'only the blocks that it gets from malloc'
+	lacks "$found" '_Zn.m__ret'
 }
 
 test_no_advice_or_glob_takes_the_vector_that_the_kernel_refuses() {

@@ -189,6 +189,72 @@ TEST(a_new_with_no_return_probe_is_the_site_of_one_block)
 		      "call_site allocs", "0x77 3, 0x11 1");
 }
 
+enum {
+	OWN_NEW = 3,
+	OWN_RETURN
+};
+static const char *const own_new[] = { MALLOC_AND_FREE_PROBES,		"probe_tc:_Znwm",
+				       ENTRY "u64 size; u64 call_site", "probe_tc:_Znwm__ret",
+				       ENTRY "u64 ptr; u64 returns_to", NULL };
+
+TEST(an_allocators_own_new_ends_at_the_instruction_that_returns_to_its_caller)
+{
+	PLOT(plot, NULL, own_new);
+	/* The code that it jumps to serves malloc too, and may be called by the new itself. */
+	ENTERS(&plot, MALLOC, 1);
+	ENTERS(&plot, OWN_RETURN, 0x10, 0x99);
+	RETURNS(&plot, MALLOC, 0x10);
+	ENTERS(&plot, OWN_NEW, 2, 0x55);
+	ENTERS(&plot, OWN_RETURN, 0x80, 0x99);
+	ENTERS(&plot, OWN_RETURN, 0x20, 0x55);
+	/* It jumps to another new, and then to malloc. */
+	ENTERS(&plot, OWN_NEW, 3, 0x66);
+	HAPPENS(&plot, OWN_NEW, 0x2000, 3, 0x66);
+	ENTERS(&plot, OWN_RETURN, 0x30, 0x66);
+	ENTERS(&plot, OWN_NEW, 4, 0x77);
+	allocates(&plot, 4, 0x40);
+	/* It calls malloc. */
+	ENTERS(&plot, OWN_NEW, 5, 0x55);
+	allocates(&plot, 5, 0x48);
+	ENTERS(&plot, OWN_RETURN, 0x48, 0x55);
+	/* It throws. */
+	ENTERS(&plot, OWN_NEW, INT64_MAX, 0x55);
+	allocates(&plot, 136, 0x50);
+	LEFT(&plot, "0x10 1, 0x20 2, 0x30 3, 0x40 4, 0x48 5, 0x50 136");
+}
+
+TEST(a_call_whose_return_was_not_probed_explains_a_second_free)
+{
+	const char *const some[] = { MALLOC_AND_FREE_PROBES, own_new[2 * OWN_NEW],
+				     own_new[2 * OWN_NEW + 1], NULL };
+
+	PLOT(plot, NULL, some);
+	for (int i = 0; i < 2; i++) {
+		allocates(&plot, 8, 0x10);
+		HAPPENS(&plot, 2, 0x2000, 0x10);
+	}
+	ENTERS(&plot, OWN_NEW, 8, 0x55);
+	HAPPENS(&plot, 2, 0x2000, 0x10);
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "key", "");
+	assert_noted(tc_plot_path(&plot), "pair", "left out probe_tc:_Znwm");
+}
+
+TEST_LOOP(without_probes_on_calloc_only_a_threads_last_event_is_a_double_free, 2)
+{
+	const char *const some[] = { MALLOC_AND_FREE_PROBES, NULL };
+
+	PLOT(plot, NULL, some);
+	for (int i = 0; i < 2; i++) {
+		allocates(&plot, 8, 0x10);
+		HAPPENS(&plot, 2, 0x2000, 0x10);
+	}
+	HAPPENS(&plot, 2, 0x2000, 0x10);
+	if (_i)
+		allocates(&plot, 8, 0x20);
+	assert_answer(tc_plot_path(&plot), "pair --table heap-double-frees", "key",
+		      _i ? "" : "0x10");
+}
+
 TEST(a_lost_return_hides_nothing_after_it)
 {
 	PLOT(plot, NULL, probes);
