@@ -40,11 +40,11 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 /* Such code is in the program's file where it is a template, inlined, or linked statically. */
 static bool is_runtime_name(const char *name)
 {
-	static const char *const prefixes[] = { "std::",   "__",	  "operator new",
-						"boost::", "absl::",	  "alloc::",
-						"core::",  "hashbrown::", "_IO_",
-						"_dl_",	   "_M_",	  "_S_",
-						"_rjem_",  "tcmalloc::",  NULL };
+	static const char *const prefixes[] = {
+		"std::",  "__",		 "operator new", "boost::", "absl::", "alloc::",
+		"core::", "hashbrown::", "_IO_",	 "_dl_",    "_M_",    "_S_",
+		"_rjem_", "tcmalloc::",	 "tc_new",	 NULL
+	};
 
 	if (*name != '<')
 		return starts_with_any(name, prefixes) || strcmp(name, "_start") == 0 ||
@@ -153,6 +153,19 @@ bool tc_sounds_like_allocator(const char *function)
 	       strcasestr(function, "new") || strcasestr(function, "memalign");
 }
 
+/* Frame pointers skip the caller of a function that has no frame, and only the site names it. */
+static bool is_skipped_owner(struct tc_owners *owners, const struct tc_stack *stack,
+			     const char *site)
+{
+	if (!*site || tc_owners_facts(owners, site).origin != TC_CODE_PROGRAM ||
+	    tc_owners_is_wrapper(owners, site))
+		return false;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (tc_owners_facts(owners, stack->frames[i]).function == site)
+			return false;
+	return true;
+}
+
 uint32_t tc_owners_find(struct tc_owners *owners, const struct tc_stack *stack, const char *site)
 {
 	enum tc_code_origin best_origin = TC_CODE_RUNTIME;
@@ -165,6 +178,8 @@ uint32_t tc_owners_find(struct tc_owners *owners, const struct tc_stack *stack, 
 			return at;
 	/* The kernel's site is missing from its stack after a tail call. */
 	if (*site && stack->kernel_frames && !tc_owners_facts(owners, site).module)
+		return best;
+	if (is_skipped_owner(owners, stack, site))
 		return best;
 	for (; at < stack->depth && best_origin != TC_CODE_PROGRAM; at++) {
 		const struct tc_frame_facts facts = tc_owners_facts(owners, stack->frames[at]);

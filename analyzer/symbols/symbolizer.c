@@ -174,6 +174,9 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 	if (self->symbols.count == MAX_CACHED_SYMBOLS)
 		tc_map_empty(&self->symbols);
 	name = tc_names_symbol(&self->names, &location);
+	/* A site that no stack has may be an owner all the same. */
+	if (use == TC_ADDRESS_RETURN && location.mapping && self->names.owners.wanted)
+		tc_names_site(&self->names, &location);
 	tc_map_put(&self->symbols, key, (void *)name);
 	return name;
 }

@@ -15,6 +15,10 @@ test_wrappers_and_containers_own_nothing_but_constructors_do() {
 	has "$(owners "${HEAP[@]}" --lines)" 'leak_header \(wrapped.cc:[0-9]+\) 20'
 }
 
+test_the_caller_that_frame_pointers_skip_is_the_owner() {
+	has "$(owners -i "$DATA/new-fp.data" --symfs "$DATA/symfs")" '^leak_aligned 20\|leak_large 20\|leak_small 20$'
+}
+
 test_the_expression_agrees_with_the_column() {
 	same "$(owners "${HEAP[@]}" --by owner)" "$ALL"
 	same "$(owners "${HEAP[@]}" --where 'owner == "leak_header"')" 'leak_header 20'
