@@ -1,4 +1,5 @@
 /* The table of pair, with its notes and findings. */
+#include "loading.h"
 #include "state.h"
 
 static const char *const verdicts[] = {
@@ -111,7 +112,7 @@ static void add_columns(const struct state *state, const struct site *total, str
 struct open_questions {
 	int64_t undecided; /* by their verdict */
 	int64_t pathless;  /* with one frame, so that all callers of the site share a row */
-	int64_t maybe_cache;
+	int64_t maybe_cache, while_loading;
 	bool in_user_code; /* of the pathless */
 };
 
@@ -147,6 +148,12 @@ static void note_questions(const struct state *state, const struct open_question
 				? "DWARF stacks are needed: record with --call-graph dwarf, "
 				  "and have the binaries at hand"
 				: "record with -g");
+	if (questions->while_loading)
+		tc_analysis_note(
+			state->analysis,
+			"%s: %s leftovers grew while their process kept more from new paths, as "
+			"one does that is starting up; to tell that from a leak, record for longer",
+			name, tc_human_count(pool, questions->while_loading));
 	if (questions->maybe_cache && !state->reclaimable.found)
 		tc_analysis_note(
 			state->analysis,
@@ -242,6 +249,7 @@ struct tc_error *tc_pair_report(void *opaque, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 	struct site total = { 0 };
 	struct open_questions questions = { 0 };
+	struct tc_loading loading = { analysis };
 
 	spread_doubt(analysis);
 	state->period.last_allocation_ns = tc_find_loads(analysis);
@@ -262,13 +270,18 @@ struct tc_error *tc_pair_report(void *opaque, struct tc_analysis *analysis)
 			       tc_analysis_name(analysis));
 	add_columns(state, &total, table);
 	sites_for(row, analysis) {
-		const struct judgement judged = tc_judge_site(&state->period, site_of(row));
+		struct judgement judged = tc_judge_site(&state->period, site_of(row));
 
+		if (judged.verdict == GROWING && tc_grew_while_loading(&loading, site_of(row))) {
+			judged.verdict = MAY_BE_GROWING;
+			questions.while_loading += site_of(row)->count;
+		}
 		add_row(state, row, judged, table);
 		question(state, row, judged.verdict, &questions);
 		if (judged.verdict >= GREW_UNTIL_EXIT)
 			emit_leak(state, row, judged);
 	}
+	tc_tree_destroy(loading.first_uses);
 	tc_analysis_searched(analysis, TC_FINDING_LEAK);
 	note_questions(state, &questions);
 	tc_add_total(table, "undecided", TC_KIND_COUNT, NULL, questions.undecided);

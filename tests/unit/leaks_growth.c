@@ -82,6 +82,20 @@ TEST_LOOP(a_batch_that_is_freed_is_no_hoard, 2)
 	assert_answer(tc_plot_path(&plot), "pair " BY_SITE, "verdict", "released");
 }
 
+/* New paths come all along; or only at first; or all along, beside a leak that outweighs them. */
+TEST_LOOP(what_grows_only_while_a_program_loads_is_no_sure_leak, 3)
+{
+	PLOT(plot, NULL, probes);
+	for (int i = 0; i < ROUNDS; i++) {
+		begin_round(&plot, i);
+		take(&plot, 1, i, _i == 2 ? 1000 : 100);
+		if (_i != 1 || i < ROUNDS / 2)
+			take(&plot, 100 + i, 0, 1000);
+	}
+	assert_answer_has(tc_plot_path(&plot), "pair " BY_SITE, "id verdict",
+			  _i ? "0x1 growing" : "0x1 may be growing");
+}
+
 TEST(a_rate_is_in_bytes_a_second)
 {
 	PLOT(plot, NULL, probes);
