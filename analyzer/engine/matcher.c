@@ -465,9 +465,10 @@ static void retire_key(struct tc_analysis *analysis, const struct tc_leg *leg,
 {
 	const uint64_t exit_ns = owner ? owner->end_ns : 0;
 	const uint64_t last_ns = analysis->run->recording->last_ns;
-	const enum tc_fate why = !exit_ns	   ? TC_FATE_OPEN
-				 : owner->replaced ? TC_FATE_CANCELLED
-						   : TC_FATE_EXITED;
+	const enum tc_fate why = !exit_ns	     ? TC_FATE_OPEN
+				 : owner->replaced   ? TC_FATE_CANCELLED
+				 : owner->unfollowed ? TC_FATE_ABANDONED
+						     : TC_FATE_EXITED;
 
 	if (analysis->plan.dup == TC_DUP_QUEUE)
 		start = TC_TAKE(start->next);

@@ -186,6 +186,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 {
 	struct tc_analysis *last = NULL;
 
+	tc_machine_note_unfollowed(run->machine);
 	tc_adapters_settle(run);
 	tc_explain_finish(run);
 	tc_vec_for(analysis, &run->analyses) {

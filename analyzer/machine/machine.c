@@ -50,6 +50,21 @@ struct tc_task_change tc_machine_apply_task(struct tc_machine *machine,
 	return change;
 }
 
+void tc_machine_note_unfollowed(struct tc_machine *machine)
+{
+	const struct tc_life *first = NULL;
+	size_t count = 0;
+
+	tc_vec_for(process, &machine->tasks.processes)
+		if ((*process)->life.unfollowed && !count++)
+			first = &(*process)->life;
+	if (first)
+		tc_note(machine->notes,
+			"the kernel stopped recording process %d%s as it ran a setuid or otherwise "
+			"privileged program; record with -a to follow that",
+			first->id, count > 1 ? ", and others," : "");
+}
+
 uint64_t tc_machine_lost_until_ns(struct tc_machine *machine, uint64_t now_ns)
 {
 	tc_losses_since(&machine->losses, 0, now_ns);

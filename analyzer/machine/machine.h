@@ -31,6 +31,9 @@ void tc_machine_track_cgroups(struct tc_machine *machine);
 /* Brings them up to this time. Returns the last time for which they then hold. */
 uint64_t tc_machine_move_tasks(struct tc_machine *machine, uint64_t now_ns);
 
+/* After the last event. */
+void tc_machine_note_unfollowed(struct tc_machine *machine);
+
 TC_INLINE int64_t tc_idle_id(int32_t cpu)
 {
 	return (int64_t)INT32_MAX + 2 + (uint32_t)cpu;

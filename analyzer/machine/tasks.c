@@ -256,12 +256,18 @@ static bool has_common_pid(const struct tc_recording *recording, const struct tc
 	return type->source == TC_SOURCE_TRACEPOINT && (type->has & TC_HAS_PAYLOAD);
 }
 
+static void set_unfollowed(struct tc_thread *thread, struct tc_process *process, bool unfollowed)
+{
+	thread->task.life.unfollowed = process->life.unfollowed = unfollowed;
+}
+
 static void revive(struct tc_thread *thread)
 {
 	if (!thread->detached)
 		return;
 	struct tc_process *process = TC_TAKE(thread->process);
 
+	set_unfollowed(thread, process, false);
 	thread->detached = false;
 	thread->task.life.end_ns = 0;
 	join(thread, process);
@@ -397,8 +403,10 @@ static void apply_exit(struct tc_tasks *tasks, struct tc_thread *thread, uint64_
 			   !tc_lost_during(tasks->recording, thread->exec_ns, time_ns);
 	thread->exec_ns = 0;
 	end_thread(tasks, thread, time_ns);
-	if (thread->detached)
-		cache(tasks, thread->task.life.id, thread);
+	if (!thread->detached)
+		return;
+	set_unfollowed(thread, thread->process, !tasks->recording->all_tasks);
+	cache(tasks, thread->task.life.id, thread);
 }
 
 /* Records of tasks outside perf's pid namespace have ids of 0, and tell nothing. */

@@ -12,6 +12,7 @@ struct tc_life {
 	int32_t id;	 /* the tid or pid */
 	uint64_t end_ns; /* when it exited or was replaced; 0 while it lasts */
 	bool replaced;	 /* an image that ended in an exec */
+	bool unfollowed; /* it lives on, but a setuid exec ended its recording */
 };
 
 /* Lives as long as the machine, and changes as the recording goes on. */

@@ -246,6 +246,14 @@ test_a_task_lives_on_after_a_setuid_exec() {
 		syscalls -i "$DATA/setuid-exec.data")" '[["flock",240,532]]'
 }
 
+test_a_setuid_exec_that_ends_the_recording_of_a_task_is_no_exit() {
+	local data=(-i "$DATA/setuid-task.data")
+	same "$(query '.tables[0].accounting | [.open_at_exit, .abandoned]' syscalls "${data[@]}")" '[1,1]'
+	same "$(query '[.tables[0].rows[].at_exit] | add' pair -r fd "${data[@]}")" 0
+	has "$(query '.tables[0].rows[].text' report "${data[@]}")" 'stopped recording process 184 as it ran a setuid'
+	lacks "$(query '.warnings' syscalls -i "$DATA/setuid-exec.data")" 'stopped recording'
+}
+
 test_32_bit_tasks_have_their_own_system_calls() {
 	same "$(query '[.tables[0].rows[] | select(.comm == "compat32") | [.syscall, .count]] | sort' \
 		delay -r syscall --by comm,syscall -i "$DATA/syscall-32bit.data")" '[["close",3],["getpid",5]]'
