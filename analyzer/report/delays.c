@@ -83,6 +83,10 @@ static bool is_alarming(const struct delays *delays, const struct delay *delay)
 	if ((blip_ns >= (is_far_out ? noticeable_ns / 2 : noticeable_ns) && !finding->by_choice) ||
 	    (finding->is_abnormal && blip_ns >= TC_MAX(tail_ns, ABNORMAL_NS)))
 		return true;
+	/* Handlers and devices that held up a thread are told by that thread's own finding. */
+	if (delays->follows_threads && finding->kind == TC_FINDING_TAIL && !*finding->comm &&
+	    finding->cost / finding->count < NOTABLE_NS)
+		return false;
 	return finding->count >= RECURRING_COUNT &&
 	       finding->cost >= TC_MAX(RECURRING_NS, tail_ns) &&
 	       finding->cost / (is_expected(delays, finding) ? EXPECTED_PERCENT

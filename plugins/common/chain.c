@@ -187,8 +187,11 @@ static const char *tell_wait(struct tc_pool *pool, const struct tc_hop *hop, int
 }
 
 /* A quota holds all the cgroups below its own, and no event says whose it is. */
-static const char *tell_throttle(struct tc_pool *pool, const char *cgroup)
+static const char *tell_throttle(struct tc_pool *pool, const char *cgroup, const char *quota)
 {
+	if (quota)
+		return tc_pool_format(pool, "stood throttled by the CPU quota of %s",
+				      tc_pool_short_cgroup(pool, quota));
 	if (!cgroup[0] || !cgroup[1])
 		return "stood throttled by a cgroup's CPU quota";
 	return tc_pool_format(pool, "stood throttled by the CPU quota of %s%s",
@@ -211,7 +214,7 @@ static const char *tell_block(struct tc_pool *pool, const struct tc_hop *hop)
 				      : "for something that the recording does not show");
 }
 
-static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, int32_t tid)
+static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, struct chain_end end)
 {
 	const char *disk = *hop->culprit ? tc_pool_format(pool, "disk %s", hop->culprit) : "a disk";
 
@@ -222,9 +225,9 @@ static const char *tell_cause(struct tc_pool *pool, const struct tc_hop *hop, in
 		return tc_pool_format(pool, "lost the CPU to the interrupt handler %s",
 				      hop->culprit);
 	case TC_CAUSE_RUNNABLE:
-		return tell_wait(pool, hop, tid);
+		return tell_wait(pool, hop, end.tid);
 	case TC_CAUSE_THROTTLED:
-		return tell_throttle(pool, hop->cgroup);
+		return tell_throttle(pool, hop->cgroup, end.quota);
 	case TC_CAUSE_DISK:
 		return tc_pool_format(pool, "waited for %s", disk);
 	case TC_CAUSE_DISK_QUEUE:
@@ -263,7 +266,7 @@ static const char *tell_through(struct tc_pool *pool, const struct tc_hop *path)
 const char *chain_story(struct tc_pool *pool, const struct tc_hop *path, struct chain_end end)
 {
 	const struct tc_hop *last = tc_last_hop(path);
-	const char *story = tell_cause(pool, last, end.tid);
+	const char *story = tell_cause(pool, last, end);
 
 	if (*end.place)
 		story = tc_pool_format(pool, "%s, in %s", story, end.place);

@@ -16,7 +16,8 @@ const char *chain_place(struct tc_pool *pool, const struct tc_hop *hop);
 /* What else is known of the thread or culprit at the end of a path. */
 struct chain_end {
 	const char *place;
-	int32_t tid; /* as in tc_path_time; not told unless it is above 0 */
+	int32_t tid;	   /* as in tc_path_time; not told unless it is above 0 */
+	const char *quota; /* the cgroup whose own counters show that it was throttled; or NULL */
 };
 
 /* What the first thread did, in the past tense: "waited for flusher, which ran in fsync". */

@@ -151,26 +151,19 @@ static const char *remedy_for_cpu_wait(const struct tc_hop *path)
 		       : "change their nice values, or keep them apart with CPU affinity";
 }
 
-static const char *remedy_for_throttle(struct tc_analysis *analysis, const char *cgroup)
+static const char *remedy_for_quota(struct tc_pool *pool, const char *cgroup, struct tc_quota quota)
 {
-	struct tc_pool *pool = tc_analysis_pool(analysis);
-	const struct tc_quota quota = tc_cgroup_quota(tc_analysis_recording(analysis), cgroup);
-
-	if (quota.verdict != TC_QUOTA_HIT)
-		return "raise that cgroup's cpu.max";
 	return tc_pool_format(
 		pool,
 		"raise the cpu.max of %s, which is \"%.64s\"; around the recording its cpu.stat "
 		"counted %s throttled, in %s periods",
-		tc_pool_short_cgroup(pool, tc_pool_bytes(pool, cgroup, quota.cgroup_bytes)),
-		quota.limit,
+		tc_pool_short_cgroup(pool, cgroup), quota.limit,
 		tc_pool_human(pool, TC_KIND_DURATION, (union tc_value){ .i = quota.throttled_ns }),
 		tc_pool_human(pool, TC_KIND_COUNT, (union tc_value){ .i = quota.periods }));
 }
 
-static const char *remedy_for(struct tc_analysis *analysis, const struct tc_hop *path)
+static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
 {
-	struct tc_pool *pool = tc_analysis_pool(analysis);
 	const struct tc_hop *last = tc_last_hop(path);
 	const char *place = chain_place(pool, last);
 
@@ -180,7 +173,7 @@ static const char *remedy_for(struct tc_analysis *analysis, const struct tc_hop 
 		return "check the cgroup's memory limits, and the machine's free and dirty memory";
 	switch (last->cause) {
 	case TC_CAUSE_THROTTLED:
-		return remedy_for_throttle(analysis, last->cgroup);
+		return "raise that cgroup's cpu.max";
 	case TC_CAUSE_RUNNABLE:
 		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
@@ -211,6 +204,9 @@ static const char *doubt_about(const struct tc_hop *last)
 		       "`tracecat record why` adds samples";
 	if (last->cause == TC_CAUSE_RUNNABLE && !*last->culprit)
 		return "To see who held the CPU, record every task, with -a";
+	if (last->cause == TC_CAUSE_BLOCKED && strcmp(last->culprit, "NET_RX") == 0)
+		return "The packet may be from a task here or from outside; to tell, record with "
+		       "`tracecat record why`, and give --kallsyms";
 	if ((last->cause == TC_CAUSE_BLOCKED && !*last->culprit) || last->cause == TC_CAUSE_UNKNOWN)
 		return "To see further, record with `tracecat record why`, and give --kallsyms";
 	return NULL;
@@ -260,11 +256,24 @@ void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
 	struct tc_pool *pool = tc_analysis_pool(analysis);
 	const struct tc_hop *last = tc_last_hop(root->path);
 	const char *place = place_of(pool, times, root);
+	const struct tc_quota quota =
+		last->cause == TC_CAUSE_THROTTLED && !root->is.is_stall
+			? tc_cgroup_quota(tc_analysis_recording(analysis), last->cgroup)
+			: (struct tc_quota){ TC_QUOTA_UNKNOWN };
+	const char *limited = quota.verdict == TC_QUOTA_HIT
+				      ? tc_pool_bytes(pool, last->cgroup, quota.cgroup_bytes)
+				      : NULL;
 
 	finding->root = root->is;
+	/* One quota is one incident, for all the cgroups below it. */
+	if (limited)
+		finding->root.who = limited;
 	finding->stack = tc_cause_is_sleep(last->cause) ? last->stack : NULL;
-	finding->cause = chain_story(pool, root->path, (struct chain_end){ place, root->tid });
-	finding->remedy = root->is.is_stall ? NULL : remedy_for(analysis, root->path);
+	finding->cause =
+		chain_story(pool, root->path, (struct chain_end){ place, root->tid, limited });
+	if (!root->is.is_stall)
+		finding->remedy = limited ? remedy_for_quota(pool, limited, quota)
+					  : remedy_for(pool, root->path);
 	finding->doubt = doubt_about(last);
 	if (!root->is.is_stall)
 		return;

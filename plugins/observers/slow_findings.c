@@ -298,7 +298,7 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 				 { .text = !root.path	      ? ""
 					   : root.is.is_stall ? "stalled CPU"
 							      : tc_cause_name(root.is.cause) },
-				 { .text = root.is.who },
+				 { .text = finding->root.who },
 			 });
 }
 

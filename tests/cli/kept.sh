@@ -77,6 +77,12 @@ test_counters_confirm_throttling_or_rule_it_out() {
 	has "$(findings "$told")" '^unsure .*inferred'
 }
 
+test_one_quota_is_one_finding_for_the_cgroups_below_it() {
+	tar -xf "$DATA/kept-siblings.tar.zst"
+	same "$(findings '.root')" /pod
+	has "$(findings .text)" 'job-b .* the CPU quota of /pod\. .* The same held up job-a'
+}
+
 test_names_come_out_of_containers_chroots_and_deleted_files() {
 	local stacks name
 	stacks=$(tracecat flame --by comm,stack --folded - -i "$DATA/kept-names.tar.zst" 2>/dev/null)

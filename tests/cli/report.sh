@@ -197,3 +197,11 @@ test_exits_without_names_are_still_judged() {
 	LC_ALL=C sed 's/ exit_reason;/      scause;/' "$DATA/kvm.data" >nameless.data
 	same "$(query '.tables[] | select(.name == "kvm") | .rows[0].reason | type' report -i nameless.data)" number
 }
+
+test_handlers_that_held_up_nobody_are_no_finding() {
+	same "$(query '[.tables[0].rows[] | select(.kind == "delay") | .table]' report -i "$DATA/loopback.data")" '["calls"]'
+}
+
+test_a_packet_of_unknown_origin_is_no_sure_cause() {
+	has "$(findings -i "$DATA/loopback.data")" 'interrupt NET_RX.* Not sure\. The packet may be from a task here'
+}
