@@ -60,24 +60,66 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	return tc_fail("walked");
 }
 
-TEST(windows_are_walked_apart_and_again)
+/* `hook` ends with the error "walked", which shows that its checks ran. */
+static void replay_with(struct tc_recorder *recorder,
+			struct tc_error *(*hook)(void *, struct tc_analysis *))
 {
-	static const struct tc_impl impl = { TC_IMPL_HEADER,
-					     .name = "walk",
-					     .summary = "",
-					     .takes = TC_TAKES_SAMPLES,
-					     .state_bytes = sizeof(struct windows),
-					     .settle = settle,
-					     .report = report };
-	RECORDER(rec, 0);
+	const struct tc_impl impl = { TC_IMPL_HEADER,
+				      .name = "walk",
+				      .summary = "",
+				      .takes = TC_TAKES_SAMPLES,
+				      .state_bytes = sizeof(struct windows),
+				      .settle = settle,
+				      .report = hook };
+	const char *path = tc_recorder_finish(recorder);
 	TEST_RESULT(result);
-	const int event = tc_recorder_tracepoint(rec, "app:tick", "long number");
-
-	for (int32_t i = 1; i <= EVENTS; i++)
-		HIT(rec, event, (uint64_t)i, 10 + i % 2, i);
-	const char *path = tc_recorder_finish(rec);
 
 	assert_fails(tc_analyse(&(struct tc_args){ 0 }, &path, 1, &(struct tc_request){ &impl }, 1,
 				result),
 		     "walked");
+}
+
+TEST(windows_are_walked_apart_and_again)
+{
+	RECORDER(rec, 0);
+	const int event = tc_recorder_tracepoint(rec, "app:tick", "long number");
+
+	for (int32_t i = 1; i <= EVENTS; i++)
+		HIT(rec, event, (uint64_t)i, 10 + i % 2, i);
+	replay_with(rec, report);
+}
+
+static const char *next_name(struct tc_replay *replay, const char *field)
+{
+	return tc_replay_field_name(replay, tc_type_field(tc_replay_next(replay)->type, field));
+}
+
+static struct tc_error *report_names(void *state, struct tc_analysis *analysis)
+{
+	struct tc_replay *replay = ((const struct windows *)state)->all;
+
+	ck_assert_str_eq(next_name(replay, "state"), "open");
+	ck_assert_str_eq(next_name(replay, "state"), "shut");
+	ck_assert_str_eq(next_name(replay, "state"), "lit");
+	ck_assert_str_eq(next_name(replay, "number"), "");
+	return tc_fail("walked");
+}
+
+TEST(a_value_has_the_name_that_its_own_event_prints)
+{
+	RECORDER(rec, 0);
+	const int door = tc_recorder_event(
+		rec, &(struct tc_recorder_event){ "app:door", "int state; long number",
+						  "\"state=%s\", __print_symbolic(REC->state, { 1, "
+						  "\"open\" }, { 2, \"shut\" })" });
+	const int lamp = tc_recorder_event(
+		rec, &(struct tc_recorder_event){
+			     "app:lamp", "int state",
+			     "\"state=%s\", __print_symbolic(REC->state, { 1, \"lit\" })" });
+
+	HIT(rec, door, 1, 10, 1, 7);
+	HIT(rec, door, 2, 10, 2, 7);
+	HIT(rec, lamp, 3, 10, 1);
+	HIT(rec, door, 4, 10, 1, 7);
+	replay_with(rec, report_names);
 }
