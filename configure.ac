@@ -1,4 +1,4 @@
-AC_INIT([tracecat], [0.1.0])
+AC_INIT([tracecat], [0.2.0])
 AC_CONFIG_SRCDIR([analyzer/base/base.h])
 AC_PROG_CC
 
