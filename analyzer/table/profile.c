@@ -77,7 +77,8 @@ static struct tc_error *explain_lack(const struct tc_result *result, const char 
 			err = tc_error_append(err, " %s", weights.at[i].name);
 		return err;
 	}
-	return tc_fail_usage("no table has stacks to draw or export; add --by stack");
+	return tc_fail_usage("no table has stacks to draw or export; add --by stack, or keep such "
+			     "a table in --table");
 }
 
 static void note_missing_weight(struct tc_result *result, const struct tc_profile *profile)

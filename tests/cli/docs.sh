@@ -1,20 +1,31 @@
 # The manual's examples run.
 pages=("$SOURCE"/README "$SOURCE"/docs/*.md)
 
-test_examples_run() {
+# A command's output must begin with the lines that stand under it, up to any "...".
+test_examples_run_and_print_what_is_shown() {
 	cp -r "$DATA"/. . && ln -s "$TRACECAT" "$SOURCE/tests" .
-	ran=0
+	ran=0 shown=0
 	for page in "${pages[@]}"; do
-		while read -r command; do
-			status=0
-			bash -c "$command" </dev/null >stdout 2>stderr || status=$?
+		while IFS= read -r line; do
+			if [[ $line != '$ '* ]]; then
+				shown=$((shown + 1)) row=$((row + 1))
+				same "$(sed -n ${row}p stdout)" "$line"
+				continue
+			fi
+			status=0 row=0 ran=$((ran + 1))
+			COLUMNS=100 bash -c "${line#$ }" </dev/null >stdout 2>stderr || status=$?
 			# 3 is a gate that held, which the examples of gates show.
-			[[ $status == 0 || ($status == 3 && $command == *--fail-if*) ]] ||
-				fail "$page: $command: exit $status: $(cat stderr)"
-			ran=$((ran + 1))
-		done < <(sed -n '/^```console/,/^```$/{:more; /\\$/{N; s/\\\n//; b more}; s/^\$ //p}' "$page")
+			[[ $status == 0 || ($status == 3 && $line == *--fail-if*) ]] ||
+				fail "$page: $line: exit $status: $(cat stderr)"
+		done < <(sed -n '/^```console/,/^```$/{/^```/d; /^\.\.\.$/d; p}' "$page")
 	done
-	((ran > 20))
+	((ran > 40 && shown > 40))
+}
+
+test_the_readme_s_first_command_gives_the_finding_that_it_quotes() {
+	ln -s "$TRACECAT" "$SOURCE/tests" .
+	COLUMNS=80 bash -c "$(sed -n 's|^    \./setup && ||p' "$SOURCE/README")" >stdout 2>stderr
+	same "$(sed -n 3,7p stdout)" "$(grep -m1 -A5 '^```$' "$SOURCE/README" | tail -n +2)"
 }
 
 test_the_example_recipe_runs() {
