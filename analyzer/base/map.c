@@ -56,10 +56,19 @@ void tc_map_reset(struct tc_map *map)
 	map->count = 0;
 }
 
+/* A loop over a width that the compiler knows takes a third of the instructions. */
 struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
 {
-	return map->key_words == 1 ? tc_map_seek_words(map, key, 1)
-				   : tc_map_seek_words(map, key, map->key_words);
+	switch (map->key_words) {
+	case 1:
+		return tc_map_seek_words(map, key, 1);
+	case 2:
+		return tc_map_seek_words(map, key, 2);
+	case 3:
+		return tc_map_seek_words(map, key, 3);
+	default:
+		return tc_map_seek_words(map, key, map->key_words);
+	}
 }
 
 static void write_slot(const struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key,

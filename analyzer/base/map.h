@@ -19,6 +19,7 @@ static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, 
 {
 	uint64_t hash = map->seed;
 
+#pragma GCC unroll 3
 	for (uint32_t i = 0; i < key_words; i++) {
 		const __uint128_t wide = (__uint128_t)(hash ^ key[i]) * 0x9e3779b97f4a7c15U;
 
@@ -35,6 +36,7 @@ static inline struct tc_map_slot *tc_map_seek_words(const struct tc_map *map, co
 		struct tc_map_slot *slot = (void *)(map->slots + at * (key_words + 1));
 		uint64_t differs = 0;
 
+#pragma GCC unroll 3
 		for (uint32_t i = 0; i < key_words; i++)
 			differs |= slot->key[i] ^ key[i];
 		if (!differs || !slot->value)

@@ -30,7 +30,6 @@ void tc_attrs_deinit(struct tc_attrs *attrs)
 {
 	free(attrs->list.at);
 	free(attrs->table);
-	free(attrs->layouts);
 	tc_map_deinit(&attrs->ids);
 	tc_arena_deinit(&attrs->arena);
 }
@@ -140,24 +139,6 @@ struct tc_attr *tc_attrs_by_id(const struct tc_attrs *attrs, uint64_t id)
 	return known ? &attrs->list.at[known->attr_index] : NULL;
 }
 
-static void share_layouts(struct tc_attrs *attrs)
-{
-	TC_DEFER(tc_map_deinit) struct tc_map firsts;
-
-	tc_map_init(&firsts, 2);
-	tc_vec_for(attr, &attrs->list) {
-		/* Counters and tails depend on more than the sample_type. */
-		const bool alone = attr->has_tail || attr->sample_type & PERF_SAMPLE_READ;
-		const uint64_t key[] = { attr->sample_type,
-					 alone ? 2 + attr->index : attr->is_tracepoint };
-		const struct tc_attr *first = tc_map_get(&firsts, key);
-
-		if (!first)
-			tc_map_put(&firsts, key, attr);
-		attr->layout = (first ? first : attr)->index;
-	}
-}
-
 static void build_table(struct tc_attrs *attrs)
 {
 	uint64_t lowest = UINT64_MAX, highest = 0;
@@ -173,12 +154,6 @@ static void build_table(struct tc_attrs *attrs)
 	tc_map_for(slot, &attrs->ids)
 		if (slot->key[0] - lowest < attrs->table_size)
 			attrs->table[slot->key[0] - lowest] = tc_attrs_by_id(attrs, slot->key[0]);
-	attrs->layouts = tc_resize(attrs->layouts, attrs->table_size, sizeof *attrs->layouts);
-	for (size_t i = 0; i < attrs->table_size; i++) {
-		const struct tc_attr *attr = attrs->table[i];
-
-		attrs->layouts[i] = attr ? (uint32_t)attr->layout << 16 | attr->index : UINT32_MAX;
-	}
 }
 
 struct tc_error *tc_attrs_finish(struct tc_attrs *attrs)
@@ -192,8 +167,10 @@ struct tc_error *tc_attrs_finish(struct tc_attrs *attrs)
 				"the samples do not say which of the %zu events they are from",
 				attrs->list.count);
 		attrs->backward |= attr->backward;
+		attr->is_usual =
+			attr->is_tracepoint && !attr->has_tail &&
+			(attr->sample_type & (TC_USUAL_PARTS | PERF_SAMPLE_READ)) == TC_USUAL_PARTS;
 	}
-	share_layouts(attrs);
 	build_table(attrs);
 	return NULL;
 }

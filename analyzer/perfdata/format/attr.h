@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "perfdata/format/walk.h"
 
+#define TC_USUAL_PARTS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
+
 /* Offsets are from the record's head, and 0 where the field is absent. */
 struct tc_attr {
 	uint64_t sample_type;
@@ -12,8 +14,8 @@ struct tc_attr {
 	uint8_t fixed_bytes; /* where the fields of varying size begin */
 	bool is_tracepoint;
 	bool has_tail; /* something comes between the payload and the cgroup */
+	bool is_usual; /* a tracepoint with TC_USUAL_PARTS, and with no counters or tail */
 	uint16_t index;
-	uint16_t layout;       /* the index of the first attr whose samples are parsed alike */
 	uint32_t format_bytes; /* what a payload must cover; 0 without a format */
 
 	uint32_t type;
@@ -44,7 +46,6 @@ struct tc_attrs {
 	uint8_t id_at; /* 0 if there is only one attr */
 	uint64_t lowest_id, table_size;
 	const struct tc_attr **table;
-	uint32_t *layouts; /* the same, as layout << 16 | index; UINT32_MAX for none */
 	bool backward;
 };
 

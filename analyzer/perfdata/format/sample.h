@@ -81,7 +81,7 @@ TC_INLINE const char *tc_sample_parse(const struct tc_attr *attr, const unsigned
 		if (at > size_bytes)
 			return "list of counters";
 	}
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+	if (tc_unlikely(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
 		sample->chain_depth = tc_sample_count(record + at, swap);
 		sample->chain = record + at + sizeof(uint64_t);
 		at += (1 + (size_t)sample->chain_depth) * sizeof(uint64_t);
@@ -159,56 +159,39 @@ TC_INLINE int32_t tc_sample_tid(const struct tc_attr *attr, const unsigned char 
 }
 
 /*
- * Both passes take samples in streaks that share a layout, whose offsets then stay in registers.
- * Each pass has one loop for that, which is also compiled with these parts known to be there.
+ * Both passes take samples of any types in streaks, with what finds their attrs in registers. Each
+ * has one loop for that, compiled for the usual attrs in the host's byte order, and for the rest.
  */
-#define TC_USUAL_PARTS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW)
-
-/* The usual parts and those of `optional` that it has; 0 if that does not describe it. */
-TC_INLINE uint64_t tc_usual_parts(const struct tc_attr *attr, uint64_t optional, bool swap)
-{
-	const bool usual =
-		(attr->sample_type & (TC_USUAL_PARTS | PERF_SAMPLE_READ)) == TC_USUAL_PARTS;
-
-	return usual && attr->is_tracepoint && !swap
-		       ? attr->sample_type & (TC_USUAL_PARTS | optional)
-		       : 0;
-}
-
 struct tc_streak {
-	struct tc_attr layout;
-	const uint32_t *table;
+	const struct tc_attr *const *table;
 	uint64_t lowest_id, table_size, id_mask;
 	size_t id_at;
-	bool swap;
+	bool is_usual, swap;
 };
 
-/* `parts` is a constant from tc_usual_parts. Unless it is 0, a tail is ignored. */
-TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, const struct tc_attr *attr,
-					uint64_t parts, bool swap)
+TC_INLINE bool tc_starts_usual_streak(const struct tc_attr *attr, bool swap)
 {
-	static const uint32_t only_attr = 0;
-	struct tc_attr usual = { parts,
-				 .tid_at = attr->tid_at,
-				 .time_at = attr->time_at,
-				 .cpu_at = attr->cpu_at,
-				 .fixed_bytes = attr->fixed_bytes,
-				 .is_tracepoint = true,
-				 .layout = attr->layout };
+	return attr->is_usual && !swap;
+}
+
+/* `is_usual` is a constant. */
+TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, bool is_usual, bool swap)
+{
 	const bool has_id = attrs->id_at;
 
-	return (struct tc_streak){ parts ? usual : *attr,
-				   has_id ? attrs->layouts : &only_attr,
+	return (struct tc_streak){ has_id ? attrs->table : (const void *)&attrs->list.at,
 				   has_id ? attrs->lowest_id : 0,
 				   has_id ? attrs->table_size : 1,
 				   has_id ? UINT64_MAX : 0,
 				   attrs->id_at,
-				   !parts && swap };
+				   is_usual,
+				   !is_usual && swap };
 }
 
-/* Whether a sample of the streak is whole before `end`; then its size, and its attr's index. */
-TC_INLINE bool tc_streak_goes_on(const struct tc_streak *streak, const unsigned char *bytes,
-				 const unsigned char *end, size_t *size_bytes, uint32_t *index)
+/* The attr and size of the streak's next sample; NULL unless one is whole before `end`. */
+TC_INLINE const struct tc_attr *tc_streak_next(const struct tc_streak *streak,
+					       const unsigned char *bytes, const unsigned char *end,
+					       size_t *size_bytes)
 {
 	const struct tc_record record = tc_record_at(bytes, 0, streak->swap);
 	const uint64_t slot = (tc_load64(bytes + streak->id_at, streak->swap) & streak->id_mask) -
@@ -216,12 +199,33 @@ TC_INLINE bool tc_streak_goes_on(const struct tc_streak *streak, const unsigned 
 
 	__builtin_prefetch(bytes + TC_FETCH_AHEAD_BYTES);
 	*size_bytes = record.size_bytes;
-	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE ||
-			*size_bytes < streak->layout.fixed_bytes || bytes + *size_bytes > end ||
-			slot >= streak->table_size))
-		return false;
-	*index = streak->table[slot] - ((uint32_t)streak->layout.layout << 16);
-	return tc_likely(*index <= UINT16_MAX);
+	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE) ||
+	    tc_unlikely(bytes + *size_bytes > end) || tc_unlikely(slot >= streak->table_size))
+		return NULL;
+	const struct tc_attr *attr = streak->table[slot];
+
+	if (tc_unlikely(!attr) ||
+	    tc_unlikely(tc_starts_usual_streak(attr, streak->swap) != streak->is_usual) ||
+	    tc_unlikely(*size_bytes < attr->fixed_bytes))
+		return NULL;
+	return attr;
+}
+
+/* The attr; for a usual one, a copy in `known` from which the compiler can see what it has. */
+TC_INLINE const struct tc_attr *tc_streak_layout(const struct tc_streak *streak,
+						 const struct tc_attr *attr, struct tc_attr *known)
+{
+	if (!streak->is_usual)
+		return attr;
+	*known = (struct tc_attr){
+		TC_USUAL_PARTS | (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP)),
+		.tid_at = attr->tid_at,
+		.time_at = attr->time_at,
+		.cpu_at = attr->cpu_at,
+		.fixed_bytes = attr->fixed_bytes,
+		.is_tracepoint = true,
+	};
+	return known;
 }
 
 #endif

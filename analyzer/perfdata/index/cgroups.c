@@ -6,7 +6,7 @@ void tc_stay_finder_init(struct tc_stay_finder *finder)
 {
 	*finder = (struct tc_stay_finder){ 0 };
 	tc_map_init(&finder->stays, 2);
-	tc_stay_finder_seek(finder, 0, false, 0, 0);
+	tc_stay_finder_see(finder, 0, false, 0, 0);
 }
 
 void tc_stay_finder_deinit(struct tc_stay_finder *finder)
@@ -15,10 +15,16 @@ void tc_stay_finder_deinit(struct tc_stay_finder *finder)
 	tc_arena_deinit(&finder->arena);
 }
 
-struct tc_cgroup_stay *tc_stay_finder_seek(struct tc_stay_finder *finder, int32_t tid,
-					   bool from_payload, uint64_t cgroup_id, uint64_t time_ns)
+static void close_latest(struct tc_stay_finder *finder)
 {
-	const uint64_t key[] = { (uint64_t)tid << 1 | from_payload, cgroup_id };
+	if (finder->latest)
+		finder->latest->last_ns = TC_MAX(finder->latest->last_ns, finder->last_ns);
+}
+
+void tc_stay_finder_see(struct tc_stay_finder *finder, int32_t tid, bool from_payload,
+			uint64_t cgroup_id, uint64_t time_ns)
+{
+	const uint64_t key[] = { tc_stay_task(tid, from_payload), cgroup_id };
 	struct tc_map_slot *slot = tc_map_seek_words(&finder->stays, key, 2);
 	struct tc_cgroup_stay *stay = slot->value;
 
@@ -28,11 +34,16 @@ struct tc_cgroup_stay *tc_stay_finder_seek(struct tc_stay_finder *finder, int32_
 		tc_map_fill(&finder->stays, slot, key, stay);
 	}
 	stay->first_ns = TC_MIN(stay->first_ns, time_ns);
-	return finder->latest = stay;
+	close_latest(finder);
+	finder->latest = stay;
+	finder->task = key[0];
+	finder->cgroup_id = cgroup_id;
+	finder->last_ns = time_ns;
 }
 
-void tc_stay_finder_add(struct tc_stay_finder *finder, const struct tc_stay_finder *more)
+void tc_stay_finder_add(struct tc_stay_finder *finder, struct tc_stay_finder *more)
 {
+	close_latest(more);
 	tc_map_for(slot, &more->stays) {
 		const struct tc_cgroup_stay *stay = slot->value;
 
@@ -41,8 +52,9 @@ void tc_stay_finder_add(struct tc_stay_finder *finder, const struct tc_stay_find
 	}
 }
 
-void tc_stay_finder_finish(const struct tc_stay_finder *finder, struct tc_scan *scan)
+void tc_stay_finder_finish(struct tc_stay_finder *finder, struct tc_scan *scan)
 {
+	close_latest(finder);
 	tc_map_for(slot, &finder->stays)
 		if (((struct tc_cgroup_stay *)slot->value)->tid > 0)
 			tc_vec_push(&scan->cgroup_stays, *(struct tc_cgroup_stay *)slot->value);

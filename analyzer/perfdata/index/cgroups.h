@@ -10,25 +10,33 @@
 struct tc_stay_finder {
 	struct tc_map stays;
 	struct tc_arena arena;
+	/* That of the latest sample. Its `last_ns` here may be ahead of the stay's own. */
 	struct tc_cgroup_stay *latest;
+	uint64_t task, cgroup_id, last_ns;
 };
 
 void tc_stay_finder_init(struct tc_stay_finder *finder);
 void tc_stay_finder_deinit(struct tc_stay_finder *finder);
-struct tc_cgroup_stay *tc_stay_finder_seek(struct tc_stay_finder *finder, int32_t tid,
-					   bool from_payload, uint64_t cgroup_id, uint64_t time_ns);
-void tc_stay_finder_add(struct tc_stay_finder *finder, const struct tc_stay_finder *more);
-void tc_stay_finder_finish(const struct tc_stay_finder *finder, struct tc_scan *scan);
+void tc_stay_finder_see(struct tc_stay_finder *finder, int32_t tid, bool from_payload,
+			uint64_t cgroup_id, uint64_t time_ns);
+void tc_stay_finder_add(struct tc_stay_finder *finder, struct tc_stay_finder *more);
+void tc_stay_finder_finish(struct tc_stay_finder *finder, struct tc_scan *scan);
 
-TC_INLINE void tc_stay_finder_see(struct tc_stay_finder *finder, int32_t tid, bool from_payload,
-				  uint64_t cgroup_id, uint64_t time_ns)
+TC_INLINE uint64_t tc_stay_task(int32_t tid, bool from_payload)
 {
-	struct tc_cgroup_stay *latest = finder->latest;
+	return (uint64_t)!from_payload << 32 | (uint32_t)tid;
+}
 
-	if (tc_unlikely(latest->tid != tid || latest->id != cgroup_id ||
-			latest->from_payload != from_payload || time_ns < latest->first_ns))
-		latest = tc_stay_finder_seek(finder, tid, from_payload, cgroup_id, time_ns);
-	latest->last_ns = TC_MAX(latest->last_ns, time_ns);
+/* Takes a sample that only makes the latest stay longer, as most do. False for any other. */
+TC_INLINE bool tc_stay_finder_extend(struct tc_stay_finder *finder, int32_t tid, bool from_payload,
+				     uint64_t cgroup_id, uint64_t time_ns)
+{
+	if (tc_unlikely(finder->task != tc_stay_task(tid, from_payload)) ||
+	    tc_unlikely(finder->cgroup_id != cgroup_id) ||
+	    tc_unlikely((int64_t)time_ns < (int64_t)finder->last_ns))
+		return false;
+	finder->last_ns = time_ns;
+	return true;
 }
 
 /* Takes the body of a CGROUP record. */

@@ -136,7 +136,8 @@ TC_INLINE const char *tally_sample(struct tc_scanner *scanner, const struct tc_a
 								   &sample, &tail))))
 		return overrun;
 	const uint64_t time_ns = tc_sample_time(layout, bytes, swap);
-	const bool in_payload = layout->is_tracepoint && sample.payload_bytes >= TC_COMMON_BYTES;
+	const bool in_payload =
+		layout->is_tracepoint && tc_likely(sample.payload_bytes >= TC_COMMON_BYTES);
 	const int32_t sampled_tid = tc_sample_tid(layout, bytes, swap);
 	const int32_t tid = tc_likely(in_payload)
 				    ? (int32_t)tc_load32(sample.payload + TC_COMMON_PID_AT, swap)
@@ -149,8 +150,9 @@ TC_INLINE const char *tally_sample(struct tc_scanner *scanner, const struct tc_a
 	tally->samples++;
 	if (tc_unlikely(tid != sampled_tid))
 		scanner->scan.foreign_tids += sampled_tid != -1;
-	if (tc_likely(sample.cgroup_id &&
-		      (tc_is_time(time_ns) || !(layout->sample_type & PERF_SAMPLE_TIME))))
+	if (layout->sample_type & PERF_SAMPLE_CGROUP &&
+	    !tc_stay_finder_extend(&scanner->stays, tid, in_payload, sample.cgroup_id, time_ns) &&
+	    sample.cgroup_id && (tc_is_time(time_ns) || !(layout->sample_type & PERF_SAMPLE_TIME)))
 		tc_stay_finder_see(&scanner->stays, tid, in_payload, sample.cgroup_id, time_ns);
 	return NULL;
 }
@@ -184,41 +186,42 @@ static struct tc_error *take_sample(struct tc_scanner *scanner, const struct tc_
 	return NULL;
 }
 
-/* Returns the first record that it leaves. Nearly all of pass one is spent here. */
-TC_INLINE const unsigned char *take_streak(struct tc_scanner *scanner, const struct tc_attr *attr,
-					   uint64_t parts, const unsigned char *bytes,
-					   const unsigned char *end)
+/* Takes samples of one CPU, and returns the first record left. Most of pass one is spent here. */
+TC_INLINE const unsigned char *take_streak(struct tc_scanner *scanner, uint32_t cpu, bool is_usual,
+					   const unsigned char *bytes, const unsigned char *end)
 {
-	struct tc_streak streak = tc_streak_of(scanner->attrs, attr, parts, scanner->swap);
-	const struct tc_walk *walk = &scanner->walk;
-	const uintptr_t to_position =
-		scanner->job->segment->position + walk->window_offset - (uintptr_t)walk->window;
+	const struct tc_streak streak = tc_streak_of(scanner->attrs, is_usual, scanner->swap);
 	struct tc_type_tally *const tallies = scanner->scan.types.at;
-	struct tc_buffer *const buffers = scanner->scan.buffers.at;
-	const size_t cpu_count = scanner->scan.buffers.count;
+	const unsigned char *last = NULL;
 	uint64_t previous_ns = scanner->previous_ns;
 	size_t size_bytes;
 
-	for (uint32_t index; tc_streak_goes_on(&streak, bytes, end, &size_bytes, &index);
-	     bytes += size_bytes) {
-		const uint64_t time_ns = tc_sample_time(&streak.layout, bytes, streak.swap);
-		const uint32_t cpu = tc_sample_cpu(&streak.layout, bytes, streak.swap);
+	for (const struct tc_attr *attr; (attr = tc_streak_next(&streak, bytes, end, &size_bytes));
+	     last = bytes, bytes += size_bytes) {
+		struct tc_attr known;
+		const struct tc_attr *layout = tc_streak_layout(&streak, attr, &known);
+		const uint64_t time_ns = tc_sample_time(layout, bytes, streak.swap);
 
-		if (tc_unlikely((int64_t)time_ns < (int64_t)previous_ns || cpu >= cpu_count ||
-				tally_sample(scanner, &streak.layout, &tallies[index], bytes,
+		if (tc_unlikely((int64_t)time_ns < (int64_t)previous_ns) ||
+		    tc_unlikely((uint32_t)tc_sample_cpu(layout, bytes, streak.swap) != cpu) ||
+		    tc_unlikely(tally_sample(scanner, layout, &tallies[attr->index], bytes,
 					     size_bytes, streak.swap)))
 			break;
-		buffers[cpu].last_ns = previous_ns = time_ns;
-		buffers[cpu].last_sample = (uintptr_t)bytes + to_position;
+		previous_ns = time_ns;
 	}
-	scanner->previous_ns = previous_ns;
+	if (last) {
+		struct tc_buffer *buffer = &scanner->scan.buffers.at[cpu];
+
+		buffer->last_ns = scanner->previous_ns = previous_ns;
+		buffer->last_sample =
+			scanner->job->segment->position + offset_of(&scanner->walk, last);
+	}
 	return bytes;
 }
 
 /* Takes the samples in the window that only carry on the run, and start no span or buffer. */
 static __attribute__((noinline)) void take_streaks(struct tc_scanner *scanner, uint64_t stop)
 {
-	const uint64_t chain = PERF_SAMPLE_CALLCHAIN, cgroup = PERF_SAMPLE_CGROUP;
 	struct tc_walk *walk = &scanner->walk;
 	const unsigned char *const end =
 		walk->window +
@@ -229,23 +232,14 @@ static __attribute__((noinline)) void take_streaks(struct tc_scanner *scanner, u
 		const struct tc_attr *attr =
 			tc_sample_attr(scanner->attrs, bytes, SIZE_MAX, scanner->swap);
 
-		before = bytes;
-		if (!attr)
-			break;
-		const uint64_t parts =
-			attr->has_tail ? 0 : tc_usual_parts(attr, chain | cgroup, scanner->swap);
+		const uint32_t cpu = attr ? tc_sample_cpu(attr, bytes, scanner->swap) : -1;
 
-		if (parts == TC_USUAL_PARTS)
-			bytes = take_streak(scanner, attr, TC_USUAL_PARTS, bytes, end);
-		else if (parts == (TC_USUAL_PARTS | cgroup))
-			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | cgroup, bytes, end);
-		else if (parts == (TC_USUAL_PARTS | chain))
-			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | chain, bytes, end);
-		else if (parts)
-			bytes = take_streak(scanner, attr, TC_USUAL_PARTS | chain | cgroup, bytes,
-					    end);
-		else
-			bytes = take_streak(scanner, attr, 0, bytes, end);
+		before = bytes;
+		if (cpu >= scanner->scan.buffers.count)
+			break;
+		bytes = tc_starts_usual_streak(attr, scanner->swap)
+				? take_streak(scanner, cpu, true, bytes, end)
+				: take_streak(scanner, cpu, false, bytes, end);
 	}
 	if (offset_of(walk, bytes) > walk->offset)
 		widen_span(&scanner->scan, scanner->previous_ns);

@@ -41,7 +41,8 @@ void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 	};
 	tc_vec_for(attr, &trace->header->attrs.list)
 		feed->in_place_bytes[attr->index] =
-			plan->delivery[attr->index] == TC_DELIVER_EVENT &&
+			!plan->delivery[attr->index] ? 0
+			: plan->delivery[attr->index] == TC_DELIVER_EVENT &&
 					suits_in_place(attr, trace->header->swap)
 				? TC_MAX(attr->format_bytes, TC_COMMON_BYTES)
 				: UINT32_MAX;
@@ -104,47 +105,51 @@ static struct tc_error *take_by_copy(struct filler *filler, const unsigned char 
 	return NULL;
 }
 
-/* Takes samples with a time for as long as they are laid out as the attr's are. */
-TC_INLINE struct tc_error *take_streak(struct filler *filler, const struct tc_attr *attr,
-				       uint64_t parts)
+/* Takes samples with a time. Most of a chunk's filling is spent here. */
+TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 {
 	const struct tc_feed *feed = filler->feed;
 	const struct tc_header *header = feed->trace->header;
-	struct tc_streak streak = tc_streak_of(&header->attrs, attr, parts, header->swap);
-	const uint8_t *const delivery = feed->plan->delivery;
+	const struct tc_streak streak = tc_streak_of(&header->attrs, is_usual, header->swap);
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
 	const uint32_t cpu_count = feed->trace->recording.cpu_count;
+	const uintptr_t to_position = filler->to_position;
 	const unsigned char *const end = filler->end;
 	unsigned char *record = filler->record;
 	struct tc_entry *entry = filler->entry;
 	uint64_t last_ns = filler->chunk->previous_ns;
 	size_t size_bytes;
 
-	for (uint32_t index; tc_streak_goes_on(&streak, record, end, &size_bytes, &index);
+	for (const struct tc_attr *attr; (attr = tc_streak_next(&streak, record, end, &size_bytes));
 	     record += size_bytes) {
-		const uint64_t time_ns = tc_sample_time(&streak.layout, record, streak.swap);
+		struct tc_attr known;
+		const struct tc_attr *layout = tc_streak_layout(&streak, attr, &known);
+		const uint64_t time_ns = tc_sample_time(layout, record, streak.swap);
+		const uint16_t index = attr->index;
 		struct tc_sample sample;
 
 		if (tc_unlikely(!tc_is_time(time_ns)))
 			break;
 		last_ns = time_ns;
-		if (!delivery[index])
+		if (!in_place_bytes[index])
 			continue;
-		if (tc_unlikely(tc_sample_parse(&streak.layout, record, size_bytes, streak.swap,
-						&sample) ||
-				sample.payload_bytes < in_place_bytes[index] ||
-				(uintptr_t)sample.payload % sizeof(uint64_t))) {
+		if (tc_unlikely(
+			    tc_sample_parse(layout, record, size_bytes, streak.swap, &sample)) ||
+		    tc_unlikely(sample.payload_bytes < in_place_bytes[index]) ||
+		    tc_unlikely(sample.payload_bytes < TC_COMMON_BYTES) ||
+		    tc_unlikely((uintptr_t)sample.payload % sizeof(uint64_t))) {
 			filler->entry = entry++;
 			TC_TRY(take_by_copy(filler, record, size_bytes, index, time_ns));
 			continue;
 		}
 		struct tc_event *event = (struct tc_event *)sample.payload - 1;
 
-		tc_decode_head(&streak.layout, record, &sample, cpu_count, streak.swap, event);
+		tc_decode_head(layout, record, &sample, cpu_count, streak.swap, event);
 		event->time_ns = time_ns;
-		event->position = (uintptr_t)record + filler->to_position;
+		event->position = (uintptr_t)record + to_position;
 		event->type_index = index;
-		*entry++ = (struct tc_entry){ time_ns, event };
+		entry->time_ns = time_ns;
+		entry++->event = event;
 	}
 	filler->record = record;
 	filler->entry = entry;
@@ -155,13 +160,9 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, const struct tc_at
 static __attribute__((noinline)) struct tc_error *take_any_streak(struct filler *filler,
 								  const struct tc_attr *attr)
 {
-	const uint64_t parts =
-		tc_usual_parts(attr, PERF_SAMPLE_CALLCHAIN, filler->feed->trace->header->swap);
-
-	if (parts == TC_USUAL_PARTS)
-		return take_streak(filler, attr, TC_USUAL_PARTS);
-	return parts ? take_streak(filler, attr, TC_USUAL_PARTS | PERF_SAMPLE_CALLCHAIN)
-		     : take_streak(filler, attr, 0);
+	return tc_starts_usual_streak(attr, filler->feed->trace->header->swap)
+		       ? take_streak(filler, true)
+		       : take_streak(filler, false);
 }
 
 /* Any record. `attr` is NULL unless it is a sample of a known event. */

@@ -26,7 +26,7 @@ struct tc_feed {
 	const struct tc_trace *trace;
 	const struct tc_read_plan *plan;
 	size_t read_bytes;
-	/* By attr: the least payload with which an event is made in place; UINT32_MAX for never. */
+	/* By attr: the least payload to make an event in place, or UINT32_MAX; 0 if unwanted. */
 	uint32_t *in_place_bytes;
 };
 

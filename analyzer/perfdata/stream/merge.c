@@ -205,24 +205,25 @@ TC_INLINE uint64_t climb(uint64_t *tree, size_t place, uint64_t key)
 }
 
 /* Puts a key in place of the first of these, which are in order, and returns the new first. */
-TC_INLINE uint64_t shift_in(uint64_t keys[FEW_LANES], uint64_t key)
+TC_INLINE uint64_t shift_in(uint64_t *keys, size_t count, uint64_t key)
 {
 #pragma GCC unroll 8
-	for (size_t i = 0; i + 1 < FEW_LANES; i++) {
+	for (size_t i = 0; i + 1 < count; i++) {
 		const uint64_t next = keys[i + 1];
 
 		keys[i] = TC_MIN(key, next);
 		key = TC_MAX(key, next);
 	}
-	keys[FEW_LANES - 1] = key;
+	keys[count - 1] = key;
 	return keys[0];
 }
 
 /*
  * Takes events until the batch is full, a run must join, or a chunk runs out. The keys of a few
  * lanes fit in registers, where they wait for no loads, so the tree is then mended only at the end.
+ * `few` is a constant: the number of those registers, or 0 to use the tree.
  */
-TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch, bool few)
+TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch, size_t few)
 {
 	const uint64_t base_ns = merge->base_ns, joining_key = merge->joining_key;
 	const size_t leaves = merge->leaves;
@@ -231,8 +232,8 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 	uint64_t keys[FEW_LANES] = { 0 }, key = tree[1];
 	size_t count = batch->count;
 
-	for (size_t i = 0; few && i < FEW_LANES; i++)
-		shift_in(keys, i < leaves ? tree[leaves + i] : FAR_KEY);
+	for (size_t i = 0; i < few; i++)
+		shift_in(keys, few, i < leaves ? tree[leaves + i] : FAR_KEY);
 	while (key < joining_key && count < TC_BATCH_EVENTS) {
 		const size_t index = key & ((1U << LANE_BITS) - 1);
 		struct lane *lane = &lanes[index];
@@ -247,7 +248,7 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 		}
 		key = lane->upcoming_key;
 		lane->upcoming_key = key_of(entry[2].time_ns, base_ns, index);
-		key = few ? shift_in(keys, key) : climb(tree, leaves + index, key);
+		key = few ? shift_in(keys, few, key) : climb(tree, leaves + index, key);
 	}
 	tree[1] = key;
 	batch->count = count;
@@ -261,8 +262,9 @@ struct tc_error *tc_merge_fill(struct tc_merge *merge, struct tc_merged *batch, 
 	while (merge->base_ns != TC_END_OF_CHUNK_NS && batch->count < TC_BATCH_EVENTS &&
 	       batch->spent.count < TC_BATCH_CHUNKS) {
 		if (merge->tree.at[1] < merge->joining_key) {
-			TC_TRY(merge->leaves <= FEW_LANES ? drain(merge, batch, true)
-							  : drain(merge, batch, false));
+			TC_TRY(merge->leaves <= FEW_LANES / 2 ? drain(merge, batch, FEW_LANES / 2)
+			       : merge->leaves <= FEW_LANES   ? drain(merge, batch, FEW_LANES)
+							      : drain(merge, batch, 0));
 			continue;
 		}
 		if (merge->joining_key < FAR_KEY)
