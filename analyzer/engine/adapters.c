@@ -215,7 +215,7 @@ void tc_host_emit(struct tc_host *host, const struct tc_event_type *type,
 	union derived_event derived;
 
 	derive(route, cause, values, &derived);
-	tc_route_send(route, &derived.event);
+	tc_actions_run(&route->actions, &derived.event);
 }
 
 void tc_host_emit_unread(struct tc_host *host, const struct tc_event_type *type,

@@ -54,7 +54,7 @@ static void run_deinit(struct tc_run *run)
 	tc_replays_destroy(run->replays);
 	tc_adapters_destroy(run);
 	tc_vec_for(route, &run->routes)
-		free(route->actions.at);
+		tc_route_deinit(route);
 	free(run->routes.at);
 	free(run->catalog.types.at);
 	free(run->catalog.names.at);
@@ -87,6 +87,9 @@ static uint8_t *connect_routes(struct tc_run *run)
 	tc_adapters_connect(run);
 	tc_vec_for(route, &run->routes) {
 		route->detail->settled = true;
+		/* There, the first action can change what a filter sees of a task. */
+		if (!run->recording->pid_namespace)
+			tc_route_merge_filters(route, &run->world->arena);
 		run->looks_ahead |= route->detail->wanted;
 		if (route->actions.count)
 			delivery[route->type->index] =
@@ -136,7 +139,7 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 				fetch_rest(routes, at[HEADS_AHEAD / 2]);
 		}
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
-			tc_route_send(&routes[event->type_index], event);
+			tc_actions_run(&routes[event->type_index].actions, event);
 		else
 			tc_adapters_tell(run, event, tc_machine_apply(run->machine, event));
 	}

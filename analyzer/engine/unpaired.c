@@ -67,7 +67,8 @@ void tc_tell_orphan(const struct tc_binding *binding, const struct tc_event *eve
 	struct tc_analysis *analysis = tc_analysis_of(binding);
 	struct tc_live_pair live;
 
-	tc_describe_end(binding, event, &live);
+	if (!binding->event.rule->ignores_orphans)
+		tc_describe_end(binding, event, &live);
 	if (binding->event.rule->ignores_orphans || !tc_pair_is_selected(analysis, &live)) {
 		analysis->matcher.accounts.unselected_ends++;
 		return;

@@ -33,6 +33,15 @@ static union tc_value run_syscall(const struct tc_op *op, const struct tc_event 
 							    operand(op, 0, event, saved).i) };
 }
 
+/* With no call to make first, this is a jump. */
+static union tc_value run_syscall_in_field(const struct tc_op *op, const struct tc_event *event,
+					   const uint64_t *saved)
+{
+	const int64_t number = (int64_t)tc_load(&op->operands[0]->load, event);
+
+	return (union tc_value){ .text = tc_machine_syscall(op->world->machine, event, number) };
+}
+
 static const struct tc_task *task_named(const struct tc_op *op, const struct tc_event *event,
 					const uint64_t *saved)
 {
@@ -203,6 +212,8 @@ static struct tc_error *compile_function(const struct tc_scope *scope, const str
 	if (function->run == run_owner)
 		tc_machine_owners(scope->world->machine)->wanted = scope->world->reads_owners =
 			true;
+	if (function->run == run_syscall && model.operands[0]->form == TC_OP_LOAD)
+		model.run = run_syscall_in_field;
 	model.kind = function->kind;
 	*out = tc_op_create(scope->world, model);
 	if (function->remembered)

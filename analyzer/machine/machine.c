@@ -122,8 +122,8 @@ static const char *name_high_syscall(struct tc_machine *machine, bool is_32_bit,
 	return machine->x32_syscalls[at];
 }
 
-const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,
-			       int64_t number)
+static __attribute__((noinline)) const char *
+look_up_syscall(struct tc_machine *machine, const struct tc_event *event, int64_t number)
 {
 	const struct tc_space *space =
 		machine->has_32_bit_tasks ? tc_machine_space(machine, event) : NULL;
@@ -138,4 +138,15 @@ const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event
 	if (tc_unlikely(!*name))
 		*name = name_syscall(machine, is_32_bit, number);
 	return *name;
+}
+
+const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,
+			       int64_t number)
+{
+	const uint64_t at = (uint64_t)number + 1;
+
+	return tc_likely(!machine->has_32_bit_tasks && at < TC_CACHED_SYSCALLS &&
+			 machine->syscalls[false][at])
+		       ? machine->syscalls[false][at]
+		       : look_up_syscall(machine, event, number);
 }

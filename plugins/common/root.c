@@ -5,11 +5,16 @@
 /* A CPU that stands still delays whatever is under way, so it is to blame only for most of that. */
 #define MOST_PERCENT 75
 
+static bool waits_on_idle_cpu(const struct tc_hop *last)
+{
+	return last->cause == TC_CAUSE_RUNNABLE && *last->culprit == '[' &&
+	       strcmp(last->culprit, "[idle]") == 0;
+}
+
 /* One that is slow to leave idle has stood still as well. */
 static bool is_stall(const struct tc_hop *last)
 {
-	return last->flags & TC_HOP_STALLED ||
-	       (last->cause == TC_CAUSE_RUNNABLE && strcmp(last->culprit, "[idle]") == 0);
+	return last->flags & TC_HOP_STALLED || waits_on_idle_cpu(last);
 }
 
 static struct tc_root identify(const struct tc_hop *path)
@@ -39,65 +44,90 @@ static bool tells_little(const struct tc_hop *path)
 	return tc_last_hop(path)->flags & TC_HOP_OWN_INTERRUPT || is_stall(tc_last_hop(path));
 }
 
-/* One entry of the times, with what it takes some work to know. */
-struct rooted_time {
-	struct tc_root is;
-	const struct tc_path_time *time;
+struct root_sum {
+	struct root root;
+	const struct tc_path_time *told_by; /* NULL between calls */
 	bool tells_little;
+	struct root_sum *next;
 };
 
-/* By root, and within one the best path to tell it by comes first. */
-static int compare_times(const void *left, const void *right)
+void root_sums_init(struct root_sums *sums, struct tc_pool *pool)
 {
-	const struct rooted_time *a = left, *b = right;
-	const int order = compare_roots(a->is, b->is);
-
-	if (order)
-		return order;
-	if (a->tells_little != b->tells_little)
-		return a->tells_little ? 1 : -1;
-	return a->time->total_ns != b->time->total_ns
-		       ? TC_COMPARE(b->time->total_ns, a->time->total_ns)
-		       : TC_COMPARE(a->time->first_ns, b->time->first_ns);
+	*sums = (struct root_sums){ pool };
+	tc_map_init(&sums->by_root, 2);
 }
 
-struct root root_of(struct tc_pool *pool, const struct tc_path_times *times,
+void root_sums_deinit(struct root_sums *sums)
+{
+	tc_map_deinit(&sums->by_root);
+	tc_arena_deinit(&sums->arena);
+}
+
+static bool is_larger(const struct tc_path_time *time, const struct tc_path_time *than)
+{
+	return time->total_ns != than->total_ns ? time->total_ns > than->total_ns
+						: time->first_ns < than->first_ns;
+}
+
+/* A sum that is new to this call joins the list. */
+static void add_to_root(struct root_sums *sums, const struct tc_path_time *time,
+			const struct tc_hop *last, struct root_sum **list)
+{
+	const struct tc_root is = identify(last);
+	const uint64_t key[] = { is.cause, (uintptr_t)is.who };
+	struct root_sum *sum = tc_map_ensure(&sums->by_root, key, &sums->arena, sizeof *sum);
+	const bool little = tells_little(last);
+
+	if (!sum->told_by) {
+		*sum = (struct root_sum){ { is, .tid = time->tid }, time, little, *list };
+		*list = sum;
+	} else if (little == sum->tells_little ? is_larger(time, sum->told_by) : !little) {
+		sum->told_by = time;
+		sum->tells_little = little;
+	}
+	sum->root.total_ns = tc_capped_sum(sum->root.total_ns, time->total_ns);
+	sum->root.tid = sum->root.tid == time->tid ? time->tid : -1;
+}
+
+static bool outweighs(const struct root *root, const struct root *best)
+{
+	if (waits_on_idle_cpu(tc_last_hop(root->path)))
+		return false;
+	return root->total_ns != best->total_ns
+		       ? root->total_ns > best->total_ns
+		       : best->path && compare_roots(root->is, best->is) < 0;
+}
+
+struct root root_of(struct root_sums *sums, const struct tc_path_times *times,
 		    const struct tc_root *wanted)
 {
-	struct root best = { { TC_CAUSE_UNKNOWN } }, run = best, stall = best;
-	int64_t all_ns = 0, longest_stall_ns = 0;
-	struct rooted_time *sorted = tc_alloc(times->count, sizeof *sorted);
+	struct root best = { { TC_CAUSE_UNKNOWN } };
+	const struct tc_path_time *longest_stall = NULL;
+	struct root_sum *list = NULL;
+	int64_t all_ns = 0, stalled_ns = 0;
 
-	for (size_t i = 0; i < times->count; i++)
-		sorted[i] = (struct rooted_time){ identify(times->at[i].path), &times->at[i],
-						  tells_little(times->at[i].path) };
-	qsort(sorted, times->count, sizeof *sorted, compare_times);
-	for (size_t i = 0; i < times->count; i++) {
-		const struct tc_path_time *time = sorted[i].time;
+	tc_vec_for(time, times) {
 		const struct tc_hop *last = tc_last_hop(time->path);
-		const struct tc_root is = sorted[i].is;
 
+		add_to_root(sums, time, last, &list);
 		all_ns = tc_capped_sum(all_ns, time->total_ns);
-		stall.total_ns = tc_capped_sum(stall.total_ns, is_stall(last) ? time->total_ns : 0);
-		if (is_stall(last) && time->total_ns > longest_stall_ns) {
-			longest_stall_ns = time->total_ns;
-			stall.path = time->path;
-		}
-		if (!run.path || compare_roots(run.is, is))
-			run = (struct root){ is, time->path, .tid = time->tid };
-		run.total_ns = tc_capped_sum(run.total_ns, time->total_ns);
-		run.tid = run.tid == time->tid ? run.tid : -1;
-		if (wanted ? !compare_roots(is, *wanted)
-			   : run.total_ns > best.total_ns &&
-				     (last->flags & TC_HOP_STALLED || !is_stall(last)))
-			best = run;
+		if (!is_stall(last))
+			continue;
+		stalled_ns = tc_capped_sum(stalled_ns, time->total_ns);
+		if (!longest_stall || is_larger(time, longest_stall))
+			longest_stall = time;
 	}
-	free(sorted);
-	if (stall.path && (wanted ? wanted->is_stall
-				  : !best.path || stall.total_ns >= all_ns / 100 * MOST_PERCENT)) {
-		best = stall;
-		best.is = (struct tc_root){ TC_CAUSE_RUNNING, tc_pool_text(pool, ""), true };
+	for (struct root_sum *sum = list; sum; sum = sum->next) {
+		sum->root.path = sum->told_by->path;
+		sum->told_by = NULL;
+		if (wanted ? !compare_roots(sum->root.is, *wanted) : outweighs(&sum->root, &best))
+			best = sum->root;
 	}
+	if (longest_stall &&
+	    (wanted ? wanted->is_stall : !best.path || stalled_ns >= all_ns / 100 * MOST_PERCENT))
+		best = (struct root){ { TC_CAUSE_RUNNING, tc_pool_text(sums->pool, ""), true },
+				      longest_stall->path,
+				      stalled_ns };
 	best.is_most = best.total_ns >= all_ns / 100 * MOST_PERCENT;
 	return best;
 }

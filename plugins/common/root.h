@@ -13,8 +13,19 @@ struct root {
 	int32_t tid;  /* as in tc_path_time */
 };
 
+/* Where time is summed by root. It is kept from one call to the next, which then allocate nothing.
+ */
+struct root_sums {
+	struct tc_pool *pool;
+	struct tc_map by_root;
+	struct tc_arena arena;
+};
+
+void root_sums_init(struct root_sums *sums, struct tc_pool *pool);
+/* Accepts sums that are all zeros. */
+void root_sums_deinit(struct root_sums *sums);
 /* The one with the most time, unless one is `wanted`. */
-struct root root_of(struct tc_pool *pool, const struct tc_path_times *times,
+struct root root_of(struct root_sums *sums, const struct tc_path_times *times,
 		    const struct tc_root *wanted);
 /* Whether the task at the end of the path was kept from running, and did not choose to wait. */
 bool root_is_imposed(enum tc_cause cause);

@@ -33,6 +33,7 @@ struct slow {
 	struct tc_map habits, activities, by_likeness;
 	TC_VEC(struct long_pairs *) long_pairs;
 	struct tc_path_times times;
+	struct root_sums roots;
 	struct slow_evidence evidence;
 	struct tc_arena arena;
 };
@@ -63,6 +64,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->least_ns = !policy->tail_ns ? INT64_MAX
 			 : cpu_wait	  ? TC_MIN(policy->tail_ns, LEAST_CPU_WAIT_NS)
 					  : policy->tail_ns;
+	root_sums_init(&slow->roots, tc_analysis_pool(analysis));
 	tc_map_init(&slow->habits, 1);
 	tc_map_init(&slow->activities, 3);
 	tc_map_init(&slow->by_likeness, 3);
@@ -144,8 +146,7 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	slow->times.count = slow->times.merged = 0;
 	if (slow->explains && !tc_pair_explain(slow->analysis, pair, &slow->times))
 		slow->times.count = 0;
-	const struct tc_root root =
-		root_of(tc_analysis_pool(slow->analysis), &slow->times, NULL).is;
+	const struct tc_root root = root_of(&slow->roots, &slow->times, NULL).is;
 
 	/* Handlers that were paired by thread: the harm that they do shows in their victims' pairs.
 	 */
@@ -270,7 +271,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 			tc_path_times_settle(analysis, &(*pairs)->times);
 	if (slow->draws)
 		sum_activities(slow);
-	slow_add_findings(analysis, slow->long_pairs.at, slow->long_pairs.count);
+	slow_add_findings(analysis, &slow->roots, slow->long_pairs.at, slow->long_pairs.count);
 	return NULL;
 }
 
@@ -291,6 +292,7 @@ static void end(void *state, struct tc_analysis *analysis)
 	slow_evidence_deinit(&slow->evidence);
 	free(slow->long_pairs.at);
 	free(slow->times.at);
+	root_sums_deinit(&slow->roots);
 	tc_map_deinit(&slow->habits);
 	tc_map_deinit(&slow->activities);
 	tc_map_deinit(&slow->by_likeness);

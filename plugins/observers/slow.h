@@ -41,7 +41,8 @@ struct long_pairs {
 };
 
 /* Emits a finding for each victim and root cause, and adds the table NAME-slow of them. */
-void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *all, size_t count);
+void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
+		       struct long_pairs *const *all, size_t count);
 
 /* slow_evidence.c: the worst case in time order, and the slow beside the rest. */
 

@@ -39,6 +39,7 @@ struct incidents {
 	struct tc_analysis *analysis;
 	const struct tc_policy *policy;
 	struct tc_pool *pool;
+	struct root_sums *roots;
 	struct tc_map by_victim_and_root;
 	TC_VEC(struct incident *) list;
 	struct tc_arena arena;
@@ -149,7 +150,7 @@ static bool waits_by_choice(const struct incidents *incidents, const struct acti
 static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 {
 	const struct activity *activity = pairs->activity;
-	const struct root root = root_of(incidents->pool, &pairs->times, NULL);
+	const struct root root = root_of(incidents->roots, &pairs->times, NULL);
 	const enum tc_certainty certainty = pairs->kind == TC_FINDING_HANG
 						    ? judge_hang(pairs, &root)
 						    : judge_tail(incidents, pairs, &root);
@@ -259,7 +260,7 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 {
 	const struct activity *activity = incident->main->activity;
 	struct tc_finding *finding = &incident->finding;
-	const struct root root = root_of(incidents->pool, &incident->times, &finding->root);
+	const struct root root = root_of(incidents->roots, &incident->times, &finding->root);
 	const struct tc_column *groups;
 
 	find_grave_cases(incident);
@@ -302,7 +303,8 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 			 });
 }
 
-void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *all, size_t count)
+void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
+		       struct long_pairs *const *all, size_t count)
 {
 	static const struct tc_column columns[] = {
 		{ "victim", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
@@ -314,7 +316,7 @@ void slow_add_findings(struct tc_analysis *analysis, struct long_pairs *const *a
 		{ "root", TC_KIND_TEXT, .show = TC_SHOW_IF_NONZERO },
 	};
 	struct incidents incidents = { analysis, tc_analysis_policy(analysis),
-				       tc_analysis_pool(analysis) };
+				       tc_analysis_pool(analysis), roots };
 	struct tc_table *table = tc_analysis_table(
 		analysis,
 		&(struct tc_table_spec){ .suffix = "slow",

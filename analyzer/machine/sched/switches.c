@@ -462,6 +462,23 @@ static void take_handler_entry(const struct sighting *at, const char *name)
 		tc_throttle_refill(sched, (uint64_t)number_of(at, format->address), at->now_ns);
 }
 
+TC_INLINE bool is_of_calls(enum tc_sched_kind kind)
+{
+	return kind == TC_SCHED_CALL_ENTRY || kind == TC_SCHED_CALL_EXIT;
+}
+
+TC_INLINE void take_call(const struct tc_sched_format *format, const struct tc_event *event,
+			 struct tc_sched_thread *thread, const char *name)
+{
+	const bool enters = format->kind == TC_SCHED_CALL_ENTRY;
+
+	thread->is_recorded = true;
+	thread->call = enters ? name : NULL;
+	thread->left_a_call |= !enters;
+	if (enters && format->address && name[0] == 'f')
+		thread->call_address = (uint64_t)tc_field_number(format->address, event, 0);
+}
+
 /* What concerns only the event's own thread and CPU. */
 TC_INLINE void take_own_event(const struct sighting *at, const char *name)
 {
@@ -477,18 +494,28 @@ TC_INLINE void take_own_event(const struct sighting *at, const char *name)
 	if (!thread)
 		return;
 	thread->is_recorded = true;
-	if (format->kind == TC_SCHED_CALL_ENTRY) {
-		thread->call = name;
-		if (format->address && name[0] == 'f')
-			thread->call_address = (uint64_t)number_of(at, format->address);
-	} else if (format->kind == TC_SCHED_CALL_EXIT) {
-		thread->call = NULL;
-		thread->left_a_call = true;
-	} else if (format->kind == TC_SCHED_CPU_SAMPLE) {
+	if (is_of_calls(format->kind))
+		take_call(format, at->event, thread, name);
+	else if (format->kind == TC_SCHED_CPU_SAMPLE)
 		take_cpu_sample(at);
-	} else if (format->kind == TC_SCHED_THROTTLE) {
+	else if (format->kind == TC_SCHED_THROTTLE)
 		tc_throttle_begin(at->sched, thread, at->now_ns);
-	}
+}
+
+TC_INLINE struct tc_sched_cpu *known_cpu(const struct tc_sched *sched, const struct tc_event *event)
+{
+	return (uint32_t)event->cpu < sched->by_number.capacity ? sched->by_number.at[event->cpu]
+								: NULL;
+}
+
+/* Whether the event is of the thread that the model has on this CPU, under the same names. */
+TC_INLINE bool is_expected(const struct tc_sched_cpu *cpu, const struct tc_event *event)
+{
+	const struct tc_sched_thread *thread = cpu ? cpu->current : NULL;
+
+	return thread && thread->tid == event->tid &&
+	       thread->totals.task->comm == thread->recorded_comm &&
+	       thread->totals.task->cgroup == thread->totals.cgroup;
 }
 
 /* Finds the event's thread and CPU. */
@@ -497,13 +524,11 @@ TC_INLINE void place(struct sighting *at)
 	struct tc_sched *sched = at->sched;
 	const struct tc_event *event = at->event;
 
-	at->cpu = (uint32_t)event->cpu < sched->by_number.capacity ? sched->by_number.at[event->cpu]
-								   : NULL;
-	at->thread = at->cpu ? at->cpu->current : NULL;
-	if (tc_likely(at->thread && at->thread->tid == event->tid &&
-		      at->thread->totals.task->comm == at->thread->recorded_comm &&
-		      at->thread->totals.task->cgroup == at->thread->totals.cgroup))
+	at->cpu = known_cpu(sched, event);
+	if (tc_likely(is_expected(at->cpu, event))) {
+		at->thread = at->cpu->current;
 		return;
+	}
 	at->thread = event->tid > 0
 			     ? tc_sched_thread(sched, tc_machine_task_of(sched->machine, event))
 			     : NULL;
@@ -520,8 +545,8 @@ TC_INLINE void place(struct sighting *at)
 		at->cpu = sched->no_cpu;
 }
 
-void tc_sched_take(const struct tc_sched_input *input, const struct tc_event *event,
-		   const char *name)
+static __attribute__((noinline)) void take_any(const struct tc_sched_input *input,
+					       const struct tc_event *event, const char *name)
 {
 	struct sighting at = { input->sched, input, event, event->time_ns };
 	const enum tc_sched_kind kind = input->format.kind;
@@ -549,4 +574,20 @@ void tc_sched_take(const struct tc_sched_input *input, const struct tc_event *ev
 		tc_disk_complete(input, event, name, at.cpu);
 	else if (kind == TC_SCHED_UNTHROTTLE)
 		tc_throttle_refill(at.sched, 0, at.now_ns);
+}
+
+void tc_sched_take(const struct tc_sched_input *input, const struct tc_event *event,
+		   const char *name)
+{
+	struct tc_sched *sched = input->sched;
+	struct tc_sched_cpu *cpu = known_cpu(sched, event);
+
+	/* Where calls are recorded they are most of the events, and seldom tell anything else. */
+	if (!is_of_calls(input->format.kind) || !is_expected(cpu, event) || !cpu->known ||
+	    event->time_ns - cpu->heard_ns > TC_MAX_CLOCK_SKEW_NS) {
+		take_any(input, event, name);
+		return;
+	}
+	cpu->seen_ns = cpu->heard_ns = sched->heard_ns = event->time_ns;
+	take_call(&input->format, event, cpu->current, name);
 }
