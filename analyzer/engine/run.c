@@ -163,7 +163,7 @@ static void route_between_moves(struct tc_run *run, struct tc_batch batch)
 static struct tc_error *route_events(struct tc_run *run)
 {
 	TC_FREED uint8_t *delivery = connect_routes(run);
-	const struct tc_read_plan plan = { delivery };
+	const struct tc_read_plan plan = { delivery, .prepare = tc_machine_prepare, run->machine };
 	TC_AUTO(tc_reader) struct tc_reader *reader = tc_reader_create(run->trace, &plan);
 	struct tc_batch batch = { 0 };
 

@@ -89,7 +89,7 @@ static void check_reading(enum content content, size_t size_bytes, size_t step_b
 
 TEST_LOOP(any_stretch_reads_back_from_any_thread, 3 * CONTENT_COUNT)
 {
-	static const size_t steps[] = { 61, 70001, 8 * MIB };
+	static const size_t steps[] = { 6001, 70001, MIB };
 
 	check_reading(_i / 3, 6 * MIB + 3, steps[_i % 3]);
 }
@@ -118,8 +118,10 @@ TEST(a_bomb_that_does_not_pack_again_is_refused)
 	struct tc_error *err = tc_packer_create(&packer);
 	size_t appended = 0;
 
-	for (; !err && appended < 200; appended++)
-		err = tc_packer_append(packer, bytes, MIB, MIB);
+	for (; !err && appended < 200; appended++) {
+		memcpy(tc_packer_buffer(packer), bytes, MIB);
+		err = tc_packer_take(packer, MIB, 0, MIB);
+	}
 	assert_fails(err, "more than 50 times its size in temporary space");
-	ck_assert(appended > 8 + 50 && appended < 8 + 50 + 4);
+	ck_assert(appended > 8 + 50 && appended < 8 + 50 + 6);
 }

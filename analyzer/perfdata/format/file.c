@@ -311,8 +311,8 @@ static const char *inflate_some(struct inflater *inflater, ZSTD_inBuffer *in, ZS
 		inflateReset(gzip);
 	gzip->next_in = (unsigned char *)in->src + in->pos;
 	gzip->avail_in = in->size - in->pos;
-	gzip->next_out = out->dst;
-	gzip->avail_out = out->size;
+	gzip->next_out = (unsigned char *)out->dst + out->pos;
+	gzip->avail_out = out->size - out->pos;
 	const int status = inflate(gzip, Z_NO_FLUSH);
 
 	in->pos = in->size - gzip->avail_in;
@@ -325,7 +325,7 @@ static const char *inflate_some(struct inflater *inflater, ZSTD_inBuffer *in, ZS
 
 static struct tc_error *unwrap(struct tc_file *packed, const struct tc_trace_options *options)
 {
-	TC_FREED unsigned char *chunks = tc_resize(NULL, 2, TC_CHUNK_BYTES);
+	TC_FREED unsigned char *chunk = tc_resize(NULL, TC_CHUNK_BYTES, 1);
 	TC_DEFER(inflater_deinit) struct inflater inflater = { 0 };
 	TC_AUTO(tc_packer) struct tc_packer *packer = NULL;
 	const int gzip_window_bits = 16 + MAX_WBITS;
@@ -337,23 +337,28 @@ static struct tc_error *unwrap(struct tc_file *packed, const struct tc_trace_opt
 		    : inflateInit2(&inflater.gzip, gzip_window_bits) != Z_OK)
 		tc_out_of_memory();
 	tc_progress_begin(options->progress, "unpacking", packed->size_bytes);
-	for (uint64_t offset = 0; offset < packed->size_bytes; offset += TC_CHUNK_BYTES) {
-		ZSTD_inBuffer in = { chunks, TC_MIN(packed->size_bytes - offset, TC_CHUNK_BYTES) };
-		ZSTD_outBuffer out = { chunks + TC_CHUNK_BYTES, TC_CHUNK_BYTES };
+	ZSTD_outBuffer out = { tc_packer_buffer(packer), TC_PACKER_BUFFER_BYTES };
 
-		TC_TRY(tc_file_read(packed, offset, chunks, in.size));
+	for (uint64_t offset = 0; offset < packed->size_bytes; offset += TC_CHUNK_BYTES) {
+		ZSTD_inBuffer in = { chunk, TC_MIN(packed->size_bytes - offset, TC_CHUNK_BYTES) };
+
+		TC_TRY(tc_file_read(packed, offset, chunk, in.size));
 		while (in.pos < in.size || (out.pos == out.size && !inflater.at_end)) {
-			out.pos = 0;
+			if (out.pos == out.size) {
+				TC_TRY(tc_packer_take(packer, out.pos, 0, offset + in.pos));
+				out = (ZSTD_outBuffer){ tc_packer_buffer(packer), out.size };
+			}
+			const size_t before = out.pos;
 			const char *complaint = inflate_some(&inflater, &in, &out);
 
 			if (complaint)
 				return tc_fail("%s data near 0x%" PRIx64 " cannot be unpacked: %s",
 					       packed->wrapper, offset + in.pos, complaint);
-			TC_TRY(sniff(&start, out.dst, out.pos));
-			TC_TRY(tc_packer_append(packer, out.dst, out.pos, offset + in.pos));
+			TC_TRY(sniff(&start, (char *)out.dst + before, out.pos - before));
 		}
 		tc_progress_add(options->progress, in.size);
 	}
+	TC_TRY(tc_packer_take(packer, out.pos, 0, packed->size_bytes));
 	packed->cut_short |= !inflater.at_end;
 	return tc_packer_finish(packer, packed);
 }

@@ -12,10 +12,17 @@ struct tc_error *tc_packer_create(struct tc_packer **packer);
 void tc_packer_destroy(struct tc_packer *packer);
 TC_DEFINE_AUTO(tc_packer)
 
-/* Fails if the `input_bytes` read so far have yielded more than any recording's would. */
-struct tc_error *tc_packer_append(struct tc_packer *packer, const unsigned char *bytes,
-				  size_t size_bytes, uint64_t input_bytes);
-/* What was appended becomes the file's content. */
+#define TC_PACKER_BUFFER_BYTES ((size_t)1 << 20)
+
+/* Where the next bytes are to be put. It has slack after TC_PACKER_BUFFER_BYTES. */
+unsigned char *tc_packer_buffer(const struct tc_packer *packer);
+/*
+ * Takes the start of the buffer, and moves on to another, which starts with the `kept_bytes` that
+ * came next. Fails if the `input_bytes` read so far have yielded more than any recording's would.
+ */
+struct tc_error *tc_packer_take(struct tc_packer *packer, size_t size_bytes, size_t kept_bytes,
+				uint64_t input_bytes);
+/* What was taken becomes the file's content. */
 struct tc_error *tc_packer_finish(struct tc_packer *packer, struct tc_file *file);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include <zstd.h>
 
-#define BUFFER_BYTES (2 * TC_CHUNK_BYTES)
-
 struct unpacker {
 	struct tc_stream *stream;
 	bool begun;
@@ -14,9 +12,9 @@ struct unpacker {
 	struct tc_unpack_watcher watcher;
 	bool swap;
 	uint64_t packed_bytes;
-	/* Whole records, and then the start of one that the next chunk will finish. */
+	/* The packer's. It has whole records, and then the start of one that is yet to end. */
 	unsigned char *buffer;
-	size_t whole_bytes, used_bytes;
+	size_t shown_bytes, whole_bytes, used_bytes;
 };
 
 void tc_stream_deinit(struct tc_stream *stream)
@@ -27,7 +25,6 @@ void tc_stream_deinit(struct tc_stream *stream)
 static void unpacker_deinit(struct unpacker *unpacker)
 {
 	tc_packer_destroy(unpacker->packer);
-	free(unpacker->buffer);
 }
 
 static void show(const struct unpacker *unpacker, const unsigned char *records, size_t size_bytes,
@@ -37,20 +34,29 @@ static void show(const struct unpacker *unpacker, const unsigned char *records, 
 		unpacker->watcher.see(unpacker->watcher.context, records, size_bytes, extent_bytes);
 }
 
+static void show_whole_records(struct unpacker *unpacker)
+{
+	const size_t size_bytes = unpacker->whole_bytes - unpacker->shown_bytes;
+
+	show(unpacker, unpacker->buffer + unpacker->shown_bytes, size_bytes, size_bytes);
+	unpacker->shown_bytes = unpacker->whole_bytes;
+}
+
 static struct tc_error *flush(struct unpacker *unpacker)
 {
-	show(unpacker, unpacker->buffer, unpacker->whole_bytes, unpacker->whole_bytes);
-	TC_TRY(tc_packer_append(unpacker->packer, unpacker->buffer, unpacker->whole_bytes,
-				unpacker->packed_bytes));
+	show_whole_records(unpacker);
 	unpacker->used_bytes -= unpacker->whole_bytes;
-	memmove(unpacker->buffer, unpacker->buffer + unpacker->whole_bytes, unpacker->used_bytes);
-	unpacker->whole_bytes = 0;
+	TC_TRY(tc_packer_take(unpacker->packer, unpacker->whole_bytes, unpacker->used_bytes,
+			      unpacker->packed_bytes));
+	unpacker->buffer = tc_packer_buffer(unpacker->packer);
+	unpacker->shown_bytes = unpacker->whole_bytes = 0;
 	return NULL;
 }
 
 static struct tc_error *make_room(struct unpacker *unpacker)
 {
-	return BUFFER_BYTES - unpacker->used_bytes < TC_CHUNK_BYTES ? flush(unpacker) : NULL;
+	return TC_PACKER_BUFFER_BYTES - unpacker->used_bytes < TC_MAX_RECORD_BYTES ? flush(unpacker)
+										   : NULL;
 }
 
 static struct tc_error *find_whole_records(struct unpacker *unpacker)
@@ -106,7 +112,7 @@ static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_rec
 	unpacker->packed_bytes += in.size;
 	do {
 		TC_TRY(make_room(unpacker));
-		out = (ZSTD_outBuffer){ unpacker->buffer, BUFFER_BYTES, unpacker->used_bytes };
+		out = (ZSTD_outBuffer){ unpacker->buffer, TC_PACKER_BUFFER_BYTES, unpacker->used_bytes };
 		const size_t status = ZSTD_decompressStream(unpacker->stream->zstd, &out, &in);
 
 		if (ZSTD_isError(status))
@@ -118,35 +124,37 @@ static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_rec
 	return NULL;
 }
 
-/* An uncompressed record goes before a compressed one that is not complete yet. */
+/* What is not compressed goes before a compressed record that is not complete yet. */
+static struct tc_error *insert(struct unpacker *unpacker, const void *bytes, size_t size_bytes)
+{
+	TC_TRY(make_room(unpacker));
+	unsigned char *place = unpacker->buffer + unpacker->whole_bytes;
+
+	memmove(place + size_bytes, place, unpacker->used_bytes - unpacker->whole_bytes);
+	memcpy(place, bytes, size_bytes);
+	unpacker->whole_bytes += size_bytes;
+	unpacker->used_bytes += size_bytes;
+	unpacker->packed_bytes += size_bytes / TC_MAX_EXPANSION + 1;
+	return NULL;
+}
+
 static struct tc_error *add_plain(struct unpacker *unpacker, const struct tc_file *file,
 				  const struct tc_record *record)
 {
-	if (record->extent_bytes == record->size_bytes) {
-		TC_TRY(make_room(unpacker));
-		unsigned char *place = unpacker->buffer + unpacker->whole_bytes;
-
-		memmove(place + record->size_bytes, place,
-			unpacker->used_bytes - unpacker->whole_bytes);
-		memcpy(place, record->bytes, record->size_bytes);
-		unpacker->whole_bytes += record->size_bytes;
-		unpacker->used_bytes += record->size_bytes;
-		unpacker->packed_bytes += record->size_bytes / TC_MAX_EXPANSION + 1;
-		return NULL;
-	}
+	if (record->extent_bytes == record->size_bytes)
+		return insert(unpacker, record->bytes, record->size_bytes);
 	if (record->type == TC_PERF_AUXTRACE)
 		return NULL;
-	TC_TRY(flush(unpacker));
+	TC_FREED unsigned char *piece = tc_resize(NULL, TC_MAX_RECORD_BYTES, 1);
+
+	show_whole_records(unpacker);
 	show(unpacker, record->bytes, record->size_bytes, record->extent_bytes);
-	unsigned char *spare = unpacker->buffer + unpacker->used_bytes;
+	for (uint64_t done = 0; done < record->extent_bytes; done += TC_MAX_RECORD_BYTES) {
+		const size_t size_bytes = TC_MIN(record->extent_bytes - done, TC_MAX_RECORD_BYTES);
 
-	for (uint64_t done = 0; done < record->extent_bytes; done += TC_CHUNK_BYTES) {
-		const size_t size_bytes = TC_MIN(record->extent_bytes - done, TC_CHUNK_BYTES);
-
-		TC_TRY(tc_file_read(file, record->offset + done, spare, size_bytes));
-		unpacker->packed_bytes += size_bytes / TC_MAX_EXPANSION + 1;
-		TC_TRY(tc_packer_append(unpacker->packer, spare, size_bytes,
-					unpacker->packed_bytes));
+		TC_TRY(tc_file_read(file, record->offset + done, piece, size_bytes));
+		TC_TRY(insert(unpacker, piece, size_bytes));
+		unpacker->shown_bytes = unpacker->whole_bytes;
 	}
 	return NULL;
 }
@@ -160,7 +168,6 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 		.stream = stream,
 		.watcher = watcher,
 		.swap = swap,
-		.buffer = tc_alloc(BUFFER_BYTES + TC_SLACK_BYTES, 1),
 	};
 	TC_DEFER(tc_walk_deinit) struct tc_walk walk;
 	struct tc_record record;
@@ -168,6 +175,7 @@ struct tc_error *tc_segment_unpack(struct tc_segment *segment, struct tc_stream 
 	tc_walk_init(&walk, segment, swap, segment->begin);
 	walk.progress = progress;
 	TC_TRY(tc_packer_create(&unpacker.packer));
+	unpacker.buffer = tc_packer_buffer(unpacker.packer);
 	for (;;) {
 		TC_TRY(tc_walk_next(&walk, &record));
 		if (walk.ended)
