@@ -77,8 +77,10 @@ void tc_close(const int *fd);
 /* For hashes that a recording must not be able to predict. */
 uint64_t tc_random_seed(void);
 
-/* As tc_alloc, for memory that is read at random or soon filled. `*size_bytes` may grow. */
-void *tc_alloc_huge_pages(size_t *size_bytes) TC_ALLOCATES;
+/* Tunes malloc for a short run that touches much memory. For main, before anything else. */
+void tc_prepare_heap(void);
+/* As tc_alloc, for memory that is read at random or soon filled. */
+void *tc_alloc_huge_pages(size_t size_bytes) TC_ALLOCATES;
 _Noreturn void tc_out_of_memory(void);
 char *tc_vformat(const char *format, va_list args) TC_PRINTF(1, 0) TC_ALLOCATES;
 /* In a printf-like function: the formatted text, from malloc. */

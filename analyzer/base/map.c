@@ -5,7 +5,6 @@
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
 #define TINY_SLOTS ((size_t)1 << 12)
 #define SPARSE_SLOTS ((size_t)1 << 17)
-#define HUGE_MAP_BYTES ((size_t)512 << 10)
 
 static struct tc_map_slot *slot_at(const struct tc_map *map, size_t index)
 {
@@ -22,12 +21,8 @@ static size_t index_of(const struct tc_map *map, const struct tc_map_slot *slot)
 
 static void allocate(struct tc_map *map, size_t slots)
 {
-	size_t size_bytes = slots * (map->key_words + 1) * sizeof(uint64_t);
-
 	map->mask = slots - 1;
-	/* A map has no use for the rest of a huge page, and would clear one at each doubling. */
-	map->slots = size_bytes < HUGE_MAP_BYTES ? tc_alloc(1, size_bytes)
-						 : tc_alloc_huge_pages(&size_bytes);
+	map->slots = tc_alloc_huge_pages(slots * (map->key_words + 1) * sizeof(uint64_t));
 }
 
 void tc_map_init(struct tc_map *map, uint32_t key_words)

@@ -1,10 +1,17 @@
 #include "base/base.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define FIRST_BLOCK_BYTES ((size_t)1024)
+#define USUAL_BLOCK_BYTES ((size_t)64 << 10)
+#define LARGE_ARENA_BYTES ((size_t)16 << 20)
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define FIRST_HEAP_BYTES ((size_t)96 << 20)
+#define USUAL_MMAP_MAX 65536
+#define HEAP_STEP_BYTES (8 << 20)
 
 struct tc_arena_block {
 	struct tc_arena_block *previous;
@@ -29,15 +36,37 @@ void *tc_alloc(size_t count, size_t each_bytes)
 	return checked(calloc(TC_MAX(count, 1), TC_MAX(each_bytes, 1)));
 }
 
-void *tc_alloc_huge_pages(size_t *size_bytes)
+static void prefer_huge_pages(char *memory, size_t size_bytes)
 {
-	if (*size_bytes < HUGE_PAGE_BYTES / 8)
-		return tc_alloc(1, *size_bytes);
-	*size_bytes += -*size_bytes % HUGE_PAGE_BYTES;
-	void *memory = checked(aligned_alloc(HUGE_PAGE_BYTES, *size_bytes));
+	const size_t skipped_bytes = -(uintptr_t)memory % HUGE_PAGE_BYTES;
 
-	madvise(memory, *size_bytes, MADV_HUGEPAGE);
-	return memset(memory, 0, *size_bytes);
+	if (size_bytes >= skipped_bytes + HUGE_PAGE_BYTES)
+		madvise(memory + skipped_bytes, (size_bytes - skipped_bytes) & -HUGE_PAGE_BYTES,
+			MADV_HUGEPAGE);
+}
+
+void tc_prepare_heap(void)
+{
+	/* One heap that grows in large steps: each change of a mapping stalls the other threads. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	/* What is freed here stays in the heap, so its small objects come to share huge pages. */
+	mallopt(M_MMAP_MAX, 0);
+	char *first = malloc(FIRST_HEAP_BYTES);
+
+	if (first)
+		prefer_huge_pages(first, FIRST_HEAP_BYTES);
+	free(first);
+	mallopt(M_MMAP_MAX, USUAL_MMAP_MAX);
+}
+
+void *tc_alloc_huge_pages(size_t size_bytes)
+{
+	void *memory = tc_alloc(1, size_bytes);
+
+	prefer_huge_pages(memory, size_bytes);
+	return memory;
 }
 
 void *tc_resize(void *old, size_t count, size_t each_bytes)
@@ -95,10 +124,14 @@ void *tc_arena_alloc(struct tc_arena *arena, size_t size_bytes)
 		tc_out_of_memory();
 	size_bytes = (size_bytes + 7) & ~(size_t)7;
 	if (size_bytes > arena->left_bytes || !arena->next) {
+		/* A large arena outgrows the first heap, and needs blocks that hold huge pages. */
 		const size_t usual =
-			TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, HUGE_PAGE_BYTES / 2);
-		size_t block_bytes = sizeof(struct tc_arena_block) + TC_MAX(size_bytes, usual);
-		struct tc_arena_block *block = tc_alloc_huge_pages(&block_bytes);
+			arena->held_bytes < LARGE_ARENA_BYTES
+				? TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, USUAL_BLOCK_BYTES)
+				: 2 * LARGE_ARENA_BYTES;
+		const size_t block_bytes =
+			sizeof(struct tc_arena_block) + TC_MAX(size_bytes, usual);
+		struct tc_arena_block *block = tc_alloc_huge_pages(block_bytes);
 
 		block->previous = arena->blocks;
 		*arena = (struct tc_arena){ block, block->bytes, block_bytes - sizeof *block,

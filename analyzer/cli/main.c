@@ -4,9 +4,6 @@
 #include "cli/output.h"
 
 #include <locale.h>
-#include <malloc.h>
-
-#define HEAP_STEP_BYTES (8 << 20)
 
 static struct tc_error *dispatch(int argc, char **argv)
 {
@@ -42,9 +39,7 @@ static struct tc_error *dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "");
-	/* One heap that grows in large steps: each change of a mapping stalls the other thread. */
-	mallopt(M_ARENA_MAX, 1);
-	mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+	tc_prepare_heap();
 	TC_AUTO(tc_error) struct tc_error *err = tc_plugins_load(&argc, argv);
 
 	if (!err)

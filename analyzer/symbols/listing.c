@@ -25,7 +25,7 @@ char *tc_listing_read(int fd)
 		return NULL;
 	}
 	size_t size_bytes = 0, room = (size_t)status.st_size + 65536;
-	TC_FREED char *text = tc_alloc_huge_pages(&room);
+	TC_FREED char *text = tc_alloc_huge_pages(room);
 	int got = 0;
 
 	for (;; text = tc_resize(text, room *= 2, 1)) {
@@ -116,9 +116,8 @@ void tc_listing_init_kallsyms(struct tc_listing *listing, char *text)
 		return;
 	/* Not tc_vec_reserve, whose small pages take longer to fault in than to fill. */
 	listing->symbols.symbols.capacity = strlen(text) / USUAL_LINE_BYTES + 1;
-	size_t size_bytes = listing->symbols.symbols.capacity * sizeof(struct tc_symbol);
-
-	listing->symbols.symbols.at = tc_alloc_huge_pages(&size_bytes);
+	listing->symbols.symbols.at =
+		tc_alloc_huge_pages(listing->symbols.symbols.capacity * sizeof(struct tc_symbol));
 	for (char *line = skip_byte_order_mark(text), *next, *end; *line; line = next) {
 		next = cut_line(line, &end);
 		add_kernel_symbol(listing, line, end);

@@ -10,7 +10,8 @@ struct tc_error *tc_repack(struct tc_file *file, const unsigned char *bytes, siz
 	for (size_t done = 0, held = 0; done < size_bytes; done += step_bytes) {
 		const size_t taken = TC_MIN(step_bytes, size_bytes - done);
 		/* Where there is room, each step also leaves the start of the next. */
-		const size_t end = TC_MIN(TC_MIN(taken + taken / 2, TC_PACKER_BUFFER_BYTES), size_bytes - done);
+		const size_t end = TC_MIN(TC_MIN(taken + taken / 2, TC_PACKER_BUFFER_BYTES),
+					  size_bytes - done);
 
 		memcpy(tc_packer_buffer(packer) + held, bytes + done + held, end - held);
 		held = end - taken;

@@ -112,7 +112,8 @@ static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_rec
 	unpacker->packed_bytes += in.size;
 	do {
 		TC_TRY(make_room(unpacker));
-		out = (ZSTD_outBuffer){ unpacker->buffer, TC_PACKER_BUFFER_BYTES, unpacker->used_bytes };
+		out = (ZSTD_outBuffer){ unpacker->buffer, TC_PACKER_BUFFER_BYTES,
+					unpacker->used_bytes };
 		const size_t status = ZSTD_decompressStream(unpacker->stream->zstd, &out, &in);
 
 		if (ZSTD_isError(status))

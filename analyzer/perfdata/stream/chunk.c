@@ -5,6 +5,7 @@
 
 #define ALL_LANES_BYTES ((size_t)4 << 20)
 #define RECORDS_PER_READ 512
+#define FIRST_ENTRIES 64
 #define LARGEST_READ_BYTES ((size_t)256 << 10)
 #define SMALLEST_READ_BYTES ((size_t)4 << 10)
 /* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
@@ -15,8 +16,8 @@ struct filler {
 	struct tc_chunk *chunk;
 	const struct tc_feed *feed;
 	unsigned char *record, *end;
-	uintptr_t to_position; /* added to a record's address */
-	struct tc_entry *entry;
+	uintptr_t to_position;		      /* added to a record's address */
+	struct tc_entry *entry, *entries_end; /* two more fit after that */
 	unsigned char *copy_at;
 	size_t copy_left_bytes, copy_buffers_used;
 };
@@ -117,10 +118,12 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 	const unsigned char *const end = filler->end;
 	unsigned char *record = filler->record;
 	struct tc_entry *entry = filler->entry;
+	const struct tc_entry *const entries_end = filler->entries_end;
 	uint64_t last_ns = filler->chunk->previous_ns;
 	size_t size_bytes;
 
-	for (const struct tc_attr *attr; (attr = tc_streak_next(&streak, record, end, &size_bytes));
+	for (const struct tc_attr *attr;
+	     entry < entries_end && (attr = tc_streak_next(&streak, record, end, &size_bytes));
 	     record += size_bytes) {
 		struct tc_attr known;
 		const struct tc_attr *layout = tc_streak_layout(&streak, attr, &known);
@@ -197,6 +200,18 @@ static struct tc_error *take_record(struct filler *filler, const struct tc_recor
 	return NULL;
 }
 
+static void make_room_for_entries(struct filler *filler, size_t count)
+{
+	struct tc_scratch *scratch = &filler->chunk->entries;
+
+	if (scratch->size_bytes <= (count + 2) * sizeof *filler->entry) {
+		scratch->size_bytes = (2 * count + FIRST_ENTRIES) * sizeof *filler->entry;
+		scratch->at = tc_resize(scratch->at, scratch->size_bytes, 1);
+	}
+	filler->entry = (struct tc_entry *)scratch->at + count;
+	filler->entries_end = (struct tc_entry *)((char *)scratch->at + scratch->size_bytes) - 2;
+}
+
 /* Takes the whole records in the buffer. */
 static struct tc_error *take_records(struct filler *filler)
 {
@@ -214,6 +229,10 @@ static struct tc_error *take_records(struct filler *filler)
 						 header->swap)
 				: NULL;
 
+		if (filler->entry == filler->entries_end)
+			make_room_for_entries(filler,
+					      filler->entry -
+						      (struct tc_entry *)filler->chunk->entries.at);
 		if (attr)
 			TC_TRY(take_any_streak(filler, attr));
 		if (filler->record == record.bytes)
@@ -232,19 +251,14 @@ static struct tc_error *load(struct tc_chunk *chunk, const struct tc_feed *feed,
 		(unsigned char *)reserve(&chunk->records,
 					 SKEW_BYTES + room_bytes + TC_SLACK_BYTES) +
 		SKEW_BYTES;
-	struct tc_entry *const entries =
-		reserve(&chunk->entries, (room_bytes / TC_HEAD_BYTES + 2) * sizeof *entries);
-	struct filler filler = { chunk,
-				 feed,
-				 records,
-				 records + size_bytes,
-				 segment->position + chunk->offset - (uintptr_t)records,
-				 entries };
+	struct filler filler = { chunk, feed, records, records + size_bytes,
+				 segment->position + chunk->offset - (uintptr_t)records };
 
+	make_room_for_entries(&filler, 0);
 	TC_TRY(tc_file_read(&segment->file, chunk->offset, records, size_bytes));
 	memset(filler.end, 0, TC_SLACK_BYTES);
 	TC_TRY(take_records(&filler));
-	*count = (size_t)(filler.entry - entries);
+	*count = (size_t)(filler.entry - (struct tc_entry *)chunk->entries.at);
 	chunk->offset += (size_t)(filler.record - records);
 	tc_progress_add(feed->trace->progress, (size_t)(filler.record - records));
 	return NULL;
