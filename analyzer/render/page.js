@@ -45,8 +45,8 @@
 		heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 	}
 
-	function warnOfCut(sheet, heading) {
-		const isTopTrue = !heading.matches(".text") && !sheet.querySelector(".node");
+	function warnOfCut(sheet) {
+		const isTopTrue = !sheet.querySelector(".node");
 		sheet.previousElementSibling.querySelector(".warning").textContent =
 			`Only some of the ${words.count(Number(sheet.dataset.rows), "row")} are here. ` + (isTopTrue
 				? "The top row is the true one, but rows may be missing below it."
@@ -130,7 +130,7 @@
 		if (target.matches("th > button")) {
 			sort(target.parentElement);
 			if ("cut" in sheet.dataset)
-				warnOfCut(sheet, target.parentElement);
+				warnOfCut(sheet);
 		} else if (target.matches(".node > button")) {
 			target.setAttribute("aria-expanded", target.getAttribute("aria-expanded") === "false");
 			showRows(sheet);

@@ -34,49 +34,49 @@ static bool is_numeric(const struct tc_column *column)
 	return tc_kind_is_number(column->kind) && !column->labels;
 }
 
-/* Such as the minimum of nothing. It sorts last, either way. */
-static bool is_absent(const struct tc_table *table, const union tc_value *row, size_t column)
-{
-	const struct tc_table_column *own = &table->columns.at[column];
-
-	return own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
-	       !tc_table_cell(table, row, own->of).hist->count;
-}
-
-static void mark_extremes(const struct tc_table *table, size_t column, bool *kept)
+/* As the page's script orders the cells: numbers by value, and the rest by what they show first. */
+static int compare_cells(const struct tc_table *table, size_t column, const union tc_value *row,
+			 const union tc_value *other)
 {
 	const enum tc_kind kind = table->columns.at[column].is.kind;
-	const bool is_unsigned =
-		kind == TC_KIND_UINT || kind == TC_KIND_HEX || kind == TC_KIND_TIME;
+	const union tc_value a = tc_table_cell(table, row, column),
+			     b = tc_table_cell(table, other, column);
 
-	for (int sign = -1; sign <= 1; sign += 2) {
-		size_t best = SIZE_MAX;
-		union tc_value extreme = { 0 };
-
-		for (size_t i = 0; i < table->rows.count; i++) {
-			const union tc_value cell = tc_table_cell(table, table->rows.at[i], column);
-			const int order = is_unsigned ? TC_COMPARE(cell.u, extreme.u)
-						      : TC_COMPARE(cell.i, extreme.i);
-
-			if ((best == SIZE_MAX || order == sign) &&
-			    !is_absent(table, table->rows.at[i], column)) {
-				best = i;
-				extreme = cell;
-			}
-		}
-		if (best != SIZE_MAX)
-			kept[best] = true;
-	}
+	if (tc_kind_is_stack(kind))
+		return strcmp(a.stack->depth ? a.stack->frames[0] : "",
+			      b.stack->depth ? b.stack->frames[0] : "");
+	if (kind == TC_KIND_TEXT)
+		return strcmp(tc_words_cell(table, row, column),
+			      tc_words_cell(table, other, column));
+	return tc_kind_is_unsigned(kind) || kind == TC_KIND_TIME ? TC_COMPARE(a.u, b.u)
+								 : TC_COMPARE(a.i, b.i);
 }
 
-/* The first rows, and any other that a sort by numbers would put on top. */
+/* An absent cell sorts last, either way. */
+static void mark_extremes(const struct tc_table *table, size_t column, bool *kept)
+{
+	union tc_value **least = NULL, **greatest = NULL;
+
+	tc_vec_for(row, &table->rows) {
+		if (tc_table_cell_is_absent(table, *row, column))
+			continue;
+		if (!least || compare_cells(table, column, *row, *least) < 0)
+			least = row;
+		if (!greatest || compare_cells(table, column, *row, *greatest) > 0)
+			greatest = row;
+	}
+	if (least)
+		kept[least - table->rows.at] = kept[greatest - table->rows.at] = true;
+}
+
+/* The first rows, and any other that a sort would put on top. */
 static void choose_rows(struct sheet *sheet, size_t most_rows)
 {
 	const struct tc_table *table = sheet->table;
 	TC_FREED bool *kept = tc_alloc(table->rows.count + 1, sizeof *kept);
 
 	for (size_t i = 0; most_rows < table->rows.count && i < table->columns.count; i++)
-		if (tc_kind_is_number(table->columns.at[i].is.kind) &&
+		if (table->columns.at[i].is.kind != TC_KIND_HIST &&
 		    table->columns.at[i].is.show != TC_SHOW_NEVER)
 			mark_extremes(table, i, kept);
 	for (size_t i = 0; i < table->rows.count; i++)
@@ -330,7 +330,7 @@ static void write_cells(const struct sheet *sheet, const union tc_value *row)
 						     ? "<td class=\"name long\""
 						     : "<td class=\"name\"");
 			if (tc_kind_is_number(is->kind) &&
-			    !is_absent(sheet->table, row, field->column)) {
+			    !tc_table_cell_is_absent(sheet->table, row, field->column)) {
 				tc_write(sheet->out, " data-value=\"");
 				tc_write_csv_value(sheet->out, is->kind, cell);
 				tc_write_char(sheet->out, '"');

@@ -148,6 +148,17 @@ const struct tc_table_fact *tc_table_fact(const struct tc_table *table, const ch
 /* Any cell, stored or derived, of a finished table. */
 union tc_value tc_table_cell(const struct tc_table *table, const union tc_value *row,
 			     size_t column);
+
+/* Such as the minimum of nothing. */
+static inline bool tc_table_cell_is_absent(const struct tc_table *table, const union tc_value *row,
+					   size_t column)
+{
+	const struct tc_table_column *own = &table->columns.at[column];
+
+	return own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
+	       !tc_table_cell(table, row, own->of).hist->count;
+}
+
 /* A cell's text, if the column has texts or labels; else NULL. */
 const char *tc_column_text(const struct tc_table_column *column, union tc_value value);
 /* As tc_pool_human, with labels. */

@@ -131,8 +131,7 @@ const char *tc_words_cell(const struct tc_table *table, const union tc_value *ro
 {
 	const struct tc_table_column *own = &table->columns.at[column];
 
-	if (own->is.role >= TC_ROLE_MIN_OF && own->is.role <= TC_ROLE_PERCENTILE_OF &&
-	    !tc_table_cell(table, row, own->of).hist->count)
+	if (tc_table_cell_is_absent(table, row, column))
 		return "-";
 	if (holds_cgroups(&own->is))
 		return tc_pool_short_cgroup(table->pool, tc_table_human(table, row, column));

@@ -99,15 +99,17 @@ test_samples_merge_and_stay_out_of_text() {
 
 test_a_table_filters_and_a_cut_one_sorts_truly() {
 	local many=(delay -i "$DATA/sched.data" -r runq --by start.time,comm) ends
-	ends=$(query '.tables[0].rows | [length, ([.[].min_ns] | min, max), ([.[].max_ns] | min)]' "${many[@]}")
+	ends=$(query '.tables[0].rows | [length, ([.[].min_ns] | min, max), ([.[].max_ns] | min), ([.[].comm] | min, max)]' "${many[@]}")
 	tracecat "${many[@]}" -o page.html
-	drive page.html "const [rows, least, most, mildest] = $ends;"'
+	drive page.html "const [rows, least, most, mildest, firstName, lastName] = $ends;"'
 		const runq = section("runq"), input = runq.querySelector("input"), before = shownRows(runq);
 		const topAfter = name => (click(heading(runq, name)),
 			Number(shownRows(runq)[0].cells[heading(runq, name).parentElement.cellIndex].dataset.value));
 		check("the table is cut", before.length < rows);
 		check("top rows are true", topAfter("min") === most && topAfter("min") === least &&
 			topAfter("max") > mildest && topAfter("max") === mildest);
+		const nameAfter = name => (topAfter(name), shownRows(runq)[0].cells[heading(runq, name).parentElement.cellIndex].textContent);
+		check("so are those by name", nameAfter("comm") === firstName && nameAfter("comm") === lastName);
 		check("it says that rows are missing", runq.querySelector(".warning").textContent.includes(rows.toLocaleString("en")));
 		const wanted = before.filter(row => row.textContent.includes("victim"));
 		type(input, " VicTim ");

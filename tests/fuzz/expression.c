@@ -1,9 +1,8 @@
 /* The input is tried as a print format, and as each kind of expression that a user can type. */
 #include "support/answers.h"
+#include "support/fuzz.h"
 #include "support/lone_event.h"
 #include "support/small_trace.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes);
 
 static void as_print_format(const char *text)
 {

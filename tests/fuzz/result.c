@@ -2,12 +2,11 @@
 #include "base/pool.h"
 #include "render/render.h"
 #include "render/stacks.h"
+#include "support/fuzz.h"
 #include "table/causes.h"
 #include "table/compare.h"
 #include "table/gate.h"
 #include "table/saved.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes);
 
 /* Adds to `*sum`. */
 static bool read_into(const void *bytes, size_t size_bytes, struct tc_pool *pool,

@@ -1,7 +1,6 @@
 #include "support/readout.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+#include "support/fuzz.h"
 
 #define PROMISE(condition) ((condition) ? (void)0 : broken(#condition))
 
@@ -108,16 +107,13 @@ static void read_all(const struct tc_trace *trace, enum tc_delivery how)
 
 bool tc_read_out_bytes(const void *bytes, size_t size_bytes)
 {
-	TC_DEFER(tc_close) const int fd = memfd_create("recording", MFD_CLOEXEC);
-	TC_FREED char *path = tc_format("/proc/self/fd/%d", fd);
+	MEMORY_FILE(file, bytes, size_bytes);
 	TC_DEFER(tc_notes_deinit) struct tc_notes notes = { 0 };
 	TC_DEFER(tc_traces_deinit) struct tc_traces traces = { 0 };
 
-	if (write(fd, bytes, size_bytes) != (ssize_t)size_bytes)
-		abort();
 	TC_AUTO(tc_error)
 	struct tc_error *err =
-		tc_traces_open(&traces, (const char *[]){ path }, 1,
+		tc_traces_open(&traces, (const char *[]){ file.path }, 1,
 			       &(struct tc_trace_options){ .notes = &notes, .stop_fd = -1 });
 
 	if (err)
