@@ -2,13 +2,13 @@
 #ifndef TC_BASE_BASE_H
 #define TC_BASE_BASE_H
 
-#include "base/text.h"
-
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <tracecat/error.h>
 #include <tracecat/memory.h>
+#include <tracecat/text.h>
 
 _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer or number");
 

@@ -1,7 +1,5 @@
 #include "base/cgroup_name.h"
 
-#include "base/text.h"
-
 #define HEX_DIGITS "0123456789abcdef"
 #define CONTAINER_ID_DIGITS 64
 #define CONTAINER_ID_SHOWN 12 /* as by docker ps and crictl ps */

@@ -18,5 +18,6 @@ struct tc_error *tc_text_file_read(const char *path, const char *sort, size_t ma
 	if (strlen(bytes) != size_bytes)
 		return tc_fail_usage("not UTF-8 text: it has NUL bytes, as UTF-16 does");
 	*text = tc_arena_copy(arena, bytes, size_bytes);
+	*text += tc_starts_with(*text, TC_BYTE_ORDER_MARK) ? strlen(TC_BYTE_ORDER_MARK) : 0;
 	return NULL;
 }

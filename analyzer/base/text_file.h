@@ -4,7 +4,9 @@
 
 #include "base/base.h"
 
-/* `*text` is from the arena. `sort`, as in "recipe", is for the error on a longer file. */
+#define TC_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* `*text` is from the arena, without that mark. `sort`, as in "recipe", is for errors. */
 struct tc_error *tc_text_file_read(const char *path, const char *sort, size_t max_bytes,
 				   struct tc_arena *arena, char **text);
 

@@ -1,7 +1,6 @@
 #include "base/wall_clock.h"
 
 #include "base/number.h"
-#include "base/text.h"
 
 #include <inttypes.h>
 #include <tracecat/event.h>

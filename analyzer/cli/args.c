@@ -85,7 +85,7 @@ static bool is_own(const struct tables *tables, const char *word)
 		return !word[2] && word[1] != ':' && strchr(tables->letters, word[1]);
 	for (const struct option *option = tables->longs; option->name; option++)
 		if (strcspn(word + 2, "=") == strlen(option->name) &&
-		    strncmp(word + 2, option->name, strlen(option->name)) == 0)
+		    tc_starts_with(word + 2, option->name))
 			return true;
 	return false;
 }

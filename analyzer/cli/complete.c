@@ -83,7 +83,7 @@ static const struct tc_option *option_of_value(const struct typed_line *line, si
 		    (before[1] == '-' ? !strcmp(before + 2, option->name)
 				      : before[1] && before[1] == option->letter && !before[2]))
 			return option;
-		if (!strncmp(word, "--", 2) && !strncmp(word + 2, option->name, length) &&
+		if (tc_starts_with(word, "--") && !strncmp(word + 2, option->name, length) &&
 		    word[2 + length] == '=') {
 			*value = word + 2 + length + 1;
 			return option;
@@ -100,11 +100,11 @@ static const char *input_path(struct typed_line *line)
 		const char *value;
 		const struct tc_option *option = option_of_value(line, i, &value);
 
-		if (!option && !strncmp(line->words.at[i], "-i", 2) && line->words.at[i][2])
+		if (!option && tc_starts_with(line->words.at[i], "-i") && line->words.at[i][2])
 			return line->words.at[i] + 2;
 		if (!option || strcmp(option->name, "input") != 0)
 			continue;
-		if (home && !strncmp(value, "~/", 2))
+		if (home && tc_starts_with(value, "~/"))
 			return tc_arena_format(&line->arena, "%s%s", home, value + 1);
 		return value;
 	}
@@ -221,7 +221,6 @@ static void offer_recipes(struct typed_line *line)
 static void complete_value(struct typed_line *line, const struct tc_option *option,
 			   const char *value)
 {
-	static const char *const policies[] = { "last", "first", "queue", "stack" };
 	const char *kind = option->argument ? option->argument : "";
 	const bool is_recipe = strstr(kind, "RECIPE");
 
@@ -237,8 +236,8 @@ static void complete_value(struct typed_line *line, const struct tc_option *opti
 			offer_recipes(line);
 		if (strstr(kind, "CGROUP"))
 			offer_cgroups(line);
-		for (size_t i = 0; i < TC_COUNT_OF(policies) && !strcmp(kind, "POLICY"); i++)
-			offer(line, policies[i], "");
+		for (size_t i = 0; tc_dup_names[i] && !strcmp(kind, "POLICY"); i++)
+			offer(line, tc_dup_names[i], "");
 	}
 }
 

@@ -21,8 +21,7 @@ struct input_settings {
 const struct tc_option tc_input_options[] = {
 	{ "input", 'i', TC_OPTION_INPUT, INPUT(path), "FILE",
 	  "a recording, a pack, a --threads directory, or - for standard input; may be repeated "
-	  "(default: "
-	  "perf.data)" },
+	  "(default: perf.data)" },
 	{ "formats-from", 0, TC_OPTION_INPUT, INPUT(formats_from), "FILE",
 	  "take tracepoint formats from another recording of the same boot" },
 	{ "jobs", 0, TC_OPTION_COUNT, INPUT(jobs), "N",

@@ -1,6 +1,5 @@
 #include "cli/output.h"
 
-#include "base/text.h"
 #include "render/outfile.h"
 #include "render/picture.h"
 #include "render/render.h"

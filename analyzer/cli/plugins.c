@@ -110,7 +110,7 @@ static void load_installed(struct loaded *loaded)
 	const int count = scandir(folder, &entries, is_library, alphasort);
 
 	if (count < 0 && errno != ENOENT)
-		warn(tc_fail("cannot read the plugin directory %s: %s", folder, strerror(errno)));
+		warn(tc_fail("cannot read the plugin directory %s: %m", folder));
 	for (int i = 0; i < count; i++) {
 		TC_FREED char *path = tc_format("%s/%s", folder, entries[i]->d_name);
 

@@ -6,7 +6,6 @@
 #include "cli/output.h"
 #include "engine/registry.h"
 
-#define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 #define WORST_CASES "5"
 #define BRIEF_ROWS "5"
 #define BRIEF_FRAMES "3"
@@ -52,7 +51,7 @@ static bool suits_leaks(const struct tc_candidate *candidate)
 static bool has_switch_stacks(const struct tc_candidate *candidate)
 {
 	return candidate->recipe->policy.measures == TC_MEASURES_OFF_CPU &&
-	       has_samples(candidate->recording, "sched:sched_switch", HAS_STACKS);
+	       has_samples(candidate->recording, "sched:sched_switch", TC_HAS_STACKS);
 }
 
 /* The stacks of tracepoints are in the tables that pair them, if any do. */
@@ -64,7 +63,7 @@ static bool has_profile(const struct tc_candidate *candidate)
 		if (recording->types[i]->source == TC_SOURCE_COUNTER &&
 		    recording->types[i]->samples)
 			return true;
-	return candidate->alone && has_samples(recording, "*", HAS_STACKS);
+	return candidate->alone && has_samples(recording, "*", TC_HAS_STACKS);
 }
 
 /* perf asks for data sources with DWARF stacks too, but for weights only when it samples memory. */
@@ -202,7 +201,7 @@ static bool is_unfounded(const struct report *report, const struct tc_table *tab
 {
 	tc_vec_for(search, &report->findings.searches)
 		if (search->policy.quorum && !search->told && !report->recipes.count &&
-		    strncmp(table->name, search->table, strlen(search->table)) == 0)
+		    tc_starts_with(table->name, search->table))
 			return true;
 	return false;
 }
@@ -214,10 +213,8 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 		return true;
 	if (is_unfounded(report, table))
 		return false;
-	const struct tc_table_fact *starts = tc_table_fact(table, "starts");
-
 	if (!report->brief)
-		return (starts && starts->value) || table->rows.count;
+		return tc_table_fact_value(table, "starts") || table->rows.count;
 	tc_vec_for(search, &report->findings.searches) {
 		TC_FREED char *slow = tc_format("%s-slow", search->table);
 
@@ -225,7 +222,7 @@ static bool is_kept(const struct report *report, const struct tc_table *table)
 				     (table->rows.count > 1 && strcmp(table->name, slow) == 0)))
 			return true;
 	}
-	return report->shows_all && starts && starts->value;
+	return report->shows_all && tc_table_fact_value(table, "starts");
 }
 
 /* The user's options from the first `count` tables, as typed. --jobs must not show in a result. */

@@ -1,6 +1,5 @@
 #include "engine/bind.h"
 
-#include "base/text.h"
 #include "engine/adapters.h"
 
 /* A recording with every system call has some 750; the rest is room for other globs. */
@@ -12,7 +11,7 @@ static int key_part_named(const struct tc_binding *binding, const char *name)
 	const int count = (int)binding->key_terms.count;
 	const char *bare = name + (*name == '_');
 
-	if (strncmp(bare, "key", 3) != 0 || (bare[3] && bare[4]) ||
+	if (!tc_starts_with(bare, "key") || (bare[3] && bare[4]) ||
 	    tc_type_field(binding->event.type, name))
 		return -1;
 	const int part = bare[3] ? bare[3] - '1' : count - 1;
@@ -177,7 +176,7 @@ static struct tc_error *explain_unrecorded(const char *name, const struct tc_eve
 		if (strcmp(name + (*name == '_'), recorded_on_request[i].name) == 0)
 			return tc_fail("%s was recorded without its %s; record with %s", type->name,
 				       recorded_on_request[i].name, recorded_on_request[i].option);
-	if (strncmp(name, "name(", strlen("name(")) == 0)
+	if (tc_starts_with(name, "name("))
 		return tc_fail("%s: the print format of %s has no names for that field", name,
 			       type->name);
 	if (type->source == TC_SOURCE_TRACEPOINT && !(type->has & TC_HAS_PAYLOAD))

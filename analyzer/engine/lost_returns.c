@@ -87,8 +87,7 @@ static void add_probe(struct tc_lost_returns *lost, const struct tc_event_type *
 	function->name = name;
 	*probe = (struct probe){ function, site ? site : tc_type_field(type, "__probe_ip"), site };
 	function->unreturned += site ? -(int64_t)type->samples : (int64_t)type->samples;
-	function->in_user |=
-		site && fnmatch("@(probe|kprobes|fprobes):*", type->name, FNM_EXTMATCH) != 0;
+	function->in_user |= site && !tc_glob_matches("@(probe|kprobes|fprobes):*", type->name);
 	function->limited |= function->in_user && tc_type_field(type, "__probe_ret_ip");
 }
 
@@ -385,7 +384,7 @@ static const struct hit *true_caller(const struct tc_lost_returns *lost, const s
 	if (nearest && is_known_site(lost, site, nearest))
 		return nearest;
 	const char *name = tc_machine_symbol(machine, event, site, TC_ADDRESS_RETURN);
-	const bool named = !strstr(name, "+0x") && strncmp(name, "0x", 2) != 0;
+	const bool named = !strstr(name, "+0x") && !tc_starts_with(name, "0x");
 
 	for (const struct hit *caller = call->caller; caller; caller = next_suspect(call, caller))
 		if (named && is_part_of(name, tc_machine_symbol(machine, event, caller->address,

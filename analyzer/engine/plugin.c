@@ -95,7 +95,7 @@ static struct tc_error *explain_failure(const char *file)
 {
 	const char *reason = dlerror();
 
-	if (strncmp(reason, file, strlen(file)) == 0)
+	if (tc_starts_with(reason, file))
 		reason += strlen(file) + strspn(reason + strlen(file), ": ");
 	return tc_fail("%s%s", reason, strstr(reason, "undefined symbol: tc_") ? "; " REBUILD : "");
 }

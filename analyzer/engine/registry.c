@@ -1,7 +1,6 @@
 #include "engine/registry.h"
 
-/* Loaded code belongs to the whole process, and so does this. It is filled as the program starts.
- */
+/* Loaded code belongs to the whole process, and so does this. It is filled at the start. */
 static struct {
 	TC_VEC(const struct tc_impl *) impls, observers;
 	TC_VEC(const struct tc_adapter *) adapters;

@@ -12,7 +12,6 @@
 #include <tracecat/replay.h>
 
 #define MAX_NAMED_THREADS 4
-#define HAS_STACK (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
 
 struct key_ops {
 	const struct tc_op *parts[TC_KEY_PARTS];
@@ -214,7 +213,7 @@ static struct tc_error *store(struct tc_replays *replays, const struct tc_event 
 		stacks |= (*window)->spec.stacks;
 		head.taker_count += chooses(*window);
 	}
-	if (stacks && type->has & HAS_STACK)
+	if (stacks && type->has & TC_HAS_STACKS)
 		head.stack = tc_machine_stack(machine, event);
 	/* What a counter has to show is in its detail, which is not stored. */
 	TC_FREED char *text = type->field_count ? NULL : describe(replays, event);
@@ -289,7 +288,7 @@ static uint8_t *plan_types(struct tc_replays *replays)
 
 		tc_vec_for(window, &replays->windows) {
 			const struct tc_replay_spec *spec = &(*window)->spec;
-			const bool detail = (spec->stacks && type->has & HAS_STACK) ||
+			const bool detail = (spec->stacks && type->has & TC_HAS_STACKS) ||
 					    !type->field_count || spec->scope == TC_REPLAY_KEY;
 
 			if (!spec->types || spec->types[i])

@@ -1,5 +1,4 @@
-/* What there is to show of an event: its fields, with the names that the kernel gives their values.
- */
+/* What there is to show of an event: its fields, with the kernel's names for their values. */
 #ifndef TC_EXPR_DESCRIBE_H
 #define TC_EXPR_DESCRIBE_H
 
@@ -30,7 +29,7 @@ char *tc_describe_event(struct tc_description description, const struct tc_event
 /* A value that has no name comes back as a number. */
 static inline bool tc_label_adds_something(const char *label)
 {
-	return label[strspn(label, "-0123456789")] && strncmp(label, "0x", 2) != 0;
+	return label[strspn(label, "-0123456789")] && !tc_starts_with(label, "0x");
 }
 
 /* NULL if the scope lacks what the expression needs. */

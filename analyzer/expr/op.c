@@ -96,8 +96,7 @@ TC_INLINE bool holds(const struct tc_op *op, const uint64_t *slot, const uint64_
 	return hit;
 }
 
-/* What a slot loses goes to those after it, so that common inputs do not keep evicting each other.
- */
+/* What a slot loses goes to those after it, so that common inputs do not evict each other. */
 static uint64_t recall(const struct tc_op *op, const struct tc_event *event, const uint64_t *saved,
 		       uint64_t *slot, const uint64_t *inputs)
 {

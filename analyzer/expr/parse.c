@@ -170,8 +170,7 @@ static struct tc_error *parse_name(struct expr_parser *parser, const struct tc_n
 	struct tc_node model = { .type = TC_NODE_NAME };
 	const struct tc_node *index = NULL;
 
-	/* In a print format a field is its event's; any other name is a constant left unresolved.
-	 */
+	/* In a print format a field is its event's; any other name is an unresolved constant. */
 	if (parser->dialect == TC_DIALECT_KERNEL)
 		model.side = take(parser, "REC->") || take(parser, "(REC)->") ? TC_SIDE_BARE
 									      : TC_SIDE_END;
@@ -235,7 +234,7 @@ static struct tc_error *parse_primary(struct expr_parser *parser, const struct t
 		return parse_string(parser, out);
 	if (kernel && take(parser, "{"))
 		return parse_operands(parser, (struct tc_node){ .type = TC_NODE_BRACES }, '}', out);
-	if (next != '(' || (kernel && strncmp(parser->at, "(REC)->", 7) == 0))
+	if (next != '(' || (kernel && tc_starts_with(parser->at, "(REC)->")))
 		return parse_name(parser, out);
 	parser->at++;
 	TC_TRY(parse_choice(parser, out));

@@ -85,7 +85,7 @@ static char *remarks_on(const struct tc_event_type *type)
 		bool holds;
 		const char *text;
 	} remarks[] = {
-		{ type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS), "stacks" },
+		{ type->has & TC_HAS_STACKS, "stacks" },
 		{ type->thinned, "sampled" },
 		{ type->filtered, "filtered" },
 		{ type->format_missing, "no format" },

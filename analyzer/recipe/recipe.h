@@ -69,6 +69,9 @@ enum tc_dup {
 	TC_DUP_STACK,
 };
 
+/* From TC_DUP_LAST on, and then NULL. */
+extern const char *const tc_dup_names[];
+
 /* The probes that `tracecat record` places for a recipe. */
 enum tc_probe_set {
 	TC_PROBES_NONE,
@@ -79,7 +82,6 @@ enum tc_probe_set {
 struct tc_recipe {
 	const char *name, *summary;
 	const char *argument; /* of -r, if it was loaded */
-	const char *about;    /* lines, or NULL */
 	const char *text;     /* the whole file; NULL for rules that were typed */
 	bool resource;	      /* pairs an allocation with its release */
 	bool cycle;

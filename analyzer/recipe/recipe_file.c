@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\f\v"
 
 static const struct builtin {
@@ -24,15 +23,6 @@ static struct tc_error *read_format(struct tc_recipe *recipe, const char *rest)
 	if (strtol(rest, &end, 10) == TC_RECIPE_FORMAT && !*end)
 		return NULL;
 	return tc_fail("this tracecat reads recipes of format %d, not %s", TC_RECIPE_FORMAT, rest);
-}
-
-static struct tc_error *read_about(struct tc_recipe *recipe, const char *rest)
-{
-	if (recipe->about && strlen(recipe->about) > 4096)
-		return tc_fail("the about lines are longer than 4 KiB");
-	recipe->about =
-		tc_arena_format(&recipe->arena, "%s%s\n", recipe->about ? recipe->about : "", rest);
-	return NULL;
 }
 
 static struct tc_error *read_start(struct tc_recipe *recipe, const char *rest)
@@ -118,6 +108,7 @@ static const struct keyword {
 		MARK,  /* a name for them too */
 		THEN,
 		END,
+		COMMENT,
 		/* These set the member at `offset`. */
 		TEXT,
 		LIST,
@@ -138,7 +129,7 @@ static const struct keyword {
 	{ "format", OWN, true, .read = read_format },
 	{ "name", TEXT, true, MEMBER(name) },
 	{ "summary", TEXT, true, true, MEMBER(summary) },
-	{ "about", .prose = true, .read = read_about },
+	{ "about", COMMENT, .prose = true },
 	{ "kind", FLAG, true, MEMBER(resource), CHOICES("latency", "resource") },
 	{ "scope", FLAG, true, MEMBER(all_tasks), CHOICES("any", "all-tasks") },
 	{ "record", .read = read_record },
@@ -204,6 +195,8 @@ static struct tc_error *read_argument(struct parser *parser, const struct keywor
 			return tc_fail("the order is start, then, end");
 		return tc_recipe_add_rules(recipe, TC_RULE_STAGE, recipe->stage_count - had_end,
 					   rest);
+	case COMMENT:
+		break;
 	case TEXT:
 		*(const char **)member = rest;
 		break;
@@ -271,8 +264,6 @@ struct tc_error *tc_recipe_parse(const char *name, const char *text, struct tc_r
 	TC_AUTO(tc_recipe) struct tc_recipe *recipe = tc_recipe_create(name);
 	struct parser parser = { recipe };
 
-	if (tc_starts_with(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
 	recipe->text = tc_arena_format(&recipe->arena, "%s", text);
 	for (size_t number = 1; *text; number++) {
 		const size_t length = strcspn(text, "\r\n");

@@ -170,13 +170,12 @@ static uint32_t hash_rules(const char *text)
 	TC_FREED char *copy = tc_format("%s", text);
 	uint32_t hash = 0;
 
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = copy, *line; (line = strsep(&rest, "\r\n"));) {
 		const char *word = strtok_r(line, " \t\r", &line);
 
-		if (word &&
-		    fnmatch("@(#*|format|name|summary|about|record|probes|measures|tail|hang|"
-			    "idle|ignore)",
-			    word, FNM_EXTMATCH))
+		if (word && fnmatch("@(#*|format|name|summary|about|record|kprobes|unwind|probes|"
+				    "measures|tail|hang|byproduct|quorum|idle|ignore)",
+				    word, FNM_EXTMATCH | FNM_CASEFOLD))
 			for (; word; word = strtok_r(NULL, " \t\r", &line))
 				hash = XXH32(word, strlen(word), hash);
 	}

@@ -301,14 +301,13 @@ struct tc_error *tc_parse_choice(const char *word, const char *const *choices, i
 	return tc_nearest_hint(&nearest, "", tc_fail_usage("'%s' is not %s", word, list));
 }
 
+const char *const tc_dup_names[] = { "last", "first", "alternate", "queue", "stack", NULL };
+
 struct tc_error *tc_recipe_set_dup(struct tc_recipe *recipe, const char *policy)
 {
-	static const char *const policies[] = {
-		"last", "first", "alternate", "queue", "stack", NULL
-	};
 	int index;
 
-	TC_TRY(tc_parse_choice(policy, policies, &index));
+	TC_TRY(tc_parse_choice(policy, tc_dup_names, &index));
 	recipe->dup = TC_DUP_LAST + index;
 	return NULL;
 }

@@ -1,8 +1,8 @@
 #include "record/beside.h"
 
 #include "base/number.h"
+#include "record/host.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <libgen.h>
@@ -11,18 +11,11 @@
 /* From malloc; NULL if no symbol has an address, as for those that the kernel hides them from. */
 static char *read_symbols(void)
 {
-	FILE *file = fopen(TC_KALLSYMS, "re");
-	TC_FREED char *text = NULL;
-	size_t capacity = 0;
+	TC_FREED char *text = tc_read_kernel_file(TC_KALLSYMS);
 
-	if (!file)
-		return NULL;
-	const bool got = getdelim(&text, &capacity, '\0', file) > 0;
-
-	fclose(file);
-	for (const char *line = got ? text : NULL; line; line = strchr(line + 1, '\n'))
+	for (const char *line = text; line; line = strchr(line + !!*line, '\n'))
 		if (strtoull(line, NULL, 16))
-			return TC_TAKE(text);
+			return tc_format("%s\n", text);
 	return NULL;
 }
 
@@ -34,14 +27,14 @@ static struct tc_error *save(const char *path, const char *text, const struct st
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
 
 	if (!file)
-		return tc_fail("%s: %s", path, strerror(errno));
+		return tc_fail("%s: %m", path);
 	bool written = fputs(text, file) >= 0 &&
 		       !fchown(fd, recording->st_uid, recording->st_gid) &&
 		       !fchmod(fd, recording->st_mode & 0666);
 
 	if (!fclose(file) && written && !rename(draft, path))
 		return NULL;
-	struct tc_error *err = tc_fail("%s: %s", path, strerror(errno));
+	struct tc_error *err = tc_fail("%s: %m", path);
 
 	unlink(draft);
 	return err;

@@ -5,8 +5,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 
-/* So many places in the code are looked at. One in five may lack a frame pointer, as assembly does.
- */
+/* Places in the code that are looked at. One in five may lack a frame pointer, as in assembly. */
 #define PLACES 512
 #define TOLERATED_SHARE 5
 
@@ -92,7 +91,7 @@ struct tc_error *tc_elf_file_read(struct tc_elf_file *file, struct tc_arena *are
 	size_t names = 0;
 
 	if (fd < 0)
-		return tc_fail("%s: %s", path, strerror(errno));
+		return tc_fail("%s: %m", path);
 	elf_version(EV_CURRENT);
 	Elf *elf = file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 

@@ -1,5 +1,4 @@
-/* The user's command that says whether all is well, run again and again beside a flight recorder.
- */
+/* The user's command that says whether all is well, run repeatedly beside a flight recorder. */
 #ifndef TC_RECORD_CHECK_H
 #define TC_RECORD_CHECK_H
 

@@ -74,11 +74,8 @@ static void take_sample(struct tc_hits *hits, const struct tc_event *event)
 
 	if (hits->chains.count == MAX_CHAINS_KNOWN)
 		tc_map_empty(&hits->chains);
-	struct tc_map_slot *slot = tc_map_seek(&hits->chains, key);
-
-	if (slot->value)
+	if (tc_map_put(&hits->chains, key, process))
 		return;
-	tc_map_fill(&hits->chains, slot, key, process);
 	hit_address(hits, process, detail->ip);
 	for (uint32_t i = 0; i < detail->chain_depth; i++)
 		hit_address(hits, process, detail->chain[i]);

@@ -159,8 +159,7 @@ static struct tc_error *plan_events(struct tc_record_job *job, const struct tc_r
 	return job->allocators.count ? add_implied(job, TC_PROBES_ALLOCATORS) : NULL;
 }
 
-/* Among the target's files and the probed ones. NULL if frame pointers will do.
- */
+/* Among the target's and the probed files. NULL if frame pointers will do. */
 static const char *file_without_frame_pointers(struct tc_record_job *job)
 {
 	TC_FREED struct tc_loaded_files files = { 0 };

@@ -1,45 +1,17 @@
 #include "record/loaded.h"
 
+#include "record/host.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <link.h>
-#include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* These run the program that a later word names. */
 #define WRAPPERS "@(env|sudo|nice|ionice|chrt|taskset|numactl|timeout|nohup|setsid|stdbuf|chroot)"
-
-char *tc_output_of(const char *const *argv, const char *const *environment)
-{
-	posix_spawn_file_actions_t actions;
-	TC_FREED char *text = NULL;
-	size_t capacity = 0;
-	int ends[2];
-	pid_t child;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return NULL;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	const int failure = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv,
-					 (char *const *)environment);
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	FILE *output = fdopen(ends[0], "r");
-	const bool got = output && getdelim(&text, &capacity, '\0', output) > 0;
-
-	if (output)
-		fclose(output);
-	if (!failure)
-		waitpid(child, NULL, 0);
-	return got ? TC_TAKE(text) : NULL;
-}
 
 static void add_path(struct tc_loaded_files *files, const char *path)
 {
@@ -83,22 +55,17 @@ static const char *find_program(struct tc_arena *arena, const char *root, const 
 	return NULL;
 }
 
-/* A link in map_files leads to the very file, in a container or a chroot, and after it is replaced.
- */
+/* A link in map_files leads to the very file, also in a container, or once it is replaced. */
 static void list_mapped_by(struct tc_arena *arena, const char *id, struct tc_loaded_files *files)
 {
-	FILE *maps = fopen(tc_arena_format(arena, "/proc/%s/maps", id), "re");
-	TC_FREED char *line = NULL;
-	size_t capacity = 0;
+	TC_FREED char *maps = tc_read_kernel_file("/proc/%s/maps", id);
 
-	if (!maps)
-		return;
-	while (getline(&line, &capacity, maps) > 0) {
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
 		char *name = strchr(line, '/'), *dash;
 
 		if (!name || !strstr(line, " r-xp "))
 			continue;
-		name = tc_arena_copy(arena, name, strcspn(name, "\n"));
+		name = tc_arena_format(arena, "%s", name);
 		const unsigned long begin = strtoul(line, &dash, 16);
 		const char *path = tc_arena_format(arena, "/proc/%s/map_files/%lx-%lx", id, begin,
 						   strtoul(dash + 1, NULL, 16));
@@ -108,7 +75,6 @@ static void list_mapped_by(struct tc_arena *arena, const char *id, struct tc_loa
 			path = tc_arena_format(arena, "/proc/%s/root%s", id, name);
 		tc_vec_push(files, (struct tc_loaded_file){ path, name });
 	}
-	fclose(maps);
 }
 
 static void list_mapped(struct tc_arena *arena, const char *ids, struct tc_loaded_files *files)
@@ -193,8 +159,7 @@ static void list_command(struct tc_arena *arena, const struct tc_word_list *comm
 		return;
 	tc_vec_push(&environment, NULL);
 	add_path(files, program);
-	/* What a script starts is unknown, but gets the system's libraries and the preloaded ones.
-	 */
+	/* What a script starts is unknown, but gets the system's and the preloaded libraries. */
 	list_linked(arena, is_script(program) ? "/bin/sh" : program, environment.at, files);
 }
 

@@ -24,7 +24,5 @@ void tc_list_system_library(struct tc_arena *arena, const char *name,
 /* A path, or the short name of a loaded file, a program or a library. Else the name itself. */
 const char *tc_find_file(struct tc_arena *arena, const struct tc_loaded_files *loaded,
 			 const char *name);
-/* What a program prints, from malloc; NULL if it cannot be run or prints nothing. */
-char *tc_output_of(const char *const *argv, const char *const *environment);
 
 #endif

@@ -1,7 +1,7 @@
 #include "record/mapped.h"
 
 #include "perfdata/format/file.h"
-#include "record/snapshot.h"
+#include "record/host.h"
 #include "symbols/finder.h"
 
 #include <fcntl.h>
@@ -147,8 +147,7 @@ void tc_mapped_look(struct tc_mapped *mapped, bool all)
 			process = tc_alloc(1, sizeof *process);
 			*process = (struct process){ mapped->rounds == 1 ? LOOKS_AT_NEW - 1 : 0,
 						     .jit_map = -1 };
-			tc_map_fill(&mapped->processes, tc_map_seek(&mapped->processes, &key), &key,
-				    process);
+			tc_map_put(&mapped->processes, &key, process);
 		}
 		process->last_round = mapped->rounds;
 		if (process->looks++ < LOOKS_AT_NEW || all)
@@ -160,13 +159,8 @@ void tc_mapped_look(struct tc_mapped *mapped, bool all)
 		if (process->last_round != mapped->rounds && process->jit_map < 0)
 			tc_vec_push(&gone, (int32_t)*slot->key);
 	}
-	tc_vec_for(pid, &gone) {
-		struct tc_map_slot *slot =
-			tc_map_seek(&mapped->processes, &(uint64_t){ (uint64_t)*pid });
-
-		free(slot->value);
-		tc_map_clear(&mapped->processes, slot);
-	}
+	tc_vec_for(pid, &gone)
+		free(tc_map_take(&mapped->processes, &(uint64_t){ (uint64_t)*pid }));
 }
 
 static int open_if_built_as(const char *path, const struct tc_build_id *id)

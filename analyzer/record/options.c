@@ -1,7 +1,5 @@
 #include "record/options.h"
 
-#include <sys/utsname.h>
-
 struct perf_option {
 	const char *name;
 	char letter;
@@ -180,11 +178,4 @@ const char *tc_perf_call_graph(const struct tc_perf_options *options)
 	if (options->call_graph)
 		return options->call_graph;
 	return options->frame_pointers ? "fp" : NULL;
-}
-
-bool tc_kernel_is_at_least(const char *release)
-{
-	struct utsname host;
-
-	return !uname(&host) && strverscmp(host.release, release) >= 0;
 }

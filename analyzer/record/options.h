@@ -37,7 +37,5 @@ struct tc_error *tc_perf_options_parse(struct tc_perf_options *options, const ch
 void tc_perf_options_deinit(struct tc_perf_options *options);
 /* The call graph that a line asks for, or NULL. */
 const char *tc_perf_call_graph(const struct tc_perf_options *options);
-/* Of the running kernel. */
-bool tc_kernel_is_at_least(const char *release);
 
 #endif

@@ -14,12 +14,12 @@ struct tc_error *tc_relay_open(struct tc_relay *relay, const char *fifo)
 	int ends[2];
 
 	if (mkfifo(fifo, 0600))
-		return tc_fail("cannot make the control pipe %s: %s", fifo, strerror(errno));
+		return tc_fail("cannot make the control pipe %s: %m", fifo);
 	relay->fifo = fifo;
 	/* For writing too, or it would be at its end between two writers. */
 	relay->from_user = open(fifo, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	if (relay->from_user < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
-		return tc_fail("cannot open the control pipe %s: %s", fifo, strerror(errno));
+		return tc_fail("cannot open the control pipe %s: %m", fifo);
 	relay->own_end = ends[0];
 	relay->perf_end = ends[1];
 	fcntl(relay->own_end, F_SETFD, FD_CLOEXEC);

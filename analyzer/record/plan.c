@@ -1,5 +1,7 @@
 #include "record/plan.h"
 
+#include "record/host.h"
+
 #include <glob.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -64,7 +66,7 @@ struct tc_error *tc_record_plan_add_options(struct tc_record_plan *plan, const c
 /* 0 unless the call graph is DWARF's. */
 static uint64_t stack_bytes(const char *call_graph)
 {
-	if (!call_graph || strncmp(call_graph, "dwarf", strlen("dwarf")) != 0)
+	if (!call_graph || !tc_starts_with(call_graph, "dwarf"))
 		return 0;
 	const char *size = strchr(call_graph, ',');
 
@@ -90,8 +92,7 @@ void tc_record_plan_add_event(struct tc_record_plan *plan, struct tc_planned_eve
 	tc_vec_push(&plan->events, event);
 }
 
-/* Takes the terms for stacks and frequency off a name, if it has no others, so that it can merge.
- */
+/* Takes the terms for stacks and frequency off a name, if it has no others, for merging. */
 static void take_terms(struct tc_arena *arena, struct tc_planned_event *event)
 {
 	if (!tc_glob_matches("+([!/{])/@(call-graph=fp|?(call-graph=fp,)freq=+([0-9]))/",
@@ -179,10 +180,8 @@ bool tc_record_plan_copy_stacks(struct tc_record_plan *plan, const struct tc_wor
 
 static bool has_pmu_file(struct tc_record_plan *plan, const char *pmu, const char *file)
 {
-	const char *sysfs = getenv("SYSFS_PATH"); /* as perf does */
-
-	return !access(tc_arena_format(plan->arena, "%s/bus/event_source/devices/%s/%s",
-				       sysfs ? sysfs : "/sys", pmu, file),
+	return !access(tc_arena_format(plan->arena, "%s/bus/event_source/devices/%s/%s", tc_sysfs(),
+				       pmu, file),
 		       F_OK);
 }
 

@@ -47,8 +47,7 @@ bool tc_probe_is_further_place(const struct tc_probe *probe)
 	return probe->kind == TC_PROBE_RETURN_INSTRUCTION && probe[-1].kind == probe->kind;
 }
 
-/* Before Linux 5.4, a second probe of an event replaces the first. So namesakes get other groups.
- */
+/* Before Linux 5.4, a second probe of an event replaces the first: namesakes get other groups. */
 static const char *group_of(const struct tc_probes *probes, const struct tc_probe *probe)
 {
 	if (!probe->namesakes)

@@ -1,6 +1,6 @@
 #include "record/returns.h"
 
-#include "record/loaded.h"
+#include "record/host.h"
 #include "symbols/eh_frame.h"
 
 #include <elf.h>

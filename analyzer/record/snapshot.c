@@ -1,56 +1,20 @@
 #include "record/snapshot.h"
 
 #include "base/number.h"
+#include "record/host.h"
 
-#include <dirent.h>
 #include <fts.h>
 #include <unistd.h>
 
 #define KTHREADD_PID 2
 
-const char *tc_procfs(void)
-{
-	const char *chosen = getenv("PROC_PATH"); /* as perf does */
-
-	return chosen ? chosen : "/proc";
-}
-
-char *tc_read_kernel_file(const char *format, ...)
-{
-	TC_FREED char *path = TC_FORMAT_ARGS(format);
-	FILE *file = fopen(path, "re");
-	TC_FREED char *text = NULL;
-	size_t capacity = 0;
-	const ssize_t got = file ? getdelim(&text, &capacity, '\0', file) : 0;
-
-	if (file)
-		fclose(file);
-	if (got <= 0)
-		return tc_alloc(1, 1);
-	if (text[got - 1] == '\n')
-		text[got - 1] = '\0';
-	return TC_TAKE(text);
-}
-
-const char *tc_status_field(const char *status, const char *name)
+/* What follows "NAME:" on its line of a thread's status; "" if there is no such line. */
+static const char *status_field(const char *status, const char *name)
 {
 	for (const char *line = status; *line; line = strchrnul(line, '\n'), line += !!*line)
 		if (tc_starts_with(line, name) && tc_starts_with(line + strlen(name), ":\t"))
 			return line + strlen(name) + 2;
 	return "";
-}
-
-struct tc_ids tc_list_ids(const char *folder)
-{
-	struct tc_ids ids = { 0 };
-	DIR *entries = opendir(folder);
-
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (*entry->d_name >= '1' && *entry->d_name <= '9')
-			tc_vec_push(&ids, (int32_t)strtol(entry->d_name, NULL, 10));
-	if (entries)
-		closedir(entries);
-	return ids;
 }
 
 static void set_number(struct json_object *object, const char *name, int64_t number)
@@ -83,8 +47,7 @@ static struct json_object *read_cgroup(const char *folder)
 
 struct json_object *tc_snapshot_cgroups(void)
 {
-	const char *sysfs = getenv("SYSFS_PATH");
-	TC_FREED char *root = tc_format("%s/fs/cgroup", sysfs ? sysfs : "/sys");
+	TC_FREED char *root = tc_format("%s/fs/cgroup", tc_sysfs());
 	TC_FREED char *version_2 = tc_format("%s/cgroup.controllers", root);
 	struct json_object *cgroups = json_object_new_object();
 	FTS *tree = access(version_2, F_OK)
@@ -109,8 +72,8 @@ static char *read_status(int64_t pid, int64_t tid)
 
 static int64_t switches_in(const char *status)
 {
-	return strtoll(tc_status_field(status, "voluntary_ctxt_switches"), NULL, 10) +
-	       strtoll(tc_status_field(status, "nonvoluntary_ctxt_switches"), NULL, 10);
+	return strtoll(status_field(status, "voluntary_ctxt_switches"), NULL, 10) +
+	       strtoll(status_field(status, "nonvoluntary_ctxt_switches"), NULL, 10);
 }
 
 /* Of lines like "[<0>] vfs_read+0x1f/0x90 [module]", the names. Only root may read them. */
@@ -130,21 +93,21 @@ static struct json_object *read_stack(int32_t pid, int32_t tid)
 static void add_thread(struct json_object *threads, int32_t pid, int32_t tid, const char *cgroup)
 {
 	TC_FREED char *status = read_status(pid, tid);
-	const char *state = tc_status_field(status, "State");
+	const char *state = status_field(status, "State");
 
 	if (!*state || !strchr("SDTt", *state))
 		return;
 	struct json_object *thread = json_object_new_object();
-	const long parent = strtol(tc_status_field(status, "PPid"), NULL, 10);
+	const long parent = strtol(status_field(status, "PPid"), NULL, 10);
 
 	set_number(thread, "pid", pid);
 	set_number(thread, "tid", tid);
-	set_line(thread, "comm", tc_status_field(status, "Name"));
+	set_line(thread, "comm", status_field(status, "Name"));
 	set_line(thread, "cgroup", cgroup);
 	json_object_object_add(thread, "state", json_object_new_string_len(state, 1));
 	set_number(thread, "kernel",
 		   (pid == KTHREADD_PID || parent == KTHREADD_PID) &&
-			   !*tc_status_field(status, "VmSize"));
+			   !*status_field(status, "VmSize"));
 	set_number(thread, "switches", switches_in(status));
 	json_object_object_add(thread, "stack", read_stack(pid, tid));
 	json_object_array_add(threads, thread);
@@ -189,7 +152,7 @@ void tc_proc_snapshot_follow(struct tc_proc_snapshot *snapshot, bool all)
 		TC_FREED char *status =
 			read_status(tc_json_number(thread, "pid"), tc_json_number(thread, "tid"));
 
-		if (*tc_status_field(status, "State") == state &&
+		if (*status_field(status, "State") == state &&
 		    switches_in(status) == tc_json_number(thread, "switches"))
 			set_number(thread, "blocked_ns", (int64_t)passed_ns);
 		else

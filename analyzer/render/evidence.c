@@ -40,11 +40,8 @@ int64_t tc_evidence_number(const struct tc_evidence_rows *rows, size_t row, cons
 /* All the rows of a table that the result may lack. */
 static struct tc_evidence_rows rows_of(const struct tc_result *result, const char *name)
 {
-	struct tc_evidence_rows rows = { 0 };
+	struct tc_evidence_rows rows = { .table = tc_result_table(result, name) };
 
-	tc_vec_for(table, &result->tables)
-		if (strcmp((*table)->name, name) == 0)
-			rows.table = *table;
 	for (size_t i = 0; rows.table && i < rows.table->rows.count; i++)
 		tc_vec_push(&rows, rows.table->rows.at[i]);
 	return rows;

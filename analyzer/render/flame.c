@@ -2,7 +2,6 @@
  * Flame graphs. Each frame is a nested viewport, placed in percent, so the picture takes any width
  * and clips its own labels with no script; flame.js adds zoom and search.
  */
-#include "base/text.h"
 #include "render/markup.h"
 #include "render/stacks.h"
 #include "table/words.h"

@@ -26,7 +26,7 @@ struct tc_outfile {
 
 static struct tc_error *cannot_write(const char *path)
 {
-	return tc_fail("cannot write %s: %s", path, strerror(errno));
+	return tc_fail("cannot write %s: %m", path);
 }
 
 static bool same_inode(const struct stat *a, const struct stat *b)
@@ -101,10 +101,11 @@ static const char *precious_content(const char *path)
 
 	gzclose(file);
 	for (size_t i = 0; i < TC_COUNT_OF(kinds); i++)
-		if (strncmp(start + kinds[i].offset, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+		if (tc_starts_with(start + kinds[i].offset, kinds[i].magic))
 			return kinds[i].why;
 	/* A text may spell tar's magic by chance, but has no NUL to end the member's name. */
-	if (damaged || (strlen(start) < TAR_MAGIC_AT && !strncmp(start + TAR_MAGIC_AT, "ustar", 5)))
+	if (damaged ||
+	    (strlen(start) < TAR_MAGIC_AT && tc_starts_with(start + TAR_MAGIC_AT, "ustar")))
 		return archive;
 	const size_t digits = strspn(start, "0123456789abcdef");
 
@@ -278,8 +279,8 @@ static int open_output(struct tc_outfile *file, const char *path)
 		return fcntl(stream, F_DUPFD_CLOEXEC, 0);
 	if (stat(path, &old) != 0)
 		return open_temporary(file, path, 0666);
-	if (!S_ISREG(old.st_mode) || strncmp(path, "/dev/fd/", 8) == 0 ||
-	    strncmp(path, "/proc/", 6) == 0)
+	if (!S_ISREG(old.st_mode) || tc_starts_with(path, "/dev/fd/") ||
+	    tc_starts_with(path, "/proc/"))
 		return open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 	const int fd = open_temporary(file, path, 0600);
 

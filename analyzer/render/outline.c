@@ -1,7 +1,5 @@
 #include "render/outline.h"
 
-#include "base/text.h"
-
 const char *tc_question_words(enum tc_question question)
 {
 	static const char *const words[] = { "What matters most?", "What took long?",

@@ -263,7 +263,7 @@ static void write_notes(struct tc_writer *out, const struct tc_result *result)
 static bool has_no_section(const struct tc_result *result, const struct tc_table *table)
 {
 	if (tc_table_is_evidence(table))
-		return tc_vec_any(other, &result->tables, strcmp((*other)->name, "findings") == 0);
+		return tc_result_table(result, "findings");
 	return tc_table_is_heatmap_sample(table) &&
 	       tc_vec_any(other, &result->tables,
 			  (*other)->view == TC_VIEW_HEATMAP &&

@@ -26,8 +26,7 @@ size_t tc_plot_column(const struct tc_table *table, const char *name)
 
 bool tc_time_axis_fit(struct tc_time_axis *axis, const struct tc_table *table, size_t most_columns)
 {
-	const struct tc_table_fact *step = tc_table_fact(table, "step_ns");
-	const int64_t step_ns = step && step->value > 0 ? step->value : 1;
+	const int64_t step_ns = TC_MAX(tc_table_fact_value(table, "step_ns"), 1);
 	int64_t first = INT64_MAX, last = INT64_MIN, span_ns;
 
 	axis->source = tc_plot_column(table, "time_ns");

@@ -237,8 +237,7 @@ static uint32_t frame_at(const struct tc_stack *stack, uint32_t step)
 	       stack->depth;
 }
 
-/* Marks the first frames, and each at which the stack parts from that of a row that is else alike.
- */
+/* Marks the first frames, and each where the stack parts from that of a like row. */
 static void mark_telling_frames(const struct sheet *sheet, const union tc_value *row, size_t column,
 				bool *marked)
 {

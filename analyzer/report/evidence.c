@@ -58,7 +58,7 @@ static void add_row(struct tc_report *report, enum evidence_table which,
 		{ "findings-rows", "what the rows behind each finding have in common", row_columns,
 		  TC_COUNT_OF(row_columns) },
 	};
-	struct tc_table *table = (struct tc_table *)tc_report_table(report, specs[which].name);
+	struct tc_table *table = tc_result_table(report->result, specs[which].name);
 
 	if (!table) {
 		table = tc_result_add_table(report->result, specs[which].name, specs[which].summary,
@@ -231,7 +231,7 @@ static void point_at_leak(struct tc_report *report, const char *id, const struct
 static const struct tc_table *table_after(const struct tc_report *report,
 					  const struct tc_item *item, const char *suffix)
 {
-	return tc_report_table(report,
+	return tc_result_table(report->result,
 			       tc_pool_format(report->pool, "%s%s", item->search->table, suffix));
 }
 
@@ -239,19 +239,19 @@ static void add_rows_behind(struct tc_report *report, const char *id, const stru
 {
 	const struct tc_finding *finding = item->finding;
 	const struct tc_table *table = finding && *finding->table
-					       ? tc_report_table(report, finding->table)
+					       ? tc_result_table(report->result, finding->table)
 					       : table_after(report, item, "");
 
 	if (finding && finding->kind == TC_FINDING_TAIL)
 		point_at(report, id, table_after(report, item, "-slow"), "victim", finding->comm);
 	if (!finding)
-		point_at(report, id, tc_report_table(report, "hot-functions"), "", "");
+		point_at(report, id, tc_result_table(report->result, "hot-functions"), "", "");
 	else if (finding->kind == TC_FINDING_DOUBLE_FREE)
 		point_at(report, id, table_after(report, item, "-double-frees"), "", "");
 	else if (finding->kind == TC_FINDING_LEAK)
 		point_at_leak(report, id, table, finding);
 	else if (finding->kind != TC_FINDING_STALL && table && table->view == TC_VIEW_TREE)
-		point_at(report, id, tc_report_table(report, "functions"), "function",
+		point_at(report, id, tc_result_table(report->result, "functions"), "function",
 			 finding->name);
 	else if (finding->kind != TC_FINDING_STALL)
 		point_at_key(report, id, table, finding);

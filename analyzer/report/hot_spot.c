@@ -20,21 +20,15 @@ struct spot {
 	int64_t samples, weight;
 };
 
-static union tc_value cell(const struct tc_table *table, const union tc_value *row,
-			   const char *name)
-{
-	const size_t column = tc_table_find(table, name);
-
-	return column == TC_NO_COLUMN ? (union tc_value){ 0 } : tc_table_cell(table, row, column);
-}
-
 static struct spot spot_of(const struct tc_table *table, const union tc_value *row)
 {
 	return (struct spot){
-		cell(table, row, "function").text,
-		cell(table, row, "dso").text,
-		cell(table, row, "self_samples").i - cell(table, row, "idle_samples").i,
-		cell(table, row, "self_weight").i - cell(table, row, "idle_weight").i,
+		tc_table_cell_named(table, row, "function").text,
+		tc_table_cell_named(table, row, "dso").text,
+		tc_table_cell_named(table, row, "self_samples").i -
+			tc_table_cell_named(table, row, "idle_samples").i,
+		tc_table_cell_named(table, row, "self_weight").i -
+			tc_table_cell_named(table, row, "idle_weight").i,
 	};
 }
 
@@ -76,17 +70,17 @@ static const char *share_of(struct tc_pool *pool, int64_t part, int64_t whole)
 
 void tc_report_hot_spot(struct tc_report *report, struct tc_search *search)
 {
-	const struct tc_table *functions = tc_report_table(report, "hot-functions");
-	const struct tc_table *libraries = tc_report_table(report, "libraries");
+	const struct tc_table *functions = tc_result_table(report->result, "hot-functions");
+	const struct tc_table *libraries = tc_result_table(report->result, "libraries");
 	struct tc_pool *pool = report->pool;
 
 	if (!functions || !libraries)
 		return;
-	const int64_t idle = tc_table_fact(functions, "all_idle_samples")->value;
+	const int64_t idle = tc_table_fact_value(functions, "all_idle_samples");
 	const struct spot busy = {
-		.samples = tc_table_fact(functions, "all_samples")->value - idle,
-		.weight = tc_table_fact(functions, "all_weight")->value -
-			  tc_table_fact(functions, "all_idle_weight")->value,
+		.samples = tc_table_fact_value(functions, "all_samples") - idle,
+		.weight = tc_table_fact_value(functions, "all_weight") -
+			  tc_table_fact_value(functions, "all_idle_weight"),
 	};
 	struct spot spot = hottest(functions, busy);
 

@@ -15,29 +15,6 @@ struct judge {
 	const struct tc_table *totals;
 };
 
-const struct tc_table *tc_report_table(const struct tc_report *report, const char *name)
-{
-	tc_vec_for(table, &report->result->tables)
-		if (strcmp((*table)->name, name) == 0)
-			return *table;
-	return NULL;
-}
-
-/* 0 where the table lacks the column. */
-static int64_t number_in(const struct tc_table *table, const union tc_value *row, const char *name)
-{
-	const size_t column = tc_table_find(table, name);
-
-	return column == TC_NO_COLUMN ? 0 : tc_table_cell(table, row, column).i;
-}
-
-static int64_t fact_of(const struct tc_table *table, const char *name)
-{
-	const struct tc_table_fact *fact = tc_table_fact(table, name);
-
-	return fact ? fact->value : 0;
-}
-
 static const union tc_value *row_behind(const struct tc_table *table,
 					const struct tc_finding *finding)
 {
@@ -166,7 +143,7 @@ static void judge_double_free(const struct judge *judge, const struct tc_finding
 static void judge_error(const struct judge *judge, const struct tc_finding *error)
 {
 	const union tc_value *row = row_behind(judge->totals, error);
-	const int64_t calls = row ? number_in(judge->totals, row, "count") : 0;
+	const int64_t calls = row ? tc_table_cell_named(judge->totals, row, "count").i : 0;
 	TC_FREED char *more = NULL;
 
 	if (error->kind == TC_FINDING_ERROR &&
@@ -266,10 +243,11 @@ static void account_for_tails(const struct judge *judge)
 	if (any && policy->hang_ns)
 		tc_report_examined(report, totals, "hangs");
 	report->sought_tails |= any;
-	tc_report_set_aside(report, totals, fact_of(totals, "across_loss"),
+	tc_report_set_aside(report, totals, tc_table_fact_value(totals, "across_loss"),
 			    "set aside for missing records");
-	tc_report_set_aside(report, totals, fact_of(totals, "skewed"), "set aside for clock skew");
-	tc_report_set_aside(report, totals, fact_of(totals, "abandoned"),
+	tc_report_set_aside(report, totals, tc_table_fact_value(totals, "skewed"),
+			    "set aside for clock skew");
+	tc_report_set_aside(report, totals, tc_table_fact_value(totals, "abandoned"),
 			    "of unknown length, for want of an end");
 }
 
@@ -282,7 +260,7 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 		[TC_FINDING_ERROR] = judge_error,
 	};
 	const struct judge judge = { report, report->pool, search,
-				     tc_report_table(report, search->table) };
+				     tc_result_table(report->result, search->table) };
 
 	if (!judge.totals)
 		return;
@@ -297,7 +275,7 @@ void tc_report_judge(struct tc_report *report, struct tc_search *search)
 		tc_report_examined(report, judge.totals, "failing calls");
 	if (search->kinds & 1U << TC_FINDING_HOT_SPOT)
 		tc_report_hot_spot(report, search);
-	tc_report_set_aside(report, judge.totals, fact_of(judge.totals, "undecided"),
+	tc_report_set_aside(report, judge.totals, tc_table_fact_value(judge.totals, "undecided"),
 			    "left over, of which the recording cannot tell whether they leak");
 	join(search);
 	weigh_hangs(&judge);

@@ -16,8 +16,7 @@ static int compare_items(const void *left, const void *right)
 	return a->weight != b->weight ? TC_COMPARE(b->weight, a->weight) : strcmp(a->text, b->text);
 }
 
-/* A third of one kind from one table adds little, but each leak or root cause is a bug of its own.
- */
+/* A third of one kind from one table adds little, but each leak or root cause is its own bug. */
 static bool adds_something(const struct tc_item *item, const struct tc_item *earlier, size_t count)
 {
 	size_t alike = 0;
@@ -96,8 +95,7 @@ static void add_loss(const struct tc_report *report, struct tc_table *table, dou
 		tc_pool_format(pool, "tracecat info%s", report->options->input));
 }
 
-/* A loss qualifies all the rest, so it is never crowded out. A small one precedes only hot spots.
- */
+/* A loss qualifies the rest, so it is never crowded out. A small one precedes only hot spots. */
 static void add_rows(struct tc_report *report, struct tc_table *table)
 {
 	const struct tc_provenance *trace = &report->result->trace;

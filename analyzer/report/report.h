@@ -70,7 +70,6 @@ bool tc_report_can_paste(const char *name);
 /* As tc_report_judge, for a search of a profile. */
 void tc_report_hot_spot(struct tc_report *report, struct tc_search *search);
 /* NULL if the result has none of that name. */
-const struct tc_table *tc_report_table(const struct tc_report *report, const char *name);
 /* Records that the table was searched for `faults`, unless it holds nothing. */
 void tc_report_examined(struct tc_report *report, const struct tc_table *table, const char *faults);
 /* Records that `count` of the table's pairs could not be judged, unless that is 0. */

@@ -26,7 +26,7 @@ static const struct tc_stack *without_bare_root(struct tc_pool *pool, const stru
 {
 	uint32_t depth = stack->depth;
 
-	while (depth && strncmp(stack->frames[depth - 1], "0x", 2) == 0)
+	while (depth && tc_starts_with(stack->frames[depth - 1], "0x"))
 		depth--;
 	if (!depth || depth == stack->depth)
 		return stack;
@@ -61,7 +61,7 @@ static void note_poor_match(const struct tc_table *table, struct tc_notes *notes
 {
 	const size_t stack = tc_table_find_stack(table);
 	const int64_t unmatched =
-		tc_table_fact(table, "rows_new")->value + tc_table_fact(table, "rows_gone")->value;
+		tc_table_fact_value(table, "rows_new") + tc_table_fact_value(table, "rows_gone");
 
 	if (stack != TC_NO_COLUMN && table->columns.at[stack].is.kind == TC_KIND_STACK &&
 	    (size_t)unmatched > table->rows.count / 2)
@@ -77,8 +77,7 @@ static int64_t longest_unfinished_ns(const struct tc_table *table)
 	int64_t longest_ns = 0;
 
 	for (const char *const *name = tc_unfinished_facts; *name; name++)
-		if (tc_table_fact(table, *name))
-			longest_ns = TC_MAX(longest_ns, tc_table_fact(table, *name)->value);
+		longest_ns = TC_MAX(longest_ns, tc_table_fact_value(table, *name));
 	return longest_ns;
 }
 
@@ -129,20 +128,13 @@ static struct tc_error *compare_tables(struct tc_table *old, struct tc_table *ne
 	return NULL;
 }
 
-static struct tc_table *counterpart(const struct tc_result *result, const struct tc_table *table)
-{
-	tc_vec_for(other, &result->tables)
-		if ((*other)->name == table->name)
-			return *other;
-	return NULL;
-}
-
 /* Notes each table that only this side has, unless a saved other side chose to leave it out. */
 static void note_lone_tables(const struct tc_compared *side, const struct tc_compared *other,
 			     struct tc_result *into)
 {
 	tc_vec_for(table, &side->result->tables)
-		if (tc_table_is_comparable(*table) && !counterpart(other->result, *table) &&
+		if (tc_table_is_comparable(*table) &&
+		    !tc_result_table(other->result, (*table)->name) &&
 		    (side->saved || !other->saved) &&
 		    ((*table)->rows.count || (*table)->facts.count))
 			tc_note(&into->notes, "%s: only %s has it, so it is not compared",
@@ -207,9 +199,10 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	tc_vec_for(origin, &new->result->origins)
 		tc_result_add_origin(into, origin);
 	tc_vec_for(table, &new->result->tables) {
-		struct tc_table *earlier = counterpart(old->result, *table);
+		struct tc_table *earlier = tc_result_table(old->result, (*table)->name);
 
-		if (earlier && tc_table_is_comparable(*table) && !counterpart(into, *table))
+		if (earlier && tc_table_is_comparable(*table) &&
+		    !tc_result_table(into, (*table)->name))
 			TC_TRY(compare_tables(earlier, *table, keep_ids, into));
 	}
 	if (!into->tables.count)
@@ -218,7 +211,7 @@ struct tc_error *tc_compare(const struct tc_compared *old, const struct tc_compa
 	TC_TRY(check_one_recording(old, new, into));
 	tc_vec_for(table, &old->result->tables)
 		if (tc_table_is_comparable(*table) && tc_table_selected_starts(*table) > 0 &&
-		    !counterpart(new->result, *table) && (old->saved || !new->saved))
+		    !tc_result_table(new->result, (*table)->name) && (old->saved || !new->saved))
 			add_missing_table(*table, into);
 	note_spans(old, new, into);
 	note_lone_tables(old, new, into);

@@ -475,7 +475,7 @@ size_t tc_compare_old_column(const struct tc_table *table, size_t column)
 {
 	const char *name = table->columns.at[column].is.name;
 
-	if (strncmp(name, NEW, strlen(NEW)) != 0)
+	if (!tc_starts_with(name, NEW))
 		return TC_NO_COLUMN;
 	const size_t old =
 		tc_table_find(table, tc_pool_format(table->pool, OLD "%s", name + strlen(NEW)));

@@ -246,13 +246,13 @@ static void name_row(const struct gate *gate, const union tc_value *row, char **
 int64_t tc_table_selected_starts(const struct tc_table *table)
 {
 	const struct tc_table_fact *starts = tc_table_fact(table, "starts");
-	const struct tc_table_fact *unselected = tc_table_fact(table, "unselected");
 
 	if (!starts)
 		return -1;
 	/* Samples are counted after the selection, and starts before it. */
-	const int64_t left_out =
-		unselected && tc_table_fact(table, "ends") ? TC_MAX(unselected->value, 0) : 0;
+	const int64_t left_out = tc_table_fact(table, "ends")
+					 ? TC_MAX(tc_table_fact_value(table, "unselected"), 0)
+					 : 0;
 
 	return starts->value > left_out ? starts->value - left_out : 0;
 }
@@ -274,12 +274,11 @@ bool tc_result_saw_starts(const struct tc_result *result)
 static const char *why_inconclusive(const struct gate *gate)
 {
 	const struct tc_table *table = gate->table;
-	const struct tc_table_fact *unselected = tc_table_fact(table, "unselected");
 	const int64_t starts = tc_table_selected_starts(table);
 
 	if (!starts)
-		return unselected && unselected->value ? "the selection matched nothing"
-						       : "the analysis saw no starts";
+		return tc_table_fact_value(table, "unselected") ? "the selection matched nothing"
+								: "the analysis saw no starts";
 	if (table->rows.count || !gate->reads_rows)
 		return NULL;
 	if (starts < 0 && !gate->saw_starts)
@@ -310,12 +309,9 @@ static void add_row_from_facts(struct tc_table *table)
 
 	if (column == TC_NO_COLUMN || table->columns.at[column].is.kind != TC_KIND_HIST)
 		return;
-	for (const char *const *name = tc_unfinished_facts; *name; name++) {
-		const struct tc_table_fact *longest = tc_table_fact(table, *name);
-
-		if (longest && longest->value > 0)
-			tc_hist_add(&times, longest->value);
-	}
+	for (const char *const *name = tc_unfinished_facts; *name; name++)
+		if (tc_table_fact_value(table, *name) > 0)
+			tc_hist_add(&times, tc_table_fact_value(table, *name));
 	cells[table->columns.at[column].slot].hist = &times;
 	if (times.count)
 		tc_table_add_row(table, NULL, cells);

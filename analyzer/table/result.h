@@ -40,6 +40,8 @@ TC_DEFINE_AUTO(tc_result)
 struct tc_table *tc_result_add_table(struct tc_result *result, const char *name,
 				     const char *summary, enum tc_view view,
 				     const struct tc_column *group_columns, size_t group_count);
+/* The first of that name, or NULL. */
+struct tc_table *tc_result_table(const struct tc_result *result, const char *name);
 
 void tc_result_add_origin(struct tc_result *result, const struct tc_origin *origin);
 /* The table of operations that goes with a heatmap, or NULL. */

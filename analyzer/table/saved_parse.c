@@ -195,7 +195,7 @@ static struct tc_error *explain_other_content(const char *start)
 	};
 
 	for (size_t i = 0; i < TC_COUNT_OF(known); i++)
-		if (strncmp(start, known[i].magic, strlen(known[i].magic)) == 0)
+		if (tc_starts_with(start, known[i].magic))
 			return tc_fail("this is %s", known[i].advice);
 	return tc_fail("this is not JSON; a result is saved with --json");
 }

@@ -6,12 +6,12 @@
 #ifndef TC_TABLE_SAVED_PARSE_H
 #define TC_TABLE_SAVED_PARSE_H
 
+#include "base/text_file.h"
 #include "base/writer.h"
 
 #include <json.h>
 
 #define TC_JSON_BLANKS " \t\r\n"
-#define TC_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct tc_saved_stream;
 

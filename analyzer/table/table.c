@@ -349,6 +349,13 @@ const struct tc_table_fact *tc_table_fact(const struct tc_table *table, const ch
 	return NULL;
 }
 
+int64_t tc_table_fact_value(const struct tc_table *table, const char *name)
+{
+	const struct tc_table_fact *fact = tc_table_fact(table, name);
+
+	return fact ? fact->value : 0;
+}
+
 size_t tc_table_find(const struct tc_table *table, const char *name)
 {
 	for (size_t i = 0; i < table->columns.count; i++)
@@ -461,6 +468,14 @@ union tc_value tc_table_cell(const struct tc_table *table, const union tc_value 
 		over ? plain_cell(table, row, &columns[own->of]).i * scale / over : 0;
 
 	return (union tc_value){ .i = (int64_t)TC_MAX(INT64_MIN, TC_MIN(ratio, INT64_MAX)) };
+}
+
+union tc_value tc_table_cell_named(const struct tc_table *table, const union tc_value *row,
+				   const char *name)
+{
+	const size_t column = tc_table_find(table, name);
+
+	return column == TC_NO_COLUMN ? (union tc_value){ 0 } : tc_table_cell(table, row, column);
 }
 
 const char *tc_column_text(const struct tc_table_column *column, union tc_value value)

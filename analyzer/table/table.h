@@ -144,10 +144,15 @@ static inline bool tc_table_is_story(const struct tc_table *table)
 
 /* NULL if there is none. */
 const struct tc_table_fact *tc_table_fact(const struct tc_table *table, const char *name);
+/* 0 if there is none. */
+int64_t tc_table_fact_value(const struct tc_table *table, const char *name);
 
 /* Any cell, stored or derived, of a finished table. */
 union tc_value tc_table_cell(const struct tc_table *table, const union tc_value *row,
 			     size_t column);
+/* All zeros if there is no such column. */
+union tc_value tc_table_cell_named(const struct tc_table *table, const union tc_value *row,
+				   const char *name);
 
 /* Such as the minimum of nothing. */
 static inline bool tc_table_cell_is_absent(const struct tc_table *table, const union tc_value *row,

@@ -45,6 +45,7 @@ enum tc_has {
 	TC_HAS_BRANCH_CALLS = 1 << 11, /* the branch stack is an LBR call stack */
 	TC_HAS_COUNTERS = 1 << 12,
 	TC_HAS_CGROUP = 1 << 13, /* its tasks' cgroups are known, from these samples or others */
+	TC_HAS_STACKS = TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS, /* any of them */
 };
 
 enum tc_event_source {

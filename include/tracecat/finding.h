@@ -86,8 +86,7 @@ struct tc_evidence {
 	struct tc_evidence *next;
 };
 
-/* What does not apply is 0 or NULL. Texts are copied; stacks and texts in the key are the pool's.
- */
+/* What does not apply is 0 or NULL. Texts are copied; stacks and the key's texts are pooled. */
 struct tc_finding {
 	enum tc_finding_kind kind;
 	enum tc_certainty certainty;
@@ -109,8 +108,7 @@ struct tc_finding {
 	bool is_own_work; /* the victim itself was running */
 	bool by_choice;	  /* the victim is niced, or batch work */
 	int32_t breadth;  /* of two views of one incident, the larger tells it */
-	/* In words, which nothing reads back: what the victim did, and the recipe's own sentence.
-	 */
+	/* In words, which nothing reads back: what the victim did, and the recipe's sentence. */
 	const char *cause, *remark;
 	const char *activity;	    /* what the recipe calls its pairs, as in "its event loop" */
 	bool cause_has_name;	    /* `cause` says where, so `name` need not */
@@ -128,12 +126,12 @@ struct tc_finding {
 	bool has_ended; /* a hang that began before the recording */
 };
 
-/* For costs, which a recording can make as large as it likes. */
+/* For costs and sizes, which a recording can make as large as it likes. */
 static inline int64_t tc_capped_sum(int64_t a, int64_t b)
 {
 	int64_t sum;
 
-	return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+	return __builtin_add_overflow(a, b, &sum) ? (b > 0 ? INT64_MAX : INT64_MIN) : sum;
 }
 
 TC_EXPORT enum tc_measure tc_analysis_measures(const struct tc_analysis *analysis);

@@ -31,8 +31,7 @@ struct tc_option {
 
 /* For an option whose unit depends on the analysis: reads "1.5ms", "4KiB" or "-3" as that kind. */
 TC_EXPORT struct tc_error *tc_parse_amount(const char *text, enum tc_kind kind, int64_t *value);
-/* Reads one moment of the recording, or two with a comma between, in the forms that --time takes.
- */
+/* Reads one moment of the recording, or two with a comma between, in the forms of --time. */
 TC_EXPORT struct tc_error *tc_parse_moments(const char *text, const struct tc_recording *recording,
 					    uint64_t times_ns[2], size_t *count);
 

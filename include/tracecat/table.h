@@ -49,8 +49,7 @@ struct tc_column {
 	bool is_change; /* text shows its sign */
 	/* Ends with NULL. The cell is an index into it: ranked as a number, written as the text. */
 	const char *const *labels;
-	/* The column can weigh a stack in a flame graph, under this name. The first is the default.
-	 */
+	/* The column can weigh a flame graph's stacks, by this name. The first is the default. */
 	const char *weighs;
 };
 

@@ -9,6 +9,7 @@
 #include <tracecat/impl.h>
 #include <tracecat/map.h>
 #include <tracecat/replay.h>
+#include <tracecat/text.h>
 #include <tracecat/tree.h>
 
 #endif

@@ -5,8 +5,6 @@
  */
 #include "block_askers.h"
 
-#include <fnmatch.h>
-
 enum step {
 	STEP_INSERT,
 	STEP_ISSUE,
@@ -226,9 +224,8 @@ static void tell_asker(struct queues *queues, const struct tc_event *event,
 	 */
 	const bool is_direct =
 		queues->inserts_ask && is_placed && request->asker == NO_ASKER && !request->id &&
-		fnmatch("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)",
-			tc_machine_task_of(tc_host_machine(queues->host), event)->comm,
-			FNM_EXTMATCH) != 0;
+		!tc_glob_matches("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)",
+				 tc_machine_task_of(tc_host_machine(queues->host), event)->comm);
 
 	tc_host_emit(queues->host, queues->asked, event,
 		     (union tc_value[]){ { request->dev },

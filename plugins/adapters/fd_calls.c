@@ -1,8 +1,6 @@
 /* The constants are the recorded kernel's, and not this machine's. */
 #include "fd_calls.h"
 
-#include <fnmatch.h>
-
 /* In the table of calls, this stands for the architecture's own. */
 #define OPEN_CLOEXEC 02000000
 #define BIT(number) (UINT64_C(1) << (number))
@@ -20,7 +18,7 @@ const struct tc_fd_abi *tc_fd_abi_of(const char *arch)
 {
 	size_t at = 0;
 
-	while (at < TC_COUNT_OF(abis) - 1 && fnmatch(abis[at].arch, arch, FNM_EXTMATCH) != 0)
+	while (at < TC_COUNT_OF(abis) - 1 && !tc_glob_matches(abis[at].arch, arch))
 		at++;
 	return &abis[at];
 }

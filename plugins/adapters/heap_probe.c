@@ -1,7 +1,5 @@
 #include "heap_probe.h"
 
-#include <fnmatch.h>
-
 /* Spelled out, since glibc's fnmatch does not match a * at the end of such a group. */
 #define OVERLOADS "?(St11align_val_t)?(RKSt9nothrow_t)"
 
@@ -20,11 +18,6 @@ static const struct tc_heap_function functions[] = {
 	{ "_Zd[la]Pv?([mj])" OVERLOADS, "p", TC_HEAP_DELETES },
 };
 
-static bool matches(const char *glob, const char *name)
-{
-	return fnmatch(glob, name, FNM_EXTMATCH) == 0;
-}
-
 /* perf probe numbers the further places of one function, before or after "__return". */
 static const struct tc_heap_function *find_function(const char *name)
 {
@@ -35,7 +28,7 @@ static const struct tc_heap_function *find_function(const char *name)
 				       "?(_+([0-9]))?(?(_)_ret?(urn))?(_+([0-9]))",
 				       functions[i].name);
 
-		found = matches(glob, name) ? &functions[i] : NULL;
+		found = tc_glob_matches(glob, name) ? &functions[i] : NULL;
 		free(glob);
 	}
 	return found;
@@ -52,10 +45,10 @@ static const struct tc_field *find_argument(const struct tc_event_type *type, co
 		const struct tc_field *field = &type->fields[i];
 
 		if (field->layout != TC_FIELD_NUMBER ||
-		    matches("@(common|__probe)_*", field->name) ||
-		    matches("@(caller|call_site|returns_to)", field->name))
+		    tc_glob_matches("@(common|__probe)_*", field->name) ||
+		    tc_glob_matches("@(caller|call_site|returns_to)", field->name))
 			continue;
-		if (matches(names, field->name))
+		if (tc_glob_matches(names, field->name))
 			return field;
 		if (seen++ == position)
 			placed = field;

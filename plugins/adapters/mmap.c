@@ -7,8 +7,6 @@
 #include "mmap_ranges.h"
 #include "syscall_input.h"
 
-#include <fnmatch.h>
-
 #define LAST_ERRNO 4095
 #define REMAP_FIXED 2
 #define REMAP_DONT_UNMAP 4
@@ -165,7 +163,7 @@ static void bind(void *opaque, struct tc_host *host)
 	tc_vec_for(input, &state->inputs)
 		tc_host_listen(host, input->syscall.type, input, !input->is_probe);
 	state->machine = tc_host_machine(host);
-	for (state->abi = abis; fnmatch(state->abi->arch, recording->arch, FNM_EXTMATCH) != 0;)
+	for (state->abi = abis; !tc_glob_matches(state->abi->arch, recording->arch);)
 		state->abi++;
 	state->page_bytes = recording->page_bytes;
 	state->long_mask = recording->long_bytes == 4 ? UINT32_MAX : UINT64_MAX;
@@ -220,7 +218,7 @@ static bool has_frame(const struct tc_stack *stack, const char *glob)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (size_t i = 0; i < frames.count; i++)
-		if (fnmatch(glob, frames.names[i], FNM_EXTMATCH) == 0)
+		if (tc_glob_matches(glob, frames.names[i]))
 			return true;
 	return false;
 }

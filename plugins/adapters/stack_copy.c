@@ -11,7 +11,7 @@ static int stack_register(const char *arch)
 			  { "s390", 15 },    { "ppc", 1 },    { "riscv", 2 } };
 
 	for (size_t i = 0; i < TC_COUNT_OF(registers); i++)
-		if (strncmp(arch, registers[i].prefix, strlen(registers[i].prefix)) == 0)
+		if (tc_starts_with(arch, registers[i].prefix))
 			return registers[i].number;
 	return -1;
 }

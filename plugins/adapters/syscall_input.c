@@ -2,7 +2,7 @@
 
 static const char *after(const char *name, const char *prefix)
 {
-	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+	return tc_starts_with(name, prefix) ? name + strlen(prefix) : NULL;
 }
 
 bool tc_syscall_input_init(struct tc_syscall_input *input, const struct tc_event_type *type,

@@ -2,8 +2,6 @@
 
 #include "common/unfinished.h"
 
-#include <fnmatch.h>
-
 /* Fewer unreturned calls inside one another could be recursion that the recording cut short. */
 #define PILE_OF_CALLS 4
 
@@ -61,7 +59,7 @@ static struct tc_function *function_named(struct tc_call_tree *tree, const char 
 	if (function->name)
 		return function;
 	function->name = name;
-	function->in_kernel = fnmatch("@(probe|kprobes|fprobes):*", entry->name, FNM_EXTMATCH) == 0;
+	function->in_kernel = tc_glob_matches("@(probe|kprobes|fprobes):*", entry->name);
 	function->bit = UINT64_C(1) << (tree->functions.count - 1) % 64;
 	return function;
 }

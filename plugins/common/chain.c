@@ -1,7 +1,5 @@
 #include "common/chain.h"
 
-#include <fnmatch.h>
-
 #define MAX_VIA 16
 
 /* Frames that every sleep of a kind passes through, whatever it is for. */
@@ -28,11 +26,6 @@ static const struct kernel_reason {
 	{ "__mutex_lock", "kernel lock" },
 	{ "synchronize_rcu", "RCU grace period" },
 };
-
-static bool matches(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
 
 static bool is_name(const char *frame)
 {
@@ -72,7 +65,7 @@ const char *chain_blocking_function(const struct tc_stack *stack)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (uint32_t i = 0; i < frames.count - frames.truncated; i++)
-		if (!matches(sleep_plumbing, frames.names[i]))
+		if (!tc_glob_matches(sleep_plumbing, frames.names[i]))
 			return is_name(frames.names[i]) ? frames.names[i] : "";
 	return "";
 }
@@ -84,11 +77,12 @@ static const char *kernel_entry(struct tc_pool *pool, struct tc_frames frames)
 		const char *name = frames.names[i];
 		const char *sys = strcasestr(name, "sys_");
 
-		if (sys && matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
+		if (sys && tc_glob_matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
 			return tc_pool_text(pool, sys + strlen("sys_"));
-		if (strstr(name, "_fault") && matches("@(handle_mm_fault|do_user_addr_fault|do_"
-						      "page_fault|?(asm_)exc_page_fault)*",
-						      name))
+		if (strstr(name, "_fault") &&
+		    tc_glob_matches("@(handle_mm_fault|do_user_addr_fault|do_page_fault|"
+				    "?(asm_)exc_page_fault)*",
+				    name))
 			return tc_pool_text(pool, "a page fault");
 	}
 	return NULL;
@@ -101,7 +95,7 @@ static const char *kernel_job(struct tc_frames frames)
 		if (strstr(frames.names[i], "process_one_work"))
 			return frames.names[i - 1];
 	for (uint32_t i = 0; i < frames.in_kernel; i++)
-		if (!matches(sample_plumbing, frames.names[i]))
+		if (!tc_glob_matches(sample_plumbing, frames.names[i]))
 			return frames.names[i];
 	return frames.in_kernel ? "" : frames.names[0];
 }
@@ -161,7 +155,7 @@ static const char *name_culprit(struct tc_pool *pool, const struct tc_hop *hop, 
 		tc_append(&about, ", tid %d", tid);
 	if (hop->flags & TC_HOP_REAL_TIME_CULPRIT)
 		tc_append(&about, ", real-time");
-	if (matches("ksoftirqd/*", hop->culprit))
+	if (tc_glob_matches("ksoftirqd/*", hop->culprit))
 		tc_append(&about, ", soft interrupts");
 	/* The root is where every kernel thread is, and so says little. */
 	if (*hop->culprit_cgroup && hop->culprit_cgroup[1] && hop->culprit_cgroup != hop->cgroup)

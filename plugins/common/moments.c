@@ -112,10 +112,10 @@ int64_t tc_moments_end_block(struct tc_moments *moments, const struct tc_block_e
 
 		held->count += !ending->is_part;
 		held->uncertain += !ending->is_part && ending->uncertain;
-		held->bytes = tc_add_bytes(held->bytes, ending->bytes);
+		held->bytes = tc_capped_sum(held->bytes, ending->bytes);
 		if (ending->reclaimable)
 			held->reclaimable_bytes =
-				tc_add_bytes(held->reclaimable_bytes, ending->bytes);
+				tc_capped_sum(held->reclaimable_bytes, ending->bytes);
 		held->oldest_ns = TC_MAX(held->oldest_ns, age_ns);
 		spanned++;
 		spans_last = &moments->at[i] == last;

@@ -6,13 +6,6 @@
 
 #define TC_RESOURCE_BY "site,stack"
 
-/* Sizes come from the recording, so sums of them stop at the largest number, and do not wrap. */
-static inline int64_t tc_add_bytes(int64_t total, int64_t more)
-{
-	return __builtin_add_overflow(total, more, &total) ? (more > 0 ? INT64_MAX : INT64_MIN)
-							   : total;
-}
-
 /* In `open`. A size too large to be signed cannot be one. */
 static inline int64_t tc_start_size(const struct tc_pair *start, struct tc_want size)
 {

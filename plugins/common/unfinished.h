@@ -61,8 +61,7 @@ static inline void tc_unfinished_add(struct tc_unfinished_rows *rows, const stru
 		    start->value);
 }
 
-/* For a table whose keys are the group columns, and then one that has `last_key` unless it is NULL.
- */
+/* For a table whose keys are the group columns, and then `last_key` unless that is NULL. */
 static inline void tc_unfinished_report(const struct tc_unfinished_rows *rows,
 					struct tc_table *table, const char *last_key)
 {

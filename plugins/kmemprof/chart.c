@@ -53,7 +53,7 @@ static void add(struct line *line, size_t step, int64_t change)
 {
 	while (line->step < step)
 		line->highest[++line->step] = line->level;
-	line->level = tc_add_bytes(line->level, change);
+	line->level = tc_capped_sum(line->level, change);
 	line->highest[line->step] = TC_MAX(line->highest[line->step], line->level);
 	line->peak = TC_MAX(line->peak, line->level);
 }

@@ -70,7 +70,8 @@ void tc_intervals_report(const struct tc_intervals *intervals)
 		const struct entry *entry = slot->value;
 		const struct tc_interval *is = &entry->counts;
 		const union tc_value counts[] = {
-			{ .i = is->alloc_bytes - tc_add_bytes(is->freed_bytes, is->dropped_bytes) },
+			{ .i = is->alloc_bytes -
+			       tc_capped_sum(is->freed_bytes, is->dropped_bytes) },
 			{ .i = is->allocs },
 			{ .i = is->alloc_bytes },
 			{ .i = is->frees },

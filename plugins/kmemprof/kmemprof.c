@@ -99,7 +99,7 @@ static void allocate(void *opaque, const struct tc_pair *start)
 		const int64_t wasted_bytes = bytes - tc_start_size(start, state->requested);
 
 		profile->wasted_bytes =
-			tc_add_bytes(profile->wasted_bytes, TC_MAX(wasted_bytes, 0));
+			tc_capped_sum(profile->wasted_bytes, TC_MAX(wasted_bytes, 0));
 	}
 	tc_peak_add(&state->peak, start, amount_of(state, start));
 	if (state->at)
@@ -108,7 +108,7 @@ static void allocate(void *opaque, const struct tc_pair *start)
 		struct tc_interval *interval = tc_intervals_at(&state->intervals, start);
 
 		interval->allocs++;
-		interval->alloc_bytes = tc_add_bytes(interval->alloc_bytes, bytes);
+		interval->alloc_bytes = tc_capped_sum(interval->alloc_bytes, bytes);
 	}
 }
 
@@ -119,13 +119,13 @@ static inline void count_freed(struct kmemprof_state *state, const struct tc_pai
 
 	tell_moments(state, pair, bytes, !whole, false);
 	profile->frees += whole;
-	profile->freed_bytes = tc_add_bytes(profile->freed_bytes, bytes);
+	profile->freed_bytes = tc_capped_sum(profile->freed_bytes, bytes);
 	tc_peak_add(&state->peak, pair, whole ? -amount_of(state, pair) : -bytes);
 	if (state->interval_ns) {
 		struct tc_interval *interval = tc_intervals_at(&state->intervals, pair);
 
 		interval->frees += whole;
-		interval->freed_bytes = tc_add_bytes(interval->freed_bytes, bytes);
+		interval->freed_bytes = tc_capped_sum(interval->freed_bytes, bytes);
 	}
 }
 
@@ -157,7 +157,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	if (tc_is_outstanding(start, why)) {
 		tell_moments(state, start, bytes, false, why != TC_FATE_EXITED);
 		profile->live++;
-		profile->live_bytes = tc_add_bytes(profile->live_bytes, bytes);
+		profile->live_bytes = tc_capped_sum(profile->live_bytes, bytes);
 		return;
 	}
 	/* The address may have changed hands during the loss, so the lifetime is unknown. */
@@ -172,7 +172,7 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 	if (state->interval_ns) {
 		struct tc_interval *interval = tc_intervals_at(&state->intervals, start);
 
-		interval->dropped_bytes = tc_add_bytes(interval->dropped_bytes, bytes);
+		interval->dropped_bytes = tc_capped_sum(interval->dropped_bytes, bytes);
 	}
 }
 
@@ -245,9 +245,9 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 						    ? tc_moments_held(&state->moments, row)
 						    : (struct tc_held){ is->live, is->live_bytes };
 
-		alloc_bytes = tc_add_bytes(alloc_bytes, is->sizes.total);
-		live_bytes = tc_add_bytes(live_bytes, live.bytes);
-		wasted_bytes = tc_add_bytes(wasted_bytes, is->wasted_bytes);
+		alloc_bytes = tc_capped_sum(alloc_bytes, is->sizes.total);
+		live_bytes = tc_capped_sum(live_bytes, live.bytes);
+		wasted_bytes = tc_capped_sum(wasted_bytes, is->wasted_bytes);
 		temporary += is->temporary;
 		const union tc_value cells[] = {
 			{ .i = is->temporary },

@@ -80,6 +80,6 @@ bool tc_peak_charge_owner(struct tc_peak *peak, const struct tc_pair *pair, int6
 		tc_map_put(&peak->holdings, key, holding = add_holding(peak, life, pair->row));
 	if (change < -holding->amount)
 		return false;
-	holding->amount = tc_add_bytes(holding->amount, change);
+	holding->amount = tc_capped_sum(holding->amount, change);
 	return true;
 }

@@ -47,9 +47,9 @@ static inline void tc_peak_move(struct tc_peak *peak, struct tc_row *row, uint64
 
 	level->at_peak = tc_peak_share(peak, level);
 	level->peaks = peak->peaks;
-	level->now = tc_add_bytes(level->now, change);
+	level->now = tc_capped_sum(level->now, change);
 	level->highest = TC_MAX(level->highest, level->now);
-	peak->total = tc_add_bytes(peak->total, change);
+	peak->total = tc_capped_sum(peak->total, change);
 	if (peak->total > peak->highest) {
 		peak->highest = peak->total;
 		peak->time_ns = now_ns;

@@ -14,8 +14,7 @@ struct account {
 	/* Of the largest part. */
 	const char *chain, *culprit;
 	int64_t culprit_ns;
-	/* From malloc, or NULL: sentences, each after a space; and the parts, each after a newline.
-	 */
+	/* From malloc, or NULL: sentences, each after a space; the parts, each after a newline. */
 	char *text, *lines;
 };
 

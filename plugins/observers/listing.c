@@ -1,7 +1,5 @@
 #include "listing.h"
 
-#include <fnmatch.h>
-
 enum column {
 	START,
 	DURATION,
@@ -118,9 +116,8 @@ const char *outlier_name_row(struct tc_analysis *analysis, const struct tc_row *
 			    : !adds_group(group) || strcmp(group->name, "pid") == 0)
 			continue;
 		const char *value = tc_pool_human(pool, group->kind, row->group[i]);
-		const bool speaks_for_itself =
-			fnmatch("@(syscall|function|name|start|end|comm|loop)", group->name,
-				FNM_EXTMATCH) == 0;
+		const bool speaks_for_itself = tc_glob_matches(
+			"@(syscall|function|name|start|end|comm|loop)", group->name);
 		const char *between = strcmp(group->name, "end") == 0 ? " to " : " ";
 
 		if (!speaks_for_itself)

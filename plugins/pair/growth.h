@@ -52,7 +52,7 @@ static inline void tc_growth_change(struct tc_growth *growth, uint64_t now_ns, i
 	if (now_ns != growth->changed_ns)
 		growth->lasting = growth->level;
 	growth->changed_ns = now_ns;
-	growth->level = tc_add_bytes(growth->level, change);
+	growth->level = tc_capped_sum(growth->level, change);
 }
 
 /* Between allocations the level only falls, so releases need not touch the steps. */

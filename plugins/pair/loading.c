@@ -32,12 +32,12 @@ static struct tc_tree *sum_first_uses(const struct tc_analysis *analysis)
 			uses, &(struct first_use){ site->process->serial, site->growth.first_ns });
 
 		use->paths++;
-		use->bytes = tc_add_bytes(use->bytes, site->bytes);
+		use->bytes = tc_capped_sum(use->bytes, site->bytes);
 	}
 	tc_tree_for(struct first_use, use, uses) {
 		if (before && before->process == use->process) {
 			use->paths += before->paths;
-			use->bytes = tc_add_bytes(use->bytes, before->bytes);
+			use->bytes = tc_capped_sum(use->bytes, before->bytes);
 		}
 		before = use;
 	}

@@ -153,7 +153,7 @@ static void open_start(void *opaque, const struct tc_pair *start)
 		(struct block){ bytes, 0, owner ? owner->serial : 0,
 				site->has_one_path ? site->reclaim : reclaim_of(state, start) };
 	site->allocs++;
-	site->alloc_bytes = tc_add_bytes(site->alloc_bytes, bytes);
+	site->alloc_bytes = tc_capped_sum(site->alloc_bytes, bytes);
 	site->process = owner;
 	site->built_up_count = site->allocs - site->released;
 	tc_growth_allocate(&site->growth, start->start_ns,
@@ -222,13 +222,13 @@ static void count_leftover(struct state *state, const struct tc_pair *start, enu
 		return;
 	}
 	site->count++;
-	site->bytes = tc_add_bytes(site->bytes, block_of(start)->bytes);
+	site->bytes = tc_capped_sum(site->bytes, block_of(start)->bytes);
 	site->at_exit += at_exit;
 	site->overdue += (double)age_ns * (double)site->released >= site->lifetimes_ns;
 	site->uncertain += uncertain;
 	site->maybe_reclaimable += block->reclaim == RECLAIM_MAYBE;
 	if (block->reclaim == RECLAIM_SURELY)
-		site->reclaimable_bytes = tc_add_bytes(site->reclaimable_bytes, block->bytes);
+		site->reclaimable_bytes = tc_capped_sum(site->reclaimable_bytes, block->bytes);
 	site->oldest_ns = TC_MAX(site->oldest_ns, age_ns);
 	if (state->path.found) {
 		const char *path = tc_pair_get(start, state->path).text;

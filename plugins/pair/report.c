@@ -67,8 +67,7 @@ static void add_columns(const struct state *state, const struct site *total, str
 {
 	const bool sized = state->size.found;
 	const bool change = state->moments.count == 2;
-	/* Text leaves out a row by its verdict, as one that grew until the exit has nothing left.
-	 */
+	/* Text leaves out a row by its verdict, as one that grew until exit has nothing left. */
 	const bool by_verdict = state->resource && !state->at && !state->older_than_ns;
 	const enum tc_show verdict = !state->resource ? TC_SHOW_NEVER
 				     : by_verdict     ? TC_SHOW_PICKS_ROWS
@@ -258,9 +257,9 @@ struct tc_error *tc_pair_report(void *opaque, struct tc_analysis *analysis)
 		const struct tc_held held = held_by(state, site);
 
 		total.reclaimable_bytes =
-			tc_add_bytes(total.reclaimable_bytes, held.reclaimable_bytes);
-		total.alloc_bytes = tc_add_bytes(total.alloc_bytes, site->alloc_bytes);
-		total.bytes = tc_add_bytes(total.bytes, held.bytes);
+			tc_capped_sum(total.reclaimable_bytes, held.reclaimable_bytes);
+		total.alloc_bytes = tc_capped_sum(total.alloc_bytes, site->alloc_bytes);
+		total.bytes = tc_capped_sum(total.bytes, held.bytes);
 		total.uncertain += held.uncertain;
 		total.at_exit += state->at ? 0 : site->at_exit;
 		total.unseen_frees += site->unseen_frees;

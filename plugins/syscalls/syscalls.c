@@ -2,7 +2,6 @@
 #include "common/unfinished.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 
 /* The kernel's own numbers: those above the restart codes, such as ENOTSUPP, can reach users. */
 #define MAX_ERRNO 4095
@@ -161,8 +160,8 @@ static void orphan(void *state, const struct tc_pair *end)
 static const char *errno_name(struct tc_analysis *analysis, int code)
 {
 	const char *arch = tc_analysis_recording(analysis)->arch;
-	const bool generic = ENOSYS == GENERIC_ENOSYS &&
-			     fnmatch("@(alpha|mips|parisc|sparc)*", arch, FNM_EXTMATCH) != 0;
+	const bool generic =
+		ENOSYS == GENERIC_ENOSYS && !tc_glob_matches("@(alpha|mips|parisc|sparc)*", arch);
 	const bool common =
 		code <= LAST_COMMON_ERRNO && (code != EAGAIN || strcmp(arch, "alpha") != 0);
 	const char *name = code == KERNEL_ENOTSUPP ? "ENOTSUPP"
@@ -211,11 +210,10 @@ static void emit_finding(struct tc_analysis *analysis, const struct failure *fai
 			 const char *error)
 {
 	const char *call = failure->row->group->text;
-	const bool searches = failure->code == ENOENT && fnmatch(SEARCHES, call, FNM_EXTMATCH) == 0;
+	const bool searches = failure->code == ENOENT && tc_glob_matches(SEARCHES, call);
 	const struct tc_finding finding = {
-		fnmatch(GRAVE_ERRORS, error, FNM_EXTMATCH) ? TC_FINDING_ERROR
-							   : TC_FINDING_GRAVE_ERROR,
-		fnmatch(ROUTINE_ERRORS, error, FNM_EXTMATCH) ? TC_CERTAIN : TC_HARMLESS,
+		tc_glob_matches(GRAVE_ERRORS, error) ? TC_FINDING_GRAVE_ERROR : TC_FINDING_ERROR,
+		tc_glob_matches(ROUTINE_ERRORS, error) ? TC_HARMLESS : TC_CERTAIN,
 		.name = call,
 		.error = error,
 		.count = failure->count,

@@ -37,6 +37,7 @@ test_commands_options_and_recipes() {
 	same "$(offers 'delay -r run')" runq
 	same "$(offers 'delay --recipe=run')" runq
 	same "$(offers 'delay --dup q')" queue
+	same "$(offers 'delay --dup a')" alternate
 	same "$(offers 'record offcpu cp')" cpu
 	same "$(tracecat complete -- 'tracecat delay -i ')" files
 	same "$(tracecat complete -- 'tracecat record runq -- ')" command

@@ -95,12 +95,15 @@ test_other_selections_and_rules_are_refused() {
 	same "$(query .trace.recordings merge a.json b.json)" 2
 	jq 'del(.tables[].selection)' b.json >earlier.json
 	refuses 1 'only one was made with a selection' merge all.json earlier.json
-	{ echo '# Mine.' && cat "$SOURCE/plugins/recipes/runq.recipe"; } >runq.recipe
+	{ printf '# Mine.\nquorum 2\nABOUT mine\n' && cat "$SOURCE/plugins/recipes/runq.recipe"; } >runq.recipe
 	save copy.json delay -i "$DATA/offcpu.data" -r runq.recipe
 	same "$(query .trace.recordings merge all.json copy.json)" 2
 	echo 'cancel sched:sched_switch/key=prev_pid/' >>runq.recipe
 	save edited.json delay -i "$DATA/offcpu.data" -r runq.recipe
 	refuses 1 'one name, but other rules' merge all.json edited.json
+	tr '\n' '\r' <runq.recipe >mac && mv mac runq.recipe
+	save mac.json delay -i "$DATA/sched.data" -r runq.recipe
+	same "$(query .trace.recordings merge edited.json mac.json)" 2
 }
 
 test_a_recording_counts_once() {

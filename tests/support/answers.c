@@ -79,11 +79,6 @@ static void append_cell(char **text, const struct tc_table *table, const union t
 		tc_append(text, "%" PRId64, cell.i);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void append_rows(char **text, const struct tc_table *table, struct tc_texts columns,
 			enum tc_row_order order)
 {
@@ -96,7 +91,7 @@ static void append_rows(char **text, const struct tc_table *table, struct tc_tex
 		}
 	}
 	if (order == TC_ROWS_SORTED)
-		qsort(rows, table->rows.count, sizeof *rows, compare_texts);
+		qsort(rows, table->rows.count, sizeof *rows, tc_by_text);
 	for (size_t row = 0; row < table->rows.count; row++) {
 		tc_append(text, "%s%s", row ? ", " : "", rows[row]);
 		free(rows[row]);

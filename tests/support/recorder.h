@@ -70,8 +70,7 @@ struct tc_recorder_sample {
 	int32_t cpu, tid;
 	int32_t pid;	      /* 0 for the same as tid */
 	int32_t common_pid;   /* the same; it differs in a pid namespace */
-	int64_t values[16];   /* of the numbers, in their order; an array takes one for each element
-			       */
+	int64_t values[16];   /* of the numbers, in order; an array takes one for each element */
 	const char *texts[4]; /* of the strings, in their order */
 	uint64_t ip, addr, weight, data_source;
 	uint64_t period; /* 0 for the event's own */

@@ -68,8 +68,7 @@ static void invent(struct record *records, uint64_t *seed, int32_t cpus, bool lo
 	}
 }
 
-/* Drains the CPUs' buffers by random amounts in random order, with round markers that mean nothing.
- */
+/* Drains the CPUs' buffers by random amounts in random order, with meaningless round markers. */
 static void write_shuffled(struct tc_recorder *recorder, struct record *records, uint64_t *seed,
 			   int32_t cpus)
 {

@@ -82,8 +82,7 @@ static const char *random_text(struct tc_pool *pool, uint64_t *seed)
 			      endings[tc_test_random(seed) % TC_COUNT_OF(endings)]);
 }
 
-/* Likewise, of one deep stack. The number of names sets how many frames a word of the sort holds.
- */
+/* Likewise, of one deep stack. The number of names sets how many frames a sort word holds. */
 static const struct tc_stack *random_stack(struct tc_pool *pool, uint64_t *seed, uint32_t names)
 {
 	const char *frames[70];

@@ -321,8 +321,7 @@ static void note_damage(const struct tc_part *part, struct tc_notes *notes)
 	if (header->unfinished)
 		tc_note(notes,
 			"%s: perf did not finish this recording, as when it is killed or still "
-			"running; "
-			"the records that it wrote were read",
+			"running; the records that it wrote were read",
 			label);
 	else if (header->truncated)
 		tc_note(notes,

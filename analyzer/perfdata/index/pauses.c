@@ -49,8 +49,7 @@ void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes)
 	if (!listed && tc_command_has(trace->header, 0, "control"))
 		tc_note(notes,
 			"%s: recorded with --control, and no list of its pauses is beside it. If "
-			"it "
-			"was paused and resumed, pairs and leaks across a pause are wrong: analyse "
-			"each stretch apart with --time",
+			"it was paused and resumed, pairs and leaks across a pause are wrong: "
+			"analyse each stretch apart with --time",
 			label);
 }

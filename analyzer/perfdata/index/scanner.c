@@ -122,8 +122,7 @@ TC_INLINE uint64_t offset_of(const struct tc_walk *walk, const unsigned char *by
 	return walk->window_offset + (size_t)(bytes - walk->window);
 }
 
-/* Checks a sample, counts it, and notes what it shows of its task. Fails as tc_sample_parse does.
- */
+/* Checks a sample, counts it, and notes what it shows of its task. Fails as tc_sample_parse. */
 TC_INLINE const char *tally_sample(struct tc_scanner *scanner, const struct tc_attr *layout,
 				   struct tc_type_tally *tally, const unsigned char *bytes,
 				   size_t size_bytes, bool swap)

@@ -1,10 +1,9 @@
 /* Tests on strings. */
-#ifndef TC_BASE_TEXT_H
-#define TC_BASE_TEXT_H
+#ifndef TRACECAT_TEXT_H
+#define TRACECAT_TEXT_H
 
-#include <fnmatch.h>
-#include <stdbool.h>
 #include <string.h>
+#include <tracecat/api.h>
 
 static inline bool tc_starts_with(const char *text, const char *prefix)
 {
@@ -24,11 +23,6 @@ static inline int tc_by_text(const void *a, const void *b)
 }
 
 /* A shell pattern, in which @(a|b) and the like also work. */
-static inline bool tc_glob_matches(const char *pattern, const char *text)
-{
-	/* fnmatch is slow even to refuse. */
-	return strncmp(pattern, text, strcspn(pattern, "*?[\\@+!")) == 0 &&
-	       fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
+TC_EXPORT bool tc_glob_matches(const char *pattern, const char *text);
 
 #endif
