@@ -46,7 +46,7 @@
 	}
 
 	function warnOfCut(sheet) {
-		const isTopTrue = !sheet.querySelector(".node");
+		const isTopTrue = rowsOf(sheet).length > 1 && !sheet.querySelector(".node");
 		sheet.previousElementSibling.querySelector(".warning").textContent =
 			`Only some of the ${words.count(Number(sheet.dataset.rows), "row")} are here. ` + (isTopTrue
 				? "The top row is the true one, but rows may be missing below it."

@@ -69,13 +69,14 @@ static void mark_extremes(const struct tc_table *table, size_t column, bool *kep
 		kept[least - table->rows.at] = kept[greatest - table->rows.at] = true;
 }
 
-/* The first rows, and any other that a sort would put on top. */
+/* The first rows, and any other that a sort would put on top, if there is room for two. */
 static void choose_rows(struct sheet *sheet, size_t most_rows)
 {
 	const struct tc_table *table = sheet->table;
 	TC_FREED bool *kept = tc_alloc(table->rows.count + 1, sizeof *kept);
 
-	for (size_t i = 0; most_rows < table->rows.count && i < table->columns.count; i++)
+	for (size_t i = 0;
+	     most_rows > 1 && most_rows < table->rows.count && i < table->columns.count; i++)
 		if (table->columns.at[i].is.kind != TC_KIND_HIST &&
 		    table->columns.at[i].is.show != TC_SHOW_NEVER)
 			mark_extremes(table, i, kept);
