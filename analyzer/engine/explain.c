@@ -4,11 +4,13 @@
 #include "expr/describe.h"
 #include "machine/sched/sched.h"
 
+#include <assert.h>
+
 /* One type of event on its way to the model. */
 struct feed {
 	const struct tc_sched_input *input;
 	const struct tc_op *name; /* or NULL */
-	struct tc_history *history;
+	struct tc_journal *journal;
 	struct tc_run *run;
 };
 
@@ -57,6 +59,12 @@ static void tell_watcher(struct tc_run *run)
 	}
 }
 
+void tc_explain_catch_up(struct tc_run *run)
+{
+	if (run->sched)
+		tc_journal_finish(tc_sched_journal(run->sched));
+}
+
 void tc_explain_finish(struct tc_run *run)
 {
 	if (!run->sched)
@@ -68,6 +76,8 @@ void tc_explain_finish(struct tc_run *run)
 /* The history is kept from the oldest open start on, and in full detail at each of them. */
 static TC_COLD void compact(const struct feed *feed, uint64_t now_ns)
 {
+	uint64_t oldest_ns = now_ns;
+
 	tc_vec_for(analysis, &feed->run->analyses) {
 		struct tc_matcher *matcher = &(*analysis)->matcher;
 
@@ -75,19 +85,21 @@ static TC_COLD void compact(const struct feed *feed, uint64_t now_ns)
 			continue;
 		for (struct tc_start *spare = matcher->spare_starts; spare; spare = spare->next)
 			spare->saved[0] = UINT64_MAX;
-		tc_vec_for(start, &matcher->all_starts)
+		tc_vec_for(start, &matcher->all_starts) {
+			oldest_ns = TC_MIN(oldest_ns, (*start)->saved[0]);
 			if ((*start)->saved[0] != UINT64_MAX)
-				tc_vec_push(&feed->history->marks, (*start)->saved[0]);
+				tc_journal_mark(feed->journal, NULL, (*start)->saved[0]);
+		}
 	}
 	tell_watcher(feed->run);
-	tc_sched_compact(feed->run->sched, now_ns);
+	tc_sched_compact(feed->run->sched, oldest_ns, now_ns);
 }
 
 static void feed_model(const void *context, const struct tc_event *event)
 {
 	const struct feed *feed = context;
 
-	if (tc_unlikely(feed->history->entries > feed->history->entry_limit))
+	if (tc_unlikely(tc_journal_is_crowded(feed->journal)))
 		compact(feed, event->time_ns);
 	tc_sched_take(feed->input, event,
 		      feed->name ? tc_eval(feed->name, event, NULL).text : feed->input->name);
@@ -109,7 +121,7 @@ static void connect_type(struct tc_run *run, struct tc_route *route)
 	struct feed *feed = TC_NEW(&run->world->arena, struct feed);
 
 	*feed = (struct feed){ tc_sched_input(run->sched, route->type->index), NULL,
-			       tc_sched_history(run->sched), run };
+			       tc_sched_journal(run->sched), run };
 	if (feed->input->format.named)
 		feed->name = compile_name(&scope, feed->input->format.named);
 	route->detail->wanted |= feed->input->has_stack;
@@ -163,14 +175,55 @@ static const struct tc_task *thread_of(const struct tc_analysis *analysis,
 	return tc_machine_task_of(run->machine, pair->event);
 }
 
-const struct tc_task *tc_pair_explain(struct tc_analysis *analysis, const struct tc_pair *pair,
-				      struct tc_path_times *times)
+const struct tc_task *tc_pair_explain_later(struct tc_analysis *analysis,
+					    const struct tc_pair *pair, struct tc_path_times *times)
 {
 	const struct tc_task *task = thread_of(analysis, pair);
 
 	tc_sched_explain(analysis->run->sched, task, pair->start_ns, pair->end_ns, times);
-	tc_path_times_tidy(times);
 	return task;
+}
+
+const struct tc_task *tc_pair_explain(struct tc_analysis *analysis, const struct tc_pair *pair,
+				      struct tc_path_times *times)
+{
+	const struct tc_task *task = tc_pair_explain_later(analysis, pair, times);
+
+	tc_explain_catch_up(analysis->run);
+	return task;
+}
+
+struct later_call {
+	void (*run)(const void *arguments);
+	uint64_t arguments[];
+};
+
+_Static_assert(sizeof(struct later_call) + TC_MAX_LATER_BYTES <= TC_CALL_QUEUE_MAX_ARGUMENT_BYTES,
+	       "they fit");
+
+static void run_later_call(void *history, const void *arguments)
+{
+	const struct later_call *call = arguments;
+
+	call->run(call->arguments);
+}
+
+void tc_analysis_call_later(struct tc_analysis *analysis, void (*run)(const void *arguments),
+			    const void *arguments, size_t size_bytes)
+{
+	assert(size_bytes <= TC_MAX_LATER_BYTES);
+	struct later_call *call = tc_call_queue_add(&tc_sched_journal(analysis->run->sched)->queue,
+						    run_later_call, sizeof *call + size_bytes);
+
+	call->run = run;
+	memcpy(call->arguments, arguments, size_bytes);
+}
+
+void tc_path_times_add(struct tc_analysis *analysis, struct tc_path_times *into,
+		       const struct tc_path_times *from)
+{
+	tc_explain_catch_up(analysis->run);
+	tc_path_times_append(into, from);
 }
 
 void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *times)

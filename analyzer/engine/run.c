@@ -48,6 +48,7 @@ static void drop_analyses(struct tc_run *run)
 
 static void run_deinit(struct tc_run *run)
 {
+	tc_explain_catch_up(run);
 	drop_analyses(run);
 	free(run->analyses.at);
 	tc_sched_destroy(run->sched);
@@ -200,6 +201,7 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 			last->reports_last = true;
 		}
 		tc_matcher_finish(*analysis);
+		tc_explain_catch_up(run);
 		tc_allocations_settle(*analysis);
 		if (!(*analysis)->unasked || !(*analysis)->plan.recipe->policy.quorum)
 			tc_accounts_add_notes(*analysis);

@@ -89,7 +89,25 @@ TC_EXPORT struct tc_error *tc_analysis_follow_threads(struct tc_analysis *analys
 TC_EXPORT const struct tc_task *tc_pair_explain(struct tc_analysis *analysis,
 						const struct tc_pair *pair,
 						struct tc_path_times *times);
-TC_EXPORT void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from);
+/*
+ * The same, but the time is added by another thread, which is much faster for many pairs. Until
+ * `settle`, `times` must stay where it is, and only what is put off in this way may touch it.
+ */
+TC_EXPORT const struct tc_task *tc_pair_explain_later(struct tc_analysis *analysis,
+						      const struct tc_pair *pair,
+						      struct tc_path_times *times);
+
+#define TC_MAX_LATER_BYTES 512
+
+/*
+ * Has that thread call `run` with a copy of the arguments, in order with those additions. Of this
+ * API, `run` may use maps, arenas and tc_path_times_add, on data that nothing else touches.
+ */
+TC_EXPORT void tc_analysis_call_later(struct tc_analysis *analysis,
+				      void (*run)(const void *arguments), const void *arguments,
+				      size_t size_bytes);
+TC_EXPORT void tc_path_times_add(struct tc_analysis *analysis, struct tc_path_times *into,
+				 const struct tc_path_times *from);
 /*
  * Once, in `report`, since some throttling shows only by recurring. It also shares a thread's
  * running time among its CPU samples. Leaves each path once, in the order of `first_ns`.

@@ -53,7 +53,7 @@ struct root_sum {
 
 void root_sums_init(struct root_sums *sums, struct tc_pool *pool)
 {
-	*sums = (struct root_sums){ pool };
+	*sums = (struct root_sums){ tc_pool_text(pool, "") };
 	tc_map_init(&sums->by_root, 2);
 }
 
@@ -125,7 +125,7 @@ struct root root_of(struct root_sums *sums, const struct tc_path_times *times,
 	}
 	if (longest_stall &&
 	    (wanted ? wanted->is_stall : !best.path || stalled_ns >= all_ns / 100 * MOST_PERCENT))
-		best = (struct root){ { TC_CAUSE_RUNNING, tc_pool_text(sums->pool, ""), true },
+		best = (struct root){ { TC_CAUSE_RUNNING, sums->none, true },
 				      longest_stall->path,
 				      stalled_ns };
 	best.is_most = best.total_ns >= all_ns / 100 * MOST_PERCENT;

@@ -16,7 +16,7 @@ struct root {
 /* Where time is summed by root. It is kept from one call to the next, which then allocate nothing.
  */
 struct root_sums {
-	struct tc_pool *pool;
+	const char *none; /* "" */
 	struct tc_map by_root;
 	struct tc_arena arena;
 };

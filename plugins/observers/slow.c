@@ -23,6 +23,24 @@ enum slow_want {
 	WANTS,
 };
 
+/* The long pairs. Until `report` they are another thread's, unless cases are drawn. */
+struct long_pair_file {
+	struct tc_analysis *analysis;
+	const struct tc_policy *policy;
+	struct tc_path_times times; /* of the pair at hand */
+	struct root_sums roots;
+	struct tc_map by_likeness;
+	TC_VEC(struct long_pairs *) all;
+	struct tc_arena arena;
+};
+
+/* One pair on its way there, as the only one of its kind. */
+struct long_pair {
+	struct long_pair_file *file;
+	struct long_pairs alone;
+	bool has_thread;
+};
+
 struct slow {
 	struct tc_analysis *analysis;
 	const struct tc_policy *policy;
@@ -30,10 +48,8 @@ struct slow {
 	bool follows_threads, explains, hit_by_stall, draws;
 	int64_t least_ns, judged;
 	struct tc_want wants[WANTS];
-	struct tc_map habits, activities, by_likeness;
-	TC_VEC(struct long_pairs *) long_pairs;
-	struct tc_path_times times;
-	struct root_sums roots;
+	struct tc_map habits, activities;
+	struct long_pair_file *file;
 	struct slow_evidence evidence;
 	struct tc_arena arena;
 };
@@ -64,10 +80,12 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->least_ns = !policy->tail_ns ? INT64_MAX
 			 : cpu_wait	  ? TC_MIN(policy->tail_ns, LEAST_CPU_WAIT_NS)
 					  : policy->tail_ns;
-	root_sums_init(&slow->roots, tc_analysis_pool(analysis));
+	slow->file = tc_alloc(1, sizeof *slow->file);
+	*slow->file = (struct long_pair_file){ analysis, policy };
+	root_sums_init(&slow->file->roots, tc_analysis_pool(analysis));
 	tc_map_init(&slow->habits, 1);
 	tc_map_init(&slow->activities, 3);
-	tc_map_init(&slow->by_likeness, 3);
+	tc_map_init(&slow->file->by_likeness, 3);
 	for (size_t i = 0; i < WANTS; i++)
 		if (expressions[i])
 			TC_TRY((i < WANT_IDLE ? tc_analysis_want : tc_analysis_need)(
@@ -134,8 +152,69 @@ static bool is_all_interrupt(const struct tc_path_times *times)
 	return times->at->path->cause == TC_CAUSE_INTERRUPTED;
 }
 
-/* False if it is passed over. */
-static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alike)
+/* The pairs that it has joined, or NULL if it is passed over. */
+static struct long_pairs *join_alike(const struct long_pair *pair)
+{
+	struct long_pair_file *file = pair->file;
+	const struct long_pairs *alone = &pair->alone;
+
+	file->times.count = pair->has_thread ? file->times.count : 0;
+	/* Handlers that were paired by thread: the harm that they do shows in their victims' pairs.
+	 */
+	if (file->policy->measures == TC_MEASURES_OTHER && file->times.count &&
+	    is_all_interrupt(&file->times))
+		return NULL;
+	const struct tc_root root = root_of(&file->roots, &file->times, NULL).is;
+	const uint64_t key[] = { (uintptr_t)alone->activity, (uintptr_t)root.who,
+				 (uint64_t)alone->octave << 32 | root.cause << 16 |
+					 alone->kind << 8 | alone->surely_open << 1 |
+					 alone->may_be_idle };
+	struct long_pairs *pairs =
+		tc_map_ensure(&file->by_likeness, key, &file->arena, sizeof *pairs);
+
+	if (!pairs->count) {
+		*pairs = *alone;
+		tc_vec_push(&file->all, pairs);
+	}
+	pairs->count++;
+	pairs->total_ns = tc_capped_sum(pairs->total_ns, alone->worst.length_ns);
+	tc_path_times_add(file->analysis, &pairs->times, &file->times);
+	/* Open starts come in no fixed order, so ties must not depend on it. */
+	if (alone->worst.length_ns != pairs->worst.length_ns
+		    ? alone->worst.length_ns > pairs->worst.length_ns
+		    : alone->worst.start_ns <= pairs->worst.start_ns)
+		pairs->worst = alone->worst;
+	return pairs;
+}
+
+static void clear_times(struct long_pair_file *file)
+{
+	file->times.count = file->times.merged = 0;
+}
+
+static void file_long_pair(const void *arguments)
+{
+	const struct long_pair *pair = arguments;
+
+	join_alike(pair);
+	clear_times(pair->file);
+}
+
+/* Only while the pair is at hand can its spans be had. False if it is passed over. */
+static bool file_and_draw(struct slow *slow, const struct tc_pair *pair, struct long_pair *filed)
+{
+	filed->has_thread = tc_pair_explain(slow->analysis, pair, &slow->file->times);
+	struct long_pairs *pairs = join_alike(filed);
+
+	clear_times(slow->file);
+	if (pairs && pairs->worst.start_ns == pair->start_ns &&
+	    pairs->worst.length_ns == pair->value)
+		slow_note_worst(&slow->evidence, slow->analysis, pair, pairs);
+	return pairs;
+}
+
+/* False if it is known by now to be passed over. */
+static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alone)
 {
 	if (get(slow, pair, WANT_IGNORE))
 		return false;
@@ -143,42 +222,22 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 		slow->hit_by_stall = true;
 		return false;
 	}
-	slow->times.count = slow->times.merged = 0;
-	if (slow->explains && !tc_pair_explain(slow->analysis, pair, &slow->times))
-		slow->times.count = 0;
-	const struct tc_root root = root_of(&slow->roots, &slow->times, NULL).is;
+	alone.may_be_idle = get(slow, pair, WANT_IDLE);
+	alone.label = get_text(slow, pair, WANT_ACTIVITY);
+	alone.octave = 63 - __builtin_clzll((uint64_t)pair->value);
+	alone.worst = (struct worst_case){ pair->value, pair->start_ns,
+					   (int32_t)get(slow, pair, WANT_TID),
+					   get_text(slow, pair, WANT_REMARK) };
+	struct long_pair filed = { slow->file, alone };
 
-	/* Handlers that were paired by thread: the harm that they do shows in their victims' pairs.
-	 */
-	if (slow->policy->measures == TC_MEASURES_OTHER && slow->times.count &&
-	    is_all_interrupt(&slow->times))
-		return false;
-	alike.may_be_idle = get(slow, pair, WANT_IDLE);
-	alike.octave = 63 - __builtin_clzll((uint64_t)pair->value);
-	const uint64_t key[] = { (uintptr_t)alike.activity, (uintptr_t)root.who,
-				 (uint64_t)alike.octave << 32 | root.cause << 16 | alike.kind << 8 |
-					 alike.surely_open << 1 | alike.may_be_idle };
-	struct long_pairs *pairs =
-		tc_map_ensure(&slow->by_likeness, key, &slow->arena, sizeof *pairs);
-
-	if (!pairs->count++) {
-		alike.count = 1;
-		alike.label = get_text(slow, pair, WANT_ACTIVITY);
-		*pairs = alike;
-		tc_vec_push(&slow->long_pairs, pairs);
-	}
-	pairs->total_ns = tc_capped_sum(pairs->total_ns, pair->value);
-	tc_path_times_add(&pairs->times, &slow->times);
-	/* Open starts come in no fixed order, so ties must not depend on it. */
-	if (pair->value < pairs->worst.length_ns ||
-	    (pair->value == pairs->worst.length_ns && pair->start_ns > pairs->worst.start_ns))
-		return true;
-	pairs->worst.length_ns = pair->value;
-	pairs->worst.start_ns = pair->start_ns;
-	pairs->worst.tid = (int32_t)get(slow, pair, WANT_TID);
-	pairs->worst.remark = get_text(slow, pair, WANT_REMARK);
 	if (slow->draws)
-		slow_note_worst(&slow->evidence, slow->analysis, pair, pairs);
+		return file_and_draw(slow, pair, &filed);
+	if (slow->explains) {
+		filed.has_thread = tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
+		tc_analysis_call_later(slow->analysis, file_long_pair, &filed, sizeof filed);
+	} else {
+		file_long_pair(&filed);
+	}
 	return true;
 }
 
@@ -250,7 +309,7 @@ static void sum_activities(struct slow *slow)
 		tc_path_times_settle(slow->analysis, &activity->usual_times);
 		slow_add_causes(&activity->all, &activity->usual_times);
 	}
-	tc_vec_for(pairs, &slow->long_pairs)
+	tc_vec_for(pairs, &slow->file->all)
 		if ((*pairs)->kind == TC_FINDING_TAIL)
 			slow_add_causes(&(*pairs)->activity->all, &(*pairs)->times);
 }
@@ -266,13 +325,29 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		tc_analysis_searched(analysis, TC_FINDING_TAIL);
 	if (slow->hit_by_stall)
 		add_stalls(analysis);
-	tc_vec_for(pairs, &slow->long_pairs)
+	tc_vec_for(pairs, &slow->file->all)
 		if (slow->follows_threads)
 			tc_path_times_settle(analysis, &(*pairs)->times);
 	if (slow->draws)
 		sum_activities(slow);
-	slow_add_findings(analysis, &slow->roots, slow->long_pairs.at, slow->long_pairs.count);
+	slow_add_findings(analysis, &slow->file->roots, slow->file->all.at, slow->file->all.count);
 	return NULL;
+}
+
+static void close_file(struct long_pair_file *file)
+{
+	if (!file)
+		return;
+	tc_vec_for(pairs, &file->all) {
+		free((*pairs)->times.at);
+		free((*pairs)->worst_spans.at);
+	}
+	free(file->all.at);
+	free(file->times.at);
+	root_sums_deinit(&file->roots);
+	tc_map_deinit(&file->by_likeness);
+	tc_arena_deinit(&file->arena);
+	free(file);
 }
 
 static void end(void *state, struct tc_analysis *analysis)
@@ -285,17 +360,10 @@ static void end(void *state, struct tc_analysis *analysis)
 		tc_hist_deinit(&activity->durations);
 		free(activity->usual_times.at);
 	}
-	tc_vec_for(pairs, &slow->long_pairs) {
-		free((*pairs)->times.at);
-		free((*pairs)->worst.spans.at);
-	}
+	close_file(slow->file);
 	slow_evidence_deinit(&slow->evidence);
-	free(slow->long_pairs.at);
-	free(slow->times.at);
-	root_sums_deinit(&slow->roots);
 	tc_map_deinit(&slow->habits);
 	tc_map_deinit(&slow->activities);
-	tc_map_deinit(&slow->by_likeness);
 	tc_arena_deinit(&slow->arena);
 }
 

@@ -21,6 +21,13 @@ struct activity {
 	struct tc_cases all;
 };
 
+struct worst_case {
+	int64_t length_ns;
+	uint64_t start_ns;
+	int32_t tid;
+	const char *remark;
+};
+
 /* The long pairs of one activity that are alike in length and in cause. */
 struct long_pairs {
 	struct activity *activity;
@@ -30,14 +37,9 @@ struct long_pairs {
 	const char *label;	   /* the recipe's `activity`, or "" */
 	int64_t count, total_ns;
 	int octave; /* of their lengths: each is at least 2 to this power */
-	struct {
-		int64_t length_ns;
-		uint64_t start_ns;
-		int32_t tid;
-		const char *remark;
-		struct tc_spans spans; /* only for evidence */
-	} worst;
-	struct tc_path_times times; /* empty if no thread can be followed */
+	struct worst_case worst;
+	struct tc_spans worst_spans; /* only for evidence */
+	struct tc_path_times times;  /* empty if no thread can be followed */
 };
 
 /* Emits a finding for each victim and root cause, and adds the table NAME-slow of them. */

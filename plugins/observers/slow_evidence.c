@@ -24,13 +24,13 @@ void slow_note_usual(struct slow_evidence *evidence, struct tc_analysis *analysi
 		if (!span->is_handed_on)
 			tc_vec_push(&evidence->times,
 				    (struct tc_path_time){ span->hop, span->total_ns });
-	tc_path_times_add(&activity->usual_times, &evidence->times);
+	tc_path_times_add(analysis, &activity->usual_times, &evidence->times);
 }
 
 void slow_note_worst(struct slow_evidence *evidence, struct tc_analysis *analysis,
 		     const struct tc_pair *pair, struct long_pairs *pairs)
 {
-	struct tc_spans *spans = &pairs->worst.spans;
+	struct tc_spans *spans = &pairs->worst_spans;
 
 	evidence->kept_spans -= spans->capacity;
 	tc_pair_spans(analysis, pair,
@@ -88,9 +88,9 @@ void slow_found(struct tc_analysis *analysis, struct tc_finding finding, struct 
 	for (size_t i = 0; i < TC_CAUSES; i++)
 		evidence.rest.cause_ns[i] = activity->all.cause_ns[i] - ended->cause_ns[i];
 	evidence.rest.stalled_ns = activity->all.stalled_ns - ended->stalled_ns;
-	if (worst->worst.spans.count)
-		tc_spans_settle(analysis, &worst->worst.spans);
-	tc_vec_for(span, &worst->worst.spans)
+	if (worst->worst_spans.count)
+		tc_spans_settle(analysis, &worst->worst_spans);
+	tc_vec_for(span, &worst->worst_spans)
 		tc_vec_push(&spans, in_words(tc_analysis_pool(analysis), span));
 	evidence.spans = spans.at;
 	evidence.span_count = spans.count;

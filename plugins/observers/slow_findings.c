@@ -192,7 +192,7 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 	finding->count += pairs->count;
 	finding->cost = tc_capped_sum(finding->cost, cost_ns);
 	tc_vec_push(&incident->parts, (struct like_cases){ pairs->octave, pairs->count, cost_ns });
-	tc_path_times_add(&incident->times, &pairs->times);
+	tc_path_times_add(incidents->analysis, &incident->times, &pairs->times);
 	incident->cases.count += pairs->count;
 	incident->cases.total_ns = tc_capped_sum(incident->cases.total_ns, pairs->total_ns);
 	slow_add_causes(&incident->cases, &pairs->times);

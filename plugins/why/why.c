@@ -10,8 +10,13 @@
 #define TAIL_PERCENT 90
 
 /* Pairs are kept by the octave of their duration, so that the slow can be chosen at the end. */
+struct octave {
+	struct tc_hist durations;
+	struct tc_path_times *times; /* apart, since another core writes them */
+};
+
 struct octaves {
-	struct why_class *at[OCTAVES];
+	struct octave *at[OCTAVES];
 	struct why_open oldest;
 };
 
@@ -21,7 +26,7 @@ struct why {
 	struct tc_analysis *analysis;
 	struct tc_unfinished_rows unfinished;
 	TC_VEC(struct why_row) rows;
-	struct tc_arena arena;
+	struct tc_arena arena, times;
 };
 
 static const struct tc_option options[] = {
@@ -58,12 +63,14 @@ static void two(void *state, const struct tc_pair *pair)
 	const int octave = why->than_text
 				   ? pair->value > why->than_ns
 				   : OCTAVES - 1 - __builtin_clzll((uint64_t)pair->value | 1);
-	struct why_class **class = &octaves_of(pair->row)->at[octave];
+	struct octave **kept = &octaves_of(pair->row)->at[octave];
 
-	if (!*class)
-		*class = TC_NEW(&why->arena, struct why_class);
-	tc_hist_add(&(*class)->durations, pair->value);
-	tc_pair_explain(why->analysis, pair, &(*class)->times);
+	if (!*kept) {
+		*kept = TC_NEW(&why->arena, struct octave);
+		(*kept)->times = TC_NEW(&why->times, struct tc_path_times);
+	}
+	tc_hist_add(&(*kept)->durations, pair->value);
+	tc_pair_explain_later(why->analysis, pair, (*kept)->times);
 }
 
 static void remaining(void *state, const struct tc_pair *start, enum tc_fate fate)
@@ -116,7 +123,15 @@ static void release_class(struct why_class *class)
 {
 	tc_hist_deinit(&class->durations);
 	free(class->times.at);
-	*class = (struct why_class){ 0 };
+}
+
+static void release_octave(struct octave **octave)
+{
+	if (!*octave)
+		return;
+	tc_hist_deinit(&(*octave)->durations);
+	free((*octave)->times->at);
+	*octave = NULL;
 }
 
 static struct why_row part_row(const struct why *why, const struct tc_row *row)
@@ -131,8 +146,8 @@ static struct why_row part_row(const struct why *why, const struct tc_row *row)
 		if (!octaves->at[i])
 			continue;
 		tc_hist_merge(&class->durations, &octaves->at[i]->durations);
-		tc_path_times_add(&class->times, &octaves->at[i]->times);
-		release_class(octaves->at[i]);
+		tc_path_times_add(why->analysis, &class->times, octaves->at[i]->times);
+		release_octave(&octaves->at[i]);
 	}
 	for (size_t i = 0; i < WHY_CLASSES; i++)
 		tc_path_times_settle(why->analysis, &parted.classes[i].times);
@@ -168,8 +183,7 @@ static void end(void *state, struct tc_analysis *analysis)
 
 	tc_rows_for(row, analysis) {
 		for (int i = 0; i < OCTAVES; i++)
-			if (octaves_of(row)->at[i])
-				release_class(octaves_of(row)->at[i]);
+			release_octave(&octaves_of(row)->at[i]);
 		free(octaves_of(row)->oldest.times.at);
 	}
 	tc_vec_for(row, &why->rows)
@@ -178,6 +192,7 @@ static void end(void *state, struct tc_analysis *analysis)
 	free(why->rows.at);
 	tc_unfinished_deinit(&why->unfinished);
 	tc_arena_deinit(&why->arena);
+	tc_arena_deinit(&why->times);
 }
 
 const struct tc_impl tc_why_impl = {

@@ -20,7 +20,7 @@ static const struct tc_path *path_of(struct tc_sched *sched, const struct tc_sch
 	hop.flags = changes.flags | (tc_cause_is_sleep(hop.cause) ? hop.flags : 0) |
 		    (thread->priority < TC_FIRST_NORMAL_PRIORITY ? TC_HOP_REAL_TIME : 0) |
 		    (thread->priority > TC_DEFAULT_PRIORITY ? TC_HOP_NICED : 0);
-	return tc_path_of(&sched->history.paths, hop, suspicion);
+	return tc_path_of(sched->paths, hop, suspicion);
 }
 
 static void add_leaf(struct description *out, uint64_t end_ns, struct tc_hop hop)
@@ -29,7 +29,7 @@ static void add_leaf(struct description *out, uint64_t end_ns, struct tc_hop hop
 
 	*out->next++ = (struct tc_stretch){ end_ns,
 					    hop.cause == TC_CAUSE_UNKNOWN
-						    ? thread->track.unknown
+						    ? thread->unknown
 						    : path_of(out->sched, thread, hop, NULL),
 					    .tid = thread->tid };
 }
@@ -39,7 +39,7 @@ struct tc_stretch tc_absence_sleep(struct tc_sched *sched, const struct tc_sched
 {
 	const enum tc_sleep_clue clue = thread->absence.clue;
 	struct tc_hop hop = { .cause = wake->cause, .culprit = wake->culprit };
-	struct tc_track *behind = wake->waker ? &wake->waker->track : NULL;
+	struct tc_track *behind = wake->waker ? wake->waker->track : NULL;
 
 	/* Whoever thaws a task is not what it waited for. */
 	if (clue == TC_SLEEP_STOPPED) {
@@ -117,7 +117,7 @@ static void describe_wait(struct description *out, const struct tc_handover *han
 	for (size_t i = TC_KEPT_THROTTLES; i--;) {
 		const struct tc_quota_hold throttle = throttles.at[i];
 		struct tc_track *held =
-			thread->absence.queue_is_certain ? &queue->track : &got->track;
+			thread->absence.queue_is_certain ? queue->track : got->track;
 
 		if (!throttle.end_ns)
 			continue;
@@ -131,8 +131,8 @@ static void describe_wait(struct description *out, const struct tc_handover *han
 			add_leaf(out, throttle.end_ns,
 				 (struct tc_hop){ .cause = TC_CAUSE_THROTTLED });
 	}
-	*out->next++ = (struct tc_stretch){ left_ns, runnable, { &queue->track } };
-	*out->next++ = (struct tc_stretch){ now_ns, runnable, { &got->track } };
+	*out->next++ = (struct tc_stretch){ left_ns, runnable, { queue->track } };
+	*out->next++ = (struct tc_stretch){ now_ns, runnable, { got->track } };
 }
 
 size_t tc_absence_describe(struct tc_sched *sched, struct tc_sched_thread *thread,

@@ -32,6 +32,7 @@ struct tc_track {
 	TC_VEC(uint64_t) marks;		 /* while the history is compacted */
 	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
 	uint64_t told_ns;		 /* until when a watcher has had it */
+	const void *owner;
 	bool walking;
 	bool is_convoy, is_used; /* a convoy's is the history's own, and goes once it is unused */
 };
@@ -55,6 +56,15 @@ struct tc_track *tc_history_shortcut(struct tc_history *history, struct tc_stret
 				     uint64_t begin_ns);
 void tc_track_grow(struct tc_track *track);
 
+/* By members, since a wide copy would wait for the stores that have just made them. */
+TC_INLINE void tc_stretch_copy(struct tc_stretch *to, struct tc_stretch from)
+{
+	to->end_ns = from.end_ns;
+	to->path = from.path;
+	to->behind = from.behind;
+	to->tid = from.tid;
+}
+
 /* Goes on to the stretch's end, unless the track is past it already. */
 TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 			    struct tc_stretch stretch)
@@ -77,11 +87,8 @@ TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 		tc_track_grow(track);
 	last = &track->stretches.at[track->stretches.count++];
 	__builtin_prefetch(last + TC_STRETCHES_FETCHED_AHEAD, 1);
-	/* By members, since a wide copy would wait for the stores that have just made them. */
-	last->end_ns = stretch.end_ns;
-	last->path = stretch.path;
+	tc_stretch_copy(last, stretch);
 	last->behind = behind;
-	last->tid = stretch.tid;
 	history->entries++;
 }
 

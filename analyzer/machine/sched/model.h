@@ -58,7 +58,7 @@ struct tc_sched_cpu {
 	/* Whether a device may have raised the next NET_RX, and whether one raised the last. */
 	bool device_interrupted, has_outside_packet;
 	struct tc_handover handover; /* between a switch's two records */
-	struct tc_track track;
+	struct tc_track *track;
 	struct tc_cpu_totals totals;
 	int64_t crowded_at_flush_ns;
 };
@@ -101,13 +101,13 @@ struct tc_sched_thread {
 	bool is_dead, sends_on_loopback;
 	bool left_a_call; /* so the recording shows whether it is in one */
 	const char *recorded_comm;
-	const struct tc_path *running, *interrupted, *delivering, *holding;
-	struct tc_track track;
+	const struct tc_path *running, *interrupted, *delivering, *holding, *unknown;
+	struct tc_track *track;
+	uint64_t tracked_ns; /* where that ends */
 	struct tc_absence absence;
 	uint64_t early_wake_ns; /* of one that came while it still seemed to run */
-	/* The last sleep, if no wakeup was seen for it yet; from 1. */
-	size_t unwoken_stretch;
-	uint64_t unwoken_compactions;
+	uint64_t unwoken_ns; /* the end of its last sleep, if no wakeup was seen for that yet; or 0
+			      */
 	struct tc_quota_hold *throttle; /* the last that began while it ran */
 	struct tc_thread_totals totals;
 };
@@ -123,7 +123,8 @@ struct tc_quotas {
 };
 
 struct tc_sched {
-	struct tc_history history;
+	struct tc_journal journal;
+	struct tc_paths *paths; /* the history's */
 	struct tc_machine *machine;
 	const struct tc_recording *recording;
 	struct tc_pool *pool;
@@ -137,7 +138,7 @@ struct tc_sched {
 	bool has_device_handlers, has_raw_calls;
 	bool knows_holders, sees_switch_ins, sees_refills, finished;
 	const struct tc_path *idle, *unseen_holder, *nobody;
-	struct tc_map handlers, wake_clues, sleep_clues;
+	struct tc_map handlers, interruptions, wake_clues, sleep_clues;
 	uint64_t outside_packet_ns;
 	uint64_t heard_ns;	/* of the last event */
 	uint64_t sample_due_ns; /* the longest that a busy CPU goes without one; 0 if not sampled */
@@ -169,6 +170,14 @@ struct tc_sched_cpu *tc_sched_cpu(struct tc_sched *sched, int32_t number);
 void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, const char *comm);
 void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread,
 		  const struct tc_stretch *stretches, size_t count);
+/* For what is no part of the thread's own totals: a CPU sample, or the time before its birth. */
+TC_INLINE void tc_sched_track(struct tc_sched *sched, struct tc_sched_thread *thread,
+			      struct tc_stretch stretch)
+{
+	thread->tracked_ns = TC_MAX(thread->tracked_ns, stretch.end_ns);
+	tc_journal_add(&sched->journal, thread->track, stretch);
+}
+
 /* Brings the tracks of the CPU and of its thread up to now. */
 void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns);
 /* The end of any loss since then, on this CPU or on any for NULL; else `since_ns`. */

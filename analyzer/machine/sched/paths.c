@@ -20,7 +20,8 @@ const char *tc_cause_name(enum tc_cause cause)
 void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool)
 {
 	*paths = (struct tc_paths){ .none = tc_pool_text(pool, "") };
-	tc_map_init(&paths->by_hop, 1);
+	tc_map_init(&paths->modelled.by_hop, 1);
+	tc_map_init(&paths->walked.by_hop, 1);
 	tc_map_init(&paths->by_head_and_rest, 2);
 	paths->elided = tc_path_of(paths,
 				   (struct tc_hop){ .comm = tc_pool_text(pool, "..."),
@@ -31,11 +32,35 @@ void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool)
 		paths, (struct tc_hop){ .culprit = tc_pool_text(pool, "many others") }, NULL);
 }
 
+static void table_deinit(struct tc_path_table *table)
+{
+	tc_map_deinit(&table->by_hop);
+	tc_arena_deinit(&table->arena);
+	tc_arena_deinit(&table->slots);
+}
+
 void tc_paths_deinit(struct tc_paths *paths)
 {
-	tc_map_deinit(&paths->by_hop);
+	table_deinit(&paths->modelled);
+	table_deinit(&paths->walked);
 	tc_map_deinit(&paths->by_head_and_rest);
-	tc_arena_deinit(&paths->arena);
+}
+
+static struct tc_path *add_path(struct tc_path_table *table, struct tc_path model)
+{
+	struct tc_path *path = TC_NEW(&table->arena, struct tc_path);
+
+	*path = model;
+	path->slot = TC_NEW(&table->slots, uint32_t);
+	return path;
+}
+
+/* Only a walk finds out who held a CPU. */
+TC_INLINE bool names_holder(const struct tc_hop *hop)
+{
+	return hop->cause == TC_CAUSE_RUNNABLE &&
+	       (*hop->culprit || *hop->culprit_cgroup ||
+		hop->flags & (TC_HOP_REAL_TIME_CULPRIT | TC_HOP_STALLED));
 }
 
 TC_INLINE bool is_same(const struct tc_hop *a, const struct tc_hop *b)
@@ -56,7 +81,6 @@ TC_INLINE uint64_t mix(uint64_t seed, const void *a, const void *b)
 const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 				 struct tc_suspicion *suspicion)
 {
-	const uint64_t seed = paths->by_hop.seed;
 	struct tc_path *path;
 
 	hop.cgroup = hop.cgroup ? hop.cgroup : paths->none;
@@ -64,18 +88,20 @@ const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 	hop.futex = hop.futex ? hop.futex : paths->none;
 	hop.culprit = hop.culprit ? hop.culprit : paths->none;
 	hop.culprit_cgroup = hop.culprit_cgroup ? hop.culprit_cgroup : paths->none;
+	struct tc_path_table *table = names_holder(&hop) ? &paths->walked : &paths->modelled;
+	const uint64_t seed = table->by_hop.seed;
 	/* The key is a hash, to keep the map small. Hops that share one take the keys after it. */
 	uint64_t key = mix(seed + hop.cause, hop.comm, hop.stack) +
 		       mix(seed * 3 + hop.flags, hop.call, hop.culprit) +
 		       mix(seed * 5, hop.cgroup, hop.futex) +
 		       mix(seed * 7, hop.culprit_cgroup, suspicion);
 
-	for (; (path = tc_map_seek_words(&paths->by_hop, &key, 1)->value); key++)
+	for (; (path = tc_map_seek_words(&table->by_hop, &key, 1)->value); key++)
 		if (tc_likely(is_same(&path->hop, &hop) && path->suspicion == suspicion))
 			return path;
-	path = TC_NEW(&paths->arena, struct tc_path);
-	*path = (struct tc_path){ hop, suspicion, path, .depth = 1 };
-	tc_map_put(&paths->by_hop, &key, path);
+	path = add_path(table, (struct tc_path){ hop, suspicion, .depth = 1 });
+	path->head = path;
+	tc_map_put(&table->by_hop, &key, path);
 	if (hop.cause == TC_CAUSE_RUNNING && hop.stack) {
 		hop.stack = NULL;
 		path->unsampled = tc_path_of(paths, hop, NULL);
@@ -83,23 +109,24 @@ const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 	return path;
 }
 
-static const struct tc_path *blame(struct tc_paths *paths, const struct tc_path *waiter,
-				   const struct tc_hop *holder)
+const struct tc_path *tc_path_blame(struct tc_paths *paths, const struct tc_path *waiter,
+				    const struct tc_path *holder)
 {
 	struct tc_hop hop = waiter->hop;
 
-	hop.culprit = holder->culprit;
-	hop.culprit_cgroup = holder->culprit_cgroup;
-	hop.flags |= holder->flags;
-	return tc_path_of(paths, hop, waiter->suspicion);
+	hop.culprit = holder->hop.culprit;
+	hop.culprit_cgroup = holder->hop.culprit_cgroup;
+	hop.flags |= holder->hop.flags;
+	return is_same(&hop, &waiter->hop) ? waiter : tc_path_of(paths, hop, waiter->suspicion);
 }
 
 static const struct tc_path *prepend(struct tc_paths *paths, const struct tc_path *head,
 				     const struct tc_path *rest)
 {
-	struct tc_path *path = TC_NEW(&paths->arena, struct tc_path);
+	struct tc_path *path =
+		add_path(&paths->walked, (struct tc_path){ head->hop, rest->suspicion, head,
+							   .depth = rest->depth + 1 });
 
-	*path = (struct tc_path){ head->hop, rest->suspicion, head, .depth = rest->depth + 1 };
 	path->hop.next = &rest->hop;
 	if (rest->unsampled)
 		path->unsampled = tc_path_join(paths, head, rest->unsampled);
@@ -123,7 +150,7 @@ const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path 
 	if (tc_likely(path))
 		return path;
 	if (!rest->hop.comm)
-		path = blame(paths, head, &rest->hop);
+		path = tc_path_blame(paths, head, rest);
 	else if (rest->head == head && rest->hop.next)
 		path = rest; /* a queue of like threads on one lock */
 	else if (rest->depth < MAX_HOPS)
@@ -142,7 +169,7 @@ static TC_COLD void join_anew(struct tc_paths *paths, const struct tc_path *head
 	const struct tc_path *rest = tc_path_from(time->path);
 	const size_t most = time->total_ns < BRIEF_NS ? MANY_PATHS : MAX_WHOLE_PATHS;
 
-	if (!rest->hop.comm && *rest->hop.culprit && paths->by_hop.count > most) {
+	if (!rest->hop.comm && *rest->hop.culprit && paths->walked.by_hop.count > most) {
 		rest = paths->other_holders;
 		time->tid = -1;
 	} else if (rest->depth > 1 && paths->by_head_and_rest.count > most) {
@@ -171,7 +198,7 @@ void tc_path_times_join(struct tc_paths *paths, const struct tc_path *head,
 			times[i].path = &path->hop;
 		else
 			join_anew(paths, head, &times[i]);
-		__builtin_prefetch(&tc_path_from(times[i].path)->slot, 1);
+		__builtin_prefetch(&tc_path_from(times[i].path)->slot);
 	}
 }
 
@@ -184,7 +211,7 @@ void tc_path_times_merge(struct tc_path_times *times, size_t first)
 		tc_path_times_put(times, first, times->at[i]);
 }
 
-void tc_path_times_add(struct tc_path_times *into, const struct tc_path_times *from)
+void tc_path_times_append(struct tc_path_times *into, const struct tc_path_times *from)
 {
 	tc_vec_for(time, from)
 		tc_vec_push(into, *time);

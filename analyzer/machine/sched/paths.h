@@ -19,14 +19,22 @@ struct tc_path {
 	 */
 	const struct tc_path *unsampled;
 	uint32_t depth;
-	uint32_t slot; /* scratch: where it was last put in a list of sums */
+	uint32_t *slot; /* scratch: where it was last put in a list of sums */
 };
 
+struct tc_path_table {
+	struct tc_map by_hop;
+	struct tc_arena arena;
+	struct tc_arena slots; /* apart, since walks write them while the model reads the paths */
+};
+
+/* The model and the walks may run at once, so each makes its paths in a table of its own. */
 struct tc_paths {
-	struct tc_map by_hop, by_head_and_rest;
 	const struct tc_path *elided, *other_holders;
 	const char *none; /* "" */
-	struct tc_arena arena;
+	struct tc_path_table modelled;
+	struct tc_path_table walked; /* waits with their culprits, and all paths of several hops */
+	struct tc_map by_head_and_rest;
 };
 
 void tc_paths_init(struct tc_paths *paths, struct tc_pool *pool);
@@ -35,6 +43,9 @@ void tc_paths_deinit(struct tc_paths *paths);
 /* The path of one hop. Texts that do not apply may be NULL, and so may the suspicion. */
 const struct tc_path *tc_path_of(struct tc_paths *paths, struct tc_hop hop,
 				 struct tc_suspicion *suspicion);
+/* The hop with what held its CPU, or interrupted it, as its culprit. */
+const struct tc_path *tc_path_blame(struct tc_paths *paths, const struct tc_path *waiter,
+				    const struct tc_path *holder);
 /* The hop in front of a path, or with what held its CPU as its culprit. */
 const struct tc_path *tc_path_join(struct tc_paths *paths, const struct tc_path *head,
 				   const struct tc_path *rest);
@@ -52,8 +63,10 @@ TC_INLINE struct tc_path *tc_path_from(const struct tc_hop *hop)
 TC_INLINE struct tc_path_time *tc_path_times_find(const struct tc_path_times *times, size_t first,
 						  const struct tc_path *path)
 {
-	return path->slot - first < times->count - first && times->at[path->slot].path == &path->hop
-		       ? &times->at[path->slot]
+	const size_t slot = *path->slot;
+
+	return slot - first < times->count - first && times->at[slot].path == &path->hop
+		       ? &times->at[slot]
 		       : NULL;
 }
 
@@ -68,7 +81,7 @@ TC_INLINE void tc_path_times_put(struct tc_path_times *times, size_t first,
 		same->first_ns = TC_MIN(same->first_ns, time.first_ns);
 		same->tid = same->tid == time.tid ? time.tid : -1;
 	} else {
-		tc_path_from(time.path)->slot = (uint32_t)times->count;
+		*tc_path_from(time.path)->slot = (uint32_t)times->count;
 		tc_vec_reserve(times, times->count + 1);
 		same = &times->at[times->count++];
 		same->path = time.path;
@@ -93,6 +106,8 @@ TC_INLINE void tc_path_times_tidy(struct tc_path_times *times)
 		times->at = tc_resize(times->at, times->capacity, sizeof *times->at);
 	}
 }
+
+void tc_path_times_append(struct tc_path_times *into, const struct tc_path_times *from);
 
 /* That a wait was throttling. */
 enum tc_proof {

@@ -88,7 +88,7 @@ static void choose_inputs(struct tc_sched *sched)
 			input->format = (struct tc_sched_format){ .flags = input->format.flags };
 			continue;
 		}
-		input->name = input->format.named ? sched->history.paths.none
+		input->name = input->format.named ? sched->paths->none
 						  : name_in_type(sched->pool, type, kind);
 		input->has_stack =
 			kind == TC_SCHED_CPU_SAMPLE ||
@@ -125,16 +125,20 @@ struct tc_sched *tc_sched_create(struct tc_machine *machine, const struct tc_rec
 				 struct tc_pool *pool, uint64_t first_ns, uint64_t last_ns)
 {
 	struct tc_sched *sched = tc_alloc(1, sizeof *sched);
-	struct tc_paths *paths = &sched->history.paths;
+	struct tc_history *history = tc_alloc(1, sizeof *history);
+	struct tc_paths *paths = &history->paths;
 
-	*sched = (struct tc_sched){ .machine = machine,
+	*sched = (struct tc_sched){ .paths = paths,
+				    .machine = machine,
 				    .recording = recording,
 				    .pool = pool,
 				    .first_ns = first_ns,
 				    .last_ns = last_ns };
-	tc_history_init(&sched->history, pool);
+	tc_history_init(history, pool);
+	tc_journal_init(&sched->journal, history);
 	tc_losses_init(&sched->losses, recording);
 	tc_map_init(&sched->handlers, 2);
+	tc_map_init(&sched->interruptions, 2);
 	tc_map_init(&sched->wakeups_by_names, 2);
 	tc_map_init(&sched->wake_clues, 1);
 	tc_map_init(&sched->sleep_clues, 1);
@@ -160,22 +164,18 @@ void tc_sched_destroy(struct tc_sched *sched)
 	if (!sched)
 		return;
 	struct tc_map *const maps[] = {
-		&sched->handlers,
-		&sched->wakeups_by_names,
-		&sched->wake_clues,
-		&sched->sleep_clues,
-		&sched->suspected,
-		&sched->disks.by_name,
-		&sched->disks.issued_by_request,
-		&sched->quotas.throttles,
-		&sched->quotas.groups,
-		&sched->quotas.suspicions,
-		&sched->quotas.refills,
+		&sched->handlers,	   &sched->interruptions,
+		&sched->wakeups_by_names,  &sched->wake_clues,
+		&sched->sleep_clues,	   &sched->suspected,
+		&sched->disks.by_name,	   &sched->disks.issued_by_request,
+		&sched->quotas.throttles,  &sched->quotas.groups,
+		&sched->quotas.suspicions, &sched->quotas.refills,
 	};
 
 	for (size_t i = 0; i < TC_COUNT_OF(maps); i++)
 		tc_map_deinit(maps[i]);
-	tc_history_deinit(&sched->history);
+	tc_journal_deinit(&sched->journal);
+	free(sched->journal.history);
 	tc_losses_deinit(&sched->losses);
 	free(sched->by_serial.at);
 	free(sched->threads.at);
@@ -214,6 +214,7 @@ void tc_sched_finish(struct tc_sched *sched)
 		time->thread->totals.state_ns[TC_THREAD_RUNNABLE] -= moved_ns;
 		time->thread->totals.state_ns[TC_THREAD_THROTTLED] += moved_ns;
 	}
+	tc_journal_finish(&sched->journal);
 	sched->finished = true;
 }
 
@@ -227,104 +228,88 @@ static bool ran_throughout(struct tc_sched *sched, const struct tc_sched_thread 
 	       !tc_losses_since(&sched->losses, cpu->flushed_ns, end_ns);
 }
 
-static void add_running(struct tc_path_times *times, const struct tc_sched_thread *thread,
-			uint64_t begin_ns, uint64_t end_ns)
-{
-	struct tc_path *path = tc_path_from(&thread->running->hop);
-
-	/* It is likeliest to be where it was put last time, though another list has had it since.
-	 */
-	if (times->count && times->at[times->count - 1].path == &path->hop)
-		path->slot = (uint32_t)times->count - 1;
-	tc_path_times_put(times, 0,
-			  (struct tc_path_time){ &path->hop, (int64_t)(end_ns - begin_ns), begin_ns,
-						 thread->tid });
-}
-
 void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
 		      uint64_t end_ns, struct tc_path_times *times)
 {
-	struct tc_history *history = &sched->history;
+	struct tc_journal *journal = &sched->journal;
 	struct tc_sched_thread *thread = task ? tc_sched_thread(sched, task) : NULL;
 
 	if (!thread) {
-		tc_stretch_walk(history, &(struct tc_stretch){ .path = sched->nobody, .tid = -1 },
-				begin_ns, end_ns, times);
+		tc_journal_walk(journal, (struct tc_stretch){ end_ns, sched->nobody, .tid = -1 },
+				begin_ns, times);
 		return;
 	}
 	if (thread->phase == TC_PHASE_RUNNING && ran_throughout(sched, thread, begin_ns, end_ns)) {
-		add_running(times, thread, begin_ns, end_ns);
+		tc_journal_walk(journal,
+				(struct tc_stretch){ end_ns, thread->running, .tid = thread->tid },
+				begin_ns, times);
 		return;
 	}
 	if (thread->phase == TC_PHASE_RUNNING)
 		tc_sched_flush(sched, thread->cpu, end_ns);
-	if (end_ns <= thread->track.end_ns || sched->finished) {
-		tc_track_walk(history, &thread->track, begin_ns, end_ns, times);
+	if (end_ns <= thread->tracked_ns || sched->finished) {
+		tc_journal_walk_track(journal, thread->track, begin_ns, end_ns, times);
 		return;
 	}
 	struct tc_stretch stretches[TC_MAX_ABSENCE_STRETCHES];
 	const size_t count = tc_absence_describe(sched, thread, NULL, end_ns, stretches);
 
-	if (begin_ns < thread->track.end_ns)
-		tc_track_walk(history, &thread->track, begin_ns, thread->track.end_ns, times);
-	begin_ns = TC_MAX(begin_ns, thread->track.end_ns);
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t until_ns = TC_MIN(stretches[i].end_ns, end_ns);
-
-		tc_stretch_walk(history, &stretches[i], begin_ns, until_ns, times);
-		begin_ns = TC_MAX(begin_ns, until_ns);
+	if (begin_ns < thread->tracked_ns)
+		tc_journal_walk_track(journal, thread->track, begin_ns, thread->tracked_ns, times);
+	begin_ns = TC_MAX(begin_ns, thread->tracked_ns);
+	for (struct tc_stretch *stretch = stretches; stretch < stretches + count; stretch++) {
+		stretch->end_ns = TC_MIN(stretch->end_ns, end_ns);
+		tc_journal_walk(journal, *stretch, begin_ns, times);
+		begin_ns = TC_MAX(begin_ns, stretch->end_ns);
 	}
 }
 
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times)
 {
-	tc_paths_settle(&sched->history.paths, times, tc_suspicion_proof);
+	tc_journal_finish(&sched->journal);
+	tc_paths_settle(sched->paths, times, tc_suspicion_proof);
 }
 
-struct tc_history *tc_sched_history(struct tc_sched *sched)
+struct tc_journal *tc_sched_journal(struct tc_sched *sched)
 {
-	return &sched->history;
+	return &sched->journal;
 }
 
 /* Marks the times at which a stretch that is yet to be added may begin or end. */
 static void mark_pending(struct tc_sched *sched)
 {
-	struct tc_history *history = &sched->history;
+	struct tc_journal *journal = &sched->journal;
 
 	tc_vec_for(each, &sched->threads) {
 		const struct tc_absence *absence = &(*each)->absence;
 
 		/* A start that its thread's exit ends is explained last of all. */
 		if ((*each)->totals.task->life.end_ns)
-			tc_vec_push(&(*each)->track.marks, (*each)->totals.task->life.end_ns);
+			tc_journal_mark(journal, (*each)->track, (*each)->totals.task->life.end_ns);
 		if ((*each)->phase == TC_PHASE_ASLEEP || (*each)->phase == TC_PHASE_QUEUED)
-			tc_vec_push(&history->marks, absence->begin_ns);
+			tc_journal_mark(journal, NULL, absence->begin_ns);
 		if ((*each)->phase == TC_PHASE_QUEUED)
-			tc_vec_push(&history->marks, absence->queued_ns);
+			tc_journal_mark(journal, NULL, absence->queued_ns);
 	}
 	tc_vec_for(cpu, &sched->cpus)
-		tc_vec_push(&history->marks, (*cpu)->went_idle_ns);
+		tc_journal_mark(journal, NULL, (*cpu)->went_idle_ns);
 	tc_map_for(slot, &sched->quotas.throttles) {
 		const struct tc_quota_holds *throttles = slot->value;
 
 		for (size_t i = 0; i < TC_KEPT_THROTTLES; i++) {
-			tc_vec_push(&history->marks, throttles->at[i].begin_ns);
-			tc_vec_push(&history->marks, throttles->at[i].end_ns);
+			tc_journal_mark(journal, NULL, throttles->at[i].begin_ns);
+			tc_journal_mark(journal, NULL, throttles->at[i].end_ns);
 		}
 	}
-	tc_vec_push(&history->marks, sched->quotas.refill_ns);
-	tc_vec_push(&history->marks, sched->losses.end_ns);
+	tc_journal_mark(journal, NULL, sched->quotas.refill_ns);
+	tc_journal_mark(journal, NULL, sched->losses.end_ns);
 }
 
-void tc_sched_compact(struct tc_sched *sched, uint64_t now_ns)
+void tc_sched_compact(struct tc_sched *sched, uint64_t oldest_ns, uint64_t now_ns)
 {
-	uint64_t oldest_ns = now_ns;
-
-	tc_vec_for(start_ns, &sched->history.marks)
-		oldest_ns = TC_MIN(oldest_ns, *start_ns);
 	tc_losses_since(&sched->losses, 0, now_ns);
 	mark_pending(sched);
-	tc_history_compact(&sched->history, oldest_ns);
+	tc_journal_compact(&sched->journal, oldest_ns);
 }
 
 const struct tc_thread_totals *tc_sched_thread_totals(struct tc_sched *sched, size_t index)

@@ -3,7 +3,7 @@
 #define TC_MACHINE_SCHED_SCHED_H
 
 #include "machine/sched/event.h"
-#include "machine/sched/history.h"
+#include "machine/sched/journal.h"
 
 struct tc_sched;
 
@@ -30,7 +30,7 @@ void tc_sched_take(const struct tc_sched_input *input, const struct tc_event *ev
 /* After the last event. */
 void tc_sched_finish(struct tc_sched *sched);
 
-/* Adds a thread's time up to the present at most, or unknown time for NULL. */
+/* Has the journal add a thread's time up to the present at most, or unknown time for NULL. */
 void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
 		      uint64_t end_ns, struct tc_path_times *times);
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times);
@@ -46,9 +46,10 @@ int64_t tc_sched_wakeups(const struct tc_sched *sched, const char *waker, const 
 void tc_sched_flag_stalls(struct tc_sched *sched);
 const struct tc_stall *tc_sched_stalls(const struct tc_sched *sched);
 
-/* Its `entries` say when to compact, and its `marks` take the times that pairs may start from. */
-struct tc_history *tc_sched_history(struct tc_sched *sched);
-void tc_sched_compact(struct tc_sched *sched, uint64_t now_ns);
+/* It says when to compact, and takes as marks the times that pairs may start from. */
+struct tc_journal *tc_sched_journal(struct tc_sched *sched);
+/* `oldest_ns` is the earliest of those, or the present. */
+void tc_sched_compact(struct tc_sched *sched, uint64_t oldest_ns, uint64_t now_ns);
 
 /* Once it is finished; NULL past the last. */
 const struct tc_thread_totals *tc_sched_thread_totals(struct tc_sched *sched, size_t index);

@@ -23,11 +23,6 @@ struct window {
 	const struct tc_stretch *waiter; /* if the track is a CPU's */
 };
 
-static const struct tc_sched_thread *owner_of(const struct tc_track *track)
-{
-	return (const void *)((const char *)track - offsetof(struct tc_sched_thread, track));
-}
-
 static bool has_waker(const struct tc_stretch *stretch)
 {
 	return stretch->behind && tc_cause_is_sleep(stretch->path->hop.cause);
@@ -39,11 +34,11 @@ static const struct tc_sched_thread *waker_of(const struct tc_stretch *sleep)
 	const struct tc_track *track = sleep->behind;
 
 	if (!track->is_convoy)
-		return owner_of(track);
+		return track->owner;
 	const size_t index = tc_track_count_ended(track, sleep->end_ns - 1);
 
 	return index < track->stretches.count && track->stretches.at[index].path
-		       ? owner_of(track->stretches.at[index].behind)
+		       ? track->stretches.at[index].behind->owner
 		       : NULL;
 }
 
@@ -161,7 +156,7 @@ static void add_stretch(struct span_walk *walk, const struct window *window,
 	if (!stretch->behind)
 		return;
 	if (!stretch->behind->is_convoy)
-		behind.whose = named_after(owner_of(stretch->behind));
+		behind.whose = named_after(stretch->behind->owner);
 	window->track->walking = true;
 	walk->depth++;
 	walk_window(walk, &behind);
@@ -220,18 +215,19 @@ void tc_sched_spans(struct tc_sched *sched, const struct tc_task *task, uint64_t
 		    uint64_t end_ns, size_t most, struct tc_spans *spans)
 {
 	struct tc_sched_thread *thread = tc_sched_thread(sched, task);
-	const struct window window = { &thread->track, begin_ns, end_ns, named_after(thread) };
-	struct span_walk walk = { &sched->history, spans, most };
+	const struct window window = { thread->track, begin_ns, end_ns, named_after(thread) };
+	struct span_walk walk = { sched->journal.history, spans, most };
 	struct tc_stretch stretches[TC_MAX_ABSENCE_STRETCHES];
-	struct tc_track absence = { .stretches.at = stretches, .unknown = thread->track.unknown };
+	struct tc_track absence = { .stretches.at = stretches, .unknown = thread->unknown };
 
 	if (thread->phase == TC_PHASE_RUNNING)
 		tc_sched_flush(sched, thread->cpu, end_ns);
-	const size_t count = end_ns <= thread->track.end_ns || sched->finished
+	const size_t count = end_ns <= thread->tracked_ns || sched->finished
 				     ? 0
 				     : tc_absence_describe(sched, thread, NULL, end_ns, stretches);
 
-	absence.begin_ns = absence.end_ns = thread->track.end_ns;
+	tc_journal_finish(&sched->journal);
+	absence.begin_ns = absence.end_ns = thread->tracked_ns;
 	for (size_t i = 0; i < count; i++) {
 		if (stretches[i].end_ns <= absence.end_ns)
 			continue;
@@ -265,7 +261,7 @@ void tc_sched_settle_spans(struct tc_sched *sched, struct tc_spans *spans)
 
 		tc_sched_settle(sched, &(struct tc_path_times){ &time, 1, 1 });
 		span->hop = time.path;
-		span->other = sched->history.paths.none;
+		span->other = sched->paths->none;
 		span->other_tid = 0;
 	}
 }
@@ -310,10 +306,11 @@ static void tell_track(struct tc_sched *sched, const struct tc_schedule_watcher 
 
 void tc_sched_tell(struct tc_sched *sched, const struct tc_schedule_watcher *watcher)
 {
+	tc_journal_finish(&sched->journal);
 	tc_vec_for(thread, &sched->threads)
-		tell_track(sched, watcher, &(*thread)->track, named_after(*thread));
+		tell_track(sched, watcher, (*thread)->track, named_after(*thread));
 	tc_vec_for(cpu, &sched->cpus)
 		if (sched->knows_holders && (*cpu)->totals.cpu >= 0)
-			tell_track(sched, watcher, &(*cpu)->track,
+			tell_track(sched, watcher, (*cpu)->track,
 				   (struct tc_span){ .tid = (*cpu)->totals.cpu });
 }

@@ -93,17 +93,16 @@ static void end_absence(const struct sighting *at, struct tc_sched_thread *threa
 		join_queue(at, thread, at->cpu);
 	const size_t count =
 		tc_absence_describe(at->sched, thread, handover, at->now_ns, stretches);
+	const struct tc_stretch *last = stretches;
 
+	for (size_t i = 1; i < count; i++)
+		last = stretches[i].end_ns > last->end_ns ? &stretches[i] : last;
+	thread->unwoken_ns =
+		last->path->hop.flags & TC_HOP_NO_WAKEUP && last->end_ns > thread->tracked_ns
+			? last->end_ns
+			: 0;
 	tc_sched_add(at->sched, thread, stretches, count);
 	join_queue(at, thread, NULL);
-	const struct tc_track *track = &thread->track;
-	const struct tc_path *last = track->stretches.count
-					     ? track->stretches.at[track->stretches.count - 1].path
-					     : NULL;
-
-	thread->unwoken_stretch =
-		last && last->hop.flags & TC_HOP_NO_WAKEUP ? track->stretches.count : 0;
-	thread->unwoken_compactions = at->sched->history.compactions;
 }
 
 /* The CPU has been flushed. `handover` has no CPU if the switch itself was not recorded. */
@@ -276,12 +275,12 @@ static void take_switch_record(const struct sighting *at)
 					at->now_ns - cpu->flushed_ns <= TC_MAX_CLOCK_SKEW_NS;
 
 		if (follows_on)
-			tc_track_add(&at->sched->history, &cpu->track,
-				     (struct tc_stretch){ at->now_ns,
-							  cpu->previous ? cpu->previous->holding
-									: at->sched->idle,
-							  .tid = cpu->previous ? cpu->previous->tid
-									       : -1 });
+			tc_journal_add(
+				&at->sched->journal, cpu->track,
+				(struct tc_stretch){
+					at->now_ns,
+					cpu->previous ? cpu->previous->holding : at->sched->idle,
+					.tid = cpu->previous ? cpu->previous->tid : -1 });
 		lose_current(at, cpu, cpu->seen_ns);
 		tc_sched_flush(at->sched, cpu, at->now_ns);
 		put_on_cpu(at, at->thread,
@@ -310,18 +309,17 @@ static struct tc_wake read_wake(const struct sighting *at, bool host_is_running)
 static void take_stray_wake(const struct sighting *at, struct tc_sched_thread *thread,
 			    bool host_is_running)
 {
-	if (!thread->unwoken_stretch ||
-	    thread->unwoken_compactions != at->sched->history.compactions ||
+	if (!thread->unwoken_ns ||
 	    !may_be_swapped(at, thread->resumed_ns, thread->cpu->totals.cpu)) {
 		thread->early_wake_ns = at->now_ns;
 		return;
 	}
-	struct tc_stretch *sleep = &thread->track.stretches.at[thread->unwoken_stretch - 1];
 	struct tc_wake wake = read_wake(at, host_is_running);
 
-	wake.time_ns = sleep->end_ns;
-	*sleep = tc_absence_sleep(at->sched, thread, &wake);
-	thread->unwoken_stretch = 0;
+	wake.time_ns = thread->unwoken_ns;
+	tc_journal_amend(&at->sched->journal, thread->track,
+			 tc_absence_sleep(at->sched, thread, &wake));
+	thread->unwoken_ns = 0;
 }
 
 static void take_birth(const struct sighting *at, struct tc_sched_thread *child,
@@ -334,13 +332,12 @@ static void take_birth(const struct sighting *at, struct tc_sched_thread *child,
 				    .cause = TC_CAUSE_BLOCKED,
 				    .flags = TC_HOP_UNBORN };
 
-	/* Not through tc_sched_add, since this time is none of the child's own. */
-	tc_track_add(&sched->history, &child->track,
-		     (struct tc_stretch){ at->now_ns,
-					  parent ? tc_path_of(&sched->history.paths, hop, NULL)
-						 : child->track.unknown,
-					  { parent ? &parent->track : NULL },
-					  child->tid });
+	tc_sched_track(
+		sched, child,
+		(struct tc_stretch){ at->now_ns,
+				     parent ? tc_path_of(sched->paths, hop, NULL) : child->unknown,
+				     { parent ? parent->track : NULL },
+				     child->tid });
 	child->absence = (struct tc_absence){ at->now_ns, at->now_ns, at->event->cpu };
 	child->phase = TC_PHASE_QUEUED;
 	child->is_dead = false;
@@ -404,9 +401,8 @@ static void take_wakeup(const struct sighting *at)
 		/* One that has not run since the recording began has been asleep all along. */
 		const bool slept = !thread->cpu && sched->recording->all_tasks;
 
-		*absence =
-			(struct tc_absence){ thread->track.end_ns, at->now_ns, -1, .slept = slept,
-					     .wake = read_wake(at, host_is_running) };
+		*absence = (struct tc_absence){ thread->tracked_ns, at->now_ns, -1, .slept = slept,
+						.wake = read_wake(at, host_is_running) };
 		thread->phase = TC_PHASE_QUEUED;
 	} else if (ends_sleep(at, thread)) {
 		/* Its sched_waking came before its switch-out. */
@@ -444,10 +440,9 @@ static void take_cpu_sample(const struct sighting *at)
 	hop.stack = tc_machine_stack(sched->machine, at->event);
 	tc_sched_flush(sched, at->cpu, at->now_ns);
 	if (tc_stack_frames(hop.stack).count)
-		tc_track_add(&sched->history, &thread->track,
-			     (struct tc_stretch){ at->now_ns,
-						  tc_path_of(&sched->history.paths, hop, NULL),
-						  .tid = thread->tid });
+		tc_sched_track(sched, thread,
+			       (struct tc_stretch){ at->now_ns, tc_path_of(sched->paths, hop, NULL),
+						    .tid = thread->tid });
 }
 
 static void take_handler_entry(const struct sighting *at, const char *name)

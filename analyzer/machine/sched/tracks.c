@@ -3,7 +3,7 @@
 
 void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, const char *comm)
 {
-	struct tc_paths *paths = &sched->history.paths;
+	struct tc_paths *paths = sched->paths;
 	const struct tc_task *task = thread->totals.task;
 	const bool real_time = thread->priority < TC_FIRST_NORMAL_PRIORITY;
 
@@ -20,7 +20,8 @@ void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, cons
 	thread->delivering = tc_path_of(paths, hop, NULL);
 	hop.flags = 0;
 	hop.cause = TC_CAUSE_UNKNOWN;
-	thread->track.unknown = tc_path_of(paths, hop, NULL);
+	thread->unknown = tc_path_of(paths, hop, NULL);
+	tc_journal_name_unknown(&sched->journal, thread->track, thread->unknown);
 	thread->holding =
 		tc_path_of(paths,
 			   (struct tc_hop){ .culprit = hop.comm,
@@ -39,8 +40,8 @@ struct tc_sched_thread *tc_sched_thread(struct tc_sched *sched, const struct tc_
 		thread->priority = TC_DEFAULT_PRIORITY;
 		thread->is_recorded = sched->recording->all_tasks;
 		thread->totals.task = task;
-		tc_history_add_track(&sched->history, &thread->track, NULL);
-		thread->track.begin_ns = thread->track.end_ns = sched->recording->first_ns;
+		thread->tracked_ns = sched->recording->first_ns;
+		thread->track = tc_journal_add_track(&sched->journal, thread, thread->tracked_ns);
 		tc_vec_push(&sched->threads, thread);
 		sched->by_serial.at[task->life.serial] = thread;
 	}
@@ -63,8 +64,9 @@ struct tc_sched_cpu *tc_sched_cpu(struct tc_sched *sched, int32_t number)
 	struct tc_sched_cpu *cpu = TC_NEW(&sched->arena, struct tc_sched_cpu);
 
 	cpu->totals.cpu = real ? number : -1;
-	tc_history_add_track(&sched->history, &cpu->track, sched->unseen_holder);
-	cpu->flushed_ns = cpu->track.begin_ns = cpu->track.end_ns = sched->recording->first_ns;
+	cpu->flushed_ns = sched->recording->first_ns;
+	cpu->track = tc_journal_add_track(&sched->journal, cpu, cpu->flushed_ns);
+	tc_journal_name_unknown(&sched->journal, cpu->track, sched->unseen_holder);
 	tc_vec_push(&sched->cpus, cpu);
 	if (real)
 		sched->by_number.at[number] = cpu;
@@ -105,13 +107,14 @@ TC_INLINE enum tc_thread_state state_of(const struct tc_hop *hop)
 TC_INLINE void add_own(struct tc_sched *sched, struct tc_sched_thread *thread,
 		       struct tc_stretch stretch)
 {
-	const int64_t length_ns = counted_ns(sched, thread->track.end_ns, stretch.end_ns);
+	const int64_t length_ns = counted_ns(sched, thread->tracked_ns, stretch.end_ns);
 
 	thread->totals.state_ns[state_of(&stretch.path->hop)] += length_ns;
 	if (tc_unlikely(stretch.path->suspicion))
 		note_suspected(sched, (struct tc_suspected_time){ thread, stretch.path->suspicion,
 								  length_ns });
-	tc_track_add(&sched->history, &thread->track, stretch);
+	if (stretch.end_ns > thread->tracked_ns)
+		tc_sched_track(sched, thread, stretch);
 }
 
 void tc_sched_add(struct tc_sched *sched, struct tc_sched_thread *thread,
@@ -141,11 +144,11 @@ static TC_COLD void flush_unknown(struct tc_sched *sched, struct tc_sched_cpu *c
 {
 	if (cpu->current)
 		tc_sched_add(sched, cpu->current,
-			     &(struct tc_stretch){ end_ns, cpu->current->track.unknown,
+			     &(struct tc_stretch){ end_ns, cpu->current->unknown,
 						   .tid = cpu->current->tid },
 			     1);
-	tc_track_add(&sched->history, &cpu->track,
-		     (struct tc_stretch){ end_ns, sched->unseen_holder, .tid = -1 });
+	tc_journal_add(&sched->journal, cpu->track,
+		       (struct tc_stretch){ end_ns, sched->unseen_holder, .tid = -1 });
 	cpu->flushed_ns = end_ns;
 }
 
@@ -159,7 +162,20 @@ static TC_COLD const struct tc_path *as_stalled(struct tc_sched *sched, const st
 	struct tc_hop hop = path->hop;
 
 	hop.flags |= TC_HOP_STALLED;
-	return tc_path_of(&sched->history.paths, hop, NULL);
+	return tc_path_of(sched->paths, hop, NULL);
+}
+
+static const struct tc_path *interrupted_by(struct tc_sched *sched, const struct tc_path *victim,
+					    const struct tc_handler *handler)
+{
+	const uint64_t key[] = { (uintptr_t)victim, (uintptr_t)handler };
+	const struct tc_path *path = tc_map_seek_words(&sched->interruptions, key, 2)->value;
+
+	if (tc_unlikely(!path)) {
+		path = tc_path_blame(sched->paths, victim, handler->as_interrupter);
+		tc_map_put(&sched->interruptions, key, (void *)path);
+	}
+	return path;
 }
 
 void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t now_ns)
@@ -185,9 +201,10 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 				      handler->wakes_as == TC_CAUSE_NETWORK &&
 				      !cpu->has_outside_packet;
 		const struct tc_path *path =
-			handler ? tc_path_join(&sched->history.paths,
-					       delivers ? thread->delivering : thread->interrupted,
-					       handler->as_interrupter)
+			handler ? interrupted_by(sched,
+						 delivers ? thread->delivering
+							  : thread->interrupted,
+						 handler)
 				: thread->running;
 
 		if (is_stalled)
@@ -203,7 +220,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 	if (is_stalled)
 		held.path = as_stalled(sched, held.path);
 	if (sched->knows_holders)
-		tc_track_add(&sched->history, &cpu->track, held);
+		tc_journal_add(&sched->journal, cpu->track, held);
 	if (thread || handler) {
 		cpu->totals.busy_ns += counted_ns(sched, cpu->flushed_ns, now_ns);
 	} else {

@@ -122,7 +122,7 @@ const struct tc_handler *tc_handler_named(struct tc_sched *sched, enum tc_handle
 {
 	const uint64_t key[] = { kind, (uintptr_t)name };
 	struct tc_handler *handler = tc_map_seek_words(&sched->handlers, key, 2)->value;
-	struct tc_paths *paths = &sched->history.paths;
+	struct tc_paths *paths = sched->paths;
 
 	if (tc_likely(handler))
 		return handler;
