@@ -68,6 +68,8 @@ const char *tc_analysis_missing_ends(const struct tc_analysis *analysis)
 		return recording->some_tasks;
 	if (recording->some_threads && !by_thread)
 		return recording->some_threads;
+	if (tc_trace_extras(analysis->run->trace)->may_have_paused)
+		return "the recording may have been paused (--control)";
 	tc_vec_for(binding, &analysis->plan.bindings)
 		if ((*binding)->effect == TC_EFFECT_CLOSE &&
 		    is_filtered(analysis->run, (*binding)->event.type))

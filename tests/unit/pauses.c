@@ -50,3 +50,15 @@ TEST_LOOP(a_pair_across_a_listed_pause_is_set_aside, TC_COUNT_OF(lists))
 	ck_assert_str_eq(got, lists[_i].answer);
 	ck_assert_int_eq(strstr(notes, "no list of its pauses") != NULL, lists[_i].doubted);
 }
+
+TEST_LOOP(a_block_may_have_been_freed_in_a_pause_that_nothing_lists, 2)
+{
+	RECORDER(rec, .command_line = _i ? "perf record -a --control=fd:4,4" : NULL);
+
+	tc_recorder_tracepoints(rec, (const char *[]){ MALLOC_AND_FREE_PROBES, NULL });
+	HIT(rec, 0, 100, 1, 0, 64);
+	HIT(rec, 1, 110, 1, 0, 0, 0x1000);
+	HIT(rec, 2, 600, 1, 0, 0x2000);
+	assert_answer(tc_recorder_finish(rec), "pair -r heap", "count uncertain",
+		      _i ? "1 1" : "1 0");
+}

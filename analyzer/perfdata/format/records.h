@@ -57,6 +57,7 @@ struct tc_trace_extras {
 	const char *container; /* in words: "pipe format, compressed with zstd" */
 	uint64_t size_bytes;
 	uint64_t unknown_records, unknown_features, throttles;
+	bool may_have_paused; /* through --control, at times that nothing lists */
 	const struct tc_built_file *built_files;
 	size_t built_file_count;
 	const struct tc_saved_comm *saved_comms; /* ftrace's cache, which may be stale */

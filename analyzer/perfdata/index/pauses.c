@@ -46,10 +46,11 @@ void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes)
 	if (trace->gaps.count > before)
 		tc_note(notes, "%s: the time for which the recording was paused counts as lost",
 			label);
-	if (!listed && tc_command_has(trace->header, 0, "control"))
+	trace->extras.may_have_paused = !listed && tc_command_has(trace->header, 0, "control");
+	if (trace->extras.may_have_paused)
 		tc_note(notes,
 			"%s: recorded with --control, and no list of its pauses is beside it. If "
-			"it was paused and resumed, pairs and leaks across a pause are wrong: "
+			"it was paused and resumed, a pair across a pause joins two operations: "
 			"analyse each stretch apart with --time",
 			label);
 }
