@@ -116,8 +116,7 @@ void tc_allocations_count_unread(const struct tc_binding *binding, const struct 
 		tc_map_ensure(&self->unread, &key->u, &self->arena, sizeof *calls);
 
 	*calls = (struct unread_calls){
-		key[0], key[1],		  key[2],
-		key[3], calls->count + 1, calls->bytes + TC_MIN(bytes, INT64_MAX - calls->bytes)
+		key[0], key[1], key[2], key[3], calls->count + 1, tc_capped_sum(calls->bytes, bytes)
 	};
 }
 

@@ -149,7 +149,8 @@ static struct tc_error *binding_hook(const struct tc_scope *scope, const struct 
 		binding->plan->reads_lifetime = true;
 		*out = tc_op_variable(scope->world, TC_KIND_DURATION, &binding->plan->lifetime_ns);
 	} else if (*own) {
-		*out = tc_op_text(scope->world, *own == 's' ? event->stem : binding->event_name);
+		*out = tc_op_text(scope->world,
+				  strcmp(own, "stem") == 0 ? event->stem : binding->event_name);
 	}
 	return NULL;
 }
@@ -441,13 +442,6 @@ static struct tc_error *settle_key(const struct tc_plan *plan, uint32_t leg)
 	return NULL;
 }
 
-static bool is_return(const struct tc_event_type *type)
-{
-	const char *suffix = strstr(type->name, TC_RETURN_SUFFIX);
-
-	return suffix && !suffix[strlen(TC_RETURN_SUFFIX)];
-}
-
 /* On a stack, an end unwinds to the start that it matches: by match=, or else by their stems. */
 static struct tc_error *settle_dup(struct tc_plan *plan)
 {
@@ -461,7 +455,7 @@ static struct tc_error *settle_dup(struct tc_plan *plan)
 			calls &= tc_partner_type(&plan->run->catalog, event->type, "",
 						 TC_RETURN_SUFFIX) != NULL;
 		} else if ((*binding)->effect == TC_EFFECT_CLOSE) {
-			calls &= is_return(event->type);
+			calls &= tc_ends_with(event->type->name, TC_RETURN_SUFFIX);
 			by_stem &= event->rule->stem || event->rule->stem_prefix;
 		}
 	}

@@ -28,7 +28,7 @@ struct tc_binding {
 	/* Copies of what a key that is one task needs, to shorten the chain of loads. */
 	uint32_t tid_offset;
 	const struct tc_task_cache *tasks;
-	const struct tc_op *key[TC_MAX_KEY_PARTS];
+	const struct tc_op *key[TC_KEY_PARTS];
 	struct tc_leg *leg; /* set by the matcher */
 	struct tc_plan *plan;
 	TC_VEC(const struct tc_op *) saves; /* fill saved[1] and on */

@@ -11,8 +11,7 @@
 
 /* Threads of one name, state and stack. */
 struct alike_threads {
-	struct tc_finding finding;
-	const char *state;
+	struct tc_finding finding; /* with the state as its cause */
 	bool is_kernel;
 };
 
@@ -95,7 +94,6 @@ static void add_thread(struct census *census, struct json_object *thread)
 		*group = (struct alike_threads){ { TC_FINDING_HANG, .comm = comm, .count = 1,
 						   .stack = stack, .cause = state, .name = cgroup,
 						   .has_ended = woke },
-						 state,
 						 tc_json_number(thread, "kernel") };
 		tc_vec_push(&census->groups, group);
 	}
@@ -111,7 +109,8 @@ static enum tc_certainty judge(const struct alike_threads *group)
 {
 	if (group->finding.worst_ns < HUNG_NS)
 		return TC_HARMLESS;
-	return !group->is_kernel && tc_glob_matches("@(uninterruptible|frozen)", group->state)
+	return !group->is_kernel &&
+			       tc_glob_matches("@(uninterruptible|frozen)", group->finding.cause)
 		       ? TC_CERTAIN
 		       : TC_POSSIBLE;
 }
@@ -140,7 +139,7 @@ static void add_table(const struct census *census, struct tc_search *search,
 		tc_table_add_row(
 			table, NULL,
 			(union tc_value[]){ { .text = finding->comm },
-					    { .text = (*each)->state },
+					    { .text = finding->cause },
 					    { .text = finding->has_ended ? "it woke" : "the end" },
 					    { .i = finding->count },
 					    { .i = finding->worst_ns },

@@ -6,7 +6,7 @@
 #include "engine/pair_ops.h"
 
 /* The user's or the recipe's, the impl's, the key, and the two stages. */
-#define TC_MAX_GROUPS (TC_MAX_TERMS + TC_MAX_KEY_PARTS + 2)
+#define TC_MAX_GROUPS (TC_MAX_TERMS + TC_KEY_PARTS + 2)
 
 /* What a tc_pair is part of. */
 struct tc_live_pair {
@@ -85,7 +85,7 @@ TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct 
 			      ->value;
 	}
 	if (tc_unlikely(!row))
-		row = tc_rows_get(&analysis->rows, group);
+		row = tc_rows_add(&analysis->rows, group);
 	if (ops->constant_group)
 		ops->row = row;
 	return row;

@@ -25,7 +25,7 @@ enum tc_key_form {
 /* The key of one leg, which runs from one stage to the next. */
 struct tc_leg_key {
 	uint32_t parts;
-	enum tc_identity identities[TC_MAX_KEY_PARTS];
+	enum tc_identity identities[TC_KEY_PARTS];
 	enum tc_key_form form;
 	bool by_cpu;
 };

@@ -44,7 +44,7 @@ void tc_rows_deinit(struct tc_rows *rows)
 	free(rows->by_index.at);
 }
 
-struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group)
+struct tc_row *tc_rows_add(struct tc_rows *rows, const union tc_value *group)
 {
 	struct tc_row_item *item = tc_tree_create_item(rows->tree);
 

@@ -23,7 +23,7 @@ void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_
 /* Accepts rows that are all zeros. */
 void tc_rows_deinit(struct tc_rows *rows);
 /* After a miss in the cache: adds the group's row. */
-struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group);
+struct tc_row *tc_rows_add(struct tc_rows *rows, const union tc_value *group);
 /* The row after `row`, or the first one for NULL. */
 struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row);
 

@@ -132,9 +132,9 @@ static struct tc_error *read_times(struct tc_selection *selection, const char *t
 			       : scan_seconds(&at, &range)) ||
 		    !strchr(between, *at))
 			return tc_fail_usage("--time: '%s' is not START,STOP in seconds or in "
-					     "times of day such as "
-					     "17:46:50.4 or 2024-03-01T18:46:50+01:00, nor a share "
-					     "such as 0%%-10%% or 10%%/2",
+					     "times of day such as 17:46:50.4 or "
+					     "2024-03-01T18:46:50+01:00, nor a share such as "
+					     "0%%-10%% or 10%%/2",
 					     text);
 		tc_vec_push(&selection->ranges[TC_SELECT_TIME], range);
 	}

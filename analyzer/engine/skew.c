@@ -156,14 +156,11 @@ void tc_skew_note_orphan(const struct tc_binding *binding, const struct tc_event
 	/* An address that was freed is soon handed out again, on any CPU. */
 	if (tc_analysis_of(binding)->plan.recipe->resource || binding->event.rule->ignores_orphans)
 		return;
-	struct tc_stamp *stamp = tc_map_get(orphans, key);
-
-	if (!stamp && orphans->count == MAX_NOTED_ORPHANS)
+	if (orphans->count == MAX_NOTED_ORPHANS && !tc_map_get(orphans, key))
 		return;
-	if (!stamp)
-		tc_map_put(
-			orphans, key,
-			stamp = TC_NEW(&tc_analysis_of(binding)->matcher.arena, struct tc_stamp));
+	struct tc_stamp *stamp =
+		tc_map_ensure(orphans, key, &tc_analysis_of(binding)->matcher.arena, sizeof *stamp);
+
 	*stamp = stamp_of_event(event);
 }
 

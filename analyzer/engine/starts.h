@@ -9,7 +9,7 @@ struct tc_key_slot {
 	void **starts;
 	struct tc_task_slot *task; /* on a leg that is by task */
 	struct tc_map_slot *entry; /* on any other */
-	uint64_t key[TC_MAX_KEY_PARTS];
+	uint64_t key[TC_KEY_PARTS];
 };
 
 /* A task that seemed to have ended, as at a setuid exec, is brought back by a sample of its own. */
@@ -70,7 +70,7 @@ TC_INLINE void tc_key_slot_find(const struct tc_binding *binding, const struct t
 		slot->key[0] = tc_load(&binding->key[0]->load, event);
 		slot->entry = tc_map_seek_words(&leg->map, slot->key, 1);
 	} else {
-		for (uint32_t i = 0; i < TC_MIN(leg->key.parts, TC_MAX_KEY_PARTS); i++)
+		for (uint32_t i = 0; i < TC_MIN(leg->key.parts, TC_KEY_PARTS); i++)
 			slot->key[i] =
 				leg->key.identities[i] < TC_IDENTITY_TASK
 					? tc_eval(binding->key[i], event, NULL).u

@@ -2,6 +2,8 @@
 
 #include "base/pool.h"
 
+#include <tracecat/finding.h>
+
 struct hidden {
 	int64_t allocs, count, bytes; /* the last two are outstanding */
 };
@@ -90,8 +92,7 @@ void tc_suppressed_close(struct tc_suppressed *suppressed, const void *start, bo
 	if (!block || !outstanding)
 		return;
 	block->by->count++;
-	if (__builtin_add_overflow(block->by->bytes, block->bytes, &block->by->bytes))
-		block->by->bytes = INT64_MAX;
+	block->by->bytes = tc_capped_sum(block->by->bytes, block->bytes);
 }
 
 void tc_suppressed_report(const struct tc_suppressed *suppressed, struct tc_analysis *analysis,

@@ -76,16 +76,10 @@ static void see_record(struct survey *survey, size_t index, const struct tc_even
 static bool see(void *context, const struct tc_event *event)
 {
 	struct survey *survey = context;
-	size_t index = 0;
+	const size_t index =
+		tc_count_at_most(&survey->stretches.at->end_position, survey->stretches.count - 1,
+				 sizeof(struct stretch), event->position);
 
-	for (size_t high = survey->stretches.count - 1; index < high;) {
-		const size_t middle = (index + high) / 2;
-
-		if (event->position < survey->stretches.at[middle].end_position)
-			high = middle;
-		else
-			index = middle + 1;
-	}
 	if (event->type_index >= TC_RECORD_FIRST) {
 		see_record(survey, index, event);
 		return true;

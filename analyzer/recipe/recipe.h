@@ -11,7 +11,6 @@
 
 #define TC_RECIPE_FORMAT 1
 #define TC_RECIPE_MAX_BYTES (64 << 10)
-#define TC_MAX_KEY_PARTS TC_KEY_PARTS
 #define TC_MAX_STAGES 32
 #define TC_MAX_RULES 512
 #define TC_MAX_TERMS 32 /* of a grouping, and of named expressions */

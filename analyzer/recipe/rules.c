@@ -73,8 +73,8 @@ struct tc_error *tc_parse_key(const char *text, struct tc_arena *arena, struct t
 {
 	const struct tc_texts parts = split_tuple(text, arena);
 
-	if (parts.count > TC_MAX_KEY_PARTS)
-		return tc_fail_usage("a key has at most %d parts", TC_MAX_KEY_PARTS);
+	if (parts.count > TC_KEY_PARTS)
+		return tc_fail_usage("a key has at most %d parts", TC_KEY_PARTS);
 	*key = (struct tc_terms){ 0 };
 	for (size_t i = 0; i < parts.count; i++)
 		TC_TRY(add_term(parts.at[i], parts.at[i], arena, key));

@@ -29,10 +29,7 @@ struct csv {
 
 static bool has_group(const struct csv *csv, const char *name)
 {
-	tc_vec_for(group, &csv->groups)
-		if (strcmp(*group, name) == 0)
-			return true;
-	return false;
+	return tc_vec_any(group, &csv->groups, strcmp(*group, name) == 0);
 }
 
 static enum key_look look_of(const struct source *source)

@@ -8,7 +8,7 @@ rejected() { build bad.so "$1" && refuses 1 "cannot load the plugin bad.so: .*$2
 
 test_the_example_builds_from_an_installed_tree_alone() {
 	(($(wc -l <"$SOURCE/examples/slo.c") < 80))
-	env -u MAKEFLAGS -u MFLAGS make -s -C "$BUILD" install DESTDIR="$PWD/stage" >/dev/null
+	run_make -C "$BUILD" install DESTDIR="$PWD/stage" >/dev/null
 	export PKG_CONFIG_SYSROOT_DIR=$PWD/stage PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1
 	PKG_CONFIG_LIBDIR=$(dirname "$(find stage -name tracecat.pc)") && export PKG_CONFIG_LIBDIR
 	${CC:-cc} -std=c11 -Wall -Werror -shared -fPIC -fvisibility=hidden $(pkg-config --cflags tracecat) \

@@ -49,10 +49,7 @@ const char *tc_opened_gaps(struct tc_opened *opened)
 
 bool tc_opened_noted(const struct tc_opened *opened, const char *words)
 {
-	tc_vec_for(text, &opened->notes.texts)
-		if (strstr(*text, words))
-			return true;
-	return false;
+	return tc_vec_any(text, &opened->notes.texts, strstr(*text, words));
 }
 
 struct tc_recorder *tc_tick_recorder(const struct tc_recorder_options *options)

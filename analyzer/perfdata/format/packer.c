@@ -11,7 +11,7 @@
 #define ZSTD_LEVEL (-1)
 #define FRAME_BYTES ZSTD_COMPRESSBOUND(sizeof(struct tc_block))
 
-struct frame {
+struct zstd_frame {
 	size_t size_bytes, plain_bytes;
 };
 
@@ -19,7 +19,7 @@ struct frame {
 struct pending {
 	struct tc_job job;
 	struct tc_bytes packed;
-	TC_VEC(struct frame) frames; /* in those bytes */
+	TC_VEC(struct zstd_frame) frames; /* in those bytes */
 	ZSTD_CCtx *zstd;
 	struct tc_anchors anchors;
 	struct tc_block block;
@@ -70,7 +70,7 @@ static void add_frame(struct pending *pending, size_t plain_bytes)
 	if (ZSTD_isError(size_bytes))
 		tc_out_of_memory();
 	packed->count += size_bytes;
-	tc_vec_push(&pending->frames, (struct frame){ size_bytes, plain_bytes });
+	tc_vec_push(&pending->frames, (struct zstd_frame){ size_bytes, plain_bytes });
 }
 
 static void pack(void *context)

@@ -83,11 +83,10 @@ static struct tc_error *begin_stream(struct tc_stream *stream, struct tc_cursor 
 		if (!stream->zstd)
 			tc_out_of_memory();
 	}
-	return stream->zstd
-		       ? NULL
-		       : tc_fail("the compressed data lacks its start. With -z and "
-				 "--switch-output, "
-				 "a part can be read only together with all the parts before it");
+	return stream->zstd ? NULL
+			    : tc_fail("the compressed data lacks its start. With -z and "
+				      "--switch-output, a part can be read only together with "
+				      "all the parts before it");
 }
 
 static struct tc_error *add_chunk(struct unpacker *unpacker, const struct tc_record *record)

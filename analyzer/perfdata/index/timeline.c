@@ -29,8 +29,8 @@ static uint64_t trust_overwritten(struct tc_trace *trace, struct tc_part *part,
 	if (trusted_ns > scan->first_ns) {
 		tc_note(notes,
 			"%s: recorded with --overwrite, so each CPU's history starts at a "
-			"different time; "
-			"only the last %.6f s of %.6f s, which every CPU covers, are used",
+			"different time; only the last %.6f s of %.6f s, which every CPU "
+			"covers, are used",
 			tc_part_label(part), (double)(scan->last_ns - trusted_ns) / 1e9,
 			(double)(scan->last_ns - scan->first_ns) / 1e9);
 		scan->first_ns = trusted_ns;
