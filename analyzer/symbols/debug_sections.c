@@ -55,8 +55,9 @@ static void replace(struct packed_section *own)
 
 static bool is_read(const char *name, bool with_lines)
 {
-	return tc_glob_matches(".debug_@(info|types|abbrev|*str*|addr|ranges|rnglists|frame)",
-			       name) ||
+	return tc_glob_matches(
+		       ".debug_@(info|types|abbrev|*str*|addr|aranges|ranges|rnglists|frame)",
+		       name) ||
 	       (with_lines && strcmp(name, ".debug_line") == 0);
 }
 

@@ -1,48 +1,96 @@
 #include "symbols/inlines.h"
 
+#include "base/map.h"
+
 #include <dwarf.h>
+#include <pthread.h>
 
 #define MAX_NESTING 256
 
 /* A compilation unit, a function, or an inlined call. */
 struct scope {
 	Dwarf_Die die;
-	const char *name;	 /* NULL until it is first found */
-	struct tc_symtab *inner; /* of the scopes directly in it; NULL until it is first searched */
-	bool has_nested;	 /* of a unit: those in its types and functions are among them */
+	/* Of the scopes directly in it; NULL until it is first searched. Set after the next two. */
+	_Atomic(struct tc_symtab *) inner;
+	const char *name, *source;
+	/* Of a unit: the same, with those in its types and functions. */
+	_Atomic(struct tc_symtab *) nested;
 };
 
 struct tc_inlines {
+	struct tc_inline_wants wants;
 	struct tc_symtab units; /* of struct scope */
+	pthread_mutex_t lock;	/* for the Dwarf, and the rest */
 	TC_VEC(struct tc_symtab *) tables;
 	struct tc_arena arena;
 };
 
-static void add_scope(struct tc_inlines *inlines, struct tc_symtab *table, Dwarf_Die *die)
+static struct scope *create_scope(struct tc_inlines *inlines, const Dwarf_Die *die)
 {
 	struct scope *scope = TC_NEW(&inlines->arena, struct scope);
-	Dwarf_Addr base, start, end;
 
 	scope->die = *die;
-	/* The linker leaves code that it dropped at address 0. */
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start && start < end)
-			tc_vec_push(&table->symbols,
-				    (struct tc_symbol){
-					    .start = start,
-					    .object = scope,
-					    .size_bytes = (uint32_t)TC_MIN(end - start, UINT32_MAX),
-				    });
+	return scope;
 }
 
-/* Not through .debug_aranges, which Clang does not write. */
-struct tc_inlines *tc_inlines_create(Dwarf *dwarf)
+static void add_range(struct tc_symtab *table, struct scope *scope, uint64_t start, uint64_t end)
 {
-	struct tc_inlines *inlines = tc_alloc(1, sizeof *inlines);
+	/* The linker leaves code that it dropped at address 0. */
+	if (start && start < end)
+		tc_vec_push(&table->symbols,
+			    (struct tc_symbol){
+				    .start = start,
+				    .object = scope,
+				    .size_bytes = (uint32_t)TC_MIN(end - start, UINT32_MAX),
+			    });
+}
+
+static void add_scope(struct tc_inlines *inlines, struct tc_symtab *table, Dwarf_Die *die)
+{
+	struct scope *scope = create_scope(inlines, die);
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		add_range(table, scope, start, end);
+}
+
+/* .debug_aranges is much faster to read than the units, but Clang leaves its own out of it. */
+static void index_units(struct tc_inlines *inlines, Dwarf *dwarf)
+{
+	TC_DEFER(tc_map_deinit) struct tc_map listed;
+	Dwarf_Aranges *ranges;
+	size_t count;
 	Dwarf_Die die;
 
+	tc_map_init(&listed, 1);
+	if (dwarf_getaranges(dwarf, &ranges, &count) != 0)
+		count = 0;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size_bytes;
+		Dwarf_Off offset;
+
+		if (dwarf_getarangeinfo(dwarf_onearange(ranges, i), &start, &size_bytes, &offset) ||
+		    !dwarf_offdie(dwarf, offset, &die))
+			continue;
+		const uint64_t key = (uintptr_t)die.addr;
+
+		if (!tc_map_get(&listed, &key))
+			tc_map_put(&listed, &key, create_scope(inlines, &die));
+		add_range(&inlines->units, tc_map_get(&listed, &key), start, start + size_bytes);
+	}
 	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;)
-		add_scope(inlines, &inlines->units, &die);
+		if (!tc_map_get(&listed, &(uint64_t){ (uintptr_t)die.addr }))
+			add_scope(inlines, &inlines->units, &die);
+	tc_symtab_sort(&inlines->units);
+}
+
+struct tc_inlines *tc_inlines_create(Dwarf *dwarf, struct tc_inline_wants wants)
+{
+	struct tc_inlines *inlines = tc_alloc(1, sizeof *inlines);
+
+	*inlines = (struct tc_inlines){ wants, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+	index_units(inlines, dwarf);
 	return inlines;
 }
 
@@ -67,8 +115,8 @@ static bool can_hold_functions(int tag, bool nested)
 			   tag == DW_TAG_lexical_block));
 }
 
-static void index_functions(struct tc_inlines *inlines, struct scope *unit, Dwarf_Die *parent,
-			    unsigned nesting)
+static void index_functions(struct tc_inlines *inlines, struct tc_symtab *table, Dwarf_Die *parent,
+			    bool nested, unsigned nesting)
 {
 	Dwarf_Die die;
 
@@ -77,13 +125,13 @@ static void index_functions(struct tc_inlines *inlines, struct scope *unit, Dwar
 
 		if (tag == DW_TAG_subprogram &&
 		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
-			add_scope(inlines, unit->inner, &die);
-		if (nesting < MAX_NESTING && can_hold_functions(tag, unit->has_nested))
-			index_functions(inlines, unit, &die, nesting + 1);
+			add_scope(inlines, table, &die);
+		if (nesting < MAX_NESTING && can_hold_functions(tag, nested))
+			index_functions(inlines, table, &die, nested, nesting + 1);
 	}
 }
 
-static void index_inlined(struct tc_inlines *inlines, struct scope *scope, Dwarf_Die *parent,
+static void index_inlined(struct tc_inlines *inlines, struct tc_symtab *table, Dwarf_Die *parent,
 			  unsigned nesting)
 {
 	Dwarf_Die die;
@@ -92,10 +140,10 @@ static void index_inlined(struct tc_inlines *inlines, struct scope *scope, Dwarf
 		const int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_inlined_subroutine)
-			add_scope(inlines, scope->inner, &die);
+			add_scope(inlines, table, &die);
 		/* A block need not have addresses of its own. */
 		else if (tag == DW_TAG_lexical_block && nesting < MAX_NESTING)
-			index_inlined(inlines, scope, &die, nesting + 1);
+			index_inlined(inlines, table, &die, nesting + 1);
 	}
 }
 
@@ -104,39 +152,6 @@ static struct scope *scope_at(struct tc_symtab *table, uint64_t address)
 	const struct tc_symbol *range = tc_symtab_cover(table, address);
 
 	return range ? range->object : NULL;
-}
-
-static void begin_index(struct tc_inlines *inlines, struct scope *scope)
-{
-	scope->inner = TC_NEW(&inlines->arena, struct tc_symtab);
-	tc_vec_push(&inlines->tables, scope->inner);
-}
-
-static struct scope *function_at(struct tc_inlines *inlines, struct scope *unit, uint64_t address)
-{
-	struct scope *function = unit->inner ? scope_at(unit->inner, address) : NULL;
-
-	while (!function && !unit->has_nested) {
-		Dwarf_Die split = { 0 };
-		uint8_t type = 0;
-
-		unit->has_nested = unit->inner;
-		begin_index(inlines, unit);
-		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-		index_functions(inlines, unit,
-				type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0);
-		function = scope_at(unit->inner, address);
-	}
-	return function;
-}
-
-static struct scope *inlined_at(struct tc_inlines *inlines, struct scope *scope, uint64_t address)
-{
-	if (!scope->inner) {
-		begin_index(inlines, scope);
-		index_inlined(inlines, scope, &scope->die, 0);
-	}
-	return scope_at(scope->inner, address);
 }
 
 static const char *name_of(Dwarf_Die *die)
@@ -171,49 +186,110 @@ static void place_call(Dwarf_Die *inlined, struct tc_inline_frame *caller)
 	}
 }
 
-const char *tc_inline_source(const struct tc_inline_frame *frame)
+static bool is_c(Dwarf_Die *unit)
 {
-	Dwarf_Die function = frame->function, unit;
+	const int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11;
+}
+
+static const char *source_of(Dwarf_Die *function, struct tc_inline_wants wants)
+{
 	Dwarf_Attribute attribute;
 	Dwarf_Files *files;
 	Dwarf_Word file;
+	Dwarf_Die unit;
 
 	/* Not dwarf_decl_file, which takes file 0, the main one since DWARF 5, for none. */
-	if (!function.addr || !dwarf_attr_integrate(&function, DW_AT_decl_file, &attribute) ||
+	if (!(wants.sources_of_c || wants.other_sources) ||
+	    !dwarf_attr_integrate(function, DW_AT_decl_file, &attribute) ||
 	    dwarf_formudata(&attribute, &file) != 0 ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !(is_c(&unit) ? wants.sources_of_c : wants.other_sources) ||
 	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
 		return NULL;
 	return dwarf_filesrc(files, file, NULL, NULL);
 }
 
-static struct tc_inline_frame frame_of(struct scope *scope)
+enum part {
+	FUNCTIONS,
+	NESTED_FUNCTIONS,
+	INLINED_CALLS,
+};
+
+static struct tc_symtab *read_part(struct tc_inlines *inlines, struct scope *scope, enum part part)
 {
-	if (!scope->name)
+	struct tc_symtab *table = TC_NEW(&inlines->arena, struct tc_symtab);
+	Dwarf_Die split = { 0 };
+	uint8_t type = 0;
+
+	if (part == INLINED_CALLS) {
 		scope->name = name_of(&scope->die);
-	return (struct tc_inline_frame){ scope->name, .function = scope->die };
+		scope->source = source_of(&scope->die, inlines->wants);
+		index_inlined(inlines, table, &scope->die, 0);
+	} else {
+		dwarf_cu_info(scope->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+		index_functions(inlines, table,
+				type == DW_UT_skeleton && split.addr ? &split : &scope->die,
+				part == NESTED_FUNCTIONS, 0);
+	}
+	tc_symtab_sort(table);
+	tc_vec_push(&inlines->tables, table);
+	return table;
 }
 
-size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
+static struct scope *find_in(struct tc_inlines *inlines, struct scope *scope, enum part part,
+			     uint64_t address)
+{
+	_Atomic(struct tc_symtab *) *table =
+		part == NESTED_FUNCTIONS ? &scope->nested : &scope->inner;
+
+	if (!*table) {
+		pthread_mutex_lock(&inlines->lock);
+		if (!*table)
+			*table = read_part(inlines, scope, part);
+		pthread_mutex_unlock(&inlines->lock);
+	}
+	return scope_at(*table, address);
+}
+
+/* A frame is at the call of the next, and the innermost is at the address. */
+static void add_line(struct tc_inlines *inlines, struct scope *unit, struct scope *inlined,
+		     uint64_t address, struct tc_inline_frame *frame)
+{
+	pthread_mutex_lock(&inlines->lock);
+	Dwarf_Line *line = inlined ? NULL : dwarf_getsrc_die(&unit->die, address);
+
+	if (inlined)
+		place_call(&inlined->die, frame);
+	else if (line && dwarf_lineno(line, &frame->line) == 0)
+		frame->file = dwarf_linesrc(line, NULL, NULL);
+	pthread_mutex_unlock(&inlines->lock);
+}
+
+size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address,
 		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	struct scope *unit = scope_at(&inlines->units, address);
-	size_t depth = 1;
+	size_t depth = 0;
 
 	if (!unit)
 		return 0;
-	struct scope *scope = function_at(inlines, unit, address);
+	struct scope *scope = find_in(inlines, unit, FUNCTIONS, address);
 
-	found[0] = scope ? frame_of(scope) : (struct tc_inline_frame){ 0 };
-	while (scope && depth < TC_MAX_INLINE_DEPTH &&
-	       (scope = inlined_at(inlines, scope, address))) {
-		if (with_lines)
-			place_call(&scope->die, &found[depth - 1]);
-		found[depth++] = frame_of(scope);
-	}
-	Dwarf_Line *line = with_lines ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	if (!scope)
+		scope = find_in(inlines, unit, NESTED_FUNCTIONS, address);
+	do {
+		struct scope *inlined =
+			scope ? find_in(inlines, scope, INLINED_CALLS, address) : NULL;
+		struct tc_inline_frame *frame = &found[depth++];
 
-	if (line && dwarf_lineno(line, &found[depth - 1].line) == 0)
-		found[depth - 1].file = dwarf_linesrc(line, NULL, NULL);
+		*frame = (struct tc_inline_frame){ scope ? scope->name : NULL,
+						   .source = scope ? scope->source : NULL };
+		scope = depth < TC_MAX_INLINE_DEPTH ? inlined : NULL;
+		if (inlines->wants.lines)
+			add_line(inlines, unit, scope, address, frame);
+	} while (scope);
 	return depth;
 }

@@ -12,23 +12,27 @@ struct tc_inline_frame {
 	const char *name; /* mangled where the compiler gave that; or NULL */
 	const char *file; /* or NULL */
 	int line;
-	Dwarf_Die function; /* all zeros if unknown */
+	const char *source; /* the file that defines the function; or NULL */
 };
 
-/* The file that defines the frame's function, or NULL. It costs the unit's table of lines. */
-const char *tc_inline_source(const struct tc_inline_frame *frame);
+/* Each of these costs the unit's table of lines. */
+struct tc_inline_wants {
+	bool lines;
+	bool sources_of_c, other_sources;
+};
 
 /* An index of the functions, made one compilation unit at a time as they are asked for. */
 struct tc_inlines;
 
-struct tc_inlines *tc_inlines_create(Dwarf *dwarf);
+struct tc_inlines *tc_inlines_create(Dwarf *dwarf, struct tc_inline_wants wants);
 void tc_inlines_destroy(struct tc_inlines *inlines);
 
 /*
  * Fills `found` from the function that is not inlined to the innermost one, and returns how many
- * there are, or 0. Texts live as long as the Dwarf.
+ * there are, or 0. Texts live as long as the Dwarf. It is for any thread: the first to ask for a
+ * part reads it under a lock, and the rest need none.
  */
-size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address, bool with_lines,
+size_t tc_inlines_at(struct tc_inlines *inlines, uint64_t address,
 		     struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
 
 #endif

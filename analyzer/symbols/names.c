@@ -18,6 +18,7 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 	*names = (struct tc_names){ .options = options, .pool = pool, .notes = notes };
 	tc_map_init(&names->sites, SITE_KEY_WORDS);
 	tc_map_init(&names->verified, SITE_KEY_WORDS);
+	tc_map_init(&names->readable, 1);
 	tc_map_init(&names->codes, 1);
 	tc_owners_init(&names->owners, options, pool);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
@@ -30,6 +31,7 @@ void tc_names_deinit(struct tc_names *names)
 	tc_arena_deinit(&names->arena);
 	tc_map_deinit(&names->sites);
 	tc_map_deinit(&names->verified);
+	tc_map_deinit(&names->readable);
 	tc_map_deinit(&names->codes);
 	tc_arena_deinit(&names->code_arena);
 	tc_owners_deinit(&names->owners);
@@ -60,6 +62,19 @@ const char *tc_names_readable(struct tc_pool *pool, const char *symbol)
 	return plain ? tc_pool_text(pool, plain) : name;
 }
 
+/* Of a text that lives as long as the names. A function has many sites. */
+static const char *readable(struct tc_names *names, const char *symbol)
+{
+	const uint64_t key = (uintptr_t)symbol;
+	struct tc_map_slot *slot = tc_map_seek_words(&names->readable, &key, 1);
+	const char *name = slot->value;
+
+	if (!name)
+		tc_map_fill(&names->readable, slot, &key,
+			    (void *)(name = tc_names_readable(names->pool, symbol)));
+	return name;
+}
+
 /* The address of an instruction that is sure to be in the function meant. */
 static uint64_t inside(const struct tc_location *location)
 {
@@ -69,7 +84,7 @@ static uint64_t inside(const struct tc_location *location)
 static bool is_one_of(const char *name, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (tc_starts_with(name, *prefixes))
+		if (*name == **prefixes && tc_starts_with(name, *prefixes))
 			return true;
 	return false;
 }
@@ -97,7 +112,7 @@ static const char *kernel_symbol(struct tc_names *names, const struct tc_locatio
 		name = tc_kernel_symbol(&names->kernel, location->address, is_data);
 	if (!name)
 		name = recorded_kernel_name(names, inside(location));
-	return name ? tc_names_readable(names->pool, name) : NULL;
+	return name ? readable(names, name) : NULL;
 }
 
 /* Gives the program that the location is in, and the address that it was linked at. */
@@ -132,10 +147,10 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 			&names->binaries, binary->file.path,
 			tc_mapping_offset(location->mapping, inside(location)),
 			binary->file.code_offset);
-		return name ? tc_names_readable(names->pool, name) : NULL;
+		return name ? readable(names, name) : NULL;
 	}
 	binary->gave_names = true;
-	name = tc_names_readable(names->pool, symbol->name);
+	name = readable(names, symbol->name);
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
 }
 
@@ -220,7 +235,7 @@ static const char *variable(struct tc_names *names, const struct tc_location *lo
 	const struct tc_symbol *symbol = tc_symtab_find(
 		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
 
-	return symbol ? tc_names_readable(names->pool, symbol->name) : NULL;
+	return symbol ? readable(names, symbol->name) : NULL;
 }
 
 static const char *unnamed(struct tc_names *names, const struct tc_location *location)
@@ -262,29 +277,43 @@ const char *tc_names_symbol(struct tc_names *names, const struct tc_location *lo
 	return name ? name : unnamed(names, location);
 }
 
-void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping)
+/* Without suppressions, a source only tells the templates of C++ and Rust from a program's code. */
+static struct tc_inline_wants inline_wants(const struct tc_names *names, bool in_kernel)
 {
 	const struct tc_symbol_options *options = names->options;
-	struct tc_binary *binary = mapping->binary;
+	const bool sources = names->owners.wanted && !in_kernel;
 
-	if (binary->program && mapping->executable && (!options->no_inline || options->lines))
-		tc_program_expect_inlines(binary->program, options->lines || names->owners.wanted);
+	return (struct tc_inline_wants){
+		options->lines, sources && (options->suppressions || options->suppression_path),
+		sources
+	};
+}
+
+static bool wants_dwarf(const struct tc_names *names)
+{
+	return !names->options->no_inline || names->options->lines;
+}
+
+void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping)
+{
+	if (mapping->binary->program && mapping->executable && wants_dwarf(names))
+		tc_program_expect_inlines(mapping->binary->program, inline_wants(names, false));
 }
 
 static size_t inlines_at(struct tc_names *names, const struct tc_location *location,
 			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
-	const bool with_lines = names->options->lines;
 	struct tc_program *program = names->kernel.vmlinux;
 	uint64_t address = inside(location) - names->kernel.vmlinux_shift;
 
-	if (names->options->no_inline && !with_lines)
+	if (!wants_dwarf(names))
 		return 0;
 	if (!location->in_kernel)
 		program = location->mapping ? program_at(names, location, &address) : NULL;
-	if (program && !location->in_kernel)
-		tc_names_expect(names, location->mapping);
-	return program ? tc_program_inlines(program, address, with_lines, found) : 0;
+	if (!program)
+		return 0;
+	tc_program_expect_inlines(program, inline_wants(names, location->in_kernel));
+	return tc_program_inlines(program, address, found);
 }
 
 static enum tc_site_role role_of(struct tc_names *names, const struct tc_location *location,
@@ -371,12 +400,11 @@ static struct tc_code_site *look_up(struct tc_names *names, const struct tc_loca
 	const char *functions[TC_MAX_INLINE_DEPTH];
 
 	site->role = role_of(names, location, symbol);
-	site->dso = tc_pool_text(names->pool, dso_at(names, location));
 	for (size_t i = depth; i--;) {
 		const char *name = i ? NULL : symbol;
 
 		if (!name && inlines[i].name && inlines[i].name[0])
-			name = tc_names_readable(names->pool, inlines[i].name);
+			name = readable(names, inlines[i].name);
 		functions[site->depth] = name;
 		if (!name && !i)
 			name = unnamed(names, location);
@@ -385,8 +413,7 @@ static struct tc_code_site *look_up(struct tc_names *names, const struct tc_loca
 		site->frames[site->depth++] = with_line(names->pool, name, &inlines[i]);
 		if (names->owners.wanted && location->mapping)
 			tc_owners_add_frame(&names->owners, site->frames[site->depth - 1], name,
-					    location->mapping->binary,
-					    tc_inline_source(&inlines[i]));
+					    location->mapping->binary, inlines[i].source);
 	}
 	memcpy(site->frames + site->depth, functions, site->depth * sizeof *functions);
 	return site;
@@ -447,9 +474,10 @@ const char *const *tc_names_codes(struct tc_names *names, const struct tc_locati
 	if (tc_likely(site->codes))
 		return site->codes;
 	const char **codes = tc_arena_alloc(&names->arena, site->depth * sizeof *codes);
+	const char *dso = tc_pool_text(names->pool, dso_at(names, location));
 
 	for (uint32_t i = 0; i < site->depth; i++) {
-		struct tc_code code = { site->frames[i], site->frames[site->depth + i], site->dso };
+		struct tc_code code = { site->frames[i], site->frames[site->depth + i], dso };
 
 		if (!code.function) {
 			code.function = nameless_function(names, location);

@@ -17,7 +17,6 @@ enum tc_site_role {
 struct tc_code_site {
 	enum tc_site_role role;
 	uint32_t depth;
-	const char *dso;    /* as in struct tc_code */
 	const char **codes; /* the frames as "_code" has them; NULL until tc_names_codes is asked */
 	const char *frames[]; /* innermost first; then their functions, NULL for a nameless one */
 };
@@ -34,7 +33,8 @@ struct tc_names {
 	uint32_t generation;	/* rises whenever the sites are forgotten */
 	struct tc_map verified; /* the return addresses that were checked against their files */
 	struct tc_arena arena;
-	struct tc_map codes; /* a struct tc_code for each frame of "_code" */
+	struct tc_map readable; /* by the address of a symbol's text */
+	struct tc_map codes;	/* a struct tc_code for each frame of "_code" */
 	struct tc_arena code_arena;
 	bool unnamed_in_kernel, unnamed_in_modules;
 };

@@ -27,10 +27,11 @@ struct tc_program {
 	struct tc_symtab symbols, functions; /* the second from .eh_frame */
 	Dwarf *dwarf, *shared_dwarf;
 	struct tc_arena unpacked; /* sections of those */
-	struct tc_inlines *inlines;
+	struct tc_inline_wants wants;
+	_Atomic(struct tc_inlines *) inlines;
 	struct tc_job dwarf_job; /* until it is idle, the debug file and its DWARF are the job's */
 	bool has_code, has_debug_frame, skips_sources;
-	bool symbols_read, dwarf_begun, dwarf_read, functions_read;
+	bool symbols_read, expected, dwarf_begun, dwarf_read, functions_read;
 
 	pthread_mutex_t cfi_lock; /* for the rest */
 	Dwarf_CFI *eh_frame;
@@ -213,14 +214,18 @@ static void load_ahead(void *context)
 	begin_dwarf(program);
 	/* Units can refer to a shared file, which a job cannot look for. */
 	if (program->dwarf && !tc_elf_section(program->debug_file, ".gnu_debugaltlink"))
-		program->inlines = tc_inlines_create(program->dwarf);
+		program->inlines = tc_inlines_create(program->dwarf, program->wants);
 }
 
-void tc_program_expect_inlines(struct tc_program *program, bool with_sources)
+void tc_program_expect_inlines(struct tc_program *program, struct tc_inline_wants wants)
 {
+	if (program->expected)
+		return;
+	program->expected = true;
+	program->wants = wants;
 	if (program->dwarf_begun)
 		return;
-	program->skips_sources = !with_sources;
+	program->skips_sources = !wants.lines && !wants.sources_of_c && !wants.other_sources;
 	/* An Elf is for one thread at a time, and the program's own is needed for unwinding. */
 	if (!program->debug_file)
 		return;
@@ -243,14 +248,23 @@ static Dwarf *dwarf_of(struct tc_program *program)
 	return program->dwarf;
 }
 
-size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
+size_t tc_program_inlines(struct tc_program *program, uint64_t address,
 			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {
 	if (!dwarf_of(program))
 		return 0;
 	if (!program->inlines)
-		program->inlines = tc_inlines_create(program->dwarf);
-	return tc_inlines_at(program->inlines, address, with_lines, found);
+		program->inlines = tc_inlines_create(program->dwarf, program->wants);
+	return tc_inlines_at(program->inlines, address, found);
+}
+
+void tc_program_read_ahead(struct tc_program *program, uint64_t address)
+{
+	struct tc_inline_frame unused[TC_MAX_INLINE_DEPTH];
+
+	/* Lines are not kept, and .debug_frame uses the Dwarf under another lock. */
+	if (program->inlines && !program->wants.lines && !program->has_debug_frame)
+		tc_inlines_at(program->inlines, address, unused);
 }
 
 /* With the lock held, which a wait gives up: a thread that waits runs jobs. From malloc, or NULL.

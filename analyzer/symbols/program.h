@@ -1,6 +1,7 @@
 /*
  * An executable or a library with its debug files. Addresses are those that it was linked at. Each
- * part is read when first needed. Only tc_program_address and tc_program_rule are for any thread.
+ * part is read when first needed. Other threads may ask only for addresses and rules, and read
+ * ahead.
  */
 #ifndef TC_SYMBOLS_PROGRAM_H
 #define TC_SYMBOLS_PROGRAM_H
@@ -30,14 +31,13 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
-/*
- * Starts to unpack the debug information on another thread. Without `with_sources`, no frame may
- * then be asked for its file or line.
- */
-void tc_program_expect_inlines(struct tc_program *program, bool with_sources);
-/* As tc_inlines_at. */
-size_t tc_program_inlines(struct tc_program *program, uint64_t address, bool with_lines,
+/* Starts to load the debug information on another thread. Only the first call counts. */
+void tc_program_expect_inlines(struct tc_program *program, struct tc_inline_wants wants);
+/* As tc_inlines_at, after that call. */
+size_t tc_program_inlines(struct tc_program *program, uint64_t address,
 			  struct tc_inline_frame found[TC_MAX_INLINE_DEPTH]);
+/* For a worker: reads what that call would for the address, if it has been made for any. */
+void tc_program_read_ahead(struct tc_program *program, uint64_t address);
 /* Where the function that has the address begins, by .eh_frame. False if that does not say. */
 bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start);
 /* What call-frame information says of the address. False if nothing. */

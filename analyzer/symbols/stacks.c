@@ -4,6 +4,7 @@
 #include "symbols/recent.h"
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
+#define LINE_WORDS 8
 #define FEW_CACHED_CHAINS 4096
 #define CHAIN_KEY_WORDS 3 /* a hash, and the context */
 
@@ -77,6 +78,8 @@ struct chain_naming {
 	enum tc_address_use use; /* of the next address */
 	uint32_t kernel_frames, runtime_frames;
 	bool as_code;
+	bool verified;	      /* so that new sites may be named */
+	bool unfinished;      /* for want of that */
 	bool astray;	      /* the rest of the chain is data */
 	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
@@ -101,27 +104,27 @@ static const struct tc_mapping *user_mapping(struct chain_naming *naming, uint64
 	return mapping;
 }
 
-TC_INLINE struct tc_recent_key key_of(const struct chain_naming *naming, uint64_t address)
+/* What is not code can change while the version of the code does not. */
+TC_INLINE struct tc_recent_key key_of(const struct chain_naming *naming, uint64_t address,
+				      bool is_code)
 {
-	const uint64_t version = naming->cpu_mode == PERF_RECORD_MISC_USER && naming->space
-					 ? naming->space->code_version
-					 : 0;
+	const struct tc_space *space =
+		naming->cpu_mode == PERF_RECORD_MISC_USER ? naming->space : NULL;
+	const uint64_t version = !space ? 0 : is_code ? space->code_version : space->version;
 
-	return (struct tc_recent_key){ address, version << 12 | naming->cpu_mode << 4 |
-							naming->use << 2 | naming->as_code << 1 |
-							1 };
+	return (struct tc_recent_key){ address, version << 13 | naming->cpu_mode << 5 |
+							naming->use << 3 | naming->as_code << 2 |
+							is_code << 1 | 1 };
 }
 
 /* NULL unless the address was named lately. */
-TC_INLINE const struct tc_recent_site *recent_site(const struct chain_naming *naming,
-						   uint64_t address)
+TC_INLINE const struct tc_recent_site *recent_site(const struct tc_stacks *stacks,
+						   struct tc_recent_key key)
 {
-	const struct tc_recent_key key = key_of(naming, address);
-	const struct tc_recent_site *site = &naming->stacks->recent[tc_recent_slot(key)];
+	const struct tc_recent_site *site = &stacks->recent[tc_recent_slot(key)];
 
-	return tc_recent_is(site->key, key) && site->generation == naming->stacks->names->generation
-		       ? site
-		       : NULL;
+	return tc_recent_is(site->key, key) && site->generation == stacks->names->generation ? site
+											     : NULL;
 }
 
 static const struct tc_recent_site *find_site(struct chain_naming *naming, uint64_t address)
@@ -135,7 +138,9 @@ static const struct tc_recent_site *find_site(struct chain_naming *naming, uint6
 								     : NULL,
 	};
 	const struct tc_code_site *site = tc_names_site(names, &location);
-	const struct tc_recent_key key = key_of(naming, address);
+	const bool in_task_code = location.mapping && location.mapping->executable;
+	const struct tc_recent_key key =
+		key_of(naming, address, in_task_code || location.in_kernel);
 	struct tc_recent_site *recent = &naming->stacks->recent[tc_recent_slot(key)];
 
 	*recent = (struct tc_recent_site){
@@ -144,23 +149,26 @@ static const struct tc_recent_site *find_site(struct chain_naming *naming, uint6
 		.generation = names->generation,
 		.depth = (uint8_t)site->depth,
 		.role = (uint8_t)site->role,
-		.in_task_code = location.mapping && location.mapping->executable,
+		.in_task_code = in_task_code,
 	};
 	if (site->depth == 1)
 		recent->frame = recent->frames[0];
-	/* The key has no version of what is not code. */
-	if (!location.in_kernel && !recent->in_task_code)
-		recent->key.context = 0;
 	return recent;
 }
 
 TC_INLINE void name_address(struct chain_naming *naming, uint64_t address)
 {
 	struct tc_stacks *stacks = naming->stacks;
-	const struct tc_recent_site *site = recent_site(naming, address);
+	const struct tc_recent_site *site = recent_site(stacks, key_of(naming, address, true));
 	const size_t before = stacks->frames.count;
 
-	if (tc_unlikely(!site))
+	/* Only a return address means the same wherever in a chain it is. */
+	if (!site && naming->use == TC_ADDRESS_RETURN)
+		site = recent_site(stacks, key_of(naming, address, false));
+	naming->unfinished = !site && !naming->verified;
+	if (naming->unfinished)
+		return;
+	if (!site)
 		site = find_site(naming, address);
 	naming->use = site->role == TC_SITE_INTERRUPT_ENTRY ? TC_ADDRESS_CODE : TC_ADDRESS_RETURN;
 	if (site->role == TC_SITE_TRAMPOLINE && before)
@@ -180,6 +188,35 @@ TC_INLINE void name_address(struct chain_naming *naming, uint64_t address)
 	else if (site->role == TC_SITE_RUNTIME && site->in_task_code &&
 		 before == naming->kernel_frames + naming->runtime_frames)
 		naming->runtime_frames += site->depth;
+}
+
+/*
+ * Does the same for most of a chain: return addresses in code that were named lately, with one
+ * plain frame each. No look-up here waits for the one before. Returns how many it took.
+ */
+TC_INLINE uint32_t name_plain_returns(struct chain_naming *naming, const uint64_t *words,
+				      uint32_t most)
+{
+	struct tc_stacks *stacks = naming->stacks;
+	const uint64_t context = key_of(naming, 0, true).context;
+	const size_t before = stacks->frames.count;
+	uint32_t count = 0;
+
+	tc_vec_reserve(&stacks->frames, before + most);
+	for (const char **frames = stacks->frames.at + before; count < most; count++) {
+		const struct tc_recent_site *site =
+			recent_site(stacks, (struct tc_recent_key){ words[count], context });
+
+		if (!site || site->role != TC_SITE_PLAIN || site->depth != 1)
+			break;
+		frames[count] = site->frame;
+	}
+	stacks->frames.count += count;
+	if (naming->cpu_mode != PERF_RECORD_MISC_KERNEL)
+		naming->mapped_frames = count ? before + count : naming->mapped_frames;
+	else if (before == naming->kernel_frames)
+		naming->kernel_frames += count;
+	return count;
 }
 
 static const struct tc_stack *overflow(struct tc_stacks *stacks)
@@ -230,11 +267,13 @@ static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 	return (machine == EM_PPC64 || machine == EM_PPC) && (place == 1 || place == 2);
 }
 
+/* NULL if it has a new site and is not `verified`. */
 static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
-					 const struct tc_space *space)
+					 const struct tc_space *space, bool verified)
 {
-	struct chain_naming naming = { stacks, space, chain->cpu_mode, TC_ADDRESS_CODE,
-				       .as_code = chain->as_code };
+	struct chain_naming naming = {
+		stacks, space, chain->cpu_mode, TC_ADDRESS_CODE, .as_code = chain->as_code, verified
+	};
 	bool truncated = false, ended = false;
 	uint32_t addresses = 0, part_start = 0;
 
@@ -262,6 +301,15 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			    naming.cpu_mode == chain->cpu_mode)
 				naming.use = TC_ADDRESS_RETURN;
 			name_address(&naming, word);
+			if (naming.unfinished)
+				return NULL;
+			if (addresses == 1 || naming.astray || naming.use != TC_ADDRESS_RETURN)
+				continue;
+			const uint32_t more = name_plain_returns(&naming, chain->words + i + 1,
+								 chain->count - i - 1);
+
+			addresses += more;
+			i += more;
 		}
 	}
 	return keep_frames(&naming, truncated || naming.astray ||
@@ -289,7 +337,8 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 		if (tc_is_marker(word))
 			in_user = word == (uint64_t)PERF_CONTEXT_USER;
 		const struct tc_mapping *mapping =
-			in_user && is_return && !tc_is_marker(word) && !recent_site(&returns, word)
+			in_user && is_return && !tc_is_marker(word) &&
+					!recent_site(stacks, key_of(&returns, word, true))
 				? tc_space_find(space, word - 1)
 				: NULL;
 
@@ -305,8 +354,8 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_chain chain,
 					  const struct tc_space *space, const uint64_t *key)
 {
-	if (verify_returns(stacks, &chain, space))
-		tc_stacks_verdict_changed(stacks);
+	for (uint32_t i = 0; i < chain.count; i += LINE_WORDS)
+		__builtin_prefetch(chain.words + i);
 	if (stacks->known.count >= stacks->most_chains) {
 		/* A large cache that mostly misses is slower than naming each chain again. */
 		stacks->most_chains = stacks->lookups < 2 * stacks->known.count ? FEW_CACHED_CHAINS
@@ -317,8 +366,12 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 		else
 			tc_map_empty(&stacks->known);
 	}
-	const struct tc_stack *stack = name_chain(stacks, &chain, space);
+	const struct tc_stack *stack = name_chain(stacks, &chain, space, false);
 
+	if (!stack && verify_returns(stacks, &chain, space))
+		tc_stacks_verdict_changed(stacks);
+	if (!stack)
+		stack = name_chain(stacks, &chain, space, true);
 	tc_map_put(&stacks->known, key, (void *)stack);
 	return stack;
 }

@@ -9,14 +9,7 @@ void tc_symtab_deinit(struct tc_symtab *table)
 	*table = (struct tc_symtab){ 0 };
 }
 
-static int by_object(const void *a, const void *b)
-{
-	const struct tc_symbol *left = a, *right = b;
-
-	return TC_COMPARE((uintptr_t)left->object, (uintptr_t)right->object);
-}
-
-static void sort(struct tc_symtab *table)
+void tc_symtab_sort(struct tc_symtab *table)
 {
 	struct tc_symbol *all = table->symbols.at;
 	const size_t count = table->sorted_count = table->symbols.count;
@@ -24,32 +17,25 @@ static void sort(struct tc_symtab *table)
 
 	while (in_order < count && all[in_order - 1].start <= all[in_order].start)
 		in_order++;
-	if (in_order >= count)
-		return;
-	tc_sort_by_first_word(all, count, sizeof *all);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && all[end].start == all[first].start)
-			end++;
-		if (end - first > 1)
-			qsort(all + first, end - first, sizeof *all, by_object);
-	}
+	if (in_order < count)
+		tc_sort_by_first_word(all, count, sizeof *all);
 }
 
 size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address)
 {
-	size_t low = 0;
-
 	if (table->sorted_count != table->symbols.count)
-		sort(table);
-	for (size_t high = table->symbols.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
+		tc_symtab_sort(table);
+	const struct tc_symbol *low = table->symbols.at;
 
-		if (table->symbols.at[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	if (!table->symbols.count)
+		return 0;
+	/* Which half has it cannot be predicted, so both are fetched, and nothing branches. */
+	for (size_t left = table->symbols.count; left > 1; left -= left / 2) {
+		__builtin_prefetch(low + left / 4);
+		__builtin_prefetch(low + left / 2 + left / 4);
+		low += (low[left / 2].start <= address) * (left / 2);
 	}
-	return low;
+	return (size_t)(low - table->symbols.at) + (low->start <= address);
 }
 
 /* Linker scripts put names like __sched_text_start on whatever comes first in a section. */

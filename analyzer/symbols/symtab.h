@@ -25,7 +25,10 @@ struct tc_symtab {
 
 void tc_symtab_deinit(struct tc_symtab *table);
 
-/* How many symbols start at or below the address. Sorts them by start, and then by pointer. */
+/* By start, and then in the order of adding. A search does it if need be, and else changes nothing.
+ */
+void tc_symtab_sort(struct tc_symtab *table);
+/* How many symbols start at or below the address. */
 size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address);
 /* The best name among the symbols that start where the one at `last` does. */
 const struct tc_symbol *tc_symtab_best_alias(const struct tc_symtab *table, size_t last);

@@ -1,5 +1,6 @@
 #include "symbols/unwind.h"
 
+#include "base/workers.h"
 #include "symbols/recent.h"
 
 #include <linux/perf_event.h>
@@ -58,11 +59,15 @@ static bool find_rule(const struct walk *walk, const struct tc_mapping *mapping,
 		return true;
 	if (unwinder->may_load)
 		tc_binary_search(binary, unwinder->finder);
-	return binary->searched &&
-	       (!binary->program ||
-		!tc_program_address(binary->program, tc_mapping_offset(mapping, address),
-				    &address) ||
-		tc_program_rule(binary->program, address, walk->set, unwinder->may_load, rule));
+	if (!binary->searched)
+		return false;
+	if (!binary->program ||
+	    !tc_program_address(binary->program, tc_mapping_offset(mapping, address), &address))
+		return true;
+	/* The address is about to be named. */
+	if (tc_thread_index())
+		tc_program_read_ahead(binary->program, address);
+	return tc_program_rule(binary->program, address, walk->set, unwinder->may_load, rule);
 }
 
 /* NULL for an architecture that cannot be unwound. */

@@ -144,20 +144,15 @@ static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, siz
 		if (!totals->samples)
 			continue;
 		memcpy(group, row->group, group_count * sizeof *group);
-		if (column != SIZE_MAX) {
+		if (totals->is_renamed) {
 			struct tc_frames frames = tc_stack_frames(group[column].stack);
-			bool renamed = false;
 
 			names.count = 0;
-			for (uint32_t i = 0; i < frames.count; i++) {
+			for (uint32_t i = 0; i < frames.count; i++)
 				tc_vec_push(&names,
 					    tc_machine_code(machine, frames.names[i]).frame);
-				renamed |= names.at[i] != frames.names[i];
-			}
 			frames.names = names.at;
-			if (renamed)
-				group[column].stack =
-					tc_pool_frames(tc_analysis_pool(analysis), frames);
+			group[column].stack = tc_pool_frames(tc_analysis_pool(analysis), frames);
 		}
 		tc_table_add_row(
 			table, group,

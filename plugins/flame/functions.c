@@ -11,7 +11,7 @@ enum sheet_id {
 };
 
 #define MAX_NAMES 3
-#define RECENT_FRAMES 4093
+#define RECENT_BITS 14
 
 static const struct layout {
 	const char *table, *summary;
@@ -44,6 +44,7 @@ struct frame {
 	const char *name;
 	struct code_cost *function, *library;
 	bool in_focus;
+	bool is_renamed;
 	bool is_idle_loop, is_interrupt_work;
 };
 
@@ -54,7 +55,7 @@ struct tallies {
 	size_t group_count;
 	struct tc_map groups; /* the first row's cells, by all of them but the stack */
 	struct tc_map frames, by_names;
-	const struct frame **recent; /* a cache of `frames` */
+	struct frame *recent; /* a cache of `frames` */
 	TC_VEC(struct code_cost *) all;
 	struct cost whole, idle;
 	bool found_focus;
@@ -128,6 +129,7 @@ static const struct frame *find_frame(struct tallies *tallies, const union tc_va
 			 (struct code_cost){ FUNCTIONS, group, { code.function, code.dso } }),
 		tally_of(tallies, (struct code_cost){ LIBRARIES, group, { code.dso } }),
 		focus && (!strcmp(focus, code.function) || !fnmatch(focus, code.function, 0)),
+		code.frame != name,
 		is_one_of(code.function, idle_loop),
 		is_one_of(code.function, interrupt_work),
 	};
@@ -135,14 +137,14 @@ static const struct frame *find_frame(struct tallies *tallies, const union tc_va
 	return frame;
 }
 
-static inline const struct frame *frame_of(struct tallies *tallies, const union tc_value *group,
-					   const char *name)
+static inline struct frame frame_of(struct tallies *tallies, const union tc_value *group,
+				    const char *name)
 {
-	const struct frame **recent =
-		&tallies->recent[(uint32_t)((uintptr_t)group + (uintptr_t)name) % RECENT_FRAMES];
+	const uint64_t hash = ((uintptr_t)group + (uintptr_t)name) * 0x9e3779b97f4a7c15U;
+	struct frame *recent = &tallies->recent[hash >> (64 - RECENT_BITS)];
 
-	if (!*recent || (*recent)->name != name || (*recent)->group != group)
-		*recent = find_frame(tallies, group, name);
+	if (recent->name != name || recent->group != group)
+		*recent = *find_frame(tallies, group, name);
 	return *recent;
 }
 
@@ -160,13 +162,13 @@ static void count_once(struct code_cost *tally, const struct tc_row *row)
 	tally->counted = row;
 }
 
-static void count_call(struct tallies *tallies, enum sheet_id sheet, const struct frame *own,
-		       const struct frame *other, const struct tc_row *row)
+static void count_call(struct tallies *tallies, enum sheet_id sheet, struct frame own,
+		       struct frame other, const struct tc_row *row)
 {
-	const struct code_cost *function = own->function;
-	const char *const *names = other->function->names;
+	const struct code_cost *function = own.function;
+	const char *const *names = other.function->names;
 
-	if (own->in_focus)
+	if (own.in_focus)
 		count_once(tally_of(tallies, (struct code_cost){ sheet,
 								 function->group,
 								 { function->names[0], names[0],
@@ -174,30 +176,34 @@ static void count_call(struct tallies *tallies, enum sheet_id sheet, const struc
 			   row);
 }
 
-static void count_stack(struct tallies *tallies, const struct tc_row *row,
-			const union tc_value *group)
+static void count_stack(struct tallies *tallies, struct tc_row *row, const union tc_value *group)
 {
-	const struct tc_flame_totals *totals = (const void *)row->data;
+	struct tc_flame_totals *totals = (void *)row->data;
 	const struct tc_frames frames =
 		tc_stack_frames(row->group[tallies->profile->stack_column].stack);
 	const uint32_t depth = frames.count - frames.truncated;
-	const struct frame *leaf = frame_of(tallies, group, depth ? frames.names[0] : NULL);
-	const struct frame *callee = NULL;
-	bool in_idle_loop = false, in_interrupt_work = false;
+	const struct frame leaf = frame_of(tallies, group, depth ? frames.names[0] : NULL);
+	const struct code_cost *library = NULL;
+	bool in_idle_loop = false, in_interrupt_work = false, is_renamed = false;
 
 	for (uint32_t i = 0; i < TC_MAX(depth, 1); i++) {
-		const struct frame *frame = i ? frame_of(tallies, group, frames.names[i]) : leaf;
+		const struct frame frame = i ? frame_of(tallies, group, frames.names[i]) : leaf;
 
-		count_once(frame->function, row);
-		count_once(frame->library, row);
-		if (callee && tallies->found_focus) {
+		count_once(frame.function, row);
+		if (frame.library != library)
+			count_once(frame.library, row);
+		library = frame.library;
+		if (i && tallies->found_focus) {
+			const struct frame callee = frame_of(tallies, group, frames.names[i - 1]);
+
 			count_call(tallies, CALLERS, callee, frame, row);
 			count_call(tallies, CALLEES, frame, callee, row);
 		}
-		in_idle_loop |= frame->is_idle_loop && i < frames.in_kernel;
-		in_interrupt_work |= frame->is_interrupt_work;
-		callee = frame;
+		in_idle_loop |= frame.is_idle_loop && i < frames.in_kernel;
+		in_interrupt_work |= frame.is_interrupt_work;
+		is_renamed |= frame.is_renamed;
 	}
+	totals->is_renamed = is_renamed;
 	struct cost idle = { 0 };
 
 	/* Interrupts do real work on an idle task's stack, and tasks outside perf's pid namespace
@@ -206,10 +212,10 @@ static void count_stack(struct tallies *tallies, const struct tc_row *row,
 		idle = in_idle_loop ? cost_of(row)
 				    : (struct cost){ totals->idle_task_samples,
 						     totals->idle_task_weight };
-	add_cost(&leaf->function->self, cost_of(row));
-	add_cost(&leaf->library->self, cost_of(row));
-	add_cost(&leaf->function->idle, idle);
-	add_cost(&leaf->library->idle, idle);
+	add_cost(&leaf.function->self, cost_of(row));
+	add_cost(&leaf.library->self, cost_of(row));
+	add_cost(&leaf.function->idle, idle);
+	add_cost(&leaf.library->idle, idle);
 	add_cost(&tallies->idle, idle);
 }
 
@@ -314,7 +320,7 @@ struct tc_error *tc_flame_report_functions(struct tc_analysis *analysis,
 	tallies.group_count = tc_analysis_group_columns(analysis, &tallies.group_columns);
 	tc_map_init(&tallies.groups, (uint32_t)tallies.group_count);
 	tc_map_init(&tallies.frames, 2);
-	tallies.recent = tc_arena_alloc(&tallies.arena, RECENT_FRAMES * sizeof *tallies.recent);
+	tallies.recent = tc_arena_alloc(&tallies.arena, sizeof *tallies.recent << RECENT_BITS);
 	tc_map_init(&tallies.by_names, 2 + MAX_NAMES);
 	uint64_t *key = tc_arena_alloc(&tallies.arena, tallies.group_count * sizeof *key);
 
