@@ -62,12 +62,6 @@ static const char *state_of(const char *letter, const struct tc_stack *stack)
 	return *letter == 'D' ? "uninterruptible" : *letter == 'S' ? "asleep" : "stopped";
 }
 
-static bool takes(struct census *census, enum tc_selector selector, union tc_value value)
-{
-	return !census->selection.uses[selector] ||
-	       tc_selection_takes(&census->selection, selector, value);
-}
-
 static void add_thread(struct census *census, struct json_object *thread)
 {
 	struct tc_pool *pool = census->pool;
@@ -77,10 +71,8 @@ static void add_thread(struct census *census, struct json_object *thread)
 	const int32_t tid = (int32_t)tc_json_number(thread, "tid");
 	const int64_t blocked_ns = tc_json_number(thread, "blocked_ns");
 
-	if (blocked_ns <= 0 || !takes(census, TC_SELECT_PID, (union tc_value){ .i = pid }) ||
-	    !takes(census, TC_SELECT_TID, (union tc_value){ .i = tid }) ||
-	    !takes(census, TC_SELECT_COMM, (union tc_value){ .text = comm }) ||
-	    !takes(census, TC_SELECT_CGROUP, (union tc_value){ .text = cgroup }))
+	if (blocked_ns <= 0 ||
+	    !tc_selection_takes_thread(&census->selection, pid, tid, comm, cgroup))
 		return;
 	const struct tc_stack *stack = stack_of(pool, thread);
 	const char *state = state_of(tc_json_text(thread, "state"), stack);

@@ -326,8 +326,19 @@ static bool takes_text(struct tc_selection *selection, enum tc_selector selector
 bool tc_selection_takes(struct tc_selection *selection, enum tc_selector selector,
 			union tc_value value)
 {
+	if (!selection->uses[selector])
+		return true;
 	if (selector >= TC_SELECT_COMM)
 		return takes_text(selection, selector, value);
 	return tc_vec_any(range, &selection->ranges[selector],
 			  value.u >= range->first && value.u <= range->last);
+}
+
+bool tc_selection_takes_thread(struct tc_selection *selection, int32_t pid, int32_t tid,
+			       const char *comm, const char *cgroup)
+{
+	return tc_selection_takes(selection, TC_SELECT_PID, (union tc_value){ .i = pid }) &&
+	       tc_selection_takes(selection, TC_SELECT_TID, (union tc_value){ .i = tid }) &&
+	       tc_selection_takes(selection, TC_SELECT_COMM, (union tc_value){ .text = comm }) &&
+	       tc_selection_takes(selection, TC_SELECT_CGROUP, (union tc_value){ .text = cgroup });
 }

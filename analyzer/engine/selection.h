@@ -38,8 +38,10 @@ void tc_selection_deinit(struct tc_selection *selection);
 /* Refuses what the trace lacks the data for, and notes what lies outside it. */
 struct tc_error *tc_selection_check(const struct tc_selection_request *request,
 				    const struct tc_trace *trace, struct tc_notes *notes);
-/* A text must be from the run's pool. */
+/* True if that selector is not in use. Texts must be from the run's pool. */
 bool tc_selection_takes(struct tc_selection *selection, enum tc_selector selector,
 			union tc_value value);
+bool tc_selection_takes_thread(struct tc_selection *selection, int32_t pid, int32_t tid,
+			       const char *comm, const char *cgroup);
 
 #endif

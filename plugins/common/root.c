@@ -140,7 +140,7 @@ bool root_is_imposed(enum tc_cause cause)
 
 bool root_waits_on_futex(const struct tc_hop *path)
 {
-	return path->next && (strncmp(path->call, "futex", strlen("futex")) == 0 ||
+	return path->next && (tc_starts_with(path->call, "futex") ||
 			      strstr(chain_blocking_function(path->stack), "futex"));
 }
 
@@ -149,8 +149,7 @@ bool root_is_abnormal(const struct root *root)
 	const struct tc_hop *last = root->path ? tc_last_hop(root->path) : NULL;
 
 	/* The stopper outranks everything, by design and briefly. */
-	return last && !root->is.is_stall &&
-	       strncmp(last->culprit, "migration/", strlen("migration/")) != 0 &&
+	return last && !root->is.is_stall && !tc_starts_with(last->culprit, "migration/") &&
 	       (last->cause == TC_CAUSE_THROTTLED || last->cause == TC_CAUSE_STOPPED ||
 		(last->cause == TC_CAUSE_RUNNABLE &&
 		 last->flags & (TC_HOP_REAL_TIME_CULPRIT | TC_HOP_REAL_TIME)));
@@ -167,8 +166,7 @@ static const char *remedy_for_cpu_wait(const struct tc_hop *path)
 			       : "if it waited for a lock, give that priority inheritance";
 	if (!*last->culprit)
 		return NULL;
-	if (*last->culprit == '[' ||
-	    strncmp(last->culprit, "ksoftirqd/", strlen("ksoftirqd/")) == 0)
+	if (*last->culprit == '[' || tc_starts_with(last->culprit, "ksoftirqd/"))
 		return "steer the interrupts to another CPU (smp_affinity, rps_cpus)";
 	if (last->flags & TC_HOP_REAL_TIME_CULPRIT)
 		return "lower the real-time task's priority, or give it another CPU";

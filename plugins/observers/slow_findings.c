@@ -7,8 +7,7 @@
 #define LEAST_FOR_USUAL 8
 /* No ordinary spread of one mode reaches four times its median. */
 #define SLOW_OVER_USUAL 4
-/* A thread's own work varies more, and a recipe with a quorum catches pairs that it is not about.
- */
+/* A thread's own work varies more, and a recipe with a quorum also catches unrelated pairs. */
 #define SLOW_OVER_USUAL_IF_IN_DOUBT 10
 /* People notice this, so it is slow even if it is usual. */
 #define ALWAYS_SLOW_NS 100000000
@@ -109,8 +108,7 @@ static enum tc_certainty judge_tail(const struct incidents *incidents,
 		return TC_CERTAIN;
 	if (policy->quorum && (!is_unusual || pairs->may_be_idle))
 		return TC_HARMLESS;
-	/* With no usual to go by, it must be plainly too long, or plainly not the task's own doing.
-	 */
+	/* With no usual to go by, it must be plainly too long, or plainly not the task's doing. */
 	if (!is_unusual && !root_is_abnormal(root) &&
 	    !(mean_ns >= ALWAYS_SLOW_NS && (imposed || !pairs->may_be_idle)))
 		return TC_HARMLESS;
@@ -272,8 +270,7 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 	finding->key_count = tc_analysis_group_columns(incidents->analysis, &groups);
 	if (root.path) {
 		root_tell(incidents->analysis, &incident->times, &root, finding);
-		/* The cost of a wait for a task is all that task's work, whatever the root's part.
-		 */
+		/* The cost of a wait for a task is all its work, whatever the root's part. */
 		if (root.total_ns < finding->cost / 4 * 3)
 			finding->cause = tc_pool_format(
 				incidents->pool, "%s; that is the largest part, at %.0f%%",
@@ -297,7 +294,7 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 				 { .i = finding->cost },
 				 { .i = finding->worst_ns },
 				 { .text = !root.path	      ? ""
-					   : root.is.is_stall ? "stalled CPU"
+					   : root.is.is_stall ? TC_STALLED_CPU
 							      : tc_cause_name(root.is.cause) },
 				 { .text = finding->root.who },
 			 });
