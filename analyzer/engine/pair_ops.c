@@ -222,6 +222,17 @@ static bool every_end_has(const struct tc_binding *start, const struct tc_node *
 				   !tc_type_field((*end)->event.type, node->text));
 }
 
+/* Whether it compares a text that is saved already with a constant, which can wait until asked. */
+static bool tests_saved_text(const struct tc_binding *start, const struct tc_node *node)
+{
+	return (node->type == TC_NODE_BINARY ||
+		(node->type == TC_NODE_CALL && strcmp(node->text, "matches") == 0)) &&
+	       node->operand_count == 2 && !reads_of(node->operands[1], start) &&
+	       tc_vec_any(earlier, &start->saved_values,
+			  earlier->op->kind == TC_KIND_TEXT &&
+				  same_tree(earlier->node, node->operands[0]));
+}
+
 static struct tc_error *save_parts(struct tc_binding *start, const struct tc_node *node,
 				   enum tc_expression_use use)
 {
@@ -231,7 +242,8 @@ static struct tc_error *save_parts(struct tc_binding *start, const struct tc_nod
 			     node->type == TC_NODE_CALL && strcmp(node->text, "first") == 0;
 
 	if (reads_of(node, start) == READS_START &&
-	    (use != TC_USE_RARE || node->type != TC_NODE_BINARY)) {
+	    (use != TC_USE_RARE || node->type != TC_NODE_BINARY) &&
+	    (use < TC_USE_NEED || !tests_saved_text(start, node))) {
 		TC_TRY(save_value(start, node, &value.op));
 		tc_vec_push(&start->saved_values, value);
 		return NULL;

@@ -76,6 +76,8 @@ struct tc_path_time {
 struct tc_path_times {
 	struct tc_path_time *at;
 	size_t count, capacity, merged;
+	bool causes_only; /* set it to let paths be cut to their last hops and lose their culprits
+			   */
 };
 
 TC_EXPORT bool tc_analysis_sees_switches(const struct tc_analysis *analysis);

@@ -50,8 +50,9 @@ struct slow {
 	struct tc_want wants[WANTS];
 	struct tc_map habits, activities;
 	struct long_pair_file *file;
-	struct slow_evidence evidence;
+	size_t kept_spans;
 	struct tc_arena arena;
+	struct tc_arena usual_times; /* apart, since another core writes them */
 };
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
@@ -120,11 +121,14 @@ static struct activity *activity_of(struct slow *slow, const struct tc_pair *pai
 	struct activity *activity =
 		tc_map_ensure(&slow->activities, key, &slow->arena, sizeof *activity);
 
-	if (!activity->row)
-		*activity = (struct activity){ pair->row, comm, function,
-					       .habit = tc_map_ensure(&slow->habits, &key[1],
-								      &slow->arena,
-								      sizeof(struct habit)) };
+	if (activity->row)
+		return activity;
+	*activity = (struct activity){ pair->row, comm, function,
+				       .habit = tc_map_ensure(&slow->habits, &key[1], &slow->arena,
+							      sizeof(struct habit)),
+				       TC_NEW(&slow->usual_times, struct tc_path_times) };
+	/* That makes few paths, so it cannot crowd out those of the long pairs. */
+	activity->usual_times->causes_only = true;
 	return activity;
 }
 
@@ -209,7 +213,7 @@ static bool file_and_draw(struct slow *slow, const struct tc_pair *pair, struct 
 	clear_times(slow->file);
 	if (pairs && pairs->worst.start_ns == pair->start_ns &&
 	    pairs->worst.length_ns == pair->value)
-		slow_note_worst(&slow->evidence, slow->analysis, pair, pairs);
+		slow_note_worst(&slow->kept_spans, slow->analysis, pair, pairs);
 	return pairs;
 }
 
@@ -232,12 +236,12 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 
 	if (slow->draws)
 		return file_and_draw(slow, pair, &filed);
-	if (slow->explains) {
-		filed.has_thread = tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
+	filed.has_thread =
+		slow->explains && tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
+	if (slow->follows_threads)
 		tc_analysis_call_later(slow->analysis, file_long_pair, &filed, sizeof filed);
-	} else {
+	else
 		file_long_pair(&filed);
-	}
 	return true;
 }
 
@@ -256,7 +260,7 @@ static void two(void *state, const struct tc_pair *pair)
 		keep_long_pair(slow, pair, (struct long_pairs){ activity, TC_FINDING_TAIL });
 
 	if (slow->draws && !is_kept)
-		slow_note_usual(&slow->evidence, slow->analysis, pair, activity);
+		tc_pair_explain_later(slow->analysis, pair, activity->usual_times);
 }
 
 static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
@@ -306,8 +310,8 @@ static void sum_activities(struct slow *slow)
 	tc_map_for(slot, &slow->activities) {
 		struct activity *activity = slot->value;
 
-		tc_path_times_settle(slow->analysis, &activity->usual_times);
-		slow_add_causes(&activity->all, &activity->usual_times);
+		tc_path_times_settle(slow->analysis, activity->usual_times);
+		slow_add_causes(&activity->all, activity->usual_times);
 	}
 	tc_vec_for(pairs, &slow->file->all)
 		if ((*pairs)->kind == TC_FINDING_TAIL)
@@ -358,13 +362,13 @@ static void end(void *state, struct tc_analysis *analysis)
 		struct activity *activity = slot->value;
 
 		tc_hist_deinit(&activity->durations);
-		free(activity->usual_times.at);
+		free(activity->usual_times->at);
 	}
 	close_file(slow->file);
-	slow_evidence_deinit(&slow->evidence);
 	tc_map_deinit(&slow->habits);
 	tc_map_deinit(&slow->activities);
 	tc_arena_deinit(&slow->arena);
+	tc_arena_deinit(&slow->usual_times);
 }
 
 const struct tc_impl tc_slow_observer = {

@@ -17,7 +17,7 @@ struct activity {
 	struct tc_hist durations;
 	struct habit *habit;
 	/* For evidence: the time of the pairs that are in no long_pairs, and later that of all. */
-	struct tc_path_times usual_times;
+	struct tc_path_times *usual_times;
 	struct tc_cases all;
 };
 
@@ -48,19 +48,9 @@ void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
 
 /* slow_evidence.c: the worst case in time order, and the slow beside the rest. */
 
-/* All zeros at first. */
-struct slow_evidence {
-	struct tc_spans spans;
-	struct tc_path_times times;
-	size_t kept_spans;
-};
-
-void slow_evidence_deinit(struct slow_evidence *evidence);
-/* For a pair that is explained in no long_pairs. */
-void slow_note_usual(struct slow_evidence *evidence, struct tc_analysis *analysis,
-		     const struct tc_pair *pair, struct activity *activity);
-void slow_note_worst(struct slow_evidence *evidence, struct tc_analysis *analysis,
-		     const struct tc_pair *pair, struct long_pairs *pairs);
+/* `kept_spans` counts those of all the worst cases, from 0. */
+void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, const struct tc_pair *pair,
+		     struct long_pairs *pairs);
 /* The times are settled. */
 void slow_add_causes(struct tc_cases *cases, const struct tc_path_times *times);
 /* As tc_analysis_found, with evidence. `slow` has the pairs that the finding is about. */

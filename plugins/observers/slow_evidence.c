@@ -8,34 +8,15 @@
 #define MOST_KEPT_SPANS 200000
 #define FEW_SPANS 24
 
-void slow_evidence_deinit(struct slow_evidence *evidence)
-{
-	free(evidence->spans.at);
-	free(evidence->times.at);
-}
-
-/* Spans make no new paths, so this cannot crowd out those of the long pairs. */
-void slow_note_usual(struct slow_evidence *evidence, struct tc_analysis *analysis,
-		     const struct tc_pair *pair, struct activity *activity)
-{
-	tc_pair_spans(analysis, pair, MOST_SPANS, &evidence->spans);
-	evidence->times.count = 0;
-	tc_vec_for(span, &evidence->spans)
-		if (!span->is_handed_on)
-			tc_vec_push(&evidence->times,
-				    (struct tc_path_time){ span->hop, span->total_ns });
-	tc_path_times_add(analysis, &activity->usual_times, &evidence->times);
-}
-
-void slow_note_worst(struct slow_evidence *evidence, struct tc_analysis *analysis,
-		     const struct tc_pair *pair, struct long_pairs *pairs)
+void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, const struct tc_pair *pair,
+		     struct long_pairs *pairs)
 {
 	struct tc_spans *spans = &pairs->worst_spans;
 
-	evidence->kept_spans -= spans->capacity;
-	tc_pair_spans(analysis, pair,
-		      evidence->kept_spans < MOST_KEPT_SPANS ? MOST_SPANS : FEW_SPANS, spans);
-	evidence->kept_spans += spans->capacity;
+	*kept_spans -= spans->capacity;
+	tc_pair_spans(analysis, pair, *kept_spans < MOST_KEPT_SPANS ? MOST_SPANS : FEW_SPANS,
+		      spans);
+	*kept_spans += spans->capacity;
 }
 
 void slow_add_causes(struct tc_cases *cases, const struct tc_path_times *times)

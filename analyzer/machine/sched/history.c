@@ -22,6 +22,7 @@ struct track_walk {
 	struct tc_path_times *times;
 	size_t first; /* of the entries that are being summed; those before it belong to a caller */
 	uint32_t depth;
+	bool causes_only;
 };
 
 void tc_history_init(struct tc_history *history, struct tc_pool *pool)
@@ -130,8 +131,11 @@ TC_INLINE void walk_part(struct track_walk *walk, const struct tc_stretch *stret
 {
 	if (stretch->path->unsampled) {
 		add_time(walk, stretch->path, stretch->tid, end_ns, end_ns + 1);
-	} else if (!stretch->behind) {
+	} else if (!stretch->behind ||
+		   (walk->causes_only && !tc_cause_is_sleep(stretch->path->hop.cause))) {
 		add_time(walk, stretch->path, stretch->tid, begin_ns, end_ns);
+	} else if (end_ns > begin_ns && walk->causes_only) {
+		walk_track(walk, stretch->behind, begin_ns, end_ns);
 	} else if (end_ns > begin_ns) {
 		walk_behind(walk, stretch, begin_ns, end_ns);
 	}
@@ -217,6 +221,8 @@ static void walk_block(struct track_walk *walk, struct tc_track *track, size_t i
 	struct track_walk inner = *walk;
 
 	inner.first = outermost && known ? walk->times->count : walk->first;
+	/* Sums that are kept serve every kind of walk. */
+	inner.causes_only &= !(outermost && known);
 	if (size == BLOCK) {
 		for (size_t i = index; i < index + size; i++)
 			walk_stretch(&inner, track, i, 0, UINT64_MAX);
@@ -289,14 +295,16 @@ static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t
 void tc_track_walk(struct tc_history *history, struct tc_track *track, uint64_t begin_ns,
 		   uint64_t end_ns, struct tc_path_times *times)
 {
-	walk_track(&(struct track_walk){ history, times }, track, begin_ns, end_ns);
+	walk_track(&(struct track_walk){ history, times, .causes_only = times->causes_only }, track,
+		   begin_ns, end_ns);
 }
 
 void tc_stretch_walk(struct tc_history *history, const struct tc_stretch *stretch,
 		     uint64_t begin_ns, uint64_t end_ns, struct tc_path_times *times)
 {
 	if (end_ns > begin_ns)
-		walk_part(&(struct track_walk){ history, times }, stretch, begin_ns, end_ns);
+		walk_part(&(struct track_walk){ history, times, .causes_only = times->causes_only },
+			  stretch, begin_ns, end_ns);
 }
 
 /* A busy track keeps its room, which it would only have to fault in again. */

@@ -96,10 +96,10 @@ void tc_path_times_merge(struct tc_path_times *times, size_t first);
 /* Merges them all, if enough were added since the last time. */
 TC_INLINE void tc_path_times_tidy(struct tc_path_times *times)
 {
-	if (times->count <= 2 * times->merged + 32)
-		return;
-	tc_path_times_merge(times, 0);
-	times->merged = times->count;
+	if (times->count > 2 * times->merged + 32) {
+		tc_path_times_merge(times, 0);
+		times->merged = times->count;
+	}
 	/* One walk can pass through far more entries than it leaves. */
 	if (times->capacity > 8 * times->count + 256) {
 		times->capacity = 2 * times->count + 1;
