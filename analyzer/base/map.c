@@ -76,11 +76,11 @@ static void write_slot(const struct tc_map *map, struct tc_map_slot *slot, const
 		memcpy(slot->key, key, map->key_words * sizeof *key);
 }
 
-static TC_COLD void grow(struct tc_map *map)
+static TC_COLD void grow(struct tc_map *map, size_t slots)
 {
 	const struct tc_map old = *map;
 
-	allocate(map, 2 * (old.mask + 1));
+	allocate(map, slots);
 	for (size_t i = 0; i <= old.mask; i++) {
 		const struct tc_map_slot *slot = slot_at(&old, i);
 
@@ -90,13 +90,26 @@ static TC_COLD void grow(struct tc_map *map)
 	free(old.slots);
 }
 
+static size_t most_keys(size_t slots)
+{
+	return slots / 16 * (slots <= TINY_SLOTS ? 1 : slots <= SPARSE_SLOTS ? 4 : 12);
+}
+
+void tc_map_reserve(struct tc_map *map, size_t count)
+{
+	size_t slots = map->mask + 1;
+
+	while (count > most_keys(slots))
+		slots *= 2;
+	if (slots > map->mask + 1)
+		grow(map, slots);
+}
+
 void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value)
 {
-	const size_t sixteenths = map->mask < TINY_SLOTS ? 1 : map->mask < SPARSE_SLOTS ? 4 : 12;
-
 	write_slot(map, slot, key, value);
-	if (++map->count > (map->mask + 1) / 16 * sixteenths)
-		grow(map);
+	if (++map->count > most_keys(map->mask + 1))
+		grow(map, 2 * (map->mask + 1));
 }
 
 /* Later slots of the cluster move back over the hole, so there are no tombstones. */

@@ -10,6 +10,8 @@ struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key);
 void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value);
 /* Empties a slot that is in use. Other slots may move. */
 void tc_map_clear(struct tc_map *map, struct tc_map_slot *slot);
+/* Makes room for that many keys in all. */
+void tc_map_reserve(struct tc_map *map, size_t count);
 /* Removes every key, and gives the memory back. */
 void tc_map_empty(struct tc_map *map);
 /* Removes every key, and keeps the room for as many again. */
@@ -26,6 +28,15 @@ static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, 
 		hash = (uint64_t)wide ^ (uint64_t)(wide >> 64);
 	}
 	return hash & map->mask;
+}
+
+static inline void tc_map_prefetch(const struct tc_map *map, const uint64_t *key)
+{
+	const uint64_t *slot =
+		map->slots + tc_map_home(map, key, map->key_words) * (map->key_words + 1);
+
+	__builtin_prefetch(slot);
+	__builtin_prefetch(slot + 2 * map->key_words + 1);
 }
 
 /* As tc_map_seek, for callers that know the map's key width at compile time. */

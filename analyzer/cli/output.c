@@ -13,6 +13,9 @@
 #include <strings.h>
 #include <unistd.h>
 
+/* More than text shows unless -n asks for more. */
+#define FEW_ROWS 64
+
 struct output {
 	bool json, csv, hist, reverse;
 	const char *path, *rows, *depth, *sort, *tables, *gate;
@@ -348,6 +351,18 @@ static struct tc_error *write_tables(const struct output *output, struct tc_resu
 	return tc_outfile_commit(file);
 }
 
+/* Text shows a few stacks of what may be a million, and putting stacks in order is slow. */
+static void sort_only_shown_stacks(const struct output *output, struct tc_result *result)
+{
+	tc_vec_for(each, &result->tables) {
+		struct tc_table *table = *each;
+
+		if (output->text.rows < FEW_ROWS && table->view == TC_VIEW_ROWS && !table->limit &&
+		    !table->conclusion && tc_table_find_stack(table) != TC_NO_COLUMN)
+			table->shown_rows = FEW_ROWS;
+	}
+}
+
 struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *result)
 {
 	struct output output;
@@ -356,6 +371,8 @@ struct tc_error *tc_output_write(const struct tc_args *args, struct tc_result *r
 	/* A reader that leaves early must not cost the notes, nor a size limit its message. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	if (tc_output_is_plain_text(args))
+		sort_only_shown_stacks(&output, result);
 	TC_TRY(tc_result_finish(result, output.sort));
 	TC_TRY(write_pictures(result));
 	const bool saw_starts = tc_result_saw_starts(result);

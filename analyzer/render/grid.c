@@ -83,21 +83,12 @@ static const char *tree_label(const struct tc_table *table, const struct tc_fram
 	return tc_pool_format(table->pool, "%*s%s", indent, "", node->frame.name);
 }
 
-static bool is_picked(const struct tc_table *table, const union tc_value *row)
-{
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->columns.at[i].is.show == TC_SHOW_PICKS_ROWS &&
-		    !tc_table_cell(table, row, i).u)
-			return false;
-	return true;
-}
-
 size_t tc_grid_picked_rows(const struct tc_table *table, size_t enough)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < table->rows.count && count < enough; i++)
-		count += is_picked(table, tc_table_row_in_turn(table, i));
+		count += tc_table_picks(table, tc_table_row_in_turn(table, i));
 	return count;
 }
 
@@ -116,7 +107,7 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 		count = picked;
 	if (!as_tree) {
 		for (size_t i = 0; grid->lines.count < count; i++)
-			if (is_picked(table, table->rows.at[i]))
+			if (tc_table_picks(table, table->rows.at[i]))
 				tc_vec_push(&grid->lines, (struct grid_line){ table->rows.at[i] });
 		return;
 	}

@@ -42,6 +42,7 @@ void tc_chains_init(struct tc_chains *chains, struct tc_finder *finder, struct t
 	for (uint32_t i = 0; i < recording->type_count; i++) {
 		const struct tc_event_type *type = recording->types[i];
 
+		chains->has_user_stacks |= type->samples && type->has & TC_HAS_USER_STACK;
 		chains->traits[i] = (struct tc_chain_traits){
 			.return_modes = return_modes_of(type),
 			.has_branch_calls = type->has & TC_HAS_BRANCH_CALLS,

@@ -45,6 +45,7 @@ struct tc_chains {
 	struct tc_chain_traits
 		*traits; /* for each of the recording's types, and one for the rest */
 	uint32_t type_count;
+	bool has_user_stacks;
 	uint32_t verdicts; /* as in a tc_snapshot */
 	struct tc_chain_builder own;
 	struct tc_chain_builder *ahead[TC_MAX_THREADS]; /* each made by its thread */

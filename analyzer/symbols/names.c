@@ -300,6 +300,17 @@ void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping)
 		tc_program_expect_inlines(mapping->binary->program, inline_wants(names, false));
 }
 
+void tc_names_expect_c_library(struct tc_names *names)
+{
+	tc_vec_for(each, &names->binaries.all) {
+		if (!(*each)->is_runtime || !tc_glob_matches("libc[.-]*", (*each)->name))
+			continue;
+		tc_binary_search(*each, &names->finder);
+		tc_names_expect(names, &(struct tc_mapping){ .binary = *each, .executable = true });
+		return;
+	}
+}
+
 static size_t inlines_at(struct tc_names *names, const struct tc_location *location,
 			 struct tc_inline_frame found[TC_MAX_INLINE_DEPTH])
 {

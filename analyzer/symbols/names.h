@@ -67,6 +67,8 @@ bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *map
 
 /* Says that a site in the mapping is about to be asked for, so that its file can load meanwhile. */
 void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping);
+/* The same for the first C library that was mapped, if any. */
+void tc_names_expect_c_library(struct tc_names *names);
 /* With inlined functions and lines, as the options ask. Valid until the next call. */
 const struct tc_code_site *tc_names_site(struct tc_names *names,
 					 const struct tc_location *location);

@@ -354,6 +354,10 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_chain chain,
 					  const struct tc_space *space, const uint64_t *key)
 {
+	/* Unwinding nearly always ends there, and it can load while the kernel's symbols do. */
+	if (!stacks->named_any && stacks->chains.has_user_stacks)
+		tc_names_expect_c_library(stacks->names);
+	stacks->named_any = true;
 	for (uint32_t i = 0; i < chain.count; i += LINE_WORDS)
 		__builtin_prefetch(chain.words + i);
 	if (stacks->known.count >= stacks->most_chains) {

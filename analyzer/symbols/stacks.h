@@ -18,6 +18,7 @@ struct tc_stacks {
 	size_t most_chains, lookups; /* since it was last full */
 	struct tc_recent_site *recent;
 	TC_VEC(const char *) frames;
+	bool named_any;
 	const char *truncated;
 	const struct tc_stack *overflow; /* NULL until the limit is reached */
 };

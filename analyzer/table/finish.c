@@ -66,9 +66,16 @@ static void combine_rows(struct tc_table *table)
 		if (column->is.role == TC_ROLE_KEY)
 			tc_vec_push(&slots, column->slot);
 	TC_FREED uint64_t *key = tc_alloc(slots.count, sizeof *key);
+	union tc_value **const end = table->rows.at + table->rows.count;
 
 	tc_map_init(&seen, (uint32_t)slots.count);
+	tc_map_reserve(&seen, table->rows.count);
 	tc_vec_for(row, &table->rows) {
+		for (size_t i = 0; i < slots.count; i++)
+			key[i] =
+				row[TC_MIN(2 * TC_ROWS_AHEAD, (size_t)(end - row) - 1)][slots.at[i]]
+					.u;
+		tc_map_prefetch(&seen, key);
 		for (size_t i = 0; i < slots.count; i++)
 			key[i] = (*row)[slots.at[i]].u;
 		struct tc_map_slot *slot = tc_map_seek(&seen, key);

@@ -64,6 +64,19 @@ static void adapt_columns(struct tc_table *table, size_t owner_slot)
 	}
 }
 
+struct owner_rows {
+	union tc_value *sum;
+	const union tc_value *first;
+};
+
+static void take_keys(const struct tc_table *table, union tc_value *into,
+		      const union tc_value *from)
+{
+	tc_vec_for(column, &table->columns)
+		if (column->is.role == TC_ROLE_KEY)
+			into[column->slot] = from[column->slot];
+}
+
 struct tc_table *tc_table_by_owner(const struct tc_table *table)
 {
 	if (!has_owners(table))
@@ -72,14 +85,16 @@ struct tc_table *tc_table_by_owner(const struct tc_table *table)
 	const size_t owner = sums->columns.at[tc_table_find(sums, "owner")].slot;
 	const size_t site = sums->columns.at[tc_table_find(sums, "site")].slot;
 	TC_FREED TC_VEC(size_t) key_slots = { 0 };
-	TC_DEFER(tc_map_deinit) struct tc_map firsts;
+	TC_FREED struct tc_sort_keys order =
+		tc_table_sort_keys(table, table->asked_sort ? table->asked_sort : "");
+	TC_DEFER(tc_map_deinit) struct tc_map owners;
 
 	tc_vec_for(column, &sums->columns)
 		if (column->is.role == TC_ROLE_KEY && !is_path(column))
 			tc_vec_push(&key_slots, column->slot);
 	TC_FREED uint64_t *key = tc_alloc(key_slots.count + 1, sizeof *key);
 
-	tc_map_init(&firsts, (uint32_t)key_slots.count + 1);
+	tc_map_init(&owners, (uint32_t)key_slots.count + 1);
 	adapt_columns(sums, owner);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		const union tc_value *row = tc_table_row_in_turn(table, i);
@@ -89,13 +104,15 @@ struct tc_table *tc_table_by_owner(const struct tc_table *table)
 		for (size_t k = 0; k < key_slots.count; k++)
 			key[k] = row[key_slots.at[k]].u;
 		key[key_slots.count] = name.u;
-		union tc_value *first = tc_map_get(&firsts, key);
+		struct owner_rows *own = tc_map_ensure(&owners, key, &sums->arena, sizeof *own);
 
-		if (first)
-			tc_table_add_to_row(sums, first, row);
+		if (own->sum)
+			tc_table_add_to_row(sums, own->sum, row);
 		else
-			tc_map_put(&firsts, key, first = tc_table_copy_row(sums, row));
-		first[owner] = name;
+			*own = (struct owner_rows){ tc_table_copy_row(sums, row), row };
+		if (table->shown_rows && tc_table_compare_rows(table, &order, row, own->first) < 0)
+			take_keys(table, own->sum, own->first = row);
+		own->sum[owner] = name;
 	}
 	TC_AUTO(tc_error) struct tc_error *too_large = tc_table_finish(sums, table->asked_sort);
 

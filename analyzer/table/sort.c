@@ -3,9 +3,10 @@
  * only ties go on to the next, so a row is read once for each word and not for each comparison.
  */
 #include "base/map.h"
+#include "base/pool.h"
 #include "table/table.h"
 
-struct sort_key {
+struct tc_sort_key {
 	size_t column;
 	bool descending;
 };
@@ -23,7 +24,7 @@ struct tie {
 
 struct order {
 	const struct tc_table *table;
-	TC_VEC(struct sort_key) keys;
+	struct tc_sort_keys keys;
 	TC_VEC(struct tie) ties;
 	/* Every frame's name, in order, and each one's place there; made when first needed. */
 	TC_VEC(const char *) names;
@@ -31,21 +32,88 @@ struct order {
 	uint32_t place_bits;
 };
 
-static void add_named_keys(struct order *order, const char *names)
+static void add_named_keys(const struct tc_table *table, struct tc_sort_keys *keys,
+			   const char *names)
 {
 	TC_FREED char *copy = tc_format("%s", names);
 	char *rest;
 
 	for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
 		const bool has_sign = *name == '+' || *name == '-';
-		const size_t column = tc_table_find_typed(order->table, name + has_sign);
+		const size_t column = tc_table_find_typed(table, name + has_sign);
 
 		if (column == TC_NO_COLUMN)
 			continue;
-		const bool is_number = tc_kind_is_number(order->table->columns.at[column].is.kind);
+		const bool is_number = tc_kind_is_number(table->columns.at[column].is.kind);
 
-		tc_vec_push(&order->keys,
-			    (struct sort_key){ column, has_sign ? *name == '-' : is_number });
+		tc_vec_push(keys,
+			    (struct tc_sort_key){ column, has_sign ? *name == '-' : is_number });
+	}
+}
+
+struct tc_sort_keys tc_table_sort_keys(const struct tc_table *table, const char *first)
+{
+	struct tc_sort_keys keys = { 0 };
+
+	add_named_keys(table, &keys, first);
+	add_named_keys(table, &keys, table->sort);
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (table->columns.at[i].is.role == TC_ROLE_KEY)
+			tc_vec_push(&keys, (struct tc_sort_key){ i, false });
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (tc_role_is_stored(table->columns.at[i].is.role))
+			tc_vec_push(&keys, (struct tc_sort_key){ i, false });
+	return keys;
+}
+
+int tc_table_compare_rows(const struct tc_table *table, const struct tc_sort_keys *keys,
+			  const union tc_value *a, const union tc_value *b)
+{
+	tc_vec_for(key, keys) {
+		const int order = tc_value_compare(table->columns.at[key->column].is.kind,
+						   tc_table_cell(table, a, key->column),
+						   tc_table_cell(table, b, key->column));
+
+		if (order)
+			return key->descending ? -order : order;
+	}
+	return 0;
+}
+
+bool tc_table_picks(const struct tc_table *table, const union tc_value *row)
+{
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (table->columns.at[i].is.show == TC_SHOW_PICKS_ROWS &&
+		    !tc_table_cell(table, row, i).u)
+			return false;
+	return true;
+}
+
+/* Few rows can enter the front, so most cost one comparison, and all are read as they lie. */
+static void bring_to_front(struct tc_table *table, const struct tc_sort_keys *keys)
+{
+	union tc_value **rows = table->rows.at;
+
+	for (size_t i = 0, count = 0; i < table->rows.count; i++) {
+		union tc_value *row = tc_table_row_in_turn(table, i);
+		const bool is_full = count == table->shown_rows;
+		size_t low = 0;
+
+		if ((is_full && tc_table_compare_rows(table, keys, row, rows[count - 1]) >= 0) ||
+		    !tc_table_picks(table, row))
+			continue;
+		count += !is_full;
+		rows[i] = rows[count - 1];
+		for (size_t high = count - 1; low < high;) {
+			const size_t middle = low + (high - low) / 2;
+
+			if (tc_table_compare_rows(table, keys, row, rows[middle]) < 0)
+				high = middle;
+			else
+				low = middle + 1;
+		}
+		memmove(rows + low + 1, rows + low, (count - 1 - low) * sizeof *rows);
+		rows[low] = row;
 	}
 }
 
@@ -141,7 +209,7 @@ static void fetch_ahead(const struct tc_table_column *source, const struct ranke
 
 static void break_tie(struct order *order, struct ranked_row *all, struct tie tie)
 {
-	const struct sort_key key = order->keys.at[tie.key];
+	const struct tc_sort_key key = order->keys.at[tie.key];
 	const struct tc_table_column *columns = order->table->columns.at,
 				     *own = &columns[key.column];
 	const struct tc_table_column *source =
@@ -173,19 +241,11 @@ static void break_tie(struct order *order, struct ranked_row *all, struct tie ti
 	}
 }
 
-void tc_table_sort(struct tc_table *table, const char *first)
+static void sort_all(struct tc_table *table, struct tc_sort_keys keys)
 {
 	TC_FREED struct ranked_row *ranked = tc_alloc(table->rows.count, sizeof *ranked);
-	struct order order = { table };
+	struct order order = { table, keys };
 
-	add_named_keys(&order, first);
-	add_named_keys(&order, table->sort);
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->columns.at[i].is.role == TC_ROLE_KEY)
-			tc_vec_push(&order.keys, (struct sort_key){ i, false });
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (tc_role_is_stored(table->columns.at[i].is.role))
-			tc_vec_push(&order.keys, (struct sort_key){ i, false });
 	for (size_t i = 0; i < table->rows.count; i++)
 		ranked[i].row = table->rows.at[i];
 	if (order.keys.count)
@@ -194,8 +254,17 @@ void tc_table_sort(struct tc_table *table, const char *first)
 		break_tie(&order, ranked, order.ties.at[--order.ties.count]);
 	for (size_t i = 0; i < table->rows.count; i++)
 		table->rows.at[i] = ranked[i].row;
-	free(order.keys.at);
 	free(order.ties.at);
 	free(order.names.at);
 	tc_map_deinit(&order.places);
+}
+
+void tc_table_sort(struct tc_table *table, const char *first)
+{
+	TC_FREED struct tc_sort_keys keys = tc_table_sort_keys(table, first);
+
+	if (table->shown_rows)
+		bring_to_front(table, &keys);
+	else
+		sort_all(table, keys);
 }

@@ -34,6 +34,8 @@ struct tc_table {
 	const char *conclusion;	  /* a sentence for people, after the facts; or NULL. Not saved. */
 	enum tc_view view;
 	size_t limit; /* 0 for none */
+	/* Unless 0, sorting need only bring so many picked rows to the front, in order. */
+	size_t shown_rows;
 	size_t group_count, slot_count;
 	TC_VEC(struct tc_table_column) columns;
 	TC_VEC(struct tc_table_fact) facts;
@@ -175,6 +177,19 @@ bool tc_value_combine(enum tc_kind kind, enum tc_role role, union tc_value *into
 
 /* Widens either, then fails, saying why, unless they have the same columns and were made alike. */
 struct tc_error *tc_table_reconcile(struct tc_table *a, struct tc_table *b);
+
+/* Whether text shows the row, going by the columns that pick rows. */
+bool tc_table_picks(const struct tc_table *table, const union tc_value *row);
+
+/* The order that tc_table_sort gives. Release it with free(keys.at). */
+struct tc_sort_keys {
+	struct tc_sort_key *at;
+	size_t count, capacity;
+};
+
+struct tc_sort_keys tc_table_sort_keys(const struct tc_table *table, const char *first);
+int tc_table_compare_rows(const struct tc_table *table, const struct tc_sort_keys *keys,
+			  const union tc_value *a, const union tc_value *b);
 
 /* By these columns, then the table's own, then its keys, then whatever else it stores. */
 void tc_table_sort(struct tc_table *table, const char *first);

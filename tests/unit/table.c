@@ -173,11 +173,16 @@ TEST_LOOP(random_rows_sort_as_a_plain_comparison_orders_them,
 		wanted[i] = table->rows.at[i];
 	}
 	qsort_r(wanted, ROWS, sizeof *wanted, compare_plainly, &order);
-	tc_table_sort(table, order.sort);
-	ck_assert_uint_eq(table->rows.count, ROWS);
-	for (size_t i = 0; i < ROWS; i++)
-		if (compare_plainly(&table->rows.at[i], &wanted[i], &order) != 0)
-			ck_abort_msg("sorted by '%s', row %zu is out of place", order.sort, i);
+	/* The second pass would show a row that the first has lost. */
+	for (int pass = 0; pass < 2; pass++) {
+		table->shown_rows = pass ? 0 : 50;
+		tc_table_sort(table, order.sort);
+		ck_assert_uint_eq(table->rows.count, ROWS);
+		for (size_t i = 0; i < (pass ? ROWS : table->shown_rows); i++)
+			if (compare_plainly(&table->rows.at[i], &wanted[i], &order) != 0)
+				ck_abort_msg("sorted by '%s', row %zu is out of place", order.sort,
+					     i);
+	}
 }
 
 TEST(a_limit_goes_by_the_tables_own_order)
