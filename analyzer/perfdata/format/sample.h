@@ -10,9 +10,6 @@
 #define TC_COMMON_PID_AT 4
 #define TC_COMMON_BYTES 8
 
-/* Each record is found from the one before, so without a prefetch every cache miss stalls. */
-#define TC_FETCH_AHEAD_BYTES 1024
-
 /* Pointers are into the record, so the values are in its byte order and not aligned. */
 struct tc_sample {
 	const unsigned char *counters, *chain, *payload;
@@ -197,7 +194,6 @@ TC_INLINE const struct tc_attr *tc_streak_next(const struct tc_streak *streak,
 	const uint64_t slot = (tc_load64(bytes + streak->id_at, streak->swap) & streak->id_mask) -
 			      streak->lowest_id;
 
-	__builtin_prefetch(bytes + TC_FETCH_AHEAD_BYTES);
 	*size_bytes = record.size_bytes;
 	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE) ||
 	    tc_unlikely(bytes + *size_bytes > end) || tc_unlikely(slot >= streak->table_size))
