@@ -146,7 +146,7 @@ void tc_explain_connect(struct tc_run *run)
 		tc_sched_destroy(TC_TAKE(run->sched));
 		return;
 	}
-	tc_run_track_cgroups(run);
+	tc_machine_track_cgroups(run->machine);
 	for (uint32_t i = 0; i < type_count; i++)
 		if (tc_sched_input(run->sched, (uint16_t)i)->format.kind ||
 		    (paired[i] && run->recording->types[i]->source == TC_SOURCE_TRACEPOINT))
@@ -247,32 +247,14 @@ void tc_spans_settle(struct tc_analysis *analysis, struct tc_spans *spans)
 	tc_sched_settle_spans(analysis->run->sched, spans);
 }
 
-static bool is_selected(struct tc_selection *selection, const struct tc_thread_totals *thread)
-{
-	const struct {
-		enum tc_selector selector;
-		union tc_value value;
-	} tests[] = {
-		{ TC_SELECT_PID, { .i = thread->task->process->id } },
-		{ TC_SELECT_TID, { .i = thread->task->life.id } },
-		{ TC_SELECT_COMM, { .text = thread->comm } },
-		{ TC_SELECT_CGROUP, { .text = thread->cgroup } },
-	};
-
-	for (size_t i = 0; i < TC_COUNT_OF(tests); i++)
-		if (selection->uses[tests[i].selector] &&
-		    !tc_selection_takes(selection, tests[i].selector, tests[i].value))
-			return false;
-	return true;
-}
-
 const struct tc_thread_totals *tc_analysis_next_thread(struct tc_analysis *analysis, size_t *cursor)
 {
 	const struct tc_thread_totals *thread = NULL;
 
 	while (analysis->reports_last &&
 	       (thread = tc_sched_thread_totals(analysis->run->sched, (*cursor)++)))
-		if (is_selected(&analysis->plan.selection, thread))
+		if (tc_selection_takes_thread(&analysis->plan.selection, thread->task->process->id,
+					      thread->task->life.id, thread->comm, thread->cgroup))
 			break;
 	return thread;
 }
@@ -285,9 +267,7 @@ const struct tc_cpu_totals *tc_analysis_next_cpu(struct tc_analysis *analysis, s
 	while (analysis->reports_last &&
 	       (cpu = tc_sched_cpu_totals(analysis->run->sched, (*cursor)++)))
 		if (cpu->cpu >= 0 && cpu->busy_ns + cpu->idle_ns &&
-		    (!selection->uses[TC_SELECT_CPU] ||
-		     tc_selection_takes(selection, TC_SELECT_CPU,
-					(union tc_value){ .i = cpu->cpu })))
+		    tc_selection_takes(selection, TC_SELECT_CPU, (union tc_value){ .i = cpu->cpu }))
 			break;
 	return cpu;
 }

@@ -27,11 +27,6 @@ struct tc_run {
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type,
 		      struct tc_host *adapter);
-/* Before events flow: makes each task's `cgroup` true as of the event that is being handled. */
-static inline void tc_run_track_cgroups(struct tc_run *run)
-{
-	tc_machine_track_cgroups(run->machine);
-}
 
 /* Appends to the run's analyses. */
 struct tc_error *tc_choose_analyses(struct tc_run *run, const struct tc_request *request);

@@ -1,5 +1,4 @@
-/* Call-frame information: the rule that gives a caller's registers, kept in a form that runs fast.
- */
+/* Call-frame information: the rule that gives a caller's registers, in a form that runs fast. */
 #ifndef TC_SYMBOLS_CFI_H
 #define TC_SYMBOLS_CFI_H
 
@@ -36,8 +35,7 @@ TC_INLINE bool tc_stack_copy_read(const struct tc_stack_copy *stack, uint64_t ad
 	return true;
 }
 
-/* Nearly every frame lies at an offset from a register, and has its registers at offsets from that.
- */
+/* Nearly every frame lies at an offset from a register, and its registers at offsets from that. */
 struct tc_cfi_rule {
 	/* NULL for those. Else the frame's, and then one for each changed register. */
 	const struct tc_cfi_expression *expressions;

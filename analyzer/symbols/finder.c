@@ -33,7 +33,7 @@ static struct tc_error *check_named(const char *option, const char *path, bool i
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) != is_folder)
 		return tc_fail("%s %s: %s", option, path, strerror(is_folder ? ENOTDIR : EISDIR));
 	if (access(path, is_folder ? X_OK : R_OK) != 0)
-		return tc_fail("%s %s: %s", option, path, strerror(errno));
+		return tc_fail("%s %s: %m", option, path);
 	return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "symbols/listing.h"
 
+#include "base/text_file.h"
+
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -80,7 +82,8 @@ static char *cut_line(char *line, char **end)
 
 static char *skip_byte_order_mark(char *text)
 {
-	return text && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+	return text && tc_starts_with(text, TC_BYTE_ORDER_MARK) ? text + strlen(TC_BYTE_ORDER_MARK)
+								: text;
 }
 
 /* "ffffffffc0433050 t name\t[module]" */

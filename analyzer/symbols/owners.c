@@ -104,8 +104,7 @@ void tc_owners_add_frame(struct tc_owners *owners, const char *name, const char 
 		return;
 	const enum tc_code_origin origin = origin_of(owners, function, binary, file);
 
-	/* Stacks hold only names, so one that the program shares with a library is the program's.
-	 */
+	/* Stacks hold only names, so one shared by the program and a library is the program's. */
 	if (!facts->function || origin > facts->origin)
 		*facts = (struct tc_frame_facts){ function, binary->file.path,
 						  file ? tc_pool_text(owners->pool, file) : NULL,

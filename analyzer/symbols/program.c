@@ -267,8 +267,7 @@ void tc_program_read_ahead(struct tc_program *program, uint64_t address)
 		tc_inlines_at(program->inlines, address, unused);
 }
 
-/* With the lock held, which a wait gives up: a thread that waits runs jobs. From malloc, or NULL.
- */
+/* With the lock held, which a wait gives up: a waiting thread runs jobs. From malloc, or NULL. */
 static Dwarf_Frame *find_frame(struct tc_program *program, uint64_t address, bool may_load)
 {
 	Dwarf_Frame *frame;

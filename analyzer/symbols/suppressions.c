@@ -28,12 +28,10 @@ struct tc_error *tc_suppressions_read(struct tc_suppressions *suppressions, cons
 	TC_TRY(tc_error_context(
 		tc_text_file_read(path, "suppression", MAX_FILE_BYTES, &suppressions->arena, &text),
 		"%s", path));
-	char *rest = text + (tc_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
-
-	for (char *end = rest; (end = strchr(end, '\r')); end++)
+	for (char *end = text; (end = strchr(end, '\r')); end++)
 		*end = end[1] == '\n' ? ' ' : '\n';
-	for (size_t number = 1; rest; number++)
-		TC_TRY(tc_error_context(add_line(suppressions, strsep(&rest, "\n")), "%s:%zu", path,
+	for (size_t number = 1; text; number++)
+		TC_TRY(tc_error_context(add_line(suppressions, strsep(&text, "\n")), "%s:%zu", path,
 					number));
 	return NULL;
 }

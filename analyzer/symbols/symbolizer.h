@@ -33,8 +33,7 @@ struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct 
 /* After the last event: one note on frames that got no name, and how to get them. */
 void tc_machine_settle(struct tc_machine *machine);
 
-/* As `prepare` in a tc_read_plan: unwinds ahead, for the sorts of stack that have been asked for.
- */
+/* As `prepare` in a tc_read_plan: unwinds ahead, for the sorts of stack that were asked for. */
 void tc_machine_prepare(void *machine, struct tc_event *sample, size_t room_bytes);
 
 /* The value of "_code": a stack in which two files' functions of one name stay apart. */

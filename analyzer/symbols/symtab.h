@@ -25,8 +25,7 @@ struct tc_symtab {
 
 void tc_symtab_deinit(struct tc_symtab *table);
 
-/* By start, and then in the order of adding. A search does it if need be, and else changes nothing.
- */
+/* By start, and then in the order of adding. A search does it if need be, and changes no more. */
 void tc_symtab_sort(struct tc_symtab *table);
 /* How many symbols start at or below the address. */
 size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address);

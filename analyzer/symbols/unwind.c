@@ -158,8 +158,7 @@ static enum unwind_step follow_frame_pointer(struct walk *walk)
 	    !tc_stack_copy_read(&walk->stack, record, &value[set->frame_pointer]))
 		return STEP_LOST;
 	value[set->stack_pointer] = record + 2 * set->word_bytes;
-	/* Where calls do not push, the record can be anywhere in its frame: that is a lower bound.
-	 */
+	/* Where calls do not push, the record can be anywhere in its frame: a lower bound. */
 	walk->registers.known =
 		1U << set->frame_pointer | (set->link ? 0 : 1U << set->stack_pointer);
 	walk->is_return_address = true;
@@ -188,7 +187,7 @@ static enum unwind_step follow_rule(struct walk *walk, const struct tc_cfi_rule 
 /* In a file that is missing, the frame pointer could skip callers with no sign of it. */
 static bool keeps_frame_pointer(const struct tc_binary *binary)
 {
-	return binary->kind == TC_BINARY_ANONYMOUS || strncmp(binary->name, "[vdso", 5) == 0;
+	return binary->kind == TC_BINARY_ANONYMOUS || tc_starts_with(binary->name, "[vdso");
 }
 
 static bool needs_other_registers(const struct tc_cfi_rule *rule, const struct tc_register_set *set)

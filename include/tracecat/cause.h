@@ -76,8 +76,7 @@ struct tc_path_time {
 struct tc_path_times {
 	struct tc_path_time *at;
 	size_t count, capacity, merged;
-	bool causes_only; /* set it to let paths be cut to their last hops and lose their culprits
-			   */
+	bool causes_only; /* lets paths be cut to their last hops and lose their culprits */
 };
 
 TC_EXPORT bool tc_analysis_sees_switches(const struct tc_analysis *analysis);
@@ -126,8 +125,7 @@ struct tc_span {
 	const char *comm, *other;    /* `other` is the waker or the culprit, or "" */
 	int32_t tid, other_tid;	     /* the second is 0 if it is no single thread */
 	bool is_handed_on;	     /* a sleep whose time is that of its waker's spans */
-	bool is_summed; /* its order is not kept: it is one cause's part of all spans at this time
-			 */
+	bool is_summed; /* its order is not kept: one cause's part of all spans at this time */
 	bool may_be_throttled; /* a wait that only the end of the recording can judge */
 };
 

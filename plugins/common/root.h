@@ -13,8 +13,7 @@ struct root {
 	int32_t tid;  /* as in tc_path_time */
 };
 
-/* Where time is summed by root. It is kept from one call to the next, which then allocate nothing.
- */
+/* Where time is summed by root. It is kept between calls, which then allocate nothing. */
 struct root_sums {
 	const char *none; /* "" */
 	struct tc_map by_root;

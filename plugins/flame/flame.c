@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#define HAS_STACKS (TC_HAS_CHAIN | TC_HAS_USER_STACK | TC_HAS_BRANCH_CALLS)
-
 struct flame {
 	const char *weight_text; /* or NULL, for the period */
 	const char *focus;
@@ -28,7 +26,7 @@ static int merit(const struct tc_event_type *type)
 	/* perf adds its default event to a recording that was made for --off-cpu. */
 	if (strcmp(type->name, "offcpu-time") == 0)
 		return 5;
-	return 1 + (type->source == TC_SOURCE_COUNTER) + (type->has & HAS_STACKS ? 2 : 0);
+	return 1 + (type->source == TC_SOURCE_COUNTER) + (type->has & TC_HAS_STACKS ? 2 : 0);
 }
 
 /* A hybrid processor counts one event on each sort of core: cpu_core/cycles/, cpu_atom/cycles/. */
@@ -80,7 +78,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	const struct tc_event_type *type;
 
 	for (size_t i = 0; (type = tc_analysis_event_type(analysis, i)); i++) {
-		if (type->samples && !(type->has & HAS_STACKS) &&
+		if (type->samples && !(type->has & TC_HAS_STACKS) &&
 		    type->source != TC_SOURCE_ADAPTER) {
 			tc_analysis_note(
 				analysis,

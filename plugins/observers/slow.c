@@ -163,8 +163,7 @@ static struct long_pairs *join_alike(const struct long_pair *pair)
 	const struct long_pairs *alone = &pair->alone;
 
 	file->times.count = pair->has_thread ? file->times.count : 0;
-	/* Handlers that were paired by thread: the harm that they do shows in their victims' pairs.
-	 */
+	/* Handlers that were paired by thread: their harm shows in their victims' pairs. */
 	if (file->policy->measures == TC_MEASURES_OTHER && file->times.count &&
 	    is_all_interrupt(&file->times))
 		return NULL;

@@ -3,8 +3,7 @@
 #include "common/unfinished.h"
 
 #define OCTAVES 64
-/* A slow pair takes at least four times the median, which no ordinary spread of one mode reaches.
- */
+/* A slow pair takes at least four times the median, which one mode's usual spread never reaches. */
 #define OCTAVES_ABOVE_MEDIAN 3
 /* Mere blips above that are left to the rest, if the longer pairs hold this much of the time. */
 #define TAIL_PERCENT 90

@@ -49,7 +49,8 @@ static void ask_about(struct tc_program *program, const struct tc_register_set *
 
 	tc_program_call_before(program, address);
 	tc_program_function_start(program, address, &start);
-	tc_program_inlines(program, address, true, frames);
+	tc_program_expect_inlines(program, (struct tc_inline_wants){ true, true, true });
+	tc_program_inlines(program, address, frames);
 	if (tc_program_rule(program, address, set, true, &rule) && rule)
 		tc_cfi_step(rule, set, &(struct tc_stack_copy){ 0, words, sizeof words, 8 },
 			    &registers);

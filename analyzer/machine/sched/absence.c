@@ -1,5 +1,4 @@
-/* A thread's time off its CPU: its sleep and what ended it, then its wait and who was in the way.
- */
+/* A thread's time off its CPU: its sleep and what ended it, then its wait and who caused it. */
 #include "machine/sched/model.h"
 
 struct description {

@@ -112,6 +112,5 @@ enum tc_task_state tc_task_state_named(const char *letters)
 
 bool tc_sched_field_is_tid(const struct tc_event_type *type, const struct tc_field *field)
 {
-	return strncmp(type->name, "sched:", strlen("sched:")) == 0 &&
-	       strcmp(field->c_type, "pid_t") == 0;
+	return tc_starts_with(type->name, "sched:") && strcmp(field->c_type, "pid_t") == 0;
 }

@@ -106,8 +106,7 @@ struct tc_sched_thread {
 	uint64_t tracked_ns; /* where that ends */
 	struct tc_absence absence;
 	uint64_t early_wake_ns; /* of one that came while it still seemed to run */
-	uint64_t unwoken_ns; /* the end of its last sleep, if no wakeup was seen for that yet; or 0
-			      */
+	uint64_t unwoken_ns; /* the end of its last sleep, if no wakeup is seen for it yet; or 0 */
 	struct tc_quota_hold *throttle; /* the last that began while it ran */
 	struct tc_thread_totals totals;
 };

@@ -178,8 +178,7 @@ static TC_COLD void join_anew(struct tc_paths *paths, const struct tc_path *head
 	time->path = &tc_path_join(paths, head, rest)->hop;
 }
 
-/* Most of the time goes to cache misses, so each step is started for all entries before the next.
- */
+/* Cache misses take most of the time, so each step is started for all entries before the next. */
 void tc_path_times_join(struct tc_paths *paths, const struct tc_path *head,
 			struct tc_path_time *times, size_t count)
 {

@@ -15,8 +15,7 @@ struct tc_path {
 	struct tc_hop hop; /* with no `comm`, it is what held a CPU, and only names a culprit */
 	struct tc_suspicion *suspicion;
 	const struct tc_path *head; /* its first hop alone */
-	/* If it ends in a CPU sample, the path of the time that this shares. Its sums are counts.
-	 */
+	/* If it ends in a CPU sample, the path whose time this shares. Its sums are counts. */
 	const struct tc_path *unsampled;
 	uint32_t depth;
 	uint32_t *slot; /* scratch: where it was last put in a list of sums */

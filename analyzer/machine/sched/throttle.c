@@ -10,13 +10,11 @@
 #define PERIOD_NS 100000000
 /* Clock skew and the wakeup of an idle CPU can account for a shorter wait. */
 #define LONG_WAIT_NS TC_MAX_CLOCK_SKEW_NS
-/* Where refills are not recorded, they are sought at one phase of a period that divides a second.
- */
+/* Refills that are not recorded are sought at one phase of a period that divides a second. */
 #define PHASE_NS 5000000
 #define PHASES (1000000000 / PHASE_NS)
 static const int periods_in_phases[] = { 10, 20, 40, 50, 100, 200 };
-/* The longest turn that the fair scheduler gives. A task that is let go may still wait that long.
- */
+/* The fair scheduler's longest turn. A task that is let go may still wait that long. */
 #define FAIR_TURN_NS 12000000
 /* Behind several others, from a refill to the task's turn. */
 #define LONGEST_LAG_NS (PERIOD_NS / 2)
@@ -216,8 +214,7 @@ enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion)
 		       : TC_PROOF_INFERRED;
 }
 
-/* 0 if the task that was in the way explains the wait, and 2 if it should have given way at once.
- */
+/* 0 if the task in the way explains the wait, and 2 if it should have given way at once. */
 static int64_t weigh_holder(struct tc_sched *sched, const struct tc_sched_thread *thread,
 			    const struct tc_handover *handover, uint64_t wait_ns)
 {

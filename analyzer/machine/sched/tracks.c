@@ -212,8 +212,7 @@ void tc_sched_flush(struct tc_sched *sched, struct tc_sched_cpu *cpu, uint64_t n
 		add_own(sched, thread, (struct tc_stretch){ now_ns, path, .tid = thread->tid });
 		held = (struct tc_stretch){ now_ns, thread->holding, .tid = thread->tid };
 	}
-	/* Its ticks and the packets that it sends are the holder's own, but a device's work is not.
-	 */
+	/* Its ticks and the packets that it sends are the holder's own; a device's work is not. */
 	if (handler && (!thread || handler->kind == TC_HANDLER_DEVICE ||
 			(handler->wakes_as == TC_CAUSE_NETWORK && cpu->has_outside_packet)))
 		held = (struct tc_stretch){ now_ns, handler->as_holder, .tid = -1 };

@@ -18,8 +18,7 @@ enum wake_clue {
 	CLUE_DISK,
 	CLUE_PACKET,
 	CLUE_FOR_ANOTHER_CPU,
-	CLUE_BACKLOG, /* a packet that a CPU queued: loopback, veth, or one from outside under RPS
-		       */
+	CLUE_BACKLOG, /* a packet that a CPU queued: loopback, veth, or from outside by RPS */
 	CLUE_SENDER,
 	CLUES,
 };
@@ -190,8 +189,7 @@ static const struct tc_handler *innermost(const struct tc_sched_cpu *cpu, enum t
 		       : handler;
 }
 
-/* With no stack to tell, a packet is its host's if no device and no interrupt can have brought it.
- */
+/* With no stack to tell, a packet is its host's if no device or interrupt can have brought it. */
 static enum wake_clue guess_packet(const struct tc_sched *sched, const struct tc_sched_cpu *cpu,
 				   const struct tc_sched_thread *host, uint64_t now_ns)
 {
