@@ -85,7 +85,7 @@ struct tc_event *scene_sample(struct scene *scene, int32_t pid, int32_t tid,
 	event->tid = event->sampled_tid = tid;
 	event->sampled_pid = pid;
 	if (detail)
-		tc_finish_chain(memcpy(event->payload, detail, sizeof *detail));
+		tc_finish_chain(memcpy(event->payload, detail, sizeof *detail), detail->chain);
 	return event;
 }
 

@@ -30,6 +30,7 @@ void tc_attrs_deinit(struct tc_attrs *attrs)
 {
 	free(attrs->list.at);
 	free(attrs->table);
+	free(attrs->usual_table);
 	tc_map_deinit(&attrs->ids);
 	tc_arena_deinit(&attrs->arena);
 }
@@ -156,6 +157,32 @@ static void build_table(struct tc_attrs *attrs)
 			attrs->table[slot->key[0] - lowest] = tc_attrs_by_id(attrs, slot->key[0]);
 }
 
+static void find_usual_attrs(struct tc_attrs *attrs)
+{
+	const uint64_t optional = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP;
+	const size_t count = attrs->id_at ? attrs->table_size : 1;
+
+	attrs->usual = NULL;
+	tc_vec_for(attr, &attrs->list) {
+		const bool suits =
+			attr->is_tracepoint && !attr->has_tail &&
+			(attr->sample_type & (TC_USUAL_PARTS | PERF_SAMPLE_READ)) == TC_USUAL_PARTS;
+
+		attrs->usual = attrs->usual || !suits ? attrs->usual : attr;
+		attr->is_usual =
+			suits && !((attr->sample_type ^ attrs->usual->sample_type) & ~optional);
+	}
+	free(attrs->usual_table);
+	attrs->usual_table = tc_alloc(count, sizeof *attrs->usual_table);
+	for (size_t i = 0; i < count; i++) {
+		const struct tc_attr *attr = attrs->id_at ? attrs->table[i] : attrs->list.at;
+
+		if (attr && attr->is_usual)
+			attrs->usual_table[i] =
+				(struct tc_usual_type){ (uint32_t)attr->sample_type, attr->index };
+	}
+}
+
 struct tc_error *tc_attrs_finish(struct tc_attrs *attrs)
 {
 	if (!attrs->list.count)
@@ -167,11 +194,9 @@ struct tc_error *tc_attrs_finish(struct tc_attrs *attrs)
 				"the samples do not say which of the %zu events they are from",
 				attrs->list.count);
 		attrs->backward |= attr->backward;
-		attr->is_usual =
-			attr->is_tracepoint && !attr->has_tail &&
-			(attr->sample_type & (TC_USUAL_PARTS | PERF_SAMPLE_READ)) == TC_USUAL_PARTS;
 	}
 	build_table(attrs);
+	find_usual_attrs(attrs);
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ struct tc_attr {
 	uint8_t fixed_bytes; /* where the fields of varying size begin */
 	bool is_tracepoint;
 	bool has_tail; /* something comes between the payload and the cgroup */
-	bool is_usual; /* a tracepoint with TC_USUAL_PARTS, and with no counters or tail */
+	bool is_usual; /* it is laid out as tc_attrs.usual is, but for a chain or a cgroup */
 	uint16_t index;
 	uint32_t format_bytes; /* what a payload must cover; 0 without a format */
 
@@ -38,6 +38,11 @@ struct tc_id {
 	uint32_t buffer;
 };
 
+struct tc_usual_type {
+	uint32_t sample_type; /* 0 if it is not usual */
+	uint32_t index;
+};
+
 struct tc_attrs {
 	TC_VEC(struct tc_attr) list;
 	struct tc_map ids; /* to struct tc_id */
@@ -46,6 +51,9 @@ struct tc_attrs {
 	uint8_t id_at; /* 0 if there is only one attr */
 	uint64_t lowest_id, table_size;
 	const struct tc_attr **table;
+	/* The first tracepoint with TC_USUAL_PARTS and no counters or tail, or NULL. */
+	const struct tc_attr *usual;
+	struct tc_usual_type *usual_table; /* beside `table`; for a lone attr, just that */
 	bool backward;
 };
 

@@ -156,11 +156,12 @@ TC_INLINE int32_t tc_sample_tid(const struct tc_attr *attr, const unsigned char 
 }
 
 /*
- * Both passes take samples of any types in streaks, with what finds their attrs in registers. Each
+ * Both passes take samples of any types in streaks, with what finds their parts in registers. Each
  * has one loop for that, compiled for the usual attrs in the host's byte order, and for the rest.
  */
 struct tc_streak {
 	const struct tc_attr *const *table;
+	const struct tc_usual_type *usual_table;
 	uint64_t lowest_id, table_size, id_mask;
 	size_t id_at;
 	bool is_usual, swap;
@@ -177,6 +178,7 @@ TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, bool is_us
 	const bool has_id = attrs->id_at;
 
 	return (struct tc_streak){ has_id ? attrs->table : (const void *)&attrs->list.at,
+				   attrs->usual_table,
 				   has_id ? attrs->lowest_id : 0,
 				   has_id ? attrs->table_size : 1,
 				   has_id ? UINT64_MAX : 0,
@@ -185,43 +187,47 @@ TC_INLINE struct tc_streak tc_streak_of(const struct tc_attrs *attrs, bool is_us
 				   !is_usual && swap };
 }
 
-/* The attr and size of the streak's next sample; NULL unless one is whole before `end`. */
+/* What the usual attrs share, as a local copy, from which the compiler can see what they have. */
+TC_INLINE struct tc_attr tc_usual_layout(const struct tc_attrs *attrs, bool is_usual)
+{
+	return is_usual ? (struct tc_attr){ .tid_at = attrs->usual->tid_at,
+					    .time_at = attrs->usual->time_at,
+					    .cpu_at = attrs->usual->cpu_at,
+					    .fixed_bytes = attrs->usual->fixed_bytes,
+					    .is_tracepoint = true }
+			: (struct tc_attr){ 0 };
+}
+
+/*
+ * The attr and size of the streak's next sample; NULL unless one is whole before `end`. In a usual
+ * streak, the attr is `usual`, made to fit.
+ */
 TC_INLINE const struct tc_attr *tc_streak_next(const struct tc_streak *streak,
-					       const unsigned char *bytes, const unsigned char *end,
-					       size_t *size_bytes)
+					       struct tc_attr *usual, const unsigned char *bytes,
+					       const unsigned char *end, size_t *size_bytes)
 {
 	const struct tc_record record = tc_record_at(bytes, 0, streak->swap);
 	const uint64_t slot = (tc_load64(bytes + streak->id_at, streak->swap) & streak->id_mask) -
 			      streak->lowest_id;
+	const struct tc_attr *attr = usual;
 
 	*size_bytes = record.size_bytes;
 	if (tc_unlikely(record.type != PERF_RECORD_SAMPLE) ||
 	    tc_unlikely(bytes + *size_bytes > end) || tc_unlikely(slot >= streak->table_size))
 		return NULL;
-	const struct tc_attr *attr = streak->table[slot];
+	if (streak->is_usual) {
+		const struct tc_usual_type type = streak->usual_table[slot];
 
-	if (tc_unlikely(!attr) ||
-	    tc_unlikely(tc_starts_usual_streak(attr, streak->swap) != streak->is_usual) ||
-	    tc_unlikely(*size_bytes < attr->fixed_bytes))
+		if (tc_unlikely(!type.sample_type))
+			return NULL;
+		usual->sample_type =
+			TC_USUAL_PARTS |
+			(type.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP));
+		usual->index = (uint16_t)type.index;
+	} else if (!(attr = streak->table[slot]) || tc_starts_usual_streak(attr, streak->swap)) {
 		return NULL;
-	return attr;
-}
-
-/* The attr; for a usual one, a copy in `known` from which the compiler can see what it has. */
-TC_INLINE const struct tc_attr *tc_streak_layout(const struct tc_streak *streak,
-						 const struct tc_attr *attr, struct tc_attr *known)
-{
-	if (!streak->is_usual)
-		return attr;
-	*known = (struct tc_attr){
-		TC_USUAL_PARTS | (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_CGROUP)),
-		.tid_at = attr->tid_at,
-		.time_at = attr->time_at,
-		.cpu_at = attr->cpu_at,
-		.fixed_bytes = attr->fixed_bytes,
-		.is_tracepoint = true,
-	};
-	return known;
+	}
+	return tc_likely(*size_bytes >= attr->fixed_bytes) ? attr : NULL;
 }
 
 #endif

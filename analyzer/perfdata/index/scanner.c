@@ -190,20 +190,20 @@ TC_INLINE const unsigned char *take_streak(struct tc_scanner *scanner, uint32_t 
 					   const unsigned char *bytes, const unsigned char *end)
 {
 	const struct tc_streak streak = tc_streak_of(scanner->attrs, is_usual, scanner->swap);
+	struct tc_attr usual = tc_usual_layout(scanner->attrs, is_usual);
 	struct tc_type_tally *const tallies = scanner->scan.types.at;
 	const unsigned char *last = NULL;
 	uint64_t previous_ns = scanner->previous_ns;
 	size_t size_bytes;
 
-	for (const struct tc_attr *attr; (attr = tc_streak_next(&streak, bytes, end, &size_bytes));
+	for (const struct tc_attr *attr;
+	     (attr = tc_streak_next(&streak, &usual, bytes, end, &size_bytes));
 	     last = bytes, bytes += size_bytes) {
-		struct tc_attr known;
-		const struct tc_attr *layout = tc_streak_layout(&streak, attr, &known);
-		const uint64_t time_ns = tc_sample_time(layout, bytes, streak.swap);
+		const uint64_t time_ns = tc_sample_time(attr, bytes, streak.swap);
 
 		if (tc_unlikely((int64_t)time_ns < (int64_t)previous_ns) ||
-		    tc_unlikely((uint32_t)tc_sample_cpu(layout, bytes, streak.swap) != cpu) ||
-		    tc_unlikely(tally_sample(scanner, layout, &tallies[attr->index], bytes,
+		    tc_unlikely((uint32_t)tc_sample_cpu(attr, bytes, streak.swap) != cpu) ||
+		    tc_unlikely(tally_sample(scanner, attr, &tallies[attr->index], bytes,
 					     size_bytes, streak.swap)))
 			break;
 		previous_ns = time_ns;

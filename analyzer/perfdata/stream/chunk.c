@@ -112,6 +112,7 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 	const struct tc_feed *feed = filler->feed;
 	const struct tc_header *header = feed->trace->header;
 	const struct tc_streak streak = tc_streak_of(&header->attrs, is_usual, header->swap);
+	struct tc_attr usual = tc_usual_layout(&header->attrs, is_usual);
 	const uint32_t *const in_place_bytes = feed->in_place_bytes;
 	const uint32_t cpu_count = feed->trace->recording.cpu_count;
 	const uintptr_t to_position = filler->to_position;
@@ -123,11 +124,10 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 	size_t size_bytes;
 
 	for (const struct tc_attr *attr;
-	     entry < entries_end && (attr = tc_streak_next(&streak, record, end, &size_bytes));
+	     entry < entries_end &&
+	     (attr = tc_streak_next(&streak, &usual, record, end, &size_bytes));
 	     record += size_bytes) {
-		struct tc_attr known;
-		const struct tc_attr *layout = tc_streak_layout(&streak, attr, &known);
-		const uint64_t time_ns = tc_sample_time(layout, record, streak.swap);
+		const uint64_t time_ns = tc_sample_time(attr, record, streak.swap);
 		const uint16_t index = attr->index;
 		struct tc_sample sample;
 
@@ -136,8 +136,7 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 		last_ns = time_ns;
 		if (!in_place_bytes[index])
 			continue;
-		if (tc_unlikely(
-			    tc_sample_parse(layout, record, size_bytes, streak.swap, &sample)) ||
+		if (tc_unlikely(tc_sample_parse(attr, record, size_bytes, streak.swap, &sample)) ||
 		    tc_unlikely(sample.payload_bytes < in_place_bytes[index]) ||
 		    tc_unlikely(sample.payload_bytes < TC_COMMON_BYTES) ||
 		    tc_unlikely((uintptr_t)sample.payload % sizeof(uint64_t))) {
@@ -147,7 +146,7 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 		}
 		struct tc_event *event = (struct tc_event *)sample.payload - 1;
 
-		tc_decode_head(layout, record, &sample, cpu_count, streak.swap, event);
+		tc_decode_head(attr, record, &sample, cpu_count, streak.swap, event);
 		event->time_ns = time_ns;
 		event->position = (uintptr_t)record + to_position;
 		event->type_index = index;

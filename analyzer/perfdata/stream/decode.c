@@ -143,13 +143,13 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 	return waited_ns;
 }
 
-void tc_finish_chain(struct tc_detail *detail)
+void tc_finish_chain(struct tc_detail *detail, const void *original)
 {
-	const XXH128_hash_t hash = XXH3_128bits(detail->chain, detail->chain_depth * WORD);
+	const XXH128_hash_t hash = XXH3_128bits(original, detail->chain_depth * WORD);
 
 	detail->chain_hash[0] = hash.low64;
-	detail->chain_hash[1] = hash.high64;
 	detail->chain = detail->chain_depth ? detail->chain : NULL;
+	detail->chain_hash[1] = hash.high64;
 }
 
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
@@ -186,14 +186,16 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->chain = chain;
 	detail->chain_depth = out - chain;
 	/* The joiner is there only if some chains were written. */
-	if (tc_unlikely(tc_ends_in_cookie(detail)) && !trace->scan.deferred.count)
+	if (tc_unlikely(tc_chain_ends_in_cookie(sample.chain, sample.chain_depth, swap)) &&
+	    !trace->scan.deferred.count)
 		detail->chain_depth -= 2;
 	if (tc_unlikely(attr->is_off_cpu)) {
 		detail->period = waited_ns;
 		detail->ip = detail->chain_depth > 1 ? chain[1] : 0;
 		detail->cpu_mode = PERF_RECORD_MISC_USER;
 	}
-	tc_finish_chain(detail);
+	/* Reading the copy would wait for its stores. */
+	tc_finish_chain(detail, sample.chain);
 	detail->built = NULL;
 	detail->counters = NULL;
 	detail->counter_count = 0;

@@ -43,16 +43,22 @@ struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail,
 			   const unsigned char *record, size_t size_bytes, struct tc_event *event);
 
 /* Whether the user half of the chain was deferred: then a marker and a cookie stand for it. */
-TC_INLINE bool tc_ends_in_cookie(const struct tc_detail *detail)
+TC_INLINE bool tc_chain_ends_in_cookie(const void *chain, uint32_t depth, bool swap)
 {
 	const uint64_t context_user_deferred = (uint64_t)-640;
 
-	return detail->chain_depth >= 2 &&
-	       detail->chain[detail->chain_depth - 2] == context_user_deferred;
+	return depth >= 2 &&
+	       tc_load64((const unsigned char *)chain + (depth - 2) * sizeof(uint64_t), swap) ==
+		       context_user_deferred;
 }
 
-/* Hashes it, and makes an empty one NULL. */
-void tc_finish_chain(struct tc_detail *detail);
+TC_INLINE bool tc_ends_in_cookie(const struct tc_detail *detail)
+{
+	return tc_chain_ends_in_cookie(detail->chain, detail->chain_depth, false);
+}
+
+/* Hashes its frames, which are read from `original`, and makes an empty one NULL. */
+void tc_finish_chain(struct tc_detail *detail, const void *original);
 
 /* For a record that is no longer what pass one saw. */
 struct tc_error *tc_fail_changed(void);

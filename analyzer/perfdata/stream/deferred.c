@@ -73,7 +73,7 @@ struct tc_error *tc_joiner_take(struct tc_joiner *joiner, struct tc_batch *read,
 		    !tc_ends_in_cookie(detail))
 			continue;
 		TC_TRY(join(joiner, event->sampled_tid, detail));
-		tc_finish_chain(detail);
+		tc_finish_chain(detail, detail->chain);
 	}
 	return NULL;
 }
