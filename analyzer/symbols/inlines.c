@@ -212,13 +212,14 @@ static const char *source_of(Dwarf_Die *function, struct tc_inline_wants wants)
 	return dwarf_filesrc(files, file, NULL, NULL);
 }
 
-enum part {
+enum scope_part {
 	FUNCTIONS,
 	NESTED_FUNCTIONS,
 	INLINED_CALLS,
 };
 
-static struct tc_symtab *read_part(struct tc_inlines *inlines, struct scope *scope, enum part part)
+static struct tc_symtab *read_part(struct tc_inlines *inlines, struct scope *scope,
+				   enum scope_part part)
 {
 	struct tc_symtab *table = TC_NEW(&inlines->arena, struct tc_symtab);
 	Dwarf_Die split = { 0 };
@@ -239,7 +240,7 @@ static struct tc_symtab *read_part(struct tc_inlines *inlines, struct scope *sco
 	return table;
 }
 
-static struct scope *find_in(struct tc_inlines *inlines, struct scope *scope, enum part part,
+static struct scope *find_in(struct tc_inlines *inlines, struct scope *scope, enum scope_part part,
 			     uint64_t address)
 {
 	_Atomic(struct tc_symtab *) *table =
