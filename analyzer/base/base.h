@@ -43,6 +43,15 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 	tc_vec_for(tc_item, more)                                                                  \
 	tc_vec_push(vec, *tc_item)
 
+TC_INLINE void tc_prefetch_bytes(const void *start, size_t size_bytes)
+{
+	const uintptr_t line_bytes = 64;
+
+	for (const char *at = (const char *)start - (uintptr_t)start % line_bytes;
+	     at < (const char *)start + size_bytes; at += line_bytes)
+		__builtin_prefetch(at);
+}
+
 /* For qsort and bsearch, on elements that start with the word to order them by. */
 static inline int tc_by_first_word(const void *a, const void *b)
 {

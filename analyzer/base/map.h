@@ -2,6 +2,8 @@
 #ifndef TC_BASE_MAP_H
 #define TC_BASE_MAP_H
 
+#include "base/base.h"
+
 #include <tracecat/map.h>
 
 /* The key's slot, or else the empty one, with a NULL value, where it would go. */
@@ -30,7 +32,8 @@ static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, 
 	return hash & map->mask;
 }
 
-static inline void tc_map_prefetch(const struct tc_map *map, const uint64_t *key)
+/* GCC drops a call that does nothing but prefetch, unless it is always inlined. */
+TC_INLINE void tc_map_prefetch(const struct tc_map *map, const uint64_t *key)
 {
 	const uint64_t *slot =
 		map->slots + tc_map_home(map, key, map->key_words) * (map->key_words + 1);

@@ -76,25 +76,38 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 	return tc_pool_text(pool, text);
 }
 
-/* The stack's slot, or else the empty one where it would go under `hash`. */
+uint64_t tc_pool_hash_stack(const struct tc_pool *pool, const char *const *frames, uint32_t depth)
+{
+	return XXH3_64bits_withSeed(frames, depth * sizeof *frames, pool->stacks.seed);
+}
+
+void tc_pool_prefetch_slot(const struct tc_pool *pool, uint64_t hash)
+{
+	tc_map_prefetch(&pool->stacks, &hash);
+}
+
+const struct tc_stack *tc_pool_likely_stack(const struct tc_pool *pool, uint64_t hash)
+{
+	return tc_map_seek_words(&pool->stacks, &hash, 1)->value;
+}
+
+/* The stack's slot, or else the empty one where it would go under `hash`, which may move on. */
 static struct tc_map_slot *seek_stack(const struct tc_pool *pool, const char *const *frames,
 				      uint32_t depth, uint64_t *hash)
 {
-	const size_t size_bytes = depth * sizeof *frames;
-	const void *bytes = depth ? (const void *)frames : "";
-
-	for (*hash = XXH3_64bits_withSeed(bytes, size_bytes, pool->stacks.seed);; ++*hash) {
+	for (;; ++*hash) {
 		struct tc_map_slot *slot = tc_map_seek_words(&pool->stacks, hash, 1);
 		const struct tc_stack *stack = slot->value;
 
-		if (!stack || (stack->depth == depth && !memcmp(stack->frames, bytes, size_bytes)))
+		if (!stack || (stack->depth == depth &&
+			       (!depth || !memcmp(stack->frames, frames, depth * sizeof *frames))))
 			return slot;
 	}
 }
 
 struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth)
 {
-	uint64_t hash;
+	uint64_t hash = tc_pool_hash_stack(pool, frames, depth);
 	struct tc_map_slot *slot = seek_stack(pool, frames, depth, &hash);
 	struct tc_stack *stack = slot->value;
 
@@ -115,10 +128,8 @@ size_t tc_pool_stack_count(const struct tc_pool *pool)
 }
 
 struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,
-				     uint32_t depth)
+				     uint32_t depth, uint64_t hash)
 {
-	uint64_t hash;
-
 	return seek_stack(pool, frames, depth, &hash)->value;
 }
 

@@ -21,10 +21,16 @@ TC_DEFINE_AUTO(tc_pool)
 
 /* As tc_pool_frames. The caller may fill in what follows `depth`. */
 struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth);
-/* For callers that bound the number of stacks: how many there are, and one of them or NULL. */
 size_t tc_pool_stack_count(const struct tc_pool *pool);
+
+/* The same look-up in steps, for callers that bound the number of stacks or fetch them ahead. */
+uint64_t tc_pool_hash_stack(const struct tc_pool *pool, const char *const *frames, uint32_t depth);
+void tc_pool_prefetch_slot(const struct tc_pool *pool, uint64_t hash);
+/* What is kept under the hash: nearly always the stack that has it, or NULL. */
+const struct tc_stack *tc_pool_likely_stack(const struct tc_pool *pool, uint64_t hash);
+/* NULL if there is no such stack. */
 struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,
-				     uint32_t depth);
+				     uint32_t depth, uint64_t hash);
 
 /* A total order: texts by their bytes, stacks frame by frame, histograms by their counts. */
 int tc_value_compare(enum tc_kind kind, union tc_value a, union tc_value b);

@@ -50,7 +50,7 @@ TC_INLINE struct tc_pair_ops *tc_ops_for(const struct tc_analysis *analysis,
 	return *ops;
 }
 
-/* For an analysis with one group column. NULL if there is no such row yet. */
+/* For an analysis with one group column. NULL if the cache has no such row. */
 TC_INLINE struct tc_row *tc_known_row(const struct tc_analysis *analysis, uint64_t group)
 {
 	return tc_map_seek_words(&analysis->rows.cache, &group, 1)->value;
@@ -85,7 +85,7 @@ TC_INLINE struct tc_row *tc_pair_row(struct tc_analysis *analysis, const struct 
 			      ->value;
 	}
 	if (tc_unlikely(!row))
-		row = tc_rows_add(&analysis->rows, group);
+		row = tc_rows_get(&analysis->rows, group);
 	if (ops->constant_group)
 		ops->row = row;
 	return row;

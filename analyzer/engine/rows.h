@@ -15,6 +15,14 @@ struct tc_rows {
 	const struct tc_column *columns; /* of the group */
 	uint32_t column_count;
 	TC_VEC(struct tc_row *) by_index;
+	/*
+	 * Once there are many rows, the first for each stack goes here by the stack's id, and not
+	 * in the cache. Most have one row, and new stacks come in order.
+	 */
+	TC_VEC(struct tc_row *) by_stack;
+	uint32_t stack_column; /* or `column_count`, if it has none */
+	uint32_t foreseen_ids[2];
+	size_t item_bytes;
 };
 
 /* Borrows the columns. */
@@ -22,8 +30,11 @@ void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_
 		  size_t data_bytes);
 /* Accepts rows that are all zeros. */
 void tc_rows_deinit(struct tc_rows *rows);
-/* After a miss in the cache: adds the group's row. */
-struct tc_row *tc_rows_add(struct tc_rows *rows, const union tc_value *group);
+/* After a miss in the cache: finds or adds the group's row. */
+struct tc_row *tc_rows_get(struct tc_rows *rows, const union tc_value *group);
+/* Fetches the row of a stack that is about to be asked for. Call it for each event, or with NULL.
+ */
+void tc_rows_foresee(struct tc_rows *rows, const struct tc_stack *stack);
 /* The row after `row`, or the first one for NULL. */
 struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row);
 

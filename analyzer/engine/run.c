@@ -11,6 +11,7 @@
 
 #define LINE_BYTES 64
 #define HEADS_AHEAD 32
+#define STACKS_AHEAD 12L
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *adapter)
 {
@@ -122,11 +123,26 @@ TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *
 	}
 }
 
+/* With very many stacks, each one and its row must be fetched from memory as well. */
+static void fetch_stack(struct tc_run *run, const struct tc_event *const *at)
+{
+	const struct tc_event *event = at[STACKS_AHEAD];
+	const bool has_detail = event->type_index < TC_RECORD_FIRST &&
+				run->routes.at[event->type_index].detail->wanted;
+
+	tc_prefetch_bytes(at[2 * STACKS_AHEAD], at[2 * STACKS_AHEAD]->size_bytes);
+	const struct tc_stack *stack = tc_machine_foresee(run->machine, has_detail ? event : NULL);
+
+	tc_vec_for(analysis, &run->analyses)
+		tc_rows_foresee(&(*analysis)->rows, stack);
+}
+
 static void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
 	const struct tc_event *const *const end = batch.events + batch.count;
 	const bool looks_ahead = run->looks_ahead;
+	const bool has_many_stacks = tc_machine_has_many_stacks(run->machine);
 
 	for (size_t i = 0; i < TC_MIN(batch.count, HEADS_AHEAD); i++)
 		fetch_head(batch.events[i]);
@@ -138,6 +154,8 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 			fetch_head(at[HEADS_AHEAD]);
 			if (looks_ahead)
 				fetch_rest(routes, at[HEADS_AHEAD / 2]);
+			if (tc_unlikely(has_many_stacks))
+				fetch_stack(run, at);
 		}
 		if (tc_likely(event->type_index < TC_RECORD_FIRST))
 			tc_actions_run(&routes[event->type_index].actions, event);

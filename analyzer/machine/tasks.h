@@ -54,7 +54,9 @@ struct tc_thread *tc_tasks_get(struct tc_tasks *tasks, int64_t id);
 /* The event's thread, after learning what its ids tell. */
 struct tc_thread *tc_tasks_learn(struct tc_tasks *tasks, const struct tc_event *event);
 
-TC_INLINE struct tc_thread *tc_tasks_of(struct tc_tasks *tasks, const struct tc_event *event)
+/* The same if there is nothing to learn and it was seen lately; else NULL. */
+TC_INLINE struct tc_thread *tc_tasks_known(const struct tc_tasks *tasks,
+					   const struct tc_event *event)
 {
 	const int64_t id = event->tid ? event->tid : tc_idle_id(event->cpu);
 	const size_t at = (uint64_t)id % TC_TASK_CACHE_SLOTS;
@@ -64,7 +66,14 @@ TC_INLINE struct tc_thread *tc_tasks_of(struct tc_tasks *tasks, const struct tc_
 		      thread->sampled_pid == event->sampled_pid &&
 		      thread->sampled_tid == event->sampled_tid))
 		return thread;
-	return tc_tasks_learn(tasks, event);
+	return NULL;
+}
+
+TC_INLINE struct tc_thread *tc_tasks_of(struct tc_tasks *tasks, const struct tc_event *event)
+{
+	struct tc_thread *thread = tc_tasks_known(tasks, event);
+
+	return tc_likely(thread) ? thread : tc_tasks_learn(tasks, event);
 }
 
 /* Takes an MMAP record of a task, and returns the process that it is about. */

@@ -22,6 +22,7 @@ struct tc_chain_traits {
 	bool has_branch_calls;
 	uint16_t max_depth;
 	_Atomic bool was_built; /* so that it is worth doing ahead */
+	bool was_named, as_code;
 };
 
 struct tc_built_chain {
@@ -68,6 +69,12 @@ void tc_hash_chain(const uint64_t *words, size_t count, uint64_t hash[2]);
 TC_INLINE bool tc_is_marker(uint64_t word)
 {
 	return word >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+TC_INLINE bool tc_needs_building(const struct tc_chain_traits *traits,
+				 const struct tc_detail *detail)
+{
+	return detail->user_regs_abi || traits->has_branch_calls;
 }
 
 /* Those of the recorded type whose samples hold this event's stack. */

@@ -4,9 +4,7 @@
 #include "symbols/recent.h"
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
-#define LINE_WORDS 8
 #define FEW_CACHED_CHAINS 4096
-#define CHAIN_KEY_WORDS 3 /* a hash, and the context */
 
 /* Everything that a stack's names depend on. */
 struct raw_chain {
@@ -39,7 +37,7 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 		.recent = tc_alloc(TC_RECENT_SLOTS, sizeof *stacks->recent),
 		.truncated = tc_pool_text(names->pool, "[truncated]"),
 	};
-	tc_map_init(&stacks->known, CHAIN_KEY_WORDS);
+	tc_map_init(&stacks->known, TC_CHAIN_KEY_WORDS);
 	tc_chains_init(&stacks->chains, &names->finder, names->notes);
 }
 
@@ -78,9 +76,10 @@ struct chain_naming {
 	enum tc_address_use use; /* of the next address */
 	uint32_t kernel_frames, runtime_frames;
 	bool as_code;
-	bool verified;	      /* so that new sites may be named */
-	bool unfinished;      /* for want of that */
-	bool astray;	      /* the rest of the chain is data */
+	bool verified;	 /* so that new sites may be named */
+	bool unfinished; /* for want of that */
+	bool astray;	 /* the rest of the chain is data */
+	bool truncated;
 	size_t mapped_frames; /* up to the last one in a task's code; 0 if none is */
 };
 
@@ -234,29 +233,35 @@ static const struct tc_stack *overflow(struct tc_stacks *stacks)
 	return stacks->overflow;
 }
 
-static const struct tc_stack *keep_frames(const struct chain_naming *naming, bool truncated)
+static const struct tc_stack *keep_frames(const struct chain_naming *naming)
 {
 	struct tc_stacks *stacks = naming->stacks;
 	struct tc_pool *pool = stacks->names->pool;
+	const char *const *frames = stacks->frames.at;
+	const uint32_t depth = (uint32_t)stacks->frames.count;
+
+	if (tc_pool_stack_count(pool) >= TC_MAX_STACKS &&
+	    !tc_pool_known_stack(pool, frames, depth, tc_pool_hash_stack(pool, frames, depth)))
+		return overflow(stacks);
+	struct tc_stack *stack = tc_pool_stack(pool, frames, depth);
+
+	stack->kernel_frames = naming->kernel_frames;
+	stack->runtime_frames = naming->runtime_frames;
+	stack->truncated = naming->truncated;
+	return stack;
+}
+
+static void end_frames(struct chain_naming *naming)
+{
+	struct tc_stacks *stacks = naming->stacks;
 
 	/* Without frame pointers the kernel walks on into data, which differs every time. */
 	if (naming->mapped_frames && naming->mapped_frames < stacks->frames.count) {
 		stacks->frames.count = naming->mapped_frames;
-		truncated = true;
+		naming->truncated = true;
 	}
-	if (truncated)
+	if (naming->truncated)
 		tc_vec_push(&stacks->frames, stacks->truncated);
-	const uint32_t depth = (uint32_t)stacks->frames.count;
-
-	if (tc_pool_stack_count(pool) >= TC_MAX_STACKS &&
-	    !tc_pool_known_stack(pool, stacks->frames.at, depth))
-		return overflow(stacks);
-	struct tc_stack *stack = tc_pool_stack(pool, stacks->frames.at, depth);
-
-	stack->kernel_frames = naming->kernel_frames;
-	stack->runtime_frames = naming->runtime_frames;
-	stack->truncated = truncated;
-	return stack;
 }
 
 /* POWER gives the link register and its slot on the stack, with 0 for one that is no caller. */
@@ -267,14 +272,14 @@ static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 	return (machine == EM_PPC64 || machine == EM_PPC) && (place == 1 || place == 2);
 }
 
-/* NULL if it has a new site and is not `verified`. */
-static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
-					 const struct tc_space *space, bool verified)
+/* Into the stacks' `frames`. It is unfinished if it has a new site and is not `verified`. */
+static struct chain_naming name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
+				      const struct tc_space *space, bool verified)
 {
 	struct chain_naming naming = {
 		stacks, space, chain->cpu_mode, TC_ADDRESS_CODE, .as_code = chain->as_code, verified
 	};
-	bool truncated = false, ended = false;
+	bool ended = false;
 	uint32_t addresses = 0, part_start = 0;
 
 	stacks->frames.count = 0;
@@ -282,7 +287,7 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 		const uint64_t word = chain->words[i];
 
 		if (word == TC_CHAIN_TRUNCATED) {
-			truncated = true;
+			naming.truncated = true;
 		} else if (tc_is_marker(word)) {
 			naming.cpu_mode = mode_after(word);
 			naming.use = TC_ADDRESS_CODE;
@@ -302,7 +307,7 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 				naming.use = TC_ADDRESS_RETURN;
 			name_address(&naming, word);
 			if (naming.unfinished)
-				return NULL;
+				return naming;
 			if (addresses == 1 || naming.astray || naming.use != TC_ADDRESS_RETURN)
 				continue;
 			const uint32_t more = name_plain_returns(&naming, chain->words + i + 1,
@@ -312,8 +317,9 @@ static const struct tc_stack *name_chain(struct tc_stacks *stacks, const struct 
 			i += more;
 		}
 	}
-	return keep_frames(&naming, truncated || naming.astray ||
-					    (chain->max_depth && addresses == chain->max_depth));
+	naming.truncated |= naming.astray || (chain->max_depth && addresses == chain->max_depth);
+	end_frames(&naming);
+	return naming;
 }
 
 static uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
@@ -351,15 +357,9 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 	return changed;
 }
 
-static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_chain chain,
-					  const struct tc_space *space, const uint64_t *key)
+const struct tc_stack *tc_stacks_remember(struct tc_stacks *stacks, const uint64_t *key,
+					  const struct tc_stack *stack)
 {
-	/* Unwinding nearly always ends there, and it can load while the kernel's symbols do. */
-	if (!stacks->named_any && stacks->chains.has_user_stacks)
-		tc_names_expect_c_library(stacks->names);
-	stacks->named_any = true;
-	for (uint32_t i = 0; i < chain.count; i += LINE_WORDS)
-		__builtin_prefetch(chain.words + i);
 	if (stacks->known.count >= stacks->most_chains) {
 		/* A large cache that mostly misses is slower than naming each chain again. */
 		stacks->most_chains = stacks->lookups < 2 * stacks->known.count ? FEW_CACHED_CHAINS
@@ -370,38 +370,69 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 		else
 			tc_map_empty(&stacks->known);
 	}
-	const struct tc_stack *stack = name_chain(stacks, &chain, space, false);
+	struct tc_map_slot *slot = tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS);
 
-	if (!stack && verify_returns(stacks, &chain, space))
-		tc_stacks_verdict_changed(stacks);
-	if (!stack)
-		stack = name_chain(stacks, &chain, space, true);
-	tc_map_put(&stacks->known, key, (void *)stack);
+	if (!slot->value)
+		tc_map_fill(&stacks->known, slot, key, (void *)stack);
 	return stack;
+}
+
+bool tc_stacks_are_many(const struct tc_stacks *stacks)
+{
+	return stacks->most_chains == FEW_CACHED_CHAINS;
+}
+
+static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_chain chain,
+					  const struct tc_space *space, const uint64_t *key)
+{
+	/* Unwinding nearly always ends there, and it can load while the kernel's symbols do. */
+	if (!stacks->named_any && stacks->chains.has_user_stacks)
+		tc_names_expect_c_library(stacks->names);
+	stacks->named_any = true;
+	tc_prefetch_bytes(chain.words, chain.count * sizeof *chain.words);
+	struct chain_naming naming = name_chain(stacks, &chain, space, false);
+
+	if (naming.unfinished && verify_returns(stacks, &chain, space))
+		tc_stacks_verdict_changed(stacks);
+	if (naming.unfinished)
+		naming = name_chain(stacks, &chain, space, true);
+	return tc_stacks_remember(stacks, key, keep_frames(&naming));
+}
+
+TC_INLINE struct raw_chain own_chain(const struct tc_detail *detail,
+				     const struct tc_chain_traits *traits, bool as_code)
+{
+	return (struct raw_chain){
+		detail->chain,
+		detail->chain_depth,
+		detail->cpu_mode,
+		traits->return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
+		traits->max_depth,
+		as_code,
+	};
 }
 
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
 				     const struct tc_space *space, bool as_code)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
-	const struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
+	struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
 	const struct tc_built_chain *built =
-		tc_unlikely(detail->user_regs_abi || traits->has_branch_calls)
+		tc_unlikely(tc_needs_building(traits, detail))
 			? tc_chains_build(&stacks->chains, event, space)
 			: NULL;
-	struct raw_chain chain = {
-		built ? built->words : detail->chain,
-		built ? built->count : detail->chain_depth,
-		detail->cpu_mode,
-		traits->return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
-		built ? 0 : traits->max_depth,
-		as_code
-	};
+	struct raw_chain chain = own_chain(detail, traits, as_code);
+
+	if (built) {
+		chain.words = built->words;
+		chain.count = built->count;
+		chain.max_depth = 0;
+	}
 	/* The chain comes with its hash, so a known one need not be fetched from the other core. */
 	const uint64_t *hash = built ? built->hash : detail->chain_hash;
-	uint64_t key[CHAIN_KEY_WORDS] = { hash[0], hash[1], context_of(&chain, space) };
+	uint64_t key[TC_CHAIN_KEY_WORDS] = { hash[0], hash[1], context_of(&chain, space) };
 	const struct tc_stack *known =
-		tc_map_seek_words(&stacks->known, key, CHAIN_KEY_WORDS)->value;
+		tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value;
 
 	stacks->lookups++;
 	if (tc_likely(known))
@@ -411,6 +442,27 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 		chain.count = 1;
 		tc_hash_chain(chain.words, chain.count, key);
 		known = tc_map_get(&stacks->known, key);
+	} else if (!traits->was_named || traits->as_code != as_code) {
+		traits->was_named = true;
+		traits->as_code = as_code;
 	}
 	return known ? known : learn_chain(stacks, chain, space, key);
+}
+
+bool tc_stacks_draft(struct tc_stacks *stacks, const struct tc_event *event,
+		     const struct tc_space *space, uint64_t key[TC_CHAIN_KEY_WORDS])
+{
+	const struct tc_detail *detail = tc_event_detail(event);
+	const struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
+
+	if (!traits->was_named || tc_needs_building(traits, detail) ||
+	    !tc_has_address(detail->chain, detail->chain_depth))
+		return false;
+	const struct raw_chain chain = own_chain(detail, traits, traits->as_code);
+
+	key[0] = detail->chain_hash[0];
+	key[1] = detail->chain_hash[1];
+	key[2] = context_of(&chain, space);
+	return !tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value &&
+	       !name_chain(stacks, &chain, space, false).unfinished;
 }

@@ -10,6 +10,7 @@
 
 /* Past this many distinct stacks, new ones count as one. */
 #define TC_MAX_STACKS ((size_t)1 << 20)
+#define TC_CHAIN_KEY_WORDS 3 /* a hash, and the context */
 
 struct tc_stacks {
 	struct tc_names *names;
@@ -34,5 +35,17 @@ void tc_stacks_verdict_changed(struct tc_stacks *stacks);
 /* `space` is that of the event's task. `as_code` gives the frames of tc_names_codes. */
 const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
 				     const struct tc_space *space, bool as_code);
+
+/* Whether most chains miss the cache, and so must be looked up among all the stacks. */
+bool tc_stacks_are_many(const struct tc_stacks *stacks);
+/*
+ * Names an event's chain into `frames` ahead of its turn, and gives its key in the cache. False if
+ * it is there already, is unlikely to be asked for, or has an address that was not named lately.
+ */
+bool tc_stacks_draft(struct tc_stacks *stacks, const struct tc_event *event,
+		     const struct tc_space *space, uint64_t key[TC_CHAIN_KEY_WORDS]);
+/* Puts it in the cache, and returns it. */
+const struct tc_stack *tc_stacks_remember(struct tc_stacks *stacks, const uint64_t *key,
+					  const struct tc_stack *stack);
 
 #endif

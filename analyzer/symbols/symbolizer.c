@@ -1,7 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "machine/state.h"
-#include "symbols/stacks.h"
+#include "symbols/foresight.h"
 
 #define SYMBOL_KEY_WORDS 2
 #define MAX_CACHED_SYMBOLS ((size_t)1 << 18)
@@ -11,6 +11,7 @@ struct symbolizer {
 	struct tc_symbol_options options;
 	struct tc_names names;
 	struct tc_stacks stacks;
+	struct tc_foresight foresight;
 	struct tc_map symbols; /* by address, use and the version of the address space */
 	const char *kernel_text, *anonymous_text, *unknown_text;
 };
@@ -57,6 +58,7 @@ void tc_machine_destroy(struct tc_machine *machine)
 
 	if (!self)
 		return;
+	tc_foresight_deinit(&self->foresight);
 	tc_stacks_deinit(&self->stacks);
 	tc_names_deinit(&self->names);
 	tc_map_deinit(&self->symbols);
@@ -112,6 +114,20 @@ struct tc_owners *tc_machine_owners(struct tc_machine *machine)
 void tc_machine_prepare(void *machine, struct tc_event *sample, size_t room_bytes)
 {
 	tc_chains_build_ahead(&symbolizer_of(machine)->stacks.chains, sample, room_bytes);
+}
+
+bool tc_machine_has_many_stacks(struct tc_machine *machine)
+{
+	return tc_stacks_are_many(&symbolizer_of(machine)->stacks);
+}
+
+const struct tc_stack *tc_machine_foresee(struct tc_machine *machine, const struct tc_event *event)
+{
+	struct symbolizer *self = symbolizer_of(machine);
+	const struct tc_thread *thread = event ? tc_tasks_known(&machine->tasks, event) : NULL;
+
+	return tc_foresee(&self->foresight, &self->stacks, thread ? event : NULL,
+			  thread ? thread->process->space : NULL);
 }
 
 const struct tc_stack *tc_machine_stack(struct tc_machine *machine, const struct tc_event *event)

@@ -36,6 +36,11 @@ void tc_machine_settle(struct tc_machine *machine);
 /* As `prepare` in a tc_read_plan: unwinds ahead, for the sorts of stack that were asked for. */
 void tc_machine_prepare(void *machine, struct tc_event *sample, size_t room_bytes);
 
+/* Whether it pays to show each event to tc_machine_foresee, a dozen before its turn. */
+bool tc_machine_has_many_stacks(struct tc_machine *machine);
+/* Takes NULL for an event without detail. Returns the stack of one shown earlier, or NULL. */
+const struct tc_stack *tc_machine_foresee(struct tc_machine *machine, const struct tc_event *event);
+
 /* The value of "_code": a stack in which two files' functions of one name stay apart. */
 const struct tc_stack *tc_machine_code_stack(struct tc_machine *machine,
 					     const struct tc_event *event);

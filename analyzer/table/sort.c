@@ -194,7 +194,7 @@ static bool goes_on(const struct order *order, enum tc_kind kind, uint64_t word)
 }
 
 /* Tied rows lie far apart in memory, and so do their stacks and histograms. */
-static void fetch_ahead(const struct tc_table_column *source, const struct ranked_row *rows)
+TC_INLINE void fetch_ahead(const struct tc_table_column *source, const struct ranked_row *rows)
 {
 	const union tc_value cell = rows[TC_ROWS_AHEAD].row[source->slot];
 

@@ -54,3 +54,14 @@ test_an_export_needs_stacks_and_a_known_weight() {
 	refuses 2 'share standard output' "${offcpu[@]}" --folded - --json
 	[[ ! -e out.svg ]] || fail 'a file was left'
 }
+
+# Each CPU alone has few enough for the cache of chains, and all together do not.
+test_very_many_stacks_add_up_to_those_of_the_cpus() {
+	"$BUILD/obj/generate" many.data slab samples=320000 values=1000000 cpus=2
+	tracecat flame -i many.data -e 'kmem:*' --folded - 2>stderr | LC_ALL=C sort >whole
+	for cpu in 0 1; do
+		tracecat flame -i many.data -e 'kmem:*' --cpu $cpu --folded - 2>stderr
+	done | awk '{ sum[$1] += $2 } END { for (stack in sum) print stack, sum[stack] }' |
+		LC_ALL=C sort | cmp - whole
+	(($(wc -l <whole) > 250000))
+}

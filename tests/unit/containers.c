@@ -160,7 +160,7 @@ TEST(rows_come_in_the_order_of_their_groups_however_they_were_made)
 						 { .i = place % 3 } };
 		struct tc_row *known = tc_map_get(&rows.cache, &group->u);
 
-		(known ? known : tc_rows_add(&rows, group))->data[0] += place;
+		(known ? known : tc_rows_get(&rows, group))->data[0] += place;
 	}
 	for (uint64_t place = 0; place < ROWS; place++)
 		if (!(row = tc_rows_next(&rows, row)) || row->data[0] != 2 * place)
