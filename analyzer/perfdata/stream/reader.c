@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#define RING_BATCHES 16
+#define RING_BATCHES 8
 /* Waking a worker costs the caller as much as hundreds of events, so it frees slots in groups. */
 #define SLOTS_FREED_AT_ONCE (RING_BATCHES / 2)
 
