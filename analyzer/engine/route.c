@@ -59,8 +59,8 @@ static enum outlook foresee(const struct tc_op *condition, const struct tc_op *s
 	return right == decisive || right == left ? right : SOMETIMES;
 }
 
-static TC_COLD const struct tc_actions *add_value(struct branch *branch, uint64_t value,
-						  const struct tc_event *event)
+static TC_COLD const struct tc_actions *learn_value(struct branch *branch, uint64_t value,
+						    const struct tc_event *event)
 {
 	if (branch->kept_actions > MAX_KEPT_ACTIONS)
 		return &branch->all;
@@ -88,7 +88,7 @@ static void take_branch(const void *context, const struct tc_event *event)
 	const uint64_t value = tc_eval(branch->selector, event, NULL).u;
 	const struct tc_actions *left = tc_map_seek_words(&branch->by_value, &value, 1)->value;
 
-	tc_actions_run(tc_likely(left) ? left : add_value(branch, value, event), event);
+	tc_actions_run(tc_likely(left) ? left : learn_value(branch, value, event), event);
 }
 
 void tc_route_merge_filters(struct tc_route *route, struct tc_arena *arena)

@@ -20,6 +20,13 @@ test_recordings_that_are_indexed_in_pieces() {
 	alike pair -i slab.data --json
 }
 
+# Long enough for the scheduler's history to be folded while events still come.
+test_histories_that_are_walked_on_another_thread() {
+	"$BUILD/obj/generate" waits.data sleepers samples=450000 cpus=2 threads=40
+	alike why -i waits.data -r syscall --json
+	alike report -i waits.data
+}
+
 test_real_recordings() {
 	alike dump -i "$DATA/threads.data"
 	alike dump -i "$DATA/form-pipe-zstd.data"

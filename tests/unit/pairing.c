@@ -272,3 +272,26 @@ TEST(thinned_events_are_refused)
 		TC_ANALYSE(tc_recorder_finish(recorder), result, "delay", "-e", "a", "--cycle"),
 		"thinned");
 }
+
+/* Both filters ask about x first, and it takes more values than their outcomes are kept for. */
+TEST(filters_on_one_value_hold_as_they_would_alone)
+{
+	ABC;
+	int64_t paired = 0;
+	bool is_open = false;
+
+	for (int64_t i = 0; i < 9000; i++) {
+		const int64_t x = i * 7 / 3 % 5000, y = i % 5;
+
+		HIT_ON(recorder, A, 100 + i, 0, 1, x, y);
+		if (x % 10 < 3 || y == 4) {
+			paired += is_open;
+			is_open = false;
+		}
+		is_open |= x % 2 == 0 && y > 1;
+	}
+	DELAY("-e", "a/device(x) ~ '*[02468]' && y > 1/", "-e", "a/device(x) ~ '*[012]' || y == 4/",
+	      "-k", "tid");
+	ck_assert_int_gt(paired, 1000);
+	assert_fact(result, "paired", paired);
+}
