@@ -7,7 +7,7 @@
 
 #define FIRST_BLOCK_BYTES ((size_t)1024)
 #define USUAL_BLOCK_BYTES ((size_t)64 << 10)
-#define LARGE_ARENA_BYTES ((size_t)16 << 20)
+#define LARGE_ARENA_BYTES ((size_t)32 << 20)
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define FIRST_HEAP_BYTES ((size_t)96 << 20)
 #define USUAL_MMAP_MAX 65536
@@ -128,7 +128,7 @@ void *tc_arena_alloc(struct tc_arena *arena, size_t size_bytes)
 		const size_t usual =
 			arena->held_bytes < LARGE_ARENA_BYTES
 				? TC_MIN(arena->held_bytes + FIRST_BLOCK_BYTES, USUAL_BLOCK_BYTES)
-				: 2 * LARGE_ARENA_BYTES;
+				: arena->held_bytes / 4;
 		const size_t block_bytes =
 			sizeof(struct tc_arena_block) + TC_MAX(size_bytes, usual);
 		struct tc_arena_block *block = tc_alloc_huge_pages(block_bytes);

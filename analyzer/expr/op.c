@@ -8,8 +8,25 @@
 
 struct tc_op *tc_op_create(struct tc_expr_world *world, struct tc_op model)
 {
-	model.world = world;
-	return tc_arena_copy(&world->arena, &model, sizeof model);
+	struct tc_op *op = TC_NEW(&world->arena, struct tc_op);
+
+	*op = model;
+	op->world = world;
+	return op;
+}
+
+/* For an op without operands or mask. Thousands of types of event can need the same ones. */
+static const struct tc_op *share(struct tc_expr_world *world, struct tc_op model)
+{
+	const uint64_t hash = (model.load.bias + (uintptr_t)model.data + model.load.offset) * 64 +
+			      model.kind * 4ULL + model.form;
+	const struct tc_op **op = &world->shared_ops[hash % TC_COUNT_OF(world->shared_ops)];
+
+	if (!*op || (*op)->form != model.form || (*op)->kind != model.kind ||
+	    (*op)->load.bias != model.load.bias || (*op)->load.offset != model.load.offset ||
+	    (*op)->data != model.data)
+		*op = tc_op_create(world, model);
+	return *op;
 }
 
 static union tc_value run_load(const struct tc_op *op, const struct tc_event *event,
@@ -21,8 +38,7 @@ static union tc_value run_load(const struct tc_op *op, const struct tc_event *ev
 const struct tc_op *tc_op_constant(struct tc_expr_world *world, enum tc_kind kind,
 				   union tc_value value)
 {
-	return tc_op_create(world,
-			    (struct tc_op){ TC_OP_LOAD, kind, { .bias = value.u }, run_load });
+	return share(world, (struct tc_op){ TC_OP_LOAD, kind, { .bias = value.u }, run_load });
 }
 
 const struct tc_op *tc_op_text(struct tc_expr_world *world, const char *text)
@@ -44,7 +60,8 @@ const struct tc_op *tc_op_blank(struct tc_expr_world *world, enum tc_kind kind)
 
 const struct tc_op *tc_op_missing(struct tc_expr_world *world, const char *name)
 {
-	return tc_op_create(world, (struct tc_op){ TC_OP_MISSING, .data = name });
+	return share(world,
+		     (struct tc_op){ TC_OP_MISSING, .data = tc_pool_text(world->pool, name) });
 }
 
 static union tc_value run_saved(const struct tc_op *op, const struct tc_event *event,
@@ -55,8 +72,7 @@ static union tc_value run_saved(const struct tc_op *op, const struct tc_event *e
 
 const struct tc_op *tc_op_saved(struct tc_expr_world *world, enum tc_kind kind, uint32_t index)
 {
-	return tc_op_create(world,
-			    (struct tc_op){ TC_OP_SAVED, kind, { .offset = index }, run_saved });
+	return share(world, (struct tc_op){ TC_OP_SAVED, kind, { .offset = index }, run_saved });
 }
 
 static union tc_value run_variable(const struct tc_op *op, const struct tc_event *event,

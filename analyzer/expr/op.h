@@ -10,6 +10,7 @@
 #include "symbols/symbolizer.h"
 
 #define TC_TEXT_CACHE_SLOTS 1024
+#define TC_SHARED_OP_SLOTS 1021
 #define TC_OP_OPERANDS 4
 
 /* What the expressions of one timeline share. Start from zeros, with the first three set. */
@@ -24,6 +25,7 @@ struct tc_expr_world {
 		uint64_t words[2];
 		const char *text;
 	} texts[TC_TEXT_CACHE_SLOTS];
+	const struct tc_op *shared_ops[TC_SHARED_OP_SLOTS];
 	size_t memo_count;
 	void *last_memo_tables[TC_OP_OPERANDS + 1]; /* by the number of inputs */
 };

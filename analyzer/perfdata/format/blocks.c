@@ -15,7 +15,7 @@ struct stored_block {
 	uint32_t plain_bytes, frame_bytes;
 	/* The cache's lock guards these. */
 	struct slot *slot;
-	uint64_t evicted_at; /* by the count of misses; 0 for never */
+	uint64_t evicted_at; /* by the count of misses; 0 unless that was before all was read */
 };
 
 struct tc_blocks {
@@ -29,6 +29,7 @@ struct slot {
 	/* The cache's lock guards these. Only a slot without readers is in its list. */
 	struct stored_block *stored;
 	size_t readers;
+	uint64_t read_bytes; /* since it was loaded */
 	TAILQ_ENTRY(slot) idle;
 
 	pthread_mutex_t lock; /* held to load the rest */
@@ -94,12 +95,13 @@ static struct slot *find_slot_for(const struct stored_block *stored)
 	}
 	TAILQ_REMOVE(&cache.idle, slot, idle);
 	slot->stored->slot = NULL;
-	slot->stored->evicted_at = cache.misses;
+	slot->stored->evicted_at = slot->read_bytes < slot->stored->plain_bytes ? cache.misses : 0;
+	slot->read_bytes = 0;
 	slot->loaded = false;
 	return slot;
 }
 
-static struct slot *hold(struct stored_block *stored)
+static struct slot *hold(struct stored_block *stored, size_t size_bytes)
 {
 	pthread_mutex_lock(&cache.lock);
 	if (!stored->slot) {
@@ -111,6 +113,7 @@ static struct slot *hold(struct stored_block *stored)
 	struct slot *slot = stored->slot;
 
 	slot->readers++;
+	slot->read_bytes += size_bytes;
 	pthread_mutex_unlock(&cache.lock);
 	return slot;
 }
@@ -158,7 +161,7 @@ struct tc_error *tc_blocks_read(struct tc_blocks *blocks, uint64_t offset, unsig
 						      sizeof *stored, by_holding);
 		const uint32_t within = offset - stored->plain_offset;
 		const size_t count = TC_MIN(size_bytes, stored->plain_bytes - within);
-		struct slot *slot = hold(stored);
+		struct slot *slot = hold(stored, count);
 
 		pthread_mutex_lock(&slot->lock);
 		struct tc_error *err = slot->loaded ? NULL : load(slot, &blocks->spool);
