@@ -7,16 +7,30 @@
 
 #define WIDTH_BITS 7
 
+/* What a rule says of the return address and the frame pointer, if it `is_brief`. */
+struct brief_rule {
+	int16_t frame_offset, return_offset;
+	int16_t frame_pointer_offset; /* 0 if it is not saved */
+	bool is_brief;
+	bool from_frame_pointer; /* for code without a rule too: whether it keeps one */
+};
+
 /* An address in an executable mapping. */
 struct tc_recent_code {
 	struct tc_recent_key key;
 	const struct tc_cfi_rule *rule; /* or NULL */
-	/* What the rule says of the return address and the frame pointer, if it `is_brief`. */
-	int32_t frame_offset : 29;
-	bool is_brief : 1, from_frame_pointer : 1;
-	bool keeps_frame_pointer : 1;
-	int16_t return_offset, frame_pointer_offset; /* the second is 0 if it is not saved */
+	struct brief_rule brief;
 };
+
+/* A trail of these ends with one whose stack pointer is UINT64_MAX, and which is not brief. */
+struct tc_brief_step {
+	uint64_t stack_pointer, pc;
+	struct brief_rule rule;
+};
+
+static const struct tc_brief_step end_of_trail = { UINT64_MAX };
+
+#define TRAIL_STEPS ((size_t)TC_MAX_UNWOUND_FRAMES + 1)
 
 struct walk {
 	struct tc_unwinder *unwinder;
@@ -25,6 +39,8 @@ struct walk {
 	struct tc_stack_copy stack;
 	struct tc_registers registers;
 	uint64_t pc, context;
+	const struct tc_brief_step *earlier; /* the place in the trail of the walk before */
+	struct tc_brief_step *trail;
 	bool has_pc, is_return_address;
 	bool was_brief; /* of the registers, only the stack's two pointers are now right */
 };
@@ -37,14 +53,16 @@ enum unwind_step {
 
 void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder, bool may_load)
 {
-	*unwinder =
-		(struct tc_unwinder){ finder, tc_alloc(TC_RECENT_SLOTS, sizeof *unwinder->recent),
-				      may_load };
+	*unwinder = (struct tc_unwinder){
+		finder, tc_alloc(TC_RECENT_SLOTS, sizeof *unwinder->recent), may_load,
+		.trails = tc_alloc(2 * TRAIL_STEPS, sizeof *unwinder->trails)
+	};
 }
 
 void tc_unwinder_deinit(struct tc_unwinder *unwinder)
 {
 	free(unwinder->recent);
+	free(unwinder->trails);
 }
 
 /* False if the unwinder may not load what that takes. */
@@ -211,13 +229,14 @@ static void abridge(struct tc_recent_code *code, const struct tc_register_set *s
 	if (!rule || rule->is_outermost || needs_other_registers(rule, set) ||
 	    rule->changed >> set->stack_pointer & 1)
 		return;
-	code->from_frame_pointer = rule->base_register == set->frame_pointer;
-	code->frame_offset = rule->offsets[0];
-	code->return_offset = (int16_t)saved_at(rule, rule->return_register);
-	code->frame_pointer_offset = (int16_t)saved_at(rule, set->frame_pointer);
-	code->is_brief = code->frame_offset == rule->offsets[0] && code->return_offset &&
-			 code->return_offset == saved_at(rule, rule->return_register) &&
-			 code->frame_pointer_offset == saved_at(rule, set->frame_pointer);
+	code->brief.from_frame_pointer = rule->base_register == set->frame_pointer;
+	code->brief.frame_offset = (int16_t)rule->offsets[0];
+	code->brief.return_offset = (int16_t)saved_at(rule, rule->return_register);
+	code->brief.frame_pointer_offset = (int16_t)saved_at(rule, set->frame_pointer);
+	code->brief.is_brief =
+		code->brief.frame_offset == rule->offsets[0] && code->brief.return_offset &&
+		code->brief.return_offset == saved_at(rule, rule->return_register) &&
+		code->brief.frame_pointer_offset == saved_at(rule, set->frame_pointer);
 }
 
 /* NULL if no code is there. Valid until the next call. */
@@ -238,7 +257,7 @@ static const struct tc_recent_code *code_at(struct walk *walk)
 		return NULL;
 	}
 	*code = (struct tc_recent_code){ key, rule,
-					 .keeps_frame_pointer =
+					 .brief.from_frame_pointer =
 						 keeps_frame_pointer(mapping->binary) };
 	abridge(code, walk->set);
 	return code;
@@ -248,7 +267,7 @@ static enum unwind_step take_step(struct walk *walk, const struct tc_recent_code
 {
 	if (code->rule)
 		return follow_rule(walk, code->rule);
-	return code->keeps_frame_pointer ? follow_frame_pointer(walk) : STEP_LOST;
+	return code->brief.from_frame_pointer ? follow_frame_pointer(walk) : STEP_LOST;
 }
 
 /*
@@ -264,28 +283,46 @@ static unsigned take_brief_steps(struct walk *walk, uint64_t mask, uint64_t *out
 	uint64_t *value = walk->registers.value;
 	uint64_t pc = walk->pc, below = value[set->stack_pointer],
 		 record = value[set->frame_pointer];
+	const struct tc_brief_step *earlier = walk->earlier;
+	struct tc_brief_step *const trail = walk->trail;
 	unsigned count = 0;
 
-	if (!walk->is_return_address || !knows(walk, set->stack_pointer) ||
+	if (!most || !walk->is_return_address || !knows(walk, set->stack_pointer) ||
 	    !knows(walk, set->frame_pointer))
 		return 0;
 	for (uint64_t caller; count < most; pc = caller & mask) {
-		const struct tc_recent_key key = { pc - 1, context };
-		const struct tc_recent_code *code = &recent[tc_recent_slot(key)];
-		const uint64_t frame =
-			(code->from_frame_pointer ? record : below) + (uint64_t)code->frame_offset;
+		while (earlier->stack_pointer < below)
+			earlier++;
+		struct brief_rule rule = earlier->rule;
 
-		if (!tc_recent_is(code->key, key) || !code->is_brief || frame < below ||
-		    !tc_stack_copy_read(&stack, frame + (uint64_t)code->return_offset, &caller) ||
+		/* The outer frames are mostly those of the last sample, and then no load waits for
+		 * another. */
+		if (tc_unlikely(earlier->pc != pc)) {
+			const struct tc_recent_key key = { pc - 1, context };
+			const struct tc_recent_code *code = &recent[tc_recent_slot(key)];
+
+			if (!tc_recent_is(code->key, key))
+				break;
+			rule = code->brief;
+		}
+		const uint64_t frame =
+			(rule.from_frame_pointer ? record : below) + (uint64_t)rule.frame_offset;
+
+		if (!rule.is_brief || frame < below ||
+		    !tc_stack_copy_read(&stack, frame + (uint64_t)rule.return_offset, &caller) ||
 		    !caller ||
-		    (code->frame_pointer_offset &&
-		     !tc_stack_copy_read(&stack, frame + (uint64_t)code->frame_pointer_offset,
+		    (rule.frame_pointer_offset &&
+		     !tc_stack_copy_read(&stack, frame + (uint64_t)rule.frame_pointer_offset,
 					 &record)))
 			break;
+		trail[count] = (struct tc_brief_step){ below, pc, rule };
 		below = frame;
 		out[count++] = pc;
 	}
 	walk->pc = pc;
+	walk->earlier = earlier;
+	walk->trail += count;
+	*walk->trail = end_of_trail;
 	walk->was_brief |= count > 0;
 	value[set->stack_pointer] = below;
 	value[set->frame_pointer] = record;
@@ -338,6 +375,13 @@ bool tc_unwind(struct tc_unwinder *unwinder, const struct tc_snapshot *snapshot,
 
 	if (!begin_walk(&walk, unwinder, snapshot) || !walk.has_pc)
 		return false;
+	walk.earlier = unwinder->trail_context == walk.context
+			       ? unwinder->trails + unwinder->last_trail * TRAIL_STEPS
+			       : &end_of_trail;
+	unwinder->last_trail = !unwinder->last_trail;
+	unwinder->trail_context = walk.context;
+	walk.trail = unwinder->trails + unwinder->last_trail * TRAIL_STEPS;
+	*walk.trail = end_of_trail;
 	if (walk_up(walk, chain, true))
 		return true;
 	chain->words.count = before;

@@ -19,6 +19,10 @@ struct tc_unwinder {
 	struct tc_recent_code *recent;
 	bool may_load; /* only the thread that names addresses may search for files and load them */
 	bool gave_up;  /* for want of that; the caller clears it */
+	/* Two: the steps of the last walk, and room for the next. */
+	struct tc_brief_step *trails;
+	size_t last_trail;
+	uint64_t trail_context;
 };
 
 void tc_unwinder_init(struct tc_unwinder *unwinder, struct tc_finder *finder, bool may_load);

@@ -24,20 +24,11 @@ void tc_stack_sizes_deinit(struct tc_stack_sizes *sizes)
 
 /* A stack under the function that would be its owner. */
 struct use {
-	const char *function, *caller;
+	const char *key; /* first, to sort by; the order only brings equal names together */
+	const char *function;
 	uint32_t at; /* of the function, in the stack */
 	struct tc_size_range sizes;
 };
-
-/* By pointers: the order only brings equal names together. */
-static int compare_uses(const void *left, const void *right)
-{
-	const struct use *a = left, *b = right;
-
-	return a->function != b->function
-		       ? TC_COMPARE((uintptr_t)a->function, (uintptr_t)b->function)
-		       : TC_COMPARE((uintptr_t)a->caller, (uintptr_t)b->caller);
-}
 
 /* What the callers of one function ask for. */
 struct callers {
@@ -56,6 +47,7 @@ static void add_fixed_size(struct callers *callers, int64_t bytes)
 		callers->fixed_bytes[callers->fixed_count++] = bytes;
 }
 
+/* Leaves each use with its caller at that distance for a key. */
 static struct callers survey_callers(const struct tc_owners *owners, struct use *uses, size_t count,
 				     uint32_t distance)
 {
@@ -65,17 +57,17 @@ static struct callers survey_callers(const struct tc_owners *owners, struct use 
 	for (struct use *use = uses; use < uses + count; use++) {
 		const struct tc_stack *stack = use->sizes.stack;
 
-		use->caller = use->at + distance + stack->truncated < stack->depth
-				      ? tc_owners_facts(owners, stack->frames[use->at + distance])
-						.function
-				      : NULL;
+		use->key = use->at + distance + stack->truncated < stack->depth
+				   ? tc_owners_facts(owners, stack->frames[use->at + distance])
+					     .function
+				   : NULL;
 	}
-	qsort(uses, count, sizeof *uses, compare_uses);
+	tc_sort_by_first_word(uses, count, sizeof *uses);
 	for (size_t i = 0; i < count;) {
-		const char *caller = uses[i].caller;
+		const char *caller = uses[i].key;
 		struct tc_size_range all = uses[i].sizes;
 
-		for (; i < count && uses[i].caller == caller; i++) {
+		for (; i < count && uses[i].key == caller; i++) {
 			all.least_bytes = TC_MIN(all.least_bytes, uses[i].sizes.least_bytes);
 			all.most_bytes = TC_MAX(all.most_bytes, uses[i].sizes.most_bytes);
 		}
@@ -106,20 +98,26 @@ static bool calls_allocator(const struct tc_owners *owners, const struct use *us
 	return true;
 }
 
+static bool all_call_allocator(const struct tc_owners *owners, const struct use *uses, size_t count)
+{
+	while (count && calls_allocator(owners, &uses[count - 1]))
+		count--;
+	return !count;
+}
+
 /* An allocator's name needs callers that differ in size; any other, several with a size each. */
 static bool is_wrapper(const struct tc_owners *owners, struct use *uses, size_t count)
 {
-	bool named = tc_sounds_like_allocator(uses->function), direct = true;
+	bool named = tc_sounds_like_allocator(uses->function);
 
-	for (size_t i = 0; i < count && direct; i++)
-		direct = calls_allocator(owners, &uses[i]);
 	for (uint32_t distance = 1; distance <= 1 + MAX_SOLE_CALLERS; distance++) {
 		const struct callers callers = survey_callers(owners, uses, count, distance);
 
 		if (callers.count != 1)
 			return (named && callers.least_differs && callers.most_differs) ||
-			       (direct && callers.fixed_count == FEWEST_FIXED_SIZES);
-		named &= tc_sounds_like_allocator(uses[count - 1].caller);
+			       (callers.fixed_count == FEWEST_FIXED_SIZES &&
+				all_call_allocator(owners, uses, count));
+		named &= tc_sounds_like_allocator(uses[count - 1].key);
 	}
 	return false;
 }
@@ -133,13 +131,13 @@ static bool peel_layer(const struct tc_stack_sizes *sizes, struct tc_owners *own
 		const struct tc_stack *stack = range->stack;
 		const uint32_t at = stack ? tc_owners_find(owners, stack, "") : 0;
 
-		if (stack && at < stack->depth)
-			tc_vec_push(
-				&uses,
-				(struct use){ tc_owners_facts(owners, stack->frames[at]).function,
-					      NULL, at, *range });
+		if (!stack || at >= stack->depth)
+			continue;
+		const char *function = tc_owners_facts(owners, stack->frames[at]).function;
+
+		tc_vec_push(&uses, (struct use){ function, function, at, *range });
 	}
-	tc_vec_sort(&uses, compare_uses);
+	tc_sort_by_first_word(uses.at, uses.count, sizeof *uses.at);
 	for (size_t from = 0, to = 0; from < uses.count; from = to) {
 		while (to < uses.count && uses.at[to].function == uses.at[from].function)
 			to++;
