@@ -2,11 +2,14 @@
 
 #include "base/text_file.h"
 
+#include "base/workers.h"
+
 #include <sys/stat.h>
 #include <zlib.h>
 
 #define MAX_TEXT_BYTES ((size_t)1 << 30)
 #define USUAL_LINE_BYTES 32
+#define PIECE_BYTES ((size_t)256 << 10)
 
 void tc_listing_deinit(struct tc_listing *listing)
 {
@@ -112,18 +115,43 @@ static void add_kernel_symbol(struct tc_listing *listing, char *line, const char
 	}
 }
 
+/* Some whole lines, which end with a NUL. */
+static void parse_piece(void *pieces, size_t index)
+{
+	struct tc_listing piece = ((struct tc_listing *)pieces)[index];
+
+	tc_vec_reserve(&piece.symbols.symbols, PIECE_BYTES / USUAL_LINE_BYTES);
+	for (char *line = piece.text, *next, *end; *line; line = next) {
+		next = cut_line(line, &end);
+		add_kernel_symbol(&piece, line, end);
+	}
+	((struct tc_listing *)pieces)[index] = piece;
+}
+
+static void take_symbols(struct tc_symtab *into, struct tc_symtab *from)
+{
+	tc_vec_append(&into->symbols, &from->symbols);
+	tc_symtab_deinit(from);
+}
+
 void tc_listing_init_kallsyms(struct tc_listing *listing, char *text)
 {
+	TC_FREED TC_VEC(struct tc_listing) pieces = { 0 };
+	char *const end = text ? text + strlen(text) : NULL;
+	size_t count = 0;
+
 	*listing = (struct tc_listing){ .text = text };
-	if (!text)
-		return;
-	/* Not tc_vec_reserve, whose small pages take longer to fault in than to fill. */
-	listing->symbols.symbols.capacity = strlen(text) / USUAL_LINE_BYTES + 1;
-	listing->symbols.symbols.at =
-		tc_alloc_huge_pages(listing->symbols.symbols.capacity * sizeof(struct tc_symbol));
-	for (char *line = skip_byte_order_mark(text), *next, *end; *line; line = next) {
-		next = cut_line(line, &end);
-		add_kernel_symbol(listing, line, end);
+	for (char *at = skip_byte_order_mark(text); at && at < end; *at++ = '\0') {
+		tc_vec_push(&pieces, (struct tc_listing){ at });
+		at = strchrnul(at + TC_MIN(PIECE_BYTES, (size_t)(end - at)), '\n');
+	}
+	tc_parallel_for(pieces.count, parse_piece, pieces.at);
+	tc_vec_for(piece, &pieces)
+		count += piece->symbols.symbols.count;
+	tc_vec_reserve(&listing->symbols.symbols, count);
+	tc_vec_for(piece, &pieces) {
+		take_symbols(&listing->symbols, &piece->symbols);
+		take_symbols(&listing->module_symbols, &piece->module_symbols);
 	}
 }
 
