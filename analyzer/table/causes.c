@@ -42,6 +42,7 @@ struct group {
 	const struct tc_hist *durations[CLASSES];
 	int64_t total_ns;
 	TC_VEC(struct cause_line *) lines;
+	bool is_scattered; /* over so many chains that its lines leave the threads' names out */
 };
 
 struct folding {
@@ -108,18 +109,28 @@ static void read_classes(struct folding *folding)
 	}
 }
 
-static void read_causes(struct folding *folding)
+static const char *culprit_of(const struct group *group, const union tc_value *cells)
+{
+	return group->is_scattered && strcmp(cells[CAUSE].text, "runnable") == 0
+		       ? ""
+		       : cells[CULPRIT].text;
+}
+
+/* Of the groups that are scattered, or of those that are not. */
+static void read_causes(struct folding *folding, bool scattered)
 {
 	tc_vec_for(row, &folding->causes->rows) {
 		const union tc_value *cells = *row + folding->key_count;
 		struct group *group = tc_map_get(&folding->by_key, &(*row)->u);
 		const enum speed class = class_named(cells[CLASS]);
-		const uint64_t key[] = { (uintptr_t)group, cells[CAUSE].u, cells[CULPRIT].u,
-					 cells[CHAIN].u };
+
+		if (!group || !group->durations[class] || group->is_scattered != scattered)
+			continue;
+		const uint64_t key[] = { (uintptr_t)group, cells[CAUSE].u,
+					 (uintptr_t)culprit_of(group, cells),
+					 scattered ? 0 : cells[CHAIN].u };
 		struct cause_line *line = tc_map_get(&folding->lines, key);
 
-		if (!group || !group->durations[class])
-			continue;
 		if (!line) {
 			tc_map_put(&folding->lines, key,
 				   line = TC_NEW(&folding->arena, struct cause_line));
@@ -146,6 +157,19 @@ static int64_t part_ppm(const struct group *group, int64_t part_ns, enum speed c
 static int64_t share_ppm(const struct group *group, const struct cause_line *line, enum speed class)
 {
 	return part_ppm(group, line->total_ns[class], class);
+}
+
+/* As in a pool of threads that each have a number in their name. */
+static void find_scattered_groups(struct folding *folding)
+{
+	tc_vec_for(each, &folding->groups) {
+		struct group *group = *each;
+		const enum speed class = group->durations[SLOW] ? SLOW : REST;
+
+		group->is_scattered = !tc_vec_any(
+			line, &group->lines, share_ppm(group, *line, class) >= LEAST_SHARE_PPM);
+		group->lines.count = group->is_scattered ? 0 : group->lines.count;
+	}
 }
 
 /* Marks the largest lines of the class as shown, and returns the first. */
@@ -205,11 +229,14 @@ static const char *tell_title(const struct folding *folding, const struct group 
 }
 
 /* A place is named if it has most of the line's time. */
-static const char *tell_path(struct tc_pool *pool, const struct cause_line *line)
+static const char *tell_path(struct tc_pool *pool, const struct group *group,
+			     const struct cause_line *line)
 {
 	const enum speed class = line->main[SLOW] ? SLOW : REST;
 	const union tc_value *cells = line->main[class];
 
+	if (group->is_scattered)
+		return tc_pool_text(pool, "many threads");
 	return *cells[PLACE].text && cells[TOTAL].i >= line->total_ns[class] / 2
 		       ? tc_pool_format(pool, "%s, in %s", cells[CHAIN].text, cells[PLACE].text)
 		       : cells[CHAIN].text;
@@ -227,21 +254,27 @@ static const char *before_culprit(const char *cause)
 	return " ";
 }
 
+static const char *tell_cause(struct tc_pool *pool, const struct group *group,
+			      const union tc_value *cells)
+{
+	const char *culprit = culprit_of(group, cells);
+
+	return tc_pool_format(pool, "%s%s%s", cells[CAUSE].text,
+			      *culprit ? before_culprit(cells[CAUSE].text) : "", culprit);
+}
+
 static void add_line(struct tc_table *table, const struct group *group,
 		     const struct cause_line *line)
 {
 	const union tc_value *cells = line->main[line->main[SLOW] ? SLOW : REST];
-	const char *between = *cells[CULPRIT].text ? before_culprit(cells[CAUSE].text) : "";
 
 	tc_table_add_row(table, NULL,
-			 (union tc_value[]){
-				 { .i = share_ppm(group, line, SLOW) },
-				 { .i = each_ns(group, line, SLOW) },
-				 { .i = share_ppm(group, line, REST) },
-				 { .i = each_ns(group, line, REST) },
-				 { .text = tc_pool_format(table->pool, "%s%s%s", cells[CAUSE].text,
-							  between, cells[CULPRIT].text) },
-				 { .text = tell_path(table->pool, line) } });
+			 (union tc_value[]){ { .i = share_ppm(group, line, SLOW) },
+					     { .i = each_ns(group, line, SLOW) },
+					     { .i = share_ppm(group, line, REST) },
+					     { .i = each_ns(group, line, REST) },
+					     { .text = tell_cause(table->pool, group, cells) },
+					     { .text = tell_path(table->pool, group, line) } });
 }
 
 static const char *chain_of(const struct cause_line *line, enum speed class)
@@ -312,9 +345,9 @@ static const char *tell_common_culprit(struct tc_pool *pool, const struct group 
 
 	if (ppm <= HALF_PPM || !*cells[CULPRIT].text)
 		return "";
-	return tc_pool_format(pool, " In all, %s was %s%s%s.",
-			      tc_words_number(pool, TC_KIND_SHARE, ppm), cells[CAUSE].text,
-			      before_culprit(cells[CAUSE].text), cells[CULPRIT].text);
+	return tc_pool_format(pool, " In all, %s was %s.",
+			      tc_words_number(pool, TC_KIND_SHARE, ppm),
+			      tell_cause(pool, group, cells));
 }
 
 static const char *conclude(struct tc_pool *pool, const struct group *group,
@@ -330,6 +363,11 @@ static const char *conclude(struct tc_pool *pool, const struct group *group,
 	    strcmp(story + length - strlen(place), place) == 0)
 		length -= (int)strlen(place);
 	const int64_t ppm = share_ppm(group, line, class);
+
+	if (group->is_scattered)
+		return tc_pool_format(
+			pool, "No one chain of threads stands out. In all, %s was %s.",
+			tc_words_number(pool, TC_KIND_SHARE, ppm), tell_cause(pool, group, cells));
 	const char *common = ppm <= HALF_PPM ? tell_common_culprit(pool, group, cells, class) : "";
 
 	if (ppm <= HALF_PPM && !*common)
@@ -385,7 +423,9 @@ static struct tc_error *fold_table(const struct tc_table *causes, const struct t
 	tc_map_init(&folding.by_key, (uint32_t)folding.key_count);
 	tc_map_init(&folding.lines, 4);
 	read_classes(&folding);
-	read_causes(&folding);
+	read_causes(&folding, false);
+	find_scattered_groups(&folding);
+	read_causes(&folding, true);
 	tc_vec_sort(&folding.groups, compare_groups);
 	const size_t shown = TC_MIN(folding.groups.count, most_groups);
 

@@ -17,10 +17,11 @@
 
 struct shape {
 	uint64_t samples, cpus, threads;
-	uint64_t burst;	 /* records that one CPU's buffer holds each time it is drained */
-	uint64_t values; /* distinct stacks, or first arguments */
-	uint64_t live;	 /* allocations that are never freed */
-	uint64_t depth;	 /* of recursion */
+	uint64_t burst;	   /* records that one CPU's buffer holds each time it is drained */
+	uint64_t values;   /* distinct stacks, or first arguments */
+	uint64_t live;	   /* allocations that are never freed */
+	uint64_t depth;	   /* of recursion */
+	uint64_t numbered; /* threads have their ids in their names, as in a pool */
 	uint64_t pipe, compressed, big_endian;
 };
 
@@ -256,8 +257,12 @@ static void generate(const char *path, const struct workload *workload, struct s
 	for (int32_t i = 0; i < (int32_t)shape.cpus; i++)
 		cpus[i] = (struct cpu){ i, FIRST_TID + i };
 	for (int32_t tid = FIRST_TID; tid < FIRST_TID + (int32_t)TC_MAX(shape.threads, shape.cpus);
-	     tid++)
-		tc_recorder_comm(recorder, TC_AT(0, 0, tid, tid), name_of(tid), false);
+	     tid++) {
+		TC_FREED char *numbered = tc_format("pool-%d", tid);
+
+		tc_recorder_comm(recorder, TC_AT(0, 0, tid, tid),
+				 shape.numbered ? numbered : name_of(tid), false);
+	}
 	for (uint64_t written = 0; written < shape.samples; written++) {
 		struct cpu *cpu = &cpus[written / shape.burst % shape.cpus];
 		struct tc_recorder_sample sample = {
@@ -284,9 +289,9 @@ static bool apply_setting(struct shape *shape, const char *word)
 	static const struct {
 		const char *prefix;
 		size_t offset;
-	} settings[] = { SETTING(samples),    SETTING(cpus),	  SETTING(threads), SETTING(burst),
-			 SETTING(values),     SETTING(live),	  SETTING(depth),   SETTING(pipe),
-			 SETTING(compressed), SETTING(big_endian) };
+	} settings[] = { SETTING(samples),    SETTING(cpus),	   SETTING(threads), SETTING(burst),
+			 SETTING(values),     SETTING(live),	   SETTING(depth),   SETTING(pipe),
+			 SETTING(compressed), SETTING(big_endian), SETTING(numbered) };
 
 	for (size_t i = 0; i < TC_COUNT_OF(settings); i++) {
 		if (strncmp(word, settings[i].prefix, strlen(settings[i].prefix)) != 0)

@@ -81,3 +81,13 @@ test_a_crafted_result_is_shown_or_refused() {
 		[[ $status == 0 && -s out || $status == 1 && -s stderr ]] || fail "$edit: exit $status"
 	done
 }
+
+test_time_that_is_scattered_over_numbered_threads_is_summed_by_cause() {
+	"$BUILD/obj/generate" pool.data convoy samples=4000 cpus=1 threads=40 numbered=1
+	tracecat why -i pool.data -r syscall >out
+	grep -Eq '^ +7[0-9.]+% .* running +many threads$' out
+	grep -Eq 'No one chain of threads stands out. In all, 7[0-9.]+% was running' out
+	same "$(query '[.tables[0].rows[].total_ns] | add' why -i pool.data -r syscall)" \
+		"$(query '[.tables[0].rows[].total_ns] | add' delay -i pool.data -r syscall)"
+	same "$(query '[.tables[0].rows[].via | length] | max' why -i pool.data -r syscall)" 12
+}

@@ -23,6 +23,8 @@ struct track_walk {
 	size_t first; /* of the entries that are being summed; those before it belong to a caller */
 	uint32_t depth;
 	bool causes_only;
+	/* Paths from their elided middle on, which need no hop but the first; NULL in that one. */
+	struct tc_path_times *tails;
 };
 
 void tc_history_init(struct tc_history *history, struct tc_pool *pool)
@@ -110,13 +112,38 @@ static struct tc_sums *keep_sums(struct track_walk *walk, size_t first)
 static void walk_track(struct track_walk *walk, struct tc_track *track, uint64_t begin_ns,
 		       uint64_t end_ns);
 
+/* Moves out the entries whose hops in front would only be elided again. */
+static void set_tails_aside(struct tc_path_times *times, size_t first, struct tc_path_times *tails)
+{
+	const size_t count = times->count;
+
+	times->count = first;
+	for (size_t i = first; i < count; i++) {
+		struct tc_path_time time = times->at[i];
+
+		if (tc_path_from(time.path)->is_elided) {
+			time.path = time.path->next;
+			tc_path_times_put(tails, 0, time);
+		} else {
+			times->at[times->count++] = time;
+		}
+	}
+}
+
 static void walk_behind(struct track_walk *walk, const struct tc_stretch *stretch,
 			uint64_t begin_ns, uint64_t end_ns)
 {
-	struct tc_path_times *times = walk->times;
-	struct track_walk inner = { walk->history, times, times->count, walk->depth };
+	struct tc_path_times *times = walk->times, tails = { 0 };
+	struct track_walk inner = { walk->history, times, times->count, walk->depth,
+				    .tails = walk->tails ? walk->tails : &tails };
 
 	walk_track(&inner, stretch->behind, begin_ns, end_ns);
+	if (walk->tails) {
+		set_tails_aside(times, inner.first, walk->tails);
+	} else if (tails.at) {
+		tc_vec_append(times, &tails);
+		free(tails.at);
+	}
 	const size_t count = times->count;
 
 	tc_path_times_join(&walk->history->paths, stretch->path, times->at + inner.first,
@@ -220,9 +247,10 @@ static void walk_block(struct track_walk *walk, struct tc_track *track, size_t i
 	}
 	struct track_walk inner = *walk;
 
-	inner.first = outermost && known ? walk->times->count : walk->first;
-	/* Sums that are kept serve every kind of walk. */
-	inner.causes_only &= !(outermost && known);
+	/* Sums that are kept must be whole, to serve any walk. */
+	if (outermost && known)
+		inner = (struct track_walk){ walk->history, walk->times, walk->times->count,
+					     walk->depth };
 	if (size == BLOCK) {
 		for (size_t i = index; i < index + size; i++)
 			walk_stretch(&inner, track, i, 0, UINT64_MAX);

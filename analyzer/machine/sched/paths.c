@@ -124,8 +124,9 @@ static const struct tc_path *prepend(struct tc_paths *paths, const struct tc_pat
 				     const struct tc_path *rest)
 {
 	struct tc_path *path =
-		add_path(&paths->walked, (struct tc_path){ head->hop, rest->suspicion, head,
-							   .depth = rest->depth + 1 });
+		add_path(&paths->walked,
+			 (struct tc_path){ head->hop, rest->suspicion, head,
+					   .depth = rest->depth + 1, rest->head == paths->elided });
 
 	path->hop.next = &rest->hop;
 	if (rest->unsampled)

@@ -18,6 +18,7 @@ struct tc_path {
 	/* If it ends in a CPU sample, the path whose time this shares. Its sums are counts. */
 	const struct tc_path *unsampled;
 	uint32_t depth;
+	bool is_elided; /* right after its first hop */
 	uint32_t *slot; /* scratch: where it was last put in a list of sums */
 };
 
