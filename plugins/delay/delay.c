@@ -28,7 +28,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
-	tc_rows_for(row, analysis)
+	tc_rows_for_unsorted(row, analysis)
 		if (delays_of(row)->count)
 			tc_table_add_row(table, row->group,
 					 &(union tc_value){ .hist = delays_of(row) });
@@ -38,7 +38,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 
 static void end(void *state, struct tc_analysis *analysis)
 {
-	tc_rows_for(row, analysis)
+	tc_rows_for_unsorted(row, analysis)
 		tc_hist_deinit(delays_of(row));
 	tc_unfinished_deinit(state);
 }

@@ -298,7 +298,7 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct syscalls *syscalls = state;
 
-	tc_rows_for(row, analysis)
+	tc_rows_for_unsorted(row, analysis)
 		tc_hist_deinit(&calls_of(row)->times);
 	tc_map_deinit(&syscalls->failures);
 	tc_arena_deinit(&syscalls->arena);

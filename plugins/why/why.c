@@ -180,7 +180,7 @@ static void end(void *state, struct tc_analysis *analysis)
 {
 	struct why *why = state;
 
-	tc_rows_for(row, analysis) {
+	tc_rows_for_unsorted(row, analysis) {
 		for (int i = 0; i < OCTAVES; i++)
 			release_octave(&octaves_of(row)->at[i]);
 		free(octaves_of(row)->oldest.times.at);
