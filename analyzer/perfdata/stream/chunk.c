@@ -4,9 +4,9 @@
 #include "perfdata/stream/decode.h"
 
 #define ALL_LANES_BYTES ((size_t)4 << 20)
-#define RECORDS_PER_READ 512
 #define FIRST_ENTRIES 64
-#define LARGEST_READ_BYTES ((size_t)256 << 10)
+#define CHUNK_BYTES (256 << 10)
+#define DECODED_BYTES 320 /* of a usual event with its detail */
 #define SMALLEST_READ_BYTES ((size_t)4 << 10)
 /* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
 #define SKEW_BYTES 4
@@ -28,16 +28,27 @@ static bool suits_in_place(const struct tc_attr *attr, bool swap)
 	       attr->fixed_bytes + SKEW_BYTES >= (int)sizeof(struct tc_event);
 }
 
+/* A chunk should stay in its core's cache, with the events that are decoded beside it. */
+static size_t wanted_bytes(const struct tc_trace *trace, const struct tc_read_plan *plan)
+{
+	const struct tc_segment *last = &trace->segments.at[trace->segments.count - 1];
+	const double record_bytes = (double)(last->position + last->end) + 1;
+	double decoded_bytes = 0;
+
+	tc_vec_for(attr, &trace->header->attrs.list)
+		if (plan->delivery[attr->index] == TC_DELIVER_DETAIL)
+			decoded_bytes += DECODED_BYTES * (double)trace->types[attr->index].samples;
+	return (size_t)(CHUNK_BYTES * record_bytes / (record_bytes + decoded_bytes));
+}
+
 void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		  const struct tc_read_plan *plan)
 {
 	const size_t share_bytes = ALL_LANES_BYTES / (trace->most_live_runs + 1);
-	const struct tc_segment *last = &trace->segments.at[trace->segments.count - 1];
-	const size_t record_bytes = (last->position + last->end) / (trace->recording.samples + 1);
-	const size_t wanted_bytes = TC_MIN(RECORDS_PER_READ * record_bytes, LARGEST_READ_BYTES);
 
 	*feed = (struct tc_feed){
-		trace, plan, TC_MAX(TC_MIN(share_bytes, wanted_bytes), SMALLEST_READ_BYTES),
+		trace, plan,
+		TC_MAX(TC_MIN(share_bytes, wanted_bytes(trace, plan)), SMALLEST_READ_BYTES),
 		tc_alloc(trace->header->attrs.list.count, sizeof *feed->in_place_bytes)
 	};
 	tc_vec_for(attr, &trace->header->attrs.list)
