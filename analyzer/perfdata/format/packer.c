@@ -9,6 +9,7 @@
 /* A stream is unpacked on one thread, and that keeps only a few others busy. */
 #define RING_BUFFERS 4
 #define ZSTD_LEVEL (-1)
+#define ZSTD_HASH_BITS 15 /* measured to be a tenth faster than the level's own */
 #define FRAME_BYTES ZSTD_COMPRESSBOUND(sizeof(struct tc_block))
 
 struct zstd_frame {
@@ -55,17 +56,28 @@ void tc_packer_destroy(struct tc_packer *packer)
 	free(packer);
 }
 
+static ZSTD_CCtx *create_compressor(void)
+{
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+
+	if (!zstd)
+		tc_out_of_memory();
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, ZSTD_HASH_BITS);
+	return zstd;
+}
+
 static void add_frame(struct pending *pending, size_t plain_bytes)
 {
 	struct tc_bytes *packed = &pending->packed;
 
-	if (!pending->zstd && !(pending->zstd = ZSTD_createCCtx()))
-		tc_out_of_memory();
+	if (!pending->zstd)
+		pending->zstd = create_compressor();
 	tc_vec_reserve(packed, packed->count + FRAME_BYTES);
 	tc_block_clear_room(&pending->block);
 	const size_t size_bytes =
-		ZSTD_compressCCtx(pending->zstd, packed->at + packed->count, FRAME_BYTES,
-				  &pending->block, sizeof pending->block, ZSTD_LEVEL);
+		ZSTD_compress2(pending->zstd, packed->at + packed->count, FRAME_BYTES,
+			       &pending->block, sizeof pending->block);
 
 	if (ZSTD_isError(size_bytes))
 		tc_out_of_memory();
