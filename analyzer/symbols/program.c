@@ -210,10 +210,12 @@ static void begin_dwarf(struct tc_program *program)
 static void load_ahead(void *context)
 {
 	struct tc_program *program = context;
+	const char *path;
+	const void *id;
 
 	begin_dwarf(program);
 	/* Units can refer to a shared file, which a job cannot look for. */
-	if (program->dwarf && !tc_elf_section(program->debug_file, ".gnu_debugaltlink"))
+	if (program->dwarf && dwelf_dwarf_gnu_debugaltlink(program->dwarf, &path, &id) == 0)
 		program->inlines = tc_inlines_create(program->dwarf, program->wants);
 }
 

@@ -190,7 +190,7 @@ static void count_stack(struct tallies *tallies, struct tc_row *row, const union
 		const struct frame frame = i ? frame_of(tallies, group, frames.names[i]) : leaf;
 
 		count_once(frame.function, row);
-		if (frame.library != library)
+		if (!i || frame.library != library)
 			count_once(frame.library, row);
 		library = frame.library;
 		if (i && tallies->found_focus) {

@@ -50,3 +50,16 @@ test_the_number_is_checked() {
 	refuses 2 'jobs must be from 1 to 256' info -i "$DATA/sched.data" --jobs 0
 	refuses 2 'jobs must be from 1 to 256' info -i "$DATA/sched.data" --jobs 257
 }
+
+# Only past what is read ahead at the start do the workers know a process, and unwind its stacks.
+test_stacks_that_the_workers_unwind() {
+	local symbols=(--symfs "$DATA/symfs" --kallsyms "$DATA/kallsyms") packed
+	tracecat flame -i "$DATA/cpu-dwarf.data" "${symbols[@]}" --folded - 2>stderr |
+		sed 's/ [0-9]*$//' | sort >wanted
+	for packed in False True; do
+		PYTHONPATH=$SOURCE/tests/bench python3 -B -c "import enlarge, pathlib
+enlarge.enlarge(pathlib.Path('long.data'), 'cpu-dwarf', 50, $packed)"
+		alike flame -i long.data "${symbols[@]}" --folded -
+		sed 's/ [0-9]*$//' out1 | sort | cmp - wanted
+	done
+}
