@@ -5,7 +5,8 @@
 #ifndef TC_PERFDATA_PACK_H
 #define TC_PERFDATA_PACK_H
 
-#include "base/base.h"
+#include "base/notes.h"
+#include "base/writer.h"
 
 #include <sys/types.h>
 
@@ -25,5 +26,22 @@ struct tc_unpacked {
 /* Deinit is needed after a failure too. Errors do not name the path. */
 struct tc_error *tc_unpacked_init(struct tc_unpacked *unpacked, const char *path);
 void tc_unpacked_deinit(struct tc_unpacked *unpacked);
+
+struct tc_trace;
+
+/* What went into a pack beside the recording. */
+struct tc_pack_contents {
+	TC_VEC(const char *) kept; /* in words */
+	uint64_t binaries, jit_maps;
+};
+
+static inline void tc_pack_contents_deinit(struct tc_pack_contents *contents)
+{
+	free(contents->kept.at);
+}
+
+/* `contents` starts as all zeros. A note names each file that is left out. */
+struct tc_error *tc_pack_write(const struct tc_trace *trace, struct tc_writer *out,
+			       struct tc_notes *notes, struct tc_pack_contents *contents);
 
 #endif
