@@ -186,7 +186,7 @@ struct tc_error *tc_coverage_settle(struct tc_trace *trace, struct tc_notes *not
 	trace->from_the_start =
 		!trace->header->attrs.backward && !tc_part_is_rotated(trace->parts.at[0]);
 	tc_gaps_add_losses(trace);
-	tc_trace_add_pauses(trace, notes);
+	TC_TRY(tc_trace_add_pauses(trace, notes));
 	tc_gaps_publish(trace);
 	TC_TRY(tc_trace_add_missing_parts(trace, notes));
 	tc_gaps_publish(trace);

@@ -11,6 +11,9 @@
 /* Once the trace has its types, since this may read some of its events. */
 struct tc_error *tc_coverage_settle(struct tc_trace *trace, struct tc_notes *notes);
 
+/* Adds a gap for each pause that is listed, or else for each silence that may be one. */
+struct tc_error *tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes);
+
 /* Adds a gap, and a note with the evidence, wherever one part does not lead on to the next. */
 struct tc_error *tc_trace_add_missing_parts(struct tc_trace *trace, struct tc_notes *notes);
 

@@ -127,9 +127,10 @@ enum tc_gap_cause {
 	TC_GAP_PAUSED,
 	TC_GAP_MISSING_PART,
 	TC_GAP_CUT,
-	/* In these one CPU is never recorded again, and all the others are whole. */
+	/* In these two, one CPU is never recorded again, and all the others are whole. */
 	TC_GAP_NEVER_COPIED,
 	TC_GAP_OFFLINE,
+	TC_GAP_MAYBE_PAUSED, /* a silence of every CPU, in a recording that could be paused */
 };
 
 /* A stretch in which one ring buffer's records are missing. */

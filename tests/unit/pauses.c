@@ -58,7 +58,22 @@ TEST_LOOP(a_block_may_have_been_freed_in_a_pause_that_nothing_lists, 2)
 	tc_recorder_tracepoints(rec, (const char *[]){ MALLOC_AND_FREE_PROBES, NULL });
 	HIT(rec, 0, 100, 1, 0, 64);
 	HIT(rec, 1, 110, 1, 0, 0, 0x1000);
-	HIT(rec, 2, 600, 1, 0, 0x2000);
+	HIT(rec, 2, 600, 1, 0, 0);
 	assert_answer(tc_recorder_finish(rec), "pair -r heap", "count uncertain",
 		      _i ? "1 1" : "1 0");
+}
+
+/* Calls of 10 ns on both sides of a silence, and one that seems to last through it. */
+TEST_LOOP(a_long_silence_may_be_a_pause_that_nothing_lists, 2)
+{
+	RECORDER(rec, .command_line = _i ? "perf record -a --control=fd:4,4" : NULL);
+
+	tc_recorder_tracepoints(rec, (const char *[]){ RAW_SYSCALLS, NULL });
+	HIT(rec, 0, 100, 1, 0);
+	HIT(rec, 0, 190, 2, 0);
+	HIT(rec, 1, 200, 2, 0, 0);
+	HIT(rec, 0, 20000000, 2, 0);
+	HIT(rec, 1, 20000010, 2, 0, 0);
+	HIT(rec, 1, 20000100, 1, 0, 0);
+	assert_answer(tc_recorder_finish(rec), DELAY, COLUMNS, _i ? "2 10 ; 1" : "3 20000000 ; 0");
 }

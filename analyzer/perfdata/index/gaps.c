@@ -14,6 +14,7 @@ const char *tc_gap_reason(enum tc_gap_cause cause)
 		[TC_GAP_CUT] = "the recording was cut short",
 		[TC_GAP_NEVER_COPIED] = "the recording was cut before perf had copied every CPU",
 		[TC_GAP_OFFLINE] = "a CPU went offline and was not recorded again",
+		[TC_GAP_MAYBE_PAUSED] = "the recording was silent, and may have been paused",
 	};
 
 	return reasons[cause < TC_COUNT_OF(reasons) ? cause : TC_GAP_LOST];

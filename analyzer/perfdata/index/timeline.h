@@ -33,7 +33,5 @@ struct tc_error *tc_trace_join_parts(struct tc_trace *trace, struct tc_notes *no
 struct tc_error *tc_trace_load_formats(struct tc_trace *trace,
 				       const struct tc_trace_options *options);
 void tc_trace_make_types(struct tc_trace *trace, struct tc_notes *notes);
-/* Adds the pauses that fall within the recording to its gaps, unsorted. */
-void tc_trace_add_pauses(struct tc_trace *trace, struct tc_notes *notes);
 
 #endif
