@@ -140,14 +140,15 @@ static int by_rank(const void *a, const void *b)
 }
 
 void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
-			   size_t row_count)
+			   size_t row_count, const bool *also)
 {
 	TC_FREED struct tc_row_frames frames = { 0 };
 
 	tc_frame_tree_init(tree);
 	for (size_t i = 0; i < table->rows.count; i++) {
 		tc_row_frames_read(&frames, table, table->rows.at[i]);
-		struct tc_frame_node *node = tc_frame_tree_find(tree, &frames, i < row_count);
+		struct tc_frame_node *node =
+			tc_frame_tree_find(tree, &frames, i < row_count || (also && also[i]));
 
 		if (!node || node->row)
 			continue;

@@ -58,8 +58,11 @@ void tc_frame_tree_link(struct tc_frame_tree *tree, int (*compare)(const void *,
 /* The next node in preorder, or NULL; past this one's children unless `descend`. */
 struct tc_frame_node *tc_frame_node_next(const struct tc_frame_node *node, bool descend);
 
-/* Makes a tree of a table's first rows and their ancestors, linked in the table's order. */
+/*
+ * Makes a tree of a table's first rows, those marked in `also` (which may be NULL) and their
+ * ancestors, linked in the table's order.
+ */
 void tc_frame_tree_of_rows(struct tc_frame_tree *tree, const struct tc_table *table,
-			   size_t row_count);
+			   size_t row_count, const bool *also);
 
 #endif

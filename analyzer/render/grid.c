@@ -113,7 +113,7 @@ static void choose_lines(struct tc_grid *grid, bool as_tree)
 	}
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
 
-	tc_frame_tree_of_rows(&tree, table, count);
+	tc_frame_tree_of_rows(&tree, table, count, NULL);
 	for (const struct tc_frame_node *node = tree.root->child; node;
 	     node = tc_frame_node_next(node, true))
 		tc_vec_push(&grid->lines, (struct grid_line){ node->row, tree_label(table, node) });

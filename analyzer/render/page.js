@@ -3,6 +3,7 @@
 "use strict";
 (() => {
 	const FEWEST_TO_FILTER = 2, narrow = window.matchMedia("(max-width: 700px)");
+	const firstPlaces = new WeakMap();
 	const depthOf = row => Number(row.dataset.depth || 0);
 	const rowsOf = sheet => Array.from(sheet.querySelector("tbody").rows);
 
@@ -27,12 +28,16 @@
 	function sort(heading) {
 		const body = heading.closest("table").tBodies[0], before = heading.getAttribute("aria-sort");
 		const descending = before ? before === "ascending" : heading.matches(".number");
-		const compare = (a, b) => {
+		const compareKeys = (a, b) => {
 			const [left, right] = [a, b].map(node => keyOf(node.row.cells[heading.cellIndex], heading));
 			if (left === null || right === null)
 				return (left === null) - (right === null);
 			return ((left > right) - (left < right)) * (descending ? -1 : 1);
 		};
+		// Ties keep the table's own order, which is how the rows of a cut tree were chosen.
+		const compare = (a, b) => compareKeys(a, b) || firstPlaces.get(a.row) - firstPlaces.get(b.row);
+		if (!firstPlaces.has(body.rows[0]))
+			Array.from(body.rows).forEach((row, i) => firstPlaces.set(row, i));
 		const waiting = readTree(body.rows).sort(compare).reverse();
 
 		while (waiting.length) {
@@ -46,7 +51,7 @@
 	}
 
 	function warnOfCut(sheet) {
-		const isTopTrue = rowsOf(sheet).length > 1 && !sheet.querySelector(".node");
+		const isTopTrue = rowsOf(sheet).length > 1;
 		sheet.previousElementSibling.querySelector(".warning").textContent =
 			`Only some of the ${words.count(Number(sheet.dataset.rows), "row")} are here. ` + (isTopTrue
 				? "The top row is the true one, but rows may be missing below it."

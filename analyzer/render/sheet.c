@@ -69,6 +69,47 @@ static void mark_extremes(const struct tc_table *table, size_t column, bool *kep
 		kept[least - table->rows.at] = kept[greatest - table->rows.at] = true;
 }
 
+static bool is_sortable(const struct tc_table *table, size_t column)
+{
+	return table->columns.at[column].is.kind != TC_KIND_HIST &&
+	       table->columns.at[column].is.show != TC_SHOW_NEVER;
+}
+
+/* Whether a sort puts a node above an earlier sibling. `sign` is 1 for a rising order, else -1. */
+static bool sorts_above(const struct sheet *sheet, size_t column, int sign,
+			const struct tc_frame_node *node, const struct tc_frame_node *earlier)
+{
+	if (column == sheet->path)
+		return sign * strcmp(node->frame.name, earlier->frame.name) < 0;
+	if (!node->row || tc_table_cell_is_absent(sheet->table, node->row, column))
+		return false;
+	return !earlier->row || tc_table_cell_is_absent(sheet->table, earlier->row, column) ||
+	       sign * compare_cells(sheet->table, column, node->row, earlier->row) < 0;
+}
+
+/* A sort orders siblings, so its top row is reached through the first of each level of groups. */
+static void mark_top_of_tree(const struct sheet *sheet, const struct tc_frame_node *top,
+			     size_t column, int sign, bool *kept)
+{
+	while (!top->row && top->child) {
+		top = top->child;
+		for (const struct tc_frame_node *node = top->sibling; node; node = node->sibling)
+			top = sorts_above(sheet, column, sign, node, top) ? node : top;
+	}
+	if (top->rank)
+		kept[top->rank - 1] = true;
+}
+
+static void mark_tops_of_tree(const struct sheet *sheet, bool *kept)
+{
+	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree whole;
+
+	tc_frame_tree_of_rows(&whole, sheet->table, sheet->table->rows.count, NULL);
+	for (size_t i = 0; i < sheet->table->columns.count; i++)
+		for (int sign = -1; sign <= 1 && is_sortable(sheet->table, i); sign += 2)
+			mark_top_of_tree(sheet, whole.root, i, sign, kept);
+}
+
 /* The first rows, and any other that a sort would put on top, if there is room for two. */
 static void choose_rows(struct sheet *sheet, size_t most_rows)
 {
@@ -77,8 +118,7 @@ static void choose_rows(struct sheet *sheet, size_t most_rows)
 
 	for (size_t i = 0;
 	     most_rows > 1 && most_rows < table->rows.count && i < table->columns.count; i++)
-		if (table->columns.at[i].is.kind != TC_KIND_HIST &&
-		    table->columns.at[i].is.show != TC_SHOW_NEVER)
+		if (is_sortable(table, i))
 			mark_extremes(table, i, kept);
 	for (size_t i = 0; i < table->rows.count; i++)
 		if (i < most_rows || kept[i])
@@ -344,9 +384,12 @@ static void write_cells(const struct sheet *sheet, const union tc_value *row)
 static size_t write_tree(const struct sheet *sheet, size_t row_count)
 {
 	TC_DEFER(tc_frame_tree_deinit) struct tc_frame_tree tree;
+	TC_FREED bool *kept = tc_alloc(sheet->table->rows.count + 1, sizeof *kept);
 	size_t shown = 0;
 
-	tc_frame_tree_of_rows(&tree, sheet->table, row_count);
+	if (row_count > 1 && row_count < sheet->table->rows.count)
+		mark_tops_of_tree(sheet, kept);
+	tc_frame_tree_of_rows(&tree, sheet->table, row_count, kept);
 	for (const struct tc_frame_node *node = tree.root->child; node;
 	     node = tc_frame_node_next(node, true)) {
 		tc_write_format(

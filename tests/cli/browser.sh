@@ -33,6 +33,19 @@ test_a_call_tree_folds_and_keeps_its_shape_when_sorted() {
 		check("and come back", rows().every(row => !row.hidden))'
 }
 
+test_a_cut_tree_sorts_truly() {
+	tracecat call-delay -i "$DATA/calls.data" -o few.json
+	# 500 functions at the root, in the order of their names. Each has more time of its own than the last.
+	jq '.tables[0].rows |= [range(500) as $i | .[0] | .path = ["f\(1000 + $i)"] | .self_ns = 1 + $i]' few.json >many.json
+	tracecat merge many.json -o page.html
+	drive page.html '
+		const table = all(".node")[0].closest("table");
+		const topAfter = name => (click(heading(table, name)), table.querySelector(".node").textContent);
+		check("the tree is cut", all("tbody tr", table).length < 500);
+		check("top rows are true", topAfter("path") === "f1000" && topAfter("path") === "f1499" &&
+			topAfter("self") === "f1499" && topAfter("self") === "f1000")'
+}
+
 test_a_name_with_markup_stays_text() {
 	tracecat delay -i "$DATA/syscalls.data" -r syscall --by comm,stack --heatmap -o page.html --flame flame.svg
 	local name='`echo <b>,"é"`'
