@@ -39,9 +39,10 @@ enum tc_hop_flag {
 	TC_HOP_WOKEN_BY_INTERRUPT = 1 << 5,
 	TC_HOP_ELIDED = 1 << 6, /* stands for the middle of a long path */
 	TC_HOP_NICED = 1 << 7,
-	TC_HOP_STALLED = 1 << 8,	/* its CPU took no samples meanwhile, so it stood still */
-	TC_HOP_INFERRED = 1 << 9,	/* throttling that shows only in when the waits end */
-	TC_HOP_OWN_INTERRUPT = 1 << 10, /* a tick, or the delivery of its own packets */
+	TC_HOP_STALLED = 1 << 8,	  /* its CPU took no samples meanwhile, so it stood still */
+	TC_HOP_INFERRED = 1 << 9,	  /* throttling that shows only in when the waits end */
+	TC_HOP_OWN_INTERRUPT = 1 << 10,	  /* a tick, or the delivery of its own packets */
+	TC_HOP_MAYBE_THROTTLED = 1 << 11, /* a wait for a CPU that its holder does not explain */
 };
 
 /*

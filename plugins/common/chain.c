@@ -177,7 +177,9 @@ static const char *tell_wait(struct tc_pool *pool, const struct tc_hop *hop, int
 	if (*hop->culprit == '[' && !*hop->culprit_cgroup && tid <= 0)
 		return tc_pool_format(pool, "waited for a CPU that served the interrupt %s",
 				      hop->culprit);
-	return tc_pool_format(pool, "waited for a CPU that %s held", name_culprit(pool, hop, tid));
+	return tc_pool_format(pool, "waited for a CPU that %s held%s", name_culprit(pool, hop, tid),
+			      hop->flags & TC_HOP_MAYBE_THROTTLED ? ", or else stood throttled"
+								  : "");
 }
 
 /* A quota holds all the cgroups below its own, and no event says whose it is. */

@@ -201,7 +201,10 @@ static const char *remedy_for(struct tc_pool *pool, const struct tc_hop *path)
 		return "check the cgroup's memory limits, and the machine's free and dirty memory";
 	switch (last->cause) {
 	case TC_CAUSE_THROTTLED:
-		return "raise that cgroup's cpu.max";
+		return *last->cgroup && strchr(last->cgroup + 1, '/')
+			       ? "raise the cpu.max of whichever has nr_throttled rising in its "
+				 "cpu.stat"
+			       : "raise that cgroup's cpu.max";
 	case TC_CAUSE_RUNNABLE:
 		return remedy_for_cpu_wait(path);
 	case TC_CAUSE_INTERRUPTED:
@@ -230,6 +233,10 @@ static const char *doubt_about(const struct tc_hop *last)
 	if (last->cause == TC_CAUSE_RUNNING && !last->stack)
 		return "No CPU sample shows what it ran, and a stalled virtual CPU looks the same; "
 		       "`tracecat record why` adds samples";
+	if (last->flags & TC_HOP_MAYBE_THROTTLED)
+		return "The wait outlasts a fair turn, as under a CPU quota or a low cpu.weight; "
+		       "nr_throttled in the cgroup's cpu.stat tells which, and `tracecat record` "
+		       "keeps it";
 	if (last->cause == TC_CAUSE_RUNNABLE && !*last->culprit)
 		return "To see who held the CPU, record every task, with -a";
 	if (last->cause == TC_CAUSE_BLOCKED && strcmp(last->culprit, "NET_RX") == 0)

@@ -146,6 +146,22 @@ TEST(what_recurs_beats_a_longer_blip_and_each_is_told_once)
 			"server 20 200000000 runnable hog\nserver 1 150000000 runnable backup");
 }
 
+/* A holder that is preempted only after 200 ms is no reason for so long a wait. */
+TEST_LOOP(a_wait_that_may_be_throttling_is_not_surely_its_holders_doing, 2)
+{
+	MACHINE(k);
+
+	timer_wakes(after(k, MS), HOG);
+	kernel_switch(k, 0, PREEMPTED, HOG);
+	timer_wakes(after(k, 10 * US), SERVER);
+	kernel_switch(after(k, 200 * MS), 0, _i ? ASLEEP : PREEMPTED, SERVER);
+	kernel_switch(after(k, 10 * US), 0, ASLEEP, IDLE);
+	const char *path = finish(k);
+
+	assert_findings(path, "root certainty", _i ? "hog sure" : "hog unsure");
+	assert_told(path, _i ? "(tid 3) held. " : "(tid 3) held, or else stood throttled. ");
+}
+
 TEST(a_third_cause_in_one_table_is_told_and_its_command_finds_its_own_case)
 {
 	MACHINE(k);
@@ -383,6 +399,8 @@ TEST(many_victims_with_causes_of_their_own_give_seven_findings)
 		tc_recorder_comm(recorder, TC_AT(k.now_ns, 0, tid + 1, tid + 1), names[tid + 1],
 				 false);
 		waits(&k, tid, tid + 1, 1, 200 * MS + (uint64_t)tid);
+		/* Both run again, so that offcpu has pairs. */
+		waits(&k, tid, tid + 1, 2, 10 * US);
 	}
 	assert_findings(finish(&k), "victim",
 			"t19998\nt19996\nt19994\nt19992\nt19990\nt19988\nt19986");

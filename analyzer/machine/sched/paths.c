@@ -227,7 +227,11 @@ static const struct tc_path *resolve(struct tc_paths *paths, const struct tc_pat
 	if (hop.next)
 		return tc_path_join(paths, path->head,
 				    resolve(paths, tc_path_from(hop.next), proof));
-	if (proof != TC_PROOF_NONE) {
+	/* Each of these explains a wait of any length. */
+	if (proof == TC_PROOF_POSSIBLE &&
+	    !(hop.flags & (TC_HOP_REAL_TIME_CULPRIT | TC_HOP_NICED | TC_HOP_STALLED)))
+		hop.flags |= TC_HOP_MAYBE_THROTTLED;
+	if (proof >= TC_PROOF_INFERRED) {
 		hop.cause = TC_CAUSE_THROTTLED;
 		hop.flags &= ~(uint32_t)TC_HOP_STALLED;
 		hop.flags |= proof == TC_PROOF_INFERRED ? TC_HOP_INFERRED : 0;
@@ -283,7 +287,7 @@ void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
 		const enum tc_proof proof = proof_of(path->suspicion);
 
 		time->path = &resolve(paths, path, proof)->hop;
-		time->tid = proof != TC_PROOF_NONE ? -1 : time->tid;
+		time->tid = proof >= TC_PROOF_INFERRED ? -1 : time->tid;
 	}
 	tc_path_times_merge(times, 0);
 	share_among_samples(times);

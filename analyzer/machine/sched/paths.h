@@ -112,6 +112,7 @@ void tc_path_times_append(struct tc_path_times *into, const struct tc_path_times
 /* That a wait was throttling. */
 enum tc_proof {
 	TC_PROOF_NONE,
+	TC_PROOF_POSSIBLE, /* it stays a wait for a CPU */
 	TC_PROOF_INFERRED,
 	TC_PROOF_COUNTED, /* and cpu.stat bears it out */
 };

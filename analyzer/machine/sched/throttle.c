@@ -206,7 +206,7 @@ enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion)
 	const struct tc_quota *counted = &suspicion->group->counted;
 
 	if (!tc_suspicion_is_confirmed(suspicion))
-		return TC_PROOF_NONE;
+		return suspicion->longest_ns > 2 * FAIR_TURN_NS ? TC_PROOF_POSSIBLE : TC_PROOF_NONE;
 	/* A count far below even one of the waits is of some other, brief throttle. */
 	return counted->verdict == TC_QUOTA_HIT &&
 			       counted->throttled_ns >= suspicion->longest_ns / 2
