@@ -92,10 +92,10 @@ static void bind_askers(struct queues *queues)
 	    !listen_to(queues, "block:block_getrq", STEP_ASK) &&
 	    !listen_to(queues, "block:block_io_start", STEP_ASK))
 		queues->inserts_ask = true;
-	if (queues->inserts_ask && !queues->inputs[STEP_INSERT].whole)
-		return;
-	listen_to(queues, "block:block_rq_requeue", STEP_REQUEUE);
-	queues->askers = askers_create();
+	if (!queues->inserts_ask || queues->inputs[STEP_INSERT].whole) {
+		listen_to(queues, "block:block_rq_requeue", STEP_REQUEUE);
+		queues->askers = askers_create();
+	}
 	if (!queues->queued || queues->inputs[STEP_INSERT].whole)
 		queues->asked =
 			tc_host_declare(queues->host, "request:asked", fields, TC_COUNT_OF(fields));
@@ -243,8 +243,10 @@ static void sample(void *state, const struct tc_event *event, void *tag)
 				   (uint64_t)tc_field_number(input->sector, event, 0),
 				   (uint64_t)tc_field_number(input->nr_sector, event, 0) };
 
-	request.asker =
-		queues->askers ? follow_asker(queues, input->step, event, &request) : event->tid;
+	if (queues->askers)
+		request.asker = follow_asker(queues, input->step, event, &request);
+	else
+		request.asker = queues->asked ? NO_ASKER : event->tid;
 	if (input->step > STEP_MERGE)
 		return;
 	if (input->step == STEP_INSERT) {

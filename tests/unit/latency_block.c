@@ -230,3 +230,19 @@ TEST(without_bios_the_asker_inserts_the_request_or_issues_it_directly)
 	assert_sorted_answer(path, "delay -r block --by tid", "tid total_ns", "-1 2, 1 8, 3 5");
 	assert_answer(path, "delay -r block-queue --by tid", "tid count", "1 2");
 }
+
+TEST(with_only_issues_a_kernel_worker_is_not_taken_for_the_asker)
+{
+	static const char *const fields = "u32 dev; u64 sector; u32 nr_sector; char rwbs[8]";
+
+	RECORDER(rec);
+	tc_recorder_tracepoint(rec, "block:block_split", fields);
+	tc_recorder_tracepoint(rec, "block:block_rq_issue", fields);
+	tc_recorder_tracepoint(rec, "block:block_rq_complete", fields);
+	tc_recorder_comm(rec, TC_AT(0, 0, 9, 9), "kworker/0:1H", false);
+	serve(rec, 50, "R", 800, 2);
+	request_in(rec, 3, ISSUE, 200, "R", 0, 8);
+	request_in(rec, 8, COMPLETE, 205, "R", 0, 8);
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r block --by tid", "tid total_ns",
+			     "-1 2, 3 5");
+}
