@@ -123,6 +123,18 @@ enum tc_call_sign tc_arch_ends_in_call(uint16_t elf_machine, const unsigned char
 	return TC_CALL_UNKNOWN;
 }
 
+int64_t tc_arch_call_distance(uint16_t elf_machine, const unsigned char *code, size_t size_bytes)
+{
+	if (tc_arch_ends_in_call(elf_machine, code, size_bytes) != TC_CALL_BEFORE)
+		return 0;
+	const uint32_t word = tc_load32(code + size_bytes - 4, TC_HOST_IS_BIG_ENDIAN);
+
+	/* bl counts instructions from its own start, in 26 bits. */
+	if (elf_machine == EM_AARCH64)
+		return word >> 26 == 0x25 ? (int32_t)(word << 6) / 16 - 4 : 0;
+	return code[size_bytes - 5] == 0xe8 ? (int32_t)word : 0;
+}
+
 char *tc_arch_syscall(const struct tc_arch *arch, int64_t number)
 {
 	const bool is_x86_64 = arch->elf_machine == EM_X86_64;

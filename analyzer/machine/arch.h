@@ -39,6 +39,9 @@ enum tc_call_sign {
 enum tc_call_sign tc_arch_ends_in_call(uint16_t elf_machine, const unsigned char *code,
 				       size_t size_bytes);
 
+/* If the code ends in a direct call, how far from its end that leads. Otherwise 0. */
+int64_t tc_arch_call_distance(uint16_t elf_machine, const unsigned char *code, size_t size_bytes);
+
 /* From malloc; NULL if the call has no name. */
 char *tc_arch_syscall(const struct tc_arch *arch, int64_t number);
 

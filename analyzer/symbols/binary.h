@@ -78,7 +78,7 @@ static inline uint64_t tc_mapping_offset(const struct tc_mapping *mapping, uint6
 	return address - mapping->start + mapping->file_offset;
 }
 
-/* The name of the code at an address of an anonymous binary, or NULL. */
+/* The name of the code at an address of an anonymous binary, from the pool; or NULL. */
 const char *tc_jit_symbol(struct tc_binaries *binaries, struct tc_binary *binary, uint64_t address);
 
 #endif

@@ -80,8 +80,7 @@ void tc_hash_chain(const uint64_t *words, size_t count, uint64_t hash[2])
 	hash[1] = both.high64;
 }
 
-/* Where the user part of the sample's own chain begins, with its marker. */
-static uint32_t user_part(const struct tc_detail *detail)
+uint32_t tc_user_part(const struct tc_detail *detail)
 {
 	uint32_t at = 0;
 
@@ -112,7 +111,7 @@ static void append_exact(struct tc_chain *chain, uint64_t address)
 /* Each entry is a call that has not returned, latest first. */
 static void append_branch_calls(struct tc_chain *chain, const struct tc_detail *detail)
 {
-	const uint32_t user = user_part(detail);
+	const uint32_t user = tc_user_part(detail);
 
 	if (user + 1 < detail->chain_depth)
 		append_exact(chain, detail->chain[user + 1]);
@@ -133,7 +132,7 @@ static bool append_with_leaf_caller(struct tc_chain_builder *builder,
 				    const struct tc_snapshot *snapshot, uint32_t max_depth)
 {
 	const struct tc_detail *detail = snapshot->detail;
-	const uint32_t leaf = user_part(detail) + 1;
+	const uint32_t leaf = tc_user_part(detail) + 1;
 
 	if (leaf >= detail->chain_depth)
 		return false;
@@ -158,7 +157,7 @@ static bool join_parts(const struct tc_chains *chains, struct tc_chain_builder *
 {
 	const struct tc_recording *recording = chains->finder->recording;
 	const struct tc_detail *detail = snapshot.detail;
-	const uint32_t user = user_part(detail);
+	const uint32_t user = tc_user_part(detail);
 
 	builder->chain.words.count = 0;
 	if (tc_has_address(detail->chain, user))

@@ -63,6 +63,8 @@ void tc_chains_build_ahead(struct tc_chains *chains, struct tc_event *sample, si
 const struct tc_built_chain *tc_chains_build(struct tc_chains *chains, const struct tc_event *event,
 					     const struct tc_space *space);
 
+/* Where the user part of the sample's own chain begins, with its marker. */
+uint32_t tc_user_part(const struct tc_detail *detail);
 bool tc_has_address(const uint64_t *words, size_t count);
 void tc_hash_chain(const uint64_t *words, size_t count, uint64_t hash[2]);
 

@@ -75,9 +75,19 @@ const char *tc_jit_symbol(struct tc_binaries *binaries, struct tc_binary *binary
 {
 	if (!binary->jit && !binary->refused && binary->file.code_bytes)
 		adopt_map(binaries, binary, address);
-	/* Of the functions that were compiled to one place, this gives the latest. */
 	const struct tc_symbol *symbol =
 		binary->jit ? tc_symtab_cover(&binary->jit->symbols, address) : NULL;
 
-	return symbol ? symbol->name : NULL;
+	if (!symbol)
+		return NULL;
+	/* A map has no times, so it cannot tell which function held a reused address. */
+	const struct tc_symtab *table = &binary->jit->symbols;
+	const struct tc_symbol *rival = tc_symtab_rival(table, symbol, address);
+
+	if (!rival)
+		return tc_pool_text(binaries->pool, symbol->name);
+	const struct tc_symbol *third = tc_symtab_rival(table, rival, address);
+
+	return tc_pool_format(binaries->pool, "%s [or %s%s]", symbol->name, rival->name,
+			      third ? ", or another" : "");
 }

@@ -137,10 +137,8 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 		program ? tc_symtab_find(tc_program_symbols(program), address) : NULL;
 	const char *name;
 
-	if (binary->kind == TC_BINARY_ANONYMOUS) {
-		name = tc_jit_symbol(&names->binaries, binary, inside(location));
-		return name ? tc_pool_text(names->pool, name) : NULL;
-	}
+	if (binary->kind == TC_BINARY_ANONYMOUS)
+		return tc_jit_symbol(&names->binaries, binary, inside(location));
 	if (!symbol) {
 		name = tc_binaries_recorded_name(
 			&names->binaries, binary->file.path,
@@ -447,6 +445,30 @@ const struct tc_code_site *tc_names_site(struct tc_names *names, const struct tc
 	site = look_up(names, location);
 	tc_map_put(&names->sites, key, site);
 	return site;
+}
+
+const char *tc_names_callee(struct tc_names *names, struct tc_location location)
+{
+	const struct tc_mapping *mapping = location.mapping;
+	uint64_t address;
+	struct tc_program *program = program_at(names, &location, &address);
+	const int64_t distance =
+		program ? tc_program_call_distance(program,
+						   tc_mapping_offset(mapping, location.address))
+			: 0;
+
+	if (!distance)
+		return NULL;
+	address += 1 + (uint64_t)distance;
+	const struct tc_symbol *symbol = tc_symtab_find(tc_program_symbols(program), address);
+
+	if (!symbol || symbol->start != address || symbol->is_stub || symbol->is_label)
+		return NULL;
+	location.address += (uint64_t)distance;
+	location.use = TC_ADDRESS_CODE;
+	const struct tc_code_site *site = tc_names_site(names, &location);
+
+	return site->frames[site->depth - 1];
 }
 
 /* "dso+0xSTART", or NULL if nothing says where the function begins. */

@@ -81,6 +81,8 @@ struct tc_code tc_names_code(const struct tc_names *names, const char *frame);
 const char *tc_names_readable(struct tc_pool *pool, const char *symbol);
 /* The one name of tc_machine_symbol. Not cached. */
 const char *tc_names_symbol(struct tc_names *names, const struct tc_location *location);
+/* For a return address in a mapping: the function of that file which was called there, or NULL. */
+const char *tc_names_callee(struct tc_names *names, struct tc_location location);
 
 /* The notes on what got no name, or a doubtful one. */
 void tc_names_explain(const struct tc_names *names);

@@ -144,7 +144,9 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin)
 	return found == 1;
 }
 
-enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset)
+/* The file's bytes and its machine, if it has code up to that offset. */
+static const unsigned char *code_until(const struct tc_program *program, uint64_t file_offset,
+				       uint16_t *machine)
 {
 	size_t size_bytes = 0;
 	const char *bytes = program->elf ? elf_rawfile(program->elf, &size_bytes) : NULL;
@@ -153,8 +155,25 @@ enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint6
 	/* A debug file in the program's place has its symbols, and none of its code. */
 	if (!bytes || file_offset > size_bytes || !gelf_getehdr(program->elf, &header) ||
 	    !program->has_code)
-		return TC_CALL_UNKNOWN;
-	return tc_arch_ends_in_call(header.e_machine, (const unsigned char *)bytes, file_offset);
+		return NULL;
+	*machine = header.e_machine;
+	return (const unsigned char *)bytes;
+}
+
+enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset)
+{
+	uint16_t machine;
+	const unsigned char *code = code_until(program, file_offset, &machine);
+
+	return code ? tc_arch_ends_in_call(machine, code, file_offset) : TC_CALL_UNKNOWN;
+}
+
+int64_t tc_program_call_distance(const struct tc_program *program, uint64_t file_offset)
+{
+	uint16_t machine;
+	const unsigned char *code = code_until(program, file_offset, &machine);
+
+	return code ? tc_arch_call_distance(machine, code, file_offset) : 0;
 }
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program)

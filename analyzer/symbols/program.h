@@ -29,6 +29,8 @@ bool tc_program_code_origin(const struct tc_program *program, uint64_t *origin);
 
 /* Whether a call instruction ends where that byte of the file begins. */
 enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint64_t file_offset);
+/* If that is a direct call, how far from there it leads. Otherwise 0. */
+int64_t tc_program_call_distance(const struct tc_program *program, uint64_t file_offset);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
 /* Starts to load the debug information on another thread. Only the first call counts. */

@@ -197,6 +197,25 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 	return name;
 }
 
+const char *tc_machine_skipped_frame(struct tc_machine *machine, const struct tc_event *event)
+{
+	struct symbolizer *self = symbolizer_of(machine);
+	const struct tc_detail *detail = tc_event_detail(event);
+	const uint32_t leaf = tc_user_part(detail) + 1;
+
+	if (detail->user_regs_abi || detail->branch_count || leaf + 1 >= detail->chain_depth)
+		return NULL;
+	const struct tc_space *space = tc_machine_space(machine, event);
+	const struct tc_mapping *callee = tc_space_find(space, detail->chain[leaf]);
+	const struct tc_location caller =
+		locate(self, space, detail->chain[leaf + 1], TC_ADDRESS_RETURN);
+
+	return callee && callee->binary->is_runtime && caller.mapping &&
+			       !caller.mapping->binary->is_runtime
+		       ? tc_names_callee(&self->names, caller)
+		       : NULL;
+}
+
 const char *tc_machine_mapping(struct tc_machine *machine, const struct tc_event *event,
 			       uint64_t address)
 {

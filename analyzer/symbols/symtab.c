@@ -97,6 +97,19 @@ const struct tc_symbol *tc_symtab_cover(struct tc_symtab *table, uint64_t addres
 	return label;
 }
 
+const struct tc_symbol *tc_symtab_rival(const struct tc_symtab *table,
+					const struct tc_symbol *symbol, uint64_t address)
+{
+	for (const struct tc_symbol *other = symbol;
+	     other > table->symbols.at && symbol - other < MAX_NEIGHBOURS;) {
+		other--;
+		if (address - other->start < other->size_bytes &&
+		    strcmp(other->name, symbol->name) != 0)
+			return other;
+	}
+	return NULL;
+}
+
 const struct tc_symbol *tc_symtab_find(struct tc_symtab *table, uint64_t address)
 {
 	const struct tc_symbol *last = tc_symtab_cover(table, address);

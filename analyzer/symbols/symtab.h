@@ -33,6 +33,9 @@ size_t tc_symtab_rank(struct tc_symtab *table, uint64_t address);
 const struct tc_symbol *tc_symtab_best_alias(const struct tc_symtab *table, size_t last);
 /* The last symbol in sorted order that covers the address, or NULL. */
 const struct tc_symbol *tc_symtab_cover(struct tc_symtab *table, uint64_t address);
+/* The next before a symbol that covers the address too, under another name; or NULL. */
+const struct tc_symbol *tc_symtab_rival(const struct tc_symtab *table,
+					const struct tc_symbol *symbol, uint64_t address);
 /* The same, under the best of its names. */
 const struct tc_symbol *tc_symtab_find(struct tc_symtab *table, uint64_t address);
 /* By a linear search. NULL if there is none. */

@@ -69,6 +69,13 @@ enum tc_address_use {
 TC_EXPORT const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event *event,
 					uint64_t address, enum tc_address_use use);
 
+/*
+ * Frame pointers skip the function that called the C library. Gives its frame, from the pool, if
+ * the event's stack lacks it and its own caller's code shows which it is. Otherwise NULL.
+ */
+TC_EXPORT const char *tc_machine_skipped_frame(struct tc_machine *machine,
+					       const struct tc_event *event);
+
 /* The name of a system call of the recorded architecture, or its number as text. From the pool. */
 TC_EXPORT const char *tc_machine_syscall(struct tc_machine *machine, const struct tc_event *event,
 					 int64_t number);

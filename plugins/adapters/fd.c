@@ -340,9 +340,10 @@ static void note_frame_pointers(const struct fd_state *state)
 {
 	tc_vec_for(input, &state->inputs) {
 		if ((input->is.type->has & (TC_HAS_CHAIN | TC_HAS_USER_STACK)) == TC_HAS_CHAIN) {
-			tc_host_note(state->host, "fd: stacks from frame pointers often lack the "
-						  "function that called libc, and site is then its "
-						  "caller; record with --call-graph dwarf");
+			tc_host_note(state->host,
+				     "fd: frame pointers skip the function that called libc. "
+				     "Unless the code shows a direct call to it, site is its "
+				     "caller; record with --call-graph dwarf");
 			return;
 		}
 	}

@@ -21,7 +21,7 @@ void tc_fd_tables_init(struct tc_fd_tables *tables, struct tc_host *host)
 	tables->close = tc_host_declare(host, "fd:close", close_fields, TC_COUNT_OF(close_fields));
 	tables->forget = tc_host_declare(host, "fd:forget", close_fields, 1);
 	tc_map_init(&tables->by_process, 1);
-	tc_map_init(&tables->user_stacks, 1);
+	tc_map_init(&tables->user_stacks, TC_SYSCALL_STACK_KEY_WORDS);
 }
 
 void tc_fd_tables_deinit(struct tc_fd_tables *tables)

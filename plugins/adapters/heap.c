@@ -55,7 +55,8 @@ struct heap_state {
 	} recent[RECENT_BLOCKS];
 	int64_t addressless, unreturned, unentered;
 	bool sizeless;
-	bool unprobed; /* calloc or realloc can hand out a block with no event */
+	bool unprobed;	   /* calloc or realloc can hand out a block with no event */
+	bool moves_unseen; /* realloc can */
 	struct tc_arena arena;
 };
 
@@ -69,6 +70,7 @@ static const struct tc_derived_field free_fields[] = {
 	{ "ptr", TC_KIND_HEX },
 	{ "unseen_until", TC_KIND_TIME },
 	{ "unprobed", TC_KIND_INT },
+	{ "may_have_moved", TC_KIND_INT },
 };
 
 static bool is_free(const struct tc_heap_probe *probe)
@@ -126,8 +128,9 @@ static void bind(void *opaque, struct tc_host *host)
 	/* A delete stands in for free only where all blocks come from new. */
 	if (!allocates || !(frees || (deletes && !needs_free)))
 		return;
-	state->unprobed = follows(state, "malloc") &&
-			  !(follows(state, "calloc") && follows(state, "realloc"));
+	state->moves_unseen = follows(state, "malloc") && !follows(state, "realloc");
+	state->unprobed =
+		state->moves_unseen || (follows(state, "malloc") && !follows(state, "calloc"));
 	state->host = host;
 	state->machine = tc_host_machine(host);
 	state->alloc = tc_host_declare(host, "heap:alloc", alloc_fields, TC_COUNT_OF(alloc_fields));
@@ -153,8 +156,10 @@ static void emit_free(struct heap_state *state, const struct heap_thread *thread
 							      &(uint64_t){ thread->image->serial });
 
 	tc_host_emit(state->host, state->free, event,
-		     (union tc_value[]){
-			     { pointer }, { unseen_ns ? *unseen_ns : 0 }, { state->unprobed } });
+		     (union tc_value[]){ { pointer },
+					 { unseen_ns ? *unseen_ns : 0 },
+					 { state->unprobed },
+					 { state->moves_unseen } });
 }
 
 static void mark_unseen(struct heap_state *state, const struct heap_thread *thread, uint64_t now_ns)
@@ -483,10 +488,11 @@ static void settle(void *opaque)
 				     "free if the program aborted, or else glibc setting up its "
 				     "cache; the probes of tracecat record heap tell them apart");
 	}
-	if (follows(state, "malloc") && !follows(state, "realloc"))
+	if (state->moves_unseen)
 		tc_host_note(
 			state->host,
-			"heap: realloc was not recorded, so a block that it moved looks leaked");
+			"heap: realloc was not recorded, so blocks keep their first sizes, and "
+			"one that is left may have been moved and then freed");
 	if (state->sizeless)
 		tc_host_note(state->host, "heap: some probes do not record the size, so their "
 					  "blocks count as 0 bytes");

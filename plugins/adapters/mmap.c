@@ -77,11 +77,12 @@ struct mmap_state {
 	struct tc_machine *machine;
 	const struct mmap_abi *abi;
 	uint64_t page_bytes, long_mask;
-	bool beside_heap;
+	bool beside_heap, sees_remaps;
 	const char *anonymous, *reserved, *thread_stack, *allocator, *program_break, *clone;
 	TC_VEC(struct mmap_input) inputs;
 	struct tc_map syscall_by_name, threads, spaces, user_stacks;
 	struct tc_map allocator_stacks; /* whether each is one, as a kind */
+	struct tc_map file_maps;	/* by image and address; only without `sees_remaps` */
 	struct tc_anon_ranges ranges;
 	int64_t unread, unknown_remaps;
 	struct tc_arena arena;
@@ -159,6 +160,7 @@ static void bind(void *opaque, struct tc_host *host)
 	if (!has_input(state, true, MAP) || !has_input(state, false, MAP) ||
 	    !has_input(state, true, UNMAP) || !has_input(state, false, UNMAP))
 		return;
+	state->sees_remaps = has_input(state, true, REMAP) && has_input(state, false, REMAP);
 	choose_probes(state);
 	tc_vec_for(input, &state->inputs)
 		tc_host_listen(host, input->syscall.type, input, !input->is_probe);
@@ -175,8 +177,9 @@ static void bind(void *opaque, struct tc_host *host)
 	state->clone = tc_pool_text(pool, "clone");
 	tc_map_init(&state->threads, 1);
 	tc_map_init(&state->spaces, 1);
-	tc_map_init(&state->user_stacks, 1);
+	tc_map_init(&state->user_stacks, TC_SYSCALL_STACK_KEY_WORDS);
 	tc_map_init(&state->allocator_stacks, 1);
+	tc_map_init(&state->file_maps, 2);
 	tc_anon_ranges_init(&state->ranges, host);
 }
 
@@ -275,6 +278,8 @@ static void finish_map(struct mmap_state *state, const struct mmap_thread *threa
 		return;
 	}
 	vacate(state, thread, event, start, end, fixed);
+	if (!state->sees_remaps && !(flags & state->abi->anonymous))
+		tc_map_put(&state->file_maps, (uint64_t[]){ thread->image->serial, start }, state);
 	/* Runtimes give memory back by mapping PROT_NONE over it. */
 	if (start < end && flags & state->abi->anonymous && !(fixed && kind == state->reserved))
 		tc_anon_map(&state->ranges, event, start, end,
@@ -343,6 +348,15 @@ static void take_over_stack(struct mmap_state *state, const struct mmap_thread *
 	mapping->had_thread = true;
 }
 
+/* What is unmapped and was never seen mapped may be a leftover that mremap had moved. */
+static void check_for_move(struct mmap_state *state, const struct mmap_thread *thread,
+			   const struct tc_event *event, uint64_t address)
+{
+	if (!tc_map_take(&state->file_maps, (uint64_t[]){ thread->image->serial, address }) &&
+	    !tc_anon_find(&state->ranges, event, address))
+		tc_host_doubt(state->host, thread->image);
+}
+
 static void enter(struct mmap_state *state, struct mmap_thread *thread,
 		  const struct tc_syscall_input *input, const struct tc_event *event)
 {
@@ -354,6 +368,8 @@ static void enter(struct mmap_state *state, struct mmap_thread *thread,
 			tc_anon_find(&state->ranges, event, thread->arguments[0]);
 
 		thread->remapped = old ? old->mapping->origin : (struct tc_anon_origin){ 0 };
+	} else if (thread->call == UNMAP && !state->sees_remaps) {
+		check_for_move(state, thread, event, thread->arguments[0]);
 	} else if (thread->call == SET_ROBUST_LIST) {
 		take_over_stack(state, thread, event, thread->arguments[0]);
 		thread->creator = NULL;
@@ -453,10 +469,11 @@ static void settle(void *opaque)
 			     "mmap: left out what mremap made of files, or of mappings from before "
 			     "the recording (%s)",
 			     tc_human_count(pool, state->unknown_remaps));
-	if (!has_input(state, true, REMAP) || !has_input(state, false, REMAP))
+	if (!state->sees_remaps)
 		tc_host_note(
 			state->host,
-			"mmap: mremap was not recorded, so a mapping that it moved looks leaked");
+			"mmap: mremap was not recorded, so mappings keep their first sizes, and "
+			"one that is left may have been moved and then unmapped");
 }
 
 static void end(void *opaque)
@@ -469,6 +486,7 @@ static void end(void *opaque)
 	tc_map_deinit(&state->spaces);
 	tc_map_deinit(&state->user_stacks);
 	tc_map_deinit(&state->allocator_stacks);
+	tc_map_deinit(&state->file_maps);
 	tc_anon_ranges_deinit(&state->ranges);
 	tc_arena_deinit(&state->arena);
 }

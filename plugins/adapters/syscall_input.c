@@ -52,18 +52,25 @@ const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *kno
 					const struct tc_event *event)
 {
 	const struct tc_stack *whole = tc_machine_stack(tc_host_machine(host), event);
-	const uint64_t id = (uintptr_t)whole;
-	const struct tc_stack *user = tc_map_get(known, &id);
+	const char *skipped = tc_machine_skipped_frame(tc_host_machine(host), event);
+	const uint64_t key[TC_SYSCALL_STACK_KEY_WORDS] = { (uintptr_t)whole, (uintptr_t)skipped };
+	const struct tc_stack *user = tc_map_get(known, key);
 
 	if (user)
 		return user;
 	const struct tc_frames all = tc_stack_frames(whole);
+	TC_VEC(const char *) kept = { 0 };
 
+	for (uint32_t i = all.in_kernel; i < all.count; i++) {
+		if (skipped && i == all.in_kernel + all.in_runtime)
+			tc_vec_push(&kept, skipped);
+		tc_vec_push(&kept, all.names[i]);
+	}
 	user = tc_pool_frames(tc_host_pool(host),
-			      (struct tc_frames){ all.names + all.in_kernel,
-						  all.count - all.in_kernel, 0, all.in_runtime,
+			      (struct tc_frames){ kept.at, (uint32_t)kept.count, 0, all.in_runtime,
 						  all.truncated });
-	tc_map_put(known, &id, (void *)user);
+	free(kept.at);
+	tc_map_put(known, key, (void *)user);
 	return user;
 }
 

@@ -4,6 +4,8 @@
 
 #include <tracecat/tracecat.h>
 
+#define TC_SYSCALL_STACK_KEY_WORDS 2
+
 struct tc_syscall_input {
 	const struct tc_event_type *type;
 	bool is_entry;
@@ -21,7 +23,7 @@ const char *tc_syscall_name(const struct tc_syscall_input *input, struct tc_mach
 uint64_t tc_syscall_argument(const struct tc_syscall_input *input, const struct tc_event *event,
 			     size_t index);
 
-/* The event's stack without the kernel's frames. `known` is a map of one word, as a cache. */
+/* The event's stack without the kernel's frames. `known` is a cache with such keys. */
 const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *known,
 					const struct tc_event *event);
 /* The first frame outside libc, or else `call`. */

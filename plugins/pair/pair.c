@@ -25,6 +25,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	state->has_owners = tc_analysis_event_type(analysis, 0)->source == TC_SOURCE_ADAPTER;
 	state->stack_column = tc_group_index(analysis, "stack", TC_KIND_STACK);
 	tc_map_init(&state->sites, (uint32_t)group_count);
+	tc_map_init(&state->moved, 1);
 	state->key = tc_alloc(group_count + 1, sizeof *state->key);
 	state->resource = tc_analysis_is_resource(analysis);
 	state->listing |= !state->resource;
@@ -37,6 +38,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	TC_TRY(tc_analysis_want_at_open(analysis, "reclaimable", &state->reclaimable));
 	TC_TRY(tc_analysis_want_at_open(analysis, "may_be_reclaimable",
 					&state->may_be_reclaimable));
+	TC_TRY(tc_analysis_want(analysis, "may_have_moved", &state->may_have_moved));
 	TC_TRY(tc_analysis_want(analysis, "start.path", &state->path));
 	state->path.found &= state->path.kind == TC_KIND_TEXT;
 	TC_TRY(tc_double_frees_create(analysis, &state->double_frees));
@@ -192,8 +194,15 @@ static void two(void *opaque, const struct tc_pair *pair)
 
 static void orphan(void *opaque, const struct tc_pair *end)
 {
-	const struct state *state = opaque;
+	struct state *state = opaque;
+	const struct tc_life *owner =
+		state->may_have_moved.found && tc_pair_get(end, state->may_have_moved).u
+			? tc_analysis_owner(state->analysis, end->event)
+			: NULL;
 
+	if (owner)
+		++*(int64_t *)tc_map_ensure(&state->moved, &(uint64_t){ owner->serial },
+					    &state->arena, sizeof(int64_t));
 	if (state->double_frees)
 		tc_double_frees_add_end(state->double_frees, end);
 }
@@ -276,6 +285,8 @@ static void end(void *opaque, struct tc_analysis *analysis)
 
 	tc_double_frees_destroy(state->double_frees);
 	tc_map_deinit(&state->sites);
+	tc_map_deinit(&state->moved);
+	tc_arena_deinit(&state->arena);
 	free(state->key);
 	tc_list_deinit(&state->list);
 	tc_moments_deinit(&state->moments);

@@ -18,9 +18,23 @@ static const char *const verdicts[] = {
 	NULL,
 };
 
-/* A release that went unseen casts doubt on its site, by whatever path that was reached. */
-static void spread_doubt(struct tc_analysis *analysis)
+/*
+ * A block that moved unseen is still held, or was released at an address that no allocation gave.
+ * So those releases bound how many of a process's leftovers are false.
+ */
+static bool may_have_moved(const struct state *state, const struct site *site)
 {
+	const int64_t *moved =
+		site->process ? tc_map_get(&state->moved, &(uint64_t){ site->process->serial })
+			      : NULL;
+
+	return moved && site->count && 2 * *moved > site->count;
+}
+
+/* A release that went unseen casts doubt on its site, by whatever path that was reached. */
+static void spread_doubt(const struct state *state)
+{
+	struct tc_analysis *analysis = state->analysis;
 	const int column = tc_group_index(analysis, "site", TC_KIND_TEXT);
 	const char *missing_ends = tc_analysis_missing_ends(analysis);
 	struct tc_map doubted;
@@ -31,7 +45,7 @@ static void spread_doubt(struct tc_analysis *analysis)
 			tc_map_put(&doubted, &row->group[column].u, row);
 	tc_rows_for(row, analysis)
 		site_of(row)->doubted |=
-			missing_ends ||
+			missing_ends || may_have_moved(state, site_of(row)) ||
 			(column >= 0 && tc_map_get(&doubted, &row->group[column].u));
 	tc_map_deinit(&doubted);
 	if (missing_ends)
@@ -250,7 +264,7 @@ struct tc_error *tc_pair_report(void *opaque, struct tc_analysis *analysis)
 	struct open_questions questions = { 0 };
 	struct tc_loading loading = { analysis };
 
-	spread_doubt(analysis);
+	spread_doubt(state);
 	state->period.last_allocation_ns = tc_find_loads(analysis);
 	sites_for(row, analysis) {
 		const struct site *site = site_of(row);

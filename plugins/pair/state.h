@@ -20,7 +20,9 @@ struct state {
 	uint64_t *key;	     /* room for one of those */
 	struct period period;
 	uint64_t recorded_until_ns;
-	struct tc_want size, path, reclaimable, may_be_reclaimable;
+	struct tc_want size, path, reclaimable, may_be_reclaimable, may_have_moved;
+	struct tc_map moved; /* by owner: how many releases may be of blocks that moved unseen */
+	struct tc_arena arena;
 	struct tc_double_frees *double_frees;
 	struct tc_list list;
 	int64_t too_young;

@@ -129,3 +129,8 @@ test_stacks_weighed_by_leak_allocation_and_peak() {
 		'alloc_objects alloc_space inuse_objects inuse_space peak_space'
 	has "$(cat live.svg)" '>leak_config<'
 }
+
+test_the_function_that_frame_pointers_skip_is_read_from_its_callers_code() {
+	same "$(query '[.tables[0].rows[] | select(.count > 0 and .call != "openat") | [.site, .count]] | sort' \
+		pair -r fd -i "$DATA/fds-fp.data" --symfs "$DATA/symfs")" '[["copy_fd",5],["make_socket",20]]'
+}

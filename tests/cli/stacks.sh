@@ -285,3 +285,11 @@ test_mem_does_not_make_up_levels() {
 	has "$(query '.tables[1].rows[].mapping' mem -i "$DATA/faults.data" --by mapping)" '^\[heap\]$'
 	refuses 1 'perf mem record' mem -i "$DATA/cpu.data" -e cpu-clock
 }
+
+test_a_reused_jit_address_has_each_of_its_names() {
+	place "$DATA/symfs/tmp/perf-177.map" root/tmp/perf-177.map
+	echo '7f03ac676000 b LazyCompile:*hot app.js:10' >>root/tmp/perf-177.map
+	has "$(top_stack -i "$DATA/jit.data" --symfs root)" '^LazyCompile:\*hot app.js:10 < '
+	echo '7f03ac676000 20 later' >>root/tmp/perf-177.map
+	has "$(top_stack -i "$DATA/jit.data" --symfs root)" '^later \[or LazyCompile:\*hot app.js:10\] < '
+}

@@ -75,14 +75,19 @@ TEST(failures_are_nothing_and_an_empty_block_is_a_block)
 	assert_answer(tc_plot_path(&plot), "pair --table heap", PAIR_FACTS, "; 2 0 0 0");
 }
 
-TEST(a_recording_without_realloc_says_what_that_costs)
+/* Of four blocks none is freed, and then 0, 1 or 4 that no allocation gave. */
+TEST_LOOP(without_realloc_a_free_of_an_unknown_block_may_be_of_a_leftover, 3)
 {
 	const char *const some[] = { probes[0], probes[1],	   probes[2],
 				     probes[3], "probe_libc:free", probes[2 * FREE + 1],
 				     NULL };
 
 	PLOT(plot, NULL, some);
-	allocates(&plot, 5, 0x10);
+	for (int64_t i = 1; i <= 4; i++)
+		allocates(&plot, 5, 0x10 * i);
+	for (int i = 0; i < _i * _i; i++)
+		ENTERS(&plot, 2, 0x1000 + 0x10 * i);
+	assert_answer(tc_plot_path(&plot), "pair", "count uncertain", _i == 2 ? "4 4" : "4 0");
 	assert_noted(tc_plot_path(&plot), "pair", "realloc was not recorded");
 }
 

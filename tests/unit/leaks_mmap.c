@@ -271,3 +271,25 @@ TEST_LOOP(a_cached_stack_belongs_to_whoever_started_its_latest_thread, 2)
 		      "site kind bytes",
 		      _i ? "0x3000 thread stack 4096" : "0x1000 thread stack 4096");
 }
+
+TEST_LOOP(without_mremap_an_unmap_of_the_unknown_may_be_of_a_leftover, 2)
+{
+	static const char *const named[] = {
+		"syscalls:sys_enter_mmap",
+		"s32 __syscall_nr; u64 addr; u64 len; u64 prot; u64 flags",
+		"syscalls:sys_exit_mmap",
+		"s32 __syscall_nr; long ret",
+		"syscalls:sys_enter_munmap",
+		"s32 __syscall_nr; u64 addr; u64 len",
+		"syscalls:sys_exit_munmap",
+		"s32 __syscall_nr; long ret",
+		NULL,
+	};
+
+	PLOT(plot, NULL, named);
+	maps(&plot, BASE, PAGE);
+	CALLS(&plot, address_of(4), MMAP, 0, PAGE, READ_WRITE, OF_FILE);
+	HAPPENS(&plot, 2, MUNMAP, address_of(_i ? 8 : 4), PAGE);
+	HAPPENS(&plot, 3, MUNMAP, 0);
+	assert_answer(tc_plot_path(&plot), "pair -r mmap", "count uncertain", _i ? "1 1" : "1 0");
+}
