@@ -109,7 +109,9 @@ static void sample(void *state, const struct tc_pair *pair)
 
 	totals->samples++;
 	flame->negative_weights += weight < 0;
-	totals->weight += (uint64_t)TC_MAX(weight, 0);
+	/* The report refuses a total past INT64_MAX, which must not wrap round before then. */
+	if (totals->weight <= INT64_MAX)
+		totals->weight += (uint64_t)TC_MAX(weight, 0);
 	if (pair->event->tid == 0) {
 		totals->idle_task_samples++;
 		totals->idle_task_weight += (uint64_t)TC_MAX(weight, 0);

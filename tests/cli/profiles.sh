@@ -65,3 +65,7 @@ test_very_many_stacks_add_up_to_those_of_the_cpus() {
 		LC_ALL=C sort | cmp - whole
 	(($(wc -l <whole) > 250000))
 }
+
+test_a_weight_that_passes_64_bits_within_one_stack_is_refused() {
+	refuses 1 'does not fit in 64 bits' flame -i "$DATA/fds-fp.data" -e sys_exit_dup --weight 0x4000000000000000
+}
