@@ -129,14 +129,11 @@ static size_t stack_column(const struct tc_analysis *analysis)
 	return SIZE_MAX;
 }
 
-/* Rows are kept apart by each frame's file, which the table of stacks does not show. */
 static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, size_t column)
 {
-	struct tc_machine *machine = tc_analysis_machine(analysis);
 	const struct tc_column *columns;
 	const size_t group_count = tc_analysis_group_columns(analysis, &columns);
 	union tc_value *group = tc_alloc(group_count, sizeof *group);
-	TC_VEC(const char *) names = { 0 };
 
 	tc_rows_for_unsorted(row, analysis) {
 		const struct tc_flame_totals *totals = (const void *)row->data;
@@ -144,21 +141,12 @@ static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, siz
 		if (!totals->samples)
 			continue;
 		memcpy(group, row->group, group_count * sizeof *group);
-		if (totals->is_renamed) {
-			struct tc_frames frames = tc_stack_frames(group[column].stack);
-
-			names.count = 0;
-			for (uint32_t i = 0; i < frames.count; i++)
-				tc_vec_push(&names,
-					    tc_machine_code(machine, frames.names[i]).frame);
-			frames.names = names.at;
-			group[column].stack = tc_pool_frames(tc_analysis_pool(analysis), frames);
-		}
+		if (totals->shown)
+			group[column].stack = totals->shown;
 		tc_table_add_row(
 			table, group,
 			(union tc_value[]){ { .u = totals->weight }, { .u = totals->samples } });
 	}
-	free(names.at);
 	free(group);
 }
 

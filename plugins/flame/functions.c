@@ -41,10 +41,9 @@ struct code_cost {
 /* What one frame adds to, within one group. */
 struct frame {
 	const union tc_value *group;
-	const char *name;
+	const char *name, *shown_name;
 	struct code_cost *function, *library;
 	bool in_focus;
-	bool is_renamed;
 	bool is_idle_loop, is_interrupt_work;
 };
 
@@ -57,6 +56,7 @@ struct tallies {
 	struct tc_map frames, by_names;
 	struct frame *recent; /* a cache of `frames` */
 	TC_VEC(struct code_cost *) all;
+	TC_VEC(const char *) names;
 	struct cost whole, idle;
 	bool found_focus;
 	struct tc_arena arena;
@@ -68,6 +68,7 @@ static void tallies_deinit(struct tallies *tallies)
 	tc_map_deinit(&tallies->frames);
 	tc_map_deinit(&tallies->by_names);
 	free(tallies->all.at);
+	free(tallies->names.at);
 	tc_arena_deinit(&tallies->arena);
 }
 
@@ -125,11 +126,11 @@ static const struct frame *find_frame(struct tallies *tallies, const union tc_va
 	*frame = (struct frame){
 		group,
 		name,
+		code.frame,
 		tally_of(tallies,
 			 (struct code_cost){ FUNCTIONS, group, { code.function, code.dso } }),
 		tally_of(tallies, (struct code_cost){ LIBRARIES, group, { code.dso } }),
 		focus && (!strcmp(focus, code.function) || !fnmatch(focus, code.function, 0)),
-		code.frame != name,
 		is_one_of(code.function, idle_loop),
 		is_one_of(code.function, interrupt_work),
 	};
@@ -176,6 +177,18 @@ static void count_call(struct tallies *tallies, enum sheet_id sheet, struct fram
 			   row);
 }
 
+/* Rows are kept apart by each frame's file, which the table of stacks does not show. */
+static const struct tc_stack *rename_frames(struct tallies *tallies, const union tc_value *group,
+					    struct tc_frames frames)
+{
+	tc_vec_reserve(&tallies->names, frames.count);
+	tallies->names.at[frames.count - 1] = frames.names[frames.count - 1];
+	for (uint32_t i = 0; i < frames.count - frames.truncated; i++)
+		tallies->names.at[i] = frame_of(tallies, group, frames.names[i]).shown_name;
+	frames.names = tallies->names.at;
+	return tc_pool_frames(tc_analysis_pool(tallies->analysis), frames);
+}
+
 static void count_stack(struct tallies *tallies, struct tc_row *row, const union tc_value *group)
 {
 	struct tc_flame_totals *totals = (void *)row->data;
@@ -201,9 +214,10 @@ static void count_stack(struct tallies *tallies, struct tc_row *row, const union
 		}
 		in_idle_loop |= frame.is_idle_loop && i < frames.in_kernel;
 		in_interrupt_work |= frame.is_interrupt_work;
-		is_renamed |= frame.is_renamed;
+		is_renamed |= frame.shown_name != frame.name;
 	}
-	totals->is_renamed = is_renamed;
+	if (is_renamed)
+		totals->shown = rename_frames(tallies, group, frames);
 	struct cost idle = { 0 };
 
 	/* Interrupts do real work on an idle task's stack, and tasks outside perf's pid namespace

@@ -8,7 +8,7 @@
 struct tc_flame_totals {
 	uint64_t samples, weight;
 	uint64_t idle_task_samples, idle_task_weight; /* of those, the ones in task 0 */
-	bool is_renamed; /* some frame is shown under another name; set with the functions */
+	const struct tc_stack *shown; /* NULL for the row's own; set with the functions */
 };
 
 struct tc_flame_profile {
