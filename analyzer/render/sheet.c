@@ -80,7 +80,8 @@ static bool sorts_above(const struct sheet *sheet, size_t column, int sign,
 			const struct tc_frame_node *node, const struct tc_frame_node *earlier)
 {
 	if (column == sheet->path)
-		return sign * strcmp(node->frame.name, earlier->frame.name) < 0;
+		return sign < 0 ? strcmp(node->frame.name, earlier->frame.name) > 0
+				: strcmp(node->frame.name, earlier->frame.name) < 0;
 	if (!node->row || tc_table_cell_is_absent(sheet->table, node->row, column))
 		return false;
 	return !earlier->row || tc_table_cell_is_absent(sheet->table, earlier->row, column) ||
