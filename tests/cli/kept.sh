@@ -81,6 +81,8 @@ test_one_quota_is_one_finding_for_the_cgroups_below_it() {
 	tar -xf "$DATA/kept-siblings.tar.zst"
 	same "$(findings '.root')" /pod
 	has "$(findings .text)" 'job-b .* the CPU quota of /pod\. .* The same held up job-a'
+	rm -r perf.data.kept
+	has "$(findings .text)" 'quota of /pod/b or a cgroup above it\. .* cpu.max of whichever has nr_throttled'
 }
 
 test_names_come_out_of_containers_chroots_and_deleted_files() {
