@@ -5,6 +5,7 @@
 /* Up to here a map is kept sparse: collisions cost more than the memory does. */
 #define TINY_SLOTS ((size_t)1 << 12)
 #define SPARSE_SLOTS ((size_t)1 << 17)
+#define SPARSE_SLOTS_OF_WIDE_KEYS ((size_t)1 << 14)
 
 static struct tc_map_slot *slot_at(const struct tc_map *map, size_t index)
 {
@@ -90,16 +91,18 @@ static TC_COLD void grow(struct tc_map *map, size_t slots)
 	free(old.slots);
 }
 
-static size_t most_keys(size_t slots)
+static size_t most_keys(const struct tc_map *map, size_t slots)
 {
-	return slots / 16 * (slots <= TINY_SLOTS ? 1 : slots <= SPARSE_SLOTS ? 4 : 12);
+	const size_t sparse_slots = map->key_words == 1 ? SPARSE_SLOTS : SPARSE_SLOTS_OF_WIDE_KEYS;
+
+	return slots / 16 * (slots <= TINY_SLOTS ? 1 : slots <= sparse_slots ? 4 : 12);
 }
 
 void tc_map_reserve(struct tc_map *map, size_t count)
 {
 	size_t slots = map->mask + 1;
 
-	while (count > most_keys(slots))
+	while (count > most_keys(map, slots))
 		slots *= 2;
 	if (slots > map->mask + 1)
 		grow(map, slots);
@@ -108,7 +111,7 @@ void tc_map_reserve(struct tc_map *map, size_t count)
 void tc_map_fill(struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key, void *value)
 {
 	write_slot(map, slot, key, value);
-	if (++map->count > most_keys(map->mask + 1))
+	if (++map->count > most_keys(map, map->mask + 1))
 		grow(map, 2 * (map->mask + 1));
 }
 

@@ -18,7 +18,7 @@ struct tc_saved_value {
 	const struct tc_op *op; /* reads it back; or a constant, or missing */
 };
 
-#define TC_OPS_LISTS 64
+#define TC_OPS_LISTS 16
 
 /* One type of event in one role on one leg. */
 struct tc_binding {

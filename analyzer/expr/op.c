@@ -4,7 +4,7 @@
 #define MEMO_SET_BITS 8
 #define MEMO_WAYS 4
 /* Each type of event has its own, and there can be thousands. Later ones share a table. */
-#define MEMOS_WITH_OWN_TABLES 128
+#define MEMOS_WITH_OWN_TABLES 64
 
 struct tc_op *tc_op_create(struct tc_expr_world *world, struct tc_op model)
 {
