@@ -47,7 +47,7 @@ struct tc_history {
 
 void tc_history_init(struct tc_history *history, struct tc_pool *pool);
 void tc_history_deinit(struct tc_history *history);
-/* The track is the caller's, must be all zeros, and must not move. */
+/* The track is the caller's, must have no stretches yet, and must not move. */
 void tc_history_add_track(struct tc_history *history, struct tc_track *track,
 			  const struct tc_path *unknown);
 

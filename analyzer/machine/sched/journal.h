@@ -9,12 +9,12 @@
 #include "machine/sched/history.h"
 
 struct tc_journal {
-	struct tc_call_queue
-		queue; /* its status is the number of compactions that are due in all */
+	/* Its status is the number of compactions that are due in all. */
+	struct tc_call_queue queue;
 	struct tc_history *history;
 	uint64_t compactions; /* that were asked for */
-	struct tc_arena
-		tracks; /* apart from the model's own data, which the other core would take */
+	/* Apart from the model's own data, which the other core would take. */
+	struct tc_arena tracks;
 };
 
 struct tc_journal_entry {
