@@ -355,7 +355,7 @@ static void trim(struct tc_track *track, uint64_t oldest_ns)
 	const size_t ended = tc_track_count_ended(track, oldest_ns);
 
 	drop_blocks(track);
-	if (!ended)
+	if (!track->stretches.at || !ended)
 		return;
 	track->begin_ns = track->stretches.at[ended - 1].end_ns;
 	drop_stretches(track->stretches.at, ended);

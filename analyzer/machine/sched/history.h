@@ -78,7 +78,7 @@ TC_INLINE void tc_track_add(struct tc_history *history, struct tc_track *track,
 	if (behind && tc_cause_is_sleep(stretch.path->hop.cause))
 		behind = tc_history_shortcut(history, stretch, track->end_ns);
 	track->end_ns = stretch.end_ns;
-	if (last && last->path == stretch.path && !last->behind && !behind &&
+	if (count && last->path == stretch.path && !last->behind && !behind &&
 	    last->tid == stretch.tid && !stretch.path->unsampled) {
 		last->end_ns = stretch.end_ns;
 		return;
