@@ -212,7 +212,7 @@ static struct tc_error *compile_function(const struct tc_scope *scope, const str
 	if (function->run == run_owner)
 		tc_machine_owners(scope->world->machine)->wanted = scope->world->reads_owners =
 			true;
-	if (function->run == run_syscall && model.operands[0]->form == TC_OP_LOAD)
+	if (function->run == run_syscall && (*out)->form == TC_OP_LOAD)
 		model.run = run_syscall_in_field;
 	model.kind = function->kind;
 	*out = tc_op_create(scope->world, model);

@@ -234,7 +234,7 @@ static __attribute__((noinline)) void take_streaks(struct tc_scanner *scanner, u
 		const uint32_t cpu = attr ? tc_sample_cpu(attr, bytes, scanner->swap) : -1;
 
 		before = bytes;
-		if (cpu >= scanner->scan.buffers.count)
+		if (!attr || cpu >= scanner->scan.buffers.count)
 			break;
 		bytes = tc_starts_usual_streak(attr, scanner->swap)
 				? take_streak(scanner, cpu, true, bytes, end)
