@@ -62,6 +62,8 @@ static void combine_rows(struct tc_table *table)
 	TC_DEFER(tc_map_deinit) struct tc_map seen = { 0 };
 	size_t kept = 0;
 
+	if (!table->rows.count)
+		return;
 	tc_vec_for(column, &table->columns)
 		if (column->is.role == TC_ROLE_KEY)
 			tc_vec_push(&slots, column->slot);
