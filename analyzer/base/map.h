@@ -32,11 +32,16 @@ static inline size_t tc_map_home(const struct tc_map *map, const uint64_t *key, 
 	return hash & map->mask;
 }
 
+TC_INLINE const uint64_t *tc_map_home_slot(const struct tc_map *map, const uint64_t *key,
+					   uint32_t key_words)
+{
+	return map->slots + tc_map_home(map, key, key_words) * (key_words + 1);
+}
+
 /* GCC drops a call that does nothing but prefetch, unless it is always inlined. */
 TC_INLINE void tc_map_prefetch(const struct tc_map *map, const uint64_t *key)
 {
-	const uint64_t *slot =
-		map->slots + tc_map_home(map, key, map->key_words) * (map->key_words + 1);
+	const uint64_t *slot = tc_map_home_slot(map, key, map->key_words);
 
 	__builtin_prefetch(slot);
 	__builtin_prefetch(slot + 2 * map->key_words + 1);

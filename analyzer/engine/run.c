@@ -119,7 +119,7 @@ TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *
 		const struct tc_route *route = &routes[event->type_index];
 		const uint64_t key = tc_load(route->map_key, event);
 
-		__builtin_prefetch(route->map->slots + 2 * tc_map_home(route->map, &key, 1));
+		__builtin_prefetch(tc_map_home_slot(route->map, &key, 1));
 	}
 }
 

@@ -67,9 +67,12 @@ void tc_tell_orphan(const struct tc_binding *binding, const struct tc_event *eve
 	struct tc_analysis *analysis = tc_analysis_of(binding);
 	struct tc_live_pair live;
 
-	if (!binding->event.rule->ignores_orphans)
-		tc_describe_end(binding, event, &live);
-	if (binding->event.rule->ignores_orphans || !tc_pair_is_selected(analysis, &live)) {
+	if (binding->event.rule->ignores_orphans) {
+		analysis->matcher.accounts.unselected_ends++;
+		return;
+	}
+	tc_describe_end(binding, event, &live);
+	if (!tc_pair_is_selected(analysis, &live)) {
 		analysis->matcher.accounts.unselected_ends++;
 		return;
 	}

@@ -465,7 +465,6 @@ static struct tc_track fold(struct tc_history *history, struct tc_track *track, 
 static void replace_start(struct tc_track *track, struct tc_track *folded)
 {
 	const size_t count = tc_track_count_ended(track, track->fold_until_ns);
-
 	const size_t sums = folded->stretches.count, later = track->stretches.count - count;
 
 	drop_stretches(track->stretches.at, count);

@@ -188,7 +188,7 @@ void tc_path_times_join(struct tc_paths *paths, const struct tc_path *head,
 	for (size_t i = 1; i < count; i++) {
 		const uint64_t key[] = { (uintptr_t)head, (uintptr_t)times[i].path };
 
-		__builtin_prefetch(joined->slots + 3 * tc_map_home(joined, key, 2));
+		__builtin_prefetch(tc_map_home_slot(joined, key, 2));
 	}
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t key[] = { (uintptr_t)head, (uintptr_t)times[i].path };

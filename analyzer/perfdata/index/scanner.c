@@ -230,7 +230,6 @@ static __attribute__((noinline)) void take_streaks(struct tc_scanner *scanner, u
 	for (const unsigned char *before = NULL; bytes != before;) {
 		const struct tc_attr *attr =
 			tc_sample_attr(scanner->attrs, bytes, SIZE_MAX, scanner->swap);
-
 		const uint32_t cpu = attr ? tc_sample_cpu(attr, bytes, scanner->swap) : -1;
 
 		before = bytes;

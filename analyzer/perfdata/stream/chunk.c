@@ -22,10 +22,15 @@ struct filler {
 	size_t copy_left_bytes, copy_buffers_used;
 };
 
-static bool suits_in_place(const struct tc_attr *attr, bool swap)
+static uint32_t least_in_place_bytes(const struct tc_attr *attr, enum tc_delivery delivery,
+				     bool swap)
 {
-	return attr->is_tracepoint && !swap &&
-	       attr->fixed_bytes + SKEW_BYTES >= (int)sizeof(struct tc_event);
+	if (delivery == TC_DELIVER_NONE)
+		return 0;
+	if (delivery == TC_DELIVER_DETAIL || !attr->is_tracepoint || swap ||
+	    attr->fixed_bytes + SKEW_BYTES < (int)sizeof(struct tc_event))
+		return UINT32_MAX;
+	return TC_MAX(attr->format_bytes, TC_COMMON_BYTES);
 }
 
 /* A chunk should stay in its core's cache, with the events that are decoded beside it. */
@@ -52,12 +57,8 @@ void tc_feed_init(struct tc_feed *feed, const struct tc_trace *trace,
 		tc_alloc(trace->header->attrs.list.count, sizeof *feed->in_place_bytes)
 	};
 	tc_vec_for(attr, &trace->header->attrs.list)
-		feed->in_place_bytes[attr->index] =
-			!plan->delivery[attr->index] ? 0
-			: plan->delivery[attr->index] == TC_DELIVER_EVENT &&
-					suits_in_place(attr, trace->header->swap)
-				? TC_MAX(attr->format_bytes, TC_COMMON_BYTES)
-				: UINT32_MAX;
+		feed->in_place_bytes[attr->index] = least_in_place_bytes(
+			attr, plan->delivery[attr->index], trace->header->swap);
 }
 
 struct tc_error *tc_error_in_run(struct tc_error *err, const struct tc_trace *trace,
@@ -147,6 +148,7 @@ TC_INLINE struct tc_error *take_streak(struct filler *filler, bool is_usual)
 		last_ns = time_ns;
 		if (!in_place_bytes[index])
 			continue;
+		/* The second test implies the third, which spares decoding its own. */
 		if (tc_unlikely(tc_sample_parse(attr, record, size_bytes, streak.swap, &sample)) ||
 		    tc_unlikely(sample.payload_bytes < in_place_bytes[index]) ||
 		    tc_unlikely(sample.payload_bytes < TC_COMMON_BYTES) ||
