@@ -137,18 +137,49 @@ static void fetch_stack(struct tc_run *run, const struct tc_event *const *at)
 		tc_rows_foresee(&(*analysis)->rows, stack);
 }
 
+static void apply_record(const void *context, const struct tc_event *record)
+{
+	struct tc_run *run = (struct tc_run *)context;
+
+	tc_adapters_tell(run, record, tc_machine_apply(run->machine, record));
+}
+
+/*
+ * What comes next cannot be predicted, since the CPUs' events interleave. So the call is looked up
+ * an event early, and a wrong guess at it is found out at once, not after a chain of loads.
+ */
+struct turn {
+	struct tc_actions actions; /* at least one */
+	void (*run_first)(const void *context, const struct tc_event *event);
+};
+
+TC_INLINE struct turn turn_of(const struct tc_route *routes, const struct tc_actions *for_records,
+			      const struct tc_event *event)
+{
+	const struct tc_actions *actions = tc_likely(event->type_index < TC_RECORD_FIRST)
+						   ? &routes[event->type_index].actions
+						   : for_records;
+
+	return (struct turn){ *actions, actions->at->run };
+}
+
 static void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
 	const struct tc_event *const *const end = batch.events + batch.count;
 	const bool looks_ahead = run->looks_ahead;
 	const bool has_many_stacks = tc_machine_has_many_stacks(run->machine);
+	const struct tc_actions for_records = { &(struct tc_action){ apply_record, run }, 1 };
 
 	for (size_t i = 0; i < TC_MIN(batch.count, HEADS_AHEAD); i++)
 		fetch_head(batch.events[i]);
+	struct turn next = turn_of(routes, &for_records, batch.events[0]);
+
 	for (const struct tc_event *const *at = batch.events; at < end; at++) {
 		const struct tc_event *event = *at;
+		const struct turn turn = next;
 
+		next = turn_of(routes, &for_records, at[at + 1 < end]);
 		if (tc_likely(end - at > HEADS_AHEAD)) {
 			__builtin_prefetch(at + 4 * HEADS_AHEAD);
 			fetch_head(at[HEADS_AHEAD]);
@@ -157,10 +188,10 @@ static void route_batch(struct tc_run *run, struct tc_batch batch)
 			if (tc_unlikely(has_many_stacks))
 				fetch_stack(run, at);
 		}
-		if (tc_likely(event->type_index < TC_RECORD_FIRST))
-			tc_actions_run(&routes[event->type_index].actions, event);
-		else
-			tc_adapters_tell(run, event, tc_machine_apply(run->machine, event));
+		if (tc_test_holds(&turn.actions.at->filter, event))
+			turn.run_first(turn.actions.at->context, event);
+		tc_actions_run(&(struct tc_actions){ turn.actions.at + 1, turn.actions.count - 1 },
+			       event);
 	}
 }
 
