@@ -100,39 +100,43 @@ TC_INLINE bool tc_lost_since(const struct tc_analysis *analysis, const struct tc
 	       (!leg || !leg->key.by_cpu || tc_losses_on_cpu(losses, start->saved[0], start->cpu));
 }
 
+/* Member by member, since a compiler may clear the whole with a string instruction, which is slow. */
+TC_INLINE void tc_describe(struct tc_live_pair *live, struct tc_pair_ops *ops, uint64_t start_ns,
+			   uint64_t end_ns, const struct tc_event *event)
+{
+	live->pair.start_ns = start_ns;
+	live->pair.end_ns = end_ns;
+	live->pair.value = (int64_t)(end_ns - start_ns);
+	live->pair.start_type = ops->start_type;
+	live->pair.end_type = ops->end_type;
+	live->pair.event = live->event = event;
+	live->pair.row = NULL;
+	live->pair.own = live->pair.parent = NULL;
+	live->pair.lossy = live->pair.whole_chain = false;
+	live->ops = ops;
+	live->saved = NULL;
+	live->last_row = NULL;
+}
+
 TC_INLINE void tc_describe_pair(const struct tc_analysis *analysis, struct tc_start *start,
 				const struct tc_binding *end, const struct tc_event *event,
 				uint64_t end_ns, bool plain, struct tc_live_pair *live)
 {
-	struct tc_pair_ops *ops = tc_ops_for(analysis, start, end);
-	const bool nested = !plain && analysis->plan.dup == TC_DUP_STACK && start->next;
+	const uint32_t own = analysis->plan.layout.own;
 
-	*live = (struct tc_live_pair){
-		.pair = { .start_ns = start->saved[0],
-			  .end_ns = end_ns,
-			  .value = (int64_t)(end_ns - start->saved[0]),
-			  .start_type = ops->start_type,
-			  .end_type = ops->end_type,
-			  .event = event,
-			  .own = &start->saved[analysis->plan.layout.own],
-			  .parent =
-				  nested ? &start->next->saved[analysis->plan.layout.own] : NULL },
-		.ops = ops,
-		.event = end ? event : &tc_no_event,
-		.saved = start->saved,
-	};
+	tc_describe(live, tc_ops_for(analysis, start, end), start->saved[0], end_ns, event);
+	live->pair.own = &start->saved[own];
+	if (!plain && analysis->plan.dup == TC_DUP_STACK && start->next)
+		live->pair.parent = &start->next->saved[own];
+	live->event = end ? event : &tc_no_event;
+	live->saved = start->saved;
 }
 
 /* An orphan end, or a sample. */
 TC_INLINE void tc_describe_end(const struct tc_binding *binding, const struct tc_event *event,
 			       struct tc_live_pair *live)
 {
-	*live = (struct tc_live_pair){
-		.pair = { event->time_ns, event->time_ns, .end_type = binding->event.type,
-			  .event = event },
-		.ops = tc_lone_ops(binding),
-		.event = event,
-	};
+	tc_describe(live, tc_lone_ops(binding), event->time_ns, event->time_ns, event);
 }
 
 TC_INLINE void tc_describe_opening(const struct tc_binding *binding, const struct tc_event *event,
@@ -142,12 +146,7 @@ TC_INLINE void tc_describe_opening(const struct tc_binding *binding, const struc
 
 	if (tc_unlikely(!own->opening_ops))
 		own->opening_ops = tc_pair_ops_create(binding, NULL, true);
-	*live = (struct tc_live_pair){
-		.pair = { event->time_ns, event->time_ns, .start_type = binding->event.type,
-			  .event = event },
-		.ops = own->opening_ops,
-		.event = event,
-	};
+	tc_describe(live, own->opening_ops, event->time_ns, event->time_ns, event);
 }
 
 #endif

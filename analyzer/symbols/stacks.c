@@ -322,7 +322,7 @@ static struct chain_naming name_chain(struct tc_stacks *stacks, const struct raw
 	return naming;
 }
 
-static uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
+TC_INLINE uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
 {
 	return (space ? space->code_version : 0) << 26 | chain->as_code << 25 |
 	       chain->max_depth << 9 | chain->cpu_mode << 1 | chain->leaf_is_return;
@@ -399,43 +399,47 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 	return tc_stacks_remember(stacks, key, keep_frames(&naming));
 }
 
-TC_INLINE struct raw_chain own_chain(const struct tc_detail *detail,
-				     const struct tc_chain_traits *traits, bool as_code)
+TC_INLINE struct raw_chain chain_of(const struct tc_detail *detail,
+				    const struct tc_chain_traits *traits,
+				    const struct tc_built_chain *built, bool as_code)
 {
 	return (struct raw_chain){
-		detail->chain,
-		detail->chain_depth,
+		built ? built->words : detail->chain,
+		built ? built->count : detail->chain_depth,
 		detail->cpu_mode,
 		traits->return_modes >> (detail->cpu_mode & PERF_RECORD_MISC_CPUMODE_MASK) & 1,
-		traits->max_depth,
+		built ? 0 : traits->max_depth,
 		as_code,
 	};
 }
 
-const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
-				     const struct tc_space *space, bool as_code)
+/* The chain comes with its hash, so a known one need not be fetched from the other core. */
+TC_INLINE const struct tc_stack *known_stack(const struct tc_stacks *stacks,
+					     const struct raw_chain chain, const uint64_t hash[2],
+					     const struct tc_space *space,
+					     uint64_t key[TC_CHAIN_KEY_WORDS])
+{
+	key[0] = hash[0];
+	key[1] = hash[1];
+	key[2] = context_of(&chain, space);
+	return tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value;
+}
+
+static __attribute__((noinline)) const struct tc_stack *
+build_or_learn(struct tc_stacks *stacks, const struct tc_event *event, const struct tc_space *space,
+	       bool as_code)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
 	struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
-	const struct tc_built_chain *built =
-		tc_unlikely(tc_needs_building(traits, detail))
-			? tc_chains_build(&stacks->chains, event, space)
-			: NULL;
-	struct raw_chain chain = own_chain(detail, traits, as_code);
-
-	if (built) {
-		chain.words = built->words;
-		chain.count = built->count;
-		chain.max_depth = 0;
-	}
-	/* The chain comes with its hash, so a known one need not be fetched from the other core. */
-	const uint64_t *hash = built ? built->hash : detail->chain_hash;
-	uint64_t key[TC_CHAIN_KEY_WORDS] = { hash[0], hash[1], context_of(&chain, space) };
+	const struct tc_built_chain *built = tc_needs_building(traits, detail)
+						     ? tc_chains_build(&stacks->chains, event, space)
+						     : NULL;
+	struct raw_chain chain = chain_of(detail, traits, built, as_code);
+	uint64_t key[TC_CHAIN_KEY_WORDS];
 	const struct tc_stack *known =
-		tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value;
+		known_stack(stacks, chain, built ? built->hash : detail->chain_hash, space, key);
 
-	stacks->lookups++;
-	if (tc_likely(known))
+	if (known)
 		return known;
 	if (!tc_has_address(chain.words, chain.count)) {
 		chain.words = &detail->ip;
@@ -449,6 +453,22 @@ const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_e
 	return known ? known : learn_chain(stacks, chain, space, key);
 }
 
+const struct tc_stack *tc_stacks_get(struct tc_stacks *stacks, const struct tc_event *event,
+				     const struct tc_space *space, bool as_code)
+{
+	const struct tc_detail *detail = tc_event_detail(event);
+	const struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
+	uint64_t key[TC_CHAIN_KEY_WORDS];
+	const struct tc_stack *known =
+		tc_needs_building(traits, detail)
+			? NULL
+			: known_stack(stacks, chain_of(detail, traits, NULL, as_code),
+				      detail->chain_hash, space, key);
+
+	stacks->lookups++;
+	return tc_likely(known) ? known : build_or_learn(stacks, event, space, as_code);
+}
+
 bool tc_stacks_draft(struct tc_stacks *stacks, const struct tc_event *event,
 		     const struct tc_space *space, uint64_t key[TC_CHAIN_KEY_WORDS])
 {
@@ -458,11 +478,8 @@ bool tc_stacks_draft(struct tc_stacks *stacks, const struct tc_event *event,
 	if (!traits->was_named || tc_needs_building(traits, detail) ||
 	    !tc_has_address(detail->chain, detail->chain_depth))
 		return false;
-	const struct raw_chain chain = own_chain(detail, traits, traits->as_code);
+	const struct raw_chain chain = chain_of(detail, traits, NULL, traits->as_code);
 
-	key[0] = detail->chain_hash[0];
-	key[1] = detail->chain_hash[1];
-	key[2] = context_of(&chain, space);
-	return !tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value &&
+	return !known_stack(stacks, chain, detail->chain_hash, space, key) &&
 	       !name_chain(stacks, &chain, space, false).unfinished;
 }

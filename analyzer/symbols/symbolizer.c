@@ -169,6 +169,25 @@ static struct tc_location locate(const struct symbolizer *self, const struct tc_
 							    : NULL };
 }
 
+static TC_COLD const char *learn_symbol(struct symbolizer *self, const struct tc_space *space,
+					uint64_t address, enum tc_address_use use, uint64_t context)
+{
+	const struct tc_location location = locate(self, space, address, use);
+
+	if (use == TC_ADDRESS_RETURN && location.mapping &&
+	    tc_names_verify_return(&self->names, location.mapping, address))
+		tc_stacks_verdict_changed(&self->stacks);
+	if (self->symbols.count == MAX_CACHED_SYMBOLS)
+		tc_map_empty(&self->symbols);
+	const char *name = tc_names_symbol(&self->names, &location);
+
+	/* A site that no stack has may be an owner all the same. */
+	if (use == TC_ADDRESS_RETURN && location.mapping && self->names.owners.wanted)
+		tc_names_site(&self->names, &location);
+	tc_map_put(&self->symbols, (const uint64_t[]){ address, context }, (void *)name);
+	return name;
+}
+
 const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event *event,
 			      uint64_t address, enum tc_address_use use)
 {
@@ -180,21 +199,7 @@ const char *tc_machine_symbol(struct tc_machine *machine, const struct tc_event 
 		key[1] |= (use == TC_ADDRESS_DATA ? space->version : space->code_version) << 2;
 	const char *name = tc_map_seek_words(&self->symbols, key, SYMBOL_KEY_WORDS)->value;
 
-	if (tc_likely(name))
-		return name;
-	const struct tc_location location = locate(self, space, address, use);
-
-	if (use == TC_ADDRESS_RETURN && location.mapping &&
-	    tc_names_verify_return(&self->names, location.mapping, address))
-		tc_stacks_verdict_changed(&self->stacks);
-	if (self->symbols.count == MAX_CACHED_SYMBOLS)
-		tc_map_empty(&self->symbols);
-	name = tc_names_symbol(&self->names, &location);
-	/* A site that no stack has may be an owner all the same. */
-	if (use == TC_ADDRESS_RETURN && location.mapping && self->names.owners.wanted)
-		tc_names_site(&self->names, &location);
-	tc_map_put(&self->symbols, key, (void *)name);
-	return name;
+	return tc_likely(name) ? name : learn_symbol(self, space, address, use, key[1]);
 }
 
 const char *tc_machine_skipped_frame(struct tc_machine *machine, const struct tc_event *event)

@@ -2,9 +2,10 @@
  * Pass one: checks every record, counts, finds the losses, and cuts the records into runs that
  * pass two can merge.
  *
- * A run is either in time order already, and of any length, or short and unsorted, and pass two
- * sorts it in memory. Short sorted stretches join unsorted runs, so the index stays under 0.3% of
- * the file however the records are ordered.
+ * A run is either in time order already, or short and unsorted, and pass two sorts it in memory.
+ * Short sorted stretches join unsorted runs, so the index stays under 0.3% of the file however the
+ * records are ordered. Long ones are cut, so that several threads can read one CPU's records, and a
+ * replay can pass over most of them.
  */
 #ifndef TC_PERFDATA_INDEX_SCAN_H
 #define TC_PERFDATA_INDEX_SCAN_H
@@ -13,7 +14,9 @@
 #include "perfdata/format/unpack.h"
 #include "perfdata/index/totals.h"
 
-#define TC_UNSORTED_RUN_BYTES ((uint64_t)32 << 10) /* and at most one record more */
+/* A run has at most one record more than this. */
+#define TC_UNSORTED_RUN_BYTES ((uint64_t)32 << 10)
+#define TC_SORTED_RUN_BYTES ((uint64_t)256 << 10)
 
 struct tc_scan_job {
 	const struct tc_header *header;

@@ -31,7 +31,7 @@ static void end_run(struct tc_scanner *scanner, uint64_t offset)
 		tc_vec_push(&scanner->scan.runs, *run);
 }
 
-/* Takes a record that starts a run, steps back in time, or finds its unsorted run full. */
+/* Takes a record that starts a run, steps back in time, or finds its run full. */
 static __attribute__((noinline)) void split_or_mark_run(struct tc_scanner *scanner, uint64_t offset,
 							uint64_t time_ns)
 {
@@ -45,7 +45,7 @@ static __attribute__((noinline)) void split_or_mark_run(struct tc_scanner *scann
 		run->max_ns = TC_MAX(run->max_ns, scanner->previous_ns);
 	}
 	run->min_ns = TC_MIN(run->min_ns, time_ns);
-	scanner->cut_at = run->unsorted ? run->begin + TC_UNSORTED_RUN_BYTES : UINT64_MAX;
+	scanner->cut_at = run->begin + (run->unsorted ? TC_UNSORTED_RUN_BYTES : TC_SORTED_RUN_BYTES);
 }
 
 TC_INLINE void place_in_run(struct tc_scanner *scanner, uint64_t offset, uint64_t time_ns)

@@ -253,12 +253,18 @@ static struct tc_error *take_records(struct filler *filler)
 	return NULL;
 }
 
+/* A short rest of a run goes with the chunk before it. */
+static size_t most_read_bytes(const struct tc_feed *feed)
+{
+	return feed->read_bytes + feed->read_bytes / 4;
+}
+
 /* Reads and lists the next bytes of the run, and moves past the records that they hold. */
 static struct tc_error *load(struct tc_chunk *chunk, const struct tc_feed *feed, size_t size_bytes,
 			     size_t *count)
 {
 	const struct tc_segment *segment = &feed->trace->segments.at[chunk->run->segment];
-	const size_t room_bytes = TC_MAX(size_bytes, feed->read_bytes);
+	const size_t room_bytes = TC_MAX(size_bytes, most_read_bytes(feed));
 	unsigned char *const records =
 		(unsigned char *)reserve(&chunk->records,
 					 SKEW_BYTES + room_bytes + TC_SLACK_BYTES) +
@@ -359,10 +365,9 @@ struct tc_error *tc_chunk_fill(struct tc_chunk *chunk, const struct tc_feed *fee
 
 	do {
 		const uint64_t offset = chunk->offset, left_bytes = run->end - offset;
+		const bool is_last = run->unsorted || left_bytes <= most_read_bytes(feed);
 
-		TC_TRY(load(chunk, feed,
-			    run->unsorted ? left_bytes : TC_MIN(left_bytes, feed->read_bytes),
-			    &count));
+		TC_TRY(load(chunk, feed, is_last ? left_bytes : feed->read_bytes, &count));
 		if (chunk->offset == offset)
 			TC_TRY(load(chunk, feed, TC_MIN(left_bytes, TC_MAX_RECORD_BYTES), &count));
 		if (chunk->offset == offset)

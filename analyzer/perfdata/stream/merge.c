@@ -6,11 +6,12 @@
  */
 #include "perfdata/stream/merge.h"
 
+#include "base/workers.h"
 #include "perfdata/format/bounds.h"
 #include "perfdata/stream/decode.h"
 
 #define LANE_BITS 17
-#define RUNS_READ_AHEAD 4
+#define MOST_RUNS_AHEAD 16
 #define ENTRIES_FETCHED_AHEAD 32
 #define FEW_LANES 8
 #define FAR_NS (UINT64_MAX >> LANE_BITS) /* 39 hours */
@@ -30,8 +31,8 @@ struct tc_merge {
 	const struct tc_trace *trace;
 	struct tc_read_ahead *ahead;
 	TC_VEC(const struct tc_sorted_run *) waiting; /* by min_ns, and then by rank */
-	size_t started;
-	struct tc_chunk_request *first_chunks[RUNS_READ_AHEAD]; /* of the next runs, as a ring */
+	size_t started, runs_ahead;
+	struct tc_chunk_request *first_chunks[MOST_RUNS_AHEAD]; /* of the next runs, as a ring */
 	TC_VEC(struct lane) lanes;
 	TC_VEC(uint64_t) tree; /* the root is at 1, and the leaves start at `leaves` */
 	size_t leaves;
@@ -104,8 +105,16 @@ static void request_first_chunk(struct tc_merge *merge, size_t index)
 		return;
 	const struct tc_sorted_run *run = merge->waiting.at[index];
 
-	merge->first_chunks[index % RUNS_READ_AHEAD] =
+	merge->first_chunks[index % MOST_RUNS_AHEAD] =
 		tc_read_ahead_request(merge->ahead, run, run->begin, run->lead_ns);
+}
+
+/* Packed runs share a block that one thread unpacks, so the threads must work further apart. */
+static size_t runs_to_read_ahead(const struct tc_trace *trace)
+{
+	const bool is_packed = tc_vec_any(segment, &trace->segments, segment->file.blocks);
+
+	return TC_MIN(tc_thread_count() * (is_packed ? 4 : 2), MOST_RUNS_AHEAD);
 }
 
 struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
@@ -117,6 +126,7 @@ struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 
 	merge->trace = trace;
 	merge->ahead = ahead;
+	merge->runs_ahead = runs_to_read_ahead(trace);
 	tc_vec_reserve(&merge->waiting, trace->scan.runs.count);
 	tc_vec_for(run, &trace->scan.runs)
 		if (!plan->window_count || run->has_sideband ||
@@ -126,7 +136,7 @@ struct tc_merge *tc_merge_create(struct tc_read_ahead *ahead)
 		}
 	qsort_r(merge->waiting.at, merge->waiting.count, sizeof *merge->waiting.at, by_start,
 		(void *)trace);
-	for (size_t i = 0; i < RUNS_READ_AHEAD; i++)
+	for (size_t i = 0; i < merge->runs_ahead; i++)
 		request_first_chunk(merge, i);
 	build_tree(merge);
 	tc_progress_begin(trace->progress, "analysing", total_bytes);
@@ -170,10 +180,10 @@ static struct tc_error *start_run(struct tc_merge *merge, struct tc_merged *batc
 {
 	const size_t index = merge->started++;
 	struct lane joining = { .run = merge->waiting.at[index],
-				.coming = merge->first_chunks[index % RUNS_READ_AHEAD] };
+				.coming = merge->first_chunks[index % MOST_RUNS_AHEAD] };
 	size_t live = 0;
 
-	request_first_chunk(merge, index + RUNS_READ_AHEAD);
+	request_first_chunk(merge, index + merge->runs_ahead);
 	TC_TRY(refill(&joining, merge->ahead, batch));
 	tc_vec_reserve(&merge->lanes, merge->lanes.count + 1);
 	struct lane *lanes = merge->lanes.at;
