@@ -16,7 +16,7 @@
 
 /* A run has at most one record more than this. */
 #define TC_UNSORTED_RUN_BYTES ((uint64_t)32 << 10)
-#define TC_SORTED_RUN_BYTES ((uint64_t)256 << 10)
+#define TC_SORTED_RUN_BYTES ((uint64_t)512 << 10)
 
 struct tc_scan_job {
 	const struct tc_header *header;
