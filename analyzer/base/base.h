@@ -88,6 +88,8 @@ uint64_t tc_random_seed(void);
 
 /* Tunes malloc for a short run that touches much memory. For main, before anything else. */
 void tc_prepare_heap(void);
+/* Takes over what the other holds, which is left empty. */
+void tc_arena_adopt(struct tc_arena *arena, struct tc_arena *other);
 /* As tc_alloc, for memory that is read at random or soon filled. */
 void *tc_alloc_huge_pages(size_t size_bytes) TC_ALLOCATES;
 _Noreturn void tc_out_of_memory(void);

@@ -34,7 +34,7 @@ size_t tc_utf8_decode(const char *text, size_t size_bytes, uint32_t *code);
 
 /* With its quotes. */
 void tc_write_json_text(struct tc_writer *out, const char *text);
-void tc_write_json_texts(struct tc_writer *out, const char *const *texts, size_t count);
+void tc_write_json_texts(struct tc_writer *out, struct tc_frames texts);
 /* Quoted if need be. One that a spreadsheet would take for a formula gets a ' before it. */
 void tc_write_csv_text(struct tc_writer *out, const char *text);
 /* Any kind but a histogram. Frames have ";" between them. */

@@ -71,12 +71,12 @@ static const char *joined(struct tc_pool *pool, const struct tc_stack *stack, co
 	size_t size_bytes = 1;
 
 	for (uint32_t i = 0; i < stack->depth; i++)
-		size_bytes += strlen(stack->frames[i]) + strlen(between);
+		size_bytes += strlen(tc_stack_frame(stack, i)) + strlen(between);
 	TC_FREED char *text = tc_alloc(size_bytes, 1);
 	char *end = text;
 
 	for (uint32_t i = 0; i < stack->depth; i++)
-		end = stpcpy(stpcpy(end, i ? between : ""), stack->frames[i]);
+		end = stpcpy(stpcpy(end, i ? between : ""), tc_stack_frame(stack, i));
 	return tc_pool_text(pool, text);
 }
 

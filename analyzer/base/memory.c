@@ -156,6 +156,16 @@ char *tc_arena_format(struct tc_arena *arena, const char *format, ...)
 	return tc_arena_copy(arena, text, strlen(text));
 }
 
+void tc_arena_adopt(struct tc_arena *arena, struct tc_arena *other)
+{
+	struct tc_arena_block **oldest = &arena->blocks;
+
+	while (*oldest)
+		oldest = &(*oldest)->previous;
+	*oldest = other->blocks;
+	*other = (struct tc_arena){ 0 };
+}
+
 void tc_arena_deinit(struct tc_arena *arena)
 {
 	while (arena->blocks) {

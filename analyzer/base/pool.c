@@ -1,23 +1,16 @@
-#include "base/pool.h"
+/* The pool of interned values: its life, its texts, and the order of values. */
 #include "base/cgroup_name.h"
-#include "base/map.h"
+#include "base/pool_state.h"
 
 #include <tracecat/hist.h>
 #include <xxhash.h>
-
-/* Both maps are keyed by a hash of the content. Unequal content under one hash takes the next. */
-struct tc_pool {
-	struct tc_map texts, stacks;
-	struct tc_map cgroup_by_short_name;
-	struct tc_arena arena;
-};
 
 struct tc_pool *tc_pool_create(void)
 {
 	struct tc_pool *pool = tc_alloc(1, sizeof *pool);
 
 	tc_map_init(&pool->texts, 1);
-	tc_map_init(&pool->stacks, 1);
+	tc_stack_set_init(&pool->stacks);
 	tc_map_init(&pool->cgroup_by_short_name, 1);
 	return pool;
 }
@@ -27,8 +20,9 @@ void tc_pool_destroy(struct tc_pool *pool)
 	if (!pool)
 		return;
 	tc_map_deinit(&pool->texts);
-	tc_map_deinit(&pool->stacks);
+	tc_stack_set_deinit(&pool->stacks);
 	tc_map_deinit(&pool->cgroup_by_short_name);
+	free(pool->scratch.at);
 	tc_arena_deinit(&pool->arena);
 	free(pool);
 }
@@ -52,12 +46,15 @@ const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_b
 
 	for (uint64_t hash = XXH3_64bits_withSeed(text, length, pool->texts.seed);; hash++) {
 		struct tc_map_slot *slot = tc_map_seek_words(&pool->texts, &hash, 1);
-		char *kept = slot->value;
+		const char *kept = slot->value;
 
 		if (!kept) {
-			kept = tc_arena_copy(&pool->arena, text, length);
-			tc_map_fill(&pool->texts, slot, &hash, kept);
-			return kept;
+			struct tc_pooled_text *copy =
+				tc_arena_alloc(&pool->arena, sizeof *copy + length + 1);
+
+			copy->frame_number = TC_NO_FRAME_NUMBER;
+			tc_map_fill(&pool->texts, slot, &hash, memcpy(copy->bytes, text, length));
+			return copy->bytes;
 		}
 		if (strncmp(kept, text, length) == 0 && !kept[length])
 			return kept;
@@ -76,86 +73,11 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 	return tc_pool_text(pool, text);
 }
 
-uint64_t tc_pool_hash_stack(const struct tc_pool *pool, const char *const *frames, uint32_t depth)
-{
-	return XXH3_64bits_withSeed(frames, depth * sizeof *frames, pool->stacks.seed);
-}
-
-void tc_pool_prefetch_slot(const struct tc_pool *pool, uint64_t hash)
-{
-	tc_map_prefetch(&pool->stacks, &hash);
-}
-
-const struct tc_stack *tc_pool_likely_stack(const struct tc_pool *pool, uint64_t hash)
-{
-	return tc_map_seek_words(&pool->stacks, &hash, 1)->value;
-}
-
-/* The stack's slot, or else the empty one where it would go under `hash`, which may move on. */
-static struct tc_map_slot *seek_stack(const struct tc_pool *pool, const char *const *frames,
-				      uint32_t depth, uint64_t *hash)
-{
-	for (;; ++*hash) {
-		struct tc_map_slot *slot = tc_map_seek_words(&pool->stacks, hash, 1);
-		const struct tc_stack *stack = slot->value;
-
-		if (!stack || (stack->depth == depth &&
-			       (!depth || !memcmp(stack->frames, frames, depth * sizeof *frames))))
-			return slot;
-	}
-}
-
-struct tc_stack *tc_pool_stack(struct tc_pool *pool, const char *const *frames, uint32_t depth)
-{
-	uint64_t hash = tc_pool_hash_stack(pool, frames, depth);
-	struct tc_map_slot *slot = seek_stack(pool, frames, depth, &hash);
-	struct tc_stack *stack = slot->value;
-
-	if (stack)
-		return stack;
-	stack = tc_arena_alloc(&pool->arena, sizeof *stack + depth * sizeof *frames);
-	stack->id = (uint32_t)pool->stacks.count;
-	stack->depth = depth;
-	if (depth)
-		memcpy(stack->frames, frames, depth * sizeof *frames);
-	tc_map_fill(&pool->stacks, slot, &hash, stack);
-	return stack;
-}
-
-size_t tc_pool_stack_count(const struct tc_pool *pool)
-{
-	return pool->stacks.count;
-}
-
-struct tc_stack *tc_pool_known_stack(const struct tc_pool *pool, const char *const *frames,
-				     uint32_t depth, uint64_t hash)
-{
-	return seek_stack(pool, frames, depth, &hash)->value;
-}
-
-const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_frames frames)
-{
-	struct tc_stack *stack = tc_pool_stack(pool, frames.names, frames.count);
-
-	/* A caller that gives only names leaves what is known of them as it is. */
-	stack->kernel_frames = TC_MAX(stack->kernel_frames, frames.in_kernel);
-	stack->runtime_frames = TC_MAX(stack->runtime_frames, frames.in_runtime);
-	stack->truncated |= frames.truncated;
-	return stack;
-}
-
-struct tc_frames tc_stack_frames(const struct tc_stack *stack)
-{
-	return stack ? (struct tc_frames){ stack->frames, stack->depth, stack->kernel_frames,
-					   stack->runtime_frames, stack->truncated }
-		     : (struct tc_frames){ 0 };
-}
-
 static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
 {
 	for (uint32_t i = 0; i < a->depth && i < b->depth; i++)
-		if (a->frames[i] != b->frames[i])
-			return strcmp(a->frames[i], b->frames[i]);
+		if (tc_stack_frame_number(a, i) != tc_stack_frame_number(b, i))
+			return strcmp(tc_stack_frame(a, i), tc_stack_frame(b, i));
 	return TC_COMPARE(a->depth, b->depth);
 }
 

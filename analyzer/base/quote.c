@@ -10,13 +10,13 @@ void tc_write_json_text(struct tc_writer *out, const char *text)
 	tc_write_char(out, '"');
 }
 
-void tc_write_json_texts(struct tc_writer *out, const char *const *texts, size_t count)
+void tc_write_json_texts(struct tc_writer *out, struct tc_frames texts)
 {
 	tc_write_char(out, '[');
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < texts.count; i++) {
 		if (i)
 			tc_write_char(out, ',');
-		tc_write_json_text(out, texts[i]);
+		tc_write_json_text(out, tc_frame(texts, i));
 	}
 	tc_write_char(out, ']');
 }
@@ -60,7 +60,7 @@ void tc_write_json_value(struct tc_writer *out, enum tc_kind kind, union tc_valu
 		break;
 	case TC_KIND_STACK:
 	case TC_KIND_PATH:
-		tc_write_json_texts(out, value.stack->frames, value.stack->depth);
+		tc_write_json_texts(out, tc_stack_frames(value.stack));
 		break;
 	case TC_KIND_HIST:
 		write_histogram(out, value.hist);
@@ -97,9 +97,9 @@ static void write_stack(struct tc_writer *out, const struct tc_stack *stack)
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		if (i)
 			tc_write_char(out, ';');
-		if (is_formula(stack->frames[i]))
+		if (is_formula(tc_stack_frame(stack, i)))
 			tc_write_char(out, '\'');
-		tc_write_escaped(out, stack->frames[i], TC_ESCAPE_CSV);
+		tc_write_escaped(out, tc_stack_frame(stack, i), TC_ESCAPE_CSV);
 	}
 	tc_write_char(out, '"');
 }

@@ -1,7 +1,7 @@
-#include "base/tree.h"
 #include "base/base.h"
 
 #include <bsd/sys/tree.h>
+#include <tracecat/tree.h>
 
 struct node {
 	RB_ENTRY(node) links;
@@ -62,45 +62,14 @@ void *tc_tree_floor(const struct tc_tree *tree, const void *probe)
 	return best;
 }
 
-/* The link to the item that equals the probe, or else the empty one where it would go. */
-static struct node **seek(struct tc_tree *tree, const void *probe, struct node **parent)
-{
-	struct node **link = &RB_ROOT(&tree->nodes);
-
-	for (int order; *link && (order = tree->compare(probe, (*link)->item));) {
-		*parent = *link;
-		link = order < 0 ? &RB_LEFT(*parent, links) : &RB_RIGHT(*parent, links);
-	}
-	return link;
-}
-
-static void attach(struct tc_tree *tree, struct node *node, struct node **link, struct node *parent)
-{
-	RB_SET(node, parent, links);
-	*link = node;
-	nodes_RB_INSERT_COLOR(&tree->nodes, node);
-	tree->count++;
-}
-
-void *tc_tree_create_item(struct tc_tree *tree)
-{
-	return ((struct node *)tc_arena_alloc(&tree->arena, sizeof(struct node) + tree->item_bytes))
-		->item;
-}
-
-void tc_tree_link(struct tc_tree *tree, void *item)
-{
-	struct node *parent = NULL;
-	struct node **link = seek(tree, item, &parent);
-
-	attach(tree, node_of(item), link, parent);
-}
-
 void *tc_tree_get(struct tc_tree *tree, const void *probe)
 {
-	struct node *parent = NULL;
-	struct node **link = seek(tree, probe, &parent);
+	struct node *parent = NULL, **link = &RB_ROOT(&tree->nodes);
 
+	for (int order; *link && (order = tree->compare(probe, (*link)->item));) {
+		parent = *link;
+		link = order < 0 ? &RB_LEFT(parent, links) : &RB_RIGHT(parent, links);
+	}
 	if (*link)
 		return (*link)->item;
 	struct node *node = tree->spare;
@@ -108,9 +77,12 @@ void *tc_tree_get(struct tc_tree *tree, const void *probe)
 	if (node)
 		tree->spare = RB_LEFT(node, links);
 	else
-		node = node_of(tc_tree_create_item(tree));
+		node = tc_arena_alloc(&tree->arena, sizeof *node + tree->item_bytes);
 	memcpy(node->item, probe, tree->item_bytes);
-	attach(tree, node, link, parent);
+	RB_SET(node, parent, links);
+	*link = node;
+	nodes_RB_INSERT_COLOR(&tree->nodes, node);
+	tree->count++;
 	return node->item;
 }
 

@@ -160,11 +160,19 @@ void tc_allocations_settle(struct tc_analysis *analysis)
 	tc_find_wrappers(&analysis->allocations.sizes, owners_of(analysis));
 }
 
+static const char *owner_of_row(void *context, const union tc_value *row)
+{
+	struct tc_analysis *analysis = context;
+	const struct tc_allocations *self = &analysis->allocations;
+
+	return tc_owners_name(owners_of(analysis), row[self->stack_column].stack,
+			      row[self->site_column].text);
+}
+
 void tc_allocations_report(struct tc_analysis *analysis)
 {
 	const struct tc_allocations *self = &analysis->allocations;
 	struct tc_table *table = analysis->first_table;
-	TC_FREED TC_VEC(const char *) owners = { 0 };
 
 	/* A second view of a recipe would only repeat these two. */
 	if (table && self->unread.count && !analysis->plan.request->suffix)
@@ -175,11 +183,7 @@ void tc_allocations_report(struct tc_analysis *analysis)
 	    table->columns.count == table->group_count ||
 	    tc_table_find(table, "owner") != TC_NO_COLUMN)
 		return;
-	tc_vec_for(row, &table->rows)
-		tc_vec_push(&owners,
-			    tc_owners_name(owners_of(analysis), (*row)[self->stack_column].stack,
-					   (*row)[self->site_column].text));
-	tc_table_insert_owners(table, owners.at);
+	tc_table_insert_owners(table, owner_of_row, analysis);
 }
 
 void tc_allocations_name_leak(struct tc_analysis *analysis, struct tc_finding *leak)

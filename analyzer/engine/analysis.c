@@ -165,7 +165,15 @@ struct tc_row *tc_analysis_row(const struct tc_analysis *analysis, size_t index)
 
 struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis, const struct tc_row *row)
 {
-	return tc_rows_next(&analysis->rows, row);
+	return tc_rows_next((struct tc_rows *)&analysis->rows, row);
+}
+
+struct tc_row *tc_analysis_leave_row(struct tc_analysis *analysis, const struct tc_row *row,
+				     struct tc_table *table)
+{
+	/* Observers report later, and read the rows too. */
+	return analysis->consumers.count == 1 ? tc_rows_leave(&analysis->rows, row, table)
+					      : tc_analysis_row(analysis, row ? row->index + 1 : 0);
 }
 
 bool tc_analysis_shows_detail(const struct tc_analysis *analysis)

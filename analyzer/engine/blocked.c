@@ -45,7 +45,7 @@ static const struct tc_stack *stack_of(struct tc_pool *pool, struct json_object 
 	for (uint32_t i = 0; i < count; i++) {
 		const char *name = json_object_get_string(json_object_array_get_idx(frames, i));
 
-		names[i] = tc_pool_text(pool, name ? name : "");
+		names[i] = name ? name : "";
 	}
 	return tc_pool_frames(pool, (struct tc_frames){ names, count, .in_kernel = count });
 }
@@ -56,7 +56,8 @@ static const char *state_of(const char *letter, const struct tc_stack *stack)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	if (frames.count &&
-	    tc_glob_matches("@(do_freezer_trap|__refrigerator|get_signal)?(.*)", *frames.names) &&
+	    tc_glob_matches("@(do_freezer_trap|__refrigerator|get_signal)?(.*)",
+			    tc_frame(frames, 0)) &&
 	    strchr("SD", *letter))
 		return "frozen";
 	return *letter == 'D' ? "uninterruptible" : *letter == 'S' ? "asleep" : "stopped";

@@ -100,7 +100,8 @@ TC_INLINE bool tc_lost_since(const struct tc_analysis *analysis, const struct tc
 	       (!leg || !leg->key.by_cpu || tc_losses_on_cpu(losses, start->saved[0], start->cpu));
 }
 
-/* Member by member, since a compiler may clear the whole with a string instruction, which is slow. */
+/* Member by member, since a compiler may clear the whole with a string instruction, which is slow.
+ */
 TC_INLINE void tc_describe(struct tc_live_pair *live, struct tc_pair_ops *ops, uint64_t start_ns,
 			   uint64_t end_ns, const struct tc_event *event)
 {

@@ -1,24 +1,24 @@
 #include "engine/rows.h"
 
-#include "base/pool.h"
-#include "base/tree.h"
+#include "table/table.h"
+
+#include <tracecat/tree.h>
 
 #define MANY_ROWS 32768
 
-/* The group comes first, so that a search finds it in the cache line of the node's links. */
-struct tc_row_item {
+struct tc_row_node {
 	const struct tc_rows *rows;
-	union tc_value group[]; /* followed by the struct tc_row */
+	const union tc_value *group;
 };
 
-static struct tc_row *row_of(struct tc_row_item *item)
+static struct tc_row *row_after(const struct tc_rows *rows, const union tc_value *group)
 {
-	return item ? (void *)(item->group + item->rows->column_count) : NULL;
+	return (void *)(group + rows->column_count);
 }
 
-static int compare_items(const void *left, const void *right)
+static int compare_nodes(const void *left, const void *right)
 {
-	const struct tc_row_item *a = left, *b = right;
+	const struct tc_row_node *a = left, *b = right;
 
 	for (uint32_t i = 0; i < a->rows->column_count; i++)
 		if (a->group[i].u != b->group[i].u)
@@ -29,14 +29,13 @@ static int compare_items(const void *left, const void *right)
 void tc_rows_init(struct tc_rows *rows, const struct tc_column *columns, uint32_t column_count,
 		  size_t data_bytes)
 {
-	const size_t item_bytes = sizeof(struct tc_row_item) +
-				  column_count * sizeof(union tc_value) + sizeof(struct tc_row) +
-				  data_bytes;
-
-	*rows = (struct tc_rows){ .tree = tc_tree_create(item_bytes, compare_items),
-				  columns,
-				  column_count,
-				  .item_bytes = item_bytes };
+	*rows = (struct tc_rows){
+		.tree = tc_tree_create(sizeof(struct tc_row_node), compare_nodes),
+		.columns = columns,
+		.column_count = column_count,
+		.item_bytes =
+			column_count * sizeof(union tc_value) + sizeof(struct tc_row) + data_bytes,
+	};
 	while (rows->stack_column < column_count &&
 	       columns[rows->stack_column].kind != TC_KIND_STACK)
 		rows->stack_column++;
@@ -49,18 +48,17 @@ void tc_rows_deinit(struct tc_rows *rows)
 	tc_tree_destroy(rows->tree);
 	free(rows->by_index.at);
 	free(rows->by_stack.at);
+	free(rows->nodes.at);
+	tc_arena_deinit(&rows->arena);
 }
 
 static struct tc_row *add_row(struct tc_rows *rows, const union tc_value *group)
 {
-	struct tc_row_item *item = tc_tree_create_item(rows->tree);
-
-	item->rows = rows;
-	memcpy(item->group, group, rows->column_count * sizeof *group);
-	struct tc_row *row = row_of(item);
+	union tc_value *kept = tc_arena_alloc(&rows->arena, rows->item_bytes);
+	struct tc_row *row = row_after(rows, kept);
 
 	row->index = (uint32_t)rows->by_index.count;
-	row->group = item->group;
+	row->group = memcpy(kept, group, rows->column_count * sizeof *group);
 	tc_vec_push(&rows->by_index, row);
 	return row;
 }
@@ -110,8 +108,7 @@ void tc_rows_foresee(struct tc_rows *rows, const struct tc_stack *stack)
 {
 	const size_t count = rows->by_stack.capacity;
 	const uint32_t id = stack ? stack->id : UINT32_MAX, earlier_id = rows->foreseen_ids[1];
-	const size_t head_bytes =
-		sizeof(struct tc_row_item) + rows->column_count * sizeof(union tc_value);
+	const size_t head_bytes = rows->column_count * sizeof(union tc_value);
 
 	rows->foreseen_ids[1] = rows->foreseen_ids[0];
 	rows->foreseen_ids[0] = id;
@@ -122,14 +119,36 @@ void tc_rows_foresee(struct tc_rows *rows, const struct tc_stack *stack)
 				  rows->item_bytes);
 }
 
-static struct tc_row_item *item_of(const struct tc_row *row)
+struct tc_row *tc_rows_next(struct tc_rows *rows, const struct tc_row *row)
 {
-	return (void *)((char *)row->group - offsetof(struct tc_row_item, group));
+	while (rows->nodes.count < rows->by_index.count) {
+		const struct tc_row_node node = { rows,
+						  rows->by_index.at[rows->nodes.count]->group };
+
+		tc_vec_push(&rows->nodes, tc_tree_get(rows->tree, &node));
+	}
+	const struct tc_row_node *next =
+		rows->by_index.count
+			? tc_tree_next(rows->tree, row ? rows->nodes.at[row->index] : NULL)
+			: NULL;
+
+	return next ? row_after(rows, next->group) : NULL;
 }
 
-struct tc_row *tc_rows_next(const struct tc_rows *rows, const struct tc_row *row)
+struct tc_row *tc_rows_leave(struct tc_rows *rows, const struct tc_row *row, struct tc_table *table)
 {
-	for (size_t i = tc_tree_count(rows->tree); i < rows->by_index.count; i++)
-		tc_tree_link(rows->tree, item_of(rows->by_index.at[i]));
-	return row_of(tc_tree_next(rows->tree, row ? item_of(row) : NULL));
+	const size_t index = row ? row->index + 1 : 0;
+
+	if (row) {
+		tc_table_recycle(table, (void *)row->group, rows->item_bytes);
+	} else {
+		tc_map_empty(&rows->cache);
+		free(TC_TAKE(rows->by_stack.at));
+		rows->by_stack.capacity = 0;
+		rows->leaving_count = rows->by_index.count;
+		rows->by_index.count = 0;
+		tc_arena_adopt(&table->arena, &rows->arena);
+		tc_vec_reserve(&table->rows, table->rows.count + rows->leaving_count);
+	}
+	return index < rows->leaving_count ? rows->by_index.at[index] : NULL;
 }

@@ -71,7 +71,7 @@ bool tc_suppressed_open(struct tc_suppressed *suppressed, const void *start,
 	if (!by) {
 		by = none;
 		for (uint32_t i = 0; by == none && i + stack->truncated < stack->depth; i++)
-			by = match_frame(suppressed, stack->frames[i]);
+			by = match_frame(suppressed, tc_stack_frame(stack, i));
 		tc_map_put(&suppressed->by_stack, &key, by);
 	}
 	if (by == none)

@@ -89,7 +89,7 @@ static union tc_value frame_or_last(const struct tc_op *op, const struct tc_stac
 {
 	const uint32_t depth = stack->depth - stack->truncated;
 
-	return (union tc_value){ .text = depth ? stack->frames[TC_MIN(index, depth - 1)]
+	return (union tc_value){ .text = depth ? tc_stack_frame(stack, TC_MIN(index, depth - 1))
 					       : tc_pool_text(op->world->pool, "[unknown]") };
 }
 
@@ -101,7 +101,7 @@ static union tc_value run_outside(const struct tc_op *op, const struct tc_event 
 					   operand(op, 1, event, saved).text);
 	uint32_t index = 0;
 
-	while (index < stack->depth && tc_glob_matches(skipped, stack->frames[index]))
+	while (index < stack->depth && tc_glob_matches(skipped, tc_stack_frame(stack, index)))
 		index++;
 	return frame_or_last(op, stack, index);
 }
@@ -111,11 +111,12 @@ static union tc_value run_matches(const struct tc_op *op, const struct tc_event 
 {
 	const union tc_value value = operand(op, 0, event, saved);
 	const bool is_text = op->operands[0]->kind == TC_KIND_TEXT;
-	const char *const *names = is_text ? &value.text : value.stack->frames;
+	const struct tc_frames names =
+		is_text ? (struct tc_frames){ &value.text, 1 } : tc_stack_frames(value.stack);
 	TC_FREED char *globs = tc_format("@(%s)", operand(op, 1, event, saved).text);
 
-	for (uint32_t i = 0; i < (is_text ? 1 : value.stack->depth); i++)
-		if (tc_glob_matches(globs, names[i]))
+	for (uint32_t i = 0; i < names.count; i++)
+		if (tc_glob_matches(globs, tc_frame(names, i)))
 			return (union tc_value){ true };
 	return (union tc_value){ false };
 }

@@ -11,7 +11,7 @@ static bool has_frame(const struct tc_stack *stack, const char *glob)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (uint32_t i = 0; i < frames.count; i++)
-		if (fnmatch(glob, frames.names[i], 0) == 0)
+		if (fnmatch(glob, tc_frame(frames, i), 0) == 0)
 			return true;
 	return false;
 }

@@ -284,7 +284,7 @@ static void write_text_line(struct tc_line_maker *maker, const struct tc_line_ty
 
 	for (uint32_t i = 0; stack && i < stack->depth; i++) {
 		tc_write(out, "\n\t");
-		tc_write_escaped(out, stack->frames[i], maker->text_escape);
+		tc_write_escaped(out, tc_stack_frame(stack, i), maker->text_escape);
 	}
 }
 

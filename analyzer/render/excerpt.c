@@ -14,7 +14,7 @@ static void write_frames(const struct tc_screen *screen, const struct tc_stack *
 {
 	for (size_t i = range.from; i < range.to; i++) {
 		tc_screen_pad(screen, indent);
-		tc_screen_put(screen, stack->frames[i], tc_screen_room(screen, indent));
+		tc_screen_put(screen, tc_stack_frame(stack, i), tc_screen_room(screen, indent));
 		tc_write_char(screen->out, '\n');
 	}
 }
@@ -32,7 +32,7 @@ static void write_gap(const struct tc_screen *screen, const char *text, size_t i
 static size_t first_of_interest(const struct tc_stack *stack, const char *site)
 {
 	for (size_t i = 0; stack->depth > USUAL_FRAMES + 1 && i < stack->depth; i++)
-		if (stack->frames[i] == site)
+		if (tc_stack_frame(stack, i) == site)
 			return i ? i - 1 : 0;
 	return 0;
 }
@@ -63,7 +63,7 @@ void tc_excerpt_write(const struct tc_screen *screen, struct tc_pool *pool,
 	}
 	size_t owner_at = 0;
 
-	while (owner_at < stack->depth && stack->frames[owner_at] != owner)
+	while (owner_at < stack->depth && tc_stack_frame(stack, owner_at) != owner)
 		owner_at++;
 	if (owner_at < stack->depth && owner_at >= range.to) {
 		/* What the owner called, the owner and its caller. */

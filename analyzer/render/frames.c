@@ -52,7 +52,7 @@ void tc_row_frames_read(struct tc_row_frames *frames, const struct tc_table *tab
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const uint32_t from_leaf = stack->depth - 1 - i;
 
-		add_frame(frames, stack->frames[leaf_first ? from_leaf : i],
+		add_frame(frames, tc_stack_frame(stack, leaf_first ? from_leaf : i),
 			  from_leaf < stack->kernel_frames ? TC_FRAME_KERNEL : TC_FRAME_USER);
 	}
 }

@@ -43,8 +43,8 @@ static int compare_cells(const struct tc_table *table, size_t column, const unio
 			     b = tc_table_cell(table, other, column);
 
 	if (tc_kind_is_stack(kind))
-		return strcmp(a.stack->depth ? a.stack->frames[0] : "",
-			      b.stack->depth ? b.stack->frames[0] : "");
+		return strcmp(a.stack->depth ? tc_stack_frame(a.stack, 0) : "",
+			      b.stack->depth ? tc_stack_frame(b.stack, 0) : "");
 	if (kind == TC_KIND_TEXT)
 		return strcmp(tc_words_cell(table, row, column),
 			      tc_words_cell(table, other, column));
@@ -295,7 +295,8 @@ static void mark_telling_frames(const struct sheet *sheet, const union tc_value 
 		uint32_t step = 0;
 
 		while (step < stack->depth && step < rival->depth &&
-		       stack->frames[frame_at(stack, step)] == rival->frames[frame_at(rival, step)])
+		       tc_stack_frame(stack, frame_at(stack, step)) ==
+			       tc_stack_frame(rival, frame_at(rival, step)))
 			step++;
 		if (step < stack->depth)
 			marked[frame_at(stack, step)] = true;
@@ -309,7 +310,7 @@ static void write_stack(const struct sheet *sheet, const union tc_value *row, si
 
 	if (stack->depth < 2) {
 		tc_write_markup(out, "<td class=\"stack\">{}</td>",
-				stack->depth ? stack->frames[0] : "");
+				stack->depth ? tc_stack_frame(stack, 0) : "");
 		return;
 	}
 	TC_FREED bool *marked = tc_alloc(stack->depth, sizeof *marked);
@@ -318,14 +319,15 @@ static void write_stack(const struct sheet *sheet, const union tc_value *row, si
 	tc_write(out, "<td class=\"stack\"><details><summary>");
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		if (i == frame_at(stack, 0))
-			tc_write_markup(out, "{}<em>{}</em>", i ? " ‹ " : "", stack->frames[i]);
+			tc_write_markup(out, "{}<em>{}</em>", i ? " ‹ " : "",
+					tc_stack_frame(stack, i));
 		else if (marked[i] || !i || marked[i - 1])
 			tc_write_markup(out, "{}{}", i ? " ‹ " : "",
-					marked[i] ? stack->frames[i] : "…");
+					marked[i] ? tc_stack_frame(stack, i) : "…");
 	}
 	tc_write(out, "</summary>");
 	for (uint32_t i = 0; i < stack->depth && i < DEEPEST_STACK; i++)
-		tc_write_markup(out, "{}<br>", stack->frames[i]);
+		tc_write_markup(out, "{}<br>", tc_stack_frame(stack, i));
 	if (stack->depth > DEEPEST_STACK)
 		tc_write_markup(out, "<i>and {}</i>",
 				tc_words_count(sheet->table->pool, stack->depth - DEEPEST_STACK,

@@ -14,7 +14,7 @@ static void tell_stack(const struct tc_stack *stack, char **text)
 	}
 	tc_append(text, " Its kernel stack:");
 	for (uint32_t i = 0; i < TC_MIN(frames.count, FRAMES_TOLD); i++)
-		tc_append(text, "%s %s", i ? " <" : "", frames.names[i]);
+		tc_append(text, "%s %s", i ? " <" : "", tc_frame(frames, i));
 	tc_append(text, frames.count > FRAMES_TOLD ? " < ..." : ".");
 }
 

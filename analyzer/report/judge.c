@@ -90,7 +90,7 @@ static void append_way(char **text, const struct tc_stack *stack)
 	for (uint32_t i = 0; i < frames.count; i++)
 		if (i < WAY_FRAMES || i + 1 == frames.count)
 			tc_append(text, "%s%s", i ? " < " : " It allocates through ",
-				  frames.names[i]);
+				  tc_frame(frames, i));
 		else if (i == WAY_FRAMES)
 			tc_append(text, " < ...");
 	tc_append(text, "%s", frames.count ? "." : "");
@@ -124,7 +124,7 @@ static void append_place(char **text, const char *lead, const struct tc_stack *s
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (size_t i = 0; i < TC_MIN(frames.count - frames.truncated, PLACE_FRAMES); i++)
-		tc_append(text, "%s%s", i ? " < " : lead, frames.names[i]);
+		tc_append(text, "%s%s", i ? " < " : lead, tc_frame(frames, i));
 }
 
 static void judge_double_free(const struct judge *judge, const struct tc_finding *finding)

@@ -14,12 +14,11 @@ void tc_foresight_deinit(struct tc_foresight *foresight)
 static void fetch_slot(struct tc_foreseen_chain *chain, struct tc_stacks *stacks)
 {
 	const struct tc_pool *pool = stacks->names->pool;
+	const struct tc_numbered_frames spare = chain->frames;
 
-	tc_vec_reserve(&chain->frames, stacks->frames.count);
-	chain->frames.count = stacks->frames.count;
-	if (chain->frames.count)
-		memcpy(chain->frames.at, stacks->frames.at, chain->frames.count * sizeof(char *));
-	chain->hash = tc_pool_hash_stack(pool, stacks->frames.at, (uint32_t)stacks->frames.count);
+	chain->frames = stacks->frames;
+	stacks->frames = spare;
+	chain->hash = tc_pool_hash_stack(pool, &chain->frames);
 	chain->generation = stacks->names->generation;
 	tc_pool_prefetch_slot(pool, chain->hash);
 }
@@ -30,7 +29,7 @@ static void fetch_stack(struct tc_foreseen_chain *chain, const struct tc_pool *p
 
 	if (stack)
 		tc_prefetch_bytes(stack,
-				  sizeof *stack + chain->frames.count * sizeof *stack->frames);
+				  sizeof *stack + chain->frames.count * sizeof *stack->numbers);
 	else
 		chain->frames.count = 0;
 }
@@ -38,7 +37,7 @@ static void fetch_stack(struct tc_foreseen_chain *chain, const struct tc_pool *p
 const struct tc_stack *tc_foresee(struct tc_foresight *foresight, struct tc_stacks *stacks,
 				  const struct tc_event *event, const struct tc_space *space)
 {
-	const struct tc_pool *pool = stacks->names->pool;
+	struct tc_pool *pool = stacks->names->pool;
 	const size_t turn = foresight->turn++;
 	struct tc_foreseen_chain *first = &foresight->ring[turn % TC_FORESEEN_CHAINS];
 	struct tc_foreseen_chain *second =
@@ -53,8 +52,7 @@ const struct tc_stack *tc_foresee(struct tc_foresight *foresight, struct tc_stac
 		fetch_stack(second, pool);
 	if (!last->frames.count || last->generation != stacks->names->generation)
 		return NULL;
-	const struct tc_stack *stack = tc_pool_known_stack(
-		pool, last->frames.at, (uint32_t)last->frames.count, last->hash);
+	const struct tc_stack *stack = tc_pool_hashed_stack(pool, &last->frames, last->hash, 0);
 
 	return stack ? tc_stacks_remember(stacks, last->key, stack) : NULL;
 }

@@ -10,8 +10,9 @@
 #define TC_FORESEEN_CHAINS 8
 
 struct tc_foreseen_chain {
-	TC_VEC(const char *) frames; /* none if the event is passed over */
-	uint64_t key[TC_CHAIN_KEY_WORDS], hash;
+	struct tc_numbered_frames frames; /* none if the event is passed over */
+	uint64_t key[TC_CHAIN_KEY_WORDS];
+	uint32_t hash;
 	uint32_t generation; /* of the names */
 };
 

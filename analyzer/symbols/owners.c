@@ -160,7 +160,7 @@ static bool is_skipped_owner(struct tc_owners *owners, const struct tc_stack *st
 	    tc_owners_is_wrapper(owners, site))
 		return false;
 	for (uint32_t i = 0; i < stack->depth; i++)
-		if (tc_owners_facts(owners, stack->frames[i]).function == site)
+		if (tc_owners_facts(owners, tc_stack_frame(stack, i)).function == site)
 			return false;
 	return true;
 }
@@ -170,10 +170,10 @@ uint32_t tc_owners_find(struct tc_owners *owners, const struct tc_stack *stack, 
 	enum tc_code_origin best_origin = TC_CODE_RUNTIME;
 	uint32_t at = 0, best = stack->depth;
 
-	while (at < stack->kernel_frames && stack->frames[at] != site)
+	while (at < stack->kernel_frames && tc_stack_frame(stack, at) != site)
 		at++;
 	for (; at < stack->kernel_frames; at++)
-		if (!tc_owners_is_wrapper(owners, stack->frames[at]))
+		if (!tc_owners_is_wrapper(owners, tc_stack_frame(stack, at)))
 			return at;
 	/* The kernel's site is missing from its stack after a tail call. */
 	if (*site && stack->kernel_frames && !tc_owners_facts(owners, site).module)
@@ -181,7 +181,8 @@ uint32_t tc_owners_find(struct tc_owners *owners, const struct tc_stack *stack, 
 	if (is_skipped_owner(owners, stack, site))
 		return best;
 	for (; at < stack->depth && best_origin != TC_CODE_PROGRAM; at++) {
-		const struct tc_frame_facts facts = tc_owners_facts(owners, stack->frames[at]);
+		const struct tc_frame_facts facts =
+			tc_owners_facts(owners, tc_stack_frame(stack, at));
 
 		if (facts.origin > best_origin && !tc_owners_is_wrapper(owners, facts.function)) {
 			best_origin = facts.origin;
@@ -196,11 +197,11 @@ const char *tc_owners_name(struct tc_owners *owners, const struct tc_stack *stac
 	const uint32_t at = tc_owners_find(owners, stack, site);
 
 	if (at < stack->depth)
-		return stack->frames[at];
+		return tc_stack_frame(stack, at);
 	if (*site)
 		return site;
-	return stack->kernel_frames + stack->truncated < stack->depth
-		       ? stack->frames[stack->kernel_frames]
+	return (uint32_t)stack->kernel_frames + stack->truncated < stack->depth
+		       ? tc_stack_frame(stack, stack->kernel_frames)
 		       : tc_pool_text(owners->pool, "[unknown]");
 }
 
@@ -218,7 +219,8 @@ const struct tc_stack *tc_owners_path(struct tc_owners *owners, const struct tc_
 	TC_FREED TC_VEC(const char *) path = { 0 };
 
 	for (uint32_t i = 0; owner < stack->depth && i < owner; i++) {
-		const struct tc_frame_facts facts = tc_owners_facts(owners, stack->frames[i]);
+		const struct tc_frame_facts facts =
+			tc_owners_facts(owners, tc_stack_frame(stack, i));
 		const bool is_allocator = !path.count && facts.origin == TC_CODE_LIBRARY &&
 					  strcasestr(facts.function, "alloc");
 
@@ -227,7 +229,7 @@ const struct tc_stack *tc_owners_path(struct tc_owners *owners, const struct tc_
 		    (facts.origin == TC_CODE_RUNTIME
 			     ? i + 1 == owner && !strchr(facts.function, '<')
 			     : i + 1 == owner || !is_allocator))
-			tc_vec_push(&path, stack->frames[i]);
+			tc_vec_push(&path, tc_stack_frame(stack, i));
 	}
 	return tc_pool_stack(owners->pool, path.at, (uint32_t)path.count);
 }

@@ -1,6 +1,5 @@
 #include "symbols/stacks.h"
 
-#include "base/pool.h"
 #include "symbols/recent.h"
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
@@ -20,7 +19,7 @@ struct raw_chain {
 struct tc_recent_site {
 	struct tc_recent_key key;
 	union {
-		const char *frame; /* if it has only one */
+		uint32_t frame; /* its number, if it has only one */
 		const char *const *frames;
 	};
 	uint32_t generation; /* of the names */
@@ -35,7 +34,8 @@ void tc_stacks_init(struct tc_stacks *stacks, struct tc_names *names)
 		.names = names,
 		.most_chains = MAX_CACHED_CHAINS,
 		.recent = tc_alloc(TC_RECENT_SLOTS, sizeof *stacks->recent),
-		.truncated = tc_pool_text(names->pool, "[truncated]"),
+		.truncated =
+			tc_pool_frame_number(names->pool, tc_pool_text(names->pool, "[truncated]")),
 	};
 	tc_map_init(&stacks->known, TC_CHAIN_KEY_WORDS);
 	tc_chains_init(&stacks->chains, &names->finder, names->notes);
@@ -151,7 +151,7 @@ static const struct tc_recent_site *find_site(struct chain_naming *naming, uint6
 		.in_task_code = in_task_code,
 	};
 	if (site->depth == 1)
-		recent->frame = recent->frames[0];
+		recent->frame = tc_pool_frame_number(names->pool, recent->frames[0]);
 	return recent;
 }
 
@@ -179,7 +179,8 @@ TC_INLINE void name_address(struct chain_naming *naming, uint64_t address)
 		tc_vec_push(&stacks->frames, site->frame);
 	else
 		for (uint32_t i = 0; i < site->depth; i++)
-			tc_vec_push(&stacks->frames, site->frames[i]);
+			tc_vec_push(&stacks->frames,
+				    tc_pool_frame_number(stacks->names->pool, site->frames[i]));
 	if (site->in_task_code)
 		naming->mapped_frames = stacks->frames.count;
 	if (naming->cpu_mode == PERF_RECORD_MISC_KERNEL && before == naming->kernel_frames)
@@ -202,7 +203,7 @@ TC_INLINE uint32_t name_plain_returns(struct chain_naming *naming, const uint64_
 	uint32_t count = 0;
 
 	tc_vec_reserve(&stacks->frames, before + most);
-	for (const char **frames = stacks->frames.at + before; count < most; count++) {
+	for (uint32_t *frames = stacks->frames.at + before; count < most; count++) {
 		const struct tc_recent_site *site =
 			recent_site(stacks, (struct tc_recent_key){ words[count], context });
 
@@ -233,21 +234,17 @@ static const struct tc_stack *overflow(struct tc_stacks *stacks)
 	return stacks->overflow;
 }
 
-static const struct tc_stack *keep_frames(const struct chain_naming *naming)
+static const struct tc_stack *keep_frames(struct tc_stacks *stacks, const struct tc_frames *known)
 {
-	struct tc_stacks *stacks = naming->stacks;
 	struct tc_pool *pool = stacks->names->pool;
-	const char *const *frames = stacks->frames.at;
-	const uint32_t depth = (uint32_t)stacks->frames.count;
+	struct tc_stack *stack = tc_pool_hashed_stack(
+		pool, &stacks->frames, tc_pool_hash_stack(pool, &stacks->frames), TC_MAX_STACKS);
 
-	if (tc_pool_stack_count(pool) >= TC_MAX_STACKS &&
-	    !tc_pool_known_stack(pool, frames, depth, tc_pool_hash_stack(pool, frames, depth)))
+	if (!stack)
 		return overflow(stacks);
-	struct tc_stack *stack = tc_pool_stack(pool, frames, depth);
-
-	stack->kernel_frames = naming->kernel_frames;
-	stack->runtime_frames = naming->runtime_frames;
-	stack->truncated = naming->truncated;
+	stack->kernel_frames = TC_MIN(known->in_kernel, UINT16_MAX);
+	stack->runtime_frames = TC_MIN(known->in_runtime, UINT16_MAX);
+	stack->truncated = known->truncated;
 	return stack;
 }
 
@@ -272,9 +269,9 @@ static bool is_blank(const struct tc_stacks *stacks, uint32_t place)
 	return (machine == EM_PPC64 || machine == EM_PPC) && (place == 1 || place == 2);
 }
 
-/* Into the stacks' `frames`. It is unfinished if it has a new site and is not `verified`. */
-static struct chain_naming name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
-				      const struct tc_space *space, bool verified)
+/* Into the stacks' `frames`. False if it has a new site and is not `verified`. */
+static bool name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
+		       const struct tc_space *space, bool verified, struct tc_frames *known)
 {
 	struct chain_naming naming = {
 		stacks, space, chain->cpu_mode, TC_ADDRESS_CODE, .as_code = chain->as_code, verified
@@ -307,7 +304,7 @@ static struct chain_naming name_chain(struct tc_stacks *stacks, const struct raw
 				naming.use = TC_ADDRESS_RETURN;
 			name_address(&naming, word);
 			if (naming.unfinished)
-				return naming;
+				return false;
 			if (addresses == 1 || naming.astray || naming.use != TC_ADDRESS_RETURN)
 				continue;
 			const uint32_t more = name_plain_returns(&naming, chain->words + i + 1,
@@ -319,7 +316,10 @@ static struct chain_naming name_chain(struct tc_stacks *stacks, const struct raw
 	}
 	naming.truncated |= naming.astray || (chain->max_depth && addresses == chain->max_depth);
 	end_frames(&naming);
-	return naming;
+	known->in_kernel = naming.kernel_frames;
+	known->in_runtime = naming.runtime_frames;
+	known->truncated = naming.truncated;
+	return true;
 }
 
 TC_INLINE uint64_t context_of(const struct raw_chain *chain, const struct tc_space *space)
@@ -390,13 +390,14 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 		tc_names_expect_c_library(stacks->names);
 	stacks->named_any = true;
 	tc_prefetch_bytes(chain.words, chain.count * sizeof *chain.words);
-	struct chain_naming naming = name_chain(stacks, &chain, space, false);
+	struct tc_frames known = { 0 };
 
-	if (naming.unfinished && verify_returns(stacks, &chain, space))
-		tc_stacks_verdict_changed(stacks);
-	if (naming.unfinished)
-		naming = name_chain(stacks, &chain, space, true);
-	return tc_stacks_remember(stacks, key, keep_frames(&naming));
+	if (!name_chain(stacks, &chain, space, false, &known)) {
+		if (verify_returns(stacks, &chain, space))
+			tc_stacks_verdict_changed(stacks);
+		name_chain(stacks, &chain, space, true, &known);
+	}
+	return tc_stacks_remember(stacks, key, keep_frames(stacks, &known));
 }
 
 TC_INLINE struct raw_chain chain_of(const struct tc_detail *detail,
@@ -425,15 +426,16 @@ TC_INLINE const struct tc_stack *known_stack(const struct tc_stacks *stacks,
 	return tc_map_seek_words(&stacks->known, key, TC_CHAIN_KEY_WORDS)->value;
 }
 
-static __attribute__((noinline)) const struct tc_stack *
-build_or_learn(struct tc_stacks *stacks, const struct tc_event *event, const struct tc_space *space,
-	       bool as_code)
+static __attribute__((noinline)) const struct tc_stack *build_or_learn(struct tc_stacks *stacks,
+								       const struct tc_event *event,
+								       const struct tc_space *space,
+								       bool as_code)
 {
 	const struct tc_detail *detail = tc_event_detail(event);
 	struct tc_chain_traits *traits = tc_chain_traits_of(&stacks->chains, event);
-	const struct tc_built_chain *built = tc_needs_building(traits, detail)
-						     ? tc_chains_build(&stacks->chains, event, space)
-						     : NULL;
+	const struct tc_built_chain *built =
+		tc_needs_building(traits, detail) ? tc_chains_build(&stacks->chains, event, space)
+						  : NULL;
 	struct raw_chain chain = chain_of(detail, traits, built, as_code);
 	uint64_t key[TC_CHAIN_KEY_WORDS];
 	const struct tc_stack *known =
@@ -481,5 +483,5 @@ bool tc_stacks_draft(struct tc_stacks *stacks, const struct tc_event *event,
 	const struct raw_chain chain = chain_of(detail, traits, NULL, traits->as_code);
 
 	return !known_stack(stacks, chain, detail->chain_hash, space, key) &&
-	       !name_chain(stacks, &chain, space, false).unfinished;
+	       name_chain(stacks, &chain, space, false, &(struct tc_frames){ 0 });
 }

@@ -5,6 +5,7 @@
 #ifndef TC_SYMBOLS_STACKS_H
 #define TC_SYMBOLS_STACKS_H
 
+#include "base/pool.h"
 #include "symbols/chains.h"
 #include "symbols/names.h"
 
@@ -18,9 +19,9 @@ struct tc_stacks {
 	struct tc_map known;	     /* by chain; only a cache, which is emptied when it is full */
 	size_t most_chains, lookups; /* since it was last full */
 	struct tc_recent_site *recent;
-	TC_VEC(const char *) frames;
+	struct tc_numbered_frames frames;
 	bool named_any;
-	const char *truncated;
+	uint32_t truncated;		 /* the number of that mark */
 	const struct tc_stack *overflow; /* NULL until the limit is reached */
 };
 

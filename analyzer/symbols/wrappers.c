@@ -57,10 +57,11 @@ static struct callers survey_callers(const struct tc_owners *owners, struct use 
 	for (struct use *use = uses; use < uses + count; use++) {
 		const struct tc_stack *stack = use->sizes.stack;
 
-		use->key = use->at + distance + stack->truncated < stack->depth
-				   ? tc_owners_facts(owners, stack->frames[use->at + distance])
-					     .function
-				   : NULL;
+		use->key =
+			use->at + distance + stack->truncated < stack->depth
+				? tc_owners_facts(owners, tc_stack_frame(stack, use->at + distance))
+					  .function
+				: NULL;
 	}
 	tc_sort_by_first_word(uses, count, sizeof *uses);
 	for (size_t i = 0; i < count;) {
@@ -88,7 +89,7 @@ static bool calls_allocator(const struct tc_owners *owners, const struct use *us
 {
 	for (uint32_t i = 0; i < use->at; i++) {
 		const struct tc_frame_facts callee =
-			tc_owners_facts(owners, use->sizes.stack->frames[i]);
+			tc_owners_facts(owners, tc_stack_frame(use->sizes.stack, i));
 
 		if (callee.origin != TC_CODE_PROGRAM || strstr(callee.function, "dup") ||
 		    strstr(callee.function, "Dup") || strstr(callee.function, "printf") ||
@@ -133,7 +134,7 @@ static bool peel_layer(const struct tc_stack_sizes *sizes, struct tc_owners *own
 
 		if (!stack || at >= stack->depth)
 			continue;
-		const char *function = tc_owners_facts(owners, stack->frames[at]).function;
+		const char *function = tc_owners_facts(owners, tc_stack_frame(stack, at)).function;
 
 		tc_vec_push(&uses, (struct use){ function, function, at, *range });
 	}

@@ -26,11 +26,11 @@ static const struct tc_stack *without_bare_root(struct tc_pool *pool, const stru
 {
 	uint32_t depth = stack->depth;
 
-	while (depth && tc_starts_with(stack->frames[depth - 1], "0x"))
+	while (depth && tc_starts_with(tc_stack_frame(stack, depth - 1), "0x"))
 		depth--;
 	if (!depth || depth == stack->depth)
 		return stack;
-	struct tc_stack *shorter = tc_pool_stack(pool, stack->frames, depth);
+	struct tc_stack *shorter = tc_pool_stack_start(pool, stack, depth);
 
 	shorter->kernel_frames = TC_MIN(stack->kernel_frames, depth);
 	shorter->runtime_frames = TC_MIN(stack->runtime_frames, depth - shorter->kernel_frames);

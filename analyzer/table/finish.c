@@ -56,6 +56,16 @@ void tc_table_add_to_row(struct tc_table *table, union tc_value *into, const uni
 	}
 }
 
+/* By stack id: how many rows have it, up to two. A row with a stack of its own has no like. */
+static uint8_t *count_stacks(const struct tc_table *table, size_t slot)
+{
+	uint8_t *uses = tc_alloc(tc_pool_stack_count(table->pool), sizeof *uses);
+
+	tc_vec_for(row, &table->rows)
+		uses[(*row)[slot].stack->id] += uses[(*row)[slot].stack->id] < 2;
+	return uses;
+}
+
 static void combine_rows(struct tc_table *table)
 {
 	TC_FREED TC_VEC(size_t) slots = { 0 };
@@ -69,10 +79,17 @@ static void combine_rows(struct tc_table *table)
 			tc_vec_push(&slots, column->slot);
 	TC_FREED uint64_t *key = tc_alloc(slots.count, sizeof *key);
 	union tc_value **const end = table->rows.at + table->rows.count;
+	const size_t stacks = tc_table_find_stack(table);
+	const size_t stack_slot = stacks == TC_NO_COLUMN ? 0 : table->columns.at[stacks].slot;
+	TC_FREED uint8_t *uses = stacks == TC_NO_COLUMN ? NULL : count_stacks(table, stack_slot);
 
 	tc_map_init(&seen, (uint32_t)slots.count);
-	tc_map_reserve(&seen, table->rows.count);
+	tc_map_reserve(&seen, uses ? 0 : table->rows.count);
 	tc_vec_for(row, &table->rows) {
+		if (uses && uses[(*row)[stack_slot].stack->id] == 1) {
+			table->rows.at[kept++] = *row;
+			continue;
+		}
 		for (size_t i = 0; i < slots.count; i++)
 			key[i] =
 				row[TC_MIN(2 * TC_ROWS_AHEAD, (size_t)(end - row) - 1)][slots.at[i]]

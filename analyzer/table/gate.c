@@ -211,7 +211,7 @@ static void append_key(char **line, const struct tc_table *table, const union tc
 		tc_append(line, " %s=%s", is->name, tc_table_human(table, row, column));
 		return;
 	}
-	cell.stack = tc_pool_stack(table->pool, cell.stack->frames, MOST_NAMED_FRAMES);
+	cell.stack = tc_pool_stack_start(table->pool, cell.stack, MOST_NAMED_FRAMES);
 	tc_append(line, " %s=%s < ...", is->name, tc_pool_human(table->pool, is->kind, cell));
 }
 

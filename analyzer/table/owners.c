@@ -10,7 +10,9 @@ static void insert_owner(const struct tc_table *table, union tc_value *row, cons
 	place->text = owner;
 }
 
-void tc_table_insert_owners(struct tc_table *table, const char *const *owners)
+void tc_table_insert_owners(struct tc_table *table,
+			    const char *(*owner_of)(void *context, const union tc_value *row),
+			    void *context)
 {
 	TC_FREED __typeof__(table->columns) columns = table->columns;
 
@@ -24,8 +26,8 @@ void tc_table_insert_owners(struct tc_table *table, const char *const *owners)
 								 TC_SHOW_IF_NONZERO });
 		tc_table_add_column(table, &columns.at[i].is);
 	}
-	for (size_t i = 0; i < table->rows.count; i++)
-		insert_owner(table, table->rows.at[i], owners[i]);
+	tc_vec_for(row, &table->rows)
+		insert_owner(table, *row, owner_of(context, *row));
 	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
 		tc_vec_for(row, &table->unfinished[sort])
 			insert_owner(table, *row, tc_pool_text(table->pool, ""));

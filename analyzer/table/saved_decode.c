@@ -313,8 +313,8 @@ static struct tc_error *read_kernel_frames(struct decoder *decoder, struct json_
 		return NULL;
 	TC_TRY(get_number(row, key, 0, INT64_MAX, &count));
 	/* The stack may have been cut short with jq. */
-	tc_pool_stack(decoder->result->pool, stack->frames, stack->depth)->kernel_frames =
-		(uint32_t)TC_MIN(count, (int64_t)stack->depth);
+	tc_pool_stack_start(decoder->result->pool, stack, stack->depth)->kernel_frames =
+		(uint16_t)TC_MIN(count, (int64_t)TC_MIN(stack->depth, UINT16_MAX));
 	return NULL;
 }
 

@@ -38,7 +38,9 @@ static void write_descriptions(struct tc_writer *out, const struct tc_table *tab
 			tc_write(out, ",\"change\":true");
 		if (is->labels) {
 			tc_write(out, ",\"labels\":");
-			tc_write_json_texts(out, is->labels, column->label_count);
+			tc_write_json_texts(
+				out,
+				(struct tc_frames){ is->labels, (uint32_t)column->label_count });
 		}
 		tc_write_char(out, '}');
 	}
@@ -159,7 +161,7 @@ void tc_saved_write(struct tc_writer *out, const struct tc_result *result)
 		write_table(out, *table);
 	}
 	tc_write(out, "],\n\"warnings\":");
-	tc_write_json_texts(out, (const char *const *)result->notes.texts.at,
-			    result->notes.texts.count);
+	tc_write_json_texts(out, (struct tc_frames){ (const char *const *)result->notes.texts.at,
+						     (uint32_t)result->notes.texts.count });
 	tc_write(out, "}\n");
 }

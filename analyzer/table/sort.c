@@ -2,7 +2,6 @@
  * Putting a table's rows in a total order. Rows are sorted by one word of their keys at a time, and
  * only ties go on to the next, so a row is read once for each word and not for each comparison.
  */
-#include "base/map.h"
 #include "base/pool.h"
 #include "table/table.h"
 
@@ -26,9 +25,8 @@ struct order {
 	const struct tc_table *table;
 	struct tc_sort_keys keys;
 	TC_VEC(struct tie) ties;
-	/* Every frame's name, in order, and each one's place there; made when first needed. */
-	TC_VEC(const char *) names;
-	struct tc_map places;
+	/* By frame number, its place among the table's names, from 1; made when first needed. */
+	uint32_t *places;
 	uint32_t place_bits;
 };
 
@@ -117,54 +115,43 @@ static void bring_to_front(struct tc_table *table, const struct tc_sort_keys *ke
 	}
 }
 
-static void list_frames(struct order *order, size_t column)
+static void place_frames(struct order *order)
 {
-	tc_vec_for(row, &order->table->rows) {
-		const struct tc_stack *stack = tc_table_cell(order->table, *row, column).stack;
+	const struct tc_table *table = order->table;
+	uint32_t *places = order->places =
+		tc_alloc(tc_pool_frame_count(table->pool), sizeof *places);
+	TC_FREED TC_VEC(const char *) names = { 0 };
 
-		for (uint32_t i = 0; i < stack->depth; i++) {
-			const uint64_t name = (uintptr_t)stack->frames[i];
-			struct tc_map_slot *slot = tc_map_seek_words(&order->places, &name, 1);
+	for (size_t column = 0; column < table->columns.count; column++) {
+		if (!tc_kind_is_stack(table->columns.at[column].is.kind))
+			continue;
+		tc_vec_for(row, &table->rows) {
+			const struct tc_stack *stack = tc_table_cell(table, *row, column).stack;
 
-			if (!slot->value) {
-				tc_map_fill(&order->places, slot, &name, order);
-				tc_vec_push(&order->names, stack->frames[i]);
+			for (uint32_t i = 0; i < stack->depth; i++) {
+				if (!places[tc_stack_frame_number(stack, i)])
+					tc_vec_push(&names, tc_stack_frame(stack, i));
+				places[tc_stack_frame_number(stack, i)] = 1;
 			}
 		}
 	}
+	tc_vec_sort(&names, tc_by_text);
+	for (uint32_t i = 0; i < names.count; i++)
+		places[tc_pool_frame_number(table->pool, names.at[i])] = i + 1;
+	order->place_bits = 64 - (uint32_t)__builtin_clzll(names.count | 1);
 }
 
-static void place_frames(struct order *order)
-{
-	tc_map_init(&order->places, 1);
-	for (size_t i = 0; i < order->table->columns.count; i++)
-		if (tc_kind_is_stack(order->table->columns.at[i].is.kind))
-			list_frames(order, i);
-	tc_vec_sort(&order->names, tc_by_text);
-	tc_vec_for(name, &order->names)
-		tc_map_put(&order->places, &(uint64_t){ (uintptr_t)*name }, name);
-	order->place_bits = 64 - (uint32_t)__builtin_clzll(order->names.count | 1);
-}
-
-/* Frames count from 1, so that a stack comes before those that continue it. */
+/* No frame has place 0, so a stack comes before those that continue it. */
 static uint64_t frames_word(struct order *order, const struct tc_stack *stack, size_t word)
 {
-	if (!order->place_bits)
+	if (!order->places)
 		place_frames(order);
 	const size_t each = 64 / order->place_bits;
 	uint64_t rank = 0;
 
-	for (size_t i = word * each; i < (word + 1) * each; i++) {
-		const char **place =
-			i < stack->depth
-				? tc_map_seek_words(&order->places,
-						    &(uint64_t){ (uintptr_t)stack->frames[i] }, 1)
-					  ->value
-				: NULL;
-
+	for (size_t i = word * each; i < (word + 1) * each; i++)
 		rank = rank << order->place_bits |
-		       (place ? (uint64_t)(place - order->names.at) + 1 : 0);
-	}
+		       (i < stack->depth ? order->places[tc_stack_frame_number(stack, i)] : 0);
 	return rank;
 }
 
@@ -255,8 +242,7 @@ static void sort_all(struct tc_table *table, struct tc_sort_keys keys)
 	for (size_t i = 0; i < table->rows.count; i++)
 		table->rows.at[i] = ranked[i].row;
 	free(order.ties.at);
-	free(order.names.at);
-	tc_map_deinit(&order.places);
+	free(order.places);
 }
 
 void tc_table_sort(struct tc_table *table, const char *first)

@@ -112,7 +112,8 @@ void tc_table_add_untimed(struct tc_table *table)
 		table->columns.at[count].is.over = keep(table, "untimed");
 }
 
-static union tc_value keep_cell(struct tc_table *table, enum tc_kind kind, union tc_value cell)
+static union tc_value keep_cell(const struct tc_table *table, struct tc_arena *arena,
+				enum tc_kind kind, union tc_value cell)
 {
 	if (kind == TC_KIND_TEXT)
 		return (union tc_value){ .text = keep(table, cell.text ? cell.text : "") };
@@ -120,7 +121,7 @@ static union tc_value keep_cell(struct tc_table *table, enum tc_kind kind, union
 		return (union tc_value){ .stack = tc_pool_stack(table->pool, NULL, 0) };
 	if (kind != TC_KIND_HIST)
 		return cell;
-	struct tc_hist *hist = TC_NEW(&table->arena, struct tc_hist);
+	struct tc_hist *hist = TC_NEW(arena, struct tc_hist);
 
 	if (cell.hist) {
 		*hist = *cell.hist;
@@ -129,16 +130,28 @@ static union tc_value keep_cell(struct tc_table *table, enum tc_kind kind, union
 	return (union tc_value){ .hist = hist };
 }
 
+void tc_table_recycle(struct tc_table *table, void *memory, size_t size_bytes)
+{
+	table->recycled = (struct tc_arena){ .next = memset(memory, 0, size_bytes), size_bytes };
+}
+
 void tc_table_add_row(struct tc_table *table, const union tc_value *group,
 		      const union tc_value *cells)
 {
-	union tc_value *row = tc_arena_alloc(&table->arena, (table->slot_count + 1) * sizeof *row);
+	const size_t cells_bytes = (table->slot_count + 1) * sizeof *cells;
+	size_t row_bytes = cells_bytes;
+
+	tc_vec_for(column, &table->columns)
+		row_bytes += column->is.kind == TC_KIND_HIST ? sizeof(struct tc_hist) : 0;
+	struct tc_arena *arena =
+		row_bytes <= table->recycled.left_bytes ? &table->recycled : &table->arena;
+	union tc_value *row = tc_arena_alloc(arena, cells_bytes);
 
 	tc_vec_for(column, &table->columns) {
 		const size_t slot = column->slot;
 
 		if (tc_role_is_stored(column->is.role))
-			row[slot] = keep_cell(table, column->is.kind,
+			row[slot] = keep_cell(table, arena, column->is.kind,
 					      slot < table->group_count
 						      ? group[slot]
 						      : cells[slot - table->group_count]);
@@ -241,8 +254,8 @@ static void widen_row(struct tc_table *table, const struct tc_table *narrow, con
 		if (!tc_role_is_stored(column->is.role))
 			continue;
 		if (sources[i] == TC_NO_COLUMN) {
-			wider[column->slot] =
-				keep_cell(table, column->is.kind, (union tc_value){ 0 });
+			wider[column->slot] = keep_cell(table, &table->arena, column->is.kind,
+							(union tc_value){ 0 });
 			continue;
 		}
 		const struct tc_table_column *source = &narrow->columns.at[sources[i]];

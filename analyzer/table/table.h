@@ -46,6 +46,7 @@ struct tc_table {
 	const char *overflowed;		  /* the first column or fact whose sum did not fit */
 	struct tc_pool *pool;
 	struct tc_arena arena;
+	struct tc_arena recycled; /* owns nothing */
 };
 
 void tc_table_destroy(struct tc_table *table);
@@ -86,13 +87,17 @@ static inline union tc_value *tc_table_row_in_turn(const struct tc_table *table,
  * Adds the column "owner" after the group columns, with a pool's text for each row. It takes the
  * spare slot that tc_table_add_row leaves.
  */
-void tc_table_insert_owners(struct tc_table *table, const char *const *owners);
+void tc_table_insert_owners(struct tc_table *table,
+			    const char *(*owner_of)(void *context, const union tc_value *row),
+			    void *context);
 /*
  * Of a finished table with that column: a copy with one row for each owner in each process, which
  * has the other keys of its first row. Else NULL.
  */
 struct tc_table *tc_table_by_owner(const struct tc_table *table);
 
+/* Offers memory that the table's arena owns for its next row. */
+void tc_table_recycle(struct tc_table *table, void *memory, size_t size_bytes);
 /* Adds a copy of a row of a table with the same columns, and returns it. */
 union tc_value *tc_table_copy_row(struct tc_table *into, const union tc_value *from);
 /* Adds the cells of a row, but for its keys, to those of one of the table's. */

@@ -196,6 +196,16 @@ TC_EXPORT struct tc_row *tc_analysis_next_row(const struct tc_analysis *analysis
 	for (struct tc_row *row = tc_analysis_row(analysis, 0); row;                               \
 	     row = tc_analysis_row(analysis, row->index + 1))
 
+/*
+ * The same as an impl's last look at its rows, to add one row to a table for each, or none. The
+ * table takes over their memory, so the loop must release what they hold, and `end` may see none.
+ */
+#define tc_rows_move_to(table, row, analysis)                                                      \
+	for (struct tc_row *row = tc_analysis_leave_row(analysis, NULL, table); row;               \
+	     row = tc_analysis_leave_row(analysis, row, table))
+TC_EXPORT struct tc_row *tc_analysis_leave_row(struct tc_analysis *analysis,
+					       const struct tc_row *row, struct tc_table *table);
+
 struct tc_table_spec {
 	const char *name;    /* default: the analysis's */
 	const char *suffix;  /* "worst" gives NAME-worst; NAME then defaults to the first table's */

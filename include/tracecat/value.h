@@ -35,16 +35,25 @@ static inline bool tc_kind_is_number(enum tc_kind kind)
 /* A list of names. Two with the same names are the same object. */
 struct tc_stack;
 
+/* What is known of a stack. To make one, give its names; to read one, use tc_frame. */
 struct tc_frames {
-	const char *const *names; /* from the pool */
-	uint32_t count;		  /* with the mark that ends a truncated stack */
-	uint32_t in_kernel;	  /* how many, from the leaf, are the kernel's */
-	uint32_t in_runtime;	  /* how many after those are in the C and C++ runtime libraries */
-	bool truncated;		  /* the root is missing */
+	const char *const *given;
+	uint32_t count;		   /* with the mark that ends a truncated stack */
+	uint32_t in_kernel;	   /* how many, from the leaf, are the kernel's */
+	uint32_t in_runtime;	   /* how many after those are in the C and C++ runtime libraries */
+	bool truncated;		   /* the root is missing */
+	const struct tc_stack *of; /* whose names these are, if none are given */
 };
 
 /* NULL has no frames. */
 TC_EXPORT struct tc_frames tc_stack_frames(const struct tc_stack *stack);
+/* The index must be below the count of its frames. */
+TC_EXPORT const char *tc_stack_frame(const struct tc_stack *stack, size_t index);
+
+static inline const char *tc_frame(struct tc_frames frames, size_t index)
+{
+	return frames.given ? frames.given[index] : tc_stack_frame(frames.of, index);
+}
 
 union tc_value {
 	uint64_t u;
@@ -61,7 +70,6 @@ struct tc_pool;
 TC_EXPORT const char *tc_pool_bytes(struct tc_pool *pool, const void *bytes, size_t size_bytes);
 TC_EXPORT const char *tc_pool_text(struct tc_pool *pool, const char *text);
 TC_EXPORT const char *tc_pool_format(struct tc_pool *pool, const char *format, ...) TC_PRINTF(2, 3);
-/* The names must come from this pool. */
 TC_EXPORT const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_frames frames);
 
 /* A value as people read it: "1.25 ms", "3,400", "4.00 KiB". Texts come back unchanged. */

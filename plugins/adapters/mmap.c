@@ -221,7 +221,7 @@ static bool has_frame(const struct tc_stack *stack, const char *glob)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (size_t i = 0; i < frames.count; i++)
-		if (tc_glob_matches(glob, frames.names[i]))
+		if (tc_glob_matches(glob, tc_frame(frames, i)))
 			return true;
 	return false;
 }

@@ -64,7 +64,7 @@ const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *kno
 	for (uint32_t i = all.in_kernel; i < all.count; i++) {
 		if (skipped && i == all.in_kernel + all.in_runtime)
 			tc_vec_push(&kept, skipped);
-		tc_vec_push(&kept, all.names[i]);
+		tc_vec_push(&kept, tc_frame(all, i));
 	}
 	user = tc_pool_frames(tc_host_pool(host),
 			      (struct tc_frames){ kept.at, (uint32_t)kept.count, 0, all.in_runtime,
@@ -78,6 +78,7 @@ const char *tc_syscall_site(const struct tc_stack *stack, const char *call)
 {
 	const struct tc_frames frames = tc_stack_frames(stack);
 
-	return frames.in_runtime + frames.truncated < frames.count ? frames.names[frames.in_runtime]
-								   : call;
+	return frames.in_runtime + frames.truncated < frames.count
+		       ? tc_frame(frames, frames.in_runtime)
+		       : call;
 }

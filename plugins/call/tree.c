@@ -318,7 +318,8 @@ void tc_call_tree_settle(void *state, struct tc_analysis *analysis)
 		node->doubtful = misses_returns(node->function) ||
 				 (!node->function->returned && node->parent->doubtful);
 		tc_vec_reserve(&names, (size_t)depth + 1);
-		memcpy(names.at, above.names, depth * sizeof *names.at);
+		for (uint32_t i = 0; i < depth; i++)
+			names.at[i] = tc_frame(above, i);
 		names.at[depth] = node->function->shown;
 		node->path = tc_pool_frames(pool, (struct tc_frames){ names.at, depth + 1 });
 		add_notes(tree, analysis, node, parent);

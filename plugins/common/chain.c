@@ -65,8 +65,8 @@ const char *chain_blocking_function(const struct tc_stack *stack)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (uint32_t i = 0; i < frames.count - frames.truncated; i++)
-		if (!tc_glob_matches(sleep_plumbing, frames.names[i]))
-			return is_name(frames.names[i]) ? frames.names[i] : "";
+		if (!tc_glob_matches(sleep_plumbing, tc_frame(frames, i)))
+			return is_name(tc_frame(frames, i)) ? tc_frame(frames, i) : "";
 	return "";
 }
 
@@ -74,7 +74,7 @@ const char *chain_blocking_function(const struct tc_stack *stack)
 static const char *kernel_entry(struct tc_pool *pool, struct tc_frames frames)
 {
 	for (uint32_t i = frames.in_kernel; i--;) {
-		const char *name = frames.names[i];
+		const char *name = tc_frame(frames, i);
 		const char *sys = strcasestr(name, "sys_");
 
 		if (sys && tc_glob_matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
@@ -92,19 +92,19 @@ static const char *kernel_entry(struct tc_pool *pool, struct tc_frames frames)
 static const char *kernel_job(struct tc_frames frames)
 {
 	for (uint32_t i = 1; i < frames.in_kernel; i++)
-		if (strstr(frames.names[i], "process_one_work"))
-			return frames.names[i - 1];
+		if (strstr(tc_frame(frames, i), "process_one_work"))
+			return tc_frame(frames, i - 1);
 	for (uint32_t i = 0; i < frames.in_kernel; i++)
-		if (!tc_glob_matches(sample_plumbing, frames.names[i]))
-			return frames.names[i];
-	return frames.in_kernel ? "" : frames.names[0];
+		if (!tc_glob_matches(sample_plumbing, tc_frame(frames, i)))
+			return tc_frame(frames, i);
+	return frames.in_kernel ? "" : tc_frame(frames, 0);
 }
 
 static const char *kernel_reason(struct tc_frames frames)
 {
 	for (uint32_t i = 0; i < frames.in_kernel; i++)
 		for (size_t j = 0; j < TC_COUNT_OF(kernel_reasons); j++)
-			if (strstr(frames.names[i], kernel_reasons[j].in_frame))
+			if (strstr(tc_frame(frames, i), kernel_reasons[j].in_frame))
 				return kernel_reasons[j].words;
 	return NULL;
 }
@@ -123,8 +123,8 @@ static const char *running_place(struct tc_pool *pool, struct tc_frames frames)
 {
 	const uint32_t own = frames.in_kernel + frames.in_runtime;
 
-	if (own < frames.count - frames.truncated && is_name(frames.names[own]))
-		return frames.names[own];
+	if (own < frames.count - frames.truncated && is_name(tc_frame(frames, own)))
+		return tc_frame(frames, own);
 	const char *place = kernel_entry(pool, frames);
 
 	place = place ? place : kernel_job(frames);

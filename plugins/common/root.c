@@ -254,8 +254,8 @@ static const char *caller_of(const struct tc_hop *hop, const char *place)
 
 	for (uint32_t i = frames.in_kernel + frames.in_runtime; i < frames.count - frames.truncated;
 	     i++)
-		if (frames.names[i] != place)
-			return strstr(frames.names[i], "0x") ? "" : frames.names[i];
+		if (tc_frame(frames, i) != place)
+			return strstr(tc_frame(frames, i), "0x") ? "" : tc_frame(frames, i);
 	return "";
 }
 

@@ -28,11 +28,11 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
 	tc_table_add_spread(table, tc_analysis_unit(analysis));
-	tc_rows_for_unsorted(row, analysis)
+	tc_unfinished_report(state, table, NULL);
+	tc_rows_move_to(table, row, analysis)
 		if (delays_of(row)->count)
 			tc_table_add_row(table, row->group,
 					 &(union tc_value){ .hist = delays_of(row) });
-	tc_unfinished_report(state, table, NULL);
 	return NULL;
 }
 

@@ -9,6 +9,7 @@ struct flame {
 	struct tc_want weight;
 	enum tc_kind unit;
 	uint64_t negative_weights;
+	struct tc_flame_extras extras;
 };
 
 static const struct tc_option options[] = {
@@ -77,6 +78,7 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	struct flame *flame = state;
 	const struct tc_event_type *type;
 
+	tc_map_init(&flame->extras.by_index, 1);
 	for (size_t i = 0; (type = tc_analysis_event_type(analysis, i)); i++) {
 		if (type->samples && !(type->has & TC_HAS_STACKS) &&
 		    type->source != TC_SOURCE_ADAPTER) {
@@ -101,21 +103,23 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	return NULL;
 }
 
+static void add_sample(struct tc_flame_cost *cost, int64_t weight)
+{
+	cost->samples++;
+	/* The report refuses a total past INT64_MAX, which must not wrap round before then. */
+	if (cost->weight <= INT64_MAX)
+		cost->weight += (uint64_t)TC_MAX(weight, 0);
+}
+
 static void sample(void *state, const struct tc_pair *pair)
 {
 	struct flame *flame = state;
-	struct tc_flame_totals *totals = (void *)pair->row->data;
 	const int64_t weight = tc_pair_get(pair, flame->weight).i;
 
-	totals->samples++;
 	flame->negative_weights += weight < 0;
-	/* The report refuses a total past INT64_MAX, which must not wrap round before then. */
-	if (totals->weight <= INT64_MAX)
-		totals->weight += (uint64_t)TC_MAX(weight, 0);
-	if (pair->event->tid == 0) {
-		totals->idle_task_samples++;
-		totals->idle_task_weight += (uint64_t)TC_MAX(weight, 0);
-	}
+	add_sample((void *)pair->row->data, weight);
+	if (pair->event->tid == 0)
+		add_sample(&tc_flame_give_extra(&flame->extras, pair->row)->in_idle_task, weight);
 }
 
 /* SIZE_MAX if --by has given that name to something else. */
@@ -129,23 +133,25 @@ static size_t stack_column(const struct tc_analysis *analysis)
 	return SIZE_MAX;
 }
 
-static void add_stacks(struct tc_analysis *analysis, struct tc_table *table, size_t column)
+static void add_stacks(struct tc_analysis *analysis, struct tc_table *table,
+		       const struct tc_flame_profile *profile)
 {
 	const struct tc_column *columns;
 	const size_t group_count = tc_analysis_group_columns(analysis, &columns);
 	union tc_value *group = tc_alloc(group_count, sizeof *group);
 
-	tc_rows_for_unsorted(row, analysis) {
-		const struct tc_flame_totals *totals = (const void *)row->data;
+	tc_rows_move_to(table, row, analysis) {
+		const struct tc_flame_cost *cost = (const void *)row->data;
+		const struct tc_stack *shown = tc_flame_extra_of(profile->extras, row).shown;
 
-		if (!totals->samples)
+		if (!cost->samples)
 			continue;
 		memcpy(group, row->group, group_count * sizeof *group);
-		if (totals->shown)
-			group[column].stack = totals->shown;
+		if (shown)
+			group[profile->stack_column].stack = shown;
 		tc_table_add_row(
 			table, group,
-			(union tc_value[]){ { .u = totals->weight }, { .u = totals->samples } });
+			(union tc_value[]){ { .u = cost->weight }, { .u = cost->samples } });
 	}
 	free(group);
 }
@@ -158,7 +164,7 @@ static bool can_have_hot_spot(const struct tc_event_type *type)
 
 static struct tc_error *report(void *state, struct tc_analysis *analysis)
 {
-	const struct flame *flame = state;
+	struct flame *flame = state;
 	const char *event = tc_analysis_event_type(analysis, 0)->name;
 	const char *summary =
 		tc_pool_format(tc_analysis_pool(analysis), "%s%s, weighed by %s", event,
@@ -183,14 +189,22 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "weight,samples");
 	const struct tc_flame_profile profile = { stack_column(analysis), flame->unit, event,
-						  flame->focus };
+						  flame->focus, &flame->extras };
 
 	if (can_have_hot_spot(tc_analysis_event_type(analysis, 0)))
 		tc_analysis_searched(analysis, TC_FINDING_HOT_SPOT);
 	if (profile.stack_column != SIZE_MAX)
 		TC_TRY(tc_flame_report_functions(analysis, &profile));
-	add_stacks(analysis, table, profile.stack_column);
+	add_stacks(analysis, table, &profile);
 	return NULL;
+}
+
+static void end(void *state, struct tc_analysis *analysis)
+{
+	struct flame *flame = state;
+
+	tc_map_deinit(&flame->extras.by_index);
+	tc_arena_deinit(&flame->extras.arena);
 }
 
 const struct tc_impl tc_flame_impl = {
@@ -202,9 +216,10 @@ const struct tc_impl tc_flame_impl = {
 	.flags = TC_IMPL_KEEPS_BY,
 	.by = "stack=_code",
 	.state_bytes = sizeof(struct flame),
-	.row_bytes = sizeof(struct tc_flame_totals),
+	.row_bytes = sizeof(struct tc_flame_cost),
 	.accepts = accepts,
 	.begin = begin,
 	.sample = sample,
 	.report = report,
+	.end = end,
 };

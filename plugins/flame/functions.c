@@ -25,16 +25,12 @@ static const struct layout {
 	[LIBRARIES] = { "libraries", "the same by program and library", { "dso" } },
 };
 
-struct cost {
-	uint64_t samples, weight;
-};
-
 /* One row of one of the tables. */
 struct code_cost {
 	enum sheet_id sheet;
 	const union tc_value *group;
 	const char *names[MAX_NAMES];
-	struct cost self, total, idle;
+	struct tc_flame_cost self, total, idle;
 	const struct tc_row *counted; /* the last stack in `total`, so that recursion counts once */
 };
 
@@ -57,7 +53,7 @@ struct tallies {
 	struct frame *recent; /* a cache of `frames` */
 	TC_VEC(struct code_cost *) all;
 	TC_VEC(const char *) names;
-	struct cost whole, idle;
+	struct tc_flame_cost whole, idle;
 	bool found_focus;
 	struct tc_arena arena;
 };
@@ -72,7 +68,7 @@ static void tallies_deinit(struct tallies *tallies)
 	tc_arena_deinit(&tallies->arena);
 }
 
-static void add_cost(struct cost *sum, struct cost cost)
+static void add_cost(struct tc_flame_cost *sum, struct tc_flame_cost cost)
 {
 	sum->samples += cost.samples;
 	sum->weight += cost.weight;
@@ -149,11 +145,9 @@ static inline struct frame frame_of(struct tallies *tallies, const union tc_valu
 	return *recent;
 }
 
-static struct cost cost_of(const struct tc_row *row)
+static struct tc_flame_cost cost_of(const struct tc_row *row)
 {
-	const struct tc_flame_totals *totals = (const void *)row->data;
-
-	return (struct cost){ totals->samples, totals->weight };
+	return *(const struct tc_flame_cost *)(const void *)row->data;
 }
 
 static void count_once(struct code_cost *tally, const struct tc_row *row)
@@ -182,32 +176,33 @@ static const struct tc_stack *rename_frames(struct tallies *tallies, const union
 					    struct tc_frames frames)
 {
 	tc_vec_reserve(&tallies->names, frames.count);
-	tallies->names.at[frames.count - 1] = frames.names[frames.count - 1];
+	tallies->names.at[frames.count - 1] = tc_frame(frames, frames.count - 1);
 	for (uint32_t i = 0; i < frames.count - frames.truncated; i++)
-		tallies->names.at[i] = frame_of(tallies, group, frames.names[i]).shown_name;
-	frames.names = tallies->names.at;
+		tallies->names.at[i] = frame_of(tallies, group, tc_frame(frames, i)).shown_name;
+	frames.given = tallies->names.at;
 	return tc_pool_frames(tc_analysis_pool(tallies->analysis), frames);
 }
 
 static void count_stack(struct tallies *tallies, struct tc_row *row, const union tc_value *group)
 {
-	struct tc_flame_totals *totals = (void *)row->data;
+	struct tc_flame_extras *extras = tallies->profile->extras;
 	const struct tc_frames frames =
 		tc_stack_frames(row->group[tallies->profile->stack_column].stack);
 	const uint32_t depth = frames.count - frames.truncated;
-	const struct frame leaf = frame_of(tallies, group, depth ? frames.names[0] : NULL);
+	const struct frame leaf = frame_of(tallies, group, depth ? tc_frame(frames, 0) : NULL);
 	const struct code_cost *library = NULL;
 	bool in_idle_loop = false, in_interrupt_work = false, is_renamed = false;
 
 	for (uint32_t i = 0; i < TC_MAX(depth, 1); i++) {
-		const struct frame frame = i ? frame_of(tallies, group, frames.names[i]) : leaf;
+		const struct frame frame = i ? frame_of(tallies, group, tc_frame(frames, i)) : leaf;
 
 		count_once(frame.function, row);
 		if (!i || frame.library != library)
 			count_once(frame.library, row);
 		library = frame.library;
 		if (i && tallies->found_focus) {
-			const struct frame callee = frame_of(tallies, group, frames.names[i - 1]);
+			const struct frame callee =
+				frame_of(tallies, group, tc_frame(frames, i - 1));
 
 			count_call(tallies, CALLERS, callee, frame, row);
 			count_call(tallies, CALLEES, frame, callee, row);
@@ -217,15 +212,13 @@ static void count_stack(struct tallies *tallies, struct tc_row *row, const union
 		is_renamed |= frame.shown_name != frame.name;
 	}
 	if (is_renamed)
-		totals->shown = rename_frames(tallies, group, frames);
-	struct cost idle = { 0 };
+		tc_flame_give_extra(extras, row)->shown = rename_frames(tallies, group, frames);
+	struct tc_flame_cost idle = { 0 };
 
 	/* Interrupts do real work on an idle task's stack, and tasks outside perf's pid namespace
 	 * are 0 too. */
 	if (!in_interrupt_work && frames.in_kernel >= depth)
-		idle = in_idle_loop ? cost_of(row)
-				    : (struct cost){ totals->idle_task_samples,
-						     totals->idle_task_weight };
+		idle = in_idle_loop ? cost_of(row) : tc_flame_extra_of(extras, row).in_idle_task;
 	add_cost(&leaf.function->self, cost_of(row));
 	add_cost(&leaf.library->self, cost_of(row));
 	add_cost(&leaf.function->idle, idle);
@@ -307,7 +300,7 @@ static void add_rows(const struct tallies *tallies, enum sheet_id sheet, struct 
 
 	tc_vec_for(each, &tallies->all) {
 		const struct code_cost *tally = *each;
-		const struct cost costs[] = { tally->total, tally->self, tally->idle };
+		const struct tc_flame_cost costs[] = { tally->total, tally->self, tally->idle };
 
 		if (tally->sheet != sheet)
 			continue;
@@ -339,7 +332,7 @@ struct tc_error *tc_flame_report_functions(struct tc_analysis *analysis,
 	uint64_t *key = tc_arena_alloc(&tallies.arena, tallies.group_count * sizeof *key);
 
 	tc_rows_for_unsorted(row, analysis) {
-		const struct cost cost = cost_of(row);
+		const struct tc_flame_cost cost = cost_of(row);
 
 		if (cost.weight > INT64_MAX - tallies.whole.weight) {
 			tallies_deinit(&tallies);

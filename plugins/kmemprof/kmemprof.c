@@ -4,8 +4,13 @@
 
 struct profile {
 	struct tc_level level;
-	int64_t frees, freed_bytes, wasted_bytes, unseen_frees, live, live_bytes, temporary;
+	int64_t frees, freed_bytes, wasted_bytes, live, live_bytes;
 	struct tc_hist sizes, lifetimes;
+};
+
+/* Kept apart, since there can be a million rows and few have these. */
+struct rare_counts {
+	int64_t unseen_frees, temporary;
 };
 
 struct profiled_block {
@@ -29,11 +34,19 @@ struct kmemprof_state {
 	struct tc_want size, requested;
 	struct tc_peak peak;
 	struct tc_intervals intervals;
+	struct tc_map rare_by_index;
+	struct tc_arena arena;
 };
 
 static struct profile *profile_of(const struct tc_row *row)
 {
 	return (void *)row->data;
+}
+
+static struct rare_counts *rare_counts_of(struct kmemprof_state *state, const struct tc_row *row)
+{
+	return tc_map_ensure(&state->rare_by_index, &(uint64_t){ row->index }, &state->arena,
+			     sizeof(struct rare_counts));
 }
 
 static struct profiled_block *block_of(const struct tc_pair *pair)
@@ -73,6 +86,7 @@ static struct tc_error *begin(void *opaque, struct tc_analysis *analysis)
 	if (state->interval_ns < 0)
 		return tc_fail_usage("--interval cannot be negative");
 	state->machine = tc_analysis_machine(analysis);
+	tc_map_init(&state->rare_by_index, 1);
 	TC_TRY(tc_analysis_want_at_open(analysis, "start._size", &state->size));
 	TC_TRY(tc_analysis_want_at_open(analysis, "requested", &state->requested));
 	TC_TRY(tc_moments_init(&state->moments, analysis, state->at));
@@ -143,7 +157,7 @@ static void free_whole(void *opaque, const struct tc_pair *pair)
 	const struct latest *latest = state->ranks_temporary ? latest_of(state, pair->event) : NULL;
 
 	if (latest && latest->own == pair->own && latest->start_ns == pair->start_ns)
-		profile_of(pair->row)->temporary++;
+		rare_counts_of(state, pair->row)->temporary++;
 	count_freed(state, pair, block_of(pair)->bytes, true);
 	tc_hist_add(&profile_of(pair->row)->lifetimes, (int64_t)(pair->end_ns - pair->start_ns));
 }
@@ -166,7 +180,8 @@ static void remaining(void *opaque, const struct tc_pair *start, enum tc_fate wh
 		return;
 	}
 	tell_moments(state, start, bytes, false, false);
-	profile->unseen_frees += why == TC_FATE_REPLACED;
+	if (why == TC_FATE_REPLACED)
+		rare_counts_of(state, start->row)->unseen_frees++;
 	if (start->event)
 		tc_peak_add(&state->peak, start, -amount_of(state, start));
 	if (state->interval_ns) {
@@ -239,8 +254,11 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 {
 	int64_t alloc_bytes = 0, live_bytes = 0, wasted_bytes = 0, temporary = 0;
 
-	tc_rows_for_unsorted(row, analysis) {
+	tc_rows_move_to(table, row, analysis) {
 		struct profile *is = profile_of(row);
+		const struct rare_counts *kept =
+			tc_map_get(&state->rare_by_index, &(uint64_t){ row->index });
+		const struct rare_counts rare = kept ? *kept : (struct rare_counts){ 0 };
 		const struct tc_held live = state->at
 						    ? tc_moments_held(&state->moments, row)
 						    : (struct tc_held){ is->live, is->live_bytes };
@@ -248,9 +266,9 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 		alloc_bytes = tc_capped_sum(alloc_bytes, is->sizes.total);
 		live_bytes = tc_capped_sum(live_bytes, live.bytes);
 		wasted_bytes = tc_capped_sum(wasted_bytes, is->wasted_bytes);
-		temporary += is->temporary;
+		temporary += rare.temporary;
 		const union tc_value cells[] = {
-			{ .i = is->temporary },
+			{ .i = rare.temporary },
 			{ .i = is->frees },
 			{ .i = live.bytes },
 			{ .i = live.count },
@@ -258,7 +276,7 @@ static void add_rows(const struct kmemprof_state *state, struct tc_analysis *ana
 			{ .i = is->level.highest },
 			{ .i = is->wasted_bytes },
 			{ .i = is->freed_bytes },
-			{ .i = is->unseen_frees },
+			{ .i = rare.unseen_frees },
 			{ .hist = &is->sizes },
 			{ .hist = &is->lifetimes },
 		};
@@ -284,6 +302,10 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 		analysis, &(struct tc_table_spec){ .grouped = true, .accounted = true });
 
 	tc_peak_drop_exited(&state->peak);
+	if (state->interval_ns)
+		tc_intervals_report(&state->intervals);
+	if (state->peak.chart)
+		tc_chart_report(state->peak.chart, state->chart_path);
 	add_columns(state, table);
 	add_rows(state, analysis, table);
 	/* The peaks of two recordings were not at one time, so they do not add up. */
@@ -298,10 +320,6 @@ static struct tc_error *report(void *opaque, struct tc_analysis *analysis)
 		tc_analysis_note(analysis,
 				 "%s: some of what is live may have been freed, because %s",
 				 tc_analysis_name(analysis), missing_ends);
-	if (state->interval_ns)
-		tc_intervals_report(&state->intervals);
-	if (state->peak.chart)
-		tc_chart_report(state->peak.chart, state->chart_path);
 	return NULL;
 }
 
@@ -314,6 +332,8 @@ static void end(void *opaque, struct tc_analysis *analysis)
 		tc_hist_deinit(&profile_of(row)->lifetimes);
 	}
 	free(state->latest.at);
+	tc_map_deinit(&state->rare_by_index);
+	tc_arena_deinit(&state->arena);
 	tc_chart_destroy(state->peak.chart);
 	tc_peak_deinit(&state->peak);
 	tc_moments_deinit(&state->moments);

@@ -48,7 +48,7 @@ static void add_stack(const struct story_writer *listing, const struct tc_stack 
 
 	for (uint32_t i = 0; i < TC_MIN(frames.count, listing->frames); i++)
 		tc_append(listing->story, "%s %s", i ? " <" : "",
-			  detail_escape(listing->pool, frames.names[i]));
+			  detail_escape(listing->pool, tc_frame(frames, i)));
 	if (frames.count > listing->frames)
 		tc_append(listing->story, " < %zu more (--depth)", frames.count - listing->frames);
 }

@@ -153,7 +153,7 @@ static const char *group_text(struct tc_pool *pool, enum tc_kind kind, union tc_
 		return tc_pool_human(pool, kind, value);
 	const struct tc_frames frames = tc_stack_frames(value.stack);
 
-	return frames.count ? frames.names[0] : "";
+	return frames.count ? tc_frame(frames, 0) : "";
 }
 
 static struct row_text prepare_row(const struct observer *observer, const struct tc_row *row)

@@ -117,7 +117,7 @@ static struct site *find_twin(struct state *state, const struct tc_row *row)
 	if (frames.truncated)
 		key[state->stack_column] = (uintptr_t)tc_pool_frames(
 			tc_analysis_pool(state->analysis),
-			(struct tc_frames){ frames.names, frames.count - 1 });
+			(struct tc_frames){ .count = frames.count - 1, .of = stack });
 	struct site *twin = tc_map_get(&state->sites, key);
 
 	if (!twin)

@@ -67,7 +67,7 @@ static const struct tc_stack *join_frames(struct why_tables *tables, const struc
 								 hop->comm));
 		link = hop->flags & TC_HOP_UNBORN ? "made by" : "woken by";
 		for (uint32_t i = frames.count - frames.truncated; i--;)
-			tc_vec_push(&tables->frames, frames.names[i]);
+			tc_vec_push(&tables->frames, tc_frame(frames, i));
 	}
 	tc_vec_push(&tables->frames,
 		    tc_pool_format(tables->pool, "[%s%s%s]", tc_cause_name(last->cause),

@@ -72,7 +72,7 @@ static void append_cell(char **text, const struct tc_table *table, const union t
 
 	if (tc_kind_is_stack(is->kind))
 		for (uint32_t i = 0; i < cell.stack->depth; i++)
-			tc_append(text, "%s%s", i ? ">" : "", cell.stack->frames[i]);
+			tc_append(text, "%s%s", i ? ">" : "", tc_stack_frame(cell.stack, i));
 	else if (is->labels || is->kind == TC_KIND_HEX || !tc_kind_is_number(is->kind))
 		tc_append(text, "%s", tc_table_human(table, row, column));
 	else

@@ -95,6 +95,6 @@ const char *scene_spell(struct scene *scene, const struct tc_stack *stack)
 
 	for (uint32_t i = 0; i < stack->depth; i++)
 		text = tc_arena_format(&scene->arena, "%s%s%s", text, i ? " < " : "",
-				       stack->frames[i]);
+				       tc_stack_frame(stack, i));
 	return text;
 }

@@ -140,6 +140,28 @@ TEST_LOOP(sorting_by_the_first_word_is_stable_whichever_bits_differ, 5)
 	}
 }
 
+TEST(stacks_keep_their_frames_whatever_their_numbers_and_however_many_there_are)
+{
+	enum {
+		NAMES = 70000
+	};
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	char leaf[16];
+
+	for (uint32_t turn = 0; turn < 2 * NAMES; turn++) {
+		const uint32_t id = turn % NAMES;
+
+		snprintf(leaf, sizeof leaf, "f%u", id);
+		const struct tc_stack *stack = tc_pool_frames(
+			pool, (struct tc_frames){ (const char *[]){ leaf, "main" }, 2 });
+
+		if (stack->id != id || tc_stack_frame(stack, 0) != tc_pool_text(pool, leaf) ||
+		    strcmp(tc_stack_frame(stack, 1), "main") != 0)
+			ck_abort_msg("turn %u", turn);
+	}
+	ck_assert_uint_eq(tc_pool_stack_count(pool), NAMES);
+}
+
 TEST(rows_come_in_the_order_of_their_groups_however_they_were_made)
 {
 	enum {

@@ -285,7 +285,7 @@ TEST(a_chain_at_the_kernels_limit_is_truncated)
 		stack_of(&scene, 10, (struct tc_detail){ .chain = chain, .chain_depth = 128 });
 
 	ck_assert(stack->truncated);
-	ck_assert_str_eq(stack->frames[127], "[truncated]");
+	ck_assert_str_eq(tc_stack_frame(stack, 127), "[truncated]");
 	ck_assert(!stack_of(&scene, 10, (struct tc_detail){ .chain = chain, .chain_depth = 127 })
 			   ->truncated);
 }

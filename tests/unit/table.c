@@ -115,7 +115,7 @@ static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)
 	int order = 0;
 
 	for (uint32_t i = 0; !order && i < TC_MIN(a->depth, b->depth); i++)
-		order = strcmp(a->frames[i], b->frames[i]);
+		order = strcmp(tc_stack_frame(a, i), tc_stack_frame(b, i));
 	return order ? order : TC_COMPARE(a->depth, b->depth);
 }
 

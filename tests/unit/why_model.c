@@ -389,7 +389,7 @@ TEST_LOOP(under_skew_and_losses_the_parts_sum_and_no_bystander_is_blamed, 32)
 		const int64_t part_ns = cell(table, *row, "total_ns").i;
 
 		for (uint32_t i = 0; i < via.count; i++)
-			ck_assert_str_ne(via.names[i], "bystander");
+			ck_assert_str_ne(tc_frame(via, i), "bystander");
 		ck_assert_str_ne(cell(table, *row, "culprit").text, "bystander");
 		ck_assert_str_ne(cell(table, *row, "cause").text, "throttled");
 		ck_assert_int_gt(part_ns, 0);

@@ -66,7 +66,7 @@ static int read_wake_clue(struct tc_sched *sched, const void *stack)
 
 	for (uint32_t i = 0; i < frames.in_kernel; i++) {
 		const enum wake_clue clue = (enum wake_clue)clue_of(
-			sched, &sched->wake_clues, frames.names[i], read_wake_frame);
+			sched, &sched->wake_clues, tc_frame(frames, i), read_wake_frame);
 
 		if (clue == CLUE_NONE)
 			break;
@@ -83,7 +83,7 @@ static int read_sleep_clue(struct tc_sched *sched, const void *stack)
 	const struct tc_frames frames = tc_stack_frames(stack);
 
 	for (uint32_t i = 0; i < frames.in_kernel; i++) {
-		const char *name = frames.names[i];
+		const char *name = tc_frame(frames, i);
 
 		if (tc_starts_with(name, "io_schedule"))
 			return TC_SLEEP_FOR_IO;
@@ -267,9 +267,9 @@ void tc_wake_drop_intruder(const struct tc_sched_input *input, const struct tc_e
 	bool intruded = was_timed;
 
 	for (uint32_t i = 0; i < TC_MIN(frames.in_kernel, SIGNAL_FRAMES); i++)
-		intruded |= strstr(frames.names[i], "freeze_task") ||
-			    strstr(frames.names[i], "zap_other_threads") ||
-			    (was_killable && strstr(frames.names[i], "send_signal"));
+		intruded |= strstr(tc_frame(frames, i), "freeze_task") ||
+			    strstr(tc_frame(frames, i), "zap_other_threads") ||
+			    (was_killable && strstr(tc_frame(frames, i), "send_signal"));
 	if (intruded)
 		*wake = (struct tc_wake){
 			wake->time_ns, wake->cpu, was_timed ? TC_CAUSE_TIMER : TC_CAUSE_BLOCKED,

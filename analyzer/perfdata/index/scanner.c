@@ -45,7 +45,8 @@ static __attribute__((noinline)) void split_or_mark_run(struct tc_scanner *scann
 		run->max_ns = TC_MAX(run->max_ns, scanner->previous_ns);
 	}
 	run->min_ns = TC_MIN(run->min_ns, time_ns);
-	scanner->cut_at = run->begin + (run->unsorted ? TC_UNSORTED_RUN_BYTES : TC_SORTED_RUN_BYTES);
+	scanner->cut_at =
+		run->begin + (run->unsorted ? TC_UNSORTED_RUN_BYTES : TC_SORTED_RUN_BYTES);
 }
 
 TC_INLINE void place_in_run(struct tc_scanner *scanner, uint64_t offset, uint64_t time_ns)
