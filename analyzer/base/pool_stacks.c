@@ -210,11 +210,19 @@ size_t tc_pool_stack_count(const struct tc_pool *pool)
 	return pool->stacks.count;
 }
 
+/* Most names that a caller gives are from the pool already. */
+static const char *own_name(struct tc_pool *pool, const char *name)
+{
+	const char **recent = &pool->recent_names[(uintptr_t)name / WORD % TC_RECENT_NAMES];
+
+	return *recent == name ? name : (*recent = tc_pool_text(pool, name));
+}
+
 const struct tc_stack *tc_pool_frames(struct tc_pool *pool, struct tc_frames frames)
 {
 	for (uint32_t i = 0; i < frames.count; i++)
 		tc_vec_push(&pool->scratch,
-			    tc_pool_frame_number(pool, tc_pool_text(pool, tc_frame(frames, i))));
+			    tc_pool_frame_number(pool, own_name(pool, tc_frame(frames, i))));
 	struct tc_stack *stack = stack_of_scratch(pool);
 
 	/* A caller that gives only names leaves what is known of them as it is. */

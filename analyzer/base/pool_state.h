@@ -6,6 +6,7 @@
 #include "base/pool.h"
 
 #define TC_NO_FRAME_NUMBER UINT32_MAX
+#define TC_RECENT_NAMES 4096
 
 struct tc_pooled_text {
 	uint32_t frame_number; /* or TC_NO_FRAME_NUMBER */
@@ -27,6 +28,7 @@ struct tc_pool {
 	const char **_Atomic frame_names;
 	size_t frame_count;
 	struct tc_numbered_frames scratch;
+	const char *recent_names[TC_RECENT_NAMES]; /* by address; these are surely its own texts */
 	struct tc_arena arena;
 };
 

@@ -293,8 +293,13 @@ static bool wants_dwarf(const struct tc_names *names)
 
 void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping)
 {
-	if (mapping->binary->program && mapping->executable && wants_dwarf(names))
+	if (!mapping->executable)
+		return;
+	tc_binary_search(mapping->binary, &names->finder);
+	if (mapping->binary->program && wants_dwarf(names))
 		tc_program_expect_inlines(mapping->binary->program, inline_wants(names, false));
+	else if (mapping->binary->program)
+		tc_program_expect_symbols(mapping->binary->program);
 }
 
 void tc_names_expect_c_library(struct tc_names *names)
@@ -302,7 +307,6 @@ void tc_names_expect_c_library(struct tc_names *names)
 	tc_vec_for(each, &names->binaries.all) {
 		if (!(*each)->is_runtime || !tc_glob_matches("libc[.-]*", (*each)->name))
 			continue;
-		tc_binary_search(*each, &names->finder);
 		tc_names_expect(names, &(struct tc_mapping){ .binary = *each, .executable = true });
 		return;
 	}

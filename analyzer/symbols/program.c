@@ -29,9 +29,10 @@ struct tc_program {
 	struct tc_arena unpacked; /* sections of those */
 	struct tc_inline_wants wants;
 	_Atomic(struct tc_inlines *) inlines;
-	struct tc_job dwarf_job; /* until it is idle, the debug file and its DWARF are the job's */
+	/* An Elf is for one thread at a time, so these run in turn, and others wait for them. */
+	struct tc_job symbols_job, dwarf_job;
 	bool has_code, has_debug_frame, skips_sources;
-	bool symbols_read, expected, dwarf_begun, dwarf_read, functions_read;
+	bool symbols_begun, expected, dwarf_begun, dwarf_read, functions_read;
 
 	pthread_mutex_t cfi_lock; /* for the rest */
 	Dwarf_CFI *eh_frame;
@@ -101,6 +102,7 @@ void tc_program_destroy(struct tc_program *program)
 	if (!program)
 		return;
 	tc_job_cancel(&program->dwarf_job);
+	tc_job_cancel(&program->symbols_job);
 	tc_inlines_destroy(program->inlines);
 	dwarf_cfi_end(program->eh_frame);
 	tc_map_deinit(&program->rules);
@@ -176,13 +178,11 @@ int64_t tc_program_call_distance(const struct tc_program *program, uint64_t file
 	return code ? tc_arch_call_distance(machine, code, file_offset) : 0;
 }
 
-struct tc_symtab *tc_program_symbols(struct tc_program *program)
+static void read_symbols(void *context)
 {
+	struct tc_program *program = context;
 	struct tc_symtab *table = &program->symbols;
 
-	if (program->symbols_read)
-		return table;
-	program->symbols_read = true;
 	if (!tc_elf_add_symbols(program->debug_file, SHT_SYMTAB, table) &&
 	    !tc_elf_add_symbols(program->elf, SHT_SYMTAB, table)) {
 		program->embedded = tc_elf_open_embedded(program->elf);
@@ -191,7 +191,21 @@ struct tc_symtab *tc_program_symbols(struct tc_program *program)
 	/* A symbol table can have been stripped of some of these. */
 	tc_elf_add_symbols(program->elf, SHT_DYNSYM, table);
 	tc_elf_add_stubs(program->elf, table);
-	return table;
+	tc_symtab_sort(table);
+}
+
+void tc_program_expect_symbols(struct tc_program *program)
+{
+	if (!program->symbols_begun)
+		tc_job_start(&program->symbols_job, read_symbols, program, true);
+	program->symbols_begun = true;
+}
+
+struct tc_symtab *tc_program_symbols(struct tc_program *program)
+{
+	tc_program_expect_symbols(program);
+	tc_job_wait(&program->symbols_job);
+	return &program->symbols;
 }
 
 /* dwz moves what several files share into another, which libdw would open without checking it. */
@@ -222,6 +236,7 @@ static void begin_dwarf(struct tc_program *program)
 {
 	Elf *elf = program->debug_file ? program->debug_file : program->elf;
 
+	tc_job_wait(&program->symbols_job);
 	tc_unpack_debug_sections(elf, !program->skips_sources, &program->unpacked);
 	program->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
@@ -247,10 +262,7 @@ void tc_program_expect_inlines(struct tc_program *program, struct tc_inline_want
 	if (program->dwarf_begun)
 		return;
 	program->skips_sources = !wants.lines && !wants.sources_of_c && !wants.other_sources;
-	/* An Elf is for one thread at a time, and the program's own is needed for unwinding. */
-	if (!program->debug_file)
-		return;
-	tc_program_symbols(program);
+	tc_program_expect_symbols(program);
 	program->dwarf_begun = true;
 	tc_job_start(&program->dwarf_job, load_ahead, program, true);
 }
@@ -259,6 +271,7 @@ static Dwarf *dwarf_of(struct tc_program *program)
 {
 	if (program->dwarf_read)
 		return program->dwarf;
+	tc_program_expect_symbols(program);
 	if (program->dwarf_begun)
 		tc_job_wait(&program->dwarf_job);
 	else
@@ -338,8 +351,11 @@ bool tc_program_rule(struct tc_program *program, uint64_t address,
 
 bool tc_program_function_start(struct tc_program *program, uint64_t address, uint64_t *start)
 {
-	if (!program->functions_read)
+	if (!program->functions_read) {
+		tc_job_wait(&program->symbols_job);
+		tc_job_wait(&program->dwarf_job);
 		tc_eh_frame_add_functions(program->elf, &program->functions);
+	}
 	program->functions_read = true;
 	const struct tc_symbol *function = tc_symtab_cover(&program->functions, address);
 	struct tc_frame_row row;

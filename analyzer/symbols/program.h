@@ -33,7 +33,9 @@ enum tc_call_sign tc_program_call_before(const struct tc_program *program, uint6
 int64_t tc_program_call_distance(const struct tc_program *program, uint64_t file_offset);
 
 struct tc_symtab *tc_program_symbols(struct tc_program *program);
-/* Starts to load the debug information on another thread. Only the first call counts. */
+/* These two start to load on another thread, the second the debug information too. Only the first
+ * call of each counts. */
+void tc_program_expect_symbols(struct tc_program *program);
 void tc_program_expect_inlines(struct tc_program *program, struct tc_inline_wants wants);
 /* As tc_inlines_at, after that call. */
 size_t tc_program_inlines(struct tc_program *program, uint64_t address,

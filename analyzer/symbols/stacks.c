@@ -328,9 +328,12 @@ TC_INLINE uint64_t context_of(const struct raw_chain *chain, const struct tc_spa
 	       chain->max_depth << 9 | chain->cpu_mode << 1 | chain->leaf_is_return;
 }
 
-/* Checks the files by a chain's return addresses before it is named. True if a verdict changed. */
-static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *chain,
-			   const struct tc_space *space)
+/*
+ * Before a chain is named: starts to load its files side by side, and checks them by its return
+ * addresses. True if a verdict changed.
+ */
+static bool prepare_files(struct tc_stacks *stacks, const struct raw_chain *chain,
+			  const struct tc_space *space)
 {
 	bool in_user = chain->cpu_mode == PERF_RECORD_MISC_USER, changed = false;
 	bool is_return = in_user && chain->leaf_is_return;
@@ -343,15 +346,15 @@ static bool verify_returns(struct tc_stacks *stacks, const struct raw_chain *cha
 		if (tc_is_marker(word))
 			in_user = word == (uint64_t)PERF_CONTEXT_USER;
 		const struct tc_mapping *mapping =
-			in_user && is_return && !tc_is_marker(word) &&
+			in_user && !tc_is_marker(word) &&
 					!recent_site(stacks, key_of(&returns, word, true))
-				? tc_space_find(space, word - 1)
+				? tc_space_find(space, word - is_return)
 				: NULL;
 
-		if (mapping) {
-			changed |= tc_names_verify_return(stacks->names, mapping, word);
+		if (mapping)
 			tc_names_expect(stacks->names, mapping);
-		}
+		if (mapping && is_return)
+			changed |= tc_names_verify_return(stacks->names, mapping, word);
 		is_return = !tc_is_marker(word) || (is_return && !i);
 	}
 	return changed;
@@ -393,7 +396,7 @@ static const struct tc_stack *learn_chain(struct tc_stacks *stacks, struct raw_c
 	struct tc_frames known = { 0 };
 
 	if (!name_chain(stacks, &chain, space, false, &known)) {
-		if (verify_returns(stacks, &chain, space))
+		if (prepare_files(stacks, &chain, space))
 			tc_stacks_verdict_changed(stacks);
 		name_chain(stacks, &chain, space, true, &known);
 	}

@@ -50,7 +50,7 @@ struct tallies {
 	size_t group_count;
 	struct tc_map groups; /* the first row's cells, by all of them but the stack */
 	struct tc_map frames, by_names;
-	struct frame *recent; /* a cache of `frames` */
+	const struct frame **recent; /* a cache of `frames` */
 	TC_VEC(struct code_cost *) all;
 	TC_VEC(const char *) names;
 	struct tc_flame_cost whole, idle;
@@ -138,11 +138,11 @@ static inline struct frame frame_of(struct tallies *tallies, const union tc_valu
 				    const char *name)
 {
 	const uint64_t hash = ((uintptr_t)group + (uintptr_t)name) * 0x9e3779b97f4a7c15U;
-	struct frame *recent = &tallies->recent[hash >> (64 - RECENT_BITS)];
+	const struct frame **recent = &tallies->recent[hash >> (64 - RECENT_BITS)];
 
-	if (recent->name != name || recent->group != group)
-		*recent = *find_frame(tallies, group, name);
-	return *recent;
+	if (!*recent || (*recent)->name != name || (*recent)->group != group)
+		*recent = find_frame(tallies, group, name);
+	return **recent;
 }
 
 static struct tc_flame_cost cost_of(const struct tc_row *row)
@@ -171,28 +171,16 @@ static void count_call(struct tallies *tallies, enum sheet_id sheet, struct fram
 			   row);
 }
 
-/* Rows are kept apart by each frame's file, which the table of stacks does not show. */
-static const struct tc_stack *rename_frames(struct tallies *tallies, const union tc_value *group,
-					    struct tc_frames frames)
-{
-	tc_vec_reserve(&tallies->names, frames.count);
-	tallies->names.at[frames.count - 1] = tc_frame(frames, frames.count - 1);
-	for (uint32_t i = 0; i < frames.count - frames.truncated; i++)
-		tallies->names.at[i] = frame_of(tallies, group, tc_frame(frames, i)).shown_name;
-	frames.given = tallies->names.at;
-	return tc_pool_frames(tc_analysis_pool(tallies->analysis), frames);
-}
-
 static void count_stack(struct tallies *tallies, struct tc_row *row, const union tc_value *group)
 {
 	struct tc_flame_extras *extras = tallies->profile->extras;
-	const struct tc_frames frames =
-		tc_stack_frames(row->group[tallies->profile->stack_column].stack);
+	struct tc_frames frames = tc_stack_frames(row->group[tallies->profile->stack_column].stack);
 	const uint32_t depth = frames.count - frames.truncated;
 	const struct frame leaf = frame_of(tallies, group, depth ? tc_frame(frames, 0) : NULL);
 	const struct code_cost *library = NULL;
 	bool in_idle_loop = false, in_interrupt_work = false, is_renamed = false;
 
+	tc_vec_reserve(&tallies->names, frames.count + 1);
 	for (uint32_t i = 0; i < TC_MAX(depth, 1); i++) {
 		const struct frame frame = i ? frame_of(tallies, group, tc_frame(frames, i)) : leaf;
 
@@ -210,9 +198,16 @@ static void count_stack(struct tallies *tallies, struct tc_row *row, const union
 		in_idle_loop |= frame.is_idle_loop && i < frames.in_kernel;
 		in_interrupt_work |= frame.is_interrupt_work;
 		is_renamed |= frame.shown_name != frame.name;
+		tallies->names.at[i] = frame.shown_name;
 	}
-	if (is_renamed)
-		tc_flame_give_extra(extras, row)->shown = rename_frames(tallies, group, frames);
+	/* Rows are kept apart by each frame's file, which the table of stacks does not show. */
+	if (is_renamed) {
+		if (frames.truncated)
+			tallies->names.at[depth] = tc_frame(frames, depth);
+		frames.given = tallies->names.at;
+		tc_flame_give_extra(extras, row)->shown =
+			tc_pool_frames(tc_analysis_pool(tallies->analysis), frames);
+	}
 	struct tc_flame_cost idle = { 0 };
 
 	/* Interrupts do real work on an idle task's stack, and tasks outside perf's pid namespace

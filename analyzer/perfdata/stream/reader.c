@@ -10,6 +10,8 @@
 #define RING_BATCHES 8
 /* Waking a worker costs the caller as much as hundreds of events, so it frees slots in groups. */
 #define SLOTS_FREED_AT_ONCE (RING_BATCHES / 2)
+/* Workers can unwind only in processes that the caller has seen, so at first they keep close. */
+#define SLOW_START_BATCHES 16
 
 struct ring_slot {
 	struct tc_job job;
@@ -38,6 +40,14 @@ struct tc_reader {
 	struct tc_counters *counters; /* or NULL */
 	struct tc_batch unjoined, unexpanded;
 };
+
+/* How many may have been merged once the caller is done with so many. */
+static uint64_t batches_allowed(uint64_t finished_count)
+{
+	return finished_count < SLOW_START_BATCHES
+		       ? finished_count + 2
+		       : finished_count - finished_count % SLOTS_FREED_AT_ONCE + RING_BATCHES;
+}
 
 static void merge_batch(void *context);
 
@@ -75,7 +85,7 @@ struct tc_reader *tc_reader_create(const struct tc_trace *trace, const struct tc
 	reader->joiner = tc_joiner_create(trace, plan);
 	tc_feed_init(&reader->ahead.feed, trace, plan);
 	reader->merge = tc_merge_create(&reader->ahead);
-	reader->free_slots = RING_BATCHES;
+	reader->free_slots = batches_allowed(0);
 	start_merging(reader);
 	return reader;
 }
@@ -106,8 +116,11 @@ static struct tc_error *next_merged(struct tc_reader *reader, struct tc_batch *b
 		if (reader->held && reader->held->is_last)
 			return TC_TAKE(reader->held->err);
 		reader->finished_count = reader->taken_count;
-		if (reader->held && reader->taken_count % SLOTS_FREED_AT_ONCE == 0 &&
-		    !atomic_fetch_add(&reader->free_slots, SLOTS_FREED_AT_ONCE))
+		const size_t freed = reader->held ? batches_allowed(reader->taken_count) -
+							    batches_allowed(reader->taken_count - 1)
+						  : 0;
+
+		if (freed && !atomic_fetch_add(&reader->free_slots, freed))
 			start_merging(reader);
 		reader->held = &reader->ring[reader->taken_count++ % RING_BATCHES];
 		tc_job_wait(&reader->held->job);
