@@ -257,6 +257,7 @@ static struct tc_error *open_export(struct export *export, struct tc_request *re
 	export->model = export->is->open(tc_outfile_writer(export->file));
 	tc_vec_push(&request->observers,
 		    (struct tc_observer){ &export->is->observer, export->model });
+	request->writes_early = true;
 	request->streams |= tc_outfile_same(export->path, "-");
 	return NULL;
 }

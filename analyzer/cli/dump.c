@@ -51,6 +51,7 @@ static struct tc_error *run(const struct tc_args *args)
 		     : format == TC_OUTPUT_CSV ? TC_LINE_CSV
 					       : TC_LINE_TEXT;
 	request.state = tc_dump_state(to, &arena);
+	request.writes_early = true;
 	request.streams = tc_outfile_same(to->path, "-");
 	TC_TRY(tc_analyse(args, NULL, 0, &request, 1, result));
 	TC_TRY(tc_outfile_commit(to->file));

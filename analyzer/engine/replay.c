@@ -51,6 +51,8 @@ struct tc_replays {
 	TC_VEC(struct tc_replay *) active;
 	size_t begun;
 	uint64_t last_ns; /* of the last window */
+	TC_VEC(struct tc_window) spans;
+	struct tc_read_plan plan; /* of those spans, and no types */
 	TC_VEC(struct tc_replay *) takers;
 	struct replayed_type *types;
 	struct tc_map key_readers; /* by analysis and type */
@@ -87,6 +89,7 @@ void tc_replays_destroy(struct tc_replays *replays)
 	free(replays->windows.at);
 	free(replays->active.at);
 	free(replays->takers.at);
+	free(replays->spans.at);
 	tc_map_for(slot, &replays->key_readers)
 		free(((struct key_readers *)slot->value)->ways.at);
 	tc_map_deinit(&replays->key_readers);
@@ -331,25 +334,31 @@ static bool take_event(void *context, const struct tc_event *event)
 	return !run->failure;
 }
 
-static struct tc_error *read_windows(struct tc_replays *replays)
+static struct tc_error *read_windows(struct tc_replays *replays, struct tc_symbol_options symbols)
 {
+	struct tc_run *run = replays->run;
 	/* Only samples tell which task in a namespace is which outside it, so all are read. */
-	const bool reads_all = replays->run->recording->pid_namespace;
-	TC_FREED uint8_t *delivery = plan_types(replays);
-	TC_FREED TC_VEC(struct tc_window) spans = { 0 };
+	const bool reads_all = run->recording->pid_namespace;
 
 	tc_vec_sort(&replays->windows, compare_windows);
 	tc_vec_for(window, &replays->windows) {
 		const struct tc_replay_spec *spec = &(*window)->spec;
 
-		if (!spans.count || (spec->begin_ns > replays->last_ns && !reads_all))
-			tc_vec_push(&spans, (struct tc_window){ reads_all ? 0 : spec->begin_ns });
+		if (!replays->spans.count || (spec->begin_ns > replays->last_ns && !reads_all))
+			tc_vec_push(&replays->spans,
+				    (struct tc_window){ reads_all ? 0 : spec->begin_ns });
 		replays->last_ns = TC_MAX(replays->last_ns, spec->end_ns);
-		spans.at[spans.count - 1].end_ns = replays->last_ns;
+		replays->spans.at[replays->spans.count - 1].end_ns = replays->last_ns;
 	}
-	return tc_trace_visit(replays->run->trace,
-			      &(struct tc_read_plan){ delivery, spans.at, spans.count }, take_event,
-			      replays);
+	replays->plan = (struct tc_read_plan){ NULL, replays->spans.at, replays->spans.count };
+	symbols.trial = &replays->plan;
+	TC_TRY(tc_machine_create(run->trace, &symbols, run->result->pool, &run->result->notes,
+				 &replays->world.machine));
+	TC_FREED uint8_t *delivery = plan_types(replays);
+	struct tc_read_plan plan = replays->plan;
+
+	plan.delivery = delivery;
+	return tc_trace_visit(run->trace, &plan, take_event, replays);
 }
 
 struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_options *symbols)
@@ -358,11 +367,9 @@ struct tc_error *tc_replays_fill(struct tc_run *run, const struct tc_symbol_opti
 
 	if (!replays || !replays->windows.count)
 		return NULL;
-	TC_TRY(tc_machine_create(run->trace, symbols, run->result->pool, &run->result->notes,
-				 &replays->world.machine));
 	replays->world.recording = run->recording;
 	replays->world.pool = run->result->pool;
-	TC_TRY(read_windows(replays));
+	TC_TRY(read_windows(replays, *symbols));
 	TC_TRY(TC_TAKE(run->failure));
 	return tc_spill_finish(&replays->spill);
 }

@@ -306,10 +306,11 @@ static struct tc_error *scout(struct tc_run *run, const struct tc_symbol_options
 	return TC_TAKE(scouting.failure);
 }
 
-struct tc_error *tc_engine_run(const struct tc_trace *trace,
-			       const struct tc_symbol_options *symbols,
-			       const struct tc_request *requests, size_t request_count,
-			       struct tc_result *result)
+/* Sets `misnamed`, and reports nothing, if a file that gave names proved to be in doubt. */
+static struct tc_error *attempt(const struct tc_trace *trace,
+				const struct tc_symbol_options *symbols,
+				const struct tc_request *requests, size_t request_count,
+				struct tc_result *result, bool *misnamed)
 {
 	TC_DEFER(run_deinit) struct tc_run run = { 0 };
 
@@ -320,7 +321,34 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	}
 	TC_TRY(scout(&run, symbols));
 	TC_TRY(match_events(&run));
-	return report(&run, symbols);
+	*misnamed = tc_machine_judge_files(run.machine);
+	return *misnamed ? NULL : report(&run, symbols);
+}
+
+struct tc_error *tc_engine_run(const struct tc_trace *trace,
+			       const struct tc_symbol_options *symbols,
+			       const struct tc_request *requests, size_t request_count,
+			       struct tc_result *result)
+{
+	static const struct tc_read_plan whole_trace;
+	TC_FREED struct tc_file_verdicts verdicts = { 0 };
+	struct tc_symbol_options options = *symbols;
+
+	options.verdicts = &verdicts;
+	for (size_t i = 0; i < request_count; i++)
+		options.trial = requests[i].writes_early ? &whole_trace : options.trial;
+	/* Each repeat has one more file in doubt from its start. */
+	for (bool misnamed = true; misnamed;) {
+		TC_DEFER(tc_notes_deinit) struct tc_notes before = { 0 };
+
+		tc_notes_merge(&before, &result->notes);
+		TC_TRY(attempt(trace, &options, requests, request_count, result, &misnamed));
+		if (misnamed) {
+			tc_notes_deinit(&result->notes);
+			tc_notes_merge(&result->notes, &before);
+		}
+	}
+	return NULL;
 }
 
 struct tc_error *tc_engine_preview(const struct tc_trace *trace, const struct tc_request *request,

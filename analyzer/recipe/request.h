@@ -45,6 +45,7 @@ struct tc_request {
 	const char *key, *dup, *by, *value;
 	bool cycle, per_key, keep_lossy;
 	bool streams;	   /* standard output is written while events flow */
+	bool writes_early; /* that or a file is, so the pass cannot be repeated */
 	bool optional;	   /* it is no error if nothing in the recording fits */
 	bool hides_detail; /* nobody will see its tables of TC_VIEW_DETAIL */
 	bool keeps_idle;   /* a recipe that fits gets its tables even if none of its events fired */

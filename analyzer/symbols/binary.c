@@ -151,12 +151,15 @@ static struct tc_binary *intern(struct tc_binaries *binaries, const struct tc_bi
 		key[6] = file->inode_generation;
 		binary = tc_map_get(&binaries->by_identity, key);
 	}
+	if (binary && !binary->file.inode_generation)
+		binary->file.inode_generation = file->inode_generation;
 	if (binary)
 		return binary;
 	binary = tc_arena_copy(&binaries->arena, wanted, sizeof *wanted);
 	binary->name = wanted->kind == TC_BINARY_MODULE ? module_name(binaries, file->path)
 							: basename(file->path);
 	binary->is_runtime = wanted->kind == TC_BINARY_FILE && is_runtime(binary->name);
+	binary->index = (uint32_t)binaries->all.count;
 	tc_map_put(&binaries->by_identity, key, binary);
 	tc_vec_push(&binaries->all, binary);
 	return binary;
@@ -206,6 +209,7 @@ struct tc_mapping tc_binaries_map(struct tc_binaries *binaries, const struct tc_
 		wanted.file.ambiguous = true;
 	else if (listed)
 		wanted.file.build_id = listed->id;
+	wanted.file.id_is_listed = listed && !listed->ambiguous;
 	struct tc_binary *binary = intern(binaries, &wanted);
 
 	if (listed && !listed->first)
@@ -267,5 +271,7 @@ void tc_binary_search(struct tc_binary *binary, struct tc_finder *finder)
 	if (binary->searched)
 		return;
 	search(binary, finder);
+	if (binary->program && finder->on_found)
+		finder->on_found(finder->context, binary);
 	binary->searched = true;
 }

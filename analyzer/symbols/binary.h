@@ -24,14 +24,15 @@ struct tc_binary {
 	int32_t pid;
 	bool is_runtime; /* a C or C++ runtime library */
 	/* For other threads, which may use `program` once the first is set. */
-	_Atomic bool searched, refuted;
+	_Atomic bool searched, refuted, was_used;
 	bool refused;	  /* a file was in its place, but was not the recorded one */
 	uint64_t unnamed; /* how many of its places got no name */
 	struct tc_program *program;
 	/* Of the return addresses seen in an unproven program: how many follow a call, and how many
 	 * do not. */
 	uint16_t verified, fits, misfits;
-	bool gave_names;
+	enum tc_file_fit verdict;
+	uint32_t index;			 /* among all; the same on every machine of one trace */
 	uint64_t code_start;		 /* the address of its first executable mapping */
 	struct tc_listing own_jit, *jit; /* the second is the one in use, or NULL */
 };

@@ -318,6 +318,15 @@ static bool was_replaced_meanwhile(const struct tc_finder *finder,
 	       status.st_ctime >= finder->recorded_at - span_s && !is_same_inode(finder, file, fd);
 }
 
+/* Then it is the file whose build-id perf read. */
+static bool is_still_in_place(const struct tc_finder *finder, const struct tc_file_identity *file)
+{
+	TC_DEFER(tc_close)
+	const int fd = finder->on_same_host ? tc_open_regular("%s", file->path) : -1;
+
+	return fd >= 0 && is_same_inode(finder, file, fd);
+}
+
 Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bool *refused)
 {
 	struct file_search search = { &file->build_id };
@@ -335,11 +344,12 @@ Elf *tc_find_program(struct tc_finder *finder, struct tc_file_identity *file, bo
 	else
 		try_by_build_id(&search, finder, file->path);
 	/* perf lists a build-id by path, so it may be that of another container's file. */
-	if (search.found && file->path_is_shared && !could_be(finder, file, search.found)) {
+	if (search.found && file->id_is_listed && !could_be(finder, file, search.found)) {
 		settle(&search, TC_TAKE(search.found), false);
 		file->wrong_build_id = true;
 	}
-	file->unproven |= file->path_is_shared;
+	file->unproven |=
+		file->id_is_listed && file->path[0] == '/' && !is_still_in_place(finder, file);
 	*refused = !search.found && search.refused;
 	return search.found;
 }

@@ -19,10 +19,13 @@ struct tc_file_identity {
 	uint32_t major, minor;
 	uint64_t code_offset, code_bytes; /* its first executable mapping, or 0 bytes */
 	bool ambiguous;			  /* the recording lists several build-ids for the path */
-	bool path_is_shared;		  /* it lists one, but several inodes had the path */
+	bool id_is_listed;		  /* the build-id is the one that it lists for the path */
+	bool path_is_shared;		  /* it is, and several inodes had the path */
 	bool wrong_build_id; /* the one that it lists has proved to be another file's */
-	bool unproven;	     /* the file that was found matches only by path and segment sizes */
+	bool unproven; /* only the path and the sizes tie the file that was found to the mapping */
 };
+
+struct tc_binary;
 
 struct tc_finder {
 	const struct tc_recording *recording;
@@ -33,6 +36,9 @@ struct tc_finder {
 	bool on_same_host;
 	time_t recorded_at;
 	struct tc_debuginfod *debuginfod; /* or NULL */
+	/* Is told of each program that was found, before it is used. */
+	void (*on_found)(void *context, struct tc_binary *binary);
+	void *context;
 	struct tc_arena arena;
 };
 

@@ -228,7 +228,7 @@ static void search(struct tc_kernel *kernel)
 {
 	const char *named = kernel->options->vmlinux;
 
-	if (kernel->searched)
+	if (kernel->searched || kernel->options->no_kernel)
 		return;
 	kernel->searched = true;
 	if (named)

@@ -1,13 +1,11 @@
 #include "symbols/names.h"
 
+#include "symbols/verdicts.h"
+
 #include <libiberty/demangle.h>
 
 #define SITE_KEY_WORDS 2
 #define MAX_CACHED_SITES ((size_t)1 << 20)
-/* So many return addresses settle the verdict on a file. */
-#define MAX_VERIFIED 256
-/* Runtimes make up return addresses at, or just past, the start of a function. */
-#define MADE_UP_RETURN_BYTES 4
 
 struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording *recording,
 			       const struct tc_trace_extras *extras,
@@ -21,6 +19,8 @@ struct tc_error *tc_names_init(struct tc_names *names, const struct tc_recording
 	tc_map_init(&names->codes, 1);
 	tc_owners_init(&names->owners, options, pool);
 	TC_TRY(tc_finder_init(&names->finder, recording, options));
+	names->finder.on_found = tc_names_apply_verdict;
+	names->finder.context = names;
 	tc_binaries_init(&names->binaries, &names->finder, extras, pool);
 	return tc_kernel_init(&names->kernel, &names->binaries, extras, options, notes);
 }
@@ -122,10 +122,12 @@ static struct tc_program *program_at(struct tc_names *names, const struct tc_loc
 	const uint64_t offset = tc_mapping_offset(location->mapping, inside(location));
 
 	tc_binary_search(binary, &names->finder);
-	return binary->program && !binary->refuted &&
-			       tc_program_address(binary->program, offset, address)
-		       ? binary->program
-		       : NULL;
+	if (!binary->program || binary->refuted ||
+	    !tc_program_address(binary->program, offset, address))
+		return NULL;
+	if (!binary->was_used)
+		binary->was_used = true;
+	return binary->program;
 }
 
 static const char *user_symbol(struct tc_names *names, const struct tc_location *location)
@@ -146,63 +148,8 @@ static const char *user_symbol(struct tc_names *names, const struct tc_location 
 			binary->file.code_offset);
 		return name ? readable(names, name) : NULL;
 	}
-	binary->gave_names = true;
 	name = readable(names, symbol->name);
 	return symbol->is_stub ? tc_pool_format(names->pool, "%s@plt", name) : name;
-}
-
-enum return_sort {
-	RETURN_UNKNOWN,
-	RETURN_FROM_CALL,
-	RETURN_MADE_UP,		 /* by a runtime, or by the kernel for a signal handler */
-	RETURN_FUNCTION_POINTER, /* a chain of frame pointers has strayed into data */
-	RETURN_IMPOSSIBLE,
-};
-
-/* What a program's code says of an offset that is given as a return address. */
-static enum return_sort sort_of_return(struct tc_program *program, uint64_t offset)
-{
-	const enum tc_call_sign sign = tc_program_call_before(program, offset);
-	struct tc_frame_row row = { 0 };
-	uint64_t address;
-
-	if (sign != TC_CALL_NONE)
-		return sign == TC_CALL_BEFORE ? RETURN_FROM_CALL : RETURN_UNKNOWN;
-	if (!tc_program_address(program, offset, &address))
-		return RETURN_IMPOSSIBLE;
-	const struct tc_symbol *symbol = tc_symtab_cover(tc_program_symbols(program), address);
-	const bool has_cfi = tc_program_frame(program, address, &row);
-
-	if (has_cfi && !row.is_signal && (symbol ? symbol->start : row.start) == address)
-		return RETURN_FUNCTION_POINTER;
-	return row.is_signal || (symbol && address - symbol->start <= MADE_UP_RETURN_BYTES)
-		       ? RETURN_MADE_UP
-		       : RETURN_IMPOSSIBLE;
-}
-
-bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,
-			    uint64_t address)
-{
-	struct tc_binary *binary = mapping->binary;
-	const uint64_t offset = tc_mapping_offset(mapping, address);
-	const uint64_t key[SITE_KEY_WORDS] = { (uintptr_t)binary, offset };
-
-	tc_binary_search(binary, &names->finder);
-	if (!binary->file.unproven || !binary->program || !mapping->executable ||
-	    binary->verified == MAX_VERIFIED || tc_map_get(&names->verified, key))
-		return false;
-	const enum return_sort sort = sort_of_return(binary->program, offset);
-
-	tc_map_put(&names->verified, key, binary);
-	binary->verified++;
-	binary->fits += sort == RETURN_FROM_CALL;
-	binary->misfits += sort == RETURN_IMPOSSIBLE;
-	/* In the right file nearly all return addresses follow a call; in another build few do. */
-	if (binary->refuted == (binary->misfits * 3 > binary->fits))
-		return false;
-	binary->refuted = !binary->refuted;
-	tc_names_forget(names);
-	return true;
 }
 
 static bool is_function_pointer(struct tc_names *names, const struct tc_location *location)
@@ -211,9 +158,9 @@ static bool is_function_pointer(struct tc_names *names, const struct tc_location
 	struct tc_program *program =
 		location->use == TC_ADDRESS_RETURN ? program_at(names, location, &address) : NULL;
 
-	return program &&
-	       sort_of_return(program, tc_mapping_offset(location->mapping, location->address)) ==
-		       RETURN_FUNCTION_POINTER;
+	return program && tc_sort_of_return(program, tc_mapping_offset(location->mapping,
+								       location->address)) ==
+				  TC_RETURN_FUNCTION_POINTER;
 }
 
 /* Variables in .bss are not in the file, so they are located from the program's code mapping. */
@@ -229,6 +176,7 @@ static const char *variable(struct tc_names *names, const struct tc_location *lo
 
 	if (!program || code->binary->refuted || !tc_program_code_origin(program, &origin))
 		return NULL;
+	code->binary->was_used = true;
 	const struct tc_symbol *symbol = tc_symtab_find(
 		tc_program_symbols(program), origin + tc_mapping_offset(code, location->address));
 

@@ -37,6 +37,7 @@ struct tc_names {
 	struct tc_map codes;	/* a struct tc_code for each frame of "_code" */
 	struct tc_arena code_arena;
 	bool unnamed_in_kernel, unnamed_in_modules;
+	bool tried_files, judged_files;
 };
 
 /* `options` must outlive it. On failure, tc_names_deinit is still needed. */
@@ -58,13 +59,6 @@ struct tc_location {
 	const struct tc_mapping *code_below; /* for data only */
 };
 
-/*
- * Checks that a call comes before a return address, if the file is not known to be right.
- * True if that changed the verdict on the file, which outdates its names.
- */
-bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *mapping,
-			    uint64_t address);
-
 /* Says that a site in the mapping is about to be asked for, so that its file can load meanwhile. */
 void tc_names_expect(struct tc_names *names, const struct tc_mapping *mapping);
 /* The same for the first C library that was mapped, if any. */
@@ -84,7 +78,7 @@ const char *tc_names_symbol(struct tc_names *names, const struct tc_location *lo
 /* For a return address in a mapping: the function of that file which was called there, or NULL. */
 const char *tc_names_callee(struct tc_names *names, struct tc_location location);
 
-/* The notes on what got no name, or a doubtful one. */
+/* The notes on what got no name. */
 void tc_names_explain(const struct tc_names *names);
 
 #endif

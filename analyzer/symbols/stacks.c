@@ -1,6 +1,7 @@
 #include "symbols/stacks.h"
 
 #include "symbols/recent.h"
+#include "symbols/verdicts.h"
 
 #define MAX_CACHED_CHAINS 190000 /* in 8 MiB */
 #define FEW_CACHED_CHAINS 4096

@@ -2,6 +2,7 @@
 
 #include "machine/state.h"
 #include "symbols/foresight.h"
+#include "symbols/verdicts.h"
 
 #define SYMBOL_KEY_WORDS 2
 #define MAX_CACHED_SYMBOLS ((size_t)1 << 18)
@@ -99,6 +100,11 @@ struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct 
 						     (const void *)record->payload),
 			      0);
 	return (struct tc_task_change){ 0 };
+}
+
+bool tc_machine_judge_files(struct tc_machine *machine)
+{
+	return tc_names_judge_files(&symbolizer_of(machine)->names);
 }
 
 void tc_machine_settle(struct tc_machine *machine)

@@ -1,4 +1,4 @@
-/* The notes on addresses that got no name or a doubtful one, and on how to get them. */
+/* The notes on addresses that got no name, and on how to get them. */
 #include "symbols/names.h"
 
 #define MAX_FILES_IN_NOTE 3
@@ -6,6 +6,7 @@
 enum lack {
 	LACKS_FILE,
 	LACKS_RIGHT_FILE,
+	LACKS_PROOF,
 	LACKS_SYMBOLS,
 	LACKS_JIT_MAP,
 	LACKS_NOTHING,
@@ -20,7 +21,7 @@ static enum lack lack_of(const struct tc_binary *binary)
 	if (binary->kind != TC_BINARY_FILE)
 		return LACKS_NOTHING;
 	if (binary->refuted)
-		return LACKS_RIGHT_FILE;
+		return binary->verdict == TC_FILE_UNPROVEN ? LACKS_PROOF : LACKS_RIGHT_FILE;
 	if (binary->program)
 		return LACKS_SYMBOLS;
 	return binary->refused ? LACKS_RIGHT_FILE : LACKS_FILE;
@@ -48,6 +49,8 @@ static void explain_files(const struct tc_names *names, enum lack lack, char **t
 			       "or unpack its `perf archive` in ~/.debug",
 		[LACKS_RIGHT_FILE] = "found, but not the build that was recorded: give that build "
 				     "to --symfs",
+		[LACKS_PROOF] = "several files had that path, as in containers, and nothing shows "
+				"which was found: record with --buildid-mmap",
 		[LACKS_SYMBOLS] = "stripped: install debug symbols, or use --debuginfod",
 		[LACKS_JIT_MAP] = "no perf-PID.map: put it in tmp/ under --symfs",
 	};
@@ -81,21 +84,6 @@ static void explain_files(const struct tc_names *names, enum lack lack, char **t
 		tc_append(text, " (%s)", advice[lack]);
 }
 
-static void doubt_shared_paths(const struct tc_names *names)
-{
-	tc_vec_for(each, &names->binaries.all) {
-		if (!(*each)->file.path_is_shared || !(*each)->program)
-			continue;
-		tc_note_harmless(
-			names->notes,
-			"several files had the path %s, and perf kept one build-id for them: if "
-			"they "
-			"were different builds, some names are wrong. Record with --buildid-mmap",
-			(*each)->file.path);
-		return;
-	}
-}
-
 void tc_names_explain(const struct tc_names *names)
 {
 	const struct tc_kernel *kernel = &names->kernel;
@@ -110,11 +98,4 @@ void tc_names_explain(const struct tc_names *names)
 		explain_files(names, lack, &text);
 	if (text)
 		tc_note_harmless(names->notes, "some addresses have no names, in %s", text + 2);
-	doubt_shared_paths(names);
-	tc_vec_for(each, &names->binaries.all)
-		if ((*each)->gave_names && (*each)->refuted)
-			tc_note(names->notes,
-				"the file found for %s proved to be another build only after it "
-				"had named some addresses: those names are wrong",
-				(*each)->file.path);
 }

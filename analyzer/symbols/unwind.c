@@ -82,6 +82,8 @@ static bool find_rule(const struct walk *walk, const struct tc_mapping *mapping,
 	if (!binary->program ||
 	    !tc_program_address(binary->program, tc_mapping_offset(mapping, address), &address))
 		return true;
+	if (!binary->was_used)
+		binary->was_used = true;
 	/* The address is about to be named. */
 	if (tc_thread_index())
 		tc_program_read_ahead(binary->program, address);

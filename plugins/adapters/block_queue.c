@@ -5,6 +5,9 @@
  */
 #include "block_askers.h"
 
+/* A device whose requests have waited is taken to have a backlog for this long. */
+#define BACKLOG_NS 1000000000
+
 enum step {
 	STEP_INSERT,
 	STEP_ISSUE,
@@ -35,7 +38,9 @@ struct queues {
 	struct tc_tree *queued;
 	uint64_t last_id;
 	struct askers *askers;
-	bool inserts_ask; /* nothing earlier than the insertion was recorded */
+	bool inserts_ask;	/* nothing earlier than the insertion was recorded */
+	struct tc_map backlogs; /* by device and operation: until when, in ns */
+	struct tc_arena arena;
 };
 
 static int compare_requests(const void *left, const void *right)
@@ -112,6 +117,7 @@ static void bind(void *state, struct tc_host *host)
 	struct queues *queues = state;
 
 	queues->host = host;
+	tc_map_init(&queues->backlogs, 2);
 	if (!listen_to(queues, "block:block_rq_issue", STEP_ISSUE))
 		return;
 	for (enum block_op op = 0; op < OPS; op++)
@@ -214,18 +220,31 @@ static int32_t follow_asker(struct queues *queues, enum step step, const struct 
 	return step == STEP_ISSUE ? askers_take(queues->askers, range, since_ns) : NO_ASKER;
 }
 
+/*
+ * Whether a request that was not seen waiting is its issuer's own. Kernel workers issue for others,
+ * and so does any task that runs a queue with a backlog. Such a queue shows by the issues of
+ * kblockd, whose workers have the H of a high priority in their names.
+ */
+static bool is_issuers_own(struct queues *queues, const struct tc_event *event,
+			   const struct request *request)
+{
+	const char *comm = tc_machine_task_of(tc_host_machine(queues->host), event)->comm;
+	uint64_t *until_ns =
+		tc_map_ensure(&queues->backlogs, (const uint64_t[]){ request->dev, request->op },
+			      &queues->arena, sizeof *until_ns);
+
+	if (tc_glob_matches("kworker/*:*[0-9]H*", comm))
+		*until_ns = event->time_ns + BACKLOG_NS;
+	return event->time_ns >= *until_ns &&
+	       !tc_glob_matches("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)", comm);
+}
+
 static void tell_asker(struct queues *queues, const struct tc_event *event,
 		       const struct request *request)
 {
 	const bool is_placed = request->sectors && request->sector != UINT64_MAX;
-	/*
-	 * What is never inserted is issued by the task that asked; but kworkers and interrupts also
-	 * issue what was inserted before the recording began, or while records were lost.
-	 */
-	const bool is_direct =
-		queues->inserts_ask && is_placed && request->asker == NO_ASKER && !request->id &&
-		!tc_glob_matches("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)",
-				 tc_machine_task_of(tc_host_machine(queues->host), event)->comm);
+	const bool is_direct = queues->inserts_ask && is_placed && request->asker == NO_ASKER &&
+			       !request->id && is_issuers_own(queues, event, request);
 
 	tc_host_emit(queues->host, queues->asked, event,
 		     (union tc_value[]){ { request->dev },
@@ -267,8 +286,10 @@ static void sample(void *state, const struct tc_event *event, void *tag)
 
 static void end(void *state)
 {
-	const struct queues *queues = state;
+	struct queues *queues = state;
 
+	tc_map_deinit(&queues->backlogs);
+	tc_arena_deinit(&queues->arena);
 	tc_tree_destroy(queues->queued);
 	askers_destroy(queues->askers);
 }

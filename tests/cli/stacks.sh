@@ -78,6 +78,29 @@ test_another_build_gives_no_names() {
 	has "$(top_stack -i "$DATA/buildid-mmap.data" --symfs "$DATA/symfs")" 'simulate < main'
 }
 
+# The processes with the name `app` that have a frame of the program's first build.
+named_apps() {
+	query '[.tables[0].rows[] | select(.stack | any(test("alpha"))) | .pid] | unique' \
+		flame -i "$DATA/$1" --symfs "$DATA/symfs" --by pid
+}
+
+test_of_two_builds_at_one_path_only_one_that_stacks_prove_is_named() {
+	same "$(named_apps twins-stacks.data)" '[180]'
+	same "$(named_apps twins.data)" '[]'
+	has "$(cat stderr)" 'app \(several files had that path'
+	lacks "$(tracecat dump -i "$DATA/twins.data" --symfs "$DATA/symfs")" alpha
+	tracecat flame -i "$DATA/twins.data" --symfs "$DATA/symfs" --json >once.json
+	same "$(jq '[.tables[0].rows[].samples] | add' once.json)" 43
+}
+
+test_a_build_id_that_perf_took_from_the_hosts_file_gives_no_names() {
+	same "$(named_apps listed-wrongly.data)" '[]'
+	has "$(cat stderr)" 'app \(found, but not the build'
+	tracecat dump -i "$DATA/listed-wrongly.data" --symfs "$DATA/symfs" >dumped
+	has "$(cat dumped)" 'app\+0x'
+	lacks "$(cat dumped)" 'alpha|main'
+}
+
 test_a_pipe_a_device_or_a_huge_or_cut_file_in_place_of_a_program_is_passed_over() {
 	mkdir -p root/lab/bin && mkfifo root/lab/bin/burn
 	burn_is_not_named --symfs root

@@ -223,15 +223,15 @@ TEST(without_bios_the_asker_inserts_the_request_or_issues_it_directly)
 	request_in(rec, 2, REQUEUE, 111, "R", 0, 8);
 	request_in(rec, 9, INSERT, 115, "R", 0, 8);
 	serve(rec, 120, "R", 0, 8);
-	request_in(rec, 3, ISSUE, 200, "R", 0, 8);
-	request_in(rec, 8, COMPLETE, 205, "R", 0, 8);
+	request_in(rec, 3, ISSUE, 2000000000, "R", 0, 8);
+	request_in(rec, 8, COMPLETE, 2000000005, "R", 0, 8);
 	const char *path = tc_recorder_finish(rec);
 
 	assert_sorted_answer(path, "delay -r block --by tid", "tid total_ns", "-1 2, 1 8, 3 5");
 	assert_answer(path, "delay -r block-queue --by tid", "tid count", "1 2");
 }
 
-TEST(with_only_issues_a_kernel_worker_is_not_taken_for_the_asker)
+TEST(with_only_issues_no_worker_and_nobody_at_a_queue_with_a_backlog_is_taken_for_the_asker)
 {
 	static const char *const fields = "u32 dev; u64 sector; u32 nr_sector; char rwbs[8]";
 
@@ -240,9 +240,14 @@ TEST(with_only_issues_a_kernel_worker_is_not_taken_for_the_asker)
 	tc_recorder_tracepoint(rec, "block:block_rq_issue", fields);
 	tc_recorder_tracepoint(rec, "block:block_rq_complete", fields);
 	tc_recorder_comm(rec, TC_AT(0, 0, 9, 9), "kworker/0:1H", false);
+	serve(rec, 20, "WS", 400, 8);
+	request_in(rec, 3, ISSUE, 40, "R", 0, 8);
+	request_in(rec, 8, COMPLETE, 45, "R", 0, 8);
 	serve(rec, 50, "R", 800, 2);
-	request_in(rec, 3, ISSUE, 200, "R", 0, 8);
+	request_in(rec, 4, ISSUE, 200, "R", 0, 8);
 	request_in(rec, 8, COMPLETE, 205, "R", 0, 8);
-	assert_sorted_answer(tc_recorder_finish(rec), "delay -r block --by tid", "tid total_ns",
-			     "-1 2, 3 5");
+	request_in(rec, 5, ISSUE, 2000000000, "R", 0, 8);
+	request_in(rec, 8, COMPLETE, 2000000005, "R", 0, 8);
+	assert_sorted_answer(tc_recorder_finish(rec), "delay -r block --by tid", "tid count",
+			     "-1 3, 3 1, 5 1");
 }

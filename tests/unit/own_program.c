@@ -41,6 +41,7 @@ static int new_rust(void)
 }
 
 static const char *path_suffix = "";
+static struct tc_mmap_record own_code;
 
 /* Makes the scene this host, with this process as PID. `inode_error` makes each file another. */
 static void boot_here(struct scene *scene, uint64_t inode_error)
@@ -71,6 +72,8 @@ static void boot_here(struct scene *scene, uint64_t inode_error)
 		mmap.inode = status.st_ino + inode_error;
 		mmap.major = major(status.st_dev);
 		mmap.minor = minor(status.st_dev);
+		if ((uintptr_t)old_rust - mmap.start < mmap.size_bytes)
+			own_code = mmap;
 		scene_mmap(scene, &mmap, tc_arena_format(&scene->arena, "%s%s", path, path_suffix));
 	}
 	fclose(maps);
@@ -200,27 +203,16 @@ TEST(but_not_a_file_that_was_replaced_during_the_recording)
 TEST_LOOP(a_reused_inode_number_casts_doubt_on_a_listed_build_id, 2)
 {
 	const bool rebuilt = _i;
-	struct tc_mmap_record mmap = {
-		PID, PID, 0x1000, 0x1000, .inode = 5, .inode_generation = 1, .executable = true
-	};
+	TC_FREED struct tc_file_verdicts verdicts = { 0 };
 	SCENE(scene, "");
 	scene.recording.host = "elsewhere";
-	name_in_listed_file(&scene, 0, true);
-	const char *path = scene.extras.built_files[0].path;
-	struct tc_machine *first = scene.machine;
-
-	scene_boot(&scene);
-	tc_machine_destroy(first);
-	scene_mmap(&scene, &mmap, path);
-	symbol(&scene, 0x1000, TC_ADDRESS_CODE);
-	mmap.inode_generation += rebuilt;
-	scene_mmap(&scene, &mmap, path);
-	tc_machine_settle(scene.machine);
-	bool doubted = false;
-
-	tc_vec_for(note, &scene.notes.texts)
-		doubted |= strstr(*note, "several files had the path") != NULL;
-	ck_assert_int_eq(doubted, rebuilt);
+	scene.options.verdicts = &verdicts;
+	ck_assert_str_eq(name_in_listed_file(&scene, 0, true), "core::fmt::write");
+	for (uint64_t generation = 1; generation <= 1U + rebuilt; generation++) {
+		own_code.inode_generation = generation;
+		scene_mmap(&scene, &own_code, scene.extras.built_files[0].path);
+	}
+	ck_assert_int_eq(tc_machine_judge_files(scene.machine), rebuilt);
 }
 
 /* No bytes where the kernel does not tell. */
