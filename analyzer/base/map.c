@@ -53,7 +53,7 @@ void tc_map_reset(struct tc_map *map)
 }
 
 /* A loop over a width that the compiler knows takes a third of the instructions. */
-struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
+TC_INLINE struct tc_map_slot *seek(const struct tc_map *map, const uint64_t *key)
 {
 	switch (map->key_words) {
 	case 1:
@@ -65,6 +65,11 @@ struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
 	default:
 		return tc_map_seek_words(map, key, map->key_words);
 	}
+}
+
+struct tc_map_slot *tc_map_seek(const struct tc_map *map, const uint64_t *key)
+{
+	return seek(map, key);
 }
 
 static void write_slot(const struct tc_map *map, struct tc_map_slot *slot, const uint64_t *key,
@@ -176,5 +181,5 @@ uint64_t tc_random_seed(void)
 
 void *tc_map_get(const struct tc_map *map, const uint64_t *key)
 {
-	return tc_map_seek(map, key)->value;
+	return seek(map, key)->value;
 }

@@ -232,11 +232,12 @@ static bool is_issuers_own(struct queues *queues, const struct tc_event *event,
 	uint64_t *until_ns =
 		tc_map_ensure(&queues->backlogs, (const uint64_t[]){ request->dev, request->op },
 			      &queues->arena, sizeof *until_ns);
+	const bool is_worker = tc_starts_with(comm, "kworker/");
 
-	if (tc_glob_matches("kworker/*:*[0-9]H*", comm))
+	if (is_worker && comm[strcspn(comm, "H-+")] == 'H')
 		*until_ns = event->time_ns + BACKLOG_NS;
-	return event->time_ns >= *until_ns &&
-	       !tc_glob_matches("@(kworker/*|ksoftirqd/*|kthreadd|swapper*)", comm);
+	return event->time_ns >= *until_ns && !is_worker && !tc_starts_with(comm, "ksoftirqd/") &&
+	       !tc_starts_with(comm, "swapper") && strcmp(comm, "kthreadd") != 0;
 }
 
 static void tell_asker(struct queues *queues, const struct tc_event *event,

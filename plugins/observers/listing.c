@@ -101,6 +101,17 @@ static void add_columns(const struct listing *listing)
 	}
 }
 
+static bool speaks_for_itself(const char *column)
+{
+	static const char *const names[] = { "syscall", "function", "name", "start",
+					     "end",	"comm",	    "loop" };
+
+	for (size_t i = 0; i < TC_COUNT_OF(names); i++)
+		if (strcmp(column, names[i]) == 0)
+			return true;
+	return false;
+}
+
 const char *outlier_name_row(struct tc_analysis *analysis, const struct tc_row *row, bool with_comm)
 {
 	struct tc_pool *pool = tc_analysis_pool(analysis);
@@ -116,11 +127,9 @@ const char *outlier_name_row(struct tc_analysis *analysis, const struct tc_row *
 			    : !adds_group(group) || strcmp(group->name, "pid") == 0)
 			continue;
 		const char *value = tc_pool_human(pool, group->kind, row->group[i]);
-		const bool speaks_for_itself = tc_glob_matches(
-			"@(syscall|function|name|start|end|comm|loop)", group->name);
 		const char *between = strcmp(group->name, "end") == 0 ? " to " : " ";
 
-		if (!speaks_for_itself)
+		if (!speaks_for_itself(group->name))
 			value = tc_pool_format(pool, "%s=%s", group->name, value);
 		if (*value)
 			name = tc_pool_format(pool, "%s%s%s", name, *name ? between : "", value);

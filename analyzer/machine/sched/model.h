@@ -158,7 +158,7 @@ struct tc_sched {
 /* Part of a thread's runnable time that may have been throttling. */
 struct tc_suspected_time {
 	struct tc_sched_thread *thread;
-	const struct tc_suspicion *suspicion;
+	struct tc_suspicion *suspicion;
 	int64_t total_ns;
 };
 
@@ -243,7 +243,7 @@ void tc_throttle_refill(struct tc_sched *sched, uint64_t timer, uint64_t now_ns)
 /* The parts of the thread's wait that were throttling. `handover` is as for tc_absence_describe. */
 struct tc_quota_holds tc_throttle_judge(struct tc_sched *sched, struct tc_sched_thread *thread,
 					const struct tc_handover *handover, uint64_t now_ns);
-bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion);
-enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion);
+bool tc_suspicion_is_confirmed(struct tc_suspicion *suspicion);
+enum tc_proof tc_suspicion_proof(struct tc_suspicion *suspicion);
 
 #endif

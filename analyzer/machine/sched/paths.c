@@ -275,7 +275,7 @@ static int compare_first_times(const void *left, const void *right)
 }
 
 void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
-		     enum tc_proof (*proof_of)(const struct tc_suspicion *suspicion))
+		     enum tc_proof (*proof_of)(struct tc_suspicion *suspicion))
 {
 	size_t kept = 0;
 

@@ -119,6 +119,6 @@ enum tc_proof {
 
 /* As tc_path_times_settle. */
 void tc_paths_settle(struct tc_paths *paths, struct tc_path_times *times,
-		     enum tc_proof (*proof_of)(const struct tc_suspicion *suspicion));
+		     enum tc_proof (*proof_of)(struct tc_suspicion *suspicion));
 
 #endif

@@ -26,10 +26,10 @@ static const int periods_in_phases[] = { 10, 20, 40, 50, 100, 200 };
 
 struct quota_group {
 	int64_t long_waits_ns;
-	uint64_t last_phase_ns;		      /* when a wait last counted for a phase */
-	const struct tc_suspicion *likeliest; /* of those about a timer */
-	const struct tc_suspicion *phases;    /* a list of the others */
-	struct tc_quota counted;	      /* by the kernel, if its counters were kept */
+	uint64_t last_phase_ns;		   /* when a wait last counted for a phase */
+	struct tc_suspicion *likeliest;	   /* of those about a timer */
+	const struct tc_suspicion *phases; /* a list of the others */
+	struct tc_quota counted;	   /* by the kernel, if its counters were kept */
 	bool is_looked_up;
 	bool was_throttled; /* for certain */
 };
@@ -42,6 +42,9 @@ struct tc_suspicion {
 	const uint64_t *refill_ns; /* when its timer last expired; NULL for a phase */
 	int64_t total_ns, longest_ns, weight;
 	uint64_t last_ns;
+	/* Of a phase: the verdict, which holds while the group's long waits sum to this. */
+	int64_t judged_waits_ns;
+	bool recurs;
 };
 
 /* The root is also what every task shows where the CPU controller has a hierarchy of its own. */
@@ -132,7 +135,7 @@ static bool let_go(const uint64_t *refill_ns, const struct tc_absence *absence, 
 static const uint64_t *refill_behind(const struct tc_sched *sched, const struct quota_group *group,
 				     const struct tc_absence *absence, uint64_t now_ns)
 {
-	const struct tc_suspicion *own = group->likeliest;
+	struct tc_suspicion *own = group->likeliest;
 	const uint64_t *last = sched->quotas.last_refill;
 
 	/* Once the timer is known, it need not be proved again by a prompt return. */
@@ -190,18 +193,21 @@ static bool recurs(const struct tc_suspicion *suspicion, int period)
 	       all_ns - total_ns < all_ns / (2 * strictness);
 }
 
-bool tc_suspicion_is_confirmed(const struct tc_suspicion *suspicion)
+bool tc_suspicion_is_confirmed(struct tc_suspicion *suspicion)
 {
 	if (suspicion->refill_ns)
 		return suspicion->weight >= CONFIRMING_WEIGHT &&
 		       suspicion->total_ns > suspicion->group->long_waits_ns / 2;
-	for (size_t i = 0; i < TC_COUNT_OF(periods_in_phases); i++)
-		if (recurs(suspicion, periods_in_phases[i]))
-			return true;
-	return false;
+	if (suspicion->judged_waits_ns == suspicion->group->long_waits_ns)
+		return suspicion->recurs;
+	suspicion->judged_waits_ns = suspicion->group->long_waits_ns;
+	suspicion->recurs = false;
+	for (size_t i = 0; i < TC_COUNT_OF(periods_in_phases) && !suspicion->recurs; i++)
+		suspicion->recurs = recurs(suspicion, periods_in_phases[i]);
+	return suspicion->recurs;
 }
 
-enum tc_proof tc_suspicion_proof(const struct tc_suspicion *suspicion)
+enum tc_proof tc_suspicion_proof(struct tc_suspicion *suspicion)
 {
 	const struct tc_quota *counted = &suspicion->group->counted;
 
