@@ -1,7 +1,5 @@
 #include "symbols/chains.h"
 
-#include <xxhash.h>
-
 /* kernel.perf_event_max_stack, unless it was changed. */
 #define USUAL_MAX_DEPTH 127
 /* The most calls that any processor's branch recorder holds. */
@@ -70,14 +68,6 @@ void tc_chains_deinit(struct tc_chains *chains)
 		tc_space_leave(&chains->seen[i].space);
 	free(chains->seen);
 	free(chains->traits);
-}
-
-void tc_hash_chain(const uint64_t *words, size_t count, uint64_t hash[2])
-{
-	const XXH128_hash_t both = XXH3_128bits(words, count * sizeof *words);
-
-	hash[0] = both.low64;
-	hash[1] = both.high64;
 }
 
 uint32_t tc_user_part(const struct tc_detail *detail)

@@ -10,6 +10,7 @@
 #define TC_SYMBOLS_CHAINS_H
 
 #include "base/workers.h"
+#include "perfdata/stream/chain_hash.h"
 #include "symbols/unwind.h"
 
 #include <linux/perf_event.h>
@@ -66,7 +67,6 @@ const struct tc_built_chain *tc_chains_build(struct tc_chains *chains, const str
 /* Where the user part of the sample's own chain begins, with its marker. */
 uint32_t tc_user_part(const struct tc_detail *detail);
 bool tc_has_address(const uint64_t *words, size_t count);
-void tc_hash_chain(const uint64_t *words, size_t count, uint64_t hash[2]);
 
 TC_INLINE bool tc_is_marker(uint64_t word)
 {

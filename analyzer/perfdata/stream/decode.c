@@ -1,8 +1,7 @@
 #include "perfdata/stream/decode.h"
 
 #include "perfdata/format/sideband.h"
-
-#include <xxhash.h>
+#include "perfdata/stream/chain_hash.h"
 
 #define WORD sizeof(uint64_t)
 
@@ -145,11 +144,8 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 
 void tc_finish_chain(struct tc_detail *detail, const void *original)
 {
-	const XXH128_hash_t hash = XXH3_128bits(original, detail->chain_depth * WORD);
-
-	detail->chain_hash[0] = hash.low64;
+	tc_hash_chain(original, detail->chain_depth, detail->chain_hash);
 	detail->chain = detail->chain_depth ? detail->chain : NULL;
-	detail->chain_hash[1] = hash.high64;
 }
 
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
