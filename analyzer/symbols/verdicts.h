@@ -20,7 +20,7 @@ enum tc_return_sort {
 enum tc_return_sort tc_sort_of_return(struct tc_program *program, uint64_t offset);
 
 /* As `on_found` in a tc_finder, with the names as its context. */
-void tc_names_apply_verdict(void *names, struct tc_binary *binary);
+void tc_names_apply_verdict(void *context, struct tc_binary *binary);
 /*
  * Checks that a call comes before a return address, if the file is not known to be right.
  * True if that changed the verdict on the file, which outdates its names.
