@@ -251,20 +251,25 @@ static const struct {
 	uint16_t machine;
 	unsigned char code[8];
 	enum tc_call_sign sign;
+	int64_t distance; /* of a direct call, from its end */
 } code_ends[] = {
-	{ EM_X86_64, { [3] = 0xe8, 0x10, 0xfe, 0xff, 0xff }, TC_CALL_BEFORE }, /* call .-0x1eb */
-	{ EM_X86_64, { [5] = 0x41, 0xff, 0xd4 }, TC_CALL_BEFORE },	       /* call *%r12 */
+	{ EM_X86_64,
+	  { [3] = 0xe8, 0x10, 0xfe, 0xff, 0xff },
+	  TC_CALL_BEFORE,
+	  -0x1f0 },							 /* call .-0x1eb */
+	{ EM_X86_64, { [5] = 0x41, 0xff, 0xd4 }, TC_CALL_BEFORE },	 /* call *%r12 */
 	{ EM_X86_64, { [2] = 0xff, 0x15, 1, 2, 0, 0 }, TC_CALL_BEFORE }, /* call *0x201(%rip) */
 	{ EM_X86_64, { [4] = 0xff, 0x54, 0x24, 8 }, TC_CALL_BEFORE },	 /* call *8(%rsp) */
 	{ EM_386,
 	  { [1] = 0xff, 0x14, 0x85, 0, 1, 0, 0 },
-	  TC_CALL_BEFORE },						  /* call *0x100(,%eax,4) */
-	{ EM_X86_64, { [6] = 0xff, 0xe0 }, TC_CALL_NONE },		  /* jmp *%rax */
-	{ EM_X86_64, { [5] = 0xff, 0xd0, 0x90 }, TC_CALL_NONE },	  /* call *%rax; nop */
-	{ EM_AARCH64, { [4] = 0xf0, 0xff, 0xff, 0x97 }, TC_CALL_BEFORE }, /* bl */
-	{ EM_AARCH64, { [4] = 0x20, 0x00, 0x3f, 0xd6 }, TC_CALL_BEFORE }, /* blr x1 */
-	{ EM_AARCH64, { [4] = 0x22, 0x08, 0x3f, 0xd7 }, TC_CALL_BEFORE }, /* blraa x1, x2 */
-	{ EM_AARCH64, { [4] = 0xc0, 0x03, 0x5f, 0xd6 }, TC_CALL_NONE },	  /* ret */
+	  TC_CALL_BEFORE },					 /* call *0x100(,%eax,4) */
+	{ EM_X86_64, { [6] = 0xff, 0xe0 }, TC_CALL_NONE },	 /* jmp *%rax */
+	{ EM_X86_64, { [5] = 0xff, 0xd0, 0x90 }, TC_CALL_NONE }, /* call *%rax; nop */
+	{ EM_AARCH64, { [4] = 0xf0, 0xff, 0xff, 0x97 }, TC_CALL_BEFORE, -68 }, /* bl .-64 */
+	{ EM_AARCH64, { [4] = 0x02, 0x00, 0x00, 0x94 }, TC_CALL_BEFORE, 4 },   /* bl .+8 */
+	{ EM_AARCH64, { [4] = 0x20, 0x00, 0x3f, 0xd6 }, TC_CALL_BEFORE },      /* blr x1 */
+	{ EM_AARCH64, { [4] = 0x22, 0x08, 0x3f, 0xd7 }, TC_CALL_BEFORE },      /* blraa x1, x2 */
+	{ EM_AARCH64, { [4] = 0xc0, 0x03, 0x5f, 0xd6 }, TC_CALL_NONE },	       /* ret */
 	{ EM_S390, { 0 }, TC_CALL_UNKNOWN },
 };
 
@@ -272,6 +277,8 @@ TEST_LOOP(calls_are_told_from_other_instructions, TC_COUNT_OF(code_ends))
 {
 	ck_assert_int_eq(tc_arch_ends_in_call(code_ends[_i].machine, code_ends[_i].code, 8),
 			 code_ends[_i].sign);
+	ck_assert_int_eq(tc_arch_call_distance(code_ends[_i].machine, code_ends[_i].code, 8),
+			 code_ends[_i].distance);
 }
 
 TEST(a_chain_at_the_kernels_limit_is_truncated)
