@@ -235,7 +235,8 @@ static bool is_idle(const struct tc_run *run, const struct tc_analysis *analysis
 				  (*other)->matcher.legs->starts);
 }
 
-static struct tc_error *report(struct tc_run *run, const struct tc_symbol_options *symbols)
+/* Between the last event and the tables. */
+static struct tc_error *settle(struct tc_run *run, const struct tc_symbol_options *symbols)
 {
 	struct tc_analysis *last = NULL;
 
@@ -259,7 +260,11 @@ static struct tc_error *report(struct tc_run *run, const struct tc_symbol_option
 				consumer->impl->settle(consumer->state, *analysis);
 	}
 	TC_TRY(TC_TAKE(run->failure));
-	TC_TRY(tc_replays_fill(run, symbols));
+	return tc_replays_fill(run, symbols);
+}
+
+static struct tc_error *report(struct tc_run *run)
+{
 	tc_vec_for(analysis, &run->analyses) {
 		tc_vec_for(consumer, &(*analysis)->consumers)
 			if (consumer->impl->report && !is_idle(run, *analysis))
@@ -306,7 +311,7 @@ static struct tc_error *scout(struct tc_run *run, const struct tc_symbol_options
 	return TC_TAKE(scouting.failure);
 }
 
-/* Sets `misnamed`, and reports nothing, if a file that gave names proved to be in doubt. */
+/* Sets `misnamed`, and reports nothing, if the verdict on some file came too late. */
 static struct tc_error *attempt(const struct tc_trace *trace,
 				const struct tc_symbol_options *symbols,
 				const struct tc_request *requests, size_t request_count,
@@ -321,8 +326,13 @@ static struct tc_error *attempt(const struct tc_trace *trace,
 	}
 	TC_TRY(scout(&run, symbols));
 	TC_TRY(match_events(&run));
-	*misnamed = tc_machine_judge_files(run.machine);
-	return *misnamed ? NULL : report(&run, symbols);
+	*misnamed = tc_machine_judge_files(run.machine) && !symbols->trial;
+	if (*misnamed)
+		return NULL;
+	TC_TRY(settle(&run, symbols));
+	/* The stacks of a replay can refute a file too. */
+	*misnamed = tc_machine_judge_files(run.machine) && !symbols->trial;
+	return *misnamed ? NULL : report(&run);
 }
 
 struct tc_error *tc_engine_run(const struct tc_trace *trace,
@@ -337,7 +347,7 @@ struct tc_error *tc_engine_run(const struct tc_trace *trace,
 	options.verdicts = &verdicts;
 	for (size_t i = 0; i < request_count; i++)
 		options.trial = requests[i].writes_early ? &whole_trace : options.trial;
-	/* Each repeat has one more file in doubt from its start. */
+	/* Each repeat knows one more verdict from its start. */
 	for (bool misnamed = true; misnamed;) {
 		TC_DEFER(tc_notes_deinit) struct tc_notes before = { 0 };
 

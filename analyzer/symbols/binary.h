@@ -32,6 +32,7 @@ struct tc_binary {
 	 * do not. */
 	uint16_t verified, fits, misfits;
 	enum tc_file_fit verdict;
+	bool was_refuted;		 /* at some time */
 	uint32_t index;			 /* among all; the same on every machine of one trace */
 	uint64_t code_start;		 /* the address of its first executable mapping */
 	struct tc_listing own_jit, *jit; /* the second is the one in use, or NULL */

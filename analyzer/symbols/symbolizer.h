@@ -54,8 +54,8 @@ TC_DEFINE_AUTO(tc_machine)
 /* Takes each record that is not a sample, in order. */
 struct tc_task_change tc_machine_apply(struct tc_machine *machine, const struct tc_event *record);
 /*
- * After the last event: adds to the options' verdicts. True if a file that gave names is now in
- * doubt, so that the pass must be repeated on a new machine.
+ * After the last event: adds to the options' verdicts. True if a new one outdates some names, so
+ * that the pass must be repeated on a new machine.
  */
 bool tc_machine_judge_files(struct tc_machine *machine);
 /* After that: one note on frames that got no name, and how to get them. */

@@ -98,4 +98,11 @@ void tc_names_explain(const struct tc_names *names)
 		explain_files(names, lack, &text);
 	if (text)
 		tc_note_harmless(names->notes, "some addresses have no names, in %s", text + 2);
+	/* Only where a pass cannot be repeated, and an expression shows what its trial did not. */
+	tc_vec_for(each, &names->binaries.all)
+		if ((*each)->was_used && (*each)->refuted)
+			tc_note(names->notes,
+				"the file found for %s proved to be another build only after it "
+				"had named some addresses: those names are wrong",
+				(*each)->file.path);
 }

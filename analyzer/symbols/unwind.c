@@ -73,13 +73,13 @@ static bool find_rule(const struct walk *walk, const struct tc_mapping *mapping,
 	struct tc_binary *binary = mapping->binary;
 
 	*rule = NULL;
-	if (binary->kind != TC_BINARY_FILE || binary->refuted)
+	if (binary->kind != TC_BINARY_FILE)
 		return true;
 	if (unwinder->may_load)
 		tc_binary_search(binary, unwinder->finder);
 	if (!binary->searched)
 		return false;
-	if (!binary->program ||
+	if (!binary->program || binary->refuted ||
 	    !tc_program_address(binary->program, tc_mapping_offset(mapping, address), &address))
 		return true;
 	if (!binary->was_used)

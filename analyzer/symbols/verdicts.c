@@ -6,7 +6,7 @@
 /* So many return addresses settle the verdict on a file. */
 #define MAX_VERIFIED 256
 /* One address in a wrong file follows a call by chance about one time in ten. */
-#define FEWEST_FITS_OF_TWIN 2
+#define FEWEST_FITS 2
 /* Runtimes make up return addresses at, or just past, the start of a function. */
 #define MADE_UP_RETURN_BYTES 4
 
@@ -61,6 +61,7 @@ bool tc_names_verify_return(struct tc_names *names, const struct tc_mapping *map
 	if (binary->refuted == is_other_build(binary))
 		return false;
 	binary->refuted = !binary->refuted;
+	binary->was_refuted = true;
 	tc_names_forget(names);
 	return true;
 }
@@ -103,15 +104,16 @@ static void mark_twins(const struct tc_binaries *binaries, struct tc_file_verdic
 		}
 }
 
-static void settle(struct tc_binary *binary, struct tc_file_verdict *verdict)
+/* A file that nothing speaks for or against stays unjudged, since a later pass may see more. */
+static void judge(struct tc_binary *binary, struct tc_file_verdict *verdict)
 {
 	if (!verdict->is)
-		verdict->is = is_other_build(binary) ? TC_FILE_OTHER_BUILD
-			      : verdict->has_twin && binary->fits < FEWEST_FITS_OF_TWIN
-				      ? TC_FILE_UNPROVEN
-				      : TC_FILE_FITS;
+		verdict->is = is_other_build(binary)	    ? TC_FILE_OTHER_BUILD
+			      : binary->fits >= FEWEST_FITS ? TC_FILE_FITS
+			      : verdict->has_twin	    ? TC_FILE_UNPROVEN
+							    : TC_FILE_UNJUDGED;
 	binary->verdict = verdict->is;
-	binary->refuted = verdict->is != TC_FILE_FITS;
+	binary->refuted = verdict->is > TC_FILE_FITS;
 }
 
 bool tc_names_judge_files(struct tc_names *names)
@@ -124,27 +126,45 @@ bool tc_names_judge_files(struct tc_names *names)
 	tc_vec_for(each, &names->binaries.all) {
 		struct tc_binary *binary = *each;
 
-		if (binary->program && binary->file.unproven)
-			settle(binary, verdict_on(verdicts, binary));
-		misnamed |= binary->was_used && binary->refuted;
+		if (!binary->program || !binary->file.unproven || binary->verdict)
+			continue;
+		judge(binary, verdict_on(verdicts, binary));
+		misnamed |= binary->verdict &&
+			    (binary->refuted ? binary->was_used : binary->was_refuted);
 	}
 	return misnamed;
 }
 
-static bool try_event(void *machine, const struct tc_event *event)
+struct file_trial {
+	struct tc_machine *machine;
+	const struct tc_recording *recording;
+	const struct tc_field **returns; /* by type: a return probe's address, or NULL */
+};
+
+static bool try_event(void *context, const struct tc_event *event)
 {
-	if (event->type_index >= TC_RECORD_FIRST)
-		tc_machine_apply(machine, event);
-	else
-		tc_machine_stack(machine, event);
+	const struct file_trial *trial = context;
+
+	if (event->type_index >= TC_RECORD_FIRST) {
+		tc_machine_apply(trial->machine, event);
+		return true;
+	}
+	const struct tc_field *field = trial->returns[event->type_index];
+
+	if (field)
+		tc_machine_symbol(trial->machine, event, (uint64_t)tc_field_number(field, event, 0),
+				  TC_ADDRESS_RETURN);
+	if (trial->recording->types[event->type_index]->has & TC_HAS_STACKS)
+		tc_machine_stack(trial->machine, event);
 	return true;
 }
 
-/* Takes every stack on a machine of its own, for the verdicts alone. */
+/* Takes every return address on a machine of its own, for the verdicts alone. */
 static struct tc_error *try_files(const struct tc_trace *trace, struct tc_symbol_options options)
 {
 	const struct tc_recording *recording = tc_trace_recording(trace);
 	TC_FREED uint8_t *delivery = tc_alloc(recording->type_count, sizeof *delivery);
+	TC_FREED const struct tc_field **returns = tc_alloc(recording->type_count, sizeof *returns);
 	TC_DEFER(tc_notes_deinit) struct tc_notes unused = { 0 };
 	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
 	struct tc_read_plan plan = *TC_TAKE(options.trial);
@@ -153,13 +173,16 @@ static struct tc_error *try_files(const struct tc_trace *trace, struct tc_symbol
 	options.no_inline = options.no_kernel = true;
 	options.lines = false;
 	TC_TRY(tc_machine_create(trace, &options, pool, &unused, &machine));
-	for (uint32_t i = 0; i < recording->type_count; i++)
-		if (recording->types[i]->has & TC_HAS_STACKS)
+	for (uint32_t i = 0; i < recording->type_count; i++) {
+		returns[i] = tc_type_field(recording->types[i], "__probe_ret_ip");
+		if (returns[i] || recording->types[i]->has & TC_HAS_STACKS)
 			delivery[i] = TC_DELIVER_DETAIL;
+	}
 	plan.delivery = delivery;
 	plan.prepare = tc_machine_prepare;
 	plan.context = machine;
-	TC_TRY(tc_trace_visit(trace, &plan, try_event, machine));
+	TC_TRY(tc_trace_visit(trace, &plan, try_event,
+			      &(struct file_trial){ machine, recording, returns }));
 	tc_machine_judge_files(machine);
 	return NULL;
 }
@@ -177,5 +200,5 @@ void tc_names_apply_verdict(void *context, struct tc_binary *binary)
 		tc_error_destroy(try_files(names->kernel.trace, *options));
 	}
 	if (options->trial || names->judged_files || verdict_on(options->verdicts, binary)->is)
-		settle(binary, verdict_on(options->verdicts, binary));
+		judge(binary, verdict_on(options->verdicts, binary));
 }

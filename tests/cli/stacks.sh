@@ -94,11 +94,28 @@ test_of_two_builds_at_one_path_only_one_that_stacks_prove_is_named() {
 }
 
 test_a_build_id_that_perf_took_from_the_hosts_file_gives_no_names() {
-	same "$(named_apps listed-wrongly.data)" '[]'
-	has "$(cat stderr)" 'app \(found, but not the build'
-	tracecat dump -i "$DATA/listed-wrongly.data" --symfs "$DATA/symfs" >dumped
-	has "$(cat dumped)" 'app\+0x'
-	lacks "$(cat dumped)" 'alpha|main'
+	for name in listed-wrongly.data listed-wrongly-dwarf.data; do
+		same "$(named_apps $name)" '[]'
+		has "$(cat stderr)" 'app \(found, but not the build'
+		lacks "$(cat stderr)" 'names are wrong'
+		tracecat dump -i "$DATA/$name" --symfs "$DATA/symfs" >dumped
+		has "$(cat dumped)" 'app\+0x'
+		lacks "$(cat dumped)" 'alpha|main'
+		same "$(sort dumped | grep cpu-clock | uniq -d)" ''
+	done
+}
+
+test_return_probes_and_replays_refute_a_file_for_the_whole_result() {
+	local mallocs=(delay -i "$DATA/heap.data" --symfs root -e probe_libc:malloc -e probe_libc:malloc__return)
+
+	place "$DATA/symfs/lab/bin/leaky" root/lab/bin/leaky
+	has "$(tracecat "${mallocs[@]}" --by 'sym(end.__probe_ret_ip)' --worst 1)" leak_config
+	# The same build-id and symbols, over other code.
+	objcopy -O binary -j .text root/lab/bin/leaky text
+	tr '\350' '\220' <text >no-calls
+	objcopy --update-section .text=no-calls root/lab/bin/leaky
+	lacks "$(tracecat "${mallocs[@]}" --by 'sym(end.__probe_ret_ip)' --worst 1)" leak_config
+	lacks "$(tracecat "${mallocs[@]}" --by 'caller(end.__probe_ret_ip)' --pairs -)" 'leak_config|churn'
 }
 
 test_a_pipe_a_device_or_a_huge_or_cut_file_in_place_of_a_program_is_passed_over() {

@@ -215,6 +215,34 @@ TEST_LOOP(a_reused_inode_number_casts_doubt_on_a_listed_build_id, 2)
 	ck_assert_int_eq(tc_machine_judge_files(scene.machine), rebuilt);
 }
 
+TEST(a_file_that_is_doubted_at_first_and_then_fits_outdates_the_pass)
+{
+	const uint64_t returns[] = { return_address(), return_address(), return_address(),
+				     return_address(), return_address(), return_address() };
+	TC_FREED struct tc_file_verdicts verdicts = { 0 };
+	SCENE(scene, "");
+	scene.recording.host = "elsewhere";
+	scene.options.verdicts = &verdicts;
+	name_in_listed_file(&scene, 0, true);
+	const uint16_t machine = tc_arch_named(scene.recording.arch)->elf_machine;
+	const unsigned char *code = (const void *)boot_here;
+	const char *name = "";
+
+	if (tc_arch_ends_in_call(machine, code, 16) == TC_CALL_UNKNOWN)
+		return;
+	for (size_t at = 16, strays = 0; strays < 2; at += 4)
+		if (tc_arch_ends_in_call(machine, code, at) == TC_CALL_NONE) {
+			name = symbol(&scene, (uintptr_t)code + at, TC_ADDRESS_RETURN);
+			strays++;
+		}
+	ck_assert_ptr_nonnull(strstr(name, "+0x"));
+	for (size_t i = 0; i < TC_COUNT_OF(returns); i++)
+		name = symbol(&scene, returns[i], TC_ADDRESS_RETURN);
+	ck_assert_ptr_null(strstr(name, "+0x"));
+	ck_assert(tc_machine_judge_files(scene.machine));
+	ck_assert(!tc_machine_judge_files(scene.machine));
+}
+
 /* No bytes where the kernel does not tell. */
 static struct tc_build_id running_build_id(void)
 {
