@@ -2,6 +2,8 @@
 /* exported checkSorting, checkFlame, checkHeatmap, checkZoom, checkNarrow, contrastOf, section, shownRows */
 const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
 const check = (what, holds) => console.log(`${holds ? "ok" : "FAILED"}: ${what}`);
+// Unlike every, it fails for an empty list.
+const holdsForEach = (list, test) => list.length > 0 && list.every(test);
 const click = element => element.dispatchEvent(new MouseEvent("click", { bubbles: true }));
 const widthOf = element => element.querySelector("rect").getBoundingClientRect().width;
 const heading = (table, name) => all("th button", table).find(button => button.textContent === name);
@@ -143,11 +145,11 @@ function checkNarrow() {
 	check("the window is narrow", window.innerWidth === 390);
 	check("the page does not scroll sideways", page.scrollWidth <= page.clientWidth);
 	check("labels keep their size", labels.length > 9 && labels.every(label => label.getBoundingClientRect().height > 10));
-	check("every number is in view", all("td[data-value]").every(fits));
-	check("under its own heading", all("td[data-value]").filter(cell => cell.checkVisibility()).every(cell =>
+	check("every number is in view", holdsForEach(all("td[data-value]"), fits));
+	check("under its own heading", holdsForEach(all("td[data-value]").filter(cell => cell.checkVisibility()), cell =>
 		getComputedStyle(cell, "::before").content.includes(all("th", cell.closest("table"))[cell.cellIndex].textContent)));
 	click(document.querySelector("nav summary"));
-	check("the contents open", all("nav a").every(link => link.checkVisibility() && fits(link)));
+	check("the contents open", holdsForEach(all("nav a"), link => link.checkVisibility() && fits(link)));
 }
 
 // Of an element's text against the page, as WCAG defines it.

@@ -1,5 +1,5 @@
 // Steps for evidence.sh. Each compares what a finding opens with `result`, the same report as JSON.
-/* global all, check, result */
+/* global all, check, holdsForEach, result */
 /* exported checkDelay, checkLeak, checkRows, checkFit */
 const tableOf = name => result.tables.find(table => table.name === name).rows;
 const rowsOf = (name, finding) => tableOf(name).filter(row => row.id === finding.id);
@@ -32,7 +32,7 @@ function checkLanes(lanes, finding, wantedThreads) {
 	check(`the lanes are ${names.map(name => name.textContent)}`,
 		wantedThreads.every((comm, i) => names[i].textContent.startsWith(`${comm} `)));
 	check("each span has a bar", bars.length === path.length);
-	check("at its times", path.every((span, i) =>
+	check("at its times", holdsForEach(path, (span, i) =>
 		isNear(boxOf(bars[i]).left, xOf(span.begin_ns)) && isNear(boxOf(bars[i]).right, xOf(span.end_ns))));
 	check("in its thread's lane", path.every((span, i) => tidAt(boxOf(bars[i]).top) === span.tid));
 	check("in the colour of its cause", new Set(colours.values()).size === colours.size && path.every((span, i) =>
@@ -90,7 +90,7 @@ function checkFit() {
 	const evidence = all(".evidence")[0];
 
 	check("the page does not scroll sideways", document.documentElement.scrollWidth <= innerWidth);
-	check("labels keep their size", all(".thread, .offset", evidence).every(label => boxOf(label).height >= 11));
-	check("ticks do not collide", all(".offset", evidence).every((label, i, labels) =>
+	check("labels keep their size", holdsForEach(all(".thread, .offset", evidence), label => boxOf(label).height >= 11));
+	check("ticks do not collide", holdsForEach(all(".offset", evidence), (label, i, labels) =>
 		!i || boxOf(labels[i - 1]).right < boxOf(label).left));
 }

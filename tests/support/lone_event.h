@@ -1,4 +1,4 @@
-/* One hand-made event with fields of every layout, for trying expressions without a recording. */
+/* One synthetic event with fields of every layout, for trying expressions without a recording. */
 #ifndef TC_TESTS_LONE_EVENT_H
 #define TC_TESTS_LONE_EVENT_H
 

@@ -27,6 +27,9 @@ void tc_plot_sample(struct tc_plot *plot, struct tc_recorder_sample sample);
 #define HAPPENS(plot, number, ...)                                                                 \
 	tc_plot_sample(plot,                                                                       \
 		       (struct tc_recorder_sample){ .event = number, .values = { __VA_ARGS__ } })
+/* A whole system call, where events 0 and 1 are its entry and exit. */
+#define CALLS(plot, result, id, ...)                                                               \
+	(HAPPENS(plot, 0, id, __VA_ARGS__), HAPPENS(plot, 1, id, result))
 /* Later events are the new process's. */
 void tc_plot_fork(struct tc_plot *plot, int32_t pid);
 

@@ -1,4 +1,4 @@
-/* Hand-made results, for tests of the table model and of output. */
+/* Synthetic results, for tests of the table model and of output. */
 #ifndef TC_TESTS_TABLES_H
 #define TC_TESTS_TABLES_H
 

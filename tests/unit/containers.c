@@ -189,3 +189,24 @@ TEST(rows_come_in_the_order_of_their_groups_however_they_were_made)
 			ck_abort_msg("row %" PRIu64, place);
 	ck_assert_ptr_null(tc_rows_next(&rows, row));
 }
+
+TEST(a_group_keeps_its_row_among_very_many)
+{
+	static const struct tc_column columns[] = { { "pid", TC_KIND_INT },
+						    { "stack", TC_KIND_STACK } };
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+	TC_DEFER(tc_rows_deinit) struct tc_rows rows;
+	const uint32_t count = 80000;
+	uint32_t wrong_count = 0;
+
+	tc_rows_init(&rows, columns, TC_COUNT_OF(columns), 0);
+	for (uint32_t i = 0; i < 2 * count; i++) {
+		const char *name = tc_pool_format(pool, "f%u", i % count / 2);
+		const union tc_value group[] = { { i % 2 },
+						 { .stack = tc_pool_stack(pool, &name, 1) } };
+		const struct tc_row *row = tc_map_get(&rows.cache, &group->u);
+
+		wrong_count += (row ? row : tc_rows_get(&rows, group))->index != i % count;
+	}
+	ck_assert_uint_eq(wrong_count, 0);
+}

@@ -26,8 +26,6 @@ enum {
 
 static const char *const raw[] = { RAW_SYSCALLS, NULL };
 
-#define CALLS(plot, result, id, ...)                                                               \
-	(HAPPENS(plot, 0, id, __VA_ARGS__), HAPPENS(plot, 1, id, result))
 #define LEFT(plot, expected)                                                                       \
 	assert_answer(tc_plot_path(plot), "pair -r mmap --list --table mmap-list",                 \
 		      "key bytes kind", expected)

@@ -1,4 +1,4 @@
-/* mem and flame on hand-made samples. The data sources are spelled out as the ABI numbers them. */
+/* mem and flame on synthetic samples. The data sources are spelled out as the ABI numbers them. */
 #define TC_SUITE "mem"
 #include "support/answers.h"
 #include "support/recorder.h"

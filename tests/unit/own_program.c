@@ -19,6 +19,10 @@
 #define PID 10
 #define KEPT __attribute__((noinline, used))
 
+#if defined(__x86_64__) || defined(__aarch64__)
+#define CALLS_ARE_DECODED
+#endif
+
 __attribute__((used)) static char zeros_at_start[1 << 16];
 
 KEPT static int cxx(void) __asm__("_ZN3app5CodecIiE6encodeEi");
@@ -135,7 +139,7 @@ KEPT static uintptr_t return_address(void)
 	return (uintptr_t)__builtin_return_address(0);
 }
 
-#if defined(__x86_64__) || defined(__aarch64__)
+#ifdef CALLS_ARE_DECODED
 TEST(a_chain_ends_where_it_strays_into_a_function_pointer)
 {
 	const uint64_t call = return_address();
@@ -215,6 +219,7 @@ TEST_LOOP(a_reused_inode_number_casts_doubt_on_a_listed_build_id, 2)
 	ck_assert_int_eq(tc_machine_judge_files(scene.machine), rebuilt);
 }
 
+#ifdef CALLS_ARE_DECODED
 TEST(a_file_that_is_doubted_at_first_and_then_fits_outdates_the_pass)
 {
 	const uint64_t returns[] = { return_address(), return_address(), return_address(),
@@ -228,8 +233,6 @@ TEST(a_file_that_is_doubted_at_first_and_then_fits_outdates_the_pass)
 	const unsigned char *code = (const void *)boot_here;
 	const char *name = "";
 
-	if (tc_arch_ends_in_call(machine, code, 16) == TC_CALL_UNKNOWN)
-		return;
 	for (size_t at = 16, strays = 0; strays < 2; at += 4)
 		if (tc_arch_ends_in_call(machine, code, at) == TC_CALL_NONE) {
 			name = symbol(&scene, (uintptr_t)code + at, TC_ADDRESS_RETURN);
@@ -242,6 +245,7 @@ TEST(a_file_that_is_doubted_at_first_and_then_fits_outdates_the_pass)
 	ck_assert(tc_machine_judge_files(scene.machine));
 	ck_assert(!tc_machine_judge_files(scene.machine));
 }
+#endif
 
 /* No bytes where the kernel does not tell. */
 static struct tc_build_id running_build_id(void)

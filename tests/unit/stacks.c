@@ -1,7 +1,6 @@
 #define TC_SUITE "stacks"
 #include "symbols/stacks.h"
 
-#include "engine/rows.h"
 #include "support/scene.h"
 #include "support/suite.h"
 
@@ -367,25 +366,4 @@ TEST(later_mappings_replace_what_they_overlap_in_their_own_space_alone)
 	}
 	for (size_t i = 0; i < SPACES; i++)
 		tc_space_leave(&spaces[i]);
-}
-
-TEST(a_group_keeps_its_row_among_very_many)
-{
-	static const struct tc_column columns[] = { { "pid", TC_KIND_INT },
-						    { "stack", TC_KIND_STACK } };
-	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
-	TC_DEFER(tc_rows_deinit) struct tc_rows rows;
-	const uint32_t count = 80000;
-	uint32_t wrong_count = 0;
-
-	tc_rows_init(&rows, columns, TC_COUNT_OF(columns), 0);
-	for (uint32_t i = 0; i < 2 * count; i++) {
-		const char *name = tc_pool_format(pool, "f%u", i % count / 2);
-		const union tc_value group[] = { { i % 2 },
-						 { .stack = tc_pool_stack(pool, &name, 1) } };
-		const struct tc_row *row = tc_map_get(&rows.cache, &group->u);
-
-		wrong_count += (row ? row : tc_rows_get(&rows, group))->index != i % count;
-	}
-	ck_assert_uint_eq(wrong_count, 0);
 }
