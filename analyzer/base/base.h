@@ -43,12 +43,12 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a value is one word, pointer
 	tc_vec_for(tc_item, more)                                                                  \
 	tc_vec_push(vec, *tc_item)
 
+#define TC_LINE_BYTES ((size_t)64) /* of the cache */
+
 TC_INLINE void tc_prefetch_bytes(const void *start, size_t size_bytes)
 {
-	const uintptr_t line_bytes = 64;
-
-	for (const char *at = (const char *)start - (uintptr_t)start % line_bytes;
-	     at < (const char *)start + size_bytes; at += line_bytes)
+	for (const char *at = (const char *)start - (uintptr_t)start % TC_LINE_BYTES;
+	     at < (const char *)start + size_bytes; at += TC_LINE_BYTES)
 		__builtin_prefetch(at);
 }
 

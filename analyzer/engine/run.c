@@ -9,7 +9,6 @@
 #include "engine/selection.h"
 #include "machine/sched/sched.h"
 
-#define LINE_BYTES 64
 #define HEADS_AHEAD 32
 #define STACKS_AHEAD 12L
 
@@ -104,7 +103,7 @@ static uint8_t *connect_routes(struct tc_run *run)
 TC_INLINE void fetch_head(const struct tc_event *event)
 {
 	__builtin_prefetch(event);
-	__builtin_prefetch((const char *)event + LINE_BYTES);
+	__builtin_prefetch((const char *)event + TC_LINE_BYTES);
 }
 
 /* Once the head is here: the event's detail, and its slot in a map, which may be large. */
@@ -114,7 +113,7 @@ TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *
 	const size_t last = TC_MIN(event->size_bytes, up_to_chain) - 1;
 
 	for (size_t line = 2; line < 5; line++)
-		__builtin_prefetch((const char *)event + TC_MIN(line * LINE_BYTES, last));
+		__builtin_prefetch((const char *)event + TC_MIN(line * TC_LINE_BYTES, last));
 	if (event->type_index < TC_RECORD_FIRST && routes[event->type_index].map) {
 		const struct tc_route *route = &routes[event->type_index];
 		const uint64_t key = tc_load(route->map_key, event);

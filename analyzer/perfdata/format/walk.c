@@ -2,6 +2,8 @@
 
 /* perf's own tracing-data record is at most this long; simpleperf's holds the data. */
 #define TRACING_STUB_BYTES 16
+#define WINDOW_BYTES ((size_t)256 << 10)
+#define LEAST_WINDOW_BYTES ((size_t)4 << 10)
 
 void tc_walk_init(struct tc_walk *walk, const struct tc_segment *segment, bool swap,
 		  uint64_t offset)
@@ -9,13 +11,14 @@ void tc_walk_init(struct tc_walk *walk, const struct tc_segment *segment, bool s
 	*walk = (struct tc_walk){ .segment = segment,
 				  .swap = swap,
 				  .offset = offset,
-				  .window = tc_alloc(TC_CHUNK_BYTES + TC_SLACK_BYTES, 1),
+				  .expected_end = segment->end,
 				  .window_offset = offset };
 }
 
 void tc_walk_deinit(struct tc_walk *walk)
 {
-	free(walk->window);
+	free(TC_TAKE(walk->buffer));
+	walk->window_bytes = 0;
 }
 
 struct tc_error *tc_walk_look_ahead(struct tc_walk *walk, size_t size_bytes)
@@ -23,8 +26,16 @@ struct tc_error *tc_walk_look_ahead(struct tc_walk *walk, size_t size_bytes)
 	if (walk->offset + size_bytes <= walk->window_offset + walk->window_bytes)
 		return NULL;
 	tc_progress_add(walk->progress, walk->offset - walk->window_offset);
+	const uint64_t end =
+		TC_MAX(walk->expected_end, walk->offset + size_bytes) + LEAST_WINDOW_BYTES;
+
+	if (!walk->buffer)
+		walk->buffer = tc_resize(NULL, TC_LINE_BYTES + WINDOW_BYTES + TC_SLACK_BYTES, 1);
+	/* The kernel copies fastest between places that lie alike in their cache lines. */
+	walk->window = walk->buffer + (walk->offset - (uintptr_t)walk->buffer) % TC_LINE_BYTES;
 	walk->window_offset = walk->offset;
-	walk->window_bytes = TC_MIN(walk->segment->end - walk->offset, TC_CHUNK_BYTES);
+	walk->window_bytes = TC_MIN(TC_MIN(walk->segment->end, end) - walk->offset, WINDOW_BYTES);
+	memset(walk->window + walk->window_bytes, 0, TC_SLACK_BYTES);
 	return tc_file_read(&walk->segment->file, walk->offset, walk->window, walk->window_bytes);
 }
 

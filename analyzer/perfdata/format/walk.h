@@ -90,7 +90,9 @@ struct tc_walk {
 	struct tc_progress *progress; /* or NULL */
 	bool swap;
 	enum tc_walk_end ended;
-	uint64_t offset; /* of the next record */
+	uint64_t offset;       /* of the next record */
+	uint64_t expected_end; /* little is read ahead past this */
+	unsigned char *buffer;
 	/* The bytes from `window_offset` on. A caller may step through them by moving `offset`. */
 	unsigned char *window;
 	uint64_t window_offset;
@@ -99,6 +101,7 @@ struct tc_walk {
 
 void tc_walk_init(struct tc_walk *walk, const struct tc_segment *segment, bool swap,
 		  uint64_t offset);
+/* Only frees its window, so the walk may still go on. */
 void tc_walk_deinit(struct tc_walk *walk);
 /* Brings the next bytes, which the segment is known to hold, into the window. */
 struct tc_error *tc_walk_look_ahead(struct tc_walk *walk, size_t size_bytes);

@@ -20,7 +20,6 @@ static void see(void *context, const unsigned char *records, size_t size_bytes,
 {
 	struct tc_follower *follower = context;
 	struct tc_walk *walk = &follower->scanner.walk;
-	unsigned char *const own_window = walk->window;
 
 	if (follower->gave_up)
 		return;
@@ -32,7 +31,6 @@ static void see(void *context, const unsigned char *records, size_t size_bytes,
 	struct tc_error *err = tc_scanner_run(&follower->scanner, follower->plain.end);
 
 	follower->gave_up = err || !tc_scanner_is_going(&follower->scanner);
-	walk->window = own_window;
 }
 
 struct tc_unpack_watcher tc_follower_watcher(struct tc_follower *follower)

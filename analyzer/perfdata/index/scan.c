@@ -23,11 +23,15 @@ static void scan_piece(void *context)
 	struct piece *piece = context;
 
 	tc_scanner_init(&piece->scanner, piece->job, piece->begin);
+	piece->scanner.walk.expected_end = TC_MIN(piece->end, piece->job->segment->end);
 	piece->has_start = piece->begin == piece->job->segment->begin ||
 			   tc_scanner_guess_start(&piece->scanner);
 	piece->begin = piece->scanner.walk.offset;
 	if (piece->has_start)
 		piece->err = tc_scanner_run(&piece->scanner, piece->end);
+	/* The next piece gets the window's memory while it is in the cache. */
+	tc_walk_deinit(&piece->scanner.walk);
+	piece->scanner.walk.expected_end = piece->job->segment->end;
 }
 
 static void piece_destroy(struct piece *piece)
@@ -59,7 +63,7 @@ static void pieces_deinit(struct pieces *pieces)
 
 static struct piece *take_piece(struct pieces *pieces)
 {
-	const size_t wanted = TC_MIN(pieces->taken + 2 * tc_thread_count(), pieces->count);
+	const size_t wanted = TC_MIN(pieces->taken + 4 * tc_thread_count(), pieces->count);
 
 	for (; pieces->started < wanted; pieces->started++) {
 		const size_t i = pieces->started;

@@ -22,7 +22,6 @@ _Static_assert(2 * TC_MAX_OVERLAPPING_RUNS < 1U << LANE_BITS, "runs that end mee
 /* A run that is being read. */
 struct lane {
 	const struct tc_entry *next;
-	uint64_t upcoming_key; /* of the entry after that */
 	const struct tc_sorted_run *run;
 	struct tc_chunk_request *current, *coming; /* both NULL once the run is over */
 };
@@ -36,6 +35,8 @@ struct tc_merge {
 	TC_VEC(struct lane) lanes;
 	TC_VEC(uint64_t) tree; /* the root is at 1, and the leaves start at `leaves` */
 	size_t leaves;
+	/* By lane, the key of the entry after its next. Each event waits for a load from here. */
+	TC_VEC(uint64_t) upcoming;
 	uint64_t base_ns;     /* TC_END_OF_CHUNK_NS when all is done */
 	uint64_t joining_key; /* where the next run comes in */
 };
@@ -65,10 +66,12 @@ TC_INLINE uint64_t key_of(uint64_t time_ns, uint64_t base_ns, uint64_t lane)
 }
 
 /* The key of the lane's next entry. It also works out that of the one after, ahead of its need. */
-TC_INLINE uint64_t enter(struct lane *lane, uint64_t base_ns, uint64_t index)
+static uint64_t enter(struct tc_merge *merge, uint64_t index)
 {
-	lane->upcoming_key = key_of(lane->next[1].time_ns, base_ns, index);
-	return key_of(lane->next->time_ns, base_ns, index);
+	const struct tc_entry *next = merge->lanes.at[index].next;
+
+	merge->upcoming.at[index] = key_of(next[1].time_ns, merge->base_ns, index);
+	return key_of(next->time_ns, merge->base_ns, index);
 }
 
 static void build_tree(struct tc_merge *merge)
@@ -76,8 +79,12 @@ static void build_tree(struct tc_merge *merge)
 	const struct tc_trace *trace = merge->trace;
 	const struct tc_sorted_run *next =
 		merge->started < merge->waiting.count ? merge->waiting.at[merge->started] : NULL;
-	size_t written_before = 0;
+	size_t written_before = 0, live = 0;
 
+	tc_vec_for(lane, &merge->lanes)
+		if (lane->current)
+			merge->lanes.at[live++] = *lane;
+	merge->lanes.count = live;
 	merge->base_ns = next ? next->min_ns : TC_END_OF_CHUNK_NS;
 	tc_vec_for(lane, &merge->lanes) {
 		merge->base_ns = TC_MIN(merge->base_ns, lane->next->time_ns);
@@ -88,12 +95,13 @@ static void build_tree(struct tc_merge *merge)
 	for (merge->leaves = 1; merge->leaves < merge->lanes.count;)
 		merge->leaves *= 2;
 	tc_vec_reserve(&merge->tree, 2 * merge->leaves);
+	tc_vec_reserve(&merge->upcoming, merge->leaves);
 	uint64_t *tree = merge->tree.at;
 
 	for (size_t i = 0; i < merge->leaves; i++)
 		tree[merge->leaves + i] =
 			i < merge->lanes.count && merge->base_ns != TC_END_OF_CHUNK_NS
-				? enter(&merge->lanes.at[i], merge->base_ns, i)
+				? enter(merge, i)
 				: FAR_KEY;
 	for (size_t i = merge->leaves - 1; i; i--)
 		tree[i] = TC_MIN(tree[2 * i], tree[2 * i + 1]);
@@ -150,6 +158,7 @@ void tc_merge_destroy(struct tc_merge *merge)
 	free(merge->waiting.at);
 	free(merge->lanes.at);
 	free(merge->tree.at);
+	free(merge->upcoming.at);
 	free(merge);
 }
 
@@ -181,22 +190,18 @@ static struct tc_error *start_run(struct tc_merge *merge, struct tc_merged *batc
 	const size_t index = merge->started++;
 	struct lane joining = { .run = merge->waiting.at[index],
 				.coming = merge->first_chunks[index % MOST_RUNS_AHEAD] };
-	size_t live = 0;
+	size_t place = merge->lanes.count;
 
 	request_first_chunk(merge, index + merge->runs_ahead);
 	TC_TRY(refill(&joining, merge->ahead, batch));
-	tc_vec_reserve(&merge->lanes, merge->lanes.count + 1);
+	tc_vec_push(&merge->lanes, joining);
 	struct lane *lanes = merge->lanes.at;
 
-	for (size_t i = 0; i < merge->lanes.count; i++)
-		if (lanes[i].current)
-			lanes[live++] = lanes[i];
-	merge->lanes.count = live + 1;
-	for (; live &&
-	       rank_of(merge->trace, lanes[live - 1].run) > rank_of(merge->trace, joining.run);
-	     live--)
-		lanes[live] = lanes[live - 1];
-	lanes[live] = joining;
+	for (; place &&
+	       rank_of(merge->trace, lanes[place - 1].run) > rank_of(merge->trace, joining.run);
+	     place--)
+		lanes[place] = lanes[place - 1];
+	lanes[place] = joining;
 	if (merge->lanes.count > 1U << LANE_BITS)
 		return tc_error_in_run(tc_fail_changed(), merge->trace, joining.run);
 	return NULL;
@@ -238,7 +243,7 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 	const uint64_t base_ns = merge->base_ns, joining_key = merge->joining_key;
 	const size_t leaves = merge->leaves;
 	struct lane *const lanes = merge->lanes.at;
-	uint64_t *const tree = merge->tree.at;
+	uint64_t *const tree = merge->tree.at, *const upcoming = merge->upcoming.at;
 	uint64_t keys[FEW_LANES] = { 0 }, key = tree[1];
 	size_t count = batch->count;
 
@@ -251,18 +256,22 @@ TC_INLINE struct tc_error *drain(struct tc_merge *merge, struct tc_merged *batch
 
 		__builtin_prefetch(entry + ENTRIES_FETCHED_AHEAD);
 		batch->events[count++] = entry->event;
-		if (tc_unlikely(entry[1].time_ns == TC_END_OF_CHUNK_NS)) {
+		key = upcoming[index];
+		if (tc_likely(entry[2].time_ns - base_ns < FAR_NS)) {
+			upcoming[index] = (entry[2].time_ns - base_ns) << LANE_BITS | index;
+		} else if (entry[1].time_ns != TC_END_OF_CHUNK_NS) {
+			upcoming[index] = FAR_KEY | index;
+		} else {
 			TC_TRY(refill(lane, merge->ahead, batch));
-			key = climb(tree, leaves + index, enter(lane, base_ns, index));
+			key = climb(tree, leaves + index, enter(merge, index));
 			break;
 		}
-		key = lane->upcoming_key;
-		lane->upcoming_key = key_of(entry[2].time_ns, base_ns, index);
 		key = few ? shift_in(keys, few, key) : climb(tree, leaves + index, key);
 	}
 	tree[1] = key;
 	batch->count = count;
-	if (few)
+	/* Without the lanes that are over, the rest may be few. */
+	if (leaves <= 2 * FEW_LANES)
 		build_tree(merge);
 	return NULL;
 }
