@@ -114,6 +114,16 @@ void tc_route_merge_filters(struct tc_route *route, struct tc_arena *arena)
 	tc_vec_push(&route->actions, (struct tc_action){ take_branch, branch });
 }
 
+void tc_route_settle(struct tc_route *route)
+{
+	const struct tc_action *action = route->actions.at;
+
+	if (route->actions.count == 1 && !action->filter.load.mask && !action->filter.rest) {
+		route->run_alone = action->run;
+		route->context = action->context;
+	}
+}
+
 void tc_route_deinit(struct tc_route *route)
 {
 	if (route->actions.count && route->actions.at->run == take_branch) {

@@ -18,6 +18,9 @@ struct tc_actions {
 
 /* A type of event, recorded or derived, and where its events go. */
 struct tc_route {
+	/* A copy of its action, if it has only one and no filter; else NULL. */
+	void (*run_alone)(const void *context, const struct tc_event *event);
+	const void *context;
 	struct tc_actions actions;
 	const struct tc_event_type *type;
 	struct tc_detail_need *detail;
@@ -32,6 +35,8 @@ struct tc_route {
  * their place, which knows for each such value what is left to do. No action may change the value.
  */
 void tc_route_merge_filters(struct tc_route *route, struct tc_arena *arena);
+/* Once its actions are final. */
+void tc_route_settle(struct tc_route *route);
 void tc_route_deinit(struct tc_route *route);
 
 TC_INLINE void tc_actions_run(const struct tc_actions *actions, const struct tc_event *event)
@@ -41,6 +46,14 @@ TC_INLINE void tc_actions_run(const struct tc_actions *actions, const struct tc_
 	for (size_t left = actions->count; left; left--, action++)
 		if (tc_test_holds(&action->filter, event))
 			action->run(action->context, event);
+}
+
+TC_INLINE void tc_route_take(const struct tc_route *route, const struct tc_event *event)
+{
+	if (route->run_alone)
+		route->run_alone(route->context, event);
+	else
+		tc_actions_run(&route->actions, event);
 }
 
 #endif

@@ -91,6 +91,7 @@ static uint8_t *connect_routes(struct tc_run *run)
 		/* There, the first action can change what a filter sees of a task. */
 		if (!run->recording->pid_namespace)
 			tc_route_merge_filters(route, &run->world->arena);
+		tc_route_settle(route);
 		run->looks_ahead |= route->detail->wanted;
 		if (route->actions.count)
 			delivery[route->type->index] =
@@ -143,55 +144,45 @@ static void apply_record(const void *context, const struct tc_event *record)
 	tc_adapters_tell(run, record, tc_machine_apply(run->machine, record));
 }
 
-/*
- * What comes next cannot be predicted, since the CPUs' events interleave. So the call is looked up
- * an event early, and a wrong guess at it is found out at once, not after a chain of loads.
- */
-struct turn {
-	struct tc_actions actions; /* at least one */
-	void (*run_first)(const void *context, const struct tc_event *event);
-};
-
-TC_INLINE struct turn turn_of(const struct tc_route *routes, const struct tc_actions *for_records,
-			      const struct tc_event *event)
+TC_INLINE const struct tc_route *route_of(const struct tc_route *routes,
+					  const struct tc_route *for_records,
+					  const struct tc_event *event)
 {
-	const struct tc_actions *actions = tc_likely(event->type_index < TC_RECORD_FIRST)
-						   ? &routes[event->type_index].actions
-						   : for_records;
-
-	return (struct turn){ *actions, actions->at->run };
+	return tc_likely(event->type_index < TC_RECORD_FIRST) ? &routes[event->type_index]
+							      : for_records;
 }
 
-static void route_batch(struct tc_run *run, struct tc_batch batch)
+static __attribute__((noinline)) void route_batch(struct tc_run *run, struct tc_batch batch)
 {
 	const struct tc_route *routes = run->routes.at;
-	const struct tc_event *const *const end = batch.events + batch.count;
-	const bool looks_ahead = run->looks_ahead;
+	const struct tc_route for_records = { apply_record, run };
+	const size_t heads = TC_MIN(batch.count, HEADS_AHEAD);
+	const struct tc_event *const *at = batch.events, *const *const end = at + batch.count;
 	const bool has_many_stacks = tc_machine_has_many_stacks(run->machine);
-	const struct tc_actions for_records = { &(struct tc_action){ apply_record, run }, 1 };
+	const bool looks_ahead = run->looks_ahead || has_many_stacks;
 
-	for (size_t i = 0; i < TC_MIN(batch.count, HEADS_AHEAD); i++)
-		fetch_head(batch.events[i]);
-	struct turn next = turn_of(routes, &for_records, batch.events[0]);
+	for (size_t i = 0; i < heads; i++)
+		fetch_head(at[i]);
+	/*
+	 * What comes next cannot be predicted, since the CPUs' events interleave. So the route is
+	 * looked up an event early, and a wrong guess at it is found out at once.
+	 */
+	for (const struct tc_route *next = route_of(routes, &for_records, *at); at < end - heads;
+	     at++) {
+		const struct tc_route *route = next;
 
-	for (const struct tc_event *const *at = batch.events; at < end; at++) {
-		const struct tc_event *event = *at;
-		const struct turn turn = next;
-
-		next = turn_of(routes, &for_records, at[at + 1 < end]);
-		if (tc_likely(end - at > HEADS_AHEAD)) {
-			__builtin_prefetch(at + 4 * HEADS_AHEAD);
-			fetch_head(at[HEADS_AHEAD]);
-			if (looks_ahead)
-				fetch_rest(routes, at[HEADS_AHEAD / 2]);
+		next = route_of(routes, &for_records, at[1]);
+		__builtin_prefetch(at + 4 * HEADS_AHEAD);
+		fetch_head(at[HEADS_AHEAD]);
+		if (looks_ahead) {
+			fetch_rest(routes, at[HEADS_AHEAD / 2]);
 			if (tc_unlikely(has_many_stacks))
 				fetch_stack(run, at);
 		}
-		if (tc_test_holds(&turn.actions.at->filter, event))
-			turn.run_first(turn.actions.at->context, event);
-		tc_actions_run(&(struct tc_actions){ turn.actions.at + 1, turn.actions.count - 1 },
-			       event);
+		tc_route_take(route, *at);
 	}
+	for (; at < end; at++)
+		tc_route_take(route_of(routes, &for_records, *at), *at);
 }
 
 /* Tasks seldom change their cgroups, so the batch is cut there, and no event pays for a check. */
