@@ -35,8 +35,8 @@ TC_NEED([libxxhash], [to hash stacks], [libxxhash-dev], [xxhash-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],
 	     [TC_MISSING([libiberty], [to demangle names], [libiberty-dev], [binutils-devel])])
 
-linked="libzstd zlib libelf libdw libdeflate libseccomp json-c libarchive"
-AC_SUBST([DEP_CFLAGS], ["$($PKG_CONFIG --cflags $linked libbsd libxxhash | sed 's/-I/-isystem /g')"])
+linked="libzstd zlib libelf libdw libdeflate libseccomp json-c"
+AC_SUBST([DEP_CFLAGS], ["$($PKG_CONFIG --cflags $linked libarchive libbsd libxxhash | sed 's/-I/-isystem /g')"])
 AC_SUBST([DEP_LIBS], ["$($PKG_CONFIG --libs $linked) -liberty -lm"])
 
 AS_IF([$PKG_CONFIG --exists check], [tests=yes], [tests="no: install check (Debian) or check-devel (Fedora)"])

@@ -3,9 +3,8 @@
 #include "base/writer.h"
 #include "perfdata/format/file.h"
 #include "perfdata/kept.h"
+#include "perfdata/libarchive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -26,13 +25,14 @@ struct pack_reader {
 
 static void pack_reader_deinit(struct pack_reader *reader)
 {
-	archive_read_free(reader->archive);
+	if (reader->archive)
+		tc_archive.read_free(reader->archive);
 	tc_close(&reader->fd);
 }
 
 static struct tc_error *fail_damaged(const struct pack_reader *reader)
 {
-	const char *cause = archive_error_string(reader->archive);
+	const char *cause = tc_archive.error_string(reader->archive);
 
 	return tc_fail("the pack is truncated or damaged%s%s", cause ? ": " : "",
 		       cause ? cause : "");
@@ -97,11 +97,12 @@ static const char *fault_of(struct archive_entry *entry, const char *name)
 	if (*name == '/' || tc_starts_with(name, "../") || strstr(name, "/../") ||
 	    tc_ends_with(name, "/.."))
 		return "leads out of the pack";
-	if (archive_entry_hardlink(entry) || archive_entry_filetype(entry) == AE_IFLNK)
+	if (tc_archive.entry_hardlink(entry) || tc_archive.entry_filetype(entry) == AE_IFLNK)
 		return "is a link";
-	if (archive_entry_filetype(entry) != AE_IFREG && archive_entry_filetype(entry) != AE_IFDIR)
+	if (tc_archive.entry_filetype(entry) != AE_IFREG &&
+	    tc_archive.entry_filetype(entry) != AE_IFDIR)
 		return "is not a regular file";
-	if (archive_entry_sparse_count(entry))
+	if (tc_archive.entry_sparse_count(entry))
 		return "is a sparse file";
 	return tc_starts_with(name, TC_PACK_STEM) ? NULL : "is no part of a recording";
 }
@@ -119,7 +120,7 @@ static struct tc_error *copy_member(struct pack_reader *reader, const char *path
 	do {
 		char *room = tc_writer_reserve(&copy, TC_CHUNK_BYTES);
 
-		if ((got = archive_read_data(reader->archive, room, TC_CHUNK_BYTES)) < 0)
+		if ((got = tc_archive.read_data(reader->archive, room, TC_CHUNK_BYTES)) < 0)
 			return fail_damaged(reader);
 		tc_writer_advance(&copy, room + got);
 	} while (got && !copy.failure);
@@ -129,16 +130,16 @@ static struct tc_error *copy_member(struct pack_reader *reader, const char *path
 static struct tc_error *unpack_member(struct tc_unpacked *unpacked, struct pack_reader *reader,
 				      struct archive_entry *entry)
 {
-	const char *name = archive_entry_pathname(entry) ? archive_entry_pathname(entry) : "";
+	const char *name = tc_archive.entry_pathname(entry) ? tc_archive.entry_pathname(entry) : "";
 	const char *fault = fault_of(entry, name);
 
 	if (fault)
 		return tc_fail("the pack is refused: its member '%.200s' %s", name, fault);
 	TC_FREED char *path = tc_format("%s/%s", unpacked->folder, name);
 
-	reader->unpacked_bytes += (uint64_t)TC_MAX(archive_entry_size(entry), 0);
+	reader->unpacked_bytes += (uint64_t)TC_MAX(tc_archive.entry_size(entry), 0);
 	TC_TRY(tc_check_expansion(reader->packed_bytes, reader->unpacked_bytes));
-	if (!tc_has_room(unpacked->folder, (uint64_t)archive_entry_size(entry))) {
+	if (!tc_has_room(unpacked->folder, (uint64_t)tc_archive.entry_size(entry))) {
 		errno = ENOSPC;
 		return fail_to_write();
 	}
@@ -150,7 +151,7 @@ static struct tc_error *unpack_member(struct tc_unpacked *unpacked, struct pack_
 	if (++reader->made > TC_MAX_PACK_MEMBERS)
 		return tc_fail("the pack has more than %u files and folders, which is the limit",
 			       TC_MAX_PACK_MEMBERS);
-	if (archive_entry_filetype(entry) == AE_IFDIR)
+	if (tc_archive.entry_filetype(entry) == AE_IFDIR)
 		return NULL;
 	TC_TRY(tc_error_context(copy_member(reader, path), "%.200s", name));
 	if (tc_glob_matches(TC_PACK_STEM "@(|.+([0-9])|/data)", name))
@@ -160,9 +161,8 @@ static struct tc_error *unpack_member(struct tc_unpacked *unpacked, struct pack_
 }
 
 /* Whatever is wrong with another kind of input is for its own reader to say. */
-static bool open_pack(struct pack_reader *reader, const char *path)
+static bool open_zstd_file(struct pack_reader *reader, const char *path)
 {
-	struct archive_entry *entry;
 	struct stat status;
 	char magic[4];
 
@@ -170,17 +170,22 @@ static bool open_pack(struct pack_reader *reader, const char *path)
 		return false;
 	reader->fd = open(path, O_RDONLY | O_CLOEXEC);
 	reader->packed_bytes = (uint64_t)status.st_size;
-	if (pread(reader->fd, magic, sizeof magic, 0) != sizeof magic ||
-	    memcmp(magic, "\x28\xb5\x2f\xfd", sizeof magic) != 0)
-		return false;
-	if (!(reader->archive = archive_read_new()))
+	return pread(reader->fd, magic, sizeof magic, 0) == sizeof magic &&
+	       memcmp(magic, "\x28\xb5\x2f\xfd", sizeof magic) == 0;
+}
+
+static bool starts_as_pack(struct pack_reader *reader)
+{
+	struct archive_entry *entry;
+
+	if (!(reader->archive = tc_archive.read_new()))
 		tc_out_of_memory();
-	return archive_read_support_filter_zstd(reader->archive) == ARCHIVE_OK &&
-	       archive_read_support_format_tar(reader->archive) == ARCHIVE_OK &&
-	       archive_read_open_fd(reader->archive, reader->fd, TC_CHUNK_BYTES) == ARCHIVE_OK &&
-	       archive_read_next_header(reader->archive, &entry) == ARCHIVE_OK &&
-	       archive_entry_pathname(entry) &&
-	       strcmp(archive_entry_pathname(entry), TC_PACK_MARK) == 0;
+	return tc_archive.read_support_filter_zstd(reader->archive) == ARCHIVE_OK &&
+	       tc_archive.read_support_format_tar(reader->archive) == ARCHIVE_OK &&
+	       tc_archive.read_open_fd(reader->archive, reader->fd, TC_CHUNK_BYTES) == ARCHIVE_OK &&
+	       tc_archive.read_next_header(reader->archive, &entry) == ARCHIVE_OK &&
+	       tc_archive.entry_pathname(entry) &&
+	       strcmp(tc_archive.entry_pathname(entry), TC_PACK_MARK) == 0;
 }
 
 struct tc_error *tc_unpacked_init(struct tc_unpacked *unpacked, const char *path)
@@ -190,15 +195,18 @@ struct tc_error *tc_unpacked_init(struct tc_unpacked *unpacked, const char *path
 	struct archive_entry *entry;
 
 	*unpacked = (struct tc_unpacked){ 0 };
-	if (!open_pack(&reader, path))
+	if (!open_zstd_file(&reader, path))
 		return NULL;
-	if (archive_read_data(reader.archive, format, sizeof format - 1) < 0)
+	TC_TRY(tc_archive_load());
+	if (!starts_as_pack(&reader))
+		return NULL;
+	if (tc_archive.read_data(reader.archive, format, sizeof format - 1) < 0)
 		return fail_damaged(&reader);
 	if (strcmp(format, TC_PACK_FORMAT) != 0)
 		return tc_fail("the pack is of an unknown format; a newer tracecat may read it");
 	TC_TRY(make_folder(unpacked));
 	/* A warning is about a name that the locale cannot spell. */
-	for (int got; (got = archive_read_next_header(reader.archive, &entry)) != ARCHIVE_EOF;) {
+	for (int got; (got = tc_archive.read_next_header(reader.archive, &entry)) != ARCHIVE_EOF;) {
 		if (got != ARCHIVE_OK && got != ARCHIVE_WARN)
 			return fail_damaged(&reader);
 		TC_TRY(unpack_member(unpacked, &reader, entry));

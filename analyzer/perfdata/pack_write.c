@@ -2,10 +2,9 @@
 
 #include "perfdata/format/paths.h"
 #include "perfdata/kept.h"
+#include "perfdata/libarchive.h"
 #include "perfdata/trace.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -23,7 +22,7 @@ struct packing {
 
 static void packing_deinit(struct packing *packing)
 {
-	archive_write_free(packing->archive);
+	tc_archive.write_free(packing->archive);
 }
 
 static la_ssize_t write_out(struct archive *archive, void *out, const void *bytes,
@@ -36,7 +35,7 @@ static la_ssize_t write_out(struct archive *archive, void *out, const void *byte
 static struct tc_error *check(const struct packing *packing, la_ssize_t status)
 {
 	return status < ARCHIVE_WARN
-		       ? tc_fail("cannot pack: %s", archive_error_string(packing->archive))
+		       ? tc_fail("cannot pack: %s", tc_archive.error_string(packing->archive))
 		       : NULL;
 }
 
@@ -46,17 +45,17 @@ static struct tc_error *begin_member(struct packing *packing, const char *name, 
 	if (++packing->members > TC_MAX_PACK_MEMBERS / 2)
 		return tc_fail("more than %u files are kept with the recording, which is the limit",
 			       TC_MAX_PACK_MEMBERS / 2);
-	struct archive_entry *entry = archive_entry_new();
+	struct archive_entry *entry = tc_archive.entry_new();
 
 	if (!entry)
 		tc_out_of_memory();
-	archive_entry_set_pathname(entry, name);
-	archive_entry_set_mode(entry, AE_IFREG | 0600);
-	archive_entry_set_size(entry, size_bytes);
-	archive_entry_set_mtime(entry, changed_at, 0);
-	const int status = archive_write_header(packing->archive, entry);
+	tc_archive.entry_set_pathname(entry, name);
+	tc_archive.entry_set_mode(entry, AE_IFREG | 0600);
+	tc_archive.entry_set_size(entry, size_bytes);
+	tc_archive.entry_set_mtime(entry, changed_at, 0);
+	const int status = tc_archive.write_header(packing->archive, entry);
 
-	archive_entry_free(entry);
+	tc_archive.entry_free(entry);
 	return check(packing, status);
 }
 
@@ -75,7 +74,7 @@ static struct tc_error *add_file(struct packing *packing, const char *path, cons
 		if ((got = read(fd, chunk, TC_MIN(left, COPY_BYTES))) <= 0)
 			return got ? tc_fail("cannot read %s: %m", path)
 				   : tc_fail("%s shrank while it was being read", path);
-		TC_TRY(check(packing, archive_write_data(packing->archive, chunk, (size_t)got)));
+		TC_TRY(check(packing, tc_archive.write_data(packing->archive, chunk, (size_t)got)));
 	}
 	packing->contents->binaries += tc_glob_matches("@(*.elf|*.symfs/!(*.map))", name);
 	packing->contents->jit_maps += tc_ends_with(name, ".map");
@@ -162,18 +161,20 @@ static struct tc_error *add_kept(struct packing *packing, const struct tc_record
 struct tc_error *tc_pack_write(const struct tc_trace *trace, struct tc_writer *out,
 			       struct tc_notes *notes, struct tc_pack_contents *contents)
 {
-	TC_DEFER(packing_deinit) struct packing packing = { archive_write_new(), notes, contents };
+	TC_TRY(tc_archive_load());
+	TC_DEFER(packing_deinit)
+	struct packing packing = { tc_archive.write_new(), notes, contents };
 
 	if (!packing.archive)
 		tc_out_of_memory();
-	TC_TRY(check(&packing, archive_write_add_filter_zstd(packing.archive)));
-	TC_TRY(check(&packing, archive_write_set_format_gnutar(packing.archive)));
-	TC_TRY(check(&packing, archive_write_set_bytes_in_last_block(packing.archive, 1)));
-	TC_TRY(check(&packing, archive_write_open(packing.archive, out, NULL, write_out, NULL)));
+	TC_TRY(check(&packing, tc_archive.write_add_filter_zstd(packing.archive)));
+	TC_TRY(check(&packing, tc_archive.write_set_format_gnutar(packing.archive)));
+	TC_TRY(check(&packing, tc_archive.write_set_bytes_in_last_block(packing.archive, 1)));
+	TC_TRY(check(&packing, tc_archive.write_open(packing.archive, out, NULL, write_out, NULL)));
 	TC_TRY(begin_member(&packing, TC_PACK_MARK, strlen(TC_PACK_FORMAT), time(NULL)));
-	TC_TRY(check(&packing,
-		     archive_write_data(packing.archive, TC_PACK_FORMAT, strlen(TC_PACK_FORMAT))));
+	TC_TRY(check(&packing, tc_archive.write_data(packing.archive, TC_PACK_FORMAT,
+						     strlen(TC_PACK_FORMAT))));
 	TC_TRY(add_recording(&packing, tc_trace_extras(trace)));
 	TC_TRY(add_kept(&packing, tc_trace_recording(trace)));
-	return check(&packing, archive_write_close(packing.archive));
+	return check(&packing, tc_archive.write_close(packing.archive));
 }
