@@ -2,7 +2,8 @@
  * The lanes are the leaves of a tournament tree, in the order that their runs were written. A key
  * is a time, counted from a base, above the lane's number, so one comparison also settles ties.
  * Which CPU has the next record cannot be predicted, so the climb from a leaf has no branches. The
- * tree is built anew when a run joins, and when the times get too far from the base.
+ * tree is built anew when a run joins, when one of a few ends, and when the times get too far from
+ * the base.
  */
 #include "perfdata/stream/merge.h"
 
