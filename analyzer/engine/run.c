@@ -10,7 +10,9 @@
 #include "machine/sched/sched.h"
 
 #define HEADS_AHEAD 32
-#define STACKS_AHEAD 12L
+#define DETAILS_AHEAD 24
+#define CHAINS_AHEAD 18
+#define STACKS_AHEAD 12
 
 void tc_run_add_route(struct tc_run *run, const struct tc_event_type *type, struct tc_host *adapter)
 {
@@ -123,15 +125,27 @@ TC_INLINE void fetch_rest(const struct tc_route *routes, const struct tc_event *
 	}
 }
 
-/* With very many stacks, each one and its row must be fetched from memory as well. */
+TC_INLINE bool has_detail(const struct tc_run *run, const struct tc_event *event)
+{
+	return event->type_index < TC_RECORD_FIRST &&
+	       run->routes.at[event->type_index].detail->wanted;
+}
+
+/* With very many stacks, each chain, its stack and its row must be fetched from memory as well. */
 static void fetch_stack(struct tc_run *run, const struct tc_event *const *at)
 {
 	const struct tc_event *event = at[STACKS_AHEAD];
-	const bool has_detail = event->type_index < TC_RECORD_FIRST &&
-				run->routes.at[event->type_index].detail->wanted;
 
-	tc_prefetch_bytes(at[2 * STACKS_AHEAD], at[2 * STACKS_AHEAD]->size_bytes);
-	const struct tc_stack *stack = tc_machine_foresee(run->machine, has_detail ? event : NULL);
+	tc_prefetch_bytes(at[DETAILS_AHEAD], at[DETAILS_AHEAD]->size_bytes);
+	if (has_detail(run, at[CHAINS_AHEAD])) {
+		const struct tc_detail *detail = tc_event_detail(at[CHAINS_AHEAD]);
+
+		if (detail->chain)
+			tc_prefetch_bytes(detail->chain,
+					  detail->chain_depth * sizeof *detail->chain);
+	}
+	const struct tc_stack *stack =
+		tc_machine_foresee(run->machine, has_detail(run, event) ? event : NULL);
 
 	tc_vec_for(analysis, &run->analyses)
 		tc_rows_foresee(&(*analysis)->rows, stack);

@@ -1,6 +1,6 @@
 #include "support/scene.h"
 
-#include "perfdata/stream/decode.h"
+#include "perfdata/stream/chain_hash.h"
 #include "support/suite.h"
 
 void scene_init(struct scene *scene, const char *arch)
@@ -84,8 +84,11 @@ struct tc_event *scene_sample(struct scene *scene, int32_t pid, int32_t tid,
 	event->time_ns = scene->now_ns;
 	event->tid = event->sampled_tid = tid;
 	event->sampled_pid = pid;
-	if (detail)
-		tc_finish_chain(memcpy(event->payload, detail, sizeof *detail), detail->chain);
+	if (detail) {
+		struct tc_detail *copy = memcpy(event->payload, detail, sizeof *detail);
+
+		tc_hash_chain(copy->chain, copy->chain_depth, copy->chain_hash);
+	}
 	return event;
 }
 

@@ -6,7 +6,7 @@
 #define ALL_LANES_BYTES ((size_t)4 << 20)
 #define FIRST_ENTRIES 64
 #define CHUNK_BYTES (256 << 10)
-#define DECODED_BYTES 320 /* of a usual event with its detail */
+#define DECODED_BYTES 240 /* of a usual event with its detail */
 #define SMALLEST_READ_BYTES ((size_t)4 << 10)
 /* A payload starts 4 bytes off a word of its record, so records are read to start that far off. */
 #define SKEW_BYTES 4
@@ -93,7 +93,7 @@ static void next_copy_buffer(struct filler *filler, size_t needed_bytes)
 }
 
 /* Decodes a record into memory beside the records, and lists it. */
-static struct tc_error *take_by_copy(struct filler *filler, const unsigned char *record,
+static struct tc_error *take_by_copy(struct filler *filler, unsigned char *record,
 				     size_t size_bytes, uint16_t type_index, uint64_t time_ns)
 {
 	const struct tc_feed *feed = filler->feed;
@@ -206,7 +206,7 @@ static struct tc_error *take_record(struct filler *filler, const struct tc_recor
 		time_ns = header->attrs.backward ? 0 : filler->chunk->previous_ns;
 	filler->chunk->previous_ns = time_ns;
 	if (wanted)
-		TC_TRY(take_by_copy(filler, record->bytes, record->size_bytes, type_index,
+		TC_TRY(take_by_copy(filler, filler->record, record->size_bytes, type_index,
 				    time_ns));
 	filler->record += record->size_bytes;
 	return NULL;

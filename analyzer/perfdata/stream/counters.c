@@ -105,15 +105,14 @@ static bool find_rise(struct tc_counters *counters, const struct tc_event *event
 }
 
 static const void *moved(const void *pointer, const struct tc_detail *from,
-			 const struct tc_detail *to, size_t size_bytes)
+			 const struct tc_detail *to)
 {
 	const size_t offset = (uintptr_t)pointer - (uintptr_t)from;
 
-	/* A joined chain lies elsewhere, and outlives the copy. */
-	return offset <= size_bytes ? (const char *)to + offset : pointer;
+	return pointer ? (const char *)to + offset : NULL;
 }
 
-/* The payload stays with the leader. */
+/* The payload stays with the leader, and the chain where it is, which outlives the copy. */
 static void add_member(struct tc_counters *counters, const struct tc_event *event,
 		       uint16_t type_index, uint64_t rise)
 {
@@ -127,10 +126,9 @@ static void add_member(struct tc_counters *counters, const struct tc_event *even
 	copy->payload_bytes = 0;
 	copy->size_bytes = sizeof *copy + detail_bytes;
 	detail->period = rise;
-	detail->chain = moved(from->chain, from, detail, detail_bytes);
-	detail->branches = moved(from->branches, from, detail, detail_bytes);
-	detail->user_regs = moved(from->user_regs, from, detail, detail_bytes);
-	detail->counters = moved(from->counters, from, detail, detail_bytes);
+	detail->branches = moved(from->branches, from, detail);
+	detail->user_regs = moved(from->user_regs, from, detail);
+	detail->counters = moved(from->counters, from, detail);
 	counters->copied_bytes += copy->size_bytes;
 	tc_vec_push(&counters->events, copy);
 }

@@ -60,6 +60,21 @@ TC_INLINE uint64_t *copy_words(uint64_t *out, const unsigned char *words, size_t
 	return out + count;
 }
 
+/*
+ * A chain stays in its record, since few are ever read and a copy would cost as many cache lines
+ * again. To be aligned, it moves back over its length.
+ */
+TC_INLINE uint64_t *align_chain(unsigned char *record, const struct tc_sample *sample, bool swap)
+{
+	uint64_t *chain =
+		(void *)(record + (sample->chain - record) - (uintptr_t)sample->chain % WORD);
+
+	memmove(chain, sample->chain, sample->chain_depth * WORD);
+	for (size_t i = 0; swap && i < sample->chain_depth; i++)
+		chain[i] = __builtin_bswap64(chain[i]);
+	return chain;
+}
+
 static uint64_t *add_counters(const struct tc_attrs *attrs, const struct tc_attr *attr,
 			      const struct tc_sample *sample, bool swap, struct tc_detail *detail,
 			      uint64_t *out)
@@ -142,14 +157,8 @@ static uint64_t unwrap_off_cpu(const struct tc_attr *attr, const unsigned char *
 	return waited_ns;
 }
 
-void tc_finish_chain(struct tc_detail *detail, const void *original)
-{
-	tc_hash_chain(original, detail->chain_depth, detail->chain_hash);
-	detail->chain = detail->chain_depth ? detail->chain : NULL;
-}
-
 TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with_detail,
-					 const unsigned char *record, size_t size_bytes, bool swap,
+					 unsigned char *record, size_t size_bytes, bool swap,
 					 struct tc_event *event)
 {
 	const struct tc_attr *attr = &trace->header->attrs.list.at[event->type_index];
@@ -170,8 +179,7 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	if (!with_detail)
 		return NULL;
 	struct tc_detail *detail = (struct tc_detail *)tc_event_detail(event);
-	uint64_t *const chain = (void *)(detail + 1);
-	uint64_t *out = copy_words(chain, sample.chain, sample.chain_depth, swap);
+	uint64_t *out = (void *)(detail + 1);
 
 	detail->ip = tc_sample_word(record, attr->ip_at, swap);
 	detail->addr = tc_sample_word(record, attr->addr_at, swap);
@@ -179,19 +187,19 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	detail->period = attr->period_at ? tc_load64(record + attr->period_at, swap)
 					 : TC_MAX(attr->period, 1);
 	detail->cpu_mode = tc_record_at(record, 0, swap).misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	detail->chain = chain;
-	detail->chain_depth = out - chain;
+	detail->chain_depth = sample.chain_depth;
 	/* The joiner is there only if some chains were written. */
 	if (tc_unlikely(tc_chain_ends_in_cookie(sample.chain, sample.chain_depth, swap)) &&
 	    !trace->scan.deferred.count)
 		detail->chain_depth -= 2;
+	/* First, since reading what has just been moved would wait for the stores. */
+	tc_hash_chain(sample.chain, detail->chain_depth, detail->chain_hash);
+	detail->chain = detail->chain_depth ? align_chain(record, &sample, swap) : NULL;
 	if (tc_unlikely(attr->is_off_cpu)) {
 		detail->period = waited_ns;
-		detail->ip = detail->chain_depth > 1 ? chain[1] : 0;
+		detail->ip = detail->chain_depth > 1 ? detail->chain[1] : 0;
 		detail->cpu_mode = PERF_RECORD_MISC_USER;
 	}
-	/* Reading the copy would wait for its stores. */
-	tc_finish_chain(detail, sample.chain);
 	detail->built = NULL;
 	detail->counters = NULL;
 	detail->counter_count = 0;
@@ -206,8 +214,8 @@ TC_INLINE struct tc_error *decode_sample(const struct tc_trace *trace, bool with
 	return NULL;
 }
 
-struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail,
-			   const unsigned char *record, size_t size_bytes, struct tc_event *event)
+struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail, unsigned char *record,
+			   size_t size_bytes, struct tc_event *event)
 {
 	const struct tc_header *header = trace->header;
 

@@ -38,9 +38,12 @@ TC_INLINE void tc_decode_head(const struct tc_attr *attr, const unsigned char *r
 	event->payload_bytes = (uint16_t)payload_bytes;
 }
 
-/* Fills in all but the event's time, position and type. Its user stack stays in the record. */
-struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail,
-			   const unsigned char *record, size_t size_bytes, struct tc_event *event);
+/*
+ * Fills in all but the event's time, position and type. A detail's chain and user stack stay in the
+ * record, which then cannot be decoded again.
+ */
+struct tc_error *tc_decode(const struct tc_trace *trace, bool with_detail, unsigned char *record,
+			   size_t size_bytes, struct tc_event *event);
 
 /* Whether the user half of the chain was deferred: then a marker and a cookie stand for it. */
 TC_INLINE bool tc_chain_ends_in_cookie(const void *chain, uint32_t depth, bool swap)
@@ -56,9 +59,6 @@ TC_INLINE bool tc_ends_in_cookie(const struct tc_detail *detail)
 {
 	return tc_chain_ends_in_cookie(detail->chain, detail->chain_depth, false);
 }
-
-/* Hashes its frames, which are read from `original`, and makes an empty one NULL. */
-void tc_finish_chain(struct tc_detail *detail, const void *original);
 
 /* For a record that is no longer what pass one saw. */
 struct tc_error *tc_fail_changed(void);

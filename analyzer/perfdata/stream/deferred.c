@@ -1,5 +1,6 @@
 #include "perfdata/stream/deferred.h"
 
+#include "perfdata/stream/chain_hash.h"
 #include "perfdata/stream/decode.h"
 
 #define WORD sizeof(uint64_t)
@@ -73,7 +74,8 @@ struct tc_error *tc_joiner_take(struct tc_joiner *joiner, struct tc_batch *read,
 		    !tc_ends_in_cookie(detail))
 			continue;
 		TC_TRY(join(joiner, event->sampled_tid, detail));
-		tc_finish_chain(detail, detail->chain);
+		tc_hash_chain(detail->chain, detail->chain_depth, detail->chain_hash);
+		detail->chain = detail->chain_depth ? detail->chain : NULL;
 	}
 	return NULL;
 }
