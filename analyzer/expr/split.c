@@ -14,9 +14,9 @@ static const char *part_end(const char *at, char separator)
 			quote = *at == quote ? 0 : quote;
 		else if (*at == '"' || *at == '\'')
 			quote = *at;
-		else if (strchr("([{", *at))
+		else if (*at == '(' || *at == '[' || *at == '{')
 			depth++;
-		else if (depth && strchr(")]}", *at))
+		else if (depth && (*at == ')' || *at == ']' || *at == '}'))
 			depth--;
 	}
 	return at;

@@ -189,7 +189,8 @@ const char *tc_recipe_rules_id(const struct tc_recipe *recipe, struct tc_pool *p
 
 	if (tc_recipe_is_builtin(recipe->name))
 		tc_error_destroy(tc_recipe_load(recipe->name, &builtin));
-	if (!recipe->text || (builtin && hash_rules(builtin->text) == hash_rules(recipe->text)))
+	if (!recipe->text || (builtin && (strcmp(builtin->text, recipe->text) == 0 ||
+					  hash_rules(builtin->text) == hash_rules(recipe->text))))
 		return tc_pool_text(pool, "");
 	return tc_pool_format(pool, "%08x", hash_rules(recipe->text));
 }

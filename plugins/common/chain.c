@@ -75,7 +75,7 @@ static const char *kernel_entry(struct tc_pool *pool, struct tc_frames frames)
 {
 	for (uint32_t i = frames.in_kernel; i--;) {
 		const char *name = tc_frame(frames, i);
-		const char *sys = strcasestr(name, "sys_");
+		const char *sys = tc_starts_with(name, "SyS_") ? name : strstr(name, "sys_");
 
 		if (sys && tc_glob_matches("@(__+([a-z0-9])_?(compat_)sys|ksys|SyS|sys)_*", name))
 			return tc_pool_text(pool, sys + strlen("sys_"));
@@ -144,6 +144,27 @@ const char *chain_place(struct tc_pool *pool, const struct tc_hop *hop)
 	if (!reason)
 		return tc_pool_text(pool, place);
 	return *place ? tc_pool_format(pool, "%s (%s)", place, reason) : tc_pool_text(pool, reason);
+}
+
+void chain_places_init(struct chain_places *places, struct tc_pool *pool)
+{
+	places->pool = pool;
+	tc_map_init(&places->known, 3);
+}
+
+void chain_places_deinit(struct chain_places *places)
+{
+	tc_map_deinit(&places->known);
+}
+
+const char *chain_places_get(struct chain_places *places, const struct tc_hop *hop)
+{
+	const uint64_t key[] = { (uintptr_t)hop->stack, (uintptr_t)hop->call, hop->cause };
+	const char *place = tc_map_get(&places->known, key);
+
+	if (!place)
+		tc_map_put(&places->known, key, (void *)(place = chain_place(places->pool, hop)));
+	return place;
 }
 
 /* "batch (tid 7, real-time, in /pods/batch)". */

@@ -13,6 +13,17 @@ const char *chain_blocking_function(const struct tc_stack *stack);
 /* Where a thread was, in a word: its system call, else that frame, or the function that it ran. */
 const char *chain_place(struct tc_pool *pool, const struct tc_hop *hop);
 
+/* The same, remembered: many hops are in one place, and each takes a search of the whole stack. */
+struct chain_places {
+	struct tc_pool *pool;
+	struct tc_map known;
+};
+
+void chain_places_init(struct chain_places *places, struct tc_pool *pool);
+/* Accepts places that are all zeros. */
+void chain_places_deinit(struct chain_places *places);
+const char *chain_places_get(struct chain_places *places, const struct tc_hop *hop);
+
 /* What else is known of the thread or culprit at the end of a path. */
 struct chain_end {
 	const char *place;

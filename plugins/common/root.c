@@ -1,7 +1,5 @@
 #include "common/root.h"
 
-#include "common/chain.h"
-
 /* A CPU that stands still delays whatever is under way, so it is to blame only for most of that. */
 #define MOST_PERCENT 75
 
@@ -260,17 +258,18 @@ static const char *caller_of(const struct tc_hop *hop, const char *place)
 }
 
 /* A function speaks for running time only if it has a good part of it. */
-static const char *place_of(struct tc_pool *pool, const struct tc_path_times *times,
+static const char *place_of(struct chain_places *places, const struct tc_path_times *times,
 			    const struct root *root)
 {
+	struct tc_pool *pool = places->pool;
 	const struct tc_hop *last = tc_last_hop(root->path);
-	const char *place = chain_place(pool, last), *caller = caller_of(last, place);
+	const char *place = chain_places_get(places, last), *caller = caller_of(last, place);
 	int64_t there_ns = 0, all_ns = 0;
 
 	tc_vec_for(time, times) {
 		if (compare_roots(identify(time->path), root->is))
 			continue;
-		if (chain_place(pool, tc_last_hop(time->path)) == place)
+		if (chain_places_get(places, tc_last_hop(time->path)) == place)
 			there_ns = tc_capped_sum(there_ns, time->total_ns);
 		if (!tells_little(time->path))
 			all_ns = tc_capped_sum(all_ns, time->total_ns);
@@ -285,12 +284,13 @@ static const char *place_of(struct tc_pool *pool, const struct tc_path_times *ti
 				 : tc_pool_format(pool, "%s (from %s)", place, caller);
 }
 
-void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
-	       const struct root *root, struct tc_finding *finding)
+void root_tell(struct tc_analysis *analysis, struct chain_places *places,
+	       const struct tc_path_times *times, const struct root *root,
+	       struct tc_finding *finding)
 {
 	struct tc_pool *pool = tc_analysis_pool(analysis);
 	const struct tc_hop *last = tc_last_hop(root->path);
-	const char *place = place_of(pool, times, root);
+	const char *place = place_of(places, times, root);
 	const struct tc_quota quota =
 		last->cause == TC_CAUSE_THROTTLED && !root->is.is_stall
 			? tc_cgroup_quota(tc_analysis_recording(analysis), last->cgroup)

@@ -2,6 +2,8 @@
 #ifndef TC_COMMON_ROOT_H
 #define TC_COMMON_ROOT_H
 
+#include "common/chain.h"
+
 #include <tracecat/finding.h>
 #include <tracecat/tracecat.h>
 
@@ -33,7 +35,8 @@ bool root_waits_on_futex(const struct tc_hop *path);
 bool root_is_abnormal(const struct root *root);
 
 /* Fills in the finding's root and its words, from settled times. */
-void root_tell(struct tc_analysis *analysis, const struct tc_path_times *times,
-	       const struct root *root, struct tc_finding *finding);
+void root_tell(struct tc_analysis *analysis, struct chain_places *places,
+	       const struct tc_path_times *times, const struct root *root,
+	       struct tc_finding *finding);
 
 #endif

@@ -39,6 +39,7 @@ struct incidents {
 	const struct tc_policy *policy;
 	struct tc_pool *pool;
 	struct root_sums *roots;
+	struct chain_places places;
 	struct tc_map by_victim_and_root;
 	TC_VEC(struct incident *) list;
 	struct tc_arena arena;
@@ -93,10 +94,10 @@ static bool is_own_work(const struct root *root)
 }
 
 static enum tc_certainty judge_tail(const struct incidents *incidents,
-				    const struct long_pairs *pairs, const struct root *root)
+				    const struct long_pairs *pairs, const struct root *root,
+				    int64_t usual)
 {
 	const struct tc_policy *policy = incidents->policy;
-	const int64_t usual = usual_ns(incidents, pairs->activity);
 	const int64_t mean_ns = pairs->total_ns / pairs->count;
 	const bool is_unusual = usual >= 0 && mean_ns / (policy->quorum || is_own_work(root)
 								 ? SLOW_OVER_USUAL_IF_IN_DOUBT
@@ -149,9 +150,10 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 {
 	const struct activity *activity = pairs->activity;
 	const struct root root = root_of(incidents->roots, &pairs->times, NULL);
+	const int64_t usual = usual_ns(incidents, activity);
 	const enum tc_certainty certainty = pairs->kind == TC_FINDING_HANG
 						    ? judge_hang(pairs, &root)
-						    : judge_tail(incidents, pairs, &root);
+						    : judge_tail(incidents, pairs, &root, usual);
 
 	if (certainty == TC_HARMLESS || activity->durations.count < incidents->policy->quorum)
 		return;
@@ -165,7 +167,6 @@ static void add_pairs(struct incidents *incidents, struct long_pairs *pairs)
 	struct incident *incident = tc_map_ensure(&incidents->by_victim_and_root, key,
 						  &incidents->arena, sizeof *incident);
 	struct tc_finding *finding = &incident->finding;
-	const int64_t usual = usual_ns(incidents, activity);
 	const bool is_usual = incidents->policy->measures != TC_MEASURES_CPU_WAIT &&
 			      usual > pairs->total_ns / pairs->count / 2;
 	const int64_t excess_ns =
@@ -253,8 +254,7 @@ static void find_grave_cases(struct incident *incident)
 	finding->grave_ns = grave.cost_ns;
 }
 
-static void emit(const struct incidents *incidents, struct incident *incident,
-		 struct tc_table *table)
+static void emit(struct incidents *incidents, struct incident *incident, struct tc_table *table)
 {
 	const struct activity *activity = incident->main->activity;
 	struct tc_finding *finding = &incident->finding;
@@ -269,7 +269,8 @@ static void emit(const struct incidents *incidents, struct incident *incident,
 	finding->key = activity->row->group;
 	finding->key_count = tc_analysis_group_columns(incidents->analysis, &groups);
 	if (root.path) {
-		root_tell(incidents->analysis, &incident->times, &root, finding);
+		root_tell(incidents->analysis, &incidents->places, &incident->times, &root,
+			  finding);
 		/* The cost of a wait for a task is all its work, whatever the root's part. */
 		if (root.total_ns < finding->cost / 4 * 3)
 			finding->cause = tc_pool_format(
@@ -321,6 +322,7 @@ void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
 
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_sort_by(table, "lost_ns");
+	chain_places_init(&incidents.places, incidents.pool);
 	tc_map_init(&incidents.by_victim_and_root, 5);
 	for (size_t i = 0; i < count; i++)
 		add_pairs(&incidents, all[i]);
@@ -330,6 +332,7 @@ void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
 		free((*incident)->times.at);
 	}
 	free(incidents.list.at);
+	chain_places_deinit(&incidents.places);
 	tc_map_deinit(&incidents.by_victim_and_root);
 	tc_arena_deinit(&incidents.arena);
 }

@@ -45,7 +45,8 @@ struct why_tables {
 	struct tc_pool *pool;
 	bool shows_detail;
 	struct tc_table *detail, *causes, *classes, *paths, *open;
-	struct tc_map words_by_path, places_by_hop;
+	struct tc_map words_by_path;
+	struct chain_places places;
 	TC_VEC(const char *) frames;
 	struct tc_arena arena;
 };
@@ -76,18 +77,6 @@ static const struct tc_stack *join_frames(struct why_tables *tables, const struc
 								(uint32_t)tables->frames.count });
 }
 
-/* Many paths end alike, and a place takes a search of the whole stack. */
-static const char *place_of(struct why_tables *tables, const struct tc_hop *last)
-{
-	const uint64_t key = (uintptr_t)last;
-	const char *place = tc_map_get(&tables->places_by_hop, &key);
-
-	if (!place)
-		tc_map_put(&tables->places_by_hop, &key,
-			   (void *)(place = chain_place(tables->pool, last)));
-	return place;
-}
-
 static const struct path_words *words_of(struct why_tables *tables, const struct tc_hop *path)
 {
 	struct tc_pool *pool = tables->pool;
@@ -100,8 +89,9 @@ static const struct path_words *words_of(struct why_tables *tables, const struct
 	*words = (struct path_words){
 		tables->shows_detail ? chain_via(pool, path) : NULL,
 		tables->shows_detail ? join_frames(tables, path) : NULL,
-		tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path)),
-		place_of(tables, tc_last_hop(path)),
+		path->next ? tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path))
+			   : path->comm,
+		chain_places_get(&tables->places, tc_last_hop(path)),
 	};
 	tc_map_put(&tables->words_by_path, &key, words);
 	return words;
@@ -265,7 +255,7 @@ struct tc_table *why_add_tables(struct tc_analysis *analysis, struct why_row *ro
 							 TC_VIEW_DETAIL, .method = method },
 				 path_columns, TC_COUNT_OF(path_columns));
 	tc_map_init(&tables.words_by_path, 1);
-	tc_map_init(&tables.places_by_hop, 1);
+	chain_places_init(&tables.places, tables.pool);
 	for (size_t i = 0; i < row_count; i++) {
 		add_class(&tables, rows[i].row->group, "slow", &rows[i].classes[WHY_SLOW]);
 		add_class(&tables, rows[i].row->group, "rest", &rows[i].classes[WHY_REST]);
@@ -273,7 +263,7 @@ struct tc_table *why_add_tables(struct tc_analysis *analysis, struct why_row *ro
 			add_open(&tables, analysis, &rows[i]);
 	}
 	tc_map_deinit(&tables.words_by_path);
-	tc_map_deinit(&tables.places_by_hop);
+	chain_places_deinit(&tables.places);
 	tc_arena_deinit(&tables.arena);
 	free(tables.frames.at);
 	return tables.classes;

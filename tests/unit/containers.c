@@ -210,3 +210,37 @@ TEST(a_group_keeps_its_row_among_very_many)
 	}
 	ck_assert_uint_eq(wrong_count, 0);
 }
+
+TEST(globs_agree_with_fnmatch)
+{
+	static const char *const parts[] = { "a", "b", "ab", "*", "?",	"@(", "@(", "|", "|",
+					     ")", ")", "(",  "@", "!(", "+(", "[",  "]", "\\" };
+	static const char *const texts[] = { "",    "a",   "b",	  "ab",	 "ba", "aab",
+					     "abb", "a|b", "@(a", "a)b", "(",  "[" };
+	uint64_t seed = 1;
+	uint32_t matched_count = 0;
+
+	for (int turn = 0; turn < 30000; turn++) {
+		TC_FREED char *pattern = tc_format("%s", turn % 2 ? "@(" : "");
+
+		for (uint64_t left = tc_test_random(&seed) % 7; left; left--)
+			tc_append(&pattern, "%s",
+				  parts[tc_test_random(&seed) % TC_COUNT_OF(parts)]);
+		for (size_t i = 0; i < TC_COUNT_OF(texts); i++) {
+			const bool matches = fnmatch(pattern, texts[i], FNM_EXTMATCH) == 0;
+
+			if (tc_glob_matches(pattern, texts[i]) != matches)
+				ck_abort_msg("'%s' on '%s'", pattern, texts[i]);
+			matched_count += matches;
+		}
+	}
+	ck_assert_uint_gt(matched_count, 1000);
+}
+
+TEST(the_pool_formats_texts_of_any_length)
+{
+	TC_AUTO(tc_pool) struct tc_pool *pool = tc_pool_create();
+
+	for (int length = 1; length < 600; length++)
+		ck_assert_int_eq(strlen(tc_pool_format(pool, "%*d", length, 1)), length);
+}
