@@ -192,15 +192,18 @@ TC_INLINE void name_address(struct chain_naming *naming, uint64_t address)
 }
 
 /*
- * Does the same for most of a chain: return addresses in code that were named lately, with one
- * plain frame each. No look-up here waits for the one before. Returns how many it took.
+ * Does the same for most of a chain: return addresses that were named lately, with one plain frame
+ * each, in code if the frame before is, and else in data. No look-up here waits for the one before.
+ * Returns how many it took.
  */
 TC_INLINE uint32_t name_plain_returns(struct chain_naming *naming, const uint64_t *words,
 				      uint32_t most)
 {
 	struct tc_stacks *stacks = naming->stacks;
-	const uint64_t context = key_of(naming, 0, true).context;
 	const size_t before = stacks->frames.count;
+	const bool in_kernel = naming->cpu_mode == PERF_RECORD_MISC_KERNEL;
+	const bool in_code = in_kernel || naming->mapped_frames == before;
+	const uint64_t context = key_of(naming, 0, in_code).context;
 	uint32_t count = 0;
 
 	tc_vec_reserve(&stacks->frames, before + most);
@@ -213,9 +216,9 @@ TC_INLINE uint32_t name_plain_returns(struct chain_naming *naming, const uint64_
 		frames[count] = site->frame;
 	}
 	stacks->frames.count += count;
-	if (naming->cpu_mode != PERF_RECORD_MISC_KERNEL)
-		naming->mapped_frames = count ? before + count : naming->mapped_frames;
-	else if (before == naming->kernel_frames)
+	if (!in_kernel && in_code)
+		naming->mapped_frames += count;
+	else if (in_kernel && before == naming->kernel_frames)
 		naming->kernel_frames += count;
 	return count;
 }
