@@ -49,6 +49,8 @@ void tc_call_queue_init(struct tc_call_queue *queue, void *context,
 
 void tc_call_queue_deinit(struct tc_call_queue *queue)
 {
+	if (!queue->ring)
+		return;
 	tc_call_queue_finish(queue);
 	for (size_t i = 0; i < BATCHES; i++)
 		free(queue->ring->batches[i].calls);
@@ -69,7 +71,7 @@ static uint64_t make_calls(const struct tc_call_queue_ring *ring, const unsigned
 		call->run(context, call->arguments);
 	}
 	is_in_call = false;
-	return ring->read_status(context);
+	return ring->read_status ? ring->read_status(context) : 0;
 }
 
 static void run_batch(void *context)

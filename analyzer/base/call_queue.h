@@ -25,10 +25,10 @@ struct tc_call_queue {
 	struct tc_call_queue_ring *ring;
 };
 
-/* `read_status` is called after each batch, on the thread that ran it. */
+/* `read_status`, if any, is called after each batch, on the thread that ran it. */
 void tc_call_queue_init(struct tc_call_queue *queue, void *context,
 			uint64_t (*read_status)(void *context));
-/* Finishes first. */
+/* Finishes first. Accepts a queue that is all zeros. */
 void tc_call_queue_deinit(struct tc_call_queue *queue);
 /* Returns once every call has been made. From within one, it does nothing. */
 void tc_call_queue_finish(struct tc_call_queue *queue);

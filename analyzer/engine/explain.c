@@ -63,6 +63,8 @@ void tc_explain_catch_up(struct tc_run *run)
 {
 	if (run->sched)
 		tc_journal_finish(tc_sched_journal(run->sched));
+	if (run->later.ring)
+		tc_call_queue_finish(&run->later);
 }
 
 void tc_explain_finish(struct tc_run *run)
@@ -208,12 +210,22 @@ static void run_later_call(void *history, const void *arguments)
 	call->run(call->arguments);
 }
 
+/* With a model, calls must keep their order with its walks. */
+static struct tc_call_queue *later_queue(struct tc_run *run)
+{
+	if (run->sched)
+		return &tc_sched_journal(run->sched)->queue;
+	if (!run->later.ring)
+		tc_call_queue_init(&run->later, NULL, NULL);
+	return &run->later;
+}
+
 void tc_analysis_call_later(struct tc_analysis *analysis, void (*run)(const void *arguments),
 			    const void *arguments, size_t size_bytes)
 {
 	assert(size_bytes <= TC_MAX_LATER_BYTES);
-	struct later_call *call = tc_call_queue_add(&tc_sched_journal(analysis->run->sched)->queue,
-						    run_later_call, sizeof *call + size_bytes);
+	struct later_call *call = tc_call_queue_add(later_queue(analysis->run), run_later_call,
+						    sizeof *call + size_bytes);
 
 	call->run = run;
 	memcpy(call->arguments, arguments, size_bytes);

@@ -54,6 +54,7 @@ static void run_deinit(struct tc_run *run)
 	drop_analyses(run);
 	free(run->analyses.at);
 	tc_sched_destroy(run->sched);
+	tc_call_queue_deinit(&run->later);
 	tc_replays_destroy(run->replays);
 	tc_adapters_destroy(run);
 	tc_vec_for(route, &run->routes)

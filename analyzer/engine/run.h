@@ -2,6 +2,7 @@
 #ifndef TC_ENGINE_RUN_H
 #define TC_ENGINE_RUN_H
 
+#include "base/call_queue.h"
 #include "engine/engine.h"
 #include "engine/route.h"
 #include "machine/losses.h"
@@ -21,6 +22,7 @@ struct tc_run {
 	bool looks_ahead;	    /* some route has a map */
 	bool stopped;		    /* nobody wants the rest of the events */
 	struct tc_sched *sched;	    /* or NULL */
+	struct tc_call_queue later; /* all zeros until needed; the model has its own */
 	struct tc_replays *replays; /* or NULL */
 	struct tc_error *failure;   /* the first one met while events flow */
 };

@@ -23,23 +23,48 @@ enum slow_want {
 	WANTS,
 };
 
-/* The long pairs. Until `report` they are another thread's, unless cases are drawn. */
-struct long_pair_file {
+/* What tells one activity from another. */
+struct activity_key {
+	const struct tc_row *row;
+	const char *comm;
+	union tc_value place; /* a function, or else the stack of a sleep */
+	bool in_function;
+};
+
+/* All that is learnt of the pairs. Until `report` it is another thread's, unless cases are drawn.
+ */
+struct pair_file {
 	struct tc_analysis *analysis;
 	const struct tc_policy *policy;
-	struct tc_path_times times; /* of the pair at hand */
+	struct tc_map habits, activities;
+	struct tc_path_times times; /* of the long pair at hand */
 	struct root_sums roots;
 	struct tc_map by_likeness;
 	TC_VEC(struct long_pairs *) all;
 	struct tc_arena arena;
+	struct tc_arena usual_times; /* apart, since another core writes them */
 };
 
-/* One pair on its way there, as the only one of its kind. */
+/* One long pair on its way there, as the only one of its kind. */
 struct long_pair {
-	struct long_pair_file *file;
+	struct pair_file *file;
+	struct activity_key key;
 	struct long_pairs alone;
 	bool has_thread;
 };
+
+/* Pairs of any length on their way there, as many as one call takes. */
+struct timed_pairs {
+	struct pair_file *file;
+	size_t count;
+	struct timed_pair {
+		struct activity_key key;
+		int64_t length_ns;
+		bool was_preempted;
+	} at[10];
+};
+
+_Static_assert(sizeof(struct timed_pairs) <= TC_MAX_LATER_BYTES, "they fit in one call");
 
 struct slow {
 	struct tc_analysis *analysis;
@@ -48,11 +73,9 @@ struct slow {
 	bool follows_threads, explains, hit_by_stall, draws;
 	int64_t least_ns, judged;
 	struct tc_want wants[WANTS];
-	struct tc_map habits, activities;
-	struct long_pair_file *file;
+	struct pair_file *file;
+	struct timed_pairs unsent;
 	size_t kept_spans;
-	struct tc_arena arena;
-	struct tc_arena usual_times; /* apart, since another core writes them */
 };
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
@@ -81,11 +104,11 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->least_ns = !policy->tail_ns ? INT64_MAX
 			 : cpu_wait	  ? TC_MIN(policy->tail_ns, LEAST_CPU_WAIT_NS)
 					  : policy->tail_ns;
-	slow->file = tc_alloc(1, sizeof *slow->file);
-	*slow->file = (struct long_pair_file){ analysis, policy };
+	slow->unsent.file = slow->file = tc_alloc(1, sizeof *slow->file);
+	*slow->file = (struct pair_file){ analysis, policy };
 	root_sums_init(&slow->file->roots, tc_analysis_pool(analysis));
-	tc_map_init(&slow->habits, 1);
-	tc_map_init(&slow->activities, 3);
+	tc_map_init(&slow->file->habits, 1);
+	tc_map_init(&slow->file->activities, 3);
 	tc_map_init(&slow->file->by_likeness, 3);
 	for (size_t i = 0; i < WANTS; i++)
 		if (expressions[i])
@@ -111,25 +134,51 @@ static const char *get_text(const struct slow *slow, const struct tc_pair *pair,
 		       : slow->none;
 }
 
-static struct activity *activity_of(struct slow *slow, const struct tc_pair *pair)
+static struct activity_key key_of(const struct slow *slow, const struct tc_pair *pair)
 {
-	const char *comm = get_text(slow, pair, WANT_COMM);
 	const char *function = get_text(slow, pair, WANT_FUNCTION);
+
 	/* A thread's sleeps are alike only if they are in one place. */
-	const uint64_t key[] = { pair->row->index, (uintptr_t)comm,
-				 *function ? (uintptr_t)function : get(slow, pair, WANT_STACK) };
+	return (struct activity_key){ pair->row, get_text(slow, pair, WANT_COMM),
+				      *function ? (union tc_value){ .text = function }
+						: (union tc_value){ get(slow, pair, WANT_STACK) },
+				      *function };
+}
+
+static struct activity *activity_of(struct pair_file *file, const struct activity_key *key)
+{
+	const uint64_t words[] = { (uintptr_t)key->row, (uintptr_t)key->comm, key->place.u };
 	struct activity *activity =
-		tc_map_ensure(&slow->activities, key, &slow->arena, sizeof *activity);
+		tc_map_ensure(&file->activities, words, &file->arena, sizeof *activity);
 
 	if (activity->row)
 		return activity;
-	*activity = (struct activity){ pair->row, comm, function,
-				       .habit = tc_map_ensure(&slow->habits, &key[1], &slow->arena,
-							      sizeof(struct habit)),
-				       TC_NEW(&slow->usual_times, struct tc_path_times) };
+	*activity = (struct activity){ key->row, key->comm,
+				       key->in_function ? key->place.text : file->roots.none,
+				       .habit = tc_map_ensure(&file->habits, &words[1],
+							      &file->arena, sizeof(struct habit)),
+				       TC_NEW(&file->usual_times, struct tc_path_times) };
 	/* That makes few paths, so it cannot crowd out those of the long pairs. */
 	activity->usual_times->causes_only = true;
 	return activity;
+}
+
+static struct activity *count_pair(struct pair_file *file, const struct timed_pair *pair)
+{
+	struct activity *activity = activity_of(file, &pair->key);
+
+	tc_hist_add(&activity->durations, pair->length_ns);
+	activity->habit->waits++;
+	activity->habit->preemptions += pair->was_preempted;
+	return activity;
+}
+
+static void count_pairs(const void *arguments)
+{
+	const struct timed_pairs *pairs = arguments;
+
+	for (size_t i = 0; i < pairs->count; i++)
+		count_pair(pairs->file, &pairs->at[i]);
 }
 
 /* Whether a stall of the whole machine, which is told once, takes up most of the pair. */
@@ -159,8 +208,9 @@ static bool is_all_interrupt(const struct tc_path_times *times)
 /* The pairs that it has joined, or NULL if it is passed over. */
 static struct long_pairs *join_alike(const struct long_pair *pair)
 {
-	struct long_pair_file *file = pair->file;
+	struct pair_file *file = pair->file;
 	const struct long_pairs *alone = &pair->alone;
+	struct activity *activity = activity_of(file, &pair->key);
 
 	file->times.count = pair->has_thread ? file->times.count : 0;
 	/* Handlers that were paired by thread: their harm shows in their victims' pairs. */
@@ -168,7 +218,7 @@ static struct long_pairs *join_alike(const struct long_pair *pair)
 	    is_all_interrupt(&file->times))
 		return NULL;
 	const struct tc_root root = root_of(&file->roots, &file->times, NULL).is;
-	const uint64_t key[] = { (uintptr_t)alone->activity, (uintptr_t)root.who,
+	const uint64_t key[] = { (uintptr_t)activity, (uintptr_t)root.who,
 				 (uint64_t)alone->octave << 32 | root.cause << 16 |
 					 alone->kind << 8 | alone->surely_open << 1 |
 					 alone->may_be_idle };
@@ -177,6 +227,7 @@ static struct long_pairs *join_alike(const struct long_pair *pair)
 
 	if (!pairs->count) {
 		*pairs = *alone;
+		pairs->activity = activity;
 		tc_vec_push(&file->all, pairs);
 	}
 	pairs->count++;
@@ -190,7 +241,7 @@ static struct long_pairs *join_alike(const struct long_pair *pair)
 	return pairs;
 }
 
-static void clear_times(struct long_pair_file *file)
+static void clear_times(struct pair_file *file)
 {
 	file->times.count = file->times.merged = 0;
 }
@@ -231,35 +282,40 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	alone.worst = (struct worst_case){ pair->value, pair->start_ns,
 					   (int32_t)get(slow, pair, WANT_TID),
 					   get_text(slow, pair, WANT_REMARK) };
-	struct long_pair filed = { slow->file, alone };
+	struct long_pair filed = { slow->file, key_of(slow, pair), alone };
 
 	if (slow->draws)
 		return file_and_draw(slow, pair, &filed);
 	filed.has_thread =
 		slow->explains && tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
-	if (slow->follows_threads)
-		tc_analysis_call_later(slow->analysis, file_long_pair, &filed, sizeof filed);
-	else
-		file_long_pair(&filed);
+	tc_analysis_call_later(slow->analysis, file_long_pair, &filed, sizeof filed);
 	return true;
 }
 
 static void two(void *state, const struct tc_pair *pair)
 {
 	struct slow *slow = state;
-	struct activity *activity = activity_of(slow, pair);
+	struct timed_pairs *unsent = &slow->unsent;
+	struct timed_pair *timed = &unsent->at[unsent->count];
 
-	tc_hist_add(&activity->durations, pair->value);
-	activity->habit->waits++;
-	activity->habit->preemptions += get(slow, pair, WANT_PREEMPTED) != 0;
+	timed->key = key_of(slow, pair);
+	timed->length_ns = pair->value;
+	timed->was_preempted = get(slow, pair, WANT_PREEMPTED);
 	if (!slow->judged)
 		slow->judged = slow->follows_threads || !get(slow, pair, WANT_IDLE);
 	const bool is_kept =
 		pair->value >= slow->least_ns &&
-		keep_long_pair(slow, pair, (struct long_pairs){ activity, TC_FINDING_TAIL });
+		keep_long_pair(slow, pair, (struct long_pairs){ .kind = TC_FINDING_TAIL });
 
-	if (slow->draws && !is_kept)
-		tc_pair_explain_later(slow->analysis, pair, activity->usual_times);
+	if (slow->draws) {
+		const struct activity *activity = count_pair(slow->file, timed);
+
+		if (!is_kept)
+			tc_pair_explain_later(slow->analysis, pair, activity->usual_times);
+	} else if (++unsent->count == TC_COUNT_OF(unsent->at)) {
+		tc_analysis_call_later(slow->analysis, count_pairs, unsent, sizeof *unsent);
+		unsent->count = 0;
+	}
 }
 
 static void remaining(void *state, const struct tc_pair *start, enum tc_fate why)
@@ -276,7 +332,7 @@ static void remaining(void *state, const struct tc_pair *start, enum tc_fate why
 	    tc_analysis_measures_time(slow->analysis))
 		keep_long_pair(
 			slow, start,
-			(struct long_pairs){ activity_of(slow, start), TC_FINDING_HANG,
+			(struct long_pairs){ .kind = TC_FINDING_HANG,
 					     why == TC_FATE_OPEN && !start->lossy &&
 						     !tc_analysis_missing_ends(slow->analysis) });
 }
@@ -306,7 +362,7 @@ static void add_stalls(struct tc_analysis *analysis)
 
 static void sum_activities(struct slow *slow)
 {
-	tc_map_for(slot, &slow->activities) {
+	tc_map_for(slot, &slow->file->activities) {
 		struct activity *activity = slot->value;
 
 		tc_path_times_settle(slow->analysis, activity->usual_times);
@@ -323,6 +379,7 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 
 	if (tc_analysis_unit(analysis) != TC_KIND_DURATION)
 		return NULL;
+	count_pairs(&slow->unsent);
 	tc_analysis_searched(analysis, TC_FINDING_HANG);
 	if (slow->judged)
 		tc_analysis_searched(analysis, TC_FINDING_TAIL);
@@ -337,10 +394,18 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 	return NULL;
 }
 
-static void close_file(struct long_pair_file *file)
+static void end(void *state, struct tc_analysis *analysis)
 {
+	struct pair_file *file = ((struct slow *)state)->file;
+
 	if (!file)
 		return;
+	tc_map_for(slot, &file->activities) {
+		struct activity *activity = slot->value;
+
+		tc_hist_deinit(&activity->durations);
+		free(activity->usual_times->at);
+	}
 	tc_vec_for(pairs, &file->all) {
 		free((*pairs)->times.at);
 		free((*pairs)->worst_spans.at);
@@ -348,26 +413,12 @@ static void close_file(struct long_pair_file *file)
 	free(file->all.at);
 	free(file->times.at);
 	root_sums_deinit(&file->roots);
+	tc_map_deinit(&file->habits);
+	tc_map_deinit(&file->activities);
 	tc_map_deinit(&file->by_likeness);
 	tc_arena_deinit(&file->arena);
+	tc_arena_deinit(&file->usual_times);
 	free(file);
-}
-
-static void end(void *state, struct tc_analysis *analysis)
-{
-	struct slow *slow = state;
-
-	tc_map_for(slot, &slow->activities) {
-		struct activity *activity = slot->value;
-
-		tc_hist_deinit(&activity->durations);
-		free(activity->usual_times->at);
-	}
-	close_file(slow->file);
-	tc_map_deinit(&slow->habits);
-	tc_map_deinit(&slow->activities);
-	tc_arena_deinit(&slow->arena);
-	tc_arena_deinit(&slow->usual_times);
 }
 
 const struct tc_impl tc_slow_observer = {
