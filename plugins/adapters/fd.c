@@ -130,7 +130,8 @@ static void bind(void *opaque, struct tc_host *host)
 	if (!opens || !closes)
 		return;
 	tc_vec_for(input, &state->inputs)
-		tc_host_listen(host, input->is.type, input, input->moment != PATH);
+		tc_host_listen(host, input->is.type, input,
+			       input->moment != PATH && tc_syscall_has_stack(input->is.type));
 	tc_map_init(&state->threads, 1);
 	tc_fd_tables_init(&state->tables, host);
 }

@@ -163,7 +163,8 @@ static void bind(void *opaque, struct tc_host *host)
 	state->sees_remaps = has_input(state, true, REMAP) && has_input(state, false, REMAP);
 	choose_probes(state);
 	tc_vec_for(input, &state->inputs)
-		tc_host_listen(host, input->syscall.type, input, !input->is_probe);
+		tc_host_listen(host, input->syscall.type, input,
+			       !input->is_probe && tc_syscall_has_stack(input->syscall.type));
 	state->machine = tc_host_machine(host);
 	for (state->abi = abis; !tc_glob_matches(state->abi->arch, recording->arch);)
 		state->abi++;

@@ -23,7 +23,8 @@ bool tc_read_stack_variable(const struct tc_recording *recording, const struct t
 	const uint64_t mask = recording->types[event->type_index]->user_regs_mask;
 	const int number = stack_register(recording->arch);
 
-	if (number < 0 || !detail->user_regs_abi || !(mask >> number & 1) ||
+	if (number < 0 || !(recording->types[event->type_index]->has & TC_HAS_USER_STACK) ||
+	    !detail->user_regs_abi || !(mask >> number & 1) ||
 	    detail->user_stack_bytes < size_bytes)
 		return false;
 	const uint64_t offset =

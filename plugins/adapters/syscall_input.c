@@ -28,6 +28,11 @@ bool tc_syscall_input_init(struct tc_syscall_input *input, const struct tc_event
 	return input->value;
 }
 
+bool tc_syscall_has_stack(const struct tc_event_type *type)
+{
+	return type->has & TC_HAS_STACKS || !tc_starts_with(type->name, "raw_syscalls:");
+}
+
 const char *tc_syscall_name(const struct tc_syscall_input *input, struct tc_machine *machine,
 			    const struct tc_event *event)
 {
@@ -51,6 +56,8 @@ uint64_t tc_syscall_argument(const struct tc_syscall_input *input, const struct 
 const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *known,
 					const struct tc_event *event)
 {
+	if (!tc_syscall_has_stack(tc_host_recording(host)->types[event->type_index]))
+		return tc_pool_frames(tc_host_pool(host), (struct tc_frames){ 0 });
 	const struct tc_stack *whole = tc_machine_stack(tc_host_machine(host), event);
 	const char *skipped = tc_machine_skipped_frame(tc_host_machine(host), event);
 	const uint64_t key[TC_SYSCALL_STACK_KEY_WORDS] = { (uintptr_t)whole, (uintptr_t)skipped };

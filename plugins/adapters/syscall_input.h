@@ -23,6 +23,8 @@ const char *tc_syscall_name(const struct tc_syscall_input *input, struct tc_mach
 uint64_t tc_syscall_argument(const struct tc_syscall_input *input, const struct tc_event *event,
 			     size_t index);
 
+/* False if its samples have no frame but the kernel's own address. They then need no detail. */
+bool tc_syscall_has_stack(const struct tc_event_type *type);
 /* The event's stack without the kernel's frames. `known` is a cache with such keys. */
 const struct tc_stack *tc_syscall_stack(struct tc_host *host, struct tc_map *known,
 					const struct tc_event *event);
