@@ -1,5 +1,7 @@
 #include "base/escape.h"
 
+#include <limits.h>
+
 /* The most that one byte can become: \u0001 or &quot;. */
 #define WORST_GROWTH 6
 #define BIT(byte) (UINT64_C(1) << (byte))
@@ -115,6 +117,13 @@ static char *put_special(char *at, const char **text, size_t size_bytes, enum tc
 	return at;
 }
 
+/* Letters, digits and the like are plain in every format, and are most of any text. */
+static const bool is_always_plain[UCHAR_MAX + 1] = {
+	['(' ... ':'] = true,
+	['?' ... '['] = true,
+	[']' ... '~'] = true,
+};
+
 void tc_write_escaped_bytes(struct tc_writer *out, const char *text, size_t size_bytes,
 			    enum tc_escape how)
 {
@@ -131,7 +140,7 @@ void tc_write_escaped_bytes(struct tc_writer *out, const char *text, size_t size
 	while (text < end && *text) {
 		const unsigned char byte = (unsigned char)*text;
 
-		if (tc_likely(byte < 64 ? !(special & BIT(byte)) : byte < 0x7f && byte != '\\'))
+		if (tc_likely(is_always_plain[byte]) || (byte < 64 && !(special & BIT(byte))))
 			*at++ = *text++;
 		else
 			at = put_special(at, &text, (size_t)(end - text), how);

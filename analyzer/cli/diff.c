@@ -123,7 +123,7 @@ static struct tc_error *load(const struct tc_args *args, const char *with, bool 
 			TC_TRY(analyse(args, with ? with : DEFAULT_IMPL, sides[i]->name, pool,
 				       &sides[i]->result));
 	if (sides[0]->saved && sides[1]->saved &&
-	    tc_saved_hash(sides[0]->result) == tc_saved_hash(sides[1]->result))
+	    tc_saved_are_same(sides[0]->result, sides[1]->result))
 		return tc_fail_usage("%s and %s are the same result, so nothing could differ",
 				     sides[0]->name, sides[1]->name);
 	for (size_t i = 0; mixed && i < 2; i++)

@@ -22,24 +22,26 @@
 static struct tc_error *add_rows(struct tc_flame *flame, const struct tc_profile *profile,
 				 bool baseline)
 {
+	const struct tc_table *table = profile->table;
+	const size_t stack_column = tc_table_find_stack(table);
 	TC_FREED struct tc_row_frames frames = { 0 };
+	int64_t total = 0;
 
-	tc_vec_for(row, &profile->table->rows) {
-		const int64_t weight = tc_profile_weight(profile, *row);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const union tc_value *row = tc_table_stack_row_in_turn(table, i, stack_column);
+		const int64_t weight = tc_profile_weight(profile, row);
 
 		if (weight <= 0)
 			continue;
-		tc_row_frames_read(&frames, profile->table, *row);
+		tc_row_frames_read(&frames, table, row);
 		if (profile->reversed)
 			tc_row_frames_reverse(&frames);
-		for (struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &frames, true);
-		     node; node = node->parent) {
-			int64_t *sum = baseline ? &node->other_weight : &node->weight;
+		if (__builtin_add_overflow(total, weight, &total))
+			return tc_fail("the total of '%s' does not fit in 64 bits",
+				       profile->weight.name);
+		struct tc_frame_node *node = tc_frame_tree_find(&flame->tree, &frames, true);
 
-			if (__builtin_add_overflow(*sum, weight, sum))
-				return tc_fail("the total of '%s' does not fit in 64 bits",
-					       profile->weight.name);
-		}
+		*(baseline ? &node->other_weight : &node->weight) += weight;
 	}
 	return NULL;
 }
@@ -52,7 +54,16 @@ struct tc_error *tc_flame_init(struct tc_flame *flame, const struct tc_profile *
 				    .compares = baseline };
 	tc_frame_tree_init(&flame->tree);
 	TC_TRY(add_rows(flame, profile, false));
-	return baseline ? add_rows(flame, baseline, true) : NULL;
+	if (baseline)
+		TC_TRY(add_rows(flame, baseline, true));
+	/* A node was made after its parent. */
+	for (size_t i = flame->tree.nodes.count; i--;) {
+		const struct tc_frame_node *node = flame->tree.nodes.at[i];
+
+		node->parent->weight += node->weight;
+		node->parent->other_weight += node->other_weight;
+	}
+	return NULL;
 }
 
 void tc_flame_deinit(struct tc_flame *flame)

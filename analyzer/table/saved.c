@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-uint64_t tc_saved_hash(const struct tc_result *result)
+static uint64_t hash_of(const struct tc_result *result)
 {
 	TC_DEFER(tc_writer_deinit) struct tc_writer json = { 0 };
 
@@ -15,6 +15,17 @@ uint64_t tc_saved_hash(const struct tc_result *result)
 	return XXH3_64bits(tc_writer_text(&json), size_bytes);
 }
 
+bool tc_saved_are_same(const struct tc_result *a, const struct tc_result *b)
+{
+	if (a->trace.samples != b->trace.samples || a->tables.count != b->tables.count)
+		return false;
+	for (size_t i = 0; i < a->tables.count; i++)
+		if (a->tables.at[i]->rows.count != b->tables.at[i]->rows.count ||
+		    a->tables.at[i]->selection != b->tables.at[i]->selection)
+			return false;
+	return hash_of(a) == hash_of(b);
+}
+
 /* Takes the result if it is the first. */
 static struct tc_error *add_result(struct tc_result **next, bool mixed, struct tc_result **sum)
 {
@@ -22,7 +33,7 @@ static struct tc_error *add_result(struct tc_result **next, bool mixed, struct t
 
 	/* Selections of one recording may then be added up too, so only content tells a repeat. */
 	if (mixed || !result->sources.count) {
-		const uint64_t content = tc_saved_hash(result);
+		const uint64_t content = hash_of(result);
 
 		result->sources.count = 0;
 		tc_vec_push(&result->sources, content);

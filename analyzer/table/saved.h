@@ -28,8 +28,8 @@ struct tc_error *tc_saved_read_path(const char *path, bool mixed, struct tc_pool
 				    struct tc_result **sum);
 /* Whether the file starts as JSON does. Pipes and "-", which cannot be read twice, are taken to. */
 bool tc_saved_is_at(const char *path);
-/* Of all that a finished result would save. */
-uint64_t tc_saved_hash(const struct tc_result *result);
+/* Whether two finished results of one pool would save the same. */
+bool tc_saved_are_same(const struct tc_result *a, const struct tc_result *b);
 
 /* saved_decode.c: one parsed result, checked and finished. */
 struct tc_error *tc_saved_decode(const struct tc_saved_json *saved, struct tc_pool *pool,

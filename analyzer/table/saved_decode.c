@@ -17,7 +17,7 @@ struct decoder {
 	TC_VEC(const char *) frames;
 	uint64_t counters;
 	/* Of the table being read: each column's member in a row, and the facts' values. */
-	const char *keys[MAX_COLUMNS];
+	const char *keys[MAX_COLUMNS], *kernel_frames_keys[MAX_COLUMNS];
 	struct json_object *accounting;
 };
 
@@ -277,6 +277,8 @@ static struct tc_error *read_column(struct decoder *decoder, struct json_object 
 	    !tc_kind_is_number(column.kind))
 		return tc_fail("only numbers can have labels, weigh stacks or be derived");
 	decoder->keys[table->columns.count] = tc_pool_text(decoder->result->pool, key_of(json));
+	decoder->kernel_frames_keys[table->columns.count] =
+		tc_pool_format(decoder->result->pool, "%s" TC_SAVED_KERNEL_FRAMES, key_of(json));
 	tc_table_add_column(table, &column);
 	return NULL;
 }
@@ -303,18 +305,16 @@ static struct tc_error *read_fact(struct decoder *decoder, struct json_object *j
 	return NULL;
 }
 
-static struct tc_error *read_kernel_frames(struct decoder *decoder, struct json_object *row,
-					   const char *column, const struct tc_stack *stack)
+static struct tc_error *read_kernel_frames(struct json_object *row, const char *key,
+					   struct tc_stack *stack)
 {
-	TC_FREED char *key = tc_format("%s" TC_SAVED_KERNEL_FRAMES, column);
 	int64_t count = 0;
 
 	if (!json_object_object_get(row, key))
 		return NULL;
 	TC_TRY(get_number(row, key, 0, INT64_MAX, &count));
 	/* The stack may have been cut short with jq. */
-	tc_pool_stack_start(decoder->result->pool, stack, stack->depth)->kernel_frames =
-		(uint16_t)TC_MIN(count, (int64_t)TC_MIN(stack->depth, UINT16_MAX));
+	stack->kernel_frames = (uint16_t)TC_MIN(count, (int64_t)TC_MIN(stack->depth, UINT16_MAX));
 	return NULL;
 }
 
@@ -341,7 +341,8 @@ static struct tc_error *read_row(struct decoder *decoder, struct json_object *js
 						   : as_value(decoder, member, is->kind, cell),
 					"\"%s\"", is->name));
 		if (is->kind == TC_KIND_STACK)
-			TC_TRY(read_kernel_frames(decoder, json, decoder->keys[i], cell->stack));
+			TC_TRY(read_kernel_frames(json, decoder->kernel_frames_keys[i],
+						  (struct tc_stack *)cell->stack));
 	}
 	return NULL;
 }

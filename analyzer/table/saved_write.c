@@ -72,9 +72,9 @@ static void write_kernel_frames(struct tc_writer *out, const char *column,
 	tc_write_u64(out, stack->kernel_frames);
 }
 
-static void write_rows(struct tc_writer *out, const struct tc_table *table, const char *member,
-		       union tc_value *const *rows, size_t count)
+static void write_rows(struct tc_writer *out, const struct tc_table *table, const char *member)
 {
+	const size_t stack_column = tc_table_find_stack(table);
 	const struct tc_table_column *columns = table->columns.at;
 	TC_DEFER(tc_writer_deinit) struct tc_writer keys = { 0 };
 	TC_FREED size_t *key_at = tc_alloc(table->columns.count + 1, sizeof *key_at);
@@ -86,10 +86,12 @@ static void write_rows(struct tc_writer *out, const struct tc_table *table, cons
 	const char *key_text = tc_writer_text(&keys);
 
 	tc_write_format(out, ",\n \"%s\":[", member);
-	for (size_t row = 0; row < count && !out->failure; row++) {
-		tc_write(out, row ? ",\n  {" : "\n  {");
+	for (size_t index = 0; index < table->rows.count && !out->failure; index++) {
+		const union tc_value *row = tc_table_stack_row_in_turn(table, index, stack_column);
+
+		tc_write(out, index ? ",\n  {" : "\n  {");
 		for (size_t i = 0; i < table->columns.count; i++) {
-			const union tc_value cell = tc_table_cell(table, rows[row], i);
+			const union tc_value cell = tc_table_cell(table, row, i);
 
 			tc_write_bytes(out, key_text + key_at[i], key_at[i + 1] - key_at[i]);
 			if (columns[i].is.labels)
@@ -116,11 +118,14 @@ static void write_table(struct tc_writer *out, const struct tc_table *table)
 	write_member(out, "sort", table->sort);
 	tc_write_format(out, ",\"limit\":%zu", table->limit);
 	write_descriptions(out, table);
-	write_rows(out, table, "rows", table->rows.at, table->rows.count);
-	for (size_t sort = 0; sort < TC_UNFINISHED_SORTS; sort++)
-		if (table->unfinished[sort].count)
-			write_rows(out, table, tc_unfinished_names[sort],
-				   table->unfinished[sort].at, table->unfinished[sort].count);
+	write_rows(out, table, "rows");
+	for (enum tc_unfinished sort = 0; sort < TC_UNFINISHED_SORTS; sort++) {
+		struct tc_table unfinished = *table;
+
+		tc_table_swap_rows(&unfinished, sort);
+		if (unfinished.rows.count)
+			write_rows(out, &unfinished, tc_unfinished_names[sort]);
+	}
 	if (table->lists_unfinished)
 		tc_write(out, ",\n \"lists_unfinished\":true");
 	tc_write(out, ",\n \"accounting\":{");

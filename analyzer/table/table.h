@@ -83,6 +83,18 @@ static inline union tc_value *tc_table_row_in_turn(const struct tc_table *table,
 	return table->rows.at[index];
 }
 
+/* The same, for a loop that also reads the stacks in this column, which may be TC_NO_COLUMN. */
+static inline union tc_value *tc_table_stack_row_in_turn(const struct tc_table *table, size_t index,
+							 size_t column)
+{
+	const size_t ahead = index + TC_ROWS_AHEAD / 2;
+
+	if (column != TC_NO_COLUMN && ahead < table->rows.count)
+		tc_prefetch_bytes(table->rows.at[ahead][table->columns.at[column].slot].stack,
+				  TC_LINE_BYTES);
+	return tc_table_row_in_turn(table, index);
+}
+
 /*
  * Adds the column "owner" after the group columns, with a pool's text for each row. It takes the
  * spare slot that tc_table_add_row leaves.
