@@ -243,15 +243,22 @@ void tc_path_times_settle(struct tc_analysis *analysis, struct tc_path_times *ti
 	tc_sched_settle(analysis->run->sched, times);
 }
 
+void tc_pair_keep_later(struct tc_analysis *analysis, const struct tc_pair *pair)
+{
+	tc_sched_keep_case(analysis->run->sched, thread_of(analysis, pair), pair->start_ns,
+			   pair->end_ns);
+}
+
+void tc_kept_spans(struct tc_analysis *analysis, size_t most, struct tc_spans *spans)
+{
+	tc_sched_kept_spans(analysis->run->sched, most, spans);
+}
+
 void tc_pair_spans(struct tc_analysis *analysis, const struct tc_pair *pair, size_t most,
 		   struct tc_spans *spans)
 {
-	const struct tc_task *task = thread_of(analysis, pair);
-
-	spans->count = 0;
-	if (task && pair->start_ns < pair->end_ns)
-		tc_sched_spans(analysis->run->sched, task, pair->start_ns, pair->end_ns, most,
-			       spans);
+	tc_pair_keep_later(analysis, pair);
+	tc_kept_spans(analysis, most, spans);
 }
 
 void tc_spans_settle(struct tc_analysis *analysis, struct tc_spans *spans)

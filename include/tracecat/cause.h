@@ -145,6 +145,12 @@ struct tc_spans {
  */
 TC_EXPORT void tc_pair_spans(struct tc_analysis *analysis, const struct tc_pair *pair, size_t most,
 			     struct tc_spans *spans);
+/*
+ * The same in two steps, for when only a call that is put off can tell whether the spans are
+ * needed. That call, queued right after the first of these, may use the second.
+ */
+TC_EXPORT void tc_pair_keep_later(struct tc_analysis *analysis, const struct tc_pair *pair);
+TC_EXPORT void tc_kept_spans(struct tc_analysis *analysis, size_t most, struct tc_spans *spans);
 /* In `report`, as tc_path_times_settle. */
 TC_EXPORT void tc_spans_settle(struct tc_analysis *analysis, struct tc_spans *spans);
 

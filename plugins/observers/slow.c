@@ -23,15 +23,22 @@ enum slow_want {
 	WANTS,
 };
 
+#define ACTIVITY_KEY_WORDS 3
+
 /* What tells one activity from another. */
 struct activity_key {
-	const struct tc_row *row;
-	const char *comm;
-	union tc_value place; /* a function, or else the stack of a sleep */
+	union {
+		struct {
+			const struct tc_row *row;
+			const char *comm;
+			union tc_value place; /* a function, or else the stack of a sleep */
+		};
+		uint64_t words[ACTIVITY_KEY_WORDS];
+	};
 	bool in_function;
 };
 
-/* All that is learnt of the pairs. Until `report` it is another thread's, unless cases are drawn.
+/* All that is learnt of the pairs. Until `report` it is another thread's.
  */
 struct pair_file {
 	struct tc_analysis *analysis;
@@ -41,8 +48,8 @@ struct pair_file {
 	struct root_sums roots;
 	struct tc_map by_likeness;
 	TC_VEC(struct long_pairs *) all;
+	size_t kept_spans;
 	struct tc_arena arena;
-	struct tc_arena usual_times; /* apart, since another core writes them */
 };
 
 /* One long pair on its way there, as the only one of its kind. */
@@ -51,6 +58,7 @@ struct long_pair {
 	struct activity_key key;
 	struct long_pairs alone;
 	bool has_thread;
+	struct tc_path_times *usual_times; /* NULL unless cases are drawn */
 };
 
 /* Pairs of any length on their way there, as many as one call takes. */
@@ -75,7 +83,9 @@ struct slow {
 	struct tc_want wants[WANTS];
 	struct pair_file *file;
 	struct timed_pairs unsent;
-	size_t kept_spans;
+	/* For evidence, by activity: the time of the pairs that are in no long_pairs. */
+	struct tc_map usual_times;
+	struct tc_arena arena;
 };
 
 static struct tc_error *begin(void *state, struct tc_analysis *analysis)
@@ -107,8 +117,9 @@ static struct tc_error *begin(void *state, struct tc_analysis *analysis)
 	slow->unsent.file = slow->file = tc_alloc(1, sizeof *slow->file);
 	*slow->file = (struct pair_file){ analysis, policy };
 	root_sums_init(&slow->file->roots, tc_analysis_pool(analysis));
+	tc_map_init(&slow->usual_times, ACTIVITY_KEY_WORDS);
 	tc_map_init(&slow->file->habits, 1);
-	tc_map_init(&slow->file->activities, 3);
+	tc_map_init(&slow->file->activities, ACTIVITY_KEY_WORDS);
 	tc_map_init(&slow->file->by_likeness, 3);
 	for (size_t i = 0; i < WANTS; i++)
 		if (expressions[i])
@@ -139,46 +150,53 @@ static struct activity_key key_of(const struct slow *slow, const struct tc_pair 
 	const char *function = get_text(slow, pair, WANT_FUNCTION);
 
 	/* A thread's sleeps are alike only if they are in one place. */
-	return (struct activity_key){ pair->row, get_text(slow, pair, WANT_COMM),
-				      *function ? (union tc_value){ .text = function }
-						: (union tc_value){ get(slow, pair, WANT_STACK) },
-				      *function };
+	const union tc_value place = *function ? (union tc_value){ .text = function }
+					       : (union tc_value){ get(slow, pair, WANT_STACK) };
+
+	return (struct activity_key){ .row = pair->row,
+				      .comm = get_text(slow, pair, WANT_COMM),
+				      .place = place,
+				      .in_function = *function };
 }
 
 static struct activity *activity_of(struct pair_file *file, const struct activity_key *key)
 {
-	const uint64_t words[] = { (uintptr_t)key->row, (uintptr_t)key->comm, key->place.u };
 	struct activity *activity =
-		tc_map_ensure(&file->activities, words, &file->arena, sizeof *activity);
+		tc_map_ensure(&file->activities, key->words, &file->arena, sizeof *activity);
 
-	if (activity->row)
-		return activity;
-	*activity = (struct activity){ key->row, key->comm,
-				       key->in_function ? key->place.text : file->roots.none,
-				       .habit = tc_map_ensure(&file->habits, &words[1],
-							      &file->arena, sizeof(struct habit)),
-				       TC_NEW(&file->usual_times, struct tc_path_times) };
-	/* That makes few paths, so it cannot crowd out those of the long pairs. */
-	activity->usual_times->causes_only = true;
+	if (!activity->row)
+		*activity = (struct activity){
+			key->row, key->comm, key->in_function ? key->place.text : file->roots.none,
+			.habit = tc_map_ensure(&file->habits, &(uint64_t){ (uintptr_t)key->comm },
+					       &file->arena, sizeof(struct habit))
+		};
 	return activity;
 }
 
-static struct activity *count_pair(struct pair_file *file, const struct timed_pair *pair)
+static struct tc_path_times *usual_times_of(struct slow *slow, const struct activity_key *key)
 {
-	struct activity *activity = activity_of(file, &pair->key);
+	struct tc_path_times *times = tc_map_get(&slow->usual_times, key->words);
 
-	tc_hist_add(&activity->durations, pair->length_ns);
-	activity->habit->waits++;
-	activity->habit->preemptions += pair->was_preempted;
-	return activity;
+	if (times)
+		return times;
+	times = TC_NEW(&slow->arena, struct tc_path_times);
+	/* That makes few paths, so it cannot crowd out those of the long pairs. */
+	times->causes_only = true;
+	tc_map_put(&slow->usual_times, key->words, times);
+	return times;
 }
 
 static void count_pairs(const void *arguments)
 {
 	const struct timed_pairs *pairs = arguments;
 
-	for (size_t i = 0; i < pairs->count; i++)
-		count_pair(pairs->file, &pairs->at[i]);
+	for (const struct timed_pair *pair = pairs->at; pair < pairs->at + pairs->count; pair++) {
+		struct activity *activity = activity_of(pairs->file, &pair->key);
+
+		tc_hist_add(&activity->durations, pair->length_ns);
+		activity->habit->waits++;
+		activity->habit->preemptions += pair->was_preempted;
+	}
 }
 
 /* Whether a stall of the whole machine, which is told once, takes up most of the pair. */
@@ -241,33 +259,22 @@ static struct long_pairs *join_alike(const struct long_pair *pair)
 	return pairs;
 }
 
-static void clear_times(struct pair_file *file)
-{
-	file->times.count = file->times.merged = 0;
-}
-
 static void file_long_pair(const void *arguments)
 {
 	const struct long_pair *pair = arguments;
+	const struct worst_case *own = &pair->alone.worst;
+	struct pair_file *file = pair->file;
+	struct long_pairs *pairs = join_alike(pair);
 
-	join_alike(pair);
-	clear_times(pair->file);
+	if (pair->usual_times && !pairs)
+		tc_path_times_add(file->analysis, pair->usual_times, &file->times);
+	else if (pair->usual_times && pairs->worst.start_ns == own->start_ns &&
+		 pairs->worst.length_ns == own->length_ns)
+		slow_note_worst(&file->kept_spans, file->analysis, pairs);
+	file->times.count = file->times.merged = 0;
 }
 
-/* Only while the pair is at hand can its spans be had. False if it is passed over. */
-static bool file_and_draw(struct slow *slow, const struct tc_pair *pair, struct long_pair *filed)
-{
-	filed->has_thread = tc_pair_explain(slow->analysis, pair, &slow->file->times);
-	struct long_pairs *pairs = join_alike(filed);
-
-	clear_times(slow->file);
-	if (pairs && pairs->worst.start_ns == pair->start_ns &&
-	    pairs->worst.length_ns == pair->value)
-		slow_note_worst(&slow->kept_spans, slow->analysis, pair, pairs);
-	return pairs;
-}
-
-/* False if it is known by now to be passed over. */
+/* False if it is passed over at once. */
 static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alone)
 {
 	if (get(slow, pair, WANT_IGNORE))
@@ -284,10 +291,12 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 					   get_text(slow, pair, WANT_REMARK) };
 	struct long_pair filed = { slow->file, key_of(slow, pair), alone };
 
-	if (slow->draws)
-		return file_and_draw(slow, pair, &filed);
 	filed.has_thread =
 		slow->explains && tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
+	if (slow->draws) {
+		filed.usual_times = usual_times_of(slow, &filed.key);
+		tc_pair_keep_later(slow->analysis, pair);
+	}
 	tc_analysis_call_later(slow->analysis, file_long_pair, &filed, sizeof filed);
 	return true;
 }
@@ -307,12 +316,9 @@ static void two(void *state, const struct tc_pair *pair)
 		pair->value >= slow->least_ns &&
 		keep_long_pair(slow, pair, (struct long_pairs){ .kind = TC_FINDING_TAIL });
 
-	if (slow->draws) {
-		const struct activity *activity = count_pair(slow->file, timed);
-
-		if (!is_kept)
-			tc_pair_explain_later(slow->analysis, pair, activity->usual_times);
-	} else if (++unsent->count == TC_COUNT_OF(unsent->at)) {
+	if (slow->draws && !is_kept)
+		tc_pair_explain_later(slow->analysis, pair, usual_times_of(slow, &timed->key));
+	if (++unsent->count == TC_COUNT_OF(unsent->at)) {
 		tc_analysis_call_later(slow->analysis, count_pairs, unsent, sizeof *unsent);
 		unsent->count = 0;
 	}
@@ -362,11 +368,11 @@ static void add_stalls(struct tc_analysis *analysis)
 
 static void sum_activities(struct slow *slow)
 {
-	tc_map_for(slot, &slow->file->activities) {
-		struct activity *activity = slot->value;
+	tc_map_for(slot, &slow->usual_times) {
+		struct activity *activity = tc_map_get(&slow->file->activities, slot->key);
 
-		tc_path_times_settle(slow->analysis, activity->usual_times);
-		slow_add_causes(&activity->all, activity->usual_times);
+		tc_path_times_settle(slow->analysis, slot->value);
+		slow_add_causes(&activity->all, slot->value);
 	}
 	tc_vec_for(pairs, &slow->file->all)
 		if ((*pairs)->kind == TC_FINDING_TAIL)
@@ -396,16 +402,15 @@ static struct tc_error *report(void *state, struct tc_analysis *analysis)
 
 static void end(void *state, struct tc_analysis *analysis)
 {
-	struct pair_file *file = ((struct slow *)state)->file;
+	struct slow *slow = state;
+	struct pair_file *file = slow->file;
 
 	if (!file)
 		return;
-	tc_map_for(slot, &file->activities) {
-		struct activity *activity = slot->value;
-
-		tc_hist_deinit(&activity->durations);
-		free(activity->usual_times->at);
-	}
+	tc_map_for(slot, &slow->usual_times)
+		free(((struct tc_path_times *)slot->value)->at);
+	tc_map_for(slot, &file->activities)
+		tc_hist_deinit(&((struct activity *)slot->value)->durations);
 	tc_vec_for(pairs, &file->all) {
 		free((*pairs)->times.at);
 		free((*pairs)->worst_spans.at);
@@ -417,8 +422,9 @@ static void end(void *state, struct tc_analysis *analysis)
 	tc_map_deinit(&file->activities);
 	tc_map_deinit(&file->by_likeness);
 	tc_arena_deinit(&file->arena);
-	tc_arena_deinit(&file->usual_times);
 	free(file);
+	tc_map_deinit(&slow->usual_times);
+	tc_arena_deinit(&slow->arena);
 }
 
 const struct tc_impl tc_slow_observer = {

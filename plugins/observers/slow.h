@@ -16,9 +16,7 @@ struct activity {
 	const char *function; /* of a call in a tree; else "" */
 	struct tc_hist durations;
 	struct habit *habit;
-	/* For evidence: the time of the pairs that are in no long_pairs, and later that of all. */
-	struct tc_path_times *usual_times;
-	struct tc_cases all;
+	struct tc_cases all; /* only for evidence */
 };
 
 struct worst_case {
@@ -48,9 +46,8 @@ void slow_add_findings(struct tc_analysis *analysis, struct root_sums *roots,
 
 /* slow_evidence.c: the worst case in time order, and the slow beside the rest. */
 
-/* `kept_spans` counts those of all the worst cases, from 0. */
-void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, const struct tc_pair *pair,
-		     struct long_pairs *pairs);
+/* Of the pair that was kept last. `kept_spans` counts those of all the worst cases, from 0. */
+void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, struct long_pairs *pairs);
 /* The times are settled. */
 void slow_add_causes(struct tc_cases *cases, const struct tc_path_times *times);
 /* As tc_analysis_found, with evidence. `slow` has the pairs that the finding is about. */

@@ -8,14 +8,12 @@
 #define MOST_KEPT_SPANS 200000
 #define FEW_SPANS 24
 
-void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, const struct tc_pair *pair,
-		     struct long_pairs *pairs)
+void slow_note_worst(size_t *kept_spans, struct tc_analysis *analysis, struct long_pairs *pairs)
 {
 	struct tc_spans *spans = &pairs->worst_spans;
 
 	*kept_spans -= spans->capacity;
-	tc_pair_spans(analysis, pair, *kept_spans < MOST_KEPT_SPANS ? MOST_SPANS : FEW_SPANS,
-		      spans);
+	tc_kept_spans(analysis, *kept_spans < MOST_KEPT_SPANS ? MOST_SPANS : FEW_SPANS, spans);
 	*kept_spans += spans->capacity;
 }
 

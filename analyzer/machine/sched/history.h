@@ -33,6 +33,7 @@ struct tc_track {
 	uint64_t fold_until_ns;		 /* likewise; 0 if none of it is folded */
 	uint64_t told_ns;		 /* until when a watcher has had it */
 	const void *owner;
+	int32_t tid; /* of its thread, whose name `unknown` has */
 	bool walking;
 	bool is_convoy, is_used; /* a convoy's is the history's own, and goes once it is unused */
 };

@@ -37,20 +37,21 @@ struct tc_track *tc_journal_add_track(struct tc_journal *journal, const void *ow
 	return track;
 }
 
-static void run_name_unknown(void *history, const void *arguments)
+static void run_name_track(void *history, const void *arguments)
 {
 	const struct tc_journal_entry *entry = arguments;
 
+	entry->track->tid = entry->stretch.tid;
 	if (entry->track->unknown)
 		entry->track->unknown = entry->stretch.path;
 	else
 		tc_history_add_track(history, entry->track, entry->stretch.path);
 }
 
-void tc_journal_name_unknown(struct tc_journal *journal, struct tc_track *track,
-			     const struct tc_path *unknown)
+void tc_journal_name_track(struct tc_journal *journal, struct tc_track *track,
+			   const struct tc_path *unknown, int32_t tid)
 {
-	send(journal, run_name_unknown, track, (struct tc_stretch){ .path = unknown });
+	send(journal, run_name_track, track, (struct tc_stretch){ .path = unknown, .tid = tid });
 }
 
 void tc_journal_run_add(void *history, const void *arguments)

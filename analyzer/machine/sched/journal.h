@@ -38,11 +38,11 @@ static inline void tc_journal_finish(struct tc_journal *journal)
 	tc_call_queue_finish(&journal->queue);
 }
 
-/* It is the journal's, and needs tc_journal_name_unknown before anything else. */
+/* It is the journal's, and needs tc_journal_name_track before anything else. */
 struct tc_track *tc_journal_add_track(struct tc_journal *journal, const void *owner,
 				      uint64_t begin_ns);
-void tc_journal_name_unknown(struct tc_journal *journal, struct tc_track *track,
-			     const struct tc_path *unknown);
+void tc_journal_name_track(struct tc_journal *journal, struct tc_track *track,
+			   const struct tc_path *unknown, int32_t tid);
 /* Puts the sleep in place of the one that ends at the same time, unless that is folded. */
 void tc_journal_amend(struct tc_journal *journal, struct tc_track *track, struct tc_stretch sleep);
 /* As tc_track_walk. */

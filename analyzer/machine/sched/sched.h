@@ -34,9 +34,10 @@ void tc_sched_finish(struct tc_sched *sched);
 void tc_sched_explain(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
 		      uint64_t end_ns, struct tc_path_times *times);
 void tc_sched_settle(struct tc_sched *sched, struct tc_path_times *times);
-/* As tc_pair_spans. */
-void tc_sched_spans(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
-		    uint64_t end_ns, size_t most, struct tc_spans *spans);
+/* As tc_pair_keep_later and tc_kept_spans. The task may be NULL. */
+void tc_sched_keep_case(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
+			uint64_t end_ns);
+void tc_sched_kept_spans(struct tc_sched *sched, size_t most, struct tc_spans *spans);
 void tc_sched_settle_spans(struct tc_sched *sched, struct tc_spans *spans);
 /* Hands over what is new on every track. Due before each compaction, and once it is finished. */
 void tc_sched_tell(struct tc_sched *sched, const struct tc_schedule_watcher *watcher);

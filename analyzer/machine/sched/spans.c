@@ -23,42 +23,58 @@ struct window {
 	const struct tc_stretch *waiter; /* if the track is a CPU's */
 };
 
+/* A thread's time: a window of its track, and then an absence that is not on it yet. */
+struct tc_case {
+	struct tc_case *kept_in;
+	struct tc_track *track; /* NULL if there is no such time */
+	uint64_t begin_ns, end_ns, tracked_ns;
+	size_t count;
+	struct tc_stretch absence[TC_MAX_ABSENCE_STRETCHES];
+};
+
+_Static_assert(sizeof(struct tc_case) <= TC_CALL_QUEUE_MAX_ARGUMENT_BYTES, "it is queued");
+
 static bool has_waker(const struct tc_stretch *stretch)
 {
 	return stretch->behind && tc_cause_is_sleep(stretch->path->hop.cause);
 }
 
-/* NULL if a convoy has since forgotten it. */
-static const struct tc_sched_thread *waker_of(const struct tc_stretch *sleep)
+/* The waker's own track; NULL if a convoy has since forgotten it. */
+static const struct tc_track *waker_of(const struct tc_stretch *sleep)
 {
 	const struct tc_track *track = sleep->behind;
 
 	if (!track->is_convoy)
-		return track->owner;
+		return track;
 	const size_t index = tc_track_count_ended(track, sleep->end_ns - 1);
 
 	return index < track->stretches.count && track->stretches.at[index].path
-		       ? track->stretches.at[index].behind->owner
+		       ? track->stretches.at[index].behind
 		       : NULL;
 }
 
-static struct tc_span named_after(const struct tc_sched_thread *thread)
+/* As the journal knows the thread, since the model may be ahead of it. */
+static struct tc_span named_after(const struct tc_track *track)
 {
+	const struct tc_sched_thread *thread = track->owner;
+
 	return (struct tc_span){ .task = thread->totals.task,
-				 .comm = thread->totals.comm,
-				 .tid = thread->tid };
+				 .comm = track->unknown->hop.comm,
+				 .tid = track->tid };
 }
 
 /* `span` has the times, and says whose it is. */
 static struct tc_span describe(struct tc_span span, const struct tc_stretch *stretch)
 {
-	const struct tc_sched_thread *waker = has_waker(stretch) ? waker_of(stretch) : NULL;
+	const struct tc_track *track = has_waker(stretch) ? waker_of(stretch) : NULL;
+	const struct tc_span waker =
+		track && track->owner ? named_after(track) : (struct tc_span){ 0 };
 
 	span.total_ns = (int64_t)(span.end_ns - span.begin_ns);
 	span.hop = &stretch->path->hop;
-	span.other = waker ? waker->totals.comm : span.hop->culprit;
-	span.other_tid = waker ? waker->tid : 0;
-	span.waker = waker && span.end_ns == stretch->end_ns ? waker->totals.task : NULL;
+	span.other = waker.task ? waker.comm : span.hop->culprit;
+	span.other_tid = waker.tid;
+	span.waker = span.end_ns == stretch->end_ns ? waker.task : NULL;
 	span.is_handed_on = has_waker(stretch);
 	span.may_be_throttled = stretch->path->suspicion;
 	return span;
@@ -156,7 +172,7 @@ static void add_stretch(struct span_walk *walk, const struct window *window,
 	if (!stretch->behind)
 		return;
 	if (!stretch->behind->is_convoy)
-		behind.whose = named_after(stretch->behind->owner);
+		behind.whose = named_after(stretch->behind);
 	window->track->walking = true;
 	walk->depth++;
 	walk_window(walk, &behind);
@@ -199,7 +215,6 @@ static void walk_window(struct span_walk *walk, const struct window *window)
 	}
 }
 
-/* The window of a thread's track, and then of an absence that is not on it yet. */
 static void walk_case(struct span_walk *walk, struct window window, struct tc_track *absence)
 {
 	const uint64_t end_ns = window.end_ns;
@@ -211,28 +226,61 @@ static void walk_case(struct span_walk *walk, struct window window, struct tc_tr
 					    window.whose });
 }
 
-void tc_sched_spans(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
-		    uint64_t end_ns, size_t most, struct tc_spans *spans)
+static size_t size_of_case(const struct tc_case *queued)
 {
-	struct tc_sched_thread *thread = tc_sched_thread(sched, task);
-	const struct window window = { thread->track, begin_ns, end_ns, named_after(thread) };
+	return offsetof(struct tc_case, absence) + queued->count * sizeof *queued->absence;
+}
+
+static void run_keep_case(void *history, const void *arguments)
+{
+	const struct tc_case *queued = arguments;
+
+	memcpy(queued->kept_in, queued, size_of_case(queued));
+}
+
+void tc_sched_keep_case(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
+			uint64_t end_ns)
+{
+	struct tc_sched_thread *thread =
+		task && begin_ns < end_ns ? tc_sched_thread(sched, task) : NULL;
+
+	if (!sched->kept_case)
+		sched->kept_case = TC_NEW(&sched->arena, struct tc_case);
+	struct tc_case queued = { sched->kept_case, thread ? thread->track : NULL, begin_ns,
+				  end_ns };
+
+	if (thread && thread->phase == TC_PHASE_RUNNING)
+		tc_sched_flush(sched, thread->cpu, end_ns);
+	if (thread && end_ns > thread->tracked_ns && !sched->finished) {
+		queued.count = tc_absence_describe(sched, thread, NULL, end_ns, queued.absence);
+		queued.tracked_ns = thread->tracked_ns;
+	}
+	memcpy(tc_call_queue_add(&sched->journal.queue, run_keep_case, size_of_case(&queued)),
+	       &queued, size_of_case(&queued));
+}
+
+void tc_sched_kept_spans(struct tc_sched *sched, size_t most, struct tc_spans *spans)
+{
+	tc_journal_finish(&sched->journal);
+	const struct tc_case *kept = sched->kept_case;
+
+	spans->count = 0;
+	if (!kept || !kept->track)
+		return;
+	const struct window window = { kept->track, kept->begin_ns, kept->end_ns,
+				       named_after(kept->track) };
 	struct span_walk walk = { sched->journal.history, spans, most };
 	struct tc_stretch stretches[TC_MAX_ABSENCE_STRETCHES];
-	struct tc_track absence = { .stretches.at = stretches, .unknown = thread->unknown };
+	struct tc_track absence = { .stretches.at = stretches,
+				    .begin_ns = kept->tracked_ns,
+				    .end_ns = kept->tracked_ns,
+				    .unknown = kept->track->unknown };
 
-	if (thread->phase == TC_PHASE_RUNNING)
-		tc_sched_flush(sched, thread->cpu, end_ns);
-	const size_t count = end_ns <= thread->tracked_ns || sched->finished
-				     ? 0
-				     : tc_absence_describe(sched, thread, NULL, end_ns, stretches);
-
-	tc_journal_finish(&sched->journal);
-	absence.begin_ns = absence.end_ns = thread->tracked_ns;
-	for (size_t i = 0; i < count; i++) {
-		if (stretches[i].end_ns <= absence.end_ns)
+	for (size_t i = 0; i < kept->count; i++) {
+		if (kept->absence[i].end_ns <= absence.end_ns)
 			continue;
-		absence.end_ns = stretches[i].end_ns;
-		stretches[absence.stretches.count++] = stretches[i];
+		absence.end_ns = kept->absence[i].end_ns;
+		stretches[absence.stretches.count++] = kept->absence[i];
 	}
 	/* Each try is twice as coarse, and the last sums it all. */
 	for (size_t parts = most;; parts /= 2) {
@@ -240,7 +288,7 @@ void tc_sched_spans(struct tc_sched *sched, const struct tc_task *task, uint64_t
 		walk_case(&walk, window, &absence);
 		if (spans->count <= walk.most)
 			break;
-		walk.grain_ns = (end_ns - begin_ns) / TC_MAX(parts, 1) + 1;
+		walk.grain_ns = (kept->end_ns - kept->begin_ns) / TC_MAX(parts, 1) + 1;
 		if (!parts) {
 			walk.depth = MAX_DEPTH;
 			walk.most = SIZE_MAX;
@@ -308,7 +356,7 @@ void tc_sched_tell(struct tc_sched *sched, const struct tc_schedule_watcher *wat
 {
 	tc_journal_finish(&sched->journal);
 	tc_vec_for(thread, &sched->threads)
-		tell_track(sched, watcher, (*thread)->track, named_after(*thread));
+		tell_track(sched, watcher, (*thread)->track, named_after((*thread)->track));
 	tc_vec_for(cpu, &sched->cpus)
 		if (sched->knows_holders && (*cpu)->totals.cpu >= 0)
 			tell_track(sched, watcher, (*cpu)->track,

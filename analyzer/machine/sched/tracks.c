@@ -11,6 +11,7 @@ void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, cons
 		thread->totals.comm = thread->recorded_comm = task->comm;
 	thread->totals.comm = comm ? comm : thread->totals.comm;
 	thread->totals.cgroup = task->cgroup;
+	thread->tid = task->life.id;
 	struct tc_hop hop = { .comm = thread->totals.comm, .cgroup = task->cgroup };
 
 	thread->running = tc_path_of(paths, hop, NULL);
@@ -21,7 +22,7 @@ void tc_sched_label(struct tc_sched *sched, struct tc_sched_thread *thread, cons
 	hop.flags = 0;
 	hop.cause = TC_CAUSE_UNKNOWN;
 	thread->unknown = tc_path_of(paths, hop, NULL);
-	tc_journal_name_unknown(&sched->journal, thread->track, thread->unknown);
+	tc_journal_name_track(&sched->journal, thread->track, thread->unknown, thread->tid);
 	thread->holding =
 		tc_path_of(paths,
 			   (struct tc_hop){ .culprit = hop.comm,
@@ -45,8 +46,8 @@ struct tc_sched_thread *tc_sched_thread(struct tc_sched *sched, const struct tc_
 		tc_vec_push(&sched->threads, thread);
 		sched->by_serial.at[task->life.serial] = thread;
 	}
-	thread->tid = task->life.id;
-	if (task->comm != thread->recorded_comm || task->cgroup != thread->totals.cgroup)
+	if (task->comm != thread->recorded_comm || task->cgroup != thread->totals.cgroup ||
+	    task->life.id != thread->tid)
 		tc_sched_label(sched, thread, NULL);
 	return thread;
 }
@@ -66,7 +67,7 @@ struct tc_sched_cpu *tc_sched_cpu(struct tc_sched *sched, int32_t number)
 	cpu->totals.cpu = real ? number : -1;
 	cpu->flushed_ns = sched->recording->first_ns;
 	cpu->track = tc_journal_add_track(&sched->journal, cpu, cpu->flushed_ns);
-	tc_journal_name_unknown(&sched->journal, cpu->track, sched->unseen_holder);
+	tc_journal_name_track(&sched->journal, cpu->track, sched->unseen_holder, 0);
 	tc_vec_push(&sched->cpus, cpu);
 	if (real)
 		sched->by_number.at[number] = cpu;
