@@ -37,7 +37,7 @@ static enum own_state state_of(const struct tc_hop *path)
 
 static void add_up_states(const struct outlier *outlier, int64_t *state_ns)
 {
-	tc_vec_for(time, &outlier->times)
+	tc_vec_for(time, outlier->times)
 		state_ns[state_of(time->path)] += time->total_ns;
 }
 
@@ -47,7 +47,7 @@ struct account account_kind(const struct tc_analysis *analysis, const struct out
 	int64_t state_ns[STATES] = { 0 };
 
 	add_up_states(outlier, state_ns);
-	const bool seen = outlier->times.count && !state_ns[UNKNOWN] && !state_ns[RUNNING];
+	const bool seen = outlier->times->count && !state_ns[UNKNOWN] && !state_ns[RUNNING];
 	/* A call may happen to spend all its time off the CPU, and is a call all the same. */
 	const bool typed =
 		measures == TC_MEASURES_OTHER && tc_analysis_key_shape(analysis).has_thread;
@@ -58,7 +58,8 @@ struct account account_kind(const struct tc_analysis *analysis, const struct out
 		measures == TC_MEASURES_CPU_WAIT ||
 			(seen && !state_ns[BLOCKED] && !state_ns[OFF_CPU] &&
 			 (typed || measures == TC_MEASURES_OFF_CPU)),
-		outlier->times.count && outlier->thread > 0 ? outlier->times.at->path->comm : NULL,
+		outlier->times->count && outlier->thread > 0 ? outlier->times->at->path->comm
+							     : NULL,
 	};
 }
 
@@ -71,8 +72,8 @@ static struct told_parts gather(struct tc_pool *pool, const struct outlier *outl
 	struct tc_map by_key;
 
 	tc_map_init(&by_key, 3);
-	tc_vec_reserve(&parts.list, outlier->times.count);
-	tc_vec_for(time, &outlier->times) {
+	tc_vec_reserve(&parts.list, outlier->times->count);
+	tc_vec_for(time, outlier->times) {
 		uint64_t key[3] = { 0 };
 
 		if (!key_of(pool, time->path, key))
@@ -131,7 +132,7 @@ static const char *place_of(struct tc_pool *pool, const struct outlier *outlier,
 
 	if (last->cause != TC_CAUSE_RUNNING)
 		return place;
-	tc_vec_for(time, &outlier->times)
+	tc_vec_for(time, outlier->times)
 		if (tc_last_hop(time->path)->cause == TC_CAUSE_RUNNING &&
 		    chain_place(pool, tc_last_hop(time->path)) == place &&
 		    chain_wakers(pool, time->path) == wakers)

@@ -90,16 +90,23 @@ static bool is_among(const struct slowest *kept, const struct sampled *one)
 	return one->value != last->value ? one->value > last->value : one->serial <= last->serial;
 }
 
-static void add_row(struct tc_table *table, struct tc_analysis *analysis, const struct sampled *one,
-		    size_t rank)
+/* `names` remembers those of the rows, which thousands of pairs share. */
+static void add_row(struct tc_table *table, struct tc_analysis *analysis, struct tc_map *names,
+		    const struct sampled *one, size_t rank)
 {
+	const uint64_t key[] = { one->row->index, !*one->comm };
+	const char *name = tc_map_get(names, key);
+
+	if (!name)
+		tc_map_put(names, key,
+			   (void *)(name = outlier_name_row(analysis, one->row, key[1])));
 	tc_table_add_row(table, NULL,
 			 (union tc_value[]){
 				 { one->start_ns },
 				 { .i = one->value },
 				 { .i = one->tid },
 				 { .text = one->comm },
-				 { .text = outlier_name_row(analysis, one->row, !*one->comm) },
+				 { .text = name },
 				 { rank },
 			 });
 }
@@ -116,7 +123,9 @@ struct tc_table *heatmap_sample_report(const struct heatmap_sample *sample,
 		analysis,
 		&(struct tc_table_spec){ NULL, "heatmap-sample",
 					 "the slowest of all, then of each cell", TC_VIEW_LIST });
+	struct tc_map names;
 
+	tc_map_init(&names, 2);
 	tc_table_add_columns(table, columns, TC_COUNT_OF(columns));
 	tc_table_add_fact(table, &(struct tc_fact){ "offered", TC_KIND_COUNT, TC_ROLE_SUM },
 			  sample->offered);
@@ -124,7 +133,7 @@ struct tc_table *heatmap_sample_report(const struct heatmap_sample *sample,
 	tc_table_sort_by(table, "+rank,value");
 	tc_table_limit(table, MOST_ROWS);
 	for (size_t i = 0; i < sample->of_all->count; i++)
-		add_row(table, analysis, &sample->of_all->at[i], 0);
+		add_row(table, analysis, &names, &sample->of_all->at[i], 0);
 	size_t rows = 0;
 
 	for (size_t place = 0; place < KEPT_OF_A_CELL && rows < MOST_ROWS; place++) {
@@ -134,9 +143,10 @@ struct tc_table *heatmap_sample_report(const struct heatmap_sample *sample,
 			if (!kept || place >= kept->count ||
 			    is_among(sample->of_all, &kept->at[place]))
 				continue;
-			add_row(table, analysis, &kept->at[place], place + 1);
+			add_row(table, analysis, &names, &kept->at[place], place + 1);
 			rows++;
 		}
 	}
+	tc_map_deinit(&names);
 	return table;
 }

@@ -25,8 +25,8 @@ struct outlier {
 	union tc_value key[TC_KEY_PARTS];
 	int32_t thread; /* the one in the key, or 0 */
 	bool finished, lossy;
-	enum tc_fate fate;	    /* if not finished */
-	struct tc_path_times times; /* empty if no thread can be followed */
+	enum tc_fate fate;	     /* if not finished */
+	struct tc_path_times *times; /* its own; empty if no thread can be followed */
 	struct tc_replay *detail;
 };
 

@@ -89,13 +89,22 @@ static struct ranking ranking_of(size_t limit)
 	return (struct ranking){ limit, tc_tree_create(sizeof(struct outlier), compare_outliers) };
 }
 
+static void free_times(const void *holder)
+{
+	struct tc_path_times *times = *(struct tc_path_times *const *)holder;
+
+	free(times->at);
+	free(times);
+}
+
 static void ranking_deinit(struct ranking *ranking)
 {
 	tc_vec_for(best, &ranking->by_row)
-		free(*best ? (*best)->times.at : NULL);
+		if (*best)
+			free_times(&(*best)->times);
 	for (struct outlier *outlier = NULL;
 	     ranking->tree && (outlier = tc_tree_next(ranking->tree, outlier));)
-		free(outlier->times.at);
+		free_times(&outlier->times);
 	tc_tree_destroy(ranking->tree);
 	free(ranking->by_row.at);
 }
@@ -203,21 +212,32 @@ static struct outlier outlier_of(const struct worst *worst, const struct tc_pair
 	return outlier;
 }
 
-static void evict(struct ranking *ranking, struct outlier *outlier)
+/* Another thread may still be adding to them. */
+static void drop_times(const struct worst *worst, const struct outlier *outlier)
 {
-	free(outlier->times.at);
+	if (worst->follows_threads)
+		tc_analysis_call_later(worst->analysis, free_times, &outlier->times,
+				       sizeof(struct tc_path_times *));
+	else
+		free_times(&outlier->times);
+}
+
+static void evict(const struct worst *worst, struct ranking *ranking, struct outlier *outlier)
+{
+	drop_times(worst, outlier);
 	tc_tree_remove(ranking->tree, outlier);
 }
 
 /* Takes over its times. */
-static void insert(struct ranking *ranking, const struct outlier *outlier)
+static void insert(const struct worst *worst, struct ranking *ranking,
+		   const struct outlier *outlier)
 {
 	if (ranking->mildest && compare_outliers(outlier, ranking->mildest) < 0) {
-		free(outlier->times.at);
+		drop_times(worst, outlier);
 		return;
 	}
 	if (ranking->mildest)
-		evict(ranking, ranking->mildest);
+		evict(worst, ranking, ranking->mildest);
 	tc_tree_get(ranking->tree, outlier);
 	if (tc_tree_count(ranking->tree) == ranking->limit)
 		ranking->mildest = tc_tree_next(ranking->tree, NULL);
@@ -238,11 +258,14 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 	outlier.serial = (uint64_t)ranking->offered;
 	outlier.finished = ranking != &worst->unfinished;
 	outlier.fate = fate;
+	outlier.times = tc_alloc(1, sizeof *outlier.times);
 	if (worst->follows_threads && fate != TC_FATE_SKEWED &&
-	    !tc_pair_explain(worst->analysis, pair, &outlier.times))
-		outlier.times.count = 0;
+	    !tc_pair_explain_later(worst->analysis, pair, outlier.times)) {
+		drop_times(worst, &outlier);
+		outlier.times = tc_alloc(1, sizeof *outlier.times);
+	}
 	if (!worst->policy) {
-		insert(ranking, &outlier);
+		insert(worst, ranking, &outlier);
 		return;
 	}
 	tc_vec_reserve(&ranking->by_row, row_of(worst, pair) + 1);
@@ -252,10 +275,10 @@ static void admit(struct worst *worst, struct ranking *ranking, const struct tc_
 	if (!*best) {
 		*best = tc_arena_copy(&worst->arena, &outlier, sizeof outlier);
 	} else if (compare_outliers(&outlier, *best) > 0) {
-		free((*best)->times.at);
+		drop_times(worst, *best);
 		**best = outlier;
 	} else {
-		free(outlier.times.at);
+		drop_times(worst, &outlier);
 	}
 }
 
@@ -349,7 +372,7 @@ static void ask_for(const struct worst *worst, struct tc_analysis *analysis,
 		outlier->start.replay = ask_for_end(analysis, &outlier->start);
 		outlier->end.replay = ask_for_end(analysis, &outlier->end);
 		if (worst->follows_threads)
-			tc_path_times_settle(analysis, &outlier->times);
+			tc_path_times_settle(analysis, outlier->times);
 		if (!worst->measures_time)
 			outlier->thread = 0;
 		if (worst->detail)
@@ -357,11 +380,11 @@ static void ask_for(const struct worst *worst, struct tc_analysis *analysis,
 	}
 }
 
-static void rank_rows(struct ranking *ranking)
+static void rank_rows(const struct worst *worst, struct ranking *ranking)
 {
 	tc_vec_for(best, &ranking->by_row)
 		if (*best)
-			insert(ranking, *best);
+			insert(worst, ranking, *best);
 	ranking->by_row.count = 0;
 }
 
@@ -369,9 +392,9 @@ static void settle(void *state, struct tc_analysis *analysis)
 {
 	struct worst *worst = state;
 
-	rank_rows(&worst->highest);
-	rank_rows(&worst->lowest);
-	rank_rows(&worst->unfinished);
+	rank_rows(worst, &worst->highest);
+	rank_rows(worst, &worst->lowest);
+	rank_rows(worst, &worst->unfinished);
 	const struct outlier *bar =
 		worst->than_text ? NULL : tc_tree_next(worst->highest.tree, NULL);
 
@@ -379,7 +402,7 @@ static void settle(void *state, struct tc_analysis *analysis)
 	for (struct outlier *mildest; bar &&
 				      (mildest = tc_tree_next(worst->unfinished.tree, NULL)) &&
 				      mildest->rank <= bar->rank;)
-		evict(&worst->unfinished, mildest);
+		evict(worst, &worst->unfinished, mildest);
 	ask_for(worst, analysis, &worst->highest);
 	ask_for(worst, analysis, &worst->lowest);
 	ask_for(worst, analysis, &worst->unfinished);
