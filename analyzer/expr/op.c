@@ -112,18 +112,19 @@ TC_INLINE bool holds(const struct tc_op *op, const uint64_t *slot, const uint64_
 	return hit;
 }
 
-/* What a slot loses goes to those after it, so that common inputs do not evict each other. */
+/* The latest inputs take the first slot, and what it loses goes to those after it. */
 static uint64_t recall(const struct tc_op *op, const struct tc_event *event, const uint64_t *saved,
 		       uint64_t *slot, const uint64_t *inputs)
 {
 	const size_t words = 2 + op->operand_count;
+	size_t way = 1;
 
-	for (size_t way = 1; way < MEMO_WAYS; way++)
-		if (holds(op, slot + way * words, inputs, op->operand_count))
-			return slot[way * words + 1];
-	const uint64_t result = tc_eval(op->body, event, saved).u;
+	while (way < MEMO_WAYS && !holds(op, slot + way * words, inputs, op->operand_count))
+		way++;
+	const uint64_t result =
+		way < MEMO_WAYS ? slot[way * words + 1] : tc_eval(op->body, event, saved).u;
 
-	memmove(slot + words, slot, (MEMO_WAYS - 1) * words * sizeof *slot);
+	memmove(slot + words, slot, TC_MIN(way, MEMO_WAYS - 1) * words * sizeof *slot);
 	slot[0] = (uintptr_t)op;
 	memcpy(slot + 2, inputs, op->operand_count * sizeof *inputs);
 	return slot[1] = result;

@@ -207,7 +207,7 @@ TC_INLINE uint32_t name_plain_returns(struct chain_naming *naming, const uint64_
 	uint32_t count = 0;
 
 	tc_vec_reserve(&stacks->frames, before + most);
-	for (uint32_t *frames = stacks->frames.at + before; count < most; count++) {
+	for (uint32_t *restrict frames = stacks->frames.at + before; count < most; count++) {
 		const struct tc_recent_site *site =
 			recent_site(stacks, (struct tc_recent_key){ words[count], context });
 
@@ -309,7 +309,9 @@ static bool name_chain(struct tc_stacks *stacks, const struct raw_chain *chain,
 			name_address(&naming, word);
 			if (naming.unfinished)
 				return false;
-			if (addresses == 1 || naming.astray || naming.use != TC_ADDRESS_RETURN)
+			/* The loop above must see a leaf that is repeated. */
+			if (naming.astray || naming.use != TC_ADDRESS_RETURN ||
+			    (addresses == 1 && i + 1 < chain->count && chain->words[i + 1] == word))
 				continue;
 			const uint32_t more = name_plain_returns(&naming, chain->words + i + 1,
 								 chain->count - i - 1);
