@@ -27,6 +27,17 @@ test_histories_that_are_walked_on_another_thread() {
 	alike report -i waits.data
 }
 
+test_evidence_that_is_gathered_on_another_thread() {
+	PYTHONPATH=$SOURCE/tests/bench python3 -B -c "import enlarge, pathlib
+enlarge.enlarge(pathlib.Path('long.data'), 'why-quota', 20, False)"
+	alike report -i long.data --json
+	has "$(cat out1)" throttled
+	alike delay -i long.data -r offcpu --worst 20
+	# With no scheduler events, such calls have a queue of their own.
+	"$BUILD/obj/generate" calls.data syscalls samples=70000
+	alike report -i calls.data --json
+}
+
 test_real_recordings() {
 	alike dump -i "$DATA/threads.data"
 	alike dump -i "$DATA/form-pipe-zstd.data"

@@ -80,6 +80,12 @@ test_descriptors_from_raw_calls() {
 	same "$(sorted "$(left .call,.count fds-raw.data)")" 'dup 5|openat 30|socket 20'
 }
 
+test_raw_calls_without_stacks_need_no_kernel_symbols() {
+	tracecat pair -r fd -i "$DATA/syscalls.data" >stdout 2>stderr
+	has "$(cat stderr)" 'pipe2 \(2\)'
+	lacks "$(cat stderr)" 'have no names'
+}
+
 test_descriptors_from_single_calls_with_paths() {
 	same "$(query '[.tables[0].rows | group_by(.pid)[] | map(.count) | add]' \
 		pair -i "$DATA/fd-traps-paths.data")" '[31,3]'
