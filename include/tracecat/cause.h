@@ -103,8 +103,8 @@ TC_EXPORT const struct tc_task *tc_pair_explain_later(struct tc_analysis *analys
 
 /*
  * Has that thread call `run` with a copy of the arguments, in order with those additions. Of this
- * API, `run` may use maps, arenas, histograms and tc_path_times_add, on data that nothing else
- * touches until `settle`. It works whether or not threads are followed.
+ * API, `run` may use maps, arenas, histograms, tc_path_times_add and tc_kept_spans, on data that
+ * nothing else touches until `settle`. It works whether or not threads are followed.
  */
 TC_EXPORT void tc_analysis_call_later(struct tc_analysis *analysis,
 				      void (*run)(const void *arguments), const void *arguments,

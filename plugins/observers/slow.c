@@ -266,10 +266,11 @@ static void file_long_pair(const void *arguments)
 	struct pair_file *file = pair->file;
 	struct long_pairs *pairs = join_alike(pair);
 
-	if (pair->usual_times && !pairs)
+	/* What never ended is no part of the usual. */
+	if (pair->usual_times && !pairs && pair->alone.kind == TC_FINDING_TAIL)
 		tc_path_times_add(file->analysis, pair->usual_times, &file->times);
-	else if (pair->usual_times && pairs->worst.start_ns == own->start_ns &&
-		 pairs->worst.length_ns == own->length_ns)
+	if (pair->usual_times && pairs && pairs->worst.start_ns == own->start_ns &&
+	    pairs->worst.length_ns == own->length_ns)
 		slow_note_worst(&file->kept_spans, file->analysis, pairs);
 	file->times.count = file->times.merged = 0;
 }
