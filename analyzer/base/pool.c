@@ -68,17 +68,9 @@ const char *tc_pool_text(struct tc_pool *pool, const char *text)
 
 const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 {
-	char brief[256];
-	va_list args;
+	TC_FREED char *text = TC_FORMAT_ARGS(format);
 
-	/* Nearly all texts fit, and vasprintf takes twice as long. */
-	va_start(args, format);
-	const int length = vsnprintf(brief, sizeof brief, format, args);
-
-	va_end(args);
-	TC_FREED char *text = (size_t)length < sizeof brief ? NULL : TC_FORMAT_ARGS(format);
-
-	return tc_pool_text(pool, text ? text : brief);
+	return tc_pool_text(pool, text);
 }
 
 static int compare_stacks(const struct tc_stack *a, const struct tc_stack *b)

@@ -207,11 +207,6 @@ static size_t follow_nesting(struct nesting *nesting, const char *text, size_t s
 	size_t at = 0;
 
 	while (at < size_bytes && now.in_list == nesting->in_list) {
-		/* The NUL after the chunk stops this. */
-		if (!now.escaped)
-			at += strcspn(text + at, now.in_string ? "\"\\" : "\"[]{}");
-		if (at == size_bytes)
-			break;
 		const char next = text[at++];
 
 		if (now.in_string) {

@@ -38,8 +38,7 @@ struct activity_key {
 	bool in_function;
 };
 
-/* All that is learnt of the pairs. Until `report` it is another thread's.
- */
+/* All that is learnt of the pairs. Until `report` it is another thread's. */
 struct pair_file {
 	struct tc_analysis *analysis;
 	const struct tc_policy *policy;
@@ -276,7 +275,8 @@ static void file_long_pair(const void *arguments)
 }
 
 /* False if it is passed over at once. */
-static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct long_pairs alone)
+static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct activity_key key,
+			   struct long_pairs alone)
 {
 	if (get(slow, pair, WANT_IGNORE))
 		return false;
@@ -290,7 +290,7 @@ static bool keep_long_pair(struct slow *slow, const struct tc_pair *pair, struct
 	alone.worst = (struct worst_case){ pair->value, pair->start_ns,
 					   (int32_t)get(slow, pair, WANT_TID),
 					   get_text(slow, pair, WANT_REMARK) };
-	struct long_pair filed = { slow->file, key_of(slow, pair), alone };
+	struct long_pair filed = { slow->file, key, alone };
 
 	filed.has_thread =
 		slow->explains && tc_pair_explain_later(slow->analysis, pair, &slow->file->times);
@@ -313,9 +313,9 @@ static void two(void *state, const struct tc_pair *pair)
 	timed->was_preempted = get(slow, pair, WANT_PREEMPTED);
 	if (!slow->judged)
 		slow->judged = slow->follows_threads || !get(slow, pair, WANT_IDLE);
-	const bool is_kept =
-		pair->value >= slow->least_ns &&
-		keep_long_pair(slow, pair, (struct long_pairs){ .kind = TC_FINDING_TAIL });
+	const bool is_kept = pair->value >= slow->least_ns &&
+			     keep_long_pair(slow, pair, timed->key,
+					    (struct long_pairs){ .kind = TC_FINDING_TAIL });
 
 	if (slow->draws && !is_kept)
 		tc_pair_explain_later(slow->analysis, pair, usual_times_of(slow, &timed->key));
@@ -338,7 +338,7 @@ static void remaining(void *state, const struct tc_pair *start, enum tc_fate why
 	if ((why == TC_FATE_OPEN || why == TC_FATE_EXITED || lacks_end) && is_long &&
 	    tc_analysis_measures_time(slow->analysis))
 		keep_long_pair(
-			slow, start,
+			slow, start, key_of(slow, start),
 			(struct long_pairs){ .kind = TC_FINDING_HANG,
 					     why == TC_FATE_OPEN && !start->lossy &&
 						     !tc_analysis_missing_ends(slow->analysis) });

@@ -89,8 +89,7 @@ static const struct path_words *words_of(struct why_tables *tables, const struct
 	*words = (struct path_words){
 		tables->shows_detail ? chain_via(pool, path) : NULL,
 		tables->shows_detail ? join_frames(tables, path) : NULL,
-		path->next ? tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path))
-			   : path->comm,
+		tc_pool_format(pool, "%s%s", path->comm, chain_wakers(pool, path)),
 		chain_places_get(&tables->places, tc_last_hop(path)),
 	};
 	tc_map_put(&tables->words_by_path, &key, words);

@@ -10,6 +10,12 @@ alike() {
 	[[ -s out1 ]]
 }
 
+# enlarge NAME MEGABYTES PACKED: repeats a real recording into long.data.
+enlarge() {
+	PYTHONPATH=$SOURCE/tests/bench python3 -B -c "import enlarge, pathlib
+enlarge.enlarge(pathlib.Path('long.data'), '$1', $2, $3)"
+}
+
 test_recordings_that_are_indexed_in_pieces() {
 	"$BUILD/obj/generate" calls.data syscalls samples=70000 burst=700
 	alike syscalls -i calls.data --worst 3 --detail
@@ -28,8 +34,7 @@ test_histories_that_are_walked_on_another_thread() {
 }
 
 test_evidence_that_is_gathered_on_another_thread() {
-	PYTHONPATH=$SOURCE/tests/bench python3 -B -c "import enlarge, pathlib
-enlarge.enlarge(pathlib.Path('long.data'), 'why-quota', 20, False)"
+	enlarge why-quota 20 False
 	alike report -i long.data --json
 	has "$(cat out1)" throttled
 	alike delay -i long.data -r offcpu --worst 20
@@ -68,8 +73,7 @@ test_stacks_that_the_workers_unwind() {
 	tracecat flame -i "$DATA/cpu-dwarf.data" "${symbols[@]}" --folded - 2>stderr |
 		sed 's/ [0-9]*$//' | sort >wanted
 	for packed in False True; do
-		PYTHONPATH=$SOURCE/tests/bench python3 -B -c "import enlarge, pathlib
-enlarge.enlarge(pathlib.Path('long.data'), 'cpu-dwarf', 50, $packed)"
+		enlarge cpu-dwarf 50 $packed
 		alike flame -i long.data "${symbols[@]}" --folded -
 		sed 's/ [0-9]*$//' out1 | sort | cmp - wanted
 	done

@@ -64,6 +64,7 @@ void tc_history_deinit(struct tc_history *history)
 		drop_track(*track);
 	free(history->tracks.at);
 	free(history->marks.at);
+	free(history->kept_case);
 	tc_paths_deinit(&history->paths);
 }
 

@@ -44,6 +44,7 @@ struct tc_history {
 	size_t entries, entry_limit; /* stretches and sums held, and how many before a compaction */
 	uint64_t compactions;
 	TC_VEC(uint64_t) marks;
+	struct tc_case *kept_case; /* the last from tc_sched_keep_case, or NULL */
 };
 
 void tc_history_init(struct tc_history *history, struct tc_pool *pool);

@@ -142,7 +142,6 @@ struct tc_sched {
 	uint64_t heard_ns;	/* of the last event */
 	uint64_t sample_due_ns; /* the longest that a busy CPU goes without one; 0 if not sampled */
 	struct tc_stall *stalls;
-	struct tc_case *kept_case; /* the journal's to read and write; NULL until one is kept */
 	bool flags_stalls;
 	struct tc_map wakeups_by_names; /* from the waker's and the woken thread's, to a count */
 	struct tc_disks disks;

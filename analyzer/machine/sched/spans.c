@@ -25,7 +25,6 @@ struct window {
 
 /* A thread's time: a window of its track, and then an absence that is not on it yet. */
 struct tc_case {
-	struct tc_case *kept_in;
 	struct tc_track *track; /* NULL if there is no such time */
 	uint64_t begin_ns, end_ns, tracked_ns;
 	size_t count;
@@ -231,11 +230,13 @@ static size_t size_of_case(const struct tc_case *queued)
 	return offsetof(struct tc_case, absence) + queued->count * sizeof *queued->absence;
 }
 
-static void run_keep_case(void *history, const void *arguments)
+static void run_keep_case(void *context, const void *queued)
 {
-	const struct tc_case *queued = arguments;
+	struct tc_history *history = context;
 
-	memcpy(queued->kept_in, queued, size_of_case(queued));
+	if (!history->kept_case)
+		history->kept_case = tc_alloc(1, sizeof *history->kept_case);
+	memcpy(history->kept_case, queued, size_of_case(queued));
 }
 
 void tc_sched_keep_case(struct tc_sched *sched, const struct tc_task *task, uint64_t begin_ns,
@@ -243,11 +244,7 @@ void tc_sched_keep_case(struct tc_sched *sched, const struct tc_task *task, uint
 {
 	struct tc_sched_thread *thread =
 		task && begin_ns < end_ns ? tc_sched_thread(sched, task) : NULL;
-
-	if (!sched->kept_case)
-		sched->kept_case = TC_NEW(&sched->arena, struct tc_case);
-	struct tc_case queued = { sched->kept_case, thread ? thread->track : NULL, begin_ns,
-				  end_ns };
+	struct tc_case queued = { thread ? thread->track : NULL, begin_ns, end_ns };
 
 	if (thread && thread->phase == TC_PHASE_RUNNING)
 		tc_sched_flush(sched, thread->cpu, end_ns);
@@ -262,7 +259,7 @@ void tc_sched_keep_case(struct tc_sched *sched, const struct tc_task *task, uint
 void tc_sched_kept_spans(struct tc_sched *sched, size_t most, struct tc_spans *spans)
 {
 	tc_journal_finish(&sched->journal);
-	const struct tc_case *kept = sched->kept_case;
+	const struct tc_case *kept = sched->journal.history->kept_case;
 
 	spans->count = 0;
 	if (!kept || !kept->track)
